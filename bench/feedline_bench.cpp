@@ -1,0 +1,141 @@
+// Measures how fast a folder of images loads. `feedline bench` is its twin in Python.
+#include <feedline/feedline.h>
+
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <cstdio>
+#include <ctime>
+#include <fstream>
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+namespace fl = feedline;
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Report = nlohmann::ordered_json;
+
+struct Options {
+  std::string folder;
+  std::string recipe = "train";
+  int batch_size = 50;
+  std::optional<int> threads;
+  std::optional<int> prefetch;
+  std::string device = "auto";
+  std::string dtype = "float32";
+  std::string layout = "NCHW";
+  double seconds = 5;
+  int epochs = 0;
+  double step_ms = 0;
+  bool json = false;
+};
+
+void add_flags(CLI::App& app, Options& options) {
+  app.option_defaults()->always_capture_default();
+  app.add_option("folder", options.folder, "A folder of images, with or without class folders")->required();
+  app.add_option("--recipe", options.recipe, "Random crop and flip, or centre crop")->check(CLI::IsMember({"train", "val"}));
+  app.add_option("--batch-size", options.batch_size);
+  app.add_option("--threads", options.threads, "By default, all that this process may use");
+  app.add_option("--prefetch", options.prefetch);
+  app.add_option("--device", options.device);
+  app.add_option("--dtype", options.dtype);
+  app.add_option("--layout", options.layout);
+  app.add_option("--seconds", options.seconds, "How long to measure")->check(CLI::NonNegativeNumber);
+  app.add_option("--epochs", options.epochs, "Measure so many epochs instead");
+  app.add_option("--step-ms", options.step_ms, "Sleep this long for each batch, as a training step would")
+      ->check(CLI::NonNegativeNumber);
+  app.add_flag("--json", options.json, "Print JSON instead of a table");
+}
+
+std::vector<fl::AnyOp> recipe(const Options& options) {
+  const fl::Normalize normalize({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}, options.dtype);
+  if (options.recipe == "train") return {fl::RandomResizedCrop(224), fl::RandomHorizontalFlip(), normalize};
+  return {fl::Resize(256), fl::CenterCrop(224), normalize};
+}
+
+/// getrusage's peak would include that of the parent process.
+double peak_memory_mb() {
+  std::ifstream status("/proc/self/status");
+  double kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return kibibytes * 1024 / 1e6;
+}
+
+Report measure(const Options& options) {
+  const fl::ImageFolder source(options.folder);
+  // The clock runs from before the loader exists, so that nothing prefetched is counted for free.
+  const Clock::time_point start = Clock::now();
+  const std::clock_t cpu_start = std::clock();
+  fl::Loader loader(source, recipe(options),
+                    {.batch_size = options.batch_size,
+                     .shuffle = options.recipe == "train",
+                     .distributed = false,
+                     .device = options.device,
+                     .layout = options.layout,
+                     .threads = options.threads,
+                     .prefetch = options.prefetch});
+
+  const std::int64_t wanted = options.epochs * loader.size();
+  std::int64_t count = 0;
+  double seconds = 0;
+  double first_batch = 0;
+  for (bool done = false; !done;) {
+    for ([[maybe_unused]] const fl::Batch& batch : loader.epoch()) {
+      seconds = std::chrono::duration<double>(Clock::now() - start).count();
+      if (++count == 1) first_batch = seconds;
+      done = wanted > 0 ? count == wanted : seconds >= options.seconds;
+      if (done) break;
+      std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(options.step_ms));
+    }
+  }
+  const double cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
+  const fl::LoaderStats stats = loader.stats();
+  const auto images = static_cast<double>(stats.samples);
+  return {{"device", loader.device().name()},
+          {"threads", stats.threads},
+          {"images", stats.samples},
+          {"seconds", seconds},
+          {"images_per_second", images / seconds},
+          {"images_per_core_second", images / cpu_seconds},
+          {"first_batch_ms", first_batch * 1e3},
+          {"waiting_percent", stats.wait_share * 100},
+          {"peak_memory_mb", peak_memory_mb()},
+          {"ring_mb", static_cast<double>(stats.host_bytes) / 1e6}};
+}
+
+void print_table(const Report& report) {
+  const auto number = [&](const char* key) { return report.at(key).get<double>(); };
+  std::printf(
+      "%.0f images to %s on %.0f threads, in %.1f s\n"
+      "images per second       %10.0f\n"
+      "images per core-second  %10.0f\n"
+      "time to first batch     %10.1f ms\n"
+      "consumer waiting        %10.1f %%\n"
+      "peak memory             %10.1f MB, of which the ring is %.1f\n",
+      number("images"), report.at("device").get<std::string>().c_str(), number("threads"),
+      number("seconds"), number("images_per_second"), number("images_per_core_second"),
+      number("first_batch_ms"), number("waiting_percent"), number("peak_memory_mb"), number("ring_mb"));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  Options options;
+  CLI::App app("Measures how fast a folder of images loads.");
+  add_flags(app, options);
+  CLI11_PARSE(app, argc, argv);
+  const Report report = measure(options);
+  if (options.json) {
+    std::cout << report << '\n';
+  } else {
+    print_table(report);
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << '\n';
+  return 1;
+}

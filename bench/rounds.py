@@ -1,0 +1,35 @@
+"""Measuring on a noisy machine: fresh processes, alternating rounds, and medians of ratios."""
+
+import json
+import statistics
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+
+def run_json(*command: object) -> dict[str, Any]:
+    """Runs a command whose last line of output is a JSON object."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr[-2000:]}")
+    report: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
+    return report
+
+
+def alternate(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+    """Measures each contender once a round, in an order that reverses from round to round."""
+    results: dict[str, list[float]] = {name: [] for name in contenders}
+    for turn in range(rounds):
+        for name in list(contenders)[:: -1 if turn % 2 else 1]:
+            results[name].append(contenders[name]())
+    return results
+
+
+def ratios(ours: Sequence[float], theirs: Sequence[float]) -> list[float]:
+    """Round by round, so that slow spells of the machine cancel."""
+    return [a / b for a, b in zip(ours, theirs, strict=True)]
+
+
+def summary(values: Sequence[float], digits: int = 2) -> str:
+    """The median, and the range."""
+    return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"

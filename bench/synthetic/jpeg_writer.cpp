@@ -1,0 +1,45 @@
+#include "synthetic/jpeg_writer.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+// It needs <cstdio> before it.
+#include <jpeglib.h>
+
+namespace feedline::synthetic {
+
+std::string encode_jpeg(const Image& rgb, const JpegOptions& options) {
+  jpeg_error_mgr errors = {};
+  jpeg_compress_struct info = {};
+  info.err = jpeg_std_error(&errors);
+  jpeg_create_compress(&info);
+  unsigned char* bytes = nullptr;
+  unsigned long count = 0;
+  jpeg_mem_dest(&info, &bytes, &count);
+
+  info.image_height = rgb.size.height;
+  info.image_width = rgb.size.width;
+  info.input_components = 3;
+  info.in_color_space = JCS_RGB;
+  jpeg_set_defaults(&info);
+  if (options.grey) jpeg_set_colorspace(&info, JCS_GRAYSCALE);
+  jpeg_set_quality(&info, options.quality, TRUE);
+  info.comp_info[0].v_samp_factor = options.luma_sampling.height;
+  info.comp_info[0].h_samp_factor = options.luma_sampling.width;
+  info.optimize_coding = options.optimize_tables ? TRUE : FALSE;
+  info.restart_interval = options.restart_interval;
+  if (options.progressive) jpeg_simple_progression(&info);
+
+  jpeg_start_compress(&info, TRUE);
+  while (info.next_scanline < info.image_height) {
+    auto* row = const_cast<std::uint8_t*>(&rgb.pixels[std::size_t{3} * info.next_scanline * info.image_width]);
+    jpeg_write_scanlines(&info, &row, 1);
+  }
+  jpeg_finish_compress(&info);
+  jpeg_destroy_compress(&info);
+  std::string file(bytes, bytes + count);
+  std::free(bytes);
+  return file;
+}
+
+}  // namespace feedline::synthetic

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace feedline::detail {
+
+/// All that decides one batch's content, row by row.
+struct BatchPlan {
+  std::vector<std::int64_t> indices;  ///< Into the source.
+  std::vector<std::uint64_t> keys;    ///< Of each row's random draws.
+  std::vector<std::uint8_t> valid;    ///< Zero for a row that only fills the batch.
+};
+
+/// An endless sequence of batch plans. The runtime reads it ahead, from one thread of its own, and
+/// knows nothing of epochs, ranks or shuffling.
+class PlanStream {
+ public:
+  PlanStream() = default;
+  PlanStream(const PlanStream&) = delete;
+  PlanStream& operator=(const PlanStream&) = delete;
+  virtual ~PlanStream() = default;
+
+  /// Overwrites `plan` with the next one, which has at least one row.
+  virtual void next(BatchPlan& plan) = 0;
+};
+
+}  // namespace feedline::detail

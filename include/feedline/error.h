@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace feedline {
+
+/// The base of all that Feedline throws. Thrown itself for a loader that is closed, or was
+/// inherited through fork, and for an iteration that a newer one has replaced.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A wrong argument. The message says how to fix the call.
+class ConfigError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A missing GPU, a failed CUDA call, or no memory for the ring.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A bad sample. It is thrown in place of the batch that holds it, and the iteration goes on.
+class DataError : public Error {
+ public:
+  /// For sources and ops, which give the cause alone: the loader adds which sample it was.
+  explicit DataError(const std::string& cause);
+  DataError(const std::string& name, std::int64_t index, const std::string& cause);
+
+  /// The source's name for the sample; for a file, its path.
+  const std::string& name() const noexcept { return details_->name; }
+  std::int64_t index() const noexcept { return details_->index; }
+  const std::string& cause() const noexcept { return details_->cause; }
+
+ private:
+  struct Details {
+    std::string name;
+    std::int64_t index;
+    std::string cause;
+  };
+  std::shared_ptr<const Details> details_;  // Shared, so that copying cannot throw.
+};
+
+using WarningHandler = std::function<void(const std::string&)>;
+
+/// Redirects warnings, which by default go to standard error, and returns the previous handler.
+/// The handler runs on the thread whose call caused the warning. An empty one restores the default.
+WarningHandler set_warning_handler(WarningHandler handler);
+
+}  // namespace feedline

@@ -1,0 +1,11 @@
+// The whole public API.
+#pragma once
+
+#include "feedline/batch.h"
+#include "feedline/device.h"
+#include "feedline/error.h"
+#include "feedline/image_folder.h"
+#include "feedline/loader.h"
+#include "feedline/op.h"
+#include "feedline/ops.h"
+#include "feedline/source.h"

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "feedline/choice.h"
+#include "feedline/device.h"
+#include "feedline/tensor.h"
+
+namespace feedline {
+
+/// `true` or "global" for a new permutation each epoch; `false` or "none" for the source's order.
+/// It is a type of its own because a bool would take any string as true.
+class Shuffle {
+ public:
+  enum class Mode : std::uint8_t { kNone, kGlobal };
+
+  template <std::same_as<bool> Bool>
+  constexpr Shuffle(Bool on) : mode_(on ? Mode::kGlobal : Mode::kNone) {}
+  Shuffle(const char* name) : mode_(name) {}
+  Shuffle(const std::string& name) : mode_(name) {}
+  Shuffle(std::nullptr_t) = delete;  // Or `.shuffle = 0` would be a null string.
+
+  Choice<Mode> mode() const { return mode_; }
+
+ private:
+  Choice<Mode> mode_;
+};
+Spelling spelling(Shuffle::Mode);
+
+/// What to do when the samples left in an epoch cannot fill every rank's batch.
+enum class LastBatch : std::uint8_t {
+  kShort,  ///< Share them evenly. Invalid rows make up the difference between ranks.
+  kDrop,
+  kPad,  ///< Fill the batches with invalid rows.
+};
+Spelling spelling(LastBatch);
+
+/// Written with designated initialisers. Members are only ever appended.
+struct LoaderOptions {
+  std::int64_t batch_size = 0;  ///< Rows per batch on this rank. Required.
+  Shuffle shuffle = false;
+  std::uint64_t seed = 0;  ///< Keys the order and every augmentation. The same on all ranks.
+  Choice<LastBatch> last_batch = LastBatch::kShort;
+
+  /// This process's share. Under a launcher that started several ranks, one of these three must
+  /// be set, or every rank would get the same rows.
+  std::optional<int> rank = {};
+  std::optional<int> world_size = {};
+  /// Take both from the variables of torchrun, srun or mpirun.
+  std::optional<bool> distributed = {};
+
+  DeviceChoice device = "cpu";
+  Choice<Layout> layout = Layout::kNCHW;
+
+  /// By default, this rank's share of the cores that the affinity mask and the cgroup allow.
+  std::optional<int> threads = {};
+  /// Batches made ready ahead of the consumer.
+  std::optional<int> prefetch = {};
+};
+
+}  // namespace feedline

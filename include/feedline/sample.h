@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "feedline/schema.h"
+
+namespace feedline {
+
+/// Where some bytes lie.
+struct Location {
+  std::string path;
+  std::int64_t offset = 0;
+  std::optional<std::int64_t> length = {};  ///< To the end of the file if absent.
+};
+
+/// One field of one sample. It keeps its memory from sample to sample.
+class Value {
+ public:
+  enum class Form : std::uint8_t { kUnset, kLocated, kBytes, kArray };
+
+  /// Leaves the reading of an encoded image, text or bytes to the loader, which is then free to
+  /// choose when and on which thread.
+  void locate(Location location);
+
+  /// An encoded image, text or bytes.
+  void set_bytes(std::string_view bytes);
+  /// As set_bytes, for the caller to fill.
+  std::span<std::byte> allocate_bytes(std::size_t count);
+
+  /// A single number.
+  template <typename T>
+  void set(T number) {
+    std::memcpy(allocate(dtype_of<T>(), {}).data(), &number, sizeof(T));
+  }
+  /// An array or an image's pixels, in row-major order, for the caller to fill.
+  template <typename T>
+  std::span<T> allocate(const Shape& shape) {
+    const std::span<std::byte> bytes = allocate(dtype_of<T>(), shape);
+    return {reinterpret_cast<T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+  std::span<std::byte> allocate(DType dtype, const Shape& shape);
+
+  /// Back to kUnset. Memory that an unusually large sample took is given back.
+  void clear();
+
+  Form form() const { return form_; }
+  const Location& location() const { return location_; }
+  std::span<const std::byte> bytes() const { return {memory_.get(), size_}; }
+  DType dtype() const { return dtype_; }
+  const Shape& shape() const { return shape_; }
+
+ private:
+  Form form_ = Form::kUnset;
+  Location location_;
+  DType dtype_ = DType::kUInt8;
+  Shape shape_;
+  std::unique_ptr<std::byte[]> memory_;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+/// What a source fills in: a value for each field of its schema.
+class Sample {
+ public:
+  /// `schema` must outlive the sample.
+  explicit Sample(const Schema& schema) : schema_(&schema), values_(schema.size()) {}
+
+  Value& operator[](std::size_t position) { return values_.at(position); }
+  /// Throws ConfigError if the schema has no such field.
+  Value& operator[](std::string_view name);
+
+  auto begin() { return values_.begin(); }
+  auto end() { return values_.end(); }
+
+ private:
+  const Schema* schema_;
+  std::vector<Value> values_;
+};
+
+}  // namespace feedline

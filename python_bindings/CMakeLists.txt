@@ -1,0 +1,40 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+add_library(feedline_binding_objects OBJECT
+  native/bind_batch.cpp
+  native/bind_devices.cpp
+  native/bind_loader.cpp
+  native/bind_ops.cpp
+  native/bind_sources.cpp
+  native/dlpack.cpp
+  native/interpreter.cpp
+  native/module.cpp
+)
+target_include_directories(feedline_binding_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(feedline_binding_objects PRIVATE FEEDLINE_VERSION="${PROJECT_VERSION}")
+set_target_properties(feedline_binding_objects PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+# Lays out an importable package in `folder`, with its native module linked against `library`.
+function(feedline_add_package target library folder)
+  set(source ${PROJECT_SOURCE_DIR}/python_bindings)
+  nanobind_add_module(${target} NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS
+    $<TARGET_OBJECTS:feedline_binding_objects>)
+  target_link_libraries(${target} PRIVATE ${library})
+  # Only the init function is exported, so our CUDA runtime cannot be mixed up with PyTorch's.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${source}/native/exports.map)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${folder}/feedline LINKER_LANGUAGE CXX)
+  file(MAKE_DIRECTORY ${folder}/feedline)
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${source} ${source}/feedline/*.py ${source}/feedline/*.pyi)
+  foreach(file IN LISTS files)
+    file(CREATE_LINK ${source}/${file} ${folder}/${file} SYMBOLIC)
+  endforeach()
+endfunction()
+
+feedline_add_package(feedline_python feedline ${PROJECT_BINARY_DIR}/python)
+target_link_libraries(feedline_binding_objects PRIVATE nanobind-static)
+target_compile_options(nanobind-static PRIVATE -w)
+install(TARGETS feedline_python LIBRARY DESTINATION feedline COMPONENT python)

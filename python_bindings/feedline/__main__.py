@@ -1,0 +1,5 @@
+import sys
+
+from feedline._cli import main
+
+sys.exit(main())

@@ -1,0 +1,84 @@
+"""What a loader yields."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _core
+from feedline._tensor import Tensor
+
+
+class Batch(Mapping[str, Tensor]):
+    """The source's fields and ``valid``, as tensors whose first axis is the row.
+
+    Nothing that you hold is overwritten. Each field is recycled on its own, so keeping one keeps
+    none of the others.
+    """
+
+    __slots__ = ("_native",)
+
+    def __init__(self, native: _core.Batch) -> None:
+        self._native = native
+
+    @property
+    def size(self) -> int:
+        """The number of rows. As for any mapping, len() counts the fields."""
+        return self._native.size()
+
+    @property
+    def indices(self) -> NDArray[np.int64]:
+        """Each row's index in the source, on the host."""
+        return np.frombuffer(self._native.indices(), np.int64)
+
+    @property
+    def valid(self) -> NDArray[np.bool_]:
+        """False for rows that only fill the batch, on the host. ``batch["valid"]`` is on the device."""
+        return np.frombuffer(self._native.valid(), np.bool_)
+
+    @property
+    def parts(self) -> list["Batch"]:
+        """One batch for each of the loader's devices, with consecutive rows."""
+        return [Batch(part) for part in self._native.parts()]
+
+    def to_numpy(self) -> dict[str, NDArray[Any]]:
+        """Views if the batch is on the host, and copies if not."""
+        return {name: tensor.to_numpy() for name, tensor in self.items()}
+
+    def to_torch(self) -> dict[str, Any]:
+        """Views, which on a GPU are safe to use on PyTorch's current stream."""
+        return {name: tensor.to_torch() for name, tensor in self.items()}
+
+    def to_jax(self) -> dict[str, Any]:
+        """Views on the host. On a GPU they are copies, which the host does not wait for."""
+        return {name: tensor.to_jax() for name, tensor in self.items()}
+
+    def record_stream(self, stream: object) -> None:
+        """Makes every field safe to use on one more CUDA stream. The host does not wait."""
+        for tensor in self.values():
+            tensor.record_stream(stream)
+
+    def __getitem__(self, name: str) -> Tensor:
+        if name not in self:
+            raise KeyError(f"the batch has no field {name!r}. It has: {', '.join(self)}")
+        return Tensor(self._native.tensor(name))
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._native.contains(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._native.names())
+
+    def __len__(self) -> int:
+        return len(self._native.names())
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __repr__(self) -> str:
+        parts = self.parts
+        return f"Batch({dict(self) if len(parts) == 1 else f'parts={parts}'})"

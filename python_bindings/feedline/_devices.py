@@ -1,0 +1,28 @@
+"""The GPUs of this machine."""
+
+from dataclasses import dataclass
+
+from feedline import _core
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A GPU, which can be passed as a loader's `device`."""
+
+    device: str
+    """Such as "cuda:0"."""
+    name: str
+    total_bytes: int
+    free_bytes: int
+    """Zero if the driver's management library will not say, as under MIG."""
+
+    def __str__(self) -> str:
+        return self.device
+
+
+def devices() -> list[Gpu]:
+    """The GPUs that CUDA_VISIBLE_DEVICES leaves visible; none on a machine without a driver.
+
+    It creates no CUDA context, but it starts the driver, which a child forked later cannot use.
+    """
+    return [Gpu(*facts) for facts in _core.gpus()]

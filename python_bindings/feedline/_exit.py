@@ -1,0 +1,31 @@
+"""Stops our threads before the interpreter, and after it CUDA, shut down under them."""
+
+import atexit
+import threading
+import weakref
+from typing import Protocol
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+_open: weakref.WeakSet[Closable] = weakref.WeakSet()
+_exiting = threading.Event()
+
+
+def close_at_exit(resource: Closable) -> None:
+    _open.add(resource)
+
+
+def end_daemon_thread_if_exiting() -> None:
+    """For a thread that finds its loader closed: at exit that is no fault, and needs no traceback."""
+    if _exiting.is_set() and threading.current_thread().daemon:
+        raise SystemExit
+
+
+@atexit.register
+def _close_all() -> None:
+    _exiting.set()
+    for resource in list(_open):
+        resource.close()

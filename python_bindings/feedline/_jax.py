@@ -1,0 +1,40 @@
+"""The way into JAX.
+
+On a GPU, JAX names a stream that it does not compute on, and drops an array as soon as its last
+use is queued. So neither DLPack's deleter nor an event tells when it has finished reading. JAX
+therefore gets a copy of its own, and a helper thread holds our buffer until that copy has run.
+"""
+
+import functools
+import importlib
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+
+def from_tensor(tensor: object, on_gpu: bool) -> Any:
+    view = importlib.import_module("jax.dlpack").from_dlpack(tensor)
+    if not on_gpu:
+        return view  # On the CPU, JAX keeps an array until the computations that read it are done.
+    # from_dlpack may already have queued a conversion, so `tensor` is held and not only `view`.
+    copy, receipt = _copy_with_receipt()(view)
+    try:
+        _keeper().submit(_hold_until_ready, receipt, tensor)
+    except RuntimeError:  # The interpreter is exiting, and starts no more work.
+        receipt.block_until_ready()
+    return copy
+
+
+def _hold_until_ready(receipt: Any, tensor: object) -> None:
+    receipt.block_until_ready()
+
+
+@functools.cache
+def _copy_with_receipt() -> Any:
+    # Both results become ready together. The copy cannot be waited for: the user may donate it.
+    jax = importlib.import_module("jax")
+    return jax.jit(lambda view: (jax.numpy.copy(view), view.ravel()[:1].sum()))
+
+
+@functools.cache
+def _keeper() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, thread_name_prefix="feedline-jax")

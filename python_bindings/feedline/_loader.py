@@ -1,0 +1,220 @@
+"""The loader."""
+
+import json
+import operator
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NoReturn
+
+from feedline import _arguments as arguments
+from feedline import _core, _exit
+from feedline._batch import Batch
+from feedline._errors import ConfigError, Error
+from feedline._ops import Op
+from feedline._sources import Source
+
+
+class Loader:
+    """Turns a source and a list of ops into batches. It starts to prefetch at once.
+
+    Each iteration is one epoch. It starts at the beginning of the next one, even if the last was
+    abandoned, unless set_epoch() or load_state_dict() says otherwise.
+
+    Args:
+        source: The data set.
+        ops: Applied to each image in order. Decoding is implied.
+        batch_size: Rows per batch on this rank.
+        shuffle: Whether to permute the whole data set anew each epoch.
+        seed: Keys the order and every augmentation. It must be the same on all ranks.
+        last_batch: "short", "drop", or "pad" to the full size with invalid rows.
+        rank: This process's place among `world_size`.
+        world_size: How many processes share each epoch.
+        distributed: Whether to take both from torch.distributed or the launcher's variables.
+        device: "cpu", "cuda" (this thread's current GPU), "cuda:N", "auto", or a list of devices
+            among which each batch is split.
+        layout: "NCHW", "NHWC", or "channels_last" for NCHW's shape with NHWC's strides.
+        threads: Decoding threads. By default, this rank's share of the cores.
+        prefetch: Batches made ready ahead.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        ops: Iterable[Op] = (),
+        *,
+        batch_size: int,
+        shuffle: bool | str = False,
+        seed: int = 0,
+        last_batch: str = "short",
+        rank: int | None = None,
+        world_size: int | None = None,
+        distributed: bool | None = None,
+        device: object = "cpu",
+        layout: str = "NCHW",
+        threads: int | None = None,
+        prefetch: int | None = None,
+    ) -> None:
+        if not isinstance(source, Source) or not hasattr(source, "_native"):
+            arguments.refuse("source", "one of Feedline's, such as ImageFolder(root)", source)
+        self._native = _core.loader(
+            source._native,
+            _native_ops(ops),
+            arguments.integer("batch_size", batch_size),
+            _shuffle_name(shuffle),
+            arguments.integer("seed", seed, arguments.UINT64),
+            arguments.text("last_batch", last_batch),
+            *_ranks(rank, world_size, distributed),
+            arguments.device_names(device),
+            arguments.text("layout", layout),
+            arguments.optional(arguments.integer, "threads", threads),
+            arguments.optional(arguments.integer, "prefetch", prefetch),
+        )
+        self.source = source
+        _exit.close_at_exit(self)
+
+    def __len__(self) -> int:
+        """Batches in a whole epoch, the same on every rank."""
+        return self._native.size()
+
+    def __iter__(self) -> Iterator[Batch]:
+        return _Epoch(self)
+
+    def peek(self) -> Batch | None:
+        """The batch that would be delivered next, without delivering it. The two share memory.
+
+        It is None only if the next iteration would be empty.
+        """
+        native = self._native.peek()
+        return None if native is None else Batch(native)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes the next iteration this epoch. A restored position in that same epoch is kept."""
+        self._native.set_epoch(arguments.integer("epoch", epoch, arguments.INT64))
+
+    @property
+    def sampler(self) -> "_Sampler":
+        """For trainers that call ``loader.sampler.set_epoch``, as Lightning does."""
+        return _Sampler(self)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where the loader stands, counting delivered batches only.
+
+        It is JSON-serialisable, and the same on every rank.
+        """
+        state: dict[str, Any] = json.loads(self._native.save())
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next iteration continue from `state`, at any world size or batch size.
+
+        Raises ConfigError if it comes from another seed, shuffle or data set.
+        """
+        try:
+            text = json.dumps({**state}, default=operator.index)
+        except (TypeError, ValueError):
+            text = None
+        if text is None:
+            arguments.refuse("state", "what state_dict() returned", state)
+        self._native.restore(text)
+
+    def stats(self) -> dict[str, Any]:
+        """Counts, time spent waiting, and memory, since the loader was made."""
+        return self._native.stats()
+
+    def explain(self) -> str:
+        """What happens to a sample, and where, in a few lines of text."""
+        return self._native.explain()
+
+    @property
+    def device(self) -> str:
+        """Where batches are, such as "cuda:0". With several devices, the first."""
+        return self.devices[0]
+
+    @property
+    def devices(self) -> list[str]:
+        """The device of each of a batch's parts."""
+        return self._native.devices()
+
+    def trim(self) -> None:
+        """Frees the buffers that the ring grew by while batches were held."""
+        self._native.trim()
+
+    def close(self) -> None:
+        """Stops the threads and frees the ring. Batches that you hold stay valid."""
+        self._native.close()
+
+    def __enter__(self) -> "Loader":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise ConfigError(
+            "a Loader has threads, so it cannot be pickled or copied. Make one in each process, "
+            "and save its position with state_dict()."
+        )
+
+
+class _Epoch:
+    # Not a generator, which would end at the first DataError.
+    __slots__ = ("_next", "_loader")
+
+    def __init__(self, loader: Loader) -> None:
+        self._next = loader._native.epoch().next
+        self._loader = loader  # So that it is still closed at exit.
+
+    def __iter__(self) -> "_Epoch":
+        return self
+
+    def __next__(self) -> Batch:
+        try:
+            native = self._next()
+        except Error:
+            _exit.end_daemon_thread_if_exiting()
+            raise
+        if native is None:
+            raise StopIteration
+        return Batch(native)
+
+
+class _Sampler:
+    def __init__(self, loader: Loader) -> None:
+        self.set_epoch = loader.set_epoch
+
+
+def _native_ops(ops: Iterable[Op]) -> Sequence[_core.Op]:
+    if not isinstance(ops, Iterable) or isinstance(ops, set | frozenset):
+        arguments.refuse("ops", "a plain list of Feedline's ops", ops)
+    listed = list(ops)
+    for op in listed:
+        if not isinstance(op, Op) or not hasattr(op, "_native"):
+            arguments.refuse("each op", "one of Feedline's, such as RandomHorizontalFlip()", op)
+    return [op._native for op in listed]
+
+
+def _shuffle_name(shuffle: object) -> str:
+    if isinstance(shuffle, str):
+        return arguments.text("shuffle", shuffle)
+    return "global" if arguments.boolean("shuffle", shuffle) else "none"
+
+
+def _ranks(rank: object, world_size: object, distributed: object) -> tuple[int | None, int | None, bool | None]:
+    given = (
+        arguments.optional(arguments.integer, "rank", rank),
+        arguments.optional(arguments.integer, "world_size", world_size),
+        arguments.optional(arguments.boolean, "distributed", distributed),
+    )
+    # Without an import of torch there is no process group, so there is no need to import it.
+    group = sys.modules.get("torch.distributed")
+    if group is None or not (group.is_available() and group.is_initialized()):
+        return given
+    if given == (None, None, True):
+        return group.get_rank(), group.get_world_size(), None
+    if given == (None, None, None) and group.get_world_size() > 1:
+        raise ConfigError(
+            f"this process is one of {group.get_world_size()} ranks (torch.distributed), and each "
+            "would get the same rows. Pass distributed=True to share the data among them, or "
+            "rank=0, world_size=1 to give all of it to each."
+        )
+    return given

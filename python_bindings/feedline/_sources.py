@@ -1,0 +1,62 @@
+"""Data sets."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from feedline import _arguments as arguments
+from feedline import _core
+
+
+class Source:
+    """A data set with random access: the base of all sources."""
+
+    _native: _core.Source
+
+    def __len__(self) -> int:
+        return self._native.size()
+
+    def name(self, index: int) -> str:
+        """What messages call a sample; for a file, its path."""
+        return self._native.name(arguments.integer("index", index, arguments.INT64))
+
+
+class ImageFolder(Source):
+    """The images under ``root/<class>/``, at any depth, with torchvision's order and labels.
+
+    Its fields are ``image`` and ``label``. A root that holds images but no class folders gives
+    ``image`` alone.
+
+    Args:
+        root: The folder. It is listed once, now.
+        classes: The class names, in the order of their labels. ``classes=train.classes`` keeps
+            the labels of a validation set that lacks a class.
+    """
+
+    def __init__(self, root: str | bytes | os.PathLike[Any], classes: Iterable[str] | None = None) -> None:
+        if not isinstance(root, str | bytes | os.PathLike) or b"\0" in os.fsencode(root):
+            arguments.refuse("root", "a path", root)
+        self.root = os.fsdecode(os.path.expanduser(root))
+        names = None if classes is None else _encode_classes(classes)
+        self._native, found = _core.image_folder(os.fsencode(self.root), names)
+        self._classes = tuple(found)
+        self._arguments = (os.path.abspath(self.root), None if classes is None else found)
+
+    @property
+    def classes(self) -> list[str]:
+        """The class names. A label is a position in this list."""
+        return list(self._classes)
+
+    def __repr__(self) -> str:
+        return f"ImageFolder({self.root!r}): {len(self)} images in {len(self._classes)} classes"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+
+def _encode_classes(classes: object) -> list[bytes]:
+    ordered = isinstance(classes, Iterable) and not isinstance(classes, str | set | frozenset)
+    names = list(classes) if ordered and isinstance(classes, Iterable) else [None]
+    if not all(isinstance(name, str) for name in names):
+        arguments.refuse("classes", "a list of folder names", classes)
+    return [os.fsencode(name) for name in names]

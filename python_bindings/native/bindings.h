@@ -1,0 +1,33 @@
+// The native module is thin and private. The Python package checks argument types, and holds the
+// documentation and everything that touches another framework.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+
+#include "feedline/feedline.h"
+
+namespace feedline::python {
+
+namespace nb = nanobind;
+
+void bind_sources(nb::module_& module);
+void bind_ops(nb::module_& module);
+void bind_batch(nb::module_& module);
+void bind_loader(nb::module_& module);
+void bind_devices(nb::module_& module);
+
+/// Python knows streams and addresses as integers.
+template <typename Pointer>
+Pointer to_pointer(std::uintptr_t number) {
+  return reinterpret_cast<Pointer>(number);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace feedline::python

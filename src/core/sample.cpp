@@ -1,0 +1,61 @@
+#include "feedline/sample.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "core/sample_limits.h"
+#include "core/tensors.h"
+
+namespace feedline {
+
+void Value::locate(Location location) {
+  location_ = std::move(location);
+  form_ = Form::kLocated;
+}
+
+void Value::set_bytes(std::string_view bytes) {
+  const std::span<std::byte> memory = allocate_bytes(bytes.size());
+  std::copy(bytes.begin(), bytes.end(), reinterpret_cast<char*>(memory.data()));
+}
+
+std::span<std::byte> Value::allocate_bytes(std::size_t count) {
+  if (count > kMaxSampleBytes) {
+    throw DataError(concat("its ", bytes_text(count), " are over the limit of 1 GiB per sample"));
+  }
+  if (count > capacity_) {
+    memory_.reset();
+    capacity_ = 0;
+    memory_ = std::make_unique_for_overwrite<std::byte[]>(std::bit_ceil(count));
+    capacity_ = std::bit_ceil(count);
+  }
+  form_ = Form::kBytes;
+  size_ = count;
+  return {memory_.get(), count};
+}
+
+std::span<std::byte> Value::allocate(DType dtype, const Shape& shape) {
+  const std::span<std::byte> memory = allocate_bytes(bytes_of(dtype, shape));
+  form_ = Form::kArray;
+  dtype_ = dtype;
+  shape_ = shape;
+  return memory;
+}
+
+void Value::clear() {
+  form_ = Form::kUnset;
+  size_ = 0;
+  if (capacity_ > kScratchKeptBytes) {
+    memory_.reset();
+    capacity_ = 0;
+  }
+}
+
+Value& Sample::operator[](std::string_view name) {
+  for (std::size_t position = 0; position < values_.size(); ++position) {
+    if ((*schema_)[position].name == name) return values_[position];
+  }
+  throw ConfigError(concat("the source set the field \"", name, "\", which its schema lacks"));
+}
+
+}  // namespace feedline

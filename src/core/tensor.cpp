@@ -1,0 +1,96 @@
+#include "feedline/tensor.h"
+
+#include <array>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "core/tensors.h"
+#include "core/text.h"
+#include "feedline/error.h"
+
+namespace feedline {
+
+std::size_t size_of(DType dtype) {
+  constexpr std::array<std::size_t, 15> kSizes = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
+  return kSizes.at(static_cast<std::size_t>(dtype));
+}
+
+std::size_t bytes_of(DType dtype, const Shape& shape) {
+  std::size_t bytes = size_of(dtype);
+  for (const std::int64_t extent : shape) {
+    if (extent < 0 || __builtin_mul_overflow(bytes, extent, &bytes)) {
+      return std::numeric_limits<std::size_t>::max();
+    }
+  }
+  return bytes;
+}
+
+Shape with_rows(std::int64_t rows, const Shape& shape) {
+  Shape whole(shape.size() + 1, rows);
+  std::copy(shape.begin(), shape.end(), whole.begin() + 1);
+  return whole;
+}
+
+Tensor::Tensor(std::shared_ptr<detail::Storage> storage, void* data, DType dtype, Shape shape,
+               Shape strides)
+    : storage_(std::move(storage)),
+      data_(data),
+      dtype_(dtype),
+      shape_(std::move(shape)),
+      strides_(std::move(strides)) {
+  if (!strides_.empty()) return;
+  strides_.resize(shape_.size());
+  std::exclusive_scan(shape_.rbegin(), shape_.rend(), strides_.rbegin(), std::int64_t{1},
+                      std::multiplies<>());
+}
+
+Device Tensor::device() const { return storage_->device(); }
+
+std::int64_t Tensor::elements() const {
+  return std::accumulate(shape_.begin(), shape_.end(), std::int64_t{1}, std::multiplies<>());
+}
+
+std::size_t Tensor::bytes() const { return bytes_of(dtype_, shape_); }
+
+void Tensor::record_stream(Stream stream) const {
+  storage_->add_reader(stream);
+  storage_->make_wait(stream);
+}
+
+Tensor Tensor::to_host() const {
+  if (!device().is_cuda()) return *this;
+  const Buffer copy = storage_->clone_to_host(data_, bytes());
+  return {host_storage(copy), copy.get(), dtype_, shape_, strides_};
+}
+
+void Tensor::expect_dtype(DType asked) const {
+  if (asked == dtype_) return;
+  throw ConfigError(concat("this tensor holds ", Choice(dtype_).name(), ", not ",
+                           Choice(asked).name(), ". Ask for that type, or use raw_data()."));
+}
+
+Tensor image_tensor(std::shared_ptr<detail::Storage> storage, DType dtype, const Shape& nchw,
+                    Layout layout) {
+  void* data = storage->data();
+  const std::int64_t channels = nchw[1];
+  const std::int64_t height = nchw[2];
+  const std::int64_t width = nchw[3];
+  if (layout == Layout::kNHWC) {
+    return {std::move(storage), data, dtype, {nchw[0], height, width, channels}};
+  }
+  if (layout == Layout::kNCHW) return {std::move(storage), data, dtype, nchw};
+  const std::int64_t line = width * channels;
+  return {std::move(storage), data, dtype, nchw, {height * line, 1, line, channels}};
+}
+
+Tensor slice_rows(const Tensor& tensor, std::int64_t first, std::int64_t count) {
+  Shape shape = tensor.shape();
+  shape[0] = count;
+  const std::size_t skipped = first * tensor.strides()[0] * size_of(tensor.dtype());
+  return {tensor.storage(), static_cast<std::byte*>(tensor.raw_data()) + skipped, tensor.dtype(),
+          std::move(shape), tensor.strides()};
+}
+
+}  // namespace feedline

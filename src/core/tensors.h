@@ -1,0 +1,33 @@
+// Ways to make tensors, for the library's own use.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "feedline/detail/storage.h"
+#include "feedline/tensor.h"
+
+namespace feedline {
+
+using detail::Allocator;
+using detail::Buffer;
+
+/// The bytes of a dense array; SIZE_MAX if that overflows or an extent is negative.
+std::size_t bytes_of(DType dtype, const Shape& shape);
+
+/// `shape` with `rows` before it.
+Shape with_rows(std::int64_t rows, const Shape& shape);
+
+/// An Allocator of ordinary memory. Throws DeviceError if there is none.
+Buffer allocate_host(std::size_t bytes);
+
+std::shared_ptr<detail::Storage> host_storage(Buffer buffer);
+
+/// Images that lie in `layout`, given their shape as (rows, channels, height, width).
+Tensor image_tensor(std::shared_ptr<detail::Storage> storage, DType dtype, const Shape& nchw,
+                    Layout layout);
+
+Tensor slice_rows(const Tensor& tensor, std::int64_t first, std::int64_t count);
+
+}  // namespace feedline

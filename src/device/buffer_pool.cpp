@@ -1,0 +1,98 @@
+#include "device/buffer_pool.h"
+
+#include <algorithm>
+#include <bit>
+#include <boost/lockfree/queue.hpp>
+
+#include "core/scratch.h"
+
+namespace feedline {
+namespace {
+
+// Small buffers are cut from slabs of this size. A loop that keeps every batch's labels then
+// costs their bytes, and few calls to the allocator.
+constexpr std::size_t kSlabBytes = std::size_t{64} << 10U;
+
+std::size_t aligned(std::size_t bytes) {
+  return round_up(std::max<std::size_t>(bytes, 1), detail::kAlignment);
+}
+
+}  // namespace
+
+/// Buffers of one size. Only the return of a buffer may happen without the pool's lock.
+class BufferPool::Shelf : public std::enable_shared_from_this<Shelf> {
+ public:
+  explicit Shelf(std::size_t bytes) : bytes_(bytes), per_slab_(std::max<std::size_t>(kSlabBytes / bytes, 1)) {}
+  Shelf(const Shelf&) = delete;
+  Shelf& operator=(const Shelf&) = delete;
+  ~Shelf() { shrink_to(0); }
+
+  Buffer acquire(const Allocator& allocator) {
+    Buffer* block = nullptr;
+    while (!idle_.pop(block)) grow_to(count_ + 1, allocator);
+    return {block->get(), [block, home = weak_from_this()](std::byte* /*data*/) {
+              const std::shared_ptr<Shelf> shelf = home.lock();
+              if (!shelf || !shelf->idle_.bounded_push(block)) delete block;
+            }};
+  }
+
+  void grow_to(std::size_t count, const Allocator& allocator) {
+    while (count_ < count) {
+      const Buffer slab = allocator(bytes_ * per_slab_);
+      for (std::size_t place = 0; place < per_slab_; ++place) {
+        // A node for each block, and a spare for a pop under way, so that no return allocates.
+        for (; nodes_ < count_ + 2; ++nodes_) idle_.reserve(1);
+        idle_.bounded_push(new Buffer(slab, slab.get() + place * bytes_));
+        ++count_;
+      }
+    }
+  }
+
+  void shrink_to(std::size_t count) {
+    Buffer* block = nullptr;
+    for (; count_ > round_up(count, per_slab_) && idle_.pop(block); --count_) delete block;
+  }
+
+ private:
+  std::size_t bytes_;
+  std::size_t per_slab_;
+  std::size_t count_ = 0;  // Idle and held.
+  std::size_t nodes_ = 0;
+  // It owns the blocks in it, and a lease owns its own. The queue can hold only trivial types.
+  boost::lockfree::queue<Buffer*> idle_{0};
+};
+
+void BufferPool::reserve(std::size_t bytes, std::size_t count) {
+  const std::lock_guard lock(mutex_);
+  reserved_bytes_ = aligned(bytes);
+  reserved_count_ = count;
+  shelves_[reserved_bytes_] = std::make_shared<Shelf>(reserved_bytes_);
+  shelves_[reserved_bytes_]->grow_to(count, allocator_);
+}
+
+Buffer BufferPool::acquire(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  return shelf_for(std::max(aligned(bytes), reserved_bytes_))->acquire(allocator_);
+}
+
+const std::shared_ptr<BufferPool::Shelf>& BufferPool::shelf_for(std::size_t bytes) {
+  const auto fitting = shelves_.lower_bound(bytes);
+  if (fitting != shelves_.end() && fitting->first / 2 <= bytes) return fitting->second;
+  // Four sizes to each doubling keep both the waste and the number of shelves small.
+  const std::size_t size = aligned(round_up(bytes, std::bit_floor(bytes) / 4));
+  return shelves_.emplace(size, std::make_shared<Shelf>(size)).first->second;
+}
+
+void BufferPool::trim() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [bytes, shelf] : shelves_) {
+    shelf->shrink_to(bytes == reserved_bytes_ ? reserved_count_ : 0);
+  }
+}
+
+void BufferPool::clear() {
+  const std::lock_guard lock(mutex_);
+  shelves_.clear();
+}
+
+}  // namespace feedline

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <string>
+
+#include "core/process.h"
+
+struct CUctx_st;
+
+namespace feedline::cuda {
+
+/// CUDA's own name and words for a status.
+std::string describe(cudaError_t status);
+
+/// The one place where a status becomes a DeviceError. `action` follows "could not".
+void check(cudaError_t status, const char* action);
+
+/// A GPU's primary context, the one that frameworks use too. It is retained for good, as the
+/// runtime does it: releasing it could destroy what the trainer has in it.
+class Context {
+ public:
+  explicit Context(int index);
+
+  int index() const { return index_; }
+  bool forked() const { return origin_.forked(); }
+  void refuse_if_forked() const;
+
+ private:
+  friend class Scope;
+  int index_;
+  CUctx_st* handle_ = nullptr;
+  ForkDetector origin_;
+};
+
+/// Lets the calling thread, which may be the trainer's, work in a context, and leaves it as it was.
+///
+/// It pushes and pops the context, because restoring a device with cudaSetDevice would create a
+/// context on GPU 0 for a thread that had none. It also relaxes the thread's capture mode: in the
+/// default one, allocating or waiting for an event breaks any other thread's graph capture.
+class Scope {
+ public:
+  explicit Scope(const Context& context);
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope();
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+/// Runs clean-up in `context`, from a destructor or a deleter. It does nothing in a forked child,
+/// and says whether it succeeded: late in the process's exit, every CUDA call fails.
+template <typename Action>
+bool try_in(const Context& context, Action action) noexcept {
+  if (context.forked()) return false;
+  try {
+    const Scope scope(context);
+    action();
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+}  // namespace feedline::cuda

@@ -1,0 +1,102 @@
+#include <utility>
+#include <vector>
+
+#include "device/cuda/device_storage.h"
+#include "device/cuda/finish_kernel.h"
+#include "device/cuda/link.h"
+#include "device/cuda/memory.h"
+#include "device/gpu.h"
+
+namespace feedline {
+namespace cuda {
+namespace {
+
+class CudaTransfer final : public Transfer {
+ public:
+  explicit CudaTransfer(std::shared_ptr<Link> link) : link_(std::move(link)) {
+    const Scope scope(link_->context());
+    done_ = link_->events().take();
+  }
+
+  ~CudaTransfer() override {
+    if (!waited_) try_in(link_->context(), [&] { link_->drain(); });
+  }
+
+  void copy(const Tensor& from, const Buffer& to) override {
+    if (from.bytes() == 0) return;
+    const Scope scope(link_->context());
+    wait_for_readers(to);
+    sources_.push_back(from.storage());
+    check(cudaMemcpyAsync(to.get(), from.raw_data(), from.bytes(), cudaMemcpyHostToDevice,
+                          link_->copy_stream()),
+          "copy a batch to the GPU");
+  }
+
+  void finish(const Buffer& from, const Shape& nchw, const Finish& finish, const Buffer& to) override {
+    if (nchw[0] == 0) return;
+    const Scope scope(link_->context());
+    wait_for_readers(to);
+    const FinishJob job = {.levels = reinterpret_cast<const std::uint8_t*>(from.get()),
+                           .values = to.get(),
+                           .images = nchw[0],
+                           .pixels = static_cast<int>(nchw[2] * nchw[3]),
+                           .channels = static_cast<int>(nchw[1]),
+                           .interleaved = finish.interleaved(),
+                           .map = finish.levels};
+    check(launch_finish_kernel(job, link_->copy_stream()), "launch the normalising kernel");
+  }
+
+  std::shared_ptr<detail::Storage> lend(Buffer buffer) override {
+    return device_storage(link_, std::move(buffer), done_);
+  }
+
+  void submit() override {
+    const Scope scope(link_->context());
+    check(cudaEventRecord(done_.get(), link_->copy_stream()), "record an event");
+    submitted_ = true;
+  }
+
+  void wait() override {
+    if (!submitted_) return;  // Its batch has failed already. The destructor waits for the rest.
+    const Scope scope(link_->context());
+    check(cudaEventSynchronize(done_.get()), "finish copying a batch");
+    waited_ = true;
+  }
+
+ private:
+  void wait_for_readers(const Buffer& buffer) {
+    link_->readers().hand_over(buffer.get(), 1, [&](cudaEvent_t last_read) {
+      check(cudaStreamWaitEvent(link_->copy_stream(), last_read, 0), "make the copy stream wait");
+    });
+  }
+
+  std::shared_ptr<Link> link_;
+  Event done_;
+  std::vector<std::shared_ptr<detail::Storage>> sources_;
+  bool submitted_ = false;
+  bool waited_ = false;
+};
+
+class CudaGpu final : public Gpu {
+ public:
+  explicit CudaGpu(int index) : link_(make_shared_unless_forked<Link>(index)) {}
+
+  Buffer allocate_device(std::size_t bytes) override { return allocate(link_, MemoryKind::kDevice, bytes); }
+  Buffer allocate_pinned(std::size_t bytes) override { return allocate(link_, MemoryKind::kPinned, bytes); }
+
+  std::unique_ptr<Transfer> begin_transfer() override { return std::make_unique<CudaTransfer>(link_); }
+
+  void reclaim() override {
+    try_in(link_->context(), [&] { link_->readers().retry(); });
+  }
+
+ private:
+  std::shared_ptr<Link> link_;
+};
+
+}  // namespace
+}  // namespace cuda
+
+std::shared_ptr<Gpu> open_gpu(int index) { return std::make_shared<cuda::CudaGpu>(index); }
+
+}  // namespace feedline

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/finish.h"
+#include "device/buffer_pool.h"
+#include "device/gpu.h"
+
+namespace feedline {
+
+/// One field of a finished batch, in a buffer from Destination::host_buffer.
+struct Cargo {
+  std::size_t route;
+  Tensor tensor;
+  std::optional<Finish> finish = {};  ///< For a GPU to run; `tensor` is then uint8 NCHW.
+};
+
+/// The copies that are still reading a batch's host buffers. Destroying it waits for them.
+class Shipment {
+ public:
+  void add(std::unique_ptr<Transfer> transfer) { transfers_.push_back(std::move(transfer)); }
+  /// Waits, and lets the host buffers go. Throws DeviceError if a copy failed.
+  void settle();
+
+ private:
+  std::vector<std::unique_ptr<Transfer>> transfers_;
+};
+
+struct RowRange {
+  std::int64_t first;
+  std::int64_t count;
+};
+
+/// The rows of part `part` of `parts`. Earlier parts take the odd rows.
+RowRange part_rows(std::int64_t rows, std::size_t part, std::size_t parts);
+
+/// Where batches go: the host, or one or more GPUs. It owns the ring's memory, as a route of pools
+/// for each field. Routes are added before anything else is called; the rest is thread-safe,
+/// except that batches are shipped one at a time.
+class Destination {
+ public:
+  /// For `host_allocator`, which may be empty, see LoaderAccess::make.
+  Destination(std::vector<Device> devices, Allocator host_allocator);
+  Destination(const Destination&) = delete;
+  Destination& operator=(const Destination&) = delete;
+  ~Destination();
+
+  const std::vector<Device>& devices() const { return devices_; }
+
+  std::size_t add_route();
+  /// Allocates a route's whole ring now, for batches of `shape` and `dtype` on the host, of which
+  /// `prefetch` are in the making.
+  void reserve(std::size_t route, DType dtype, const Shape& shape,
+               const std::optional<Finish>& finish, std::size_t prefetch);
+
+  Buffer host_buffer(std::size_t route, std::size_t bytes);
+
+  /// Starts the copies, and returns each device's tensors in the order of `cargo`. With one device
+  /// they go whole; with several, they are split by rows.
+  std::vector<std::vector<Tensor>> ship(std::span<const Cargo> cargo, Shipment& shipment);
+
+  void trim();
+  /// Frees all that is not held. Every shipment must be gone.
+  void close();
+
+  std::size_t host_bytes() const { return *host_bytes_; }
+  std::size_t device_bytes() const { return *device_bytes_; }
+
+ private:
+  struct Route {
+    BufferPool* host;
+    std::vector<BufferPool*> delivered;   // One for each GPU.
+    std::vector<BufferPool*> unfinished;  // Likewise: the uint8 that its kernel reads.
+  };
+  using Counter = std::shared_ptr<std::atomic<std::size_t>>;
+
+  BufferPool* add_pool(Allocator allocator, const Counter& counter);
+  Tensor send(const Cargo& cargo, const Tensor& rows, std::size_t part, Transfer& transfer);
+  void free_idle(void (BufferPool::*shrink)());
+
+  std::vector<Device> devices_;
+  Allocator host_allocator_;
+  std::vector<std::shared_ptr<Gpu>> gpus_;
+  Counter host_bytes_ = std::make_shared<std::atomic<std::size_t>>();
+  Counter device_bytes_ = std::make_shared<std::atomic<std::size_t>>();
+  std::deque<BufferPool> pools_;
+  std::vector<Route> routes_;
+};
+
+}  // namespace feedline

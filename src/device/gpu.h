@@ -1,0 +1,75 @@
+// All that the rest of the library knows of CUDA. device/cuda implements it, or no_cuda.cpp in a
+// build without the toolkit. Any thread may call any of it, and none is left changed: not its
+// current device, nor its capture mode. Failures are DeviceErrors.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "core/finish.h"
+#include "core/tensors.h"
+
+namespace feedline {
+
+/// One batch's work on a GPU's copy stream. Only wait() and the destructor wait for the GPU.
+class Transfer {
+ public:
+  Transfer() = default;
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+  /// Waits, since the copies read host memory that this keeps from reuse.
+  virtual ~Transfer() = default;
+
+  /// Each write first waits, on the GPU, for the earlier readers of the buffer `to`.
+  virtual void copy(const Tensor& from, const Buffer& to) = 0;
+  /// `from` holds uint8 of shape `nchw`. It may be written again as soon as this returns.
+  virtual void finish(const Buffer& from, const Shape& nchw, const Finish& finish, const Buffer& to) = 0;
+
+  /// Storage for a buffer that this transfer writes. No consumer may see it before submit().
+  virtual std::shared_ptr<detail::Storage> lend(Buffer buffer) = 0;
+  virtual void submit() = 0;
+
+  /// Sleeps until the work is done.
+  virtual void wait() = 0;
+};
+
+/// A loader's link to one GPU, with a copy stream of its own.
+class Gpu {
+ public:
+  Gpu() = default;
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+  virtual ~Gpu() = default;
+
+  /// Dropping either kind only retires it: see free_retired_gpu_memory().
+  virtual Buffer allocate_device(std::size_t bytes) = 0;
+  /// Pinned for every GPU.
+  virtual Buffer allocate_pinned(std::size_t bytes) = 0;
+
+  /// A GPU's transfers must be made and submitted one at a time.
+  virtual std::unique_ptr<Transfer> begin_transfer() = 0;
+
+  /// Takes back the buffers that were dropped during a graph capture, if it is over. Dropping
+  /// any other tensor does so too.
+  virtual void reclaim() = 0;
+};
+
+std::shared_ptr<Gpu> open_gpu(int index);
+
+/// Frees what every loader has retired, once the work that uses it has passed. Freeing can stall
+/// the whole device, so it happens only here, where the user has asked for it.
+void free_retired_gpu_memory();
+
+struct GpuCount {
+  int count = 0;
+  std::string why_none;
+  /// There is a driver, and it does not work: a user who hoped for a GPU should hear of it.
+  bool is_fault = false;
+};
+GpuCount count_gpus();
+
+/// The calling thread's current device. There must be at least one.
+int current_gpu();
+
+}  // namespace feedline

@@ -1,0 +1,19 @@
+// The GPU layer of a build without the CUDA toolkit: a machine that has no GPU.
+#include "device/gpu.h"
+#include "feedline/error.h"
+
+namespace feedline {
+
+GpuCount count_gpus() {
+  return {0, "this Feedline was built without CUDA; build it again with the toolkit's nvcc on PATH"};
+}
+
+std::vector<GpuInfo> devices() { return {}; }
+
+int current_gpu() { throw DeviceError(count_gpus().why_none); }
+
+std::shared_ptr<Gpu> open_gpu(int /*index*/) { throw DeviceError(count_gpus().why_none); }
+
+void free_retired_gpu_memory() {}
+
+}  // namespace feedline

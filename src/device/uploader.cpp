@@ -1,0 +1,62 @@
+#include "feedline/detail/uploader.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/process.h"
+#include "device/destination.h"
+#include "device/select.h"
+#include "feedline/error.h"
+
+namespace feedline::detail {
+namespace {
+
+std::vector<Device> select_one(const DeviceChoice& choice) {
+  if (choice.names().size() > 1) {
+    throw ConfigError("prefetch takes one device: it cannot know how to split your items");
+  }
+  return select_devices(choice);
+}
+
+}  // namespace
+
+struct Uploader::Ring {
+  Ring(const DeviceChoice& device, int depth)
+      : destination(select_one(device), {}), route(destination.add_route()), shipments(std::max(depth, 1)) {}
+
+  std::mutex mutex;
+  Destination destination;
+  std::size_t route;  // The arrays share one: its pools sort them by size.
+  std::vector<Shipment> shipments;
+  std::size_t uploads = 0;
+};
+
+Uploader::Uploader(const DeviceChoice& device, int depth)
+    : ring_(make_shared_unless_forked<Ring>(device, depth)) {}
+
+Device Uploader::device() const { return ring_->destination.devices().front(); }
+
+std::vector<Tensor> Uploader::upload(std::span<const HostArray> arrays) {
+  const std::lock_guard lock(ring_->mutex);
+  if (ring_->shipments.empty()) throw Error("this prefetcher is closed");
+  Shipment& shipment = ring_->shipments[ring_->uploads++ % ring_->shipments.size()];
+  shipment.settle();
+
+  std::vector<Cargo> cargo;
+  for (const HostArray& array : arrays) {
+    const std::size_t bytes = bytes_of(array.dtype, array.shape);
+    const Buffer pinned = ring_->destination.host_buffer(ring_->route, bytes);
+    std::copy_n(static_cast<const std::byte*>(array.data), bytes, pinned.get());
+    cargo.push_back({ring_->route, Tensor(host_storage(pinned), pinned.get(), array.dtype,
+                                          array.shape, array.strides)});
+  }
+  return ring_->destination.ship(cargo, shipment).front();
+}
+
+void Uploader::close() {
+  const std::lock_guard lock(ring_->mutex);
+  ring_->shipments.clear();
+  ring_->destination.close();
+}
+
+}  // namespace feedline::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace feedline {
+
+/// What a directory is, by whichever path it is reached.
+struct DirectoryId {
+  dev_t device;
+  ino_t inode;
+
+  bool operator==(const DirectoryId&) const = default;
+};
+
+/// Both functions follow symbolic links, and throw ConfigError for what they cannot read.
+DirectoryId identify_directory(const std::string& path);
+
+/// Visits each entry but "." and "..", in no particular order. A broken link counts as a file.
+void list_directory(const std::string& path,
+                    const std::function<void(std::string_view name, bool is_directory)>& visit);
+
+}  // namespace feedline

@@ -1,0 +1,67 @@
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/text.h"
+#include "feedline/error.h"
+
+namespace feedline {
+namespace {
+
+[[noreturn]] void fail(const char* action) {
+  throw DataError(concat("the file cannot be ", action, ": ", system_message(errno)));
+}
+
+class File {
+ public:
+  // Without O_NONBLOCK, opening a FIFO would hang. It does not affect regular files.
+  explicit File(const std::string& path)
+      : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    if (descriptor_ < 0) fail("opened");
+  }
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File() { close(descriptor_); }
+
+  std::int64_t size() const {
+    struct stat status = {};
+    if (fstat(descriptor_, &status) != 0) fail("read");
+    if (!S_ISREG(status.st_mode)) throw DataError("it is not a regular file");
+    return status.st_size;
+  }
+
+  void read(std::int64_t offset, std::span<std::byte> into) const {
+    while (!into.empty()) {
+      const ssize_t got = pread(descriptor_, into.data(), into.size(), offset);
+      if (got < 0 && errno == EINTR) continue;
+      if (got < 0) fail("read");
+      if (got == 0) throw DataError("the file shrank while it was read");
+      into = into.subspan(got);
+      offset += got;
+    }
+  }
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace
+
+void fetch(Value& value) {
+  const Location& location = value.location();
+  const File file(location.path);
+  const std::int64_t size = file.size();
+  if (location.offset < 0 || location.offset > size || location.length.value_or(0) < 0 ||
+      location.length.value_or(0) > size - location.offset) {
+    throw DataError(concat("the file has ", size, " bytes, too few for ",
+                           location.length.value_or(0), " at offset ", location.offset));
+  }
+  file.read(location.offset,
+            value.allocate_bytes(location.length.value_or(size - location.offset)));
+}
+
+}  // namespace feedline

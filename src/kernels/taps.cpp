@@ -1,0 +1,131 @@
+#include "kernels/taps.h"
+
+#include <algorithm>
+#include <bit>
+#include <climits>
+#include <cmath>
+
+#include "core/scratch.h"
+
+namespace feedline {
+namespace {
+
+// No weight exceeds 1.5 / stretch, so this many bits, and one more for each doubling of the
+// stretch, fit an int16. The cap keeps a sum over 8-bit samples within an int32.
+constexpr int kBaseShift = 14;
+constexpr int kMaxShift = 22;
+
+struct Triangle {
+  static constexpr double kRadius = 1;
+  double operator()(double x) const { return std::max(0.0, 1 - std::abs(x)); }
+};
+
+/// Keys' cubic convolution.
+struct Cubic {
+  static constexpr double kRadius = 2;
+  double a;
+  double operator()(double x) const {
+    x = std::abs(x);
+    if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
+    return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
+  }
+};
+
+int round_to_int(double value) { return static_cast<int>(value + std::copysign(0.5, value)); }
+
+}  // namespace
+
+void Taps::compute(const Scaling& scaling, std::span<const int> wanted) {
+  runs_.assign(wanted.size(), {0, 0});
+  if (scaling.input == scaling.output || scaling.filter.interpolation == Interpolation::kNearest) {
+    pick_nearest(scaling, wanted);
+  } else if (scaling.filter.interpolation == Interpolation::kBilinear) {
+    weigh(scaling, wanted, Triangle{});
+  } else {
+    // Pillow's constant with antialiasing, and PyTorch's without.
+    weigh(scaling, wanted, Cubic{scaling.filter.antialias ? -0.5 : -0.75});
+  }
+  find_bounds();
+}
+
+void Taps::pick_nearest(const Scaling& scaling, std::span<const int> wanted) {
+  shift_ = kBaseShift;
+  stride_ = 2;
+  weights_.assign(wanted.size() * stride_, 0);
+
+  int least = INT_MAX;
+  int most = kFill;
+  for (const int output : wanted) {
+    if (output != kFill) least = std::min(least, output);
+    most = std::max(most, output);
+  }
+  // Pillow adds up the steps, and the rounding of that sum decides ties.
+  const double step = static_cast<double>(scaling.input) / scaling.output;
+  double centre = step / 2;
+  nearest_.clear();
+  for (int output = 0; output <= most; ++output, centre += step) {
+    if (output >= least) nearest_.push_back(std::min(static_cast<int>(centre), scaling.input - 1));
+  }
+
+  for (std::size_t entry = 0; entry < wanted.size(); ++entry) {
+    if (wanted[entry] == kFill) continue;
+    runs_[entry] = {nearest_[wanted[entry] - least], 1};
+    weights_[entry * stride_] = 1 << kBaseShift;
+  }
+}
+
+template <typename Kernel>
+void Taps::weigh(const Scaling& scaling, std::span<const int> wanted, Kernel kernel) {
+  const double step = static_cast<double>(scaling.input) / scaling.output;
+  const bool antialias = scaling.filter.antialias;
+  const double stretch = antialias ? std::max(step, 1.0) : 1.0;
+  const double squeeze = 1 / stretch;
+  const double radius = Kernel::kRadius * stretch;
+  const int doublings = static_cast<int>(std::bit_width(static_cast<unsigned>(stretch))) - 1;
+  shift_ = std::min(kBaseShift + doublings, kMaxShift);
+  stride_ = round_up(static_cast<std::size_t>(2 * radius) + 2, std::size_t{2});
+  weights_.assign(wanted.size() * stride_, 0);
+  exact_.resize(stride_);
+
+  for (std::size_t entry = 0; entry < wanted.size(); ++entry) {
+    if (wanted[entry] == kFill) continue;
+    const double centre = (wanted[entry] + 0.5) * step;
+    const int first = std::max(static_cast<int>(centre - radius + 0.5), 0);
+    const int count = std::min(static_cast<int>(centre + radius + 0.5), scaling.input) - first;
+    double sum = 0;
+    for (int tap = 0; tap < count; ++tap) {
+      sum += exact_[tap] = kernel((first + tap + 0.5 - centre) * squeeze);
+    }
+    if (!antialias) {
+      // PyTorch repeats the edge sample where Pillow drops the taps beyond it.
+      for (int beyond = 1; beyond <= 2; ++beyond) {
+        const double before = kernel(0.5 - beyond - centre);
+        const double after = kernel(scaling.input - 0.5 + beyond - centre);
+        exact_[0] += before;
+        exact_[count - 1] += after;
+        sum += before + after;
+      }
+    }
+    const double to_fixed = (1 << shift_) / sum;
+    for (int tap = 0; tap < count; ++tap) {
+      weights_[entry * stride_ + tap] = static_cast<std::int16_t>(round_to_int(exact_[tap] * to_fixed));
+    }
+    runs_[entry] = {first, count};
+  }
+}
+
+void Taps::find_bounds() {
+  begin_ = INT_MAX;
+  end_ = 0;
+  width_ = 0;
+  for (const Run& run : runs_) {
+    if (run.count == 0) continue;
+    begin_ = std::min(begin_, run.first);
+    end_ = std::max(end_, run.first + run.count);
+    width_ = std::max(width_, run.count);
+  }
+  begin_ = std::min(begin_, end_);
+  for (Run& run : runs_) run.first = run.count == 0 ? 0 : run.first - begin_;
+}
+
+}  // namespace feedline

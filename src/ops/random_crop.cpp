@@ -1,0 +1,63 @@
+#include <algorithm>
+
+#include "feedline/ops.h"
+#include "ops/arguments.h"
+
+namespace feedline {
+namespace {
+
+std::array<int, 4> sides_of(Padding padding) {
+  return {padding.left, padding.top, padding.right, padding.bottom};
+}
+
+Color to_color(const Fill& fill) {
+  const auto [red, green, blue] = fill.levels;
+  return {static_cast<std::uint8_t>(red), static_cast<std::uint8_t>(green), static_cast<std::uint8_t>(blue)};
+}
+
+/// Counted from the unpadded image's edge.
+int draw_start(int padded_side, int before, int crop, Rng& rng) {
+  // torchvision adds what is missing to both ends.
+  const int missing = std::max(0, crop - padded_side);
+  return static_cast<int>(rng.integer(0, padded_side + 2 * missing - crop)) - before - missing;
+}
+
+}  // namespace
+
+RandomCrop::RandomCrop(Size size, const RandomCropOptions& options)
+    : size_(checked_size("RandomCrop", size)), options_(options) {
+  for (const int side : sides_of(options.padding)) {
+    if (side < 0 || side > kMaxSide) {
+      throw ConfigError(concat("RandomCrop: padding must be from 0 to ", kMaxSide, ", not ", side));
+    }
+  }
+  for (const int level : options.fill.levels) {
+    if (level < 0 || level > 255) {
+      throw ConfigError(concat("RandomCrop: fill must be from 0 to 255, not ", level));
+    }
+  }
+}
+
+View RandomCrop::view(Size input, Rng& rng) const {
+  const Padding& padding = options_.padding;
+  const Size padded(input.height + padding.top + padding.bottom,
+                    input.width + padding.left + padding.right);
+  if (!options_.pad_if_needed && (padded.height < size_.height || padded.width < size_.width)) {
+    throw DataError(concat("RandomCrop needs ", to_text(size_), " as (height, width), and with its padding this image has ",
+                           to_text(padded), ". Pass pad_if_needed=True, or resize first"));
+  }
+  const int top = draw_start(padded.height, padding.top, size_.height, rng);
+  const int left = draw_start(padded.width, padding.left, size_.width, rng);
+  View view = View::crop({top, left, size_.height, size_.width});
+  view.padding_mode = options_.padding_mode;
+  view.fill = to_color(options_.fill);
+  return view;
+}
+
+std::string RandomCrop::describe() const {
+  return concat("RandomCrop(", to_text(size_), ", padding=(", join(sides_of(options_.padding)), ")",
+                options_.pad_if_needed ? ", pad_if_needed=True" : "", ", fill=(",
+                join(options_.fill.levels), "), padding_mode=\"", options_.padding_mode.name(), "\")");
+}
+
+}  // namespace feedline

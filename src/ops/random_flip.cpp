@@ -1,0 +1,27 @@
+#include "feedline/ops.h"
+#include "ops/arguments.h"
+
+namespace feedline {
+namespace {
+
+const char* name_of(bool horizontal) {
+  return horizontal ? "RandomHorizontalFlip" : "RandomVerticalFlip";
+}
+
+}  // namespace
+
+RandomFlip::RandomFlip(bool horizontal, double p) : horizontal_(horizontal), p_(p) {
+  if (std::isnan(p) || p < 0 || p > 1) {
+    throw ConfigError(concat(name_of(horizontal), ": p must be from 0 to 1, not ", p));
+  }
+}
+
+View RandomFlip::view(Size input, Rng& rng) const {
+  View view = View::whole(input);
+  (horizontal_ ? view.flip_horizontal : view.flip_vertical) = rng.chance(p_);
+  return view;
+}
+
+std::string RandomFlip::describe() const { return concat(name_of(horizontal_), "(p=", p_, ")"); }
+
+}  // namespace feedline

@@ -1,0 +1,148 @@
+#include "order/order.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/text.h"
+#include "feedline/error.h"
+#include "feedline/random.h"
+#include "order/permutation.h"
+
+namespace feedline {
+namespace {
+
+constexpr std::int64_t kMaxBatchSize = std::int64_t{1} << 24U;
+constexpr std::int64_t kMaxEpoch = std::numeric_limits<std::int64_t>::max() / 2;
+
+// An epoch's key has one child for each use.
+constexpr std::uint64_t kForPermutation = 0;
+constexpr std::uint64_t kForSamples = 1;
+
+std::int64_t divide_up(std::int64_t count, std::int64_t parts) {
+  return (count + parts - 1) / parts;
+}
+
+class OrderStream final : public detail::PlanStream {
+ public:
+  OrderStream(const Order& order, Position from) : order_(order), at_(from) {}
+
+  void next(detail::BatchPlan& plan) override {
+    const Position at = order_.next_batch(at_);
+    at_ = order_.after(at);
+    order_.plan(at, plan);
+  }
+
+ private:
+  Order order_;
+  Position at_;
+};
+
+template <typename T>
+void expect_same(const char* what, const T& saved, const T& ours) {
+  if (saved == ours) return;
+  throw ConfigError(concat("this state is from another run: its ", what, " is ", saved,
+                           ", and the loader's is ", ours,
+                           ". Match it, or start an epoch afresh with set_epoch()."));
+}
+
+}  // namespace
+
+Order::Order(std::int64_t samples, std::uint64_t fingerprint, const LoaderOptions& options)
+    : samples_(samples),
+      fingerprint_(fingerprint),
+      batch_size_(options.batch_size),
+      shuffle_(options.shuffle.mode()),
+      seed_(options.seed),
+      last_batch_(options.last_batch),
+      ranks_(resolve_ranks(options)) {
+  if (batch_size_ < 1 || batch_size_ > kMaxBatchSize) {
+    throw ConfigError(concat("batch_size must be from 1 to ", kMaxBatchSize, ", not ", batch_size_));
+  }
+  if (samples_ < 1) throw ConfigError("the source has no samples");
+  if (finished({})) {
+    throw ConfigError(concat("last_batch=\"drop\" leaves no batch: the source has ", samples_,
+                             " samples, and one step takes ", global_batch(),
+                             ". Lower batch_size, or use last_batch=\"short\"."));
+  }
+}
+
+std::int64_t Order::batches_per_epoch() const {
+  if (last_batch_ == LastBatch::kDrop) return samples_ / global_batch();
+  return divide_up(samples_, global_batch());
+}
+
+std::string Order::describe() const {
+  return concat(samples_, " samples", shuffle_ == Shuffle::Mode::kGlobal ? ", shuffled," : "", " in ",
+                batches_per_epoch(), " batches of ", largest_batch(), ", on rank ", ranks_.rank, " of ",
+                ranks_.world_size, ", with seed ", seed_);
+}
+
+bool Order::finished(Position at) const {
+  return samples_ - at.cursor < (last_batch_ == LastBatch::kDrop ? global_batch() : 1);
+}
+
+Position Order::after(Position at) const {
+  at.cursor += global_batch();
+  if (finished(at)) at.cursor = samples_;
+  return at;
+}
+
+Position Order::next_batch(Position at) const {
+  return finished(at) ? Position{at.epoch + 1, 0} : at;
+}
+
+std::int64_t Order::rows_at(Position at) const {
+  if (last_batch_ != LastBatch::kShort) return batch_size_;
+  return std::min(batch_size_, divide_up(samples_ - at.cursor, ranks_.world_size));
+}
+
+void Order::plan(Position at, detail::BatchPlan& plan) const {
+  const std::int64_t rows = rows_at(at);
+  plan.indices.resize(rows);
+  plan.keys.resize(rows);
+  plan.valid.resize(rows);
+
+  const std::uint64_t epoch_key = derive_key(seed_, at.epoch);
+  const std::uint64_t samples_key = derive_key(epoch_key, kForSamples);
+  const Permutation permutation(samples_, derive_key(epoch_key, kForPermutation));
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const std::int64_t position = at.cursor + ranks_.rank * rows + row;
+    const std::int64_t wrapped = position % samples_;  // Filler rows repeat the epoch's start.
+    plan.indices[row] = shuffle_ == Shuffle::Mode::kGlobal ? permutation(wrapped) : wrapped;
+    plan.keys[row] = derive_key(samples_key, position);
+    plan.valid[row] = position < samples_ ? 1 : 0;
+  }
+}
+
+std::unique_ptr<detail::PlanStream> Order::stream(Position from) const {
+  return std::make_unique<OrderStream>(*this, from);
+}
+
+LoaderState Order::save(Position at) const {
+  return {at.epoch, at.cursor, seed_, std::string(shuffle_.name()), samples_, fingerprint_};
+}
+
+Position Order::restore(const LoaderState& state) const {
+  expect_same("seed", state.seed, seed_);
+  expect_same("shuffle", state.shuffle, std::string(shuffle_.name()));
+  expect_same("data set's size", state.samples, samples_);
+  if (state.fingerprint != fingerprint_) {
+    throw ConfigError(
+        "this state is from another data set of the same size: its samples' names or labels "
+        "differ. Use that data set, or start an epoch afresh with set_epoch().");
+  }
+  check_epoch(state.epoch);
+  if (state.cursor < 0 || state.cursor > samples_) {
+    throw ConfigError(concat("this state is damaged: its cursor, ", state.cursor,
+                             ", is outside the ", samples_, " samples"));
+  }
+  return {state.epoch, state.cursor};
+}
+
+void check_epoch(std::int64_t epoch) {
+  if (epoch < 0 || epoch > kMaxEpoch) {
+    throw ConfigError(concat("an epoch must be from 0 to ", kMaxEpoch, ", not ", epoch));
+  }
+}
+
+}  // namespace feedline

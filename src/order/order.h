@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "feedline/detail/batch_plan.h"
+#include "feedline/options.h"
+#include "feedline/state.h"
+#include "order/ranks.h"
+
+namespace feedline {
+
+/// A place in the sequence that all ranks share.
+struct Position {
+  std::int64_t epoch = 0;
+  std::int64_t cursor = 0;  ///< Samples of this epoch that all ranks together have taken.
+
+  bool operator==(const Position&) const = default;
+};
+
+/// Which samples this rank takes at each position. Immutable, and a pure function of position.
+class Order {
+ public:
+  /// Throws ConfigError if the options are wrong or leave no batch.
+  Order(std::int64_t samples, std::uint64_t fingerprint, const LoaderOptions& options);
+
+  std::int64_t batches_per_epoch() const;
+  /// The most rows that any batch has.
+  std::int64_t largest_batch() const { return rows_at({}); }
+  std::string describe() const;
+  Ranks ranks() const { return ranks_; }
+
+  /// Whether the epoch has no batch left.
+  bool finished(Position at) const;
+  /// One batch on. After the last, the cursor is the size of the data set, dropped tail included,
+  /// so that the epoch stays finished under any other batch size.
+  Position after(Position at) const;
+  /// `at` itself, or the start of the next epoch if it is finished.
+  Position next_batch(Position at) const;
+
+  /// `at` must not be finished.
+  void plan(Position at, detail::BatchPlan& plan) const;
+  /// The plans from `from` on, through all later epochs.
+  std::unique_ptr<detail::PlanStream> stream(Position from) const;
+
+  LoaderState save(Position at) const;
+  /// Throws ConfigError for a state from another run.
+  Position restore(const LoaderState& state) const;
+
+ private:
+  std::int64_t rows_at(Position at) const;
+  std::int64_t global_batch() const { return batch_size_ * ranks_.world_size; }
+
+  std::int64_t samples_;
+  std::uint64_t fingerprint_;
+  std::int64_t batch_size_;
+  Choice<Shuffle::Mode> shuffle_;
+  std::uint64_t seed_;
+  LastBatch last_batch_;
+  Ranks ranks_;
+};
+
+/// Throws ConfigError unless `epoch` is a possible epoch number.
+void check_epoch(std::int64_t epoch);
+
+}  // namespace feedline

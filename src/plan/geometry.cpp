@@ -1,0 +1,109 @@
+#include "plan/geometry.h"
+
+#include <algorithm>
+
+namespace feedline {
+namespace {
+
+/// Which of `length` samples shows at `position`, which may be outside them.
+int padded_source(int position, int length, PaddingMode mode) {
+  if (position >= 0 && position < length) return position;
+  if (mode == PaddingMode::kConstant) return kFill;
+  if (mode == PaddingMode::kEdge || length == 1) return std::clamp(position, 0, length - 1);
+  const int repeated_edge = mode == PaddingMode::kSymmetric ? 1 : 0;
+  const int period = 2 * (length - 1 + repeated_edge);
+  const int phase = (position % period + period) % period;
+  return phase < length ? phase : period - phase - repeated_edge;
+}
+
+bool is_inside(int start, int length, int side) { return start >= 0 && start + length <= side; }
+
+}  // namespace
+
+void Axis::reset(int length) {
+  offset_ = 0;
+  scaling_ = {length, length, {}};
+  length_ = length;
+  first_ = 0;
+  step_ = 1;
+  listed_.clear();
+}
+
+void Axis::crop(int start, int length, PaddingMode mode) {
+  if (!is_padded() && is_inside(start, length, length_)) {
+    first_ = at(start);
+  } else {
+    spare_.resize(length);
+    for (int position = 0; position < length; ++position) {
+      const int source = padded_source(start + position, length_, mode);
+      spare_[position] = source == kFill ? kFill : at(source);
+    }
+    listed_.swap(spare_);
+  }
+  length_ = length;
+}
+
+void Axis::flip() {
+  if (is_padded()) {
+    std::reverse(listed_.begin(), listed_.end());
+  } else {
+    first_ = at(length_ - 1);
+    step_ = -step_;
+  }
+}
+
+void Axis::resize(int length, Filter filter) {
+  // The filters are symmetric, so an earlier flip can move behind the resize.
+  offset_ = std::min(at(0), at(length_ - 1));
+  scaling_ = {length_, length, filter};
+  length_ = length;
+  first_ = is_flipped() ? length - 1 : 0;
+}
+
+AxisJob Axis::job() {
+  spare_.resize(length_);
+  for (int position = 0; position < length_; ++position) spare_[position] = at(position);
+  return {offset_, scaling_, spare_};
+}
+
+void Geometry::reset(Size image) {
+  rows_.reset(image.height);
+  columns_.reset(image.width);
+  resized_ = false;
+  fill_.reset();
+}
+
+bool Geometry::try_crop(Rect window, PaddingMode mode, Color fill) {
+  const bool pads = !is_inside(window.top, window.height, rows_.length()) ||
+                    !is_inside(window.left, window.width, columns_.length());
+  if (pads && mode == PaddingMode::kConstant) {
+    if (fill_.value_or(fill) != fill) return false;
+    fill_ = fill;
+  }
+  rows_.crop(window.top, window.height, mode);
+  columns_.crop(window.left, window.width, mode);
+  return true;
+}
+
+bool Geometry::try_resize(Size size, Filter filter) {
+  if (size == this->size()) return true;
+  if (resized_ || rows_.is_padded() || columns_.is_padded()) return false;
+  // Nearest is the exception to symmetry: it breaks ties towards one side.
+  const bool flipped = rows_.is_flipped() || columns_.is_flipped();
+  if (flipped && filter.interpolation == Interpolation::kNearest) return false;
+  rows_.resize(size.height, filter);
+  columns_.resize(size.width, filter);
+  resized_ = true;
+  return true;
+}
+
+void Geometry::flip(bool horizontal, bool vertical) {
+  if (horizontal) columns_.flip();
+  if (vertical) rows_.flip();
+}
+
+void Geometry::render(RowReader& reader, Resampler& resampler, Canvas& canvas) {
+  resampler.run(reader, rows_.job(), columns_.job(), fill_.value_or(Color{}), canvas);
+}
+
+}  // namespace feedline

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "feedline/view.h"
+#include "kernels/resampler.h"
+
+namespace feedline {
+
+/// One axis of a Geometry.
+class Axis {
+ public:
+  void reset(int length);
+  int length() const { return length_; }
+
+  /// `start` and `start + length` may lie outside.
+  void crop(int start, int length, PaddingMode mode);
+  void flip();
+  bool is_padded() const { return !listed_.empty(); }
+  bool is_flipped() const { return step_ < 0; }
+  /// Only for an axis that is neither padded nor resized already.
+  void resize(int length, Filter filter);
+
+  /// Valid until the next change.
+  AxisJob job();
+
+ private:
+  int at(int position) const { return is_padded() ? listed_[position] : first_ + position * step_; }
+
+  int offset_ = 0;
+  Scaling scaling_;
+  // The picks are first_, first_ + step_ and so on, until padding makes it necessary to list them.
+  int length_ = 0;
+  int first_ = 0;
+  int step_ = 1;
+  std::vector<int> listed_;
+  std::vector<int> spare_;
+};
+
+/// As many crops, flips and paddings as follow one another, with at most one resize among them,
+/// in the form that one pass of the Resampler runs. Filter taps stop at the edge of a crop that
+/// comes before the resize, and reach past one that comes after, as they would unfused.
+class Geometry {
+ public:
+  void reset(Size image);
+  Size size() const { return {rows_.length(), columns_.length()}; }
+
+  /// These return false, and change nothing, if the step needs the pixels that the earlier ones
+  /// give. Straight after reset() both succeed.
+  bool try_crop(Rect window, PaddingMode mode, Color fill);
+  bool try_resize(Size size, Filter filter);
+  void flip(bool horizontal, bool vertical);
+
+  void render(RowReader& reader, Resampler& resampler, Canvas& canvas);
+
+ private:
+  Axis rows_;
+  Axis columns_;
+  bool resized_ = false;
+  std::optional<Color> fill_;
+};
+
+}  // namespace feedline

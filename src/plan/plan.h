@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/finish.h"
+#include "feedline/op.h"
+#include "feedline/sample.h"
+#include "feedline/schema.h"
+#include "plan/lazy_image.h"
+#include "plan/recipe.h"
+
+namespace feedline {
+
+/// What workers write for one field.
+struct Output {
+  /// As written on the host. An image's shape is (channels, height, width) whatever its layout.
+  Field field;
+  Finish host_finish = {};
+  /// What the GPU still has to do. The host then writes planar uint8.
+  std::optional<Finish> device_finish = {};
+
+  bool is_string() const { return feedline::is_string(field.kind); }
+  bool has_fixed_shape() const;
+  /// Padded to the batch's longest row, with a companion that holds the true lengths.
+  bool is_ragged() const { return !is_string() && field.kind != Kind::kImage && !has_fixed_shape(); }
+  std::string count_name() const { return field.name + "_count"; }
+};
+
+/// Where one sample's results go.
+class RowSink {
+ public:
+  virtual ~RowSink() = default;
+
+  /// Memory for the given output at this shape; a string's shape is its length.
+  virtual std::byte* reserve(std::size_t output, const Shape& shape) = 0;
+};
+
+/// The memory that one thread works in.
+struct Workspace {
+  LazyImage image;
+  Scratch<std::uint8_t> decoding;
+  Shape shape;
+};
+
+/// What happens to each sample between the source and the batch. Immutable, and free of threads
+/// and I/O: any number of workers run it at once, each with its own Workspace.
+class Plan {
+ public:
+  /// `gpus` names the devices that batches go to, and is empty for the host. Throws ConfigError.
+  Plan(Schema schema, std::vector<AnyOp> ops, Layout layout, std::string gpus);
+
+  const Schema& schema() const { return schema_; }
+  /// One for each field of the schema.
+  const std::vector<Output>& outputs() const { return outputs_; }
+  /// Whether every field is copied as it is, at a fixed size.
+  bool copies_rows() const;
+
+  /// No value of `sample` may still be a location. Throws DataError, or what an op throws.
+  void run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const;
+
+  std::string explain() const;
+
+ private:
+  Output plan_image(const Field& field, Layout layout) const;
+  void run_image(std::size_t position, const Value& value, std::uint64_t key, Workspace& workspace,
+                 RowSink& sink) const;
+
+  Schema schema_;
+  Recipe recipe_;
+  std::string gpus_;
+  std::vector<Output> outputs_;
+};
+
+}  // namespace feedline

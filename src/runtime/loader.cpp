@@ -1,0 +1,114 @@
+#include "feedline/loader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.h"
+#include "feedline/detail/loader_access.h"
+#include "runtime/session.h"
+
+namespace feedline {
+namespace {
+
+using detail::Session;
+
+Session& live(const std::shared_ptr<Session>& session) {
+  if (!session) throw Error("this loader or epoch was moved from");
+  return *session;
+}
+
+Deadline deadline_after(std::chrono::nanoseconds timeout) {
+  constexpr std::chrono::nanoseconds kLongest = std::chrono::years(100);  // Or the sum overflows.
+  return Clock::now() + std::min(timeout, kLongest);
+}
+
+/// The default stream exists on every GPU. Any other belongs to one.
+std::vector<Stream> on_each_device(Stream stream, const std::vector<Device>& devices) {
+  return std::vector<Stream>(stream == nullptr ? devices.size() : 1, stream);
+}
+
+std::vector<Stream> checked(std::vector<Stream> streams, const std::vector<Device>& devices) {
+  if (streams.size() != devices.size()) {
+    throw ConfigError(concat("give one stream for each of the loader's ", devices.size(),
+                             " devices, not ", streams.size()));
+  }
+  if (!devices.front().is_cuda()) streams.clear();
+  return streams;
+}
+
+}  // namespace
+
+Epoch::Epoch(std::shared_ptr<Session> session, std::vector<Stream> streams)
+    : session_(std::move(session)), streams_(std::move(streams)) {
+  live(session_).check_usable();
+}
+
+Epoch& Epoch::operator=(Epoch&& other) noexcept {
+  Epoch old(std::move(other));
+  std::swap(session_, old.session_);
+  std::swap(streams_, old.streams_);
+  std::swap(ticket_, old.ticket_);
+  return *this;
+}
+
+Epoch::~Epoch() {
+  if (session_) session_->abandon(ticket_);
+}
+
+std::optional<Batch> Epoch::next() { return live(session_).next(ticket_, streams_); }
+
+bool Epoch::wait_for(std::chrono::nanoseconds timeout) {
+  return live(session_).wait_for_next(ticket_, deadline_after(timeout));
+}
+
+Loader::Loader(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options)
+    : Loader(detail::LoaderAccess::make(std::move(source), std::move(ops), options, {})) {}
+
+std::int64_t Loader::size() const { return live(session_).order().batches_per_epoch(); }
+
+Epoch Loader::epoch(Stream stream) { return epoch(on_each_device(stream, devices())); }
+
+Epoch Loader::epoch(std::vector<Stream> streams) { return {session_, checked(std::move(streams), devices())}; }
+
+std::optional<Batch> Loader::peek(Stream stream) {
+  return live(session_).peek(checked(on_each_device(stream, devices()), devices()));
+}
+
+void Loader::set_epoch(std::int64_t epoch) { live(session_).set_epoch(epoch); }
+
+LoaderState Loader::state_dict() const { return live(session_).save(); }
+
+void Loader::load_state_dict(const LoaderState& state) { live(session_).restore(state); }
+
+LoaderStats Loader::stats() const { return live(session_).stats(); }
+
+std::string Loader::explain() const { return live(session_).explain(); }
+
+Device Loader::device() const { return devices().front(); }
+
+const std::vector<Device>& Loader::devices() const { return live(session_).devices(); }
+
+void Loader::trim() { live(session_).trim(); }
+
+void Loader::close() {
+  if (session_) session_->close();
+}
+
+namespace detail {
+
+Loader LoaderAccess::make(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options,
+                          Allocator host_allocator) {
+  return Loader(make_shared_unless_forked<Session>(std::move(source), std::move(ops), options,
+                                                   std::move(host_allocator)));
+}
+
+Epoch LoaderAccess::epoch(Loader& loader) { return {loader.session_, {}}; }
+
+std::optional<Batch> LoaderAccess::peek(Loader& loader) { return live(loader.session_).peek({}); }
+
+bool LoaderAccess::wait_to_peek(Loader& loader, std::chrono::nanoseconds timeout) {
+  return live(loader.session_).wait_to_peek(deadline_after(timeout));
+}
+
+}  // namespace detail
+}  // namespace feedline

@@ -1,0 +1,158 @@
+#include "runtime/pipeline.h"
+
+#include <pthread.h>
+
+#include <utility>
+
+namespace feedline {
+
+class Pipeline::Slot final : public Scheduler::Job {
+ public:
+  Slot(Pipeline& pipeline, const Blueprint& blueprint) : builder(blueprint), pipeline_(pipeline) {}
+
+  bool run_rows(int lane, std::int64_t first, std::int64_t count) noexcept override {
+    if (pipeline_.is_stale(*this)) return false;
+    builder.fill(pipeline_.lanes_[lane], first, count);
+    return true;
+  }
+
+  void finish() noexcept override {
+    attempt([&] { builder.seal(); });
+    pipeline_.publish_finished(*this);
+  }
+
+  /// Runs a step unless the batch has failed or is unwanted. What it throws becomes the outcome.
+  template <typename Step>
+  void attempt(Step step) noexcept {
+    if (outcome.error || pipeline_.is_stale(*this)) return;
+    try {
+      step();
+    } catch (...) {
+      outcome.error = std::current_exception();
+    }
+  }
+
+  BatchBuilder builder;
+  Shipment shipment;
+  Outcome outcome;
+  std::uint64_t generation = 0;
+  bool finished = false;  // Guarded by order_mutex_.
+
+ private:
+  Pipeline& pipeline_;
+};
+
+Pipeline::Pipeline(const Blueprint& blueprint, int threads, int prefetch, Wakeup& arrivals)
+    : arrivals_(arrivals), free_(prefetch + 1), ready_(prefetch), scheduler_(threads) {
+  for (int lane = 0; lane < threads; ++lane) lanes_.emplace_back(blueprint.plan);
+  in_progress_.reserve(prefetch);
+  for (int slot = 0; slot < prefetch; ++slot) {
+    free_.push(slots_.emplace_back(std::make_unique<Slot>(*this, blueprint)).get());
+  }
+  feeder_ = std::thread([this] { feed(); });
+}
+
+Pipeline::~Pipeline() {
+  stopping_ = true;
+  freed_.notify();
+  feeder_.join();
+  scheduler_.wait_until_idle();
+}
+
+void Pipeline::start(std::unique_ptr<detail::PlanStream> plans) {
+  {
+    const std::lock_guard lock(plans_mutex_);
+    new_plans_ = std::move(plans);
+    ++generation_;
+  }
+  front();  // Recycles what was ready.
+  freed_.notify();
+}
+
+const Outcome* Pipeline::front() {
+  while (ready_.read_available() > 0) {
+    if (!is_stale(*ready_.front())) return &ready_.front()->outcome;
+    pop();
+  }
+  return nullptr;
+}
+
+Outcome Pipeline::pop() {
+  Slot& slot = *ready_.front();
+  ready_.pop();
+  Outcome outcome = std::exchange(slot.outcome, {});
+  recycle(slot);
+  return outcome;
+}
+
+void Pipeline::feed() {
+  pthread_setname_np(pthread_self(), "feedline-feeder");
+  std::unique_ptr<detail::PlanStream> plans;
+  while (true) {
+    const std::uint64_t ticket = freed_.ticket();
+    if (stopping_) return;
+    Slot* slot = nullptr;
+    if (generation_ > 0 && free_.pop(slot)) {
+      launch(*slot, plans);
+    } else {
+      freed_.wait(ticket);
+    }
+  }
+}
+
+void Pipeline::launch(Slot& slot, std::unique_ptr<detail::PlanStream>& plans) {
+  // The slot's last batch may still be on its way to the GPU. This is the only thread that waits
+  // for a copy, and it does so before it takes a plan, which could go stale meanwhile.
+  try {
+    slot.shipment.settle();
+  } catch (...) {
+    slot.outcome.error = std::current_exception();
+  }
+  {
+    const std::lock_guard lock(plans_mutex_);
+    if (new_plans_) plans = std::move(new_plans_);
+    slot.generation = generation_;
+  }
+  {
+    const std::lock_guard lock(order_mutex_);
+    slot.finished = false;
+    in_progress_.push_back(&slot);
+  }
+  bool submitted = false;  // Once it is, the slot is no longer ours to look at.
+  slot.attempt([&] {
+    scheduler_.submit(slot, slot.builder.begin(*plans));
+    submitted = true;
+  });
+  if (!submitted) publish_finished(slot);
+}
+
+void Pipeline::publish_finished(Slot& finished) {
+  bool published = false;
+  {
+    const std::lock_guard lock(order_mutex_);
+    finished.finished = true;
+    while (!in_progress_.empty() && in_progress_.front()->finished) {
+      Slot& slot = *in_progress_.front();
+      in_progress_.erase(in_progress_.begin());
+      slot.attempt([&] { slot.outcome.batch = slot.builder.ship(slot.shipment); });
+      slot.builder.clear();
+      if (is_stale(slot)) {
+        slot.outcome = {};
+        recycle(slot);
+      } else {
+        ready_.push(&slot);
+        published = true;
+      }
+    }
+  }
+  if (published) arrivals_.notify();
+}
+
+bool Pipeline::is_stale(const Slot& slot) const { return stopping_ || slot.generation != generation_; }
+
+void Pipeline::recycle(Slot& slot) {
+  free_.push(&slot);
+  freed_.notify();
+}
+
+}  // namespace feedline

@@ -1,0 +1,85 @@
+// The ring. Each of its slots goes round like this:
+//
+//   free queue -> feeder thread -> workers, row by row -> ready queue -> consumer -> free queue
+//                 takes a plan     the last one starts
+//                 and buffers      the copy to the GPU
+//
+// A slot carries a batch but does not own its memory, which comes from the fields' pools. So the
+// slot is free again as soon as its batch is taken, however long the consumer keeps that.
+#pragma once
+
+#include <atomic>
+#include <boost/lockfree/queue.hpp>
+#include <boost/lockfree/spsc_queue.hpp>
+#include <cstdint>
+#include <deque>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "runtime/batch_builder.h"
+#include "runtime/scheduler.h"
+#include "runtime/wakeup.h"
+
+namespace feedline {
+
+/// A batch, or the error in its place.
+struct Outcome {
+  std::optional<Batch> batch;
+  std::exception_ptr error;
+};
+
+/// Turns a stream of plans into outcomes, in order, and up to `prefetch` ahead. Its methods are for
+/// one thread at a time, and only the destructor waits.
+class Pipeline {
+ public:
+  /// `arrivals` is notified whenever front() may have changed, and must outlive the pipeline.
+  Pipeline(const Blueprint& blueprint, int threads, int prefetch, Wakeup& arrivals);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  /// Waits for the rows being worked on and the copies in flight, and skips the rest.
+  ~Pipeline();
+
+  /// Discards all that was prefetched, and goes on with `plans`.
+  void start(std::unique_ptr<detail::PlanStream> plans);
+
+  /// The next outcome, or null if it is not ready.
+  const Outcome* front();
+  /// front() must have returned one.
+  Outcome pop();
+
+ private:
+  class Slot;
+
+  void feed();
+  void launch(Slot& slot, std::unique_ptr<detail::PlanStream>& plans);
+  void publish_finished(Slot& finished);
+  bool is_stale(const Slot& slot) const;
+  void recycle(Slot& slot);
+
+  Wakeup& arrivals_;
+  std::deque<Lane> lanes_;
+  std::vector<std::unique_ptr<Slot>> slots_;
+
+  boost::lockfree::queue<Slot*> free_;
+  Wakeup freed_;
+  // Workers take turns to push, under order_mutex_.
+  boost::lockfree::spsc_queue<Slot*> ready_;
+
+  std::mutex order_mutex_;
+  std::vector<Slot*> in_progress_;  // In the order of their plans.
+
+  // Work from before the latest start() is stale: it is skipped, and never delivered.
+  std::atomic<std::uint64_t> generation_ = 0;
+  std::mutex plans_mutex_;
+  std::unique_ptr<detail::PlanStream> new_plans_;  // Until the feeder takes them.
+  std::atomic<bool> stopping_ = false;
+
+  Scheduler scheduler_;
+  std::thread feeder_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,160 @@
+#include "feedline/image_folder.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "core/text.h"
+#include "feedline/random.h"
+#include "sources/image_scan.h"
+
+namespace feedline {
+namespace {
+
+using Names = std::vector<std::string>;
+
+std::string first_few(const Names& names) {
+  constexpr std::size_t kShown = 5;
+  const std::string shown = join(std::span(names).first(std::min(names.size(), kShown)));
+  return names.size() > kShown ? concat(shown, " and ", names.size() - kShown, " more") : shown;
+}
+
+std::map<std::string, std::int64_t> labels_by_name(const Names& classes) {
+  std::map<std::string, std::int64_t> labels;
+  for (const std::string& name : classes) {
+    if (!labels.emplace(name, labels.size()).second) {
+      throw ConfigError(concat("classes has \"", name, "\" twice"));
+    }
+  }
+  return labels;
+}
+
+/// Folders named 0, 1, 2, ... 10 sort as 0, 1, 10, 2, which surprises most people.
+void warn_if_numbers_mislead(const Names& classes) {
+  // A name with many digits is an identifier, which nobody takes for a label.
+  const auto is_small_number = [](const std::string& name) {
+    return name.size() <= 6 && name.find_first_not_of("0123456789") == std::string::npos;
+  };
+  if (!std::all_of(classes.begin(), classes.end(), is_small_number)) return;
+  for (std::int64_t label = 0; label < std::ssize(classes); ++label) {
+    if (std::stoll(classes[label]) == label) continue;
+    warn(concat("class folders are labelled in the order of their names as text, as in "
+                "torchvision, so the folder \"",
+                classes[label], "\" has the label ", label, ". Pass classes= to set the order."));
+    return;
+  }
+}
+
+std::uint64_t fingerprint_of(const PathTable& files) {
+  std::uint64_t hash = 0;
+  for (std::int64_t index = 0; index < files.size(); ++index) {
+    const PathTable::Entry file = files[index];
+    hash = derive_key(hash, XXH64(file.folder.data(), file.folder.size(), file.label));
+    hash = derive_key(hash, XXH64(file.name.data(), file.name.size(), 0));
+  }
+  return hash;
+}
+
+}  // namespace
+
+struct ImageFolder::Listing {
+  Listing(const std::filesystem::path& path, std::optional<Names> given_classes);
+
+  /// Fills `files`, and returns the folders that had no images.
+  Names add_class_folders(ImageScan& scan);
+
+  PathTable::Entry at(std::int64_t index) const {
+    if (index >= 0 && index < files.size()) return files[index];
+    throw ConfigError(concat("there is no sample ", index, " among ", files.size(), " images"));
+  }
+
+  std::string shown_root;     // As the user wrote it.
+  std::string absolute_root;  // For reading, which must survive a change of directory.
+  Names classes;
+  PathTable files;
+  std::uint64_t fingerprint = 0;
+};
+
+ImageFolder::Listing::Listing(const std::filesystem::path& path, std::optional<Names> given_classes)
+    : shown_root(path / "") {
+  if (path.empty()) throw ConfigError("ImageFolder needs a folder, and its path is empty");
+  ImageScan scan(shown_root);
+  absolute_root = std::filesystem::absolute(shown_root);
+  classes = given_classes.value_or(scan.folders());
+  const Names empty_folders = add_class_folders(scan);
+  const std::int64_t loose = scan.loose_images().size();
+
+  if (scan.foreign_images() > 0) {
+    warn(concat(shown_root, " has ", scan.foreign_images(),
+                " AVIF, HEIC, JPEG XL, JPEG 2000 or GIF files, which are left out"));
+  }
+  if (files.size() > 0) {
+    if (!empty_folders.empty()) {
+      warn(concat("these class folders of ", shown_root,
+                  " have no images, and keep their labels: ", first_few(empty_folders)));
+    }
+    if (loose > 0) {
+      warn(concat(loose, " images lie in ", shown_root, " beside its class folders, and are left out"));
+    }
+    if (!given_classes) warn_if_numbers_mislead(classes);
+  } else if (loose == 0) {
+    throw ConfigError(concat("found no images under ", shown_root, ", only ", scan.describe_rest()));
+  } else if (given_classes && !given_classes->empty()) {
+    throw ConfigError(concat("classes were given, but the images in ", shown_root,
+                             " are not in class folders. Leave classes out."));
+  } else {
+    classes.clear();
+    files = std::move(scan.loose_images());
+  }
+  fingerprint = fingerprint_of(files);
+}
+
+Names ImageFolder::Listing::add_class_folders(ImageScan& scan) {
+  const std::map<std::string, std::int64_t> labels = labels_by_name(classes);
+  Names empty_folders;
+  for (const std::string& folder : scan.folders()) {
+    const auto label = labels.find(folder);
+    if (label == labels.end()) {
+      throw ConfigError(concat(shown_root, " has the folder \"", folder,
+                               "\", which is not among the classes given: ", first_few(classes)));
+    }
+    if (scan.add_tree(folder, label->second, files) == 0) empty_folders.push_back(folder);
+  }
+  return empty_folders;
+}
+
+ImageFolder::ImageFolder(const std::filesystem::path& root)
+    : listing_(std::make_shared<Listing>(root, std::nullopt)) {}
+
+ImageFolder::ImageFolder(const std::filesystem::path& root, std::vector<std::string> classes)
+    : listing_(std::make_shared<Listing>(root, std::move(classes))) {}
+
+const std::vector<std::string>& ImageFolder::classes() const { return listing_->classes; }
+
+std::int64_t ImageFolder::size() const { return listing_->files.size(); }
+
+Schema ImageFolder::schema() const {
+  if (classes().empty()) return {Field::image("image")};
+  return {Field::image("image"), Field::label("label")};
+}
+
+void ImageFolder::read(std::int64_t index, Sample& sample) const {
+  const PathTable::Entry file = listing_->at(index);
+  std::string path = listing_->absolute_root;
+  path.append(file.folder).append(file.name);
+  sample["image"].locate({std::move(path)});
+  if (!classes().empty()) sample["label"].set(file.label);
+}
+
+std::string ImageFolder::name(std::int64_t index) const {
+  const PathTable::Entry file = listing_->at(index);
+  return concat(listing_->shown_root, file.folder, file.name);
+}
+
+std::uint64_t ImageFolder::fingerprint() const { return listing_->fingerprint; }
+
+}  // namespace feedline

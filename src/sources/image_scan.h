@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "io/directory.h"
+#include "sources/path_table.h"
+
+namespace feedline {
+
+/// Finds the image files under a root, by extension, and leaves out what operating systems and
+/// notebooks litter folders with.
+class ImageScan {
+ public:
+  /// `root` ends with a slash. Lists its top level, or throws ConfigError.
+  explicit ImageScan(std::string root);
+
+  /// The root's folders, in byte order.
+  const std::vector<std::string>& folders() const { return folders_; }
+
+  /// Adds the images under one of folders(), at any depth, and returns how many there were.
+  std::int64_t add_tree(const std::string& folder, std::int64_t label, PathTable& table);
+
+  /// The images that lie in the root itself.
+  PathTable& loose_images() { return loose_images_; }
+  /// Images in forms that are not read, such as AVIF and HEIC.
+  std::int64_t foreign_images() const { return foreign_images_; }
+  /// A phrase about the files that were left out.
+  std::string describe_rest() const;
+
+ private:
+  std::vector<std::string> list(const std::string& folder, std::int64_t label, PathTable& table);
+  void walk(const std::string& folder, std::int64_t label, PathTable& table);
+
+  std::string root_;
+  std::vector<std::string> folders_;
+  std::vector<DirectoryId> ancestors_;
+  PathTable loose_images_;
+  std::int64_t foreign_images_ = 0;
+  std::int64_t other_files_ = 0;
+  std::string other_example_;
+};
+
+}  // namespace feedline
