@@ -1,7 +1,7 @@
 """Runs the peers beside Feedline in alternating rounds, and prints median ratios.
 
-    pip install . -r bench/requirements.txt
-    python bench/compare.py FOLDER
+pip install . -r bench/requirements.txt
+python bench/compare.py FOLDER
 """
 
 import argparse
@@ -26,7 +26,9 @@ def is_installed(name: str) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", help="JPEGs in class folders")
     parser.add_argument("--peers", nargs="+", choices=list(PEERS)[1:], default=list(PEERS)[1:])
     parser.add_argument("--rounds", type=int, default=5)
@@ -55,12 +57,16 @@ def main() -> None:
         best[name] = max(candidates, key=functools.partial(measure, name, TRIAL_SECONDS))
         print(f"{name}: fastest with {PEERS[name].settings[best[name]]}", file=sys.stderr)
 
-    contenders = {name: functools.partial(measure, name, options.seconds, best[name]) for name in best}
+    contenders = {
+        name: functools.partial(measure, name, options.seconds, best[name]) for name in best
+    }
     rates = alternate(contenders, options.rounds)
     leads = {name: ratios(rates["feedline"], rates[name]) for name in rates}
     if options.json:
         medians = {name: statistics.median(lead) for name, lead in leads.items()}
-        print(json.dumps({"images_per_second": rates, "median_ratio": medians, "versions": versions}))
+        print(
+            json.dumps({"images_per_second": rates, "median_ratio": medians, "versions": versions})
+        )
         return
     print(f"{'':<28}{'images per second':<24}Feedline over it")
     for name, rate in rates.items():

@@ -34,24 +34,29 @@ struct Options {
 
 void add_flags(CLI::App& app, Options& options) {
   app.option_defaults()->always_capture_default();
-  app.add_option("folder", options.folder, "A folder of images, with or without class folders")->required();
-  app.add_option("--recipe", options.recipe, "Random crop and flip, or centre crop")->check(CLI::IsMember({"train", "val"}));
+  app.add_option("folder", options.folder, "A folder of images, with or without class folders")
+      ->required();
+  app.add_option("--recipe", options.recipe, "Random crop and flip, or centre crop")
+      ->check(CLI::IsMember({"train", "val"}));
   app.add_option("--batch-size", options.batch_size);
   app.add_option("--threads", options.threads, "By default, all that this process may use");
   app.add_option("--prefetch", options.prefetch);
   app.add_option("--device", options.device);
   app.add_option("--dtype", options.dtype);
   app.add_option("--layout", options.layout);
-  app.add_option("--seconds", options.seconds, "How long to measure")->check(CLI::NonNegativeNumber);
+  app.add_option("--seconds", options.seconds, "How long to measure")
+      ->check(CLI::NonNegativeNumber);
   app.add_option("--epochs", options.epochs, "Measure so many epochs instead");
-  app.add_option("--step-ms", options.step_ms, "Sleep this long for each batch, as a training step would")
+  app.add_option("--step-ms", options.step_ms,
+                 "Sleep this long for each batch, as a training step would")
       ->check(CLI::NonNegativeNumber);
   app.add_flag("--json", options.json, "Print JSON instead of a table");
 }
 
 std::vector<fl::AnyOp> recipe(const Options& options) {
   const fl::Normalize normalize({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}, options.dtype);
-  if (options.recipe == "train") return {fl::RandomResizedCrop(224), fl::RandomHorizontalFlip(), normalize};
+  if (options.recipe == "train")
+    return {fl::RandomResizedCrop(224), fl::RandomHorizontalFlip(), normalize};
   return {fl::Resize(256), fl::CenterCrop(224), normalize};
 }
 
@@ -118,7 +123,8 @@ void print_table(const Report& report) {
       "peak memory             %10.1f MB, of which the ring is %.1f\n",
       number("images"), report.at("device").get<std::string>().c_str(), number("threads"),
       number("seconds"), number("images_per_second"), number("images_per_core_second"),
-      number("first_batch_ms"), number("waiting_percent"), number("peak_memory_mb"), number("ring_mb"));
+      number("first_batch_ms"), number("waiting_percent"), number("peak_memory_mb"),
+      number("ring_mb"));
 }
 
 }  // namespace

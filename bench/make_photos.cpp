@@ -24,8 +24,9 @@ int main(int argc, char** argv) try {
     std::ofstream file;
     file.exceptions(std::ios::failbit | std::ios::badbit);
     file.open(folder / (std::to_string(index) + ".jpg"), std::ios::binary);
-    file << fl::synthetic::encode_jpeg(fl::synthetic::make_photo(kSizes.at(index % 3), index),
-                                       {.quality = 95, .luma_sampling = index % 4 == 0 ? 2 : 1, .optimize_tables = true});
+    file << fl::synthetic::encode_jpeg(
+        fl::synthetic::make_photo(kSizes.at(index % 3), index),
+        {.quality = 95, .luma_sampling = index % 4 == 0 ? 2 : 1, .optimize_tables = true});
     file.close();
   }
   return 0;

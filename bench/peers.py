@@ -44,7 +44,11 @@ def feedline(job: Job) -> Iterator[Any]:
 
     ops = [fl.RandomResizedCrop(SIDE), fl.RandomHorizontalFlip(), fl.Normalize(MEAN, STD)]
     loader = fl.Loader(
-        fl.ImageFolder(job.folder), ops, batch_size=job.batch_size, shuffle=True, threads=job.threads
+        fl.ImageFolder(job.folder),
+        ops,
+        batch_size=job.batch_size,
+        shuffle=True,
+        threads=job.threads,
     )
     while True:
         for batch in loader:
@@ -59,7 +63,11 @@ def _data_loader(job: Job, extra_workers: int, **dataset_options: Any) -> Iterat
     dataset = torchvision.datasets.ImageFolder(job.folder, **dataset_options)
     order = (i for _ in itertools.count() for i in random.sample(range(len(dataset)), len(dataset)))
     loader = torch.utils.data.DataLoader(
-        dataset, job.batch_size, sampler=order, num_workers=job.threads + extra_workers, prefetch_factor=4
+        dataset,
+        job.batch_size,
+        sampler=order,
+        num_workers=job.threads + extra_workers,
+        prefetch_factor=4,
     )
     for images, _labels in loader:
         yield images
@@ -91,7 +99,10 @@ def torchvision_v2(job: Job, extra_workers: int, planar_first: bool) -> Iterator
         v2.Normalize(MEAN, STD, inplace=True),
     ]
     return _data_loader(
-        job, extra_workers, transform=v2.Compose(steps), loader=lambda path: decode_image(path, mode="RGB")
+        job,
+        extra_workers,
+        transform=v2.Compose(steps),
+        loader=lambda path: decode_image(path, mode="RGB"),
     )
 
 
@@ -99,14 +110,24 @@ def dali(job: Job, extra_threads: int, dynamic: bool, depth: int) -> Iterator[An
     from nvidia.dali import Pipeline, fn, types
 
     pipeline = Pipeline(
-        job.batch_size, job.threads + extra_threads, device_id=None, prefetch_queue_depth=depth, exec_dynamic=dynamic
+        job.batch_size,
+        job.threads + extra_threads,
+        device_id=None,
+        prefetch_queue_depth=depth,
+        exec_dynamic=dynamic,
     )
     with pipeline:
         files, labels = fn.readers.file(files=list(map(str, job.files())), shuffle_after_epoch=True)
         images = fn.decoders.image_random_crop(
-            files, device="cpu", output_type=types.RGB, random_area=[0.08, 1.0], random_aspect_ratio=[3 / 4, 4 / 3]
+            files,
+            device="cpu",
+            output_type=types.RGB,
+            random_area=[0.08, 1.0],
+            random_aspect_ratio=[3 / 4, 4 / 3],
         )
-        images = fn.resize(images, size=[SIDE, SIDE], interp_type=types.INTERP_LINEAR, antialias=True)
+        images = fn.resize(
+            images, size=[SIDE, SIDE], interp_type=types.INTERP_LINEAR, antialias=True
+        )
         images = fn.crop_mirror_normalize(
             images,
             dtype=types.FLOAT,
@@ -118,7 +139,9 @@ def dali(job: Job, extra_threads: int, dynamic: bool, depth: int) -> Iterator[An
         pipeline.set_outputs(images, labels)
     pipeline.build()
     while True:
-        yield pipeline.run()[0]  # A list of samples: gathering it into one array would cost DALI a copy.
+        yield pipeline.run()[
+            0
+        ]  # A list of samples: gathering it into one array would cost DALI a copy.
 
 
 def turboloader(job: Job, extra_workers: int) -> Iterator[Any]:
@@ -152,7 +175,9 @@ def turboloader(job: Job, extra_workers: int) -> Iterator[Any]:
 
 
 def _grid(**choices: tuple[Any, ...]) -> list[dict[str, Any]]:
-    return [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
+    return [
+        dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())
+    ]
 
 
 @dataclass(frozen=True)
@@ -164,9 +189,13 @@ class Peer:
 
 PEERS = {
     "feedline": Peer(feedline, "feedline", _grid()),
-    "dali": Peer(dali, "nvidia.dali", _grid(extra_threads=(0, 1), dynamic=(False, True), depth=(2, 4))),
+    "dali": Peer(
+        dali, "nvidia.dali", _grid(extra_threads=(0, 1), dynamic=(False, True), depth=(2, 4))
+    ),
     "turboloader": Peer(turboloader, "turboloader", _grid(extra_workers=(0, 1))),
-    "v2": Peer(torchvision_v2, "torchvision", _grid(extra_workers=(0, 1), planar_first=(False, True))),
+    "v2": Peer(
+        torchvision_v2, "torchvision", _grid(extra_workers=(0, 1), planar_first=(False, True))
+    ),
     "pillow": Peer(pillow, "PIL", _grid(extra_workers=(0, 1))),
 }
 

@@ -95,7 +95,8 @@ void run(const ImageFolder& folder) {
   const std::vector<File> files = read_files(folder);
   const auto add = [&](const char* name, auto stage, auto... arguments) {
     // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns it.
-    benchmark::RegisterBenchmark(name, stage, std::cref(files), arguments...)->Unit(benchmark::kMicrosecond);
+    benchmark::RegisterBenchmark(name, stage, std::cref(files), arguments...)
+        ->Unit(benchmark::kMicrosecond);
   };
   add("decode/whole", decode, true);
   add("decode/crop", decode, false);
@@ -111,7 +112,8 @@ void run(const ImageFolder& folder) {
 
 int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
-  if (argc != 2) throw std::invalid_argument("usage: feedline_stages FOLDER [--benchmark_filter=...]");
+  if (argc != 2)
+    throw std::invalid_argument("usage: feedline_stages FOLDER [--benchmark_filter=...]");
   feedline::run(feedline::ImageFolder(argv[1]));
   return 0;
 } catch (const std::exception& error) {

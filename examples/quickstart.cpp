@@ -11,9 +11,10 @@ int main(int argc, char** argv) try {
   const std::array mean = {0.485, 0.456, 0.406};
   const std::array std = {0.229, 0.224, 0.225};
 
-  fl::Loader loader(fl::ImageFolder(argv[1]),
-                    {fl::RandomResizedCrop(224), fl::RandomHorizontalFlip(), fl::Normalize(mean, std)},
-                    {.batch_size = 256, .shuffle = true, .seed = 7, .device = argc > 2 ? argv[2] : "auto"});
+  fl::Loader loader(
+      fl::ImageFolder(argv[1]),
+      {fl::RandomResizedCrop(224), fl::RandomHorizontalFlip(), fl::Normalize(mean, std)},
+      {.batch_size = 256, .shuffle = true, .seed = 7, .device = argc > 2 ? argv[2] : "auto"});
   std::cout << loader.explain();
 
   for (int epoch = 0; epoch < 2; ++epoch) {

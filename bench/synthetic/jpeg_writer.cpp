@@ -32,7 +32,8 @@ std::string encode_jpeg(const Image& rgb, const JpegOptions& options) {
 
   jpeg_start_compress(&info, TRUE);
   while (info.next_scanline < info.image_height) {
-    auto* row = const_cast<std::uint8_t*>(&rgb.pixels[std::size_t{3} * info.next_scanline * info.image_width]);
+    auto* row = const_cast<std::uint8_t*>(
+        &rgb.pixels[std::size_t{3} * info.next_scanline * info.image_width]);
     jpeg_write_scanlines(&info, &row, 1);
   }
   jpeg_finish_compress(&info);

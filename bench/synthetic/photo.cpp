@@ -11,7 +11,9 @@ namespace feedline::synthetic {
 namespace {
 
 /// In [-1, 1).
-double noise(Rng& rng) { return static_cast<double>(static_cast<std::int64_t>(rng.bits())) * 0x1p-63; }
+double noise(Rng& rng) {
+  return static_cast<double>(static_cast<std::int64_t>(rng.bits())) * 0x1p-63;
+}
 
 void drop_leaf(Image& image, double radius, const std::array<double, 3>& tint, Rng& rng) {
   const double centre_y = (noise(rng) + 1) / 2 * image.size.height;
@@ -30,7 +32,8 @@ void drop_leaf(Image& image, double radius, const std::array<double, 3>& tint, R
     for (int x = std::max(0, static_cast<int>(centre_x - reach)); x < right; ++x) {
       const double shade = slope_y * (y - centre_y) + slope_x * (x - centre_x) + grain * noise(rng);
       std::uint8_t* pixel = &image.pixels[(static_cast<std::size_t>(y) * image.size.width + x) * 3];
-      for (const double level : colour) *pixel++ = static_cast<std::uint8_t>(std::clamp(level + shade, 0.0, 255.0));
+      for (const double level : colour)
+        *pixel++ = static_cast<std::uint8_t>(std::clamp(level + shade, 0.0, 255.0));
     }
   }
 }
@@ -43,7 +46,8 @@ Image make_photo(Size size, std::uint64_t seed) {
   const std::array<double, 3> tint = {30 * noise(rng), 30 * noise(rng), 30 * noise(rng)};
   const double diagonal = std::hypot(size.height, size.width);
   drop_leaf(image, 2 * diagonal, tint, rng);
-  for (int leaf = 4; leaf < 800; ++leaf) drop_leaf(image, diagonal * std::pow(leaf, -0.8), tint, rng);
+  for (int leaf = 4; leaf < 800; ++leaf)
+    drop_leaf(image, diagonal * std::pow(leaf, -0.8), tint, rng);
   return image;
 }
 

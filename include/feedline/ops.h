@@ -15,7 +15,7 @@
 namespace feedline {
 
 struct RandomResizedCropOptions {
-  std::array<double, 2> scale = {0.08, 1.0};       ///< Bounds on the crop's share of the area.
+  std::array<double, 2> scale = {0.08, 1.0};        ///< Bounds on the crop's share of the area.
   std::array<double, 2> ratio = {0.75, 4.0 / 3.0};  ///< Bounds on its width over its height.
   Choice<Interpolation> interpolation = Interpolation::kBilinear;
   bool antialias = true;
@@ -147,8 +147,10 @@ class RandomVerticalFlip final : public RandomFlip {
 struct PerChannel {
   PerChannel(std::initializer_list<double> numbers) : values(numbers) {}
   template <typename Range>
-  PerChannel(const Range& numbers) requires requires { std::begin(numbers); }
-      : values(std::begin(numbers), std::end(numbers)) {}
+  PerChannel(const Range& numbers) requires requires {
+    std::begin(numbers);
+  } : values(std::begin(numbers), std::end(numbers)) {
+  }
 
   std::vector<double> values;
 };

@@ -21,7 +21,9 @@ enum class Kind : std::uint8_t {
   kBytes,  ///< Stays on the host.
 };
 
-constexpr bool is_string(Kind kind) { return kind == Kind::kText || kind == Kind::kBytes; }
+constexpr bool is_string(Kind kind) {
+  return kind == Kind::kText || kind == Kind::kBytes;
+}
 
 /// An extent that differs from sample to sample.
 inline constexpr std::int64_t kVarying = -1;

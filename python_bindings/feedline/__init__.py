@@ -6,7 +6,14 @@ from feedline._devices import Gpu, devices
 from feedline._errors import ConfigError, DataError, DeviceError, Error, FeedlineWarning
 from feedline._loader import Loader
 from feedline._ops import (
-    CenterCrop, Normalize, Op, RandomCrop, RandomHorizontalFlip, RandomResizedCrop, RandomVerticalFlip, Resize,
+    CenterCrop,
+    Normalize,
+    Op,
+    RandomCrop,
+    RandomHorizontalFlip,
+    RandomResizedCrop,
+    RandomVerticalFlip,
+    Resize,
 )
 from feedline._prefetch import Prefetcher, prefetch
 from feedline._sources import ImageFolder, Source
@@ -15,9 +22,28 @@ from feedline._tensor import Tensor
 __version__: str = _core.version
 
 __all__ = [
-    "Batch", "CenterCrop", "ConfigError", "DataError", "DeviceError", "Error", "FeedlineWarning", "Gpu",
-    "ImageFolder", "Loader", "Normalize", "Op", "Prefetcher", "RandomCrop", "RandomHorizontalFlip",
-    "RandomResizedCrop", "RandomVerticalFlip", "Resize", "Source", "Tensor", "devices", "prefetch",
+    "Batch",
+    "CenterCrop",
+    "ConfigError",
+    "DataError",
+    "DeviceError",
+    "Error",
+    "FeedlineWarning",
+    "Gpu",
+    "ImageFolder",
+    "Loader",
+    "Normalize",
+    "Op",
+    "Prefetcher",
+    "RandomCrop",
+    "RandomHorizontalFlip",
+    "RandomResizedCrop",
+    "RandomVerticalFlip",
+    "Resize",
+    "Source",
+    "Tensor",
+    "devices",
+    "prefetch",
 ]
 
 # Tracebacks and pickles then use the public names, which outlast the private modules.

@@ -62,7 +62,9 @@ def optional(convert: Callable[[str, Any], T], name: str, value: object) -> T | 
     return None if value is None else convert(name, value)
 
 
-def several(convert: Callable[[str, Any], T], name: str, value: Any, counts: tuple[int, ...]) -> list[T]:
+def several(
+    convert: Callable[[str, Any], T], name: str, value: Any, counts: tuple[int, ...]
+) -> list[T]:
     """The items of a sequence, array or tensor. A single number counts as one item."""
     plain = value.tolist() if hasattr(value, "tolist") else value
     ordered = isinstance(plain, Iterable) and not isinstance(plain, str | bytes | Mapping | Set)

@@ -28,7 +28,12 @@ peak memory             {peak_memory_mb:10.1f} MB, of which the ring is {ring_mb
 def add_command(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", help="a folder of images, with or without class folders")
-    add("--recipe", choices=["train", "val"], default="train", help="random crop and flip, or centre crop")
+    add(
+        "--recipe",
+        choices=["train", "val"],
+        default="train",
+        help="random crop and flip, or centre crop",
+    )
     add("--batch-size", type=int, default=50)
     add("--threads", type=int, help="by default, all that this process may use")
     add("--prefetch", type=int)
@@ -37,7 +42,12 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     add("--layout", default="NCHW")
     add("--seconds", type=_amount, default=5.0, help="how long to measure")
     add("--epochs", type=int, default=0, help="measure so many epochs instead")
-    add("--step-ms", type=_amount, default=0.0, help="sleep this long for each batch, as a training step would")
+    add(
+        "--step-ms",
+        type=_amount,
+        default=0.0,
+        help="sleep this long for each batch, as a training step would",
+    )
     add("--json", action="store_true", help="print JSON instead of a table")
     parser.set_defaults(run=_run)
 

@@ -12,7 +12,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="feedline", description="Feedline keeps a GPU fed.")
     parser.add_argument("--version", action="version", version=f"feedline {_core.version}")
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
-    _bench.add_command(commands.add_parser("bench", help="measure how fast a folder of images loads"))
+    _bench.add_command(
+        commands.add_parser("bench", help="measure how fast a folder of images loads")
+    )
     options = parser.parse_args(argv)
     try:
         options.run(options)

@@ -16,12 +16,24 @@ class Op:
     def describe(self) -> str: ...
 
 def random_resized_crop(
-    size: Sequence[int], scale: Sequence[float], ratio: Sequence[float], interpolation: str, antialias: bool, /
+    size: Sequence[int],
+    scale: Sequence[float],
+    ratio: Sequence[float],
+    interpolation: str,
+    antialias: bool,
+    /,
 ) -> Op: ...
-def resize(size: Sequence[int], interpolation: str, max_size: int | None, antialias: bool, /) -> Op: ...
+def resize(
+    size: Sequence[int], interpolation: str, max_size: int | None, antialias: bool, /
+) -> Op: ...
 def center_crop(size: Sequence[int], /) -> Op: ...
 def random_crop(
-    size: Sequence[int], padding: Sequence[int], pad_if_needed: bool, fill: Sequence[int], padding_mode: str, /
+    size: Sequence[int],
+    padding: Sequence[int],
+    pad_if_needed: bool,
+    fill: Sequence[int],
+    padding_mode: str,
+    /,
 ) -> Op: ...
 def random_horizontal_flip(p: float, /) -> Op: ...
 def random_vertical_flip(p: float, /) -> Op: ...
@@ -63,15 +75,28 @@ class Loader:
     def close(self) -> None: ...
 
 def loader(
-    source: Source, ops: Sequence[Op], batch_size: int, shuffle: str, seed: int, last_batch: str,
-    rank: int | None, world_size: int | None, distributed: bool | None, devices: Sequence[str],
-    layout: str, threads: int | None, prefetch: int | None, /,
+    source: Source,
+    ops: Sequence[Op],
+    batch_size: int,
+    shuffle: str,
+    seed: int,
+    last_batch: str,
+    rank: int | None,
+    world_size: int | None,
+    distributed: bool | None,
+    devices: Sequence[str],
+    layout: str,
+    threads: int | None,
+    prefetch: int | None,
+    /,
 ) -> Loader: ...
 def gpus() -> list[tuple[str, str, int, int]]: ...
 
 class Uploader:
     def device(self) -> str: ...
-    def upload(self, arrays: Sequence[tuple[int, str, Sequence[int], Sequence[int]]], /) -> list[Tensor]: ...
+    def upload(
+        self, arrays: Sequence[tuple[int, str, Sequence[int], Sequence[int]]], /
+    ) -> list[Tensor]: ...
     def close(self) -> None: ...
 
 def uploader(device: Sequence[str], depth: int, /) -> Uploader: ...

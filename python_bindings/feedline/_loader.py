@@ -158,7 +158,7 @@ class Loader:
 
 class _Epoch:
     # Not a generator, which would end at the first DataError.
-    __slots__ = ("_next", "_loader")
+    __slots__ = ("_loader", "_next")
 
     def __init__(self, loader: Loader) -> None:
         self._next = loader._native.epoch().next
@@ -199,7 +199,9 @@ def _shuffle_name(shuffle: object) -> str:
     return "global" if arguments.boolean("shuffle", shuffle) else "none"
 
 
-def _ranks(rank: object, world_size: object, distributed: object) -> tuple[int | None, int | None, bool | None]:
+def _ranks(
+    rank: object, world_size: object, distributed: object
+) -> tuple[int | None, int | None, bool | None]:
     given = (
         arguments.optional(arguments.integer, "rank", rank),
         arguments.optional(arguments.integer, "world_size", world_size),

@@ -4,7 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from feedline import _core
-from feedline._arguments import boolean, dtype_name, integer, optional, real, repeated, several, text
+from feedline._arguments import (
+    boolean,
+    dtype_name,
+    integer,
+    optional,
+    real,
+    repeated,
+    several,
+    text,
+)
 
 Ints = int | Sequence[int]
 

@@ -53,7 +53,9 @@ class Parcel:
         if isinstance(leaf, Tensor) and leaf.device != self._device:
             return self._pack_numpy(leaf.to_numpy(), FRAMEWORKS["feedline"])
         if type(leaf) in (np.ndarray, np.memmap) and leaf.dtype.name in _core.dtypes:
-            return self._pack_numpy(leaf, Tensor.to_numpy if self._device == "cpu" else FRAMEWORKS["feedline"])
+            return self._pack_numpy(
+                leaf, Tensor.to_numpy if self._device == "cpu" else FRAMEWORKS["feedline"]
+            )
         return leaf
 
     def _pack_torch(self, torch: Any, tensor: Any) -> _Placeholder:

@@ -19,7 +19,11 @@ _PATIENCE_SECONDS = 1.0
 
 
 def prefetch(
-    iterable: Iterable[Any], device: object = "auto", *, depth: int = 2, framework: str | None = None
+    iterable: Iterable[Any],
+    device: object = "auto",
+    *,
+    depth: int = 2,
+    framework: str | None = None,
 ) -> "Prefetcher":
     """Reads `iterable` on a thread of its own, and sends its arrays to `device` ahead of their use.
 
@@ -40,11 +44,15 @@ def prefetch(
 class Prefetcher:
     """What prefetch() returns. It can be iterated as often as its iterable can."""
 
-    def __init__(self, iterable: Iterable[Any], device: object, *, depth: int, framework: str | None) -> None:
+    def __init__(
+        self, iterable: Iterable[Any], device: object, *, depth: int, framework: str | None
+    ) -> None:
         if not isinstance(iterable, Iterable) and not hasattr(iterable, "__getitem__"):
             arguments.refuse("iterable", "something to iterate over", iterable)
         if framework not in (None, *FRAMEWORKS):
-            arguments.refuse("framework", f"None or one of {', '.join(map(repr, FRAMEWORKS))}", framework)
+            arguments.refuse(
+                "framework", f"None or one of {', '.join(map(repr, FRAMEWORKS))}", framework
+            )
         self.iterable = iterable
         self._depth = arguments.integer("depth", depth, range(1, 4097))
         self._framework = framework
@@ -113,13 +121,17 @@ class Prefetcher:
 
 def _refuse_if_forked(process: int) -> None:
     if os.getpid() != process:
-        raise Error("this prefetcher belongs to the parent process: its thread did not survive the fork")
+        raise Error(
+            "this prefetcher belongs to the parent process: its thread did not survive the fork"
+        )
 
 
 class _Reader:
     """The thread of one pass. It knows nothing of its consumer, which can therefore be collected."""
 
-    def __init__(self, items: Iterator[Any], uploader: _core.Uploader, depth: int, framework: str | None) -> None:
+    def __init__(
+        self, items: Iterator[Any], uploader: _core.Uploader, depth: int, framework: str | None
+    ) -> None:
         self._process = os.getpid()
         self._results: queue.SimpleQueue[Parcel | BaseException] = queue.SimpleQueue()
         # A token for each item that it may read. Unlike a semaphore, this is safe in a finaliser.
@@ -128,7 +140,10 @@ class _Reader:
             self._room.put(None)
         self._stopped_because: str | None = None
         self._thread = threading.Thread(
-            target=self._read, args=(items, uploader, framework), name="feedline-prefetch", daemon=True
+            target=self._read,
+            args=(items, uploader, framework),
+            name="feedline-prefetch",
+            daemon=True,
         )
         self._thread.start()
         _exit.close_at_exit(self)

@@ -33,7 +33,9 @@ class ImageFolder(Source):
             the labels of a validation set that lacks a class.
     """
 
-    def __init__(self, root: str | bytes | os.PathLike[Any], classes: Iterable[str] | None = None) -> None:
+    def __init__(
+        self, root: str | bytes | os.PathLike[Any], classes: Iterable[str] | None = None
+    ) -> None:
         if not isinstance(root, str | bytes | os.PathLike) or b"\0" in os.fsencode(root):
             arguments.refuse("root", "a path", root)
         self.root = os.fsdecode(os.path.expanduser(root))

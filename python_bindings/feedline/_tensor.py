@@ -132,7 +132,9 @@ def _consumer_stream(stream: object, on_host: bool, copy: bool) -> int | None:
         return None
     if stream == 0:
         raise BufferError("DLPack forbids stream 0: the legacy default stream is 1")
-    return _LEGACY_STREAM if stream is None else arguments.integer("stream", stream, arguments.UINT64)
+    return (
+        _LEGACY_STREAM if stream is None else arguments.integer("stream", stream, arguments.UINT64)
+    )
 
 
 class _OnHost:

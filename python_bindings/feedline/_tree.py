@@ -25,7 +25,9 @@ def map_leaves(convert: Callable[[Any], Any], tree: Any) -> Any:
         duplicate = copy.copy(tree)
         for field in dataclasses.fields(tree):
             if hasattr(tree, field.name):
-                object.__setattr__(duplicate, field.name, map_leaves(convert, getattr(tree, field.name)))
+                object.__setattr__(
+                    duplicate, field.name, map_leaves(convert, getattr(tree, field.name))
+                )
         return duplicate
     return convert(tree)
 

@@ -17,15 +17,21 @@ void bind_tensor(nb::module_& module) {
       .def("strides", &Tensor::strides)
       .def("dtype", [](const Tensor& tensor) { return Choice(tensor.dtype()).name(); })
       .def("gpu", [](const Tensor& tensor) { return tensor.device().index; })
-      .def("address", [](const Tensor& tensor) { return reinterpret_cast<std::uintptr_t>(tensor.raw_data()); })
-      .def("bits", [](const Tensor& tensor) {
-        const DType dtype = tensor.dtype() == DType::kBFloat16 ? DType::kUInt16 : tensor.dtype();
-        return Tensor(tensor.storage(), tensor.raw_data(), dtype, tensor.shape(), tensor.strides());
-      })
+      .def("address",
+           [](const Tensor& tensor) { return reinterpret_cast<std::uintptr_t>(tensor.raw_data()); })
+      .def("bits",
+           [](const Tensor& tensor) {
+             const DType dtype =
+                 tensor.dtype() == DType::kBFloat16 ? DType::kUInt16 : tensor.dtype();
+             return Tensor(tensor.storage(), tensor.raw_data(), dtype, tensor.shape(),
+                           tensor.strides());
+           })
       .def("record_stream",
-           [](const Tensor& tensor, std::uintptr_t stream) { tensor.record_stream(to_pointer<Stream>(stream)); })
-      .def("capsule", [](const Tensor& tensor, std::optional<std::uintptr_t> handle, bool versioned, bool copy,
-                         bool to_host) {
+           [](const Tensor& tensor, std::uintptr_t stream) {
+             tensor.record_stream(to_pointer<Stream>(stream));
+           })
+      .def("capsule", [](const Tensor& tensor, std::optional<std::uintptr_t> handle, bool versioned,
+                         bool copy, bool to_host) {
         std::optional<Stream> stream;
         if (handle) stream = to_pointer<Stream>(*handle);
         return to_capsule(tensor, stream, versioned, copy, to_host);
@@ -40,7 +46,8 @@ void bind_batch(nb::module_& module) {
       .def("size", &Batch::size)
       .def("names", &Batch::names)
       .def("contains", &Batch::contains)
-      .def("tensor", [](const Batch& batch, std::string_view name) -> Tensor { return batch[name]; })
+      .def("tensor",
+           [](const Batch& batch, std::string_view name) -> Tensor { return batch[name]; })
       .def("indices", [](const Batch& batch) { return to_bytearray(batch.indices()); })
       .def("valid", [](const Batch& batch) { return to_bytearray(batch.valid()); })
       .def("parts", &Batch::parts);

@@ -22,7 +22,8 @@ nb::list list_gpus() {
 }
 
 PyUploader make_uploader(const std::vector<std::string>& device, int depth) {
-  return with_warnings([&] { return PyUploader(without_gil([&] { return detail::Uploader(device, depth); })); });
+  return with_warnings(
+      [&] { return PyUploader(without_gil([&] { return detail::Uploader(device, depth); })); });
 }
 
 std::vector<Tensor> upload(const PyUploader& uploader, const std::vector<ArrayFacts>& facts) {
@@ -39,7 +40,8 @@ std::vector<Tensor> upload(const PyUploader& uploader, const std::vector<ArrayFa
 
 void bind_devices(nb::module_& module) {
   module.def("gpus", list_gpus);
-  module.attr("dtypes") = std::vector(spelling(DType{}).names.begin(), spelling(DType{}).names.end());
+  module.attr("dtypes") =
+      std::vector(spelling(DType{}).names.begin(), spelling(DType{}).names.end());
   nb::class_<PyUploader>(module, "Uploader")
       .def("device", [](const PyUploader& uploader) { return uploader->device().name(); })
       .def("upload", upload)

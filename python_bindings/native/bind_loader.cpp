@@ -31,18 +31,22 @@ class PyEpoch {
   bool busy_ = false;  // Guarded by the GIL.
 };
 
-PyLoader make_loader(const AnySource& source, const std::vector<AnyOp>& ops, std::int64_t batch_size,
-                     const std::string& shuffle, std::uint64_t seed, const std::string& last_batch,
-                     std::optional<int> rank, std::optional<int> world_size, std::optional<bool> distributed,
+PyLoader make_loader(const AnySource& source, const std::vector<AnyOp>& ops,
+                     std::int64_t batch_size, const std::string& shuffle, std::uint64_t seed,
+                     const std::string& last_batch, std::optional<int> rank,
+                     std::optional<int> world_size, std::optional<bool> distributed,
                      const std::vector<std::string>& devices, const std::string& layout,
                      std::optional<int> threads, std::optional<int> prefetch) {
-  const LoaderOptions options = {batch_size, shuffle, seed, last_batch, rank, world_size,
-                                 distributed, devices, layout, threads, prefetch};
-  return with_warnings([&] { return PyLoader(without_gil([&] { return Loader(source, ops, options); })); });
+  const LoaderOptions options = {batch_size,  shuffle, seed,   last_batch, rank,    world_size,
+                                 distributed, devices, layout, threads,    prefetch};
+  return with_warnings(
+      [&] { return PyLoader(without_gil([&] { return Loader(source, ops, options); })); });
 }
 
 std::optional<Batch> peek(const PyLoader& loader) {
-  wait_interruptibly([&](std::chrono::nanoseconds timeout) { return LoaderAccess::wait_to_peek(*loader, timeout); });
+  wait_interruptibly([&](std::chrono::nanoseconds timeout) {
+    return LoaderAccess::wait_to_peek(*loader, timeout);
+  });
   return LoaderAccess::peek(*loader);
 }
 
@@ -74,11 +78,13 @@ void bind_loader(nb::module_& module) {
       .def("size", [](const PyLoader& loader) { return loader->size(); })
       .def("epoch", [](const PyLoader& loader) { return PyEpoch(LoaderAccess::epoch(*loader)); })
       .def("peek", peek)
-      .def("set_epoch", [](const PyLoader& loader, std::int64_t epoch) { loader->set_epoch(epoch); })
+      .def("set_epoch",
+           [](const PyLoader& loader, std::int64_t epoch) { loader->set_epoch(epoch); })
       .def("save", [](const PyLoader& loader) { return loader->state_dict().to_json(); })
-      .def("restore", [](const PyLoader& loader, std::string_view json) {
-        loader->load_state_dict(LoaderState::from_json(json));
-      })
+      .def("restore",
+           [](const PyLoader& loader, std::string_view json) {
+             loader->load_state_dict(LoaderState::from_json(json));
+           })
       .def("stats", stats)
       .def("explain", [](const PyLoader& loader) { return loader->explain(); })
       .def("devices", device_names)

@@ -11,29 +11,33 @@ namespace {
 using Pair = std::array<int, 2>;
 using Bounds = std::array<double, 2>;
 
-Size to_size(Pair size) { return {size[0], size[1]}; }
+Size to_size(Pair size) {
+  return {size[0], size[1]};
+}
 
-AnyOp random_resized_crop(Pair size, Bounds scale, Bounds ratio, const std::string& interpolation, bool antialias) {
+AnyOp random_resized_crop(Pair size, Bounds scale, Bounds ratio, const std::string& interpolation,
+                          bool antialias) {
   return RandomResizedCrop(to_size(size), {scale, ratio, interpolation, antialias});
 }
 
 /// `size` has no side, the short one, or both.
-AnyOp resize(const std::vector<int>& size, const std::string& interpolation, std::optional<int> max_size,
-             bool antialias) {
+AnyOp resize(const std::vector<int>& size, const std::string& interpolation,
+             std::optional<int> max_size, bool antialias) {
   const ResizeOptions options = {interpolation, max_size, antialias};
   if (size.empty()) return Resize(std::nullopt, options);
   return size.size() == 1 ? Resize(size[0], options) : Resize(Size(size[0], size[1]), options);
 }
 
-AnyOp random_crop(Pair size, std::array<int, 4> padding, bool pad_if_needed, std::array<int, 3> fill,
-                  const std::string& padding_mode) {
+AnyOp random_crop(Pair size, std::array<int, 4> padding, bool pad_if_needed,
+                  std::array<int, 3> fill, const std::string& padding_mode) {
   return RandomCrop(to_size(size), {{padding[0], padding[1], padding[2], padding[3]},
                                     pad_if_needed,
                                     {fill[0], fill[1], fill[2]},
                                     padding_mode});
 }
 
-AnyOp normalize(const std::vector<double>& mean, const std::vector<double>& std, const std::string& dtype) {
+AnyOp normalize(const std::vector<double>& mean, const std::vector<double>& std,
+                const std::string& dtype) {
   return with_warnings([&] { return Normalize(mean, std, dtype); });
 }
 

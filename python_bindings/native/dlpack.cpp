@@ -17,7 +17,14 @@ constexpr std::int32_t kCpuDevice = 1;
 constexpr std::int32_t kCudaDevice = 2;
 constexpr std::uint64_t kCopiedFlag = 2;
 
-enum class TypeCode : std::uint8_t { kInt = 0, kUInt = 1, kFloat = 2, kBFloat = 4, kComplex = 5, kBool = 6 };
+enum class TypeCode : std::uint8_t {
+  kInt = 0,
+  kUInt = 1,
+  kFloat = 2,
+  kBFloat = 4,
+  kComplex = 5,
+  kBool = 6
+};
 
 struct DlTensor {
   void* data;
@@ -127,9 +134,13 @@ detail::Buffer duplicate(const Tensor& tensor, Stream stream, bool to_host) {
 
 nb::object to_capsule(const Tensor& tensor, std::optional<Stream> stream, bool versioned, bool copy,
                       bool to_host) {
-  Export exported = {copy ? duplicate(tensor, stream.value_or(nullptr), to_host) : share(tensor, stream),
-                     copy && to_host ? Device{} : tensor.device(),
-                     tensor.dtype(), tensor.shape(), tensor.strides(), copy};
+  Export exported = {
+      copy ? duplicate(tensor, stream.value_or(nullptr), to_host) : share(tensor, stream),
+      copy && to_host ? Device{} : tensor.device(),
+      tensor.dtype(),
+      tensor.shape(),
+      tensor.strides(),
+      copy};
   return versioned ? wrap<Versioned>(std::move(exported)) : wrap<Legacy>(std::move(exported));
 }
 

@@ -13,7 +13,9 @@ std::vector<std::string>& pending_warnings() {
   return messages;
 }
 
-nb::object from_errors(const char* name) { return nb::module_::import_("feedline._errors").attr(name); }
+nb::object from_errors(const char* name) {
+  return nb::module_::import_("feedline._errors").attr(name);
+}
 
 template <typename... Arguments>
 void raise(const char* type, const Arguments&... arguments) {
@@ -25,7 +27,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const DataError& error) {
-    raise("DataError", decode(error.what()), decode(error.name()), error.index(), decode(error.cause()));
+    raise("DataError", decode(error.what()), decode(error.name()), error.index(),
+          decode(error.cause()));
   } catch (const ConfigError& error) {
     raise("ConfigError", decode(error.what()));
   } catch (const DeviceError& error) {

@@ -52,7 +52,8 @@ std::string explain_refusal(std::string_view file) {
   if (file.starts_with("version https://git-lfs")) {
     return "it is a Git LFS pointer, not an image. Run `git lfs pull`";
   }
-  if (is_markup(file)) return "it is an HTML or XML page, not an image. Its download may have failed";
+  if (is_markup(file))
+    return "it is an HTML or XML page, not an image. Its download may have failed";
   std::string start;
   for (const unsigned char byte : file.substr(0, 8)) {
     start += concat(" ", std::hex, std::setw(2), std::setfill('0'), int{byte});

@@ -101,7 +101,8 @@ class Decompressor {
     switch (errors_.msg_code) {
       case JWRN_JPEG_EOF: return explain_truncation();
       case JERR_BAD_PRECISION: return concat("it is a ", detail, "-bit JPEG, which is not decoded");
-      case JERR_SOF_UNSUPPORTED: return "it is a lossless or hierarchical JPEG, which is not decoded";
+      case JERR_SOF_UNSUPPORTED:
+        return "it is a lossless or hierarchical JPEG, which is not decoded";
       case JERR_OUT_OF_MEMORY: return "there is not enough memory to decode it";
       default: break;
     }
@@ -150,9 +151,10 @@ class JpegReader final : public RowReader {
 
     region_ = region;
     skipped_bytes_ = (region.left - left) * info.output_components;
-    // libjpeg-turbo's colour conversion is fastest into aligned rows.
+    // Misaligned on purpose: libjpeg-turbo writes aligned rows past the cache, and we read them
+    // next.
     const auto stride = round_up<std::size_t>(std::size_t{width} * info.output_components, 64);
-    std::uint8_t* memory = scratch_.take(stride * kStripRows);
+    std::uint8_t* memory = scratch_.take(stride * kStripRows + 8) + 8;
     for (int row = 0; row < kStripRows; ++row) strip_.at(row) = memory + row * stride;
   }
 

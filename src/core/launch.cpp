@@ -30,8 +30,8 @@ constexpr std::array<Launcher, 4> kLaunchers = {{
 std::optional<int> leading_number(const char* variable) {
   const char* text = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): we never set any.
   int number = 0;
-  if (text == nullptr || std::from_chars(text, text + std::strlen(text), number).ec != std::errc() ||
-      number < 0) {
+  if (text == nullptr ||
+      std::from_chars(text, text + std::strlen(text), number).ec != std::errc() || number < 0) {
     return std::nullopt;
   }
   return number;

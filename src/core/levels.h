@@ -71,7 +71,8 @@ FEEDLINE_ANY_DEVICE Float16 narrow<Float16>(float value) {
           ? float_bits(__builtin_fabsf(value) + half::kSubnormalRounder) -
                 float_bits(half::kSubnormalRounder)
           : (size - half::kExponentGap + 0xfffU + ((size >> 13U) & 1U)) >> 13U;
-  return {static_cast<std::uint16_t>(sign | (rounded < half::kInfinity ? rounded : half::kInfinity))};
+  return {
+      static_cast<std::uint16_t>(sign | (rounded < half::kInfinity ? rounded : half::kInfinity))};
 #endif
 }
 

@@ -30,17 +30,29 @@ constexpr auto kLastBatches = list("short", "drop", "pad");
 std::size_t Spelling::find(std::string_view name) const {
   const auto found = std::find(names.begin(), names.end(), name);
   if (found == names.end()) {
-    throw ConfigError(concat(option, " must be one of \"", join(names, "\", \""), "\", not \"",
-                             name, "\""));
+    throw ConfigError(
+        concat(option, " must be one of \"", join(names, "\", \""), "\", not \"", name, "\""));
   }
   return found - names.begin();
 }
 
-Spelling spelling(DType /*tag*/) { return {"dtype", kDTypes}; }
-Spelling spelling(Layout /*tag*/) { return {"layout", kLayouts}; }
-Spelling spelling(Interpolation /*tag*/) { return {"interpolation", kInterpolations}; }
-Spelling spelling(PaddingMode /*tag*/) { return {"padding_mode", kPaddingModes}; }
-Spelling spelling(Shuffle::Mode /*tag*/) { return {"shuffle, if not a bool,", kShuffles}; }
-Spelling spelling(LastBatch /*tag*/) { return {"last_batch", kLastBatches}; }
+Spelling spelling(DType /*tag*/) {
+  return {"dtype", kDTypes};
+}
+Spelling spelling(Layout /*tag*/) {
+  return {"layout", kLayouts};
+}
+Spelling spelling(Interpolation /*tag*/) {
+  return {"interpolation", kInterpolations};
+}
+Spelling spelling(PaddingMode /*tag*/) {
+  return {"padding_mode", kPaddingModes};
+}
+Spelling spelling(Shuffle::Mode /*tag*/) {
+  return {"shuffle, if not a bool,", kShuffles};
+}
+Spelling spelling(LastBatch /*tag*/) {
+  return {"last_batch", kLastBatches};
+}
 
 }  // namespace feedline

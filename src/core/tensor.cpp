@@ -46,13 +46,17 @@ Tensor::Tensor(std::shared_ptr<detail::Storage> storage, void* data, DType dtype
                       std::multiplies<>());
 }
 
-Device Tensor::device() const { return storage_->device(); }
+Device Tensor::device() const {
+  return storage_->device();
+}
 
 std::int64_t Tensor::elements() const {
   return std::accumulate(shape_.begin(), shape_.end(), std::int64_t{1}, std::multiplies<>());
 }
 
-std::size_t Tensor::bytes() const { return bytes_of(dtype_, shape_); }
+std::size_t Tensor::bytes() const {
+  return bytes_of(dtype_, shape_);
+}
 
 void Tensor::record_stream(Stream stream) const {
   storage_->add_reader(stream);

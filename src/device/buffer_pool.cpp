@@ -22,7 +22,8 @@ std::size_t aligned(std::size_t bytes) {
 /// Buffers of one size. Only the return of a buffer may happen without the pool's lock.
 class BufferPool::Shelf : public std::enable_shared_from_this<Shelf> {
  public:
-  explicit Shelf(std::size_t bytes) : bytes_(bytes), per_slab_(std::max<std::size_t>(kSlabBytes / bytes, 1)) {}
+  explicit Shelf(std::size_t bytes)
+      : bytes_(bytes), per_slab_(std::max<std::size_t>(kSlabBytes / bytes, 1)) {}
   Shelf(const Shelf&) = delete;
   Shelf& operator=(const Shelf&) = delete;
   ~Shelf() { shrink_to(0); }

@@ -4,7 +4,6 @@
 #include <functional>
 #include <utility>
 
-
 namespace feedline {
 namespace {
 
@@ -32,7 +31,9 @@ Destination::Destination(std::vector<Device> devices, Allocator host_allocator)
   if (gpus_.empty()) host_allocator_ = std::move(host_allocator);
 }
 
-Destination::~Destination() { close(); }
+Destination::~Destination() {
+  close();
+}
 
 BufferPool* Destination::add_pool(Allocator allocator, const Counter& counter) {
   return &pools_.emplace_back([allocator = std::move(allocator), counter](std::size_t bytes) {
@@ -78,7 +79,8 @@ Buffer Destination::host_buffer(std::size_t route, std::size_t bytes) {
   return host_allocator_ ? host_allocator_(bytes) : routes_[route].host->acquire(bytes);
 }
 
-std::vector<std::vector<Tensor>> Destination::ship(std::span<const Cargo> cargo, Shipment& shipment) {
+std::vector<std::vector<Tensor>> Destination::ship(std::span<const Cargo> cargo,
+                                                   Shipment& shipment) {
   std::vector<std::vector<Tensor>> parts(devices_.size());
   for (std::size_t part = 0; part < parts.size(); ++part) {
     Transfer* transfer = nullptr;
@@ -94,14 +96,16 @@ std::vector<std::vector<Tensor>> Destination::ship(std::span<const Cargo> cargo,
         const RowRange range = part_rows(rows.shape()[0], part, parts.size());
         rows = slice_rows(rows, range.first, range.count);
       }
-      parts[part].push_back(transfer != nullptr ? send(field, rows, part, *transfer) : std::move(rows));
+      parts[part].push_back(transfer != nullptr ? send(field, rows, part, *transfer)
+                                                : std::move(rows));
     }
     if (transfer != nullptr) transfer->submit();
   }
   return parts;
 }
 
-Tensor Destination::send(const Cargo& cargo, const Tensor& rows, std::size_t part, Transfer& transfer) {
+Tensor Destination::send(const Cargo& cargo, const Tensor& rows, std::size_t part,
+                         Transfer& transfer) {
   const Route& route = routes_[cargo.route];
   if (!cargo.finish) {
     const Buffer copy = route.delivered[part]->acquire(rows.bytes());
@@ -116,9 +120,13 @@ Tensor Destination::send(const Cargo& cargo, const Tensor& rows, std::size_t par
   return image_tensor(transfer.lend(values), dtype, rows.shape(), cargo.finish->layout);
 }
 
-void Destination::trim() { free_idle(&BufferPool::trim); }
+void Destination::trim() {
+  free_idle(&BufferPool::trim);
+}
 
-void Destination::close() { free_idle(&BufferPool::clear); }
+void Destination::close() {
+  free_idle(&BufferPool::clear);
+}
 
 void Destination::free_idle(void (BufferPool::*shrink)()) {
   for (const std::shared_ptr<Gpu>& gpu : gpus_) gpu->reclaim();

@@ -24,7 +24,8 @@ class Transfer {
   /// Each write first waits, on the GPU, for the earlier readers of the buffer `to`.
   virtual void copy(const Tensor& from, const Buffer& to) = 0;
   /// `from` holds uint8 of shape `nchw`. It may be written again as soon as this returns.
-  virtual void finish(const Buffer& from, const Shape& nchw, const Finish& finish, const Buffer& to) = 0;
+  virtual void finish(const Buffer& from, const Shape& nchw, const Finish& finish,
+                      const Buffer& to) = 0;
 
   /// Storage for a buffer that this transfer writes. No consumer may see it before submit().
   virtual std::shared_ptr<detail::Storage> lend(Buffer buffer) = 0;

@@ -5,14 +5,21 @@
 namespace feedline {
 
 GpuCount count_gpus() {
-  return {0, "this Feedline was built without CUDA; build it again with the toolkit's nvcc on PATH"};
+  return {0,
+          "this Feedline was built without CUDA; build it again with the toolkit's nvcc on PATH"};
 }
 
-std::vector<GpuInfo> devices() { return {}; }
+std::vector<GpuInfo> devices() {
+  return {};
+}
 
-int current_gpu() { throw DeviceError(count_gpus().why_none); }
+int current_gpu() {
+  throw DeviceError(count_gpus().why_none);
+}
 
-std::shared_ptr<Gpu> open_gpu(int /*index*/) { throw DeviceError(count_gpus().why_none); }
+std::shared_ptr<Gpu> open_gpu(int /*index*/) {
+  throw DeviceError(count_gpus().why_none);
+}
 
 void free_retired_gpu_memory() {}
 

@@ -21,9 +21,10 @@ Device select_automatically() {
     return {*launch->local_rank % gpus.count};
   }
   const std::vector<GpuInfo> all = devices();
-  return std::max_element(all.begin(), all.end(), [](const GpuInfo& a, const GpuInfo& b) {
-           return a.free_bytes < b.free_bytes;
-         })->device;
+  return std::max_element(
+             all.begin(), all.end(),
+             [](const GpuInfo& a, const GpuInfo& b) { return a.free_bytes < b.free_bytes; })
+      ->device;
 }
 
 /// N of "cuda:N", or -1.
@@ -48,7 +49,8 @@ Device select_named(const std::string& name) {
                              R"(. Pass device="cpu", or "auto" to use a GPU where there is one.)"));
   }
   if (ordinal >= gpus.count) {
-    throw DeviceError(concat("there is no ", name, ": the visible GPUs end at cuda:", gpus.count - 1,
+    throw DeviceError(concat("there is no ", name,
+                             ": the visible GPUs end at cuda:", gpus.count - 1,
                              ". CUDA_VISIBLE_DEVICES numbers those it lists from 0."));
   }
   return {ordinal < 0 ? current_gpu() : ordinal};

@@ -22,7 +22,9 @@ std::vector<Device> select_one(const DeviceChoice& choice) {
 
 struct Uploader::Ring {
   Ring(const DeviceChoice& device, int depth)
-      : destination(select_one(device), {}), route(destination.add_route()), shipments(std::max(depth, 1)) {}
+      : destination(select_one(device), {}),
+        route(destination.add_route()),
+        shipments(std::max(depth, 1)) {}
 
   std::mutex mutex;
   Destination destination;
@@ -34,7 +36,9 @@ struct Uploader::Ring {
 Uploader::Uploader(const DeviceChoice& device, int depth)
     : ring_(make_shared_unless_forked<Ring>(device, depth)) {}
 
-Device Uploader::device() const { return ring_->destination.devices().front(); }
+Device Uploader::device() const {
+  return ring_->destination.devices().front();
+}
 
 std::vector<Tensor> Uploader::upload(std::span<const HostArray> arrays) {
   const std::lock_guard lock(ring_->mutex);

@@ -38,7 +38,8 @@ void Canvas::write(int row, Planes<const std::uint8_t> levels) {
       merge_pixels(levels, width, reinterpret_cast<std::uint8_t*>(line));
     } else {
       merge_pixels(levels, width, packed_.data());
-      convert_levels(packed_.data(), width * levels.channels, patterns_[0], dtype_, bypass_cache_, line);
+      convert_levels(packed_.data(), width * levels.channels, patterns_[0], dtype_, bypass_cache_,
+                     line);
     }
     return;
   }

@@ -113,7 +113,9 @@ void convert_levels(const std::uint8_t* levels, std::size_t count, const LevelPa
   HWY_DYNAMIC_DISPATCH(convert)(levels, count, pattern, dtype, bypass_cache, output);
 }
 
-void finish_bypassing_writes() { hwy::FlushStream(); }
+void finish_bypassing_writes() {
+  hwy::FlushStream();
+}
 
 }  // namespace feedline
 #endif

@@ -24,10 +24,12 @@ void filter_gathered(const HorizontalTable& table, Input input, Output output) {
       const std::ptrdiff_t group = x / kGroup;
       const std::ptrdiff_t place = (x & 3) | ((x & 4) << 1) | ((x & 8) >> 1);
       const std::ptrdiff_t lane = group * kGroup + place;
-      const std::uint8_t* samples = input[channel] + table.starts[lane / 4] + table.shuffles[lane * 4] % 16;
+      const std::uint8_t* samples =
+          input[channel] + table.starts[lane / 4] + table.shuffles[lane * 4] % 16;
       std::int32_t sum = 0;
       for (std::ptrdiff_t tap = 0; tap < table.taps; ++tap) {
-        sum += samples[tap] * table.weights[((group * pairs + tap / 2) * kGroup + place) * 2 + tap % 2];
+        sum += samples[tap] *
+               table.weights[((group * pairs + tap / 2) * kGroup + place) * 2 + tap % 2];
       }
       output[channel][x] = to_level(sum, table.shift);
     }

@@ -58,7 +58,8 @@ void Resampler::prepare(int channels) {
   const std::size_t input_stride =
       round_up(column_taps_.end() - column_taps_.begin() + horizontal_.overread(), kLineSlack);
   const std::size_t stride = round_up<std::size_t>(columns.size(), HorizontalTable::kGroup);
-  input_ = {input_memory_.take(input_stride * channels), static_cast<std::ptrdiff_t>(input_stride), channels};
+  input_ = {input_memory_.take(input_stride * channels), static_cast<std::ptrdiff_t>(input_stride),
+            channels};
   output_ = {output_memory_.take(stride * channels), static_cast<std::ptrdiff_t>(stride), channels};
   ring_mask_ = std::bit_ceil(static_cast<std::size_t>(row_taps_.width())) - 1;
   ring_.take((ring_mask_ + 1) * stride * channels);

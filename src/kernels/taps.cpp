@@ -31,7 +31,9 @@ struct Cubic {
   }
 };
 
-int round_to_int(double value) { return static_cast<int>(value + std::copysign(0.5, value)); }
+int round_to_int(double value) {
+  return static_cast<int>(value + std::copysign(0.5, value));
+}
 
 }  // namespace
 
@@ -108,7 +110,8 @@ void Taps::weigh(const Scaling& scaling, std::span<const int> wanted, Kernel ker
     }
     const double to_fixed = (1 << shift_) / sum;
     for (int tap = 0; tap < count; ++tap) {
-      weights_[entry * stride_ + tap] = static_cast<std::int16_t>(round_to_int(exact_[tap] * to_fixed));
+      weights_[entry * stride_ + tap] =
+          static_cast<std::int16_t>(round_to_int(exact_[tap] * to_fixed));
     }
     runs_[entry] = {first, count};
   }

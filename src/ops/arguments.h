@@ -20,10 +20,13 @@ inline Size checked_size(std::string_view op, Size size) {
 }
 
 /// Python's round(): ties go to the even neighbour.
-inline double round_half_even(double value) { return value - std::remainder(value, 1.0); }
+inline double round_half_even(double value) {
+  return value - std::remainder(value, 1.0);
+}
 
 inline std::string describe_filter(Choice<Interpolation> interpolation, bool antialias) {
-  return concat("interpolation=\"", interpolation.name(), "\"", antialias ? "" : ", antialias=False");
+  return concat("interpolation=\"", interpolation.name(), "\"",
+                antialias ? "" : ", antialias=False");
 }
 
 }  // namespace feedline

@@ -19,6 +19,8 @@ View CenterCrop::view(Size input, Rng& /*rng*/) const {
                      centred_start(input.width, size_.width), size_.height, size_.width});
 }
 
-std::string CenterCrop::describe() const { return concat("CenterCrop(", to_text(size_), ")"); }
+std::string CenterCrop::describe() const {
+  return concat("CenterCrop(", to_text(size_), ")");
+}
 
 }  // namespace feedline

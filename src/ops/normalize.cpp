@@ -16,8 +16,9 @@ constexpr double kLargest = 1e12;
 Normalize::Normalize(PerChannel mean, PerChannel std, Choice<DType> dtype)
     : mean_(std::move(mean.values)), std_(std::move(std.values)), dtype_(dtype) {
   if (!is_level_type(dtype)) {
-    throw ConfigError(concat(R"(Normalize: dtype must be "float32", "float16" or "bfloat16", not ")",
-                             dtype.name(), "\""));
+    throw ConfigError(
+        concat(R"(Normalize: dtype must be "float32", "float16" or "bfloat16", not ")",
+               dtype.name(), "\""));
   }
   const auto fits = [](std::size_t count) { return count == 1 || count == 3; };
   if (!fits(mean_.size()) || !fits(std_.size())) {
@@ -28,13 +29,16 @@ Normalize::Normalize(PerChannel mean, PerChannel std, Choice<DType> dtype)
   const auto is_divisor = [&](double x) { return is_finite(x) && is_finite(1 / x); };
   if (!std::all_of(mean_.begin(), mean_.end(), is_finite) ||
       !std::all_of(std_.begin(), std_.end(), is_divisor)) {
-    throw ConfigError(concat("Normalize: mean and std must be finite, and std not zero, but they are (",
-                             join(mean_), ") and (", join(std_), ")"));
+    throw ConfigError(
+        concat("Normalize: mean and std must be finite, and std not zero, but they are (",
+               join(mean_), ") and (", join(std_), ")"));
   }
   const auto is_level = [](double x) { return x > 1; };
   if (std::all_of(mean_.begin(), mean_.end(), is_level)) {
-    warn(concat("Normalize takes mean and std on the scale of 0 to 1, and divides by 255 itself. "
-                "The mean (", join(mean_), ") looks like one on the scale of 0 to 255."));
+    warn(
+        concat("Normalize takes mean and std on the scale of 0 to 1, and divides by 255 itself. "
+               "The mean (",
+               join(mean_), ") looks like one on the scale of 0 to 255."));
   }
 }
 
@@ -46,7 +50,8 @@ Conversion Normalize::conversion() const {
 }
 
 std::string Normalize::describe() const {
-  return concat("Normalize(mean=[", join(mean_), "], std=[", join(std_), "], dtype=\"", dtype_.name(), "\")");
+  return concat("Normalize(mean=[", join(mean_), "], std=[", join(std_), "], dtype=\"",
+                dtype_.name(), "\")");
 }
 
 }  // namespace feedline

@@ -12,7 +12,8 @@ std::array<int, 4> sides_of(Padding padding) {
 
 Color to_color(const Fill& fill) {
   const auto [red, green, blue] = fill.levels;
-  return {static_cast<std::uint8_t>(red), static_cast<std::uint8_t>(green), static_cast<std::uint8_t>(blue)};
+  return {static_cast<std::uint8_t>(red), static_cast<std::uint8_t>(green),
+          static_cast<std::uint8_t>(blue)};
 }
 
 /// Counted from the unpadded image's edge.
@@ -43,7 +44,8 @@ View RandomCrop::view(Size input, Rng& rng) const {
   const Size padded(input.height + padding.top + padding.bottom,
                     input.width + padding.left + padding.right);
   if (!options_.pad_if_needed && (padded.height < size_.height || padded.width < size_.width)) {
-    throw DataError(concat("RandomCrop needs ", to_text(size_), " as (height, width), and with its padding this image has ",
+    throw DataError(concat("RandomCrop needs ", to_text(size_),
+                           " as (height, width), and with its padding this image has ",
                            to_text(padded), ". Pass pad_if_needed=True, or resize first"));
   }
   const int top = draw_start(padded.height, padding.top, size_.height, rng);
@@ -57,7 +59,8 @@ View RandomCrop::view(Size input, Rng& rng) const {
 std::string RandomCrop::describe() const {
   return concat("RandomCrop(", to_text(size_), ", padding=(", join(sides_of(options_.padding)), ")",
                 options_.pad_if_needed ? ", pad_if_needed=True" : "", ", fill=(",
-                join(options_.fill.levels), "), padding_mode=\"", options_.padding_mode.name(), "\")");
+                join(options_.fill.levels), "), padding_mode=\"", options_.padding_mode.name(),
+                "\")");
 }
 
 }  // namespace feedline

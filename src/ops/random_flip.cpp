@@ -22,6 +22,8 @@ View RandomFlip::view(Size input, Rng& rng) const {
   return view;
 }
 
-std::string RandomFlip::describe() const { return concat(name_of(horizontal_), "(p=", p_, ")"); }
+std::string RandomFlip::describe() const {
+  return concat(name_of(horizontal_), "(p=", p_, ")");
+}
 
 }  // namespace feedline

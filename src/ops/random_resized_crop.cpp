@@ -11,11 +11,13 @@ constexpr int kTries = 10;
 
 void check_bounds(const char* name, std::array<double, 2> bounds, bool may_start_at_zero) {
   const auto [low, high] = bounds;
-  if ((low > 0 || (may_start_at_zero && low == 0)) && low <= high && high > 0 && std::isfinite(high)) {
+  if ((low > 0 || (may_start_at_zero && low == 0)) && low <= high && high > 0 &&
+      std::isfinite(high)) {
     return;
   }
   throw ConfigError(concat("RandomResizedCrop: ", name,
-                           " must be (low, high), positive and in that order, not (", join(bounds), ")"));
+                           " must be (low, high), positive and in that order, not (", join(bounds),
+                           ")"));
 }
 
 }  // namespace
@@ -56,7 +58,8 @@ Rect RandomResizedCrop::draw_window(Size input, Rng& rng) const {
   } else if (ratio > most_ratio) {
     size.width = std::max(1, static_cast<int>(round_half_even(input.height * most_ratio)));
   }
-  return {(input.height - size.height) / 2, (input.width - size.width) / 2, size.height, size.width};
+  return {(input.height - size.height) / 2, (input.width - size.width) / 2, size.height,
+          size.width};
 }
 
 std::string RandomResizedCrop::describe() const {

@@ -56,7 +56,8 @@ Order::Order(std::int64_t samples, std::uint64_t fingerprint, const LoaderOption
       last_batch_(options.last_batch),
       ranks_(resolve_ranks(options)) {
   if (batch_size_ < 1 || batch_size_ > kMaxBatchSize) {
-    throw ConfigError(concat("batch_size must be from 1 to ", kMaxBatchSize, ", not ", batch_size_));
+    throw ConfigError(
+        concat("batch_size must be from 1 to ", kMaxBatchSize, ", not ", batch_size_));
   }
   if (samples_ < 1) throw ConfigError("the source has no samples");
   if (finished({})) {
@@ -72,9 +73,9 @@ std::int64_t Order::batches_per_epoch() const {
 }
 
 std::string Order::describe() const {
-  return concat(samples_, " samples", shuffle_ == Shuffle::Mode::kGlobal ? ", shuffled," : "", " in ",
-                batches_per_epoch(), " batches of ", largest_batch(), ", on rank ", ranks_.rank, " of ",
-                ranks_.world_size, ", with seed ", seed_);
+  return concat(samples_, " samples", shuffle_ == Shuffle::Mode::kGlobal ? ", shuffled," : "",
+                " in ", batches_per_epoch(), " batches of ", largest_batch(), ", on rank ",
+                ranks_.rank, " of ", ranks_.world_size, ", with seed ", seed_);
 }
 
 bool Order::finished(Position at) const {

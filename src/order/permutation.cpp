@@ -13,7 +13,9 @@ namespace {
 // Halves of only a bit or two give too few round functions to mix a tiny data set evenly.
 constexpr unsigned kMinBits = 8;
 
-constexpr std::uint64_t mask(unsigned bits) { return (std::uint64_t{1} << bits) - 1; }
+constexpr std::uint64_t mask(unsigned bits) {
+  return (std::uint64_t{1} << bits) - 1;
+}
 
 }  // namespace
 

@@ -22,10 +22,10 @@ Ranks from_launcher(const std::optional<Launch>& launch) {
 Ranks from_options(const LoaderOptions& options, const std::optional<Launch>& launch) {
   const bool silent = !options.rank && !options.world_size && !options.distributed;
   if (silent && launch && launch->world_size > 1) {
-    throw ConfigError(concat(
-        "this process is one of ", launch->world_size, " ranks (", launch->size_variable,
-        "), and each would get the same rows. Pass distributed=True to share the data among "
-        "them, or rank=0, world_size=1 to give all of it to each."));
+    throw ConfigError(
+        concat("this process is one of ", launch->world_size, " ranks (", launch->size_variable,
+               "), and each would get the same rows. Pass distributed=True to share the data among "
+               "them, or rank=0, world_size=1 to give all of it to each."));
   }
   if (!options.rank && options.world_size.value_or(1) > 1) {
     throw ConfigError("world_size needs rank too, or every process would be rank 0");

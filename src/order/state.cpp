@@ -68,8 +68,8 @@ LoaderState LoaderState::from_json(std::string_view json) {
                              ", and this Feedline reads up to ", kVersion, ". Upgrade Feedline."));
   }
   if (version < 1) refuse(concat("there is no format version ", version));
-  return {integer_at(object, "epoch"),  integer_at(object, "cursor"),
-          decimal_at(object, "seed"),   string_at(object, "shuffle"),
+  return {integer_at(object, "epoch"),   integer_at(object, "cursor"),
+          decimal_at(object, "seed"),    string_at(object, "shuffle"),
           integer_at(object, "samples"), decimal_at(object, "fingerprint")};
 }
 

@@ -16,7 +16,9 @@ int padded_source(int position, int length, PaddingMode mode) {
   return phase < length ? phase : period - phase - repeated_edge;
 }
 
-bool is_inside(int start, int length, int side) { return start >= 0 && start + length <= side; }
+bool is_inside(int start, int length, int side) {
+  return start >= 0 && start + length <= side;
+}
 
 }  // namespace
 

@@ -16,7 +16,8 @@ void check_view(const View& view) {
     return;
   }
   throw DataError(concat("an op asked for an impossible view: a window of ", to_text(window.size()),
-                         " at ", to_text(Size(window.top, window.left)), ", resized to ", to_text(view.size)));
+                         " at ", to_text(Size(window.top, window.left)), ", resized to ",
+                         to_text(view.size)));
 }
 
 }  // namespace

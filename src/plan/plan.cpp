@@ -11,27 +11,32 @@
 namespace feedline {
 namespace {
 
-bool is_image(const Field& field) { return field.kind == Kind::kImage; }
+bool is_image(const Field& field) {
+  return field.kind == Kind::kImage;
+}
 
 std::unique_ptr<RowReader> open_value(const Value& value, Scratch<std::uint8_t>& scratch) {
   const auto* data = reinterpret_cast<const std::uint8_t*>(value.bytes().data());
   if (value.form() == Value::Form::kBytes) return open_image({data, value.bytes().size()}, scratch);
   const Shape& shape = value.shape();
   return std::make_unique<MemoryReader>(
-      data, Size(static_cast<int>(shape[0]), static_cast<int>(shape[1])), static_cast<int>(shape[2]));
+      data, Size(static_cast<int>(shape[0]), static_cast<int>(shape[1])),
+      static_cast<int>(shape[2]));
 }
 
 /// A (channels, height, width) view of memory that the batch owns.
 Tensor lend_image(std::byte* data, const Finish& finish, const Shape& shape) {
   Shape strides;
   if (finish.interleaved()) strides = {1, shape[2] * shape[0], shape[0]};
-  return {host_storage(Buffer(Buffer(), data)), data, finish.levels.dtype, shape, std::move(strides)};
+  return {host_storage(Buffer(Buffer(), data)), data, finish.levels.dtype, shape,
+          std::move(strides)};
 }
 
 }  // namespace
 
 bool Output::has_fixed_shape() const {
-  return !is_string() && std::find(field.shape.begin(), field.shape.end(), kVarying) == field.shape.end();
+  return !is_string() &&
+         std::find(field.shape.begin(), field.shape.end(), kVarying) == field.shape.end();
 }
 
 Plan::Plan(Schema schema, std::vector<AnyOp> ops, Layout layout, std::string gpus)
@@ -96,7 +101,8 @@ void Plan::run_image(std::size_t position, const Value& value, std::uint64_t key
   shape = {reader->channels(), image.size().height, image.size().width};
   if (!matches(shape, output.field.shape)) {
     throw DataError(concat("its image comes out as ", to_text(shape),
-                           ", though the schema and the ops promised ", to_text(output.field.shape)));
+                           ", though the schema and the ops promised ",
+                           to_text(output.field.shape)));
   }
   std::byte* destination = sink.reserve(position, shape);
   image.write(destination, output.host_finish, recipe_.has_value_ops());
@@ -114,11 +120,13 @@ std::string Plan::explain() const {
       text += "a list on the host\n";
     } else if (!is_image(output.field)) {
       text += concat(Choice(output.field.dtype).name(), " ", to_text(output.field.shape),
-                     output.is_ragged() ? ", padded, with lengths in " + output.count_name() : "", "\n");
+                     output.is_ragged() ? ", padded, with lengths in " + output.count_name() : "",
+                     "\n");
     } else {
       const Finish& finish = output.device_finish ? *output.device_finish : output.host_finish;
       text += concat(Choice(finish.levels.dtype).name(), " ", to_text(output.field.shape), " in ",
-                     Choice(finish.layout).name(), "\n  decode only the region that the first pass reads\n  ",
+                     Choice(finish.layout).name(),
+                     "\n  decode only the region that the first pass reads\n  ",
                      join(recipe_.explain(output.device_finish ? gpus_ : ""), "\n  "), "\n");
     }
   }

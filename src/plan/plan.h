@@ -25,7 +25,9 @@ struct Output {
   bool is_string() const { return feedline::is_string(field.kind); }
   bool has_fixed_shape() const;
   /// Padded to the batch's longest row, with a companion that holds the true lengths.
-  bool is_ragged() const { return !is_string() && field.kind != Kind::kImage && !has_fixed_shape(); }
+  bool is_ragged() const {
+    return !is_string() && field.kind != Kind::kImage && !has_fixed_shape();
+  }
   std::string count_name() const { return field.name + "_count"; }
 };
 

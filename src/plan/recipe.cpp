@@ -14,7 +14,9 @@ const OpKind* as(const AnyOp& op) {
   return dynamic_cast<const OpKind*>(&*op);
 }
 
-Rng rng_for(std::uint64_t key, std::size_t place) { return Rng(derive_key(key, place)); }
+Rng rng_for(std::uint64_t key, std::size_t place) {
+  return Rng(derive_key(key, place));
+}
 
 }  // namespace
 
@@ -31,7 +33,8 @@ Recipe::Recipe(std::vector<AnyOp> ops) : ops_(std::move(ops)) {
       if (converts()) throw ConfigError("the ops have Normalize twice. Keep one.");
       convert_ = as<ConvertOp>(op);
     } else if (as<ValueOp>(op) == nullptr) {
-      throw ConfigError(concat(op->describe(), " must derive from GeometricOp, PixelOp, ConvertOp or ValueOp"));
+      throw ConfigError(
+          concat(op->describe(), " must derive from GeometricOp, PixelOp, ConvertOp or ValueOp"));
     } else if (!converts()) {
       throw ConfigError(concat(op->describe(), " works on floats. Put Normalize before it."));
     }
@@ -58,8 +61,10 @@ LevelMap Recipe::levels(int channels) const {
            std::all_of(numbers.begin(), numbers.end(), [](float x) { return std::isfinite(x); });
   };
   if (!suits(conversion.offset) || !suits(conversion.scale)) {
-    throw ConfigError(concat(convert_->describe(), " needs one finite number for all channels, or "
-                             "one for each of the images' ", channels));
+    throw ConfigError(concat(convert_->describe(),
+                             " needs one finite number for all channels, or "
+                             "one for each of the images' ",
+                             channels));
   }
   if (!is_level_type(conversion.dtype)) {
     throw ConfigError(concat(convert_->describe(), " must give float32, float16 or bfloat16"));

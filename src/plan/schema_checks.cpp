@@ -15,10 +15,12 @@ namespace {
 }
 
 void check_image(const Field& field) {
-  const auto is_side = [](std::int64_t side) { return side == kVarying || (side > 0 && side <= kMaxSide); };
+  const auto is_side = [](std::int64_t side) {
+    return side == kVarying || (side > 0 && side <= kMaxSide);
+  };
   const Shape& shape = field.shape;
-  if (field.dtype != DType::kUInt8 || shape.size() != 3 || !is_side(shape[0]) || !is_side(shape[1]) ||
-      (shape[2] != 1 && shape[2] != 3)) {
+  if (field.dtype != DType::kUInt8 || shape.size() != 3 || !is_side(shape[0]) ||
+      !is_side(shape[1]) || (shape[2] != 1 && shape[2] != 3)) {
     refuse(field, "is an image, so it must be uint8 of shape (height, width, 1 or 3)");
   }
 }
@@ -84,8 +86,9 @@ void check_value(const Field& field, const Value& value) {
 }
 
 bool matches(const Shape& shape, const Shape& pattern) {
-  return std::equal(shape.begin(), shape.end(), pattern.begin(), pattern.end(),
-                    [](std::int64_t is, std::int64_t wanted) { return wanted == kVarying || is == wanted; });
+  return std::equal(
+      shape.begin(), shape.end(), pattern.begin(), pattern.end(),
+      [](std::int64_t is, std::int64_t wanted) { return wanted == kVarying || is == wanted; });
 }
 
 }  // namespace feedline

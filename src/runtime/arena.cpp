@@ -35,7 +35,8 @@ class WorkerLimit {
     const int parallelism = wanted_ + 1;  // It counts the application's thread.
     if (parallelism <= allowed_) return;
     allowed_ = parallelism;
-    control_ = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism, allowed_);
+    control_ = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism,
+                                                     allowed_);
   }
 
   void remove(int workers) {
@@ -63,8 +64,12 @@ Arena::Arena(int threads) : state_(std::make_unique<State>(threads)) {
   state_->arena.initialize();
 }
 
-Arena::~Arena() { WorkerLimit::instance().remove(state_->arena.max_concurrency()); }
+Arena::~Arena() {
+  WorkerLimit::instance().remove(state_->arena.max_concurrency());
+}
 
-void Arena::enqueue(std::function<void()> task) { state_->arena.enqueue(std::move(task)); }
+void Arena::enqueue(std::function<void()> task) {
+  state_->arena.enqueue(std::move(task));
+}
 
 }  // namespace feedline

@@ -67,7 +67,8 @@ bool BatchBuilder::try_read_rows(Lane& lane, std::int64_t first, std::int64_t co
     for (std::size_t field = 0; field < blueprint_.plan.schema().size(); ++field) {
       lane.addresses.push_back(columns_[field].address(first));
     }
-    return blueprint_.source.read_rows(std::span(plan_.indices).subspan(first, count), lane.addresses);
+    return blueprint_.source.read_rows(std::span(plan_.indices).subspan(first, count),
+                                       lane.addresses);
   } catch (...) {
     return false;  // Reading one by one finds the sample that is to blame.
   }
@@ -89,7 +90,8 @@ void BatchBuilder::seal() {
     const BatchLayout::Entry& entry = blueprint_.layout.entries[position];
     Column& column = columns_[position];
     for (std::int64_t row = 0; entry.lengths_of && row < std::ssize(plan_.indices); ++row) {
-      std::memcpy(column.address(row), columns_[*entry.lengths_of].shape_of(row).data(), sizeof(std::int64_t));
+      std::memcpy(column.address(row), columns_[*entry.lengths_of].shape_of(row).data(),
+                  sizeof(std::int64_t));
     }
     if (entry.output.is_string()) {
       strings_[position] = column.take_strings();
@@ -102,7 +104,8 @@ void BatchBuilder::seal() {
 void BatchBuilder::throw_row_error() const {
   const auto throw_named = [&](std::string cause) {
     if (failures_ > 1) cause += concat(" (and ", failures_ - 1, " more in this batch)");
-    std::throw_with_nested(DataError(name_of(first_failed_row_), plan_.indices[first_failed_row_], cause));
+    std::throw_with_nested(
+        DataError(name_of(first_failed_row_), plan_.indices[first_failed_row_], cause));
   };
   try {
     std::rethrow_exception(first_failure_);
@@ -128,7 +131,8 @@ void BatchBuilder::check_image_sizes() const {
       return concat(column.shape_of(row)[2], "x", column.shape_of(row)[1]);
     };
     throw DataError(name_of(*odd), plan_.indices[*odd],
-                    concat("its image comes out at ", size_text(*odd), ", and the batch's first at ", size_text(0),
+                    concat("its image comes out at ", size_text(*odd),
+                           ", and the batch's first at ", size_text(0),
                            ". Add an op that gives one size, such as Resize((height, width)), "
                            "CenterCrop or RandomResizedCrop"));
   }
@@ -147,10 +151,12 @@ Batch BatchBuilder::ship(Shipment& shipment) {
   const std::int64_t rows = std::ssize(plan_.indices);
   std::vector<Batch> parts;
   for (std::size_t part = 0; part < tensors.size(); ++part) {
-    const std::shared_ptr<detail::BatchData> data = describe_rows(part_rows(rows, part, tensors.size()));
+    const std::shared_ptr<detail::BatchData> data =
+        describe_rows(part_rows(rows, part, tensors.size()));
     auto tensor = tensors[part].begin();
     for (std::size_t position = 0; position < columns_.size(); ++position) {
-      if (!is_string(data->fields->kinds[position])) data->columns[position].tensor = std::move(*tensor++);
+      if (!is_string(data->fields->kinds[position]))
+        data->columns[position].tensor = std::move(*tensor++);
     }
     parts.emplace_back(data);
   }
@@ -168,7 +174,8 @@ std::shared_ptr<detail::BatchData> BatchBuilder::describe_rows(RowRange rows) co
   data->valid = slice(plan_.valid, rows);
   data->columns.resize(columns_.size());
   for (std::size_t position = 0; position < columns_.size(); ++position) {
-    if (!strings_[position].empty()) data->columns[position].strings = slice(strings_[position], rows);
+    if (!strings_[position].empty())
+      data->columns[position].strings = slice(strings_[position], rows);
   }
   return data;
 }

@@ -2,12 +2,14 @@
 
 namespace feedline {
 
-BatchLayout::BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size, int prefetch) {
+BatchLayout::BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size,
+                         int prefetch) {
   const std::vector<Output>& outputs = plan.outputs();
   for (const Output& output : outputs) entries.push_back({output});
   for (std::size_t position = 0; position < outputs.size(); ++position) {
     if (!outputs[position].is_ragged()) continue;
-    entries.push_back({{Field::array(outputs[position].count_name(), DType::kInt64, {})}, 0, position});
+    entries.push_back(
+        {{Field::array(outputs[position].count_name(), DType::kInt64, {})}, 0, position});
   }
   entries.push_back({{Field::array("valid", DType::kBool, {})}});
 

@@ -9,7 +9,9 @@ namespace {
 
 /// One element of -1; for an unsigned type, its largest value.
 std::string minus_one(DType dtype) {
-  const auto bytes = [](auto value) { return std::string(reinterpret_cast<const char*>(&value), sizeof(value)); };
+  const auto bytes = [](auto value) {
+    return std::string(reinterpret_cast<const char*>(&value), sizeof(value));
+  };
   switch (dtype) {
     case DType::kFloat64: return bytes(-1.0);
     case DType::kComplex64: return bytes(-1.0F) + bytes(0.0F);
@@ -18,7 +20,8 @@ std::string minus_one(DType dtype) {
     case DType::kFloat16:
     case DType::kBFloat16:
     case DType::kFloat32:
-      return visit_float_type(dtype, [&](auto zero) { return bytes(narrow<decltype(zero)>(-1.0F)); });
+      return visit_float_type(dtype,
+                              [&](auto zero) { return bytes(narrow<decltype(zero)>(-1.0F)); });
     default: return bytes(std::int64_t{-1}).substr(0, size_of(dtype));
   }
 }
@@ -84,7 +87,8 @@ Cargo Column::take_cargo() {
   std::shared_ptr<detail::Storage> storage = host_storage(std::move(buffer_));
   const DType dtype = output_.field.dtype;
   Shape shape = with_rows(rows_, row_shape_);
-  if (output_.field.kind != Kind::kImage) return {route_, {std::move(storage), data, dtype, std::move(shape)}};
+  if (output_.field.kind != Kind::kImage)
+    return {route_, {std::move(storage), data, dtype, std::move(shape)}};
   return {route_, image_tensor(std::move(storage), dtype, shape, output_.host_finish.layout),
           output_.device_finish};
 }

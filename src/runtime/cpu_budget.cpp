@@ -58,7 +58,8 @@ std::optional<double> read_cgroup_quota(const fs::path& root) {
   std::string path;
   while (std::getline(groups, number, ':') && std::getline(groups, controllers, ':') &&
          std::getline(groups, path)) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
+      continue;
     const fs::path mount = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
     // In a container the path may not exist, and the mount's top is then the group itself.
     for (fs::path group = fs::path(path).relative_path();; group = group.parent_path()) {

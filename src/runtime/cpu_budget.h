@@ -6,8 +6,8 @@
 namespace feedline {
 
 struct CpuLimits {
-  int own_cpus = 1;       ///< In this thread's affinity mask.
-  int launcher_cpus = 1;  ///< In the parent process's.
+  int own_cpus = 1;                  ///< In this thread's affinity mask.
+  int launcher_cpus = 1;             ///< In the parent process's.
   std::optional<double> quota = {};  ///< Of the cgroup, in cores.
   int local_ranks = 1;
 };

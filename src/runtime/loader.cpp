@@ -55,7 +55,9 @@ Epoch::~Epoch() {
   if (session_) session_->abandon(ticket_);
 }
 
-std::optional<Batch> Epoch::next() { return live(session_).next(ticket_, streams_); }
+std::optional<Batch> Epoch::next() {
+  return live(session_).next(ticket_, streams_);
+}
 
 bool Epoch::wait_for(std::chrono::nanoseconds timeout) {
   return live(session_).wait_for_next(ticket_, deadline_after(timeout));
@@ -64,31 +66,53 @@ bool Epoch::wait_for(std::chrono::nanoseconds timeout) {
 Loader::Loader(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options)
     : Loader(detail::LoaderAccess::make(std::move(source), std::move(ops), options, {})) {}
 
-std::int64_t Loader::size() const { return live(session_).order().batches_per_epoch(); }
+std::int64_t Loader::size() const {
+  return live(session_).order().batches_per_epoch();
+}
 
-Epoch Loader::epoch(Stream stream) { return epoch(on_each_device(stream, devices())); }
+Epoch Loader::epoch(Stream stream) {
+  return epoch(on_each_device(stream, devices()));
+}
 
-Epoch Loader::epoch(std::vector<Stream> streams) { return {session_, checked(std::move(streams), devices())}; }
+Epoch Loader::epoch(std::vector<Stream> streams) {
+  return {session_, checked(std::move(streams), devices())};
+}
 
 std::optional<Batch> Loader::peek(Stream stream) {
   return live(session_).peek(checked(on_each_device(stream, devices()), devices()));
 }
 
-void Loader::set_epoch(std::int64_t epoch) { live(session_).set_epoch(epoch); }
+void Loader::set_epoch(std::int64_t epoch) {
+  live(session_).set_epoch(epoch);
+}
 
-LoaderState Loader::state_dict() const { return live(session_).save(); }
+LoaderState Loader::state_dict() const {
+  return live(session_).save();
+}
 
-void Loader::load_state_dict(const LoaderState& state) { live(session_).restore(state); }
+void Loader::load_state_dict(const LoaderState& state) {
+  live(session_).restore(state);
+}
 
-LoaderStats Loader::stats() const { return live(session_).stats(); }
+LoaderStats Loader::stats() const {
+  return live(session_).stats();
+}
 
-std::string Loader::explain() const { return live(session_).explain(); }
+std::string Loader::explain() const {
+  return live(session_).explain();
+}
 
-Device Loader::device() const { return devices().front(); }
+Device Loader::device() const {
+  return devices().front();
+}
 
-const std::vector<Device>& Loader::devices() const { return live(session_).devices(); }
+const std::vector<Device>& Loader::devices() const {
+  return live(session_).devices();
+}
 
-void Loader::trim() { live(session_).trim(); }
+void Loader::trim() {
+  live(session_).trim();
+}
 
 void Loader::close() {
   if (session_) session_->close();
@@ -102,9 +126,13 @@ Loader LoaderAccess::make(AnySource source, std::vector<AnyOp> ops, const Loader
                                                    std::move(host_allocator)));
 }
 
-Epoch LoaderAccess::epoch(Loader& loader) { return {loader.session_, {}}; }
+Epoch LoaderAccess::epoch(Loader& loader) {
+  return {loader.session_, {}};
+}
 
-std::optional<Batch> LoaderAccess::peek(Loader& loader) { return live(loader.session_).peek({}); }
+std::optional<Batch> LoaderAccess::peek(Loader& loader) {
+  return live(loader.session_).peek({});
+}
 
 bool LoaderAccess::wait_to_peek(Loader& loader, std::chrono::nanoseconds timeout) {
   return live(loader.session_).wait_to_peek(deadline_after(timeout));

@@ -148,7 +148,9 @@ void Pipeline::publish_finished(Slot& finished) {
   if (published) arrivals_.notify();
 }
 
-bool Pipeline::is_stale(const Slot& slot) const { return stopping_ || slot.generation != generation_; }
+bool Pipeline::is_stale(const Slot& slot) const {
+  return stopping_ || slot.generation != generation_;
+}
 
 void Pipeline::recycle(Slot& slot) {
   free_.push(&slot);

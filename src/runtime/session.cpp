@@ -54,7 +54,9 @@ bool is_data_error(const std::exception_ptr& error) {
   }
 }
 
-double seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
+double seconds(Clock::duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
 
 }  // namespace
 
@@ -158,8 +160,9 @@ Session::Lock Session::join_pass(std::uint64_t& ticket) {
   arrivals_.notify();  // A thread may be waiting in the pass that this one replaces.
   if (may_have_parted) {
     lock.unlock();
-    warn("an epoch was abandoned, and the next began without set_epoch(). If only some ranks did "
-         "so, they now differ on the epoch. Call set_epoch() before each one.");
+    warn(
+        "an epoch was abandoned, and the next began without set_epoch(). If only some ranks did "
+        "so, they now differ on the epoch. Call set_epoch() before each one.");
     lock.lock();
   }
   return lock;
@@ -178,8 +181,9 @@ Session::Arrival Session::await(Lock& lock, std::uint64_t ticket, Deadline deadl
     const std::uint64_t seen = arrivals_.ticket();
     if (!pipeline_) throw Error("the loader is closed");
     if (ticket != 0 && ticket != live_pass_) {
-      throw Error("this iteration was replaced by a newer one, or by load_state_dict(). A loader "
-                  "serves one at a time; make a second loader for two.");
+      throw Error(
+          "this iteration was replaced by a newer one, or by load_state_dict(). A loader "
+          "serves one at a time; make a second loader for two.");
     }
     if (order_.finished(wanted())) return Arrival::kNone;
     aim();
@@ -239,7 +243,9 @@ std::string Session::explain() const {
                 " batches ahead, for ", name_devices(devices()), "\n", plan_.explain());
 }
 
-void Session::check_usable() { lock_open(); }
+void Session::check_usable() {
+  lock_open();
+}
 
 void Session::trim() {
   lock_in_this_process();

@@ -20,7 +20,8 @@ namespace feedline::detail {
 /// A pass is known by a ticket, which starts as zero and which these methods update.
 class Session {
  public:
-  Session(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options, Allocator host_allocator);
+  Session(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options,
+          Allocator host_allocator);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() = default;
@@ -72,13 +73,13 @@ class Session {
   std::mutex mutex_;
   Progress progress_;
   std::uint64_t passes_ = 0;
-  std::uint64_t live_pass_ = 0;     // Zero between passes.
+  std::uint64_t live_pass_ = 0;    // Zero between passes.
   std::optional<Position> aimed_;  // Of the pipeline's next batch.
   LoaderStats stats_;
   Clock::time_point first_delivery_;
   Clock::time_point last_activity_;
 
-  std::mutex closing_mutex_;  // Taken before mutex_.
+  std::mutex closing_mutex_;            // Taken before mutex_.
   std::unique_ptr<Pipeline> pipeline_;  // Null once closed. Last, so that it stops first.
 };
 

@@ -42,9 +42,10 @@ void warn_if_numbers_mislead(const Names& classes) {
   if (!std::all_of(classes.begin(), classes.end(), is_small_number)) return;
   for (std::int64_t label = 0; label < std::ssize(classes); ++label) {
     if (std::stoll(classes[label]) == label) continue;
-    warn(concat("class folders are labelled in the order of their names as text, as in "
-                "torchvision, so the folder \"",
-                classes[label], "\" has the label ", label, ". Pass classes= to set the order."));
+    warn(
+        concat("class folders are labelled in the order of their names as text, as in "
+               "torchvision, so the folder \"",
+               classes[label], "\" has the label ", label, ". Pass classes= to set the order."));
     return;
   }
 }
@@ -98,11 +99,13 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path, std::optional<N
                   " have no images, and keep their labels: ", first_few(empty_folders)));
     }
     if (loose > 0) {
-      warn(concat(loose, " images lie in ", shown_root, " beside its class folders, and are left out"));
+      warn(concat(loose, " images lie in ", shown_root,
+                  " beside its class folders, and are left out"));
     }
     if (!given_classes) warn_if_numbers_mislead(classes);
   } else if (loose == 0) {
-    throw ConfigError(concat("found no images under ", shown_root, ", only ", scan.describe_rest()));
+    throw ConfigError(
+        concat("found no images under ", shown_root, ", only ", scan.describe_rest()));
   } else if (given_classes && !given_classes->empty()) {
     throw ConfigError(concat("classes were given, but the images in ", shown_root,
                              " are not in class folders. Leave classes out."));
@@ -133,9 +136,13 @@ ImageFolder::ImageFolder(const std::filesystem::path& root)
 ImageFolder::ImageFolder(const std::filesystem::path& root, std::vector<std::string> classes)
     : listing_(std::make_shared<Listing>(root, std::move(classes))) {}
 
-const std::vector<std::string>& ImageFolder::classes() const { return listing_->classes; }
+const std::vector<std::string>& ImageFolder::classes() const {
+  return listing_->classes;
+}
 
-std::int64_t ImageFolder::size() const { return listing_->files.size(); }
+std::int64_t ImageFolder::size() const {
+  return listing_->files.size();
+}
 
 Schema ImageFolder::schema() const {
   if (classes().empty()) return {Field::image("image")};
@@ -155,6 +162,8 @@ std::string ImageFolder::name(std::int64_t index) const {
   return concat(listing_->shown_root, file.folder, file.name);
 }
 
-std::uint64_t ImageFolder::fingerprint() const { return listing_->fingerprint; }
+std::uint64_t ImageFolder::fingerprint() const {
+  return listing_->fingerprint;
+}
 
 }  // namespace feedline

@@ -14,7 +14,9 @@ std::string_view without_slash(std::string_view path) {
 
 }  // namespace
 
-void PathTable::add_file(std::string_view name) { names_.push_back(store(name)); }
+void PathTable::add_file(std::string_view name) {
+  names_.push_back(store(name));
+}
 
 void PathTable::end_folder(std::string_view path, std::int64_t label) {
   const std::int64_t files = std::ssize(names_) - size_;

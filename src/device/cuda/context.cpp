@@ -22,7 +22,8 @@ const Driver& driver() {
 
 /// The driver and the runtime number their statuses alike.
 void check_driver(int status, const char* action) {
-  check(status < 0 ? cudaErrorSharedObjectSymbolNotFound : static_cast<cudaError_t>(status), action);
+  check(status < 0 ? cudaErrorSharedObjectSymbolNotFound : static_cast<cudaError_t>(status),
+        action);
 }
 
 }  // namespace
@@ -33,7 +34,8 @@ std::string describe(cudaError_t status) {
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Or a trainer that shares our runtime would find it, and blame its own call.
+  cudaGetLastError();  // Or a trainer that shares our runtime would find it, and blame its own
+                       // call.
   throw DeviceError(concat("CUDA could not ", action, " (", describe(status), ")"));
 }
 

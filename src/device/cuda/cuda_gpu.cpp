@@ -32,7 +32,8 @@ class CudaTransfer final : public Transfer {
           "copy a batch to the GPU");
   }
 
-  void finish(const Buffer& from, const Shape& nchw, const Finish& finish, const Buffer& to) override {
+  void finish(const Buffer& from, const Shape& nchw, const Finish& finish,
+              const Buffer& to) override {
     if (nchw[0] == 0) return;
     const Scope scope(link_->context());
     wait_for_readers(to);
@@ -81,10 +82,16 @@ class CudaGpu final : public Gpu {
  public:
   explicit CudaGpu(int index) : link_(make_shared_unless_forked<Link>(index)) {}
 
-  Buffer allocate_device(std::size_t bytes) override { return allocate(link_, MemoryKind::kDevice, bytes); }
-  Buffer allocate_pinned(std::size_t bytes) override { return allocate(link_, MemoryKind::kPinned, bytes); }
+  Buffer allocate_device(std::size_t bytes) override {
+    return allocate(link_, MemoryKind::kDevice, bytes);
+  }
+  Buffer allocate_pinned(std::size_t bytes) override {
+    return allocate(link_, MemoryKind::kPinned, bytes);
+  }
 
-  std::unique_ptr<Transfer> begin_transfer() override { return std::make_unique<CudaTransfer>(link_); }
+  std::unique_ptr<Transfer> begin_transfer() override {
+    return std::make_unique<CudaTransfer>(link_);
+  }
 
   void reclaim() override {
     try_in(link_->context(), [&] { link_->readers().retry(); });
@@ -97,6 +104,8 @@ class CudaGpu final : public Gpu {
 }  // namespace
 }  // namespace cuda
 
-std::shared_ptr<Gpu> open_gpu(int index) { return std::make_shared<cuda::CudaGpu>(index); }
+std::shared_ptr<Gpu> open_gpu(int index) {
+  return std::make_shared<cuda::CudaGpu>(index);
+}
 
 }  // namespace feedline

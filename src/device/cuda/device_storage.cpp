@@ -18,7 +18,9 @@ cudaStream_t for_any_thread(Stream stream) {
 class DeviceStorage final : public detail::Storage {
  public:
   DeviceStorage(std::shared_ptr<Link> link, Buffer buffer, std::weak_ptr<CUevent_st> written)
-      : link_(std::move(link)), buffer_(std::make_unique<Buffer>(std::move(buffer))), written_(std::move(written)) {}
+      : link_(std::move(link)),
+        buffer_(std::make_unique<Buffer>(std::move(buffer))),
+        written_(std::move(written)) {}
 
   ~DeviceStorage() override {
     if (streams_.empty()) return;
@@ -47,7 +49,8 @@ class DeviceStorage final : public detail::Storage {
     link_->context().refuse_if_forked();
     const std::lock_guard lock(mutex_);
     cudaStream_t reader = for_any_thread(stream);
-    if (std::find(streams_.begin(), streams_.end(), reader) == streams_.end()) streams_.push_back(reader);
+    if (std::find(streams_.begin(), streams_.end(), reader) == streams_.end())
+      streams_.push_back(reader);
   }
 
   Buffer clone(const void* from, std::size_t bytes, Stream stream) override {
@@ -60,7 +63,8 @@ class DeviceStorage final : public detail::Storage {
     Buffer copy(static_cast<std::byte*>(memory),
                 [context = link_->context(), owner = for_any_thread(stream)](std::byte* data) {
                   try_in(context, [&] {
-                    if (!is_capturing(owner)) cudaFreeAsync(data, owner);  // Better lost than in a graph.
+                    if (!is_capturing(owner))
+                      cudaFreeAsync(data, owner);  // Better lost than in a graph.
                   });
                 });
     check(cudaMemcpyAsync(memory, from, bytes, cudaMemcpyDeviceToDevice, stream), "copy a tensor");

@@ -56,11 +56,13 @@ FEEDLINE_ANY_DEVICE Tile tile_of(const FinishJob& job, unsigned block) {
   const unsigned tiles = tiles_per_image(job);
   const int first = static_cast<int>(block % tiles) * kTilePixels;
   const int rest = job.pixels - first;
-  return {std::int64_t{block / tiles} * job.channels * job.pixels, first, rest < kTilePixels ? rest : kTilePixels};
+  return {std::int64_t{block / tiles} * job.channels * job.pixels, first,
+          rest < kTilePixels ? rest : kTilePixels};
 }
 
 template <int kLanes>
-FEEDLINE_ANY_DEVICE void load_planes(const FinishJob& job, Tile tile, int thread, TileLevels& shared) {
+FEEDLINE_ANY_DEVICE void load_planes(const FinishJob& job, Tile tile, int thread,
+                                     TileLevels& shared) {
   using Levels = Vector<std::uint8_t, kLanes>;
   const std::uint8_t* start = job.levels + tile.image_start + tile.first_pixel;
   for (int pixel = thread * kLanes; pixel < tile.pixels; pixel += kBlockThreads * kLanes) {
@@ -68,7 +70,8 @@ FEEDLINE_ANY_DEVICE void load_planes(const FinishJob& job, Tile tile, int thread
     FEEDLINE_UNROLL
     for (int channel = 0; channel < kMaxChannels; ++channel) {
       if (channel >= job.channels) break;
-      loaded[channel] = *reinterpret_cast<const Levels*>(start + std::int64_t{channel} * job.pixels + pixel);
+      loaded[channel] =
+          *reinterpret_cast<const Levels*>(start + std::int64_t{channel} * job.pixels + pixel);
     }
     FEEDLINE_UNROLL
     for (int channel = 0; channel < kMaxChannels; ++channel) {
@@ -78,18 +81,21 @@ FEEDLINE_ANY_DEVICE void load_planes(const FinishJob& job, Tile tile, int thread
 }
 
 template <typename T, int kLanes>
-FEEDLINE_ANY_DEVICE void store_planar(const FinishJob& job, Tile tile, int thread, const TileLevels& shared) {
+FEEDLINE_ANY_DEVICE void store_planar(const FinishJob& job, Tile tile, int thread,
+                                      const TileLevels& shared) {
   FEEDLINE_UNROLL
   for (int channel = 0; channel < kMaxChannels; ++channel) {
     if (channel >= job.channels) break;
-    T* plane = static_cast<T*>(job.values) + tile.image_start + std::int64_t{channel} * job.pixels + tile.first_pixel;
+    T* plane = static_cast<T*>(job.values) + tile.image_start + std::int64_t{channel} * job.pixels +
+               tile.first_pixel;
     for (int pixel = thread * kLanes; pixel < tile.pixels; pixel += kBlockThreads * kLanes) {
       const auto levels = *reinterpret_cast<const Vector<std::uint8_t, kLanes>*>(
           &shared.bytes[channel * kTilePixels + pixel]);
       Vector<T, kLanes> values = {};
       FEEDLINE_UNROLL
       for (int lane = 0; lane < kLanes; ++lane) {
-        values.lanes[lane] = convert_level<T>(levels.lanes[lane], job.map.offset[channel], job.map.scale[channel]);
+        values.lanes[lane] =
+            convert_level<T>(levels.lanes[lane], job.map.offset[channel], job.map.scale[channel]);
       }
       *reinterpret_cast<Vector<T, kLanes>*>(plane + pixel) = values;
     }
@@ -103,9 +109,11 @@ FEEDLINE_ANY_DEVICE float pick(const float (&three)[kMaxChannels], int channel) 
 }
 
 template <typename T, int kLanes>
-FEEDLINE_ANY_DEVICE void store_interleaved(const FinishJob& job, Tile tile, int thread, const TileLevels& shared) {
+FEEDLINE_ANY_DEVICE void store_interleaved(const FinishJob& job, Tile tile, int thread,
+                                           const TileLevels& shared) {
   T* output = static_cast<T*>(job.values) + tile.image_start + std::int64_t{tile.first_pixel} * 3;
-  for (int element = thread * kLanes; element < tile.pixels * 3; element += kBlockThreads * kLanes) {
+  for (int element = thread * kLanes; element < tile.pixels * 3;
+       element += kBlockThreads * kLanes) {
     Vector<T, kLanes> values = {};
     // Every third lane has the same channel, and the next pixel.
     FEEDLINE_UNROLL
@@ -124,7 +132,8 @@ FEEDLINE_ANY_DEVICE void store_interleaved(const FinishJob& job, Tile tile, int 
 }
 
 /// Before the block's barrier.
-FEEDLINE_ANY_DEVICE void load_tile(const FinishJob& job, Tile tile, int thread, TileLevels& shared) {
+FEEDLINE_ANY_DEVICE void load_tile(const FinishJob& job, Tile tile, int thread,
+                                   TileLevels& shared) {
   if (job.pixels % kVectorBytes == 0) {
     load_planes<kVectorBytes>(job, tile, thread, shared);
   } else {
@@ -133,7 +142,8 @@ FEEDLINE_ANY_DEVICE void load_tile(const FinishJob& job, Tile tile, int thread, 
 }
 
 template <typename T, int kLanes>
-FEEDLINE_ANY_DEVICE void store_in_layout(const FinishJob& job, Tile tile, int thread, const TileLevels& shared) {
+FEEDLINE_ANY_DEVICE void store_in_layout(const FinishJob& job, Tile tile, int thread,
+                                         const TileLevels& shared) {
   if (job.interleaved && job.channels == 3) {
     store_interleaved<T, kLanes>(job, tile, thread, shared);
   } else {
@@ -143,7 +153,8 @@ FEEDLINE_ANY_DEVICE void store_in_layout(const FinishJob& job, Tile tile, int th
 
 /// After the block's barrier.
 template <typename T>
-FEEDLINE_ANY_DEVICE void store_tile(const FinishJob& job, Tile tile, int thread, const TileLevels& shared) {
+FEEDLINE_ANY_DEVICE void store_tile(const FinishJob& job, Tile tile, int thread,
+                                    const TileLevels& shared) {
   if (job.pixels % kVectorBytes == 0) {
     store_in_layout<T, kVectorBytes / sizeof(T)>(job, tile, thread, shared);
   } else {

@@ -26,7 +26,8 @@ class Nvml {
     cuda::check(cudaDeviceGetPCIBusId(address.data(), address.size(), index), "locate a GPU");
     void* device = nullptr;
     Memory memory = {};
-    if (!started_ || find_(address.data(), &device) != 0 || measure_(device, &memory) != 0) return 0;
+    if (!started_ || find_(address.data(), &device) != 0 || measure_(device, &memory) != 0)
+      return 0;
     return memory.free;
   }
 
@@ -44,7 +45,9 @@ class Nvml {
   bool started_ = Function<>(library_, "nvmlInit_v2")() == 0;
 };
 
-std::string version_text(int version) { return concat(version / 1000, ".", version % 1000 / 10); }
+std::string version_text(int version) {
+  return concat(version / 1000, ".", version % 1000 / 10);
+}
 
 }  // namespace
 
@@ -60,15 +63,17 @@ GpuCount count_gpus() {
   if (status == cudaErrorInitializationError) {
     return {0, "CUDA did not start, as happens in a child forked after it was used" + words, true};
   }
-  if (driver == 0 || status == cudaErrorStubLibrary) return {0, "no NVIDIA driver is installed" + words};
+  if (driver == 0 || status == cudaErrorStubLibrary)
+    return {0, "no NVIDIA driver is installed" + words};
   if (status == cudaSuccess || status == cudaErrorNoDevice) {
     return {0, "none is visible; check CUDA_VISIBLE_DEVICES" + words};
   }
   if (status == cudaErrorInsufficientDriver) {
-    return {0,
-            concat("the driver supports CUDA ", version_text(driver), ", and Feedline was built with ",
-                   version_text(CUDART_VERSION), "; update it, or build with an older toolkit", words),
-            true};
+    return {
+        0,
+        concat("the driver supports CUDA ", version_text(driver), ", and Feedline was built with ",
+               version_text(CUDART_VERSION), "; update it, or build with an older toolkit", words),
+        true};
   }
   return {0, "the driver does not work" + words, true};
 }

@@ -33,10 +33,12 @@ Retired& retired() {
   cudaGetLastError();
   const bool pinned = wanted.kind == MemoryKind::kPinned;
   throw DeviceError(concat(
-      "out of ", pinned ? "pinned host memory" : "memory on " + Device{wanted.link->context().index()}.name(),
+      "out of ",
+      pinned ? "pinned host memory" : "memory on " + Device{wanted.link->context().index()}.name(),
       ": could not allocate ", bytes_text(wanted.bytes), " (", describe(cudaErrorMemoryAllocation),
       "). Lower batch_size or prefetch",
-      pinned ? "." : R"(, pass dtype="bfloat16" to Normalize, or hold fewer batches and call trim().)"));
+      pinned ? "."
+             : R"(, pass dtype="bfloat16" to Normalize, or hold fewer batches and call trim().)"));
 }
 
 void free_when_unused(const Allocation& allocation) {

@@ -7,7 +7,8 @@ namespace feedline::cuda {
 bool is_capturing(cudaStream_t stream) {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   const cudaError_t status = cudaStreamIsCapturing(stream, &capture);
-  if (status == cudaErrorStreamCaptureImplicit) {  // The legacy stream, while a blocking one captures.
+  if (status ==
+      cudaErrorStreamCaptureImplicit) {  // The legacy stream, while a blocking one captures.
     cudaGetLastError();
     return true;
   }
@@ -52,7 +53,8 @@ bool Readers::try_record(const std::byte* buffer, cudaStream_t stream) {
 Event Readers::first_event(const std::byte* start, std::size_t bytes) {
   const std::lock_guard lock(mutex_);
   const auto first = recorded_.lower_bound(start);
-  return first != recorded_.end() && std::less<>()(first->first, start + bytes) ? first->second : nullptr;
+  return first != recorded_.end() && std::less<>()(first->first, start + bytes) ? first->second
+                                                                                : nullptr;
 }
 
 void Readers::forget_first_event(const std::byte* start) {
