@@ -1,0 +1,93 @@
+# What the scripts share. Source it; it is not a program.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+venv=${FEEDLINE_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/feedline/venv}
+python=$venv/bin/python
+
+build_packages=(g++ cmake ninja-build libtbb-dev libboost-dev libhwy-dev libjpeg-dev libpng-dev
+  nlohmann-json3-dev libxxhash-dev libcli11-dev libbenchmark-dev)
+# shellcheck disable=SC2034  # The scripts that source this file use it.
+test_packages=("${build_packages[@]}" libgmock-dev ccache python3-dev python3-venv)
+
+# NVIDIA's installers leave the toolkit off the PATH.
+if [[ -x /usr/local/cuda/bin/nvcc ]]; then PATH=$PATH:/usr/local/cuda/bin; fi
+
+say() { printf '\n== %s\n' "$*" >&2; }
+
+fail() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 1
+}
+
+# Installs those of the given Debian packages that are missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "This system has no apt-get. It needs its own equivalents of: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed* ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "Installing with apt-get: ${missing[*]}"
+  # One unreachable repository fails the update, though the others may have all that we need.
+  "${as_root[@]}" apt-get update -qq || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Makes the virtual environment satisfy requirements.txt. It lies outside the clone, so that a new
+# clone need not fetch PyTorch again.
+install_python_tools() {
+  local wanted=$root/scripts/requirements.txt installed=$venv/feedline-requirements.txt
+  if [[ -x $python ]] && cmp -s "$wanted" "$installed"; then return; fi
+  say "Installing what $venv lacks of: $(grep -v '^#' "$wanted" | xargs)"
+  if ! "$python" -m pip --version &>/dev/null; then
+    # Debian's interpreter is the one whose headers and venv module were installed above.
+    PATH=/usr/bin:$PATH python3 -m venv "$venv"
+  fi
+  "$python" -m pip install --quiet --no-compile --disable-pip-version-check -r "$wanted"
+  cp "$wanted" "$installed"
+}
+
+# Runs a command that calls CMake, so that it compiles through ccache if there is one.
+with_ccache() {
+  if command -v ccache >/dev/null; then
+    CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache "$@"
+  else
+    "$@"
+  fi
+}
+
+# configure FOLDER [CMAKE_OPTION...]
+configure() {
+  with_ccache cmake -S "$root" -G Ninja -B "$@"
+}
+
+# The build that the tests run and the linters read.
+test_build=${FEEDLINE_BUILD_DIR:-$root/build/test}
+configure_test_build() {
+  configure "$test_build" -DFEEDLINE_WERROR=ON -DFEEDLINE_PYTHON=ON -DPython_EXECUTABLE="$python"
+}
+
+# step NAME COMMAND...: a failure is kept for report_steps, so that one run shows every fault.
+failed_steps=()
+step() {
+  say "$1"
+  local start=$SECONDS
+  "${@:2}" || failed_steps+=("$1")
+  echo "$1: $((SECONDS - start)) s" >&2
+}
+
+report_steps() {
+  ((${#failed_steps[@]} == 0)) || fail "failed:$(printf '\n  %s' "${failed_steps[@]}")"
+  say "${0##*/}: all passed"
+}
