@@ -1,0 +1,327 @@
+// Which samples a rank takes and when: all that needs no loader.
+#include "order/order.h"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <set>
+
+#include "cpp/batches.h"
+#include "order/permutation.h"
+#include "order/progress.h"
+#include "support/environment.h"
+#include "support/throws.h"
+
+namespace feedline::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Indices permuted(std::int64_t size, std::uint64_t key) {
+  const Permutation permutation(size, key);
+  Indices values = counting(0, size);
+  for (std::int64_t& value : values) value = permutation(value);
+  return values;
+}
+
+/// How many standard deviations Pearson's statistic is from what equally likely cells give.
+double unevenness(const Indices& cells, std::int64_t possible) {
+  std::map<std::int64_t, double> counts;
+  for (const std::int64_t cell : cells) ++counts[cell];
+  const double draws = cells.size();
+  double statistic = -draws;
+  for (const auto& [cell, count] : counts) statistic += count * count * possible / draws;
+  return std::abs(statistic - (possible - 1)) / std::sqrt(2.0 * (possible - 1));
+}
+
+TEST(Permutation, IsABijectionAtLengthsAroundPowersOfTwo) {
+  for (std::int64_t power = 2; power <= 1 << 16; power *= 2) {
+    for (const std::int64_t size : {power - 1, power, power + 1}) {
+      Indices values = permuted(size, size);
+      std::sort(values.begin(), values.end());
+      ASSERT_EQ(values, counting(0, size)) << size;
+    }
+  }
+}
+
+TEST(Permutation, SpreadsOverAHugeRange) {
+  for (const std::int64_t size : {(1L << 32) + 1, std::numeric_limits<std::int64_t>::max()}) {
+    const Permutation permutation(size, 1);
+    Indices tenths;
+    for (const std::int64_t back : counting(1, 2000)) {
+      const std::int64_t value = permutation(size - back);
+      ASSERT_TRUE(value >= 0 && value < size);
+      tenths.push_back(value / (size / 10 + 1));
+    }
+    EXPECT_LT(unevenness(tenths, 10), 4);
+  }
+}
+
+TEST(Permutation, MakesEveryOrderOfATinySetEquallyLikely) {
+  Indices orders;
+  for (int key = 0; key < 4800; ++key) {
+    const Indices values = permuted(4, key);
+    orders.push_back(values[0] * 16 + values[1] * 4 + values[2]);
+  }
+  EXPECT_LT(unevenness(orders, 24), 4);
+}
+
+TEST(Permutation, MakesAValueIndependentOfItsPositionItsNeighbourAndTheLastEpoch) {
+  for (const std::int64_t size : {4096, 4097, 50000}) {
+    const Indices values = permuted(size, 1);
+    const Indices next_epoch = permuted(size, 2);
+    const auto cell = [&](std::int64_t a, std::int64_t b) {
+      return a * 16 / size * 16 + b * 16 / size;
+    };
+    std::array<Indices, 4> pairs;
+    for (std::int64_t at = 1; at < size; ++at) {
+      pairs[0].push_back(cell(values[at], at));
+      pairs[1].push_back(cell(values[at], values[at - 1]));
+      pairs[2].push_back(cell(values[at], next_epoch[at]));
+      pairs[3].push_back(values[at] % 16 * 16 + at % 16);
+    }
+    for (const Indices& cells : pairs) EXPECT_LT(unevenness(cells, 256), 5) << size;
+  }
+}
+
+// Saved runs replay only while these hold. Changing one needs a new format version of the state.
+TEST(Golden, Generator) {
+  EXPECT_EQ(scramble(0x9e3779b97f4a7c15U), 0xe220a8397b1dcdafU);  // SplitMix64's first from 0.
+  Rng rng(7);
+  EXPECT_EQ(rng.bits(), 0xb8b4c2977eabce45U);
+  EXPECT_EQ(rng.uniform(), 0.6497043364684557);
+  EXPECT_EQ(rng.integer(-1000, 1000), 99);
+}
+
+TEST(Golden, Order) {
+  detail::BatchPlan plan;
+  Order(1281167, 0, {.batch_size = 4, .shuffle = true, .seed = 7}).plan({3, 512}, plan);
+  EXPECT_THAT(plan.indices, ElementsAre(896008, 175319, 580947, 1230358));
+  EXPECT_EQ(plan.keys[0], 0x4472d2555825fdc3U);
+  EXPECT_EQ(permuted(10, 7), (Indices{8, 0, 6, 7, 3, 5, 4, 2, 1, 9}));
+}
+
+TEST(Rng, DrawsEvenlyAndWithinItsBounds) {
+  Rng rng(1);
+  std::array<Indices, 2> draws;
+  int hits = 0;
+  for (int draw = 0; draw < 7000; ++draw) {
+    draws[0].push_back(rng.integer(-3, 3));
+    draws[1].push_back(static_cast<std::int64_t>(std::floor(rng.uniform(-3, 4))));
+    hits += rng.chance(0.25) ? 1 : 0;
+    ASSERT_TRUE(rng.chance(1) && !rng.chance(0));
+  }
+  for (const Indices& values : draws) {
+    EXPECT_THAT(std::set(values.begin(), values.end()), ElementsAre(-3, -2, -1, 0, 1, 2, 3));
+    EXPECT_LT(unevenness(values, 7), 4);
+  }
+  EXPECT_NEAR(hits, 1750, 150);
+}
+
+TEST(Order, GivesEachSeedEpochAndPositionItsOwnKey) {
+  std::set<std::uint64_t> keys;
+  std::set<Indices> orders;
+  detail::BatchPlan plan;
+  for (std::uint64_t seed = 0; seed < 5; ++seed) {
+    for (int epoch = 0; epoch < 5; ++epoch) {
+      Order(20, 0, {.batch_size = 20, .shuffle = true, .seed = seed}).plan({epoch, 0}, plan);
+      keys.insert(plan.keys.begin(), plan.keys.end());
+      orders.insert(plan.indices);
+    }
+  }
+  EXPECT_EQ(keys.size(), 5 * 5 * 20);
+  EXPECT_EQ(orders.size(), 5 * 5);
+}
+
+/// One rank of two's epoch, with a bar after each batch and invalid rows in brackets.
+std::string share_of(int rank, std::int64_t samples, const char* last_batch) {
+  const Order order(samples, 0,
+                    {.batch_size = 3, .last_batch = last_batch, .rank = rank, .world_size = 2});
+  const std::unique_ptr<detail::PlanStream> plans = order.stream({});
+  detail::BatchPlan plan;
+  std::string text;
+  for (int step = 0; step < order.batches_per_epoch(); ++step) {
+    plans->next(plan);
+    for (std::size_t row = 0; row < plan.indices.size(); ++row) {
+      const std::string index = std::to_string(plan.indices[row]);
+      text += plan.valid[row] != 0 ? index : "(" + index + ")";
+    }
+    text += "|";
+  }
+  return text;
+}
+
+TEST(Order, EndsAnEpochAsLastBatchSays) {
+  EXPECT_EQ(share_of(0, 9, "short"), "012|67|");
+  EXPECT_EQ(share_of(1, 9, "short"), "345|8(0)|");
+  EXPECT_EQ(share_of(0, 9, "pad"), "012|678|");
+  EXPECT_EQ(share_of(1, 9, "pad"), "345|(0)(1)(2)|");
+  EXPECT_EQ(share_of(0, 9, "drop"), "012|");
+  EXPECT_EQ(share_of(1, 9, "drop"), "345|");
+  EXPECT_EQ(share_of(1, 6, "pad"), "345|");
+  EXPECT_EQ(share_of(1, 1, "short"), "(0)|");
+}
+
+TEST(Order, RefusesOptionsThatLeaveNoBatch) {
+  EXPECT_REFUSED(ConfigError, "batch_size", Order(5, 0, {}));
+  EXPECT_REFUSED(ConfigError, "batch_size", Order(5, 0, {.batch_size = -1}));
+  EXPECT_REFUSED(ConfigError, "no samples", Order(0, 0, {.batch_size = 1}));
+  EXPECT_REFUSED(ConfigError, "no batch", Order(5, 0, {.batch_size = 6, .last_batch = "drop"}));
+}
+
+std::pair<int, int> place(const LoaderOptions& options,
+                          const ScopedVariables::Values& variables = {}) {
+  const ScopedVariables launcher(variables);
+  const Ranks ranks = resolve_ranks(options);
+  return {ranks.rank, ranks.world_size};
+}
+
+TEST(Ranks, ComeFromEachLauncherAndMustBeAskedFor) {
+  const std::map<std::string, std::string> launchers = {
+      {"WORLD_SIZE", "RANK"},
+      {"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+      {"PMI_SIZE", "PMI_RANK"},
+      {"SLURM_STEP_NUM_TASKS", "SLURM_PROCID"}};
+  for (const auto& names : launchers) {
+    const ScopedVariables launcher({{names.first, "4"}, {names.second, "3"}});
+    EXPECT_EQ(place({.distributed = true}), std::pair(3, 4));
+    EXPECT_EQ(place({.rank = 0, .world_size = 1}), std::pair(0, 1));
+    EXPECT_EQ(place({.distributed = false}), std::pair(0, 1));
+    EXPECT_REFUSED(ConfigError, names.first, place({}));
+  }
+}
+
+TEST(Ranks, ComeFromTheInnermostLauncher) {
+  const ScopedVariables srun({{"SLURM_STEP_NUM_TASKS", "2"}, {"SLURM_PROCID", "1"}});
+  EXPECT_EQ(place({.distributed = true}, {{"WORLD_SIZE", "8"}, {"RANK", "5"}}), std::pair(5, 8));
+  EXPECT_EQ(place({.distributed = true}, {{"WORLD_SIZE", "2"}}), std::pair(1, 2));
+}
+
+TEST(Ranks, APlainProcessIsTheOnlyOne) {
+  EXPECT_EQ(place({}, {{"SLURM_NTASKS", "8"}, {"SLURM_PROCID", "0"}}), std::pair(0, 1));
+  EXPECT_EQ(place({}, {{"WORLD_SIZE", "1"}}), std::pair(0, 1));
+  Warnings warnings;
+  EXPECT_EQ(place({.distributed = true}), std::pair(0, 1));
+  EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("no launcher")));
+}
+
+TEST(Ranks, ImpossibleOnesAreRefused) {
+  EXPECT_REFUSED(ConfigError, "rank is 2", place({.rank = 2, .world_size = 2}));
+  EXPECT_REFUSED(ConfigError, "rank is -1", place({.rank = -1, .world_size = 2}));
+  EXPECT_REFUSED(ConfigError, "world_size is 1", place({.rank = 1}));
+  EXPECT_REFUSED(ConfigError, "at least 1", place({.rank = 0, .world_size = 0}));
+  EXPECT_REFUSED(ConfigError, "needs rank", place({.world_size = 2}));
+  EXPECT_REFUSED(ConfigError, "not both", place({.rank = 0, .distributed = true}));
+  EXPECT_REFUSED(ConfigError, "no variable", place({.distributed = true}, {{"WORLD_SIZE", "2"}}));
+}
+
+class ProgressRules : public testing::Test {
+ protected:
+  void run_pass(int batches) {
+    progress.begin_pass();
+    for (int step = 0; step < batches; ++step) progress.deliver_batch();
+  }
+
+  Order order{10, 0, {.batch_size = 4}};
+  Progress progress{order};
+};
+
+TEST_F(ProgressRules, APassStartsTheNextEpochEvenIfTheLastWasAbandoned) {
+  EXPECT_EQ(progress.upcoming(), (Position{0, 0}));
+  run_pass(3);
+  EXPECT_EQ(progress.upcoming(), (Position{1, 0}));
+  EXPECT_FALSE(progress.skips_unpinned());
+  run_pass(1);
+  EXPECT_EQ(progress.to_save(), (Position{1, 4}));
+  EXPECT_EQ(progress.upcoming(), (Position{2, 0}));
+  EXPECT_TRUE(progress.skips_unpinned());
+}
+
+TEST_F(ProgressRules, APinHoldsForOnePassAndIsSaved) {
+  run_pass(1);
+  progress.pin(7);
+  EXPECT_FALSE(progress.skips_unpinned());
+  EXPECT_EQ(progress.to_save(), (Position{7, 0}));
+  run_pass(1);
+  EXPECT_EQ(progress.upcoming(), (Position{8, 0}));
+  progress.pin(7);
+  EXPECT_EQ(progress.upcoming(), (Position{7, 0}));
+  EXPECT_REFUSED(ConfigError, "not -1", progress.pin(-1));
+}
+
+TEST_F(ProgressRules, APinLeavesThePassUnderWayAlone) {
+  run_pass(1);
+  progress.pin(7);
+  progress.deliver_batch();
+  EXPECT_EQ(progress.to_save(), (Position{0, 8}));
+  EXPECT_EQ(progress.upcoming(), (Position{7, 0}));
+}
+
+TEST_F(ProgressRules, ARestoredPositionSurvivesAPinOfItsOwnEpochOnly) {
+  progress.pin(9);
+  progress.restore({2, 4});
+  EXPECT_EQ(progress.upcoming(), (Position{2, 4}));
+  progress.pin(2);
+  EXPECT_EQ(progress.upcoming(), (Position{2, 4}));
+  EXPECT_EQ(progress.to_save(), (Position{2, 4}));
+  progress.pin(3);
+  EXPECT_EQ(progress.upcoming(), (Position{3, 0}));
+}
+
+TEST_F(ProgressRules, ARestoredEndStartsTheNextEpochUnlessPinned) {
+  progress.restore({2, 10});
+  EXPECT_EQ(progress.upcoming(), (Position{3, 0}));
+  progress.pin(2);
+  EXPECT_TRUE(order.finished(progress.upcoming()));
+}
+
+TEST(State, ADroppedTailStaysDroppedUnderAnotherBatchSize) {
+  const Order saved(10, 0, {.batch_size = 6, .last_batch = "drop"});
+  const Order resumed(10, 0, {.batch_size = 2, .last_batch = "drop"});
+  EXPECT_TRUE(resumed.finished(resumed.restore(saved.save(saved.after({})))));
+}
+
+constexpr std::string_view kVersionOne =
+    R"({"version": 1, "epoch": 3, "cursor": 512, "seed": "18446744073709551615",
+        "shuffle": "global", "samples": 1281167, "fingerprint": "1311768467463790321"})";
+
+TEST(State, ReadsFormatVersionOneAndItsOwnJson) {
+  const LoaderState state = {3, 512, ~std::uint64_t{0}, "global", 1281167, 1311768467463790321};
+  EXPECT_EQ(LoaderState::from_json(kVersionOne), state);
+  EXPECT_EQ(LoaderState::from_json(state.to_json()), state);
+}
+
+TEST(State, RefusesOtherJson) {
+  const auto read_with = [](std::string_view from, std::string_view to) {
+    std::string json(kVersionOne);
+    return LoaderState::from_json(json.replace(json.find(from), from.size(), to));
+  };
+  EXPECT_REFUSED(ConfigError, "no JSON object", LoaderState::from_json(""));
+  EXPECT_REFUSED(ConfigError, "no JSON object", LoaderState::from_json("[1]"));
+  EXPECT_REFUSED(ConfigError, "no JSON object", read_with("}", ""));
+  EXPECT_REFUSED(ConfigError, "Upgrade", read_with(": 1,", ": 2,"));
+  EXPECT_REFUSED(ConfigError, "version 0", read_with(": 1,", ": 0,"));
+  EXPECT_REFUSED(ConfigError, "\"epoch\"", read_with("epoch", "step"));
+  EXPECT_REFUSED(ConfigError, "\"cursor\"", read_with("512", "5.5"));
+  EXPECT_REFUSED(ConfigError, "\"seed\"", read_with("615", "616"));
+  EXPECT_REFUSED(ConfigError, "\"shuffle\"", read_with("\"global\"", "true"));
+}
+
+TEST(State, FromAnotherRunOrDamagedIsRefused) {
+  const Order order(10, 99, {.batch_size = 2, .shuffle = true, .seed = 7});
+  EXPECT_EQ(order.restore({1, 4, 7, "global", 10, 99}), (Position{1, 4}));
+  EXPECT_REFUSED(ConfigError, "seed is 8", order.restore({1, 4, 8, "global", 10, 99}));
+  EXPECT_REFUSED(ConfigError, "shuffle is none", order.restore({1, 4, 7, "none", 10, 99}));
+  EXPECT_REFUSED(ConfigError, "size is 11", order.restore({1, 4, 7, "global", 11, 99}));
+  EXPECT_REFUSED(ConfigError, "another data set", order.restore({1, 4, 7, "global", 10, 98}));
+  EXPECT_REFUSED(ConfigError, "cursor, 11", order.restore({1, 11, 7, "global", 10, 99}));
+  EXPECT_REFUSED(ConfigError, "cursor, -1", order.restore({1, -1, 7, "global", 10, 99}));
+  EXPECT_REFUSED(ConfigError, "epoch", order.restore({-1, 4, 7, "global", 10, 99}));
+}
+
+}  // namespace
+}  // namespace feedline::test
