@@ -6,3 +6,9 @@ target_link_libraries(feedline_make_photos PRIVATE feedline_synthetic CLI11::CLI
 
 add_executable(feedline_stages stages.cpp)
 target_link_libraries(feedline_stages PRIVATE feedline feedline_internal benchmark::benchmark)
+
+if(FEEDLINE_HAS_CUDA)
+  add_executable(feedline_gpu_bandwidth gpu_bandwidth.cpp)
+  target_link_libraries(feedline_gpu_bandwidth PRIVATE
+    feedline feedline_internal CLI11::CLI11 CUDA::cudart_static)
+endif()
