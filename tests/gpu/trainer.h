@@ -43,7 +43,11 @@ class Gate {
     cudaFreeHost(flag_);
   }
 
-  bool holds() const { return cudaStreamQuery(stream_) == cudaErrorNotReady; }
+  bool holds() const {
+    const cudaError_t status = cudaStreamQuery(stream_);
+    cudaGetLastError();  // Or the next launch could be blamed for it.
+    return status == cudaErrorNotReady;
+  }
 
  private:
   static constexpr std::uint64_t kPatienceMicroseconds = 10'000'000;

@@ -1,0 +1,35 @@
+"""What the tests that need a real GPU share. Their truth is the same loader on the CPU."""
+
+import itertools
+
+import pytest
+
+import feedline as fl
+
+GPU = "cuda:0"
+GPU_COUNT = len(fl.devices())
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+needs_gpu = pytest.mark.skipif(GPU_COUNT == 0, reason="it needs a GPU")
+needs_two_gpus = pytest.mark.skipif(GPU_COUNT < 2, reason="it needs two GPUs")
+
+
+def crops(photos, device, *, size=24, dtype="float32", batch_size=2, **options):
+    """A loader whose batches are quick to make, all of one shape, and all different."""
+    ops = [fl.RandomResizedCrop(size, scale=(0.02, 0.1)), fl.RandomHorizontalFlip()]
+    if dtype != "uint8":
+        ops.append(fl.Normalize(MEAN, STD, dtype))
+    return fl.Loader(
+        fl.ImageFolder(photos),
+        ops,
+        batch_size=batch_size,
+        shuffle=True,
+        last_batch="pad",
+        device=device,
+        **options,
+    )
+
+
+def batches(loader, count):
+    """The next so many, across epochs."""
+    return itertools.islice(itertools.chain.from_iterable(itertools.repeat(loader)), count)
