@@ -13,8 +13,11 @@ namespace {
 // costs their bytes, and few calls to the allocator.
 constexpr std::size_t kSlabBytes = std::size_t{64} << 10U;
 
+// No allocator gives this much, and rounding it up cannot overflow.
+constexpr std::size_t kImpossibleBytes = std::size_t{1} << 62U;
+
 std::size_t aligned(std::size_t bytes) {
-  return round_up(std::max<std::size_t>(bytes, 1), detail::kAlignment);
+  return round_up(std::clamp<std::size_t>(bytes, 1, kImpossibleBytes), detail::kAlignment);
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ struct Uploader::Ring {
         route(destination.add_route()),
         shipments(std::max(depth, 1)) {}
 
+  ForkDetector origin;
   std::mutex mutex;
   Destination destination;
   std::size_t route;  // The arrays share one: its pools sort them by size.
@@ -41,6 +42,7 @@ Device Uploader::device() const {
 }
 
 std::vector<Tensor> Uploader::upload(std::span<const HostArray> arrays) {
+  if (ring_->origin.forked()) throw Error("this prefetcher belongs to the parent process");
   const std::lock_guard lock(ring_->mutex);
   if (ring_->shipments.empty()) throw Error("this prefetcher is closed");
   Shipment& shipment = ring_->shipments[ring_->uploads++ % ring_->shipments.size()];
@@ -58,6 +60,7 @@ std::vector<Tensor> Uploader::upload(std::span<const HostArray> arrays) {
 }
 
 void Uploader::close() {
+  if (ring_->origin.forked()) return;
   const std::lock_guard lock(ring_->mutex);
   ring_->shipments.clear();
   ring_->destination.close();

@@ -34,8 +34,8 @@ std::string describe(cudaError_t status) {
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Or a trainer that shares our runtime would find it, and blame its own
-                       // call.
+  // Or a trainer that shares our runtime would find it, and blame its own call.
+  cudaGetLastError();
   throw DeviceError(concat("CUDA could not ", action, " (", describe(status), ")"));
 }
 

@@ -1,3 +1,4 @@
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -15,18 +16,21 @@ class CudaTransfer final : public Transfer {
  public:
   explicit CudaTransfer(std::shared_ptr<Link> link) : link_(std::move(link)) {
     const Scope scope(link_->context());
-    done_ = link_->events().take();
+    link_->readers().report_fault();
+    in_flight_->done = link_->events().take();
   }
 
   ~CudaTransfer() override {
-    if (!waited_) try_in(link_->context(), [&] { link_->drain(); });
+    if (waited_ || try_in(link_->context(), [&] { link_->drain(); })) return;
+    // The copies may still be under way, so their sources and their event must never be reused.
+    std::ignore = in_flight_.release();
   }
 
   void copy(const Tensor& from, const Buffer& to) override {
     if (from.bytes() == 0) return;
     const Scope scope(link_->context());
     wait_for_readers(to);
-    sources_.push_back(from.storage());
+    in_flight_->sources.push_back(from.storage());
     check(cudaMemcpyAsync(to.get(), from.raw_data(), from.bytes(), cudaMemcpyHostToDevice,
                           link_->copy_stream()),
           "copy a batch to the GPU");
@@ -48,23 +52,28 @@ class CudaTransfer final : public Transfer {
   }
 
   std::shared_ptr<detail::Storage> lend(Buffer buffer) override {
-    return device_storage(link_, std::move(buffer), done_);
+    return device_storage(link_, std::move(buffer), in_flight_->done);
   }
 
   void submit() override {
     const Scope scope(link_->context());
-    check(cudaEventRecord(done_.get(), link_->copy_stream()), "record an event");
+    check(cudaEventRecord(in_flight_->done.get(), link_->copy_stream()), "record an event");
     submitted_ = true;
   }
 
   void wait() override {
     if (!submitted_) return;  // Its batch has failed already. The destructor waits for the rest.
     const Scope scope(link_->context());
-    check(cudaEventSynchronize(done_.get()), "finish copying a batch");
+    check(cudaEventSynchronize(in_flight_->done.get()), "finish copying a batch");
     waited_ = true;
   }
 
  private:
+  struct InFlight {
+    Event done;
+    std::vector<std::shared_ptr<detail::Storage>> sources;
+  };
+
   void wait_for_readers(const Buffer& buffer) {
     link_->readers().hand_over(buffer.get(), 1, [&](cudaEvent_t last_read) {
       check(cudaStreamWaitEvent(link_->copy_stream(), last_read, 0), "make the copy stream wait");
@@ -72,8 +81,7 @@ class CudaTransfer final : public Transfer {
   }
 
   std::shared_ptr<Link> link_;
-  Event done_;
-  std::vector<std::shared_ptr<detail::Storage>> sources_;
+  std::unique_ptr<InFlight> in_flight_ = std::make_unique<InFlight>();
   bool submitted_ = false;
   bool waited_ = false;
 };

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/text.h"
+
 namespace feedline::cuda {
 namespace {
 
@@ -59,12 +61,13 @@ class DeviceStorage final : public detail::Storage {
     make_wait(stream);
     const Scope scope(link_->context());
     void* memory = nullptr;
-    check(cudaMallocAsync(&memory, bytes, stream), "allocate a copy of a tensor");
+    check(cudaMallocAsync(&memory, bytes, stream),
+          concat("allocate ", bytes_text(bytes), " for a copy of a tensor").c_str());
     Buffer copy(static_cast<std::byte*>(memory),
                 [context = link_->context(), owner = for_any_thread(stream)](std::byte* data) {
                   try_in(context, [&] {
-                    if (!is_capturing(owner))
-                      cudaFreeAsync(data, owner);  // Better lost than in a graph.
+                    if (is_capturing(owner)) return;  // Better lost than freed at each replay.
+                    check(cudaFreeAsync(data, owner), "free a copy of a tensor");
                   });
                 });
     check(cudaMemcpyAsync(memory, from, bytes, cudaMemcpyDeviceToDevice, stream), "copy a tensor");

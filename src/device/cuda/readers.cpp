@@ -7,8 +7,8 @@ namespace feedline::cuda {
 bool is_capturing(cudaStream_t stream) {
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   const cudaError_t status = cudaStreamIsCapturing(stream, &capture);
-  if (status ==
-      cudaErrorStreamCaptureImplicit) {  // The legacy stream, while a blocking one captures.
+  // The legacy stream, while a blocking one captures.
+  if (status == cudaErrorStreamCaptureImplicit) {
     cudaGetLastError();
     return true;
   }
@@ -27,6 +27,11 @@ void Readers::retry() {
   record_all();
 }
 
+void Readers::report_fault() {
+  const std::lock_guard lock(mutex_);
+  if (fault_) std::rethrow_exception(std::exchange(fault_, nullptr));
+}
+
 void Readers::record_all() {
   for (Dropped& dropped : unrecorded_) {
     std::erase_if(dropped.streams,
@@ -39,14 +44,16 @@ bool Readers::try_record(const std::byte* buffer, cudaStream_t stream) {
   try {
     if (is_capturing(stream)) return false;
     Event event = events_->take();
-    check(cudaEventRecord(event.get(), stream), "record an event on the consumer's stream");
+    check(cudaEventRecord(event.get(), stream),
+          "record an event on the consumer's stream, which must be on the batch's GPU");
     // Another thread may have begun a capture since the first look. The event would then belong
     // to its graph, and a wait for it would draw the copy stream in.
     if (is_capturing(stream)) return false;
     recorded_.emplace(buffer, std::move(event));
     return true;
   } catch (const std::exception&) {
-    return false;  // The buffer stays out of use. A lasting fault shows at the next transfer.
+    fault_ = std::current_exception();
+    return false;  // The buffer stays out of use.
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -28,6 +29,9 @@ class Readers {
   void release(Buffer buffer, std::vector<cudaStream_t> streams);
   void retry();
 
+  /// Throws, once, what kept an event from being recorded, since a drop has nobody to tell.
+  void report_fault();
+
   /// Calls `wait` with each event that guards a buffer among these bytes, which must be the
   /// caller's alone, and then forgets it. If `wait` throws, the rest stay.
   template <typename Wait>
@@ -53,6 +57,7 @@ class Readers {
   std::mutex mutex_;
   std::vector<Dropped> unrecorded_;
   std::multimap<const std::byte*, Event> recorded_;
+  std::exception_ptr fault_;
 };
 
 }  // namespace feedline::cuda
