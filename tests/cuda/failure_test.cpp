@@ -1,0 +1,200 @@
+// Loaders whose CUDA calls fail, whose process forks, and whose process exits.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <limits>
+
+#include "cuda/fixture.h"
+#include "feedline/detail/storage.h"
+#include "feedline/detail/uploader.h"
+
+namespace feedline::test {
+namespace {
+
+constexpr std::size_t kPlenty = fake::kTotalBytes;
+
+class Failure : public CudaTest {
+ protected:
+  Job job;
+};
+
+TEST_F(Failure, NoPinnedMemoryGivesTheSizeAndWhatToLower) {
+  fake::limit_memory(100'000, kPlenty);
+  EXPECT_REFUSED(DeviceError,
+                 "pinned host memory: could not allocate 76.8 kB (cudaErrorMemoryAllocation: the "
+                 "stand-in's words). Lower batch_size or prefetch",
+                 job.on("cuda"));
+  EXPECT_EQ(fake::usage().pinned_bytes, 0);
+  EXPECT_EQ(fake::thread_state(), fake::ThreadState());
+}
+
+TEST_F(Failure, NoDeviceMemoryGivesTheGpuAndTheSize) {
+  fake::limit_memory(kPlenty, 700'000);
+  EXPECT_REFUSED(DeviceError, "on cuda:1: could not allocate 307.2 kB", job.on("cuda:1"));
+  EXPECT_EQ(fake::usage().device_bytes + fake::usage().pinned_bytes, 0);
+}
+
+TEST_F(Failure, ABatchWhoseSizeOverflowsIsOutOfMemory) {
+  job.source = Pictures(std::int64_t{1} << 50U, {4000, 4000});
+  job.options.batch_size = std::int64_t{1} << 50U;
+  EXPECT_THROW(job.on("cuda"), Error);
+  detail::Uploader uploader("cuda", 1);
+  const detail::HostArray vast = {nullptr, DType::kInt64, {std::int64_t{1} << 62U}, {}};
+  EXPECT_REFUSED(DeviceError, "out of pinned", uploader.upload({&vast, 1}));
+}
+
+TEST_F(Failure, RunningOutOfMemoryMidEpochLosesNoBatch) {
+  Loader loader = job.on("cuda");
+  fake::limit_memory(kPlenty, fake::usage().device_bytes);
+  Epoch epoch = loader.epoch();
+  std::vector<Batch> held;
+  while (held.size() < kRing) held.push_back(take(epoch));
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    EXPECT_REFUSED(DeviceError, "hold fewer batches", epoch.next());
+  }
+  for (const Batch& batch : held) read(batch);
+  held.clear();
+  train(epoch, kRing);
+  EXPECT_TRUE(same(seen(), job.on_cpu(2 * kRing)));
+}
+
+TEST_F(Failure, NoMemoryForACloneGivesTheSize) {
+  Loader loader = job.on("cuda");
+  Epoch epoch = loader.epoch();
+  const Tensor image = take(epoch)["image"];
+  fake::limit_memory(kPlenty, 0);
+  EXPECT_REFUSED(DeviceError, "allocate 307.2 kB for a copy",
+                 image.storage()->clone(image.raw_data(), image.bytes(), nullptr));
+}
+
+TEST_F(Failure, AGpuWithoutKernelCodeIsRefusedAtConstruction) {
+  fake::fail("cudaFuncGetAttributes", cudaErrorNoKernelImageForDevice);
+  EXPECT_REFUSED(DeviceError, "cudaErrorNoKernelImageForDevice", job.on("cuda"));
+}
+
+TEST_F(Failure, AStreamOfAnotherGpuIsReportedAndDoesNotFillTheGpu) {
+  allow_leaks();
+  Loader loader = job.on("cuda:0");
+  Stream foreign = fake_make_stream(1, /*blocking=*/false);
+  Epoch epoch = loader.epoch(foreign);
+  EXPECT_REFUSED(DeviceError, "must be on the batch's GPU", train(epoch, 2 * kRing, foreign));
+}
+
+TEST_F(Failure, LateInExitEverythingCanStillBeDestroyed) {
+  allow_leaks();
+  Loader loader = job.on("cuda");
+  Epoch epoch = loader.epoch();
+  std::optional<Batch> batch = take(epoch);
+  read(*batch);
+  fake::fail("", cudaErrorCudartUnloading, 0, std::numeric_limits<int>::max());
+  batch.reset();
+  EXPECT_THROW(train(epoch, kRing), DeviceError);
+  EXPECT_NO_THROW(loader.close());
+}
+
+TEST_F(Failure, AForkedChildIsRefusedAndMakesNoCudaCall) {
+  std::optional<Loader> loader = job.on("cuda");
+  std::optional<Epoch> epoch = loader->epoch();
+  std::optional<Batch> batch = take(*epoch);
+  std::optional<detail::Uploader> uploader(std::in_place, "cuda", 1);
+  await([] { return fake_calls("cudaEventRecord") == kPrefetch + 1; });
+  fake_wait_until_idle();
+
+  const pid_t child = fork();
+  if (child == 0) {
+    EXPECT_THROW(epoch->next(), Error);
+    EXPECT_THROW(uploader->upload({}), Error);
+    EXPECT_REFUSED(DeviceError, "forked", batch->record_stream(nullptr));
+    EXPECT_REFUSED(DeviceError, "forked", (*batch)["image"].to_host());
+    loader->close();
+    uploader->close();
+    batch.reset();
+    epoch.reset();
+    loader.reset();
+    uploader.reset();
+    EXPECT_EQ(fake_calls_since_fork(), 0);
+    EXPECT_REFUSED(DeviceError, "forked", detail::Uploader("cuda", 1));
+    std::ignore = std::fflush(stdout);
+    _exit(HasFailure() ? 1 : 0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  read(*batch);
+  train(*epoch, kRing);
+  EXPECT_TRUE(same(seen(), job.on_cpu(1 + kRing)));
+}
+
+TEST_F(Failure, TheProcessCanExitMidEpochWithBatchesAlive) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto exit_mid_epoch = [&] {
+    static Epoch epoch = job.on("cuda").epoch();
+    static const Batch kept = take(epoch);
+    // Exit handlers run last to first, so CUDA is gone before these two are destroyed.
+    std::ignore = std::atexit(
+        [] { fake::fail("", cudaErrorCudartUnloading, 0, std::numeric_limits<int>::max()); });
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+  };
+  EXPECT_EXIT(exit_mid_epoch(), testing::ExitedWithCode(0), "^$");
+}
+
+/// One call fails once, at each of several turns, and the caller tries again.
+class FailingCall : public Failure, public testing::WithParamInterface<const char*> {
+ protected:
+  template <typename Action>
+  auto retrying(Action action) {
+    try {
+      return action();
+    } catch (const DeviceError& error) {
+      EXPECT_NE(std::string(error.what()).find("the stand-in's words"), std::string::npos);
+      ++reports;
+    }
+    return action();
+  }
+
+  int reports = 0;
+};
+
+TEST_P(FailingCall, IsReportedAndLosesOrCorruptsNoBatch) {
+  constexpr int kBatches = 2 * kRing;
+  allow_leaks();
+  const Contents expected = job.on_cpu(kBatches);
+  for (const int spared : {0, 1, 2, 3, 5, 8, 13, 21, 34, 55}) {
+    SCOPED_TRACE(spared);
+    const int before = fake_calls(GetParam());
+    fake::fail(GetParam(), cudaErrorUnknown, spared);
+    {
+      Loader loader = retrying([&] { return job.on("cuda"); });
+      Epoch epoch = loader.epoch();
+      for (int step = 0; step < kBatches; ++step) read(retrying([&] { return take(epoch); }));
+    }
+    EXPECT_TRUE(same(seen(), expected));
+    EXPECT_EQ(fake::thread_state(), fake::ThreadState());
+    if (fake_calls(GetParam()) - before <= spared) break;
+  }
+  EXPECT_GT(reports, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, FailingCall,
+                         testing::Values("cudaGetDeviceCount", "cudaGetDevice", "cuDeviceGet",
+                                         "cuDevicePrimaryCtxRetain", "cuCtxPushCurrent",
+                                         "cudaFuncGetAttributes", "cudaStreamCreateWithFlags",
+                                         "cudaHostAlloc", "cudaMalloc", "cudaEventCreateWithFlags",
+                                         "cudaMemcpyAsync", "cudaLaunchKernel", "cudaEventRecord",
+                                         "cudaStreamIsCapturing", "cudaStreamWaitEvent",
+                                         "cudaEventSynchronize"),
+                         [](const auto& named) { return named.param; });
+
+TEST_F(Failure, AFailedFreeDoesNotStopTheOthers) {
+  allow_leaks();
+  Loader loader = job.on("cuda");
+  const int allocations = fake_calls("cudaMalloc") + fake_calls("cudaHostAlloc");
+  fake::fail("cudaFree", cudaErrorUnknown);
+  fake::fail("cudaFreeHost", cudaErrorUnknown);
+  loader.close();
+  EXPECT_EQ(fake_calls("cudaFree") + fake_calls("cudaFreeHost"), allocations);
+  EXPECT_EQ(fake::thread_state(), fake::ThreadState());
+}
+
+}  // namespace
+}  // namespace feedline::test

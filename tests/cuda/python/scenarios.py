@@ -1,0 +1,270 @@
+"""Each check here is a test, which test_fake_cuda.py runs in an interpreter of its own."""
+
+import itertools
+import os
+import sys
+import threading
+import types
+
+import numpy as np
+import stand_in as cuda
+
+import feedline as fl
+
+PREFETCH = 2
+RING = PREFETCH + 2
+VERSIONS = (None, (1, 0))
+CUDA, CPU = 2, 1  # DLPack's device types.
+kept_until_exit = []
+
+
+def make_loader(device, batch_size=2):
+    return fl.Loader(
+        fl.ImageFolder(sys.argv[2]),
+        [fl.RandomResizedCrop(64), fl.Normalize([0.5, 0.4, 0.3], [0.2, 0.3, 0.4])],
+        batch_size=batch_size,
+        device=device,
+        threads=2,
+        prefetch=PREFETCH,
+    )
+
+
+def assert_like_the_cpus(images, batch_size=2):
+    expected = [batch["image"].to_numpy() for batch in make_loader("cpu", batch_size)]
+    assert 0 < len(images) <= len(expected)
+    for image, reference in zip(cuda.finished(images), expected, strict=False):
+        np.testing.assert_array_equal(image, reference, strict=True)
+
+
+def read_behind_slow_work(queue_read):
+    """Gives queue_read() more images than the ring has buffers, while none of the reads runs."""
+    images, buffers = [], set()
+    with make_loader("cuda") as loader, cuda.shut(cuda.TRAINER):
+        batches = iter(loader)
+        for _ in range(RING + PREFETCH):
+            tensor = next(batches)["image"]
+            buffers.add(tensor.data_ptr())
+            images.append(queue_read(tensor))
+            del tensor
+    assert len(buffers) == RING
+    assert_like_the_cpus(images)
+
+
+def refusal(error_type, action):
+    try:
+        action()
+    except error_type as error:
+        return str(error)
+    raise AssertionError(f"no {error_type.__name__} was raised")
+
+
+def check_import_and_the_cpu_make_no_cuda_call():
+    assert len(list(make_loader("cpu"))) == 12
+    assert len(list(fl.prefetch([np.ones(3)], "cpu"))) == 1
+    assert cuda.calls() == 0
+
+
+def check_devices_are_listed_and_chosen():
+    assert [(gpu.device, gpu.free_bytes >> 30) for gpu in fl.devices()] == [
+        ("cuda:0", 10),
+        ("cuda:1", 20),
+        ("cuda:2", 30),
+    ]
+    assert cuda.calls("cuDevicePrimaryCtxRetain") == 0
+    assert make_loader("auto").device == "cuda:2"
+    assert make_loader(fl.devices()[0]).device == "cuda:0"
+    cuda.set_device(1)
+    assert make_loader("cuda").device == "cuda:1"
+    assert "no cuda:3" in refusal(fl.DeviceError, lambda: make_loader("cuda:3"))
+
+
+def check_an_export_waits_for_the_copy_on_its_stream_only():
+    streams = (None, cuda.LEGACY_STREAM, cuda.PER_THREAD_STREAM, cuda.make_stream(1))
+    for version, stream in itertools.product(VERSIONS, streams):
+        with cuda.shut(cuda.COPIES):
+            loader = make_loader("cuda:1")
+            waits = cuda.calls_on_this_thread("cudaEventSynchronize")
+            tensor = next(iter(loader))["image"]
+            array = cuda.Imported(tensor, stream=stream, max_version=version)
+            image = array.read(stream)
+            assert cuda.calls_on_this_thread("cudaEventSynchronize") == waits
+        assert array.device == tensor.__dlpack_device__() == (CUDA, 1)
+        assert array.address == tensor.data_ptr()
+        assert version is None or (array.managed.major, array.managed.flags) == (1, 0)
+        assert_like_the_cpus([image])
+        loader.close()
+
+
+def check_an_export_is_not_overwritten_behind_its_stream():
+    streams = (None, cuda.LEGACY_STREAM, cuda.PER_THREAD_STREAM, cuda.make_stream())
+    for version, stream in itertools.product(VERSIONS, streams):
+
+        def export_and_read(tensor, stream=stream, version=version):
+            return cuda.Imported(tensor, stream=stream, max_version=version).read(stream)
+
+        read_behind_slow_work(export_and_read)
+
+
+def check_an_export_keeps_its_buffer_and_an_unused_capsule_frees_it():
+    with make_loader("cuda") as loader:
+        ring = loader.stats()["device_bytes"]
+        for batch in loader:
+            for version in VERSIONS:
+                batch["image"].__dlpack__(max_version=version)
+        assert loader.stats()["device_bytes"] == ring
+        loader.set_epoch(0)
+        arrays = [cuda.Imported(batch["image"]) for batch in loader]
+    assert_like_the_cpus([array.read(None) for array in arrays])
+
+
+def check_stream_minus_one_orders_nothing_and_zero_is_refused():
+    with cuda.shut(cuda.COPIES):
+        loader = make_loader("cuda")
+        tensor = next(iter(loader))["image"]
+        assert cuda.Imported(tensor, stream=-1).address == tensor.data_ptr()
+        assert cuda.calls_on_this_thread("cudaStreamWaitEvent") == 0
+    assert "stream 0" in refusal(BufferError, lambda: tensor.__dlpack__(stream=0))
+    refusal(BufferError, lambda: tensor.__dlpack__(stream=-1, copy=True))
+
+
+def check_a_copy_is_made_on_the_consumers_stream():
+    stream = cuda.make_stream()
+
+    def copy_and_read(tensor):
+        array = cuda.Imported(tensor, stream=stream, max_version=(1, 0), copy=True)
+        assert array.address != tensor.data_ptr()
+        assert (array.device, array.managed.flags) == ((CUDA, 0), cuda.COPIED_FLAG)
+        return array.read(stream)
+
+    read_behind_slow_work(copy_and_read)
+    assert cuda.calls("cudaFreeAsync") == cuda.calls("cudaMallocAsync") == RING + PREFETCH
+
+
+def check_the_host_gets_a_copy_and_other_devices_nothing():
+    loader = make_loader("cuda:1")
+    assert_like_the_cpus([batch.to_numpy()["image"] for batch in loader])
+    tensor = loader.peek()["image"]
+    array = cuda.Imported(tensor, dl_device=(CPU, 0), max_version=(1, 0))
+    assert (array.device, array.managed.flags) == ((CPU, 0), cuda.COPIED_FLAG)
+    assert cuda.Imported(tensor, dl_device=(CUDA, 1), copy=False).address == tensor.data_ptr()
+    refusal(BufferError, lambda: tensor.__dlpack__(dl_device=(CPU, 0), copy=False))
+    refusal(BufferError, lambda: tensor.__dlpack__(dl_device=(CUDA, 0)))
+
+
+def check_record_stream_covers_a_side_stream():
+    main, side = cuda.make_stream(), cuda.make_stream()
+    like_torch = types.SimpleNamespace(cuda_stream=side)
+    by_protocol = types.SimpleNamespace(__cuda_stream__=lambda: (0, side))
+    for spelling in (side, like_torch, by_protocol):
+
+        def read_on_the_side(tensor, spelling=spelling):
+            array = cuda.Imported(tensor, stream=main)
+            tensor.record_stream(spelling)
+            return array.read(side)
+
+        read_behind_slow_work(read_on_the_side)
+
+
+def check_a_batch_can_be_dropped_and_one_exported_during_a_capture():
+    stream = cuda.make_stream()
+    batches = iter(make_loader("cuda"))
+    array = cuda.Imported(next(batches)["image"], stream=stream)
+    images = [array.read(stream)]
+    cuda.begin_capture(stream)
+    del array
+    arrays = [cuda.Imported(batch["image"], stream=stream) for batch in batches]
+    assert cuda.end_capture(stream) == 0
+    assert_like_the_cpus(images + [array.read(stream) for array in arrays])
+
+
+def check_parts_are_on_their_own_devices():
+    pieces = []
+    for batch in make_loader(["cuda:2", "cuda:0"], batch_size=11):
+        assert [part["image"].device for part in batch.parts] == ["cuda:2", "cuda:0"]
+        assert "parts" in refusal(fl.ConfigError, batch.to_numpy)
+        pieces.append([cuda.Imported(part["image"]).read(None) for part in batch.parts])
+    assert [[len(piece) for piece in parts] for parts in pieces] == [[6, 5], [6, 5], [1, 0]]
+    assert_like_the_cpus([np.concatenate(parts) for parts in cuda.finished(pieces)], 11)
+
+
+def check_prefetch_sends_arrays_from_a_reused_buffer():
+    def items():
+        reused = np.empty((200, 100), np.float32)
+        for number in range(30):
+            reused[:] = number
+            yield {"x": reused, "rest": (np.array([number]), "text")}
+        raise KeyError("after the last item")
+
+    main, side = cuda.make_stream(1), cuda.make_stream(1)
+    seen = []
+    with fl.prefetch(items(), "cuda:1") as prefetcher:
+        for item in itertools.islice(prefetcher, 30):
+            assert (item["x"].device, item["rest"][1]) == ("cuda:1", "text")
+            prefetcher.record_stream(side)
+            large = cuda.Imported(item["x"], stream=main).read(side)
+            seen.append((large, cuda.Imported(item["rest"][0], stream=main).read(main)))
+        refusal(KeyError, lambda: next(prefetcher))
+    assert len(seen) == 30
+    for number, (large, small) in enumerate(cuda.finished(seen)):
+        assert large.shape == (200, 100)
+        assert (large == number).all()
+        assert small.tolist() == [number]
+
+
+def check_to_jax_holds_our_buffer_until_its_copy_has_run():
+    named, computing = cuda.make_stream(), cuda.make_stream()
+    copies_may_run = threading.Event()
+    queued = []
+
+    def jit(_function):
+        """As JAX: it computes on another stream than it names, and keeps no reference."""
+
+        def launch(view):
+            queued.append((view.address, view.shape, view.dtype))
+            return "JAX's own copy", types.SimpleNamespace(block_until_ready=copies_may_run.wait)
+
+        return launch
+
+    sys.modules["jax"] = types.SimpleNamespace(jit=jit)
+    sys.modules["jax.dlpack"] = types.SimpleNamespace(
+        from_dlpack=lambda tensor: cuda.Imported(tensor, stream=named)
+    )
+    loader = make_loader("cuda")
+    try:
+        assert {batch["image"].to_jax() for batch in loader} == {"JAX's own copy"}
+        assert len(set(queued)) == len(loader)
+        loader.close()  # It waits for our copies, and frees all that is not held.
+        images = [cuda.queue_read(0, computing, *array) for array in queued]
+        cuda.synchronize(0, computing)
+        assert_like_the_cpus(images)
+    finally:
+        copies_may_run.set()
+    while loader.stats()["device_bytes"] > 0:
+        os.sched_yield()
+
+
+def check_a_forked_child_is_refused_and_makes_no_cuda_call():
+    loader = make_loader("cuda")
+    batch = next(iter(loader))
+    array = cuda.Imported(batch["image"])
+    if os.fork() == 0:
+        assert "forked" in refusal(fl.DeviceError, batch["image"].__dlpack__)
+        assert "fork" in refusal(fl.Error, loader.peek)
+        del array, batch, loader
+        os._exit(cuda.calls_since_fork())
+    assert os.wait()[1] == 0
+    assert_like_the_cpus([array.read(None)])
+
+
+def check_the_interpreter_exits_with_everything_alive():
+    batches = iter(make_loader("cuda"))
+    items = iter(fl.prefetch(itertools.repeat(np.ones(100)), "cuda"))
+    batch = next(batches)
+    array = cuda.Imported(batch["image"], stream=cuda.make_stream())
+    kept_until_exit.extend([batches, items, next(items), batch, array, batch["label"].__dlpack__()])
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
+    violations = cuda.take_violations().decode()
+    assert not violations, violations
