@@ -45,8 +45,16 @@ std::optional<std::string> guarded_part(const std::string& line) {
   return std::nullopt;
 }
 
-TEST(Layering, EachFolderIncludesOnlyWhatItMay) {
-  const std::filesystem::path root = FEEDLINE_SOURCE_DIR;
+class Layering : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(root / "src")) GTEST_SKIP() << "it needs the source tree";
+  }
+
+  std::filesystem::path root = FEEDLINE_SOURCE_DIR;
+};
+
+TEST_F(Layering, EachFolderIncludesOnlyWhatItMay) {
   for (const auto& [folder, allowed] : allowed_includes()) {
     int includes = 0;
     for (const auto& file : std::filesystem::recursive_directory_iterator(root / folder)) {
@@ -63,8 +71,8 @@ TEST(Layering, EachFolderIncludesOnlyWhatItMay) {
   }
 }
 
-TEST(Layering, HasARuleForEveryFolderOfTheLibrary) {
-  for (const auto& entry : std::filesystem::directory_iterator(FEEDLINE_SOURCE_DIR "/src")) {
+TEST_F(Layering, HasARuleForEveryFolderOfTheLibrary) {
+  for (const auto& entry : std::filesystem::directory_iterator(root / "src")) {
     if (!entry.is_directory()) continue;
     EXPECT_TRUE(allowed_includes().contains("src/" + entry.path().filename().string())) << entry;
   }
