@@ -3,9 +3,11 @@
 Only their types and counts are checked here. The C++ library checks their values.
 """
 
+import contextlib
 import enum
 import numbers
 import operator
+import os
 from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any, NoReturn, TypeVar
 
@@ -25,13 +27,10 @@ def refuse(name: str, wanted: str, value: object) -> NoReturn:
 
 
 def integer(name: str, value: Any, within: range = INT32) -> int:
-    if isinstance(value, bool):
-        refuse(name, "an integer", value)
-    try:
+    number = None
+    with contextlib.suppress(TypeError):
         number = operator.index(value)
-    except TypeError:
-        number = None
-    if number is None:
+    if number is None or isinstance(value, bool):
         refuse(name, "an integer", value)
     if number not in within:
         refuse(name, f"from {max(within.start, 0)} to {within.stop - 1}", value)
@@ -41,7 +40,10 @@ def integer(name: str, value: Any, within: range = INT32) -> int:
 def real(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         refuse(name, "a number", value)
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        refuse(name, "within the range of a float", value)
 
 
 def boolean(name: str, value: object) -> bool:
@@ -51,11 +53,19 @@ def boolean(name: str, value: object) -> bool:
 
 
 def text(name: str, value: object) -> str:
-    """Also takes an enumerator that stands for a string, as torchvision's InterpolationMode does."""
+    """Also takes an enumerator that stands for a string, like torchvision's InterpolationMode."""
     plain = value.value if isinstance(value, enum.Enum) else value
     if not isinstance(plain, str) or not plain.isprintable():
         refuse(name, "a string", value)
     return plain
+
+
+def path(name: str, value: Any) -> bytes:
+    """As the file system spells it."""
+    with contextlib.suppress(TypeError, UnicodeError):
+        if b"\0" not in (encoded := os.fsencode(value)):
+            return encoded
+    refuse(name, "a path", value)
 
 
 def optional(convert: Callable[[str, Any], T], name: str, value: object) -> T | None:

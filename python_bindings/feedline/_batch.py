@@ -20,6 +20,9 @@ class Batch(Mapping[str, Tensor]):
     __slots__ = ("_native",)
 
     def __init__(self, native: _core.Batch) -> None:
+        # PyTorch and Lightning try type(mapping)(dict), and after a TypeError they keep the dict.
+        if not isinstance(native, _core.Batch):
+            raise TypeError("only a Loader makes a Batch")
         self._native = native
 
     @property
@@ -34,7 +37,7 @@ class Batch(Mapping[str, Tensor]):
 
     @property
     def valid(self) -> NDArray[np.bool_]:
-        """False for rows that only fill the batch, on the host. ``batch["valid"]`` is on the device."""
+        """False for rows that only fill the batch. On the host, unlike ``batch["valid"]``."""
         return np.frombuffer(self._native.valid(), np.bool_)
 
     @property

@@ -38,6 +38,6 @@ class FeedlineWarning(UserWarning):
 def warn(message: str) -> None:
     """Warns, and points at the nearest caller outside this package."""
     level, frame = 1, inspect.currentframe()
-    while frame and frame.f_globals.get("__package__") == __package__:
+    while frame and frame.f_globals.get("__name__", "").startswith("feedline."):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, FeedlineWarning, stacklevel=level)

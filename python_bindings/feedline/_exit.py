@@ -18,9 +18,13 @@ def close_at_exit(resource: Closable) -> None:
     _open.add(resource)
 
 
+def is_exiting() -> bool:
+    return _exiting.is_set()
+
+
 def end_daemon_thread_if_exiting() -> None:
-    """For a thread that finds its loader closed: at exit that is no fault, and needs no traceback."""
-    if _exiting.is_set() and threading.current_thread().daemon:
+    """For a thread that finds its loader closed: at exit that deserves no traceback."""
+    if is_exiting() and threading.current_thread().daemon:
         raise SystemExit
 
 

@@ -1,7 +1,8 @@
 """Data sets."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from feedline import _arguments as arguments
@@ -36,13 +37,11 @@ class ImageFolder(Source):
     def __init__(
         self, root: str | bytes | os.PathLike[Any], classes: Iterable[str] | None = None
     ) -> None:
-        if not isinstance(root, str | bytes | os.PathLike) or b"\0" in os.fsencode(root):
-            arguments.refuse("root", "a path", root)
-        self.root = os.fsdecode(os.path.expanduser(root))
+        self.root = os.fsdecode(os.path.expanduser(arguments.path("root", root)))
         names = None if classes is None else _encode_classes(classes)
         self._native, found = _core.image_folder(os.fsencode(self.root), names)
         self._classes = tuple(found)
-        self._arguments = (os.path.abspath(self.root), None if classes is None else found)
+        self._arguments = (Path(self.root).absolute(), None if classes is None else found)
 
     @property
     def classes(self) -> list[str]:
@@ -56,9 +55,8 @@ class ImageFolder(Source):
         return type(self), self._arguments
 
 
-def _encode_classes(classes: object) -> list[bytes]:
-    ordered = isinstance(classes, Iterable) and not isinstance(classes, str | set | frozenset)
-    names = list(classes) if ordered and isinstance(classes, Iterable) else [None]
-    if not all(isinstance(name, str) for name in names):
+def _encode_classes(classes: Iterable[str]) -> list[bytes]:
+    # A set has no order, and a mapping's labels need not follow its order.
+    if not isinstance(classes, Iterable) or isinstance(classes, str | set | frozenset | Mapping):
         arguments.refuse("classes", "a list of folder names", classes)
-    return [os.fsencode(name) for name in names]
+    return [arguments.path("each of classes", name) for name in classes]

@@ -68,7 +68,8 @@ class Tensor:
             raise BufferError(
                 "NumPy has no bfloat16. Install ml_dtypes, or use to_torch() or to_jax()."
             ) from None
-        return bits.view(np.dtype(bfloat16))
+        values: NDArray[Any] = bits.view(bfloat16)
+        return values
 
     def to_torch(self) -> Any:
         """A view, which on a GPU is safe to use on PyTorch's current stream."""
@@ -106,7 +107,7 @@ class Tensor:
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         array = self.to_numpy()
-        result = array.astype(dtype or array.dtype, copy=bool(copy))
+        result = array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
         if copy is False and (result is not array or self.device != "cpu"):
             raise ValueError("this tensor cannot become such an array without a copy")
         return result

@@ -1,47 +1,93 @@
-"""Rebuilds nested containers around new leaves."""
+"""Takes nested containers apart, and builds them again around new leaves."""
 
+import contextlib
 import copy
 import dataclasses
+import operator
 from collections import UserDict
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+# A container's children, and what makes a container of the same type from their replacements.
+_Opened = tuple[list[Any], Callable[[list[Any]], Any]]
 
-def map_leaves(convert: Callable[[Any], Any], tree: Any) -> Any:
-    """A copy of `tree`, of the same types, with `convert(leaf)` for each leaf."""
+
+def flatten(
+    tree: Any, is_leaf: Callable[[Any], bool]
+) -> tuple[list[Any], Callable[[Iterator[Any]], Any]]:
+    """The leaves, and a function to call once with their replacements, for a tree of that shape.
+
+    `tree` is never changed, and its owner may change it as soon as this returns.
+    """
+    opened = None if is_leaf(tree) else _open(tree)
+    if opened is None:
+        return [tree], next
+    children, rebuild = opened
+    branches = [flatten(child, is_leaf) for child in children]
+    leaves = [leaf for branch_leaves, _ in branches for leaf in branch_leaves]
+    builders = [build for _, build in branches]
+    return leaves, lambda new_leaves: rebuild([build(new_leaves) for build in builders])
+
+
+def _open(tree: Any) -> _Opened | None:
     if isinstance(tree, tuple):
-        items = [map_leaves(convert, item) for item in tree]
-        if all(new is old for new, old in zip(items, tree, strict=True)):
+        return _open_tuple(tree)
+    if isinstance(tree, list):
+        return _open_list(tree)
+    if isinstance(tree, Mapping):
+        return _open_mapping(tree)
+    if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
+        return _open_dataclass(tree)
+    return None
+
+
+def _open_tuple(tree: tuple[Any, ...]) -> _Opened:
+    def rebuild(items: list[Any]) -> Any:
+        if all(map(operator.is_, items, tree)):
             return tree  # Also spares tuple types that cannot be made from a list.
         return getattr(type(tree), "_make", type(tree))(items)
-    if isinstance(tree, list):
-        rebuilt = copy.copy(tree)
-        rebuilt[:] = [map_leaves(convert, item) for item in tree]
-        return rebuilt
-    if isinstance(tree, Mapping):
-        return _with_values(tree, {key: map_leaves(convert, value) for key, value in tree.items()})
-    if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
-        # A copy, since the constructor would run __post_init__ again.
-        duplicate = copy.copy(tree)
-        for field in dataclasses.fields(tree):
-            if hasattr(tree, field.name):
-                object.__setattr__(
-                    duplicate, field.name, map_leaves(convert, getattr(tree, field.name))
-                )
+
+    return list(tree), rebuild
+
+
+def _open_list(tree: list[Any]) -> _Opened:
+    duplicate = copy.copy(tree)
+
+    def rebuild(items: list[Any]) -> Any:
+        duplicate[:] = items
         return duplicate
-    return convert(tree)
+
+    return list(tree), rebuild
 
 
-def _with_values(mapping: Any, values: dict[Any, Any]) -> Any:
-    if all(values[key] is value for key, value in mapping.items()):
-        return copy.copy(mapping) if isinstance(mapping, dict) else mapping
-    # A copy of any other mutable mapping may share its store with the original.
-    if isinstance(mapping, dict | UserDict):
-        rebuilt: MutableMapping[Any, Any] = copy.copy(mapping)
-        for key, value in values.items():
-            rebuilt[key] = value
-        return rebuilt
-    try:
-        return type(mapping)(values)
-    except TypeError:
-        return values
+def _open_mapping(tree: Mapping[Any, Any]) -> _Opened:
+    keys, kind = list(tree), type(tree)
+    # A copy of any other mapping may share its store with the original.
+    duplicate = copy.copy(tree) if isinstance(tree, dict | UserDict) else None
+    if duplicate is not None and getattr(tree, "__dict__", None) is tree:
+        duplicate.__dict__ = duplicate  # type: ignore[assignment]  # Its keys are its attributes.
+
+    def rebuild(values: list[Any]) -> Any:
+        plain = dict(zip(keys, values, strict=True))
+        if duplicate is not None:
+            with contextlib.suppress(TypeError):  # It may be frozen.
+                for key, value in plain.items():
+                    duplicate[key] = value
+                return duplicate
+        with contextlib.suppress(TypeError):  # It may not be made from a dict.
+            return kind(plain)  # type: ignore[call-arg]
+        return plain
+
+    return [tree[key] for key in keys], rebuild
+
+
+def _open_dataclass(tree: Any) -> _Opened:
+    names = [field.name for field in dataclasses.fields(tree) if hasattr(tree, field.name)]
+    duplicate = copy.copy(tree)  # The constructor would run __post_init__ again.
+
+    def rebuild(values: list[Any]) -> Any:
+        for name, value in zip(names, values, strict=True):
+            object.__setattr__(duplicate, name, value)  # It may be frozen.
+        return duplicate
+
+    return [getattr(tree, name) for name in names], rebuild
