@@ -1,5 +1,6 @@
 """Shared fixtures. GPU hosts may have few packages, so others are imported where they are used."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -117,3 +118,17 @@ def run_python(run_program):
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def make_loader(photos):
+    """Loaders of small random crops of `photos`, five to a batch, closed after the test."""
+    import feedline as fl
+
+    def make(ops=None, source=None, **options):
+        source = fl.ImageFolder(photos) if source is None else source
+        ops = [fl.RandomResizedCrop(16), fl.RandomHorizontalFlip()] if ops is None else ops
+        return loaders.enter_context(fl.Loader(source, ops, **{"batch_size": 5, **options}))
+
+    with contextlib.ExitStack() as loaders:
+        yield make

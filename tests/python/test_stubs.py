@@ -1,0 +1,37 @@
+"""_core.pyi is written by hand, so it is compared with the native module."""
+
+import ast
+from pathlib import Path
+
+from feedline import _core
+
+
+def arity(function):
+    return len(function.args.posonlyargs) + len(function.args.args)
+
+
+def declared(body):
+    """Each name's members if it is a class, its number of arguments if a function, or None."""
+    found = {}
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            found[node.name] = declared(node.body)
+        elif isinstance(node, ast.FunctionDef):
+            found[node.name] = arity(node)
+        elif isinstance(node, ast.AnnAssign):
+            found[node.target.id] = None
+    return found
+
+
+def bound(member):
+    if hasattr(member, "__nb_signature__"):
+        [(signature, _, _)] = member.__nb_signature__
+        return arity(ast.parse(f"{signature}: ...").body[0])
+    if member is _core or isinstance(member, type):
+        return {name: bound(value) for name, value in vars(member).items() if name[0] != "_"}
+    return None
+
+
+def test_names_and_argument_counts_agree():
+    stub = Path(_core.__file__).with_name("_core.pyi")
+    assert declared(ast.parse(stub.read_text()).body) == bound(_core)
