@@ -1,0 +1,132 @@
+"""Measures Feedline against its own targets. compare.py measures it against other loaders.
+
+On a folder of a thousand photographs and two cores, it takes under three minutes.
+"""
+
+import argparse
+import os
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rounds import alternate, ratios, run_json, summary
+
+BATCH_SIZE = 50
+Row = tuple[str, str, str]  # The measure, its result and its target.
+
+
+@dataclass(frozen=True)
+class Setup:
+    folder: Path
+    build: Path
+    rounds: int
+    seconds: float
+    epochs: int
+    files: int
+
+    def bench(self, language: str, *flags: object, threads: int = 2) -> dict[str, Any]:
+        cpp, python = [self.build / "bench/feedline_bench"], [sys.executable, "-mfeedline", "bench"]
+        fixed = f"--device cpu --json --batch-size {BATCH_SIZE} --threads {threads}".split()
+        return run_json(*(cpp if language == "C++" else python), self.folder, *fixed, *flags)
+
+    def speed(self, language: str, threads: int = 2) -> float:
+        report = self.bench(language, "--seconds", self.seconds, threads=threads)
+        return float(report["images_per_second"])
+
+    def ratio(self, first: Callable[[], float], second: Callable[[], float]) -> str:
+        results = alternate({"first": first, "second": second}, self.rounds)
+        return summary(ratios(results["first"], results["second"]))
+
+    def probe(self, name: str, amount: float) -> dict[str, Any]:
+        script = Path(__file__).with_name("target_probes.py")
+        return run_json(sys.executable, script, name, self.folder, BATCH_SIZE, amount)
+
+
+def threads(setup: Setup) -> Iterator[Row]:
+    ratio = setup.ratio(lambda: setup.speed("C++", 2), lambda: setup.speed("C++", 1))
+    yield "Two threads over one", ratio, "1.85 or more"
+
+
+def python(setup: Setup) -> Iterator[Row]:
+    ratio = setup.ratio(lambda: setup.speed("Python"), lambda: setup.speed("C++"))
+    yield "Python over C++", ratio, "0.97 or more"
+
+
+def waiting(setup: Setup) -> Iterator[Row]:
+    def percent() -> float:
+        step_ms = 1e3 * BATCH_SIZE / (0.8 * setup.speed("Python"))
+        return float(setup.bench("Python", "--epochs", 5, "--step-ms", step_ms)["waiting_percent"])
+
+    percents = [percent() for _ in range(setup.rounds)]
+    yield "Waiting at 80% of capacity, five epochs (%)", summary(percents), "under 1"
+
+
+def latency(setup: Setup) -> Iterator[Row]:
+    times = setup.probe("latency", 2 * setup.seconds)["microseconds"]
+    yield "next() from Python, batch ready (µs)", f"{statistics.median(times):.1f}", "under 20"
+
+
+def memory(setup: Setup) -> Iterator[Row]:
+    cpp = setup.bench("C++", "--seconds", setup.seconds)
+    report = setup.probe("memory", setup.epochs)
+    for language, peak in (("C++", cpp), ("Python", report)):
+        above = peak["peak_memory_mb"] - peak["ring_mb"]
+        yield f"Peak memory above the ring, {language} (MB)", f"{above:.1f}", "under 50"
+    resident, settled = report["resident_mb"], setup.epochs // 10
+    growth = max(resident[settled:]) - resident[settled]
+    yield f"Growth from epoch {settled + 1} to {setup.epochs} (MB)", f"{growth:.1f}", "flat"
+
+
+def listing(setup: Setup) -> Iterator[Row]:
+    few, many = (setup.probe("listing", files) for files in (1, setup.files + 1000))
+    files = many["files"] - few["files"]
+    each = 1e6 * (many["peak_memory_mb"] - few["peak_memory_mb"]) / files
+    yield f"Peak memory for each of {files:,} files (bytes)", f"{each:.0f}", "under 100"
+
+
+def idle(setup: Setup) -> Iterator[Row]:
+    percent = setup.probe("idle", setup.seconds)["percent"]
+    yield "CPU with the ring full (% of a core)", f"{percent:.2f}", "under 1"
+
+
+MEASURES = {m.__name__: m for m in (threads, python, waiting, latency, memory, listing, idle)}
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be 1 or more, not {text}")
+    return int(text)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("folder", type=Path, help="photographs, in class folders")
+    add("--build", type=Path, required=True, help="a build folder with the Python package")
+    add("--only", choices=MEASURES, action="extend", nargs="+", help="the measures to take")
+    add("--rounds", type=positive, default=5)
+    add("--seconds", type=float, default=2.0, help="the length of each timed run")
+    add("--epochs", type=positive, default=100, help="over which to watch memory")
+    add("--files", type=positive, default=1_000_000, help="in the large folder")
+    options = vars(parser.parse_args())
+    names = options.pop("only") or MEASURES
+    setup = Setup(**options)
+
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ.update(FEEDLINE_CACHE_DIR=cache, PYTHONPATH=str(setup.build / "python"))
+        setup.bench("C++", "--epochs", 2)  # Warms the caches.
+        print(f"{'Measure':<50}{'Result':<24}Target")
+        for name in names:
+            for measure, result, target in MEASURES[name](setup):
+                print(f"{measure:<50}{result:<24}{target}", flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (RuntimeError, FileNotFoundError) as error:
+        sys.exit(str(error))
