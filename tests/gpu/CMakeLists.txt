@@ -10,6 +10,5 @@ include(${PROJECT_SOURCE_DIR}/cmake/Libtorch.cmake)
 if(TARGET feedline_libtorch)
   add_executable(feedline_libtorch_tests libtorch_test.cpp)
   target_link_libraries(feedline_libtorch_tests PRIVATE feedline_libtorch feedline_test_support)
-  # As one test, since loading libtorch takes longer than any of its cases.
-  add_test(NAME Libtorch COMMAND feedline_libtorch_tests)
+  gtest_discover_tests(feedline_libtorch_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120)
 endif()
