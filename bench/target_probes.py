@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,28 +28,32 @@ def make_loader(folder: Path, batch_size: int) -> fl.Loader:
     )
 
 
-def seconds_per_batch(loader: fl.Loader) -> float:
-    start = time.perf_counter()
-    for _ in loader:
-        pass
-    return (time.perf_counter() - start) / len(loader)
+def timed_next(batches: Iterator[fl.Batch]) -> float:
+    start = time.perf_counter_ns()
+    _held = next(batches)
+    return (time.perf_counter_ns() - start) / 1e3
 
 
 def latency(folder: Path, batch_size: int, seconds: float) -> Report:
-    """As a trainer slower than the loader sees it: with workers asleep, and caches cold."""
+    """Each turn fills the ring and takes two batches.
+
+    The first finds caches cold and threads asleep, as it does after a trainer's long step.
+    """
     loader = make_loader(folder, batch_size)
-    step = 1.5 * seconds_per_batch(loader)
-    times: list[float] = []
-    while len(times) * step <= seconds:
+    if len(loader) < 2:
+        sys.exit(f"{folder} needs more than {batch_size} images")
+    start = time.perf_counter()
+    for _ in loader:
+        pass
+    pause = 4 * (time.perf_counter() - start) / len(loader)  # Twice what two batches take.
+    times: Report = {"after a pause": [], "back to back": []}
+    while time.perf_counter() - start < seconds or not times["back to back"]:
         batches = iter(loader)
-        for _ in range(len(loader)):
-            loader.peek()  # Waits until the batch is ready.
-            time.sleep(step)
-            start = time.perf_counter_ns()
-            batch = next(batches)
-            times.append((time.perf_counter_ns() - start) / 1e3)
-            del batch
-    return {"microseconds": times}
+        for _ in range(len(loader) // 2):
+            time.sleep(pause)
+            for series in times.values():
+                series.append(timed_next(batches))
+    return times
 
 
 def memory(folder: Path, batch_size: int, epochs: float) -> Report:

@@ -66,8 +66,8 @@ def waiting(setup: Setup) -> Iterator[Row]:
 
 
 def latency(setup: Setup) -> Iterator[Row]:
-    times = setup.probe("latency", 2 * setup.seconds)["microseconds"]
-    yield "next() from Python, batch ready (µs)", f"{statistics.median(times):.1f}", "under 20"
+    for case, times in setup.probe("latency", 3 * setup.seconds).items():
+        yield f"next() from Python, {case} (µs)", f"{statistics.median(times):.1f}", "under 20"
 
 
 def memory(setup: Setup) -> Iterator[Row]:
