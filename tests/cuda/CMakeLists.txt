@@ -34,7 +34,8 @@ target_compile_options(cuda_test_objects PRIVATE -O0)  # They compile in half th
 
 add_executable(cuda_tests)
 target_link_libraries(cuda_tests PRIVATE cuda_test_objects feedline_on_fake_cuda)
-gtest_discover_tests(cuda_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 300)
+set(limits TIMEOUT 300 ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp)
+gtest_discover_tests(cuda_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES ${limits})
 
 if(FEEDLINE_PYTHON)
   feedline_add_package(feedline_python_on_fake_cuda feedline_on_fake_cuda
@@ -54,4 +55,5 @@ if(FEEDLINE_PYTHON3)
   # It defines all of the back end's symbols, so the linker leaves the archive's own alone.
   target_link_libraries(cuda_mutants PRIVATE cuda_test_objects feedline_on_fake_cuda)
   add_test(NAME mutate_waits COMMAND ${FEEDLINE_PYTHON3} ${mutate_waits} $<TARGET_FILE:cuda_mutants>)
+  set_tests_properties(mutate_waits PROPERTIES ${limits})
 endif()
