@@ -13,6 +13,9 @@ test_packages=("${build_packages[@]}" libgmock-dev ccache python3-dev python3-ve
 # NVIDIA's installers leave the toolkit off the PATH.
 if [[ -x /usr/local/cuda/bin/nvcc ]]; then PATH=$PATH:/usr/local/cuda/bin; fi
 
+# Left alone, CMake picks c++ and pip picks g++, which ccache takes for two compilers.
+export CXX=${CXX:-c++}
+
 say() { printf '\n== %s\n' "$*" >&2; }
 
 fail() {
