@@ -8,14 +8,19 @@ import argparse
 import functools
 import importlib.util
 import json
+import os
 import statistics
 import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from peers import PEERS
+from first_epoch import first_epoch_speed, write_distinct_copies
+from peers import PEERS, RECIPES
 from rounds import alternate, ratios, run_json, summary
 
-TRIAL_SECONDS = 2.5
+OURS = ("later epochs", "first epoch", "seek_index=False")
+Contenders = dict[str, Callable[[], float]]
 
 
 def is_installed(name: str) -> bool:
@@ -25,11 +30,85 @@ def is_installed(name: str) -> bool:
         return False
 
 
+def run(options: argparse.Namespace, name: str, setting: int, seconds: float) -> tuple[float, str]:
+    """Images per second, and the loader's version."""
+    report = run_json(
+        sys.executable, Path(__file__).with_name("peers.py"), name, options.folder,
+        f"--setting={setting}", f"--seconds={seconds}", f"--recipe={options.recipe}",
+        f"--threads={options.threads}", f"--batch-size={options.batch_size}",
+    )  # fmt: skip
+    return report["images_per_second"], report["version"]
+
+
+def timer(options: argparse.Namespace, name: str, setting: int) -> Callable[[], float]:
+    return lambda: run(options, name, setting, options.seconds)[0]
+
+
+def our_contenders(options: argparse.Namespace, copies: Path) -> Contenders:
+    write_distinct_copies(options.folder, copies)
+    run_json(
+        sys.executable,
+        "-mfeedline",
+        "bench",
+        options.folder,
+        "--epochs=1",
+        "--device=cpu",
+        "--json",
+    )
+    recipe = "--downscale" if options.recipe == "downscale" else f"--recipe={options.recipe}"
+    sizes = (f"--threads={options.threads}", f"--batch-size={options.batch_size}")
+    first = functools.partial(first_epoch_speed, copies, recipe, *sizes)
+    return dict(
+        zip(
+            OURS, (timer(options, "feedline", 0), first, timer(options, "feedline", 1)), strict=True
+        )
+    )
+
+
+def peers_at_their_best(options: argparse.Namespace) -> Contenders:
+    contenders = {}
+    for name in options.peers:
+        peer = PEERS[name]
+        if not is_installed(name) or options.recipe not in peer.recipes:
+            print(
+                f"{name}: skipped; it is not installed, or has no such recipe here", file=sys.stderr
+            )
+            continue
+        trials = [run(options, name, n, options.seconds / 2) for n in range(len(peer.settings))]
+        best = trials.index(max(trials))
+        print(f"{name}: fastest with {peer.settings[best]}", file=sys.stderr)
+        contenders[f"{name} {trials[best][1]}"] = timer(options, name, best)
+    return contenders
+
+
+def report(rates: dict[str, list[float]], as_json: bool) -> None:
+    leads = {
+        name: {ours: ratios(rates[ours], rate) for ours in OURS} for name, rate in rates.items()
+    }
+    if as_json:
+        medians = {
+            name: {ours: statistics.median(lead[ours]) for ours in OURS}
+            for name, lead in leads.items()
+        }
+        print(json.dumps({"images_per_second": rates, "feedline_over": medians}))
+        return
+    print(f"{'':<52}Feedline over it:")
+    print(f"{'':<28}{'images per second':<24}" + "".join(f"{ours:<24}" for ours in OURS))
+    for name, rate in rates.items():
+        cells = [
+            summary(rate, 0),
+            *(summary(leads[name][ours]) for ours in OURS if name not in OURS),
+        ]
+        title = f"Feedline, {name}" if name in OURS else name
+        print(f"{title:<28}" + "".join(f"{cell:<24}" for cell in cells))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("folder", help="JPEGs in class folders")
+    parser.add_argument("folder", type=Path, help="JPEGs in class folders")
+    parser.add_argument("--recipe", choices=RECIPES, default="train")
     parser.add_argument("--peers", nargs="+", choices=list(PEERS)[1:], default=list(PEERS)[1:])
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=4)
@@ -37,41 +116,13 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=50)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    versions: dict[str, str] = {}
 
-    def measure(name: str, seconds: float, setting: int) -> float:
-        report = run_json(
-            sys.executable, Path(__file__).with_name("peers.py"), name, options.folder,
-            f"--setting={setting}", f"--seconds={seconds}",
-            f"--threads={options.threads}", f"--batch-size={options.batch_size}",
-        )  # fmt: skip
-        versions[name] = report["version"]
-        return float(report["images_per_second"])
-
-    best = {"feedline": 0}
-    for name in options.peers:
-        if not is_installed(name):
-            print(f"{name}: skipped, since it is not installed", file=sys.stderr)
-            continue
-        candidates = range(len(PEERS[name].settings))
-        best[name] = max(candidates, key=functools.partial(measure, name, TRIAL_SECONDS))
-        print(f"{name}: fastest with {PEERS[name].settings[best[name]]}", file=sys.stderr)
-
-    contenders = {
-        name: functools.partial(measure, name, options.seconds, best[name]) for name in best
-    }
-    rates = alternate(contenders, options.rounds)
-    leads = {name: ratios(rates["feedline"], rates[name]) for name in rates}
-    if options.json:
-        medians = {name: statistics.median(lead) for name, lead in leads.items()}
-        print(
-            json.dumps({"images_per_second": rates, "median_ratio": medians, "versions": versions})
-        )
-        return
-    print(f"{'':<28}{'images per second':<24}Feedline over it")
-    for name, rate in rates.items():
-        lead = "" if name == "feedline" else summary(leads[name])
-        print(f"{f'{name} {versions[name]}':<28}{summary(rate, 0):<24}{lead}")
+    # Every loader gets the same cores, however many threads it starts.
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as copies:
+        os.environ["FEEDLINE_CACHE_DIR"] = cache
+        contenders = our_contenders(options, Path(copies)) | peers_at_their_best(options)
+        report(alternate(contenders, options.rounds), options.json)
 
 
 if __name__ == "__main__":

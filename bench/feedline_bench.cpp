@@ -29,6 +29,9 @@ struct Options {
   double seconds = 5;
   int epochs = 0;
   double step_ms = 0;
+  bool downscale = false;
+  bool no_seek_index = false;
+  std::string cache_dir;
   bool json = false;
 };
 
@@ -46,18 +49,23 @@ void add_flags(CLI::App& app, Options& options) {
   app.add_option("--layout", options.layout);
   app.add_option("--seconds", options.seconds, "How long to measure")
       ->check(CLI::NonNegativeNumber);
-  app.add_option("--epochs", options.epochs, "Measure so many epochs instead");
+  app.add_option("--epochs", options.epochs, "Measure so many epochs instead")
+      ->check(CLI::NonNegativeNumber);
   app.add_option("--step-ms", options.step_ms,
                  "Sleep this long for each batch, as a training step would")
       ->check(CLI::NonNegativeNumber);
+  app.add_flag("--downscale", options.downscale, "Start the recipe with Decode(downscale=True)");
+  app.add_flag("--no-seek-index", options.no_seek_index, "Decode with libjpeg-turbo alone");
+  app.add_option("--cache-dir", options.cache_dir, "Where the seek index is kept");
   app.add_flag("--json", options.json, "Print JSON instead of a table");
 }
 
 std::vector<fl::AnyOp> recipe(const Options& options) {
+  const fl::Decode decode({.downscale = options.downscale});
   const fl::Normalize normalize({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}, options.dtype);
   if (options.recipe == "train")
-    return {fl::RandomResizedCrop(224), fl::RandomHorizontalFlip(), normalize};
-  return {fl::Resize(256), fl::CenterCrop(224), normalize};
+    return {decode, fl::RandomResizedCrop(224), fl::RandomHorizontalFlip(), normalize};
+  return {decode, fl::Resize(256), fl::CenterCrop(224), normalize};
 }
 
 /// getrusage's peak would include that of the parent process.
@@ -82,16 +90,20 @@ Report measure(const Options& options) {
                      .device = options.device,
                      .layout = options.layout,
                      .threads = options.threads,
-                     .prefetch = options.prefetch});
+                     .prefetch = options.prefetch,
+                     .seek_index = !options.no_seek_index,
+                     .cache_dir = options.cache_dir});
 
   const std::int64_t wanted = options.epochs * loader.size();
   std::int64_t count = 0;
   double seconds = 0;
   double first_batch = 0;
+  double first_epoch = 0;
   for (bool done = false; !done;) {
     for ([[maybe_unused]] const fl::Batch& batch : loader.epoch()) {
       seconds = std::chrono::duration<double>(Clock::now() - start).count();
       if (++count == 1) first_batch = seconds;
+      if (count <= loader.size()) first_epoch = seconds;
       done = wanted > 0 ? count == wanted : seconds >= options.seconds;
       if (done) break;
       std::this_thread::sleep_for(std::chrono::duration<double, std::milli>(options.step_ms));
@@ -100,16 +112,23 @@ Report measure(const Options& options) {
   const double cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
   const fl::LoaderStats stats = loader.stats();
   const auto images = static_cast<double>(stats.samples);
+  const double later_images = std::max(images - static_cast<double>(source.size()), 0.0);
   return {{"device", loader.device().name()},
           {"threads", stats.threads},
           {"images", stats.samples},
           {"seconds", seconds},
           {"images_per_second", images / seconds},
+          {"first_epoch_images_per_second", (images - later_images) / first_epoch},
+          {"later_epochs_images_per_second",
+           later_images > 0 ? later_images / (seconds - first_epoch) : 0},
           {"images_per_core_second", images / cpu_seconds},
           {"first_batch_ms", first_batch * 1e3},
           {"waiting_percent", stats.wait_share * 100},
           {"peak_memory_mb", peak_memory_mb()},
-          {"ring_mb", static_cast<double>(stats.host_bytes) / 1e6}};
+          {"ring_mb", static_cast<double>(stats.host_bytes) / 1e6},
+          {"index_hits", stats.index_hits},
+          {"index_built", stats.index_built},
+          {"index_unsaved", stats.index_unsaved}};
 }
 
 void print_table(const Report& report) {
@@ -117,14 +136,18 @@ void print_table(const Report& report) {
   std::printf(
       "%.0f images to %s on %.0f threads, in %.1f s\n"
       "images per second       %10.0f\n"
+      "  in the first epoch    %10.0f\n"
+      "  in later epochs       %10.0f\n"
       "images per core-second  %10.0f\n"
       "time to first batch     %10.1f ms\n"
       "consumer waiting        %10.1f %%\n"
-      "peak memory             %10.1f MB, of which the ring is %.1f\n",
+      "peak memory             %10.1f MB, of which the ring is %.1f\n"
+      "seek index              %10.0f hits, %.0f built, %.0f not saved\n",
       number("images"), report.at("device").get<std::string>().c_str(), number("threads"),
-      number("seconds"), number("images_per_second"), number("images_per_core_second"),
+      number("seconds"), number("images_per_second"), number("first_epoch_images_per_second"),
+      number("later_epochs_images_per_second"), number("images_per_core_second"),
       number("first_batch_ms"), number("waiting_percent"), number("peak_memory_mb"),
-      number("ring_mb"));
+      number("ring_mb"), number("index_hits"), number("index_built"), number("index_unsaved"));
 }
 
 }  // namespace

@@ -25,6 +25,9 @@ from typing import Any
 MEAN = [0.485, 0.456, 0.406]
 STD = [0.229, 0.224, 0.225]
 SIDE = 224
+SHORT_SIDE = 256
+# With "downscale", the peers run the training recipe as it is.
+RECIPES = ("train", "val", "downscale")
 WARM_UP_SECONDS = 1.0
 
 
@@ -33,22 +36,29 @@ class Job:
     folder: str
     batch_size: int
     threads: int
+    recipe: str
 
     def files(self) -> list[Path]:
         found = Path(self.folder).rglob("*")
         return sorted(path for path in found if path.suffix.lower() in (".jpg", ".jpeg"))
 
 
-def feedline(job: Job) -> Iterator[Any]:
+def feedline(job: Job, seek_index: bool) -> Iterator[Any]:
     import feedline as fl
 
-    ops = [fl.RandomResizedCrop(SIDE), fl.RandomHorizontalFlip(), fl.Normalize(MEAN, STD)]
+    train = [fl.RandomResizedCrop(SIDE), fl.RandomHorizontalFlip()]
+    ops = {
+        "train": train,
+        "downscale": [fl.Decode(downscale=True), *train],
+        "val": [fl.Resize(SHORT_SIDE), fl.CenterCrop(SIDE)],
+    }[job.recipe]
     loader = fl.Loader(
         fl.ImageFolder(job.folder),
-        ops,
+        [*ops, fl.Normalize(MEAN, STD)],
         batch_size=job.batch_size,
         shuffle=True,
         threads=job.threads,
+        seek_index=seek_index,
     )
     while True:
         for batch in loader:
@@ -73,12 +83,17 @@ def _data_loader(job: Job, extra_workers: int, **dataset_options: Any) -> Iterat
         yield images
 
 
+def _geometry(job: Job, transforms: Any) -> list[Any]:
+    if job.recipe == "val":
+        return [transforms.Resize(SHORT_SIDE, antialias=True), transforms.CenterCrop(SIDE)]
+    return [transforms.RandomResizedCrop(SIDE, antialias=True), transforms.RandomHorizontalFlip()]
+
+
 def pillow(job: Job, extra_workers: int) -> Iterator[Any]:
     from torchvision import transforms
 
     steps = [
-        transforms.RandomResizedCrop(SIDE),
-        transforms.RandomHorizontalFlip(),
+        *_geometry(job, transforms),
         transforms.ToTensor(),
         transforms.Normalize(MEAN, STD, inplace=True),
     ]
@@ -91,10 +106,11 @@ def torchvision_v2(job: Job, extra_workers: int, planar_first: bool) -> Iterator
     from torchvision.transforms import v2
 
     # Resizing is fastest on the decoder's interleaved uint8, and the rest may be faster on planes.
+    resize, *rest = _geometry(job, v2)
     steps = [
-        v2.RandomResizedCrop(SIDE, antialias=True),
+        resize,
         *([torch.Tensor.contiguous] if planar_first else []),
-        v2.RandomHorizontalFlip(),
+        *rest,
         v2.ToDtype(torch.float32, scale=True),
         v2.Normalize(MEAN, STD, inplace=True),
     ]
@@ -139,9 +155,8 @@ def dali(job: Job, extra_threads: int, dynamic: bool, depth: int) -> Iterator[An
         pipeline.set_outputs(images, labels)
     pipeline.build()
     while True:
-        yield pipeline.run()[
-            0
-        ]  # A list of samples: gathering it into one array would cost DALI a copy.
+        # A list of samples: gathering it into one array would cost DALI a copy.
+        yield pipeline.run()[0]
 
 
 def turboloader(job: Job, extra_workers: int) -> Iterator[Any]:
@@ -185,14 +200,19 @@ class Peer:
     batches: Callable[..., Iterator[Any]]
     package: str
     settings: list[dict[str, Any]]
+    recipes: tuple[str, ...] = RECIPES
 
 
+CROPPING = ("train", "downscale")
 PEERS = {
-    "feedline": Peer(feedline, "feedline", _grid()),
+    "feedline": Peer(feedline, "feedline", _grid(seek_index=(True, False))),
     "dali": Peer(
-        dali, "nvidia.dali", _grid(extra_threads=(0, 1), dynamic=(False, True), depth=(2, 4))
+        dali,
+        "nvidia.dali",
+        _grid(extra_threads=(0, 1), dynamic=(False, True), depth=(2, 4)),
+        CROPPING,
     ),
-    "turboloader": Peer(turboloader, "turboloader", _grid(extra_workers=(0, 1))),
+    "turboloader": Peer(turboloader, "turboloader", _grid(extra_workers=(0, 1)), CROPPING),
     "v2": Peer(
         torchvision_v2, "torchvision", _grid(extra_workers=(0, 1), planar_first=(False, True))
     ),
@@ -208,7 +228,7 @@ def images_per_second(batches: Iterator[Any], seconds: float) -> float:
         raise ValueError(f"this loader does not follow the recipe: its images have shape {shape}")
     del first
     rate = 0.0
-    for period in (WARM_UP_SECONDS, seconds):
+    for period in (max(WARM_UP_SECONDS, seconds / 4), seconds):
         start, images = time.perf_counter(), 0
         while time.perf_counter() - start < period:
             images += len(next(batches))
@@ -220,16 +240,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=PEERS)
     parser.add_argument("folder")
+    parser.add_argument("--recipe", choices=RECIPES, default="train")
     parser.add_argument("--setting", type=int, default=0)
     parser.add_argument("--batch-size", type=int, default=50)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=5)
     options = parser.parse_args()
 
-    # Every loader gets the same cores, however many threads it starts.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     peer = PEERS[options.name]
-    job = Job(options.folder, options.batch_size, options.threads)
+    job = Job(options.folder, options.batch_size, options.threads, options.recipe)
     rate = images_per_second(peer.batches(job, **peer.settings[options.setting]), options.seconds)
     version = __import__(peer.package, fromlist=["__version__"]).__version__
     print(json.dumps({"images_per_second": rate, "version": version}))

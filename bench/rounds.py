@@ -8,11 +8,11 @@ from typing import Any
 
 
 def run_json(*command: object) -> dict[str, Any]:
-    """Runs a command whose last line of output is a JSON object."""
+    """Runs a command whose output ends with a JSON object, from a line's start on."""
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr[-2000:]}")
-    report: dict[str, Any] = json.loads(done.stdout.splitlines()[-1])
+    report: dict[str, Any] = json.loads(done.stdout[done.stdout.rfind("\n{") + 1 :])
     return report
 
 
@@ -32,4 +32,5 @@ def ratios(ours: Sequence[float], theirs: Sequence[float]) -> list[float]:
 
 def summary(values: Sequence[float], digits: int = 2) -> str:
     """The median, and the range."""
-    return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
+    middle, low, high = (f"{pick(values):.{digits}f}" for pick in (statistics.median, min, max))
+    return f"{middle} ({low} to {high})"

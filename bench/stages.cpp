@@ -8,6 +8,7 @@
 
 #include "codecs/codecs.h"
 #include "core/tensors.h"
+#include "io/disk_index.h"
 #include "io/file.h"
 #include "plan/lazy_image.h"
 
@@ -25,7 +26,7 @@ struct File {
 std::vector<File> read_files(const ImageFolder& folder) {
   const Schema schema = folder.schema();
   Sample sample(schema);
-  Scratch<std::uint8_t> scratch;
+  DecodeMemory memory;
   std::vector<File> files(std::min(folder.size(), kMostFiles));
   for (std::int64_t index = 0; index < std::ssize(files); ++index) {
     folder.read(index, sample);
@@ -33,7 +34,7 @@ std::vector<File> read_files(const ImageFolder& folder) {
     const std::span<const std::byte> bytes = sample["image"].bytes();
     const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
     files[index].bytes.assign(first, first + bytes.size());
-    files[index].size = open_image(files[index].bytes, scratch)->size();
+    files[index].size = open_image(files[index].bytes, memory)->size();
   }
   return files;
 }
@@ -51,28 +52,38 @@ void for_each_crop(benchmark::State& state, const std::vector<File>& files, Stag
   }
 }
 
-void decode(benchmark::State& state, const std::vector<File>& files, bool whole) {
-  Scratch<std::uint8_t> scratch;
+/// Has no index, so that each is built anew.
+class Forgetful final : public IndexStore {
+  bool find(ContentKey /*key*/, std::span<std::uint8_t> /*bytes*/) override { return false; }
+  void insert(ContentKey /*key*/, std::span<const std::uint8_t> /*bytes*/) override {}
+};
+
+void decode(benchmark::State& state, const std::vector<File>& files, bool whole,
+            IndexStore* indexes) {
+  DecodeMemory memory;
+  for (const File& file : files) open_image(file.bytes, memory, indexes);
+  Scratch<std::uint8_t> lines;
   for_each_crop(state, files, [&](const File& file, const View& view) {
     const Rect region = whole ? View::whole(file.size).window : view.window;
-    const std::unique_ptr<RowReader> reader = open_image(file.bytes, scratch);
+    const std::unique_ptr<RowReader> reader = open_image(file.bytes, memory, indexes);
+    const auto stride = round_up<std::ptrdiff_t>(region.width + kLineSlack, kLineSlack);
+    const Planes<std::uint8_t> planes = {lines.take(3 * stride), stride, 3};
     reader->start(region);
-    for (int row = 0; row < region.height; ++row) benchmark::DoNotOptimize(reader->next_row());
+    for (int row = 0; row < region.height; ++row) reader->read_row(planes);
   });
 }
 
-/// Gives the same row again and again, as warm in the cache as a decoder's would be.
-class WarmRows final : public RowReader {
+/// Leaves each row as it is, so that only the resampler is timed.
+class NoDecoding final : public RowReader {
  public:
-  explicit WarmRows(Size size) : size_(size), row_(std::size_t{3} * size.width) {}
+  explicit NoDecoding(Size size) : size_(size) {}
   Size size() const override { return size_; }
   int channels() const override { return 3; }
   void start(Rect /*region*/) override {}
-  const std::uint8_t* next_row() override { return row_.data(); }
+  void read_row(Planes<std::uint8_t> /*row*/) override {}
 
  private:
   Size size_;
-  std::vector<std::uint8_t> row_;
 };
 
 void resample(benchmark::State& state, const std::vector<File>& files, DType dtype, Layout layout) {
@@ -84,7 +95,7 @@ void resample(benchmark::State& state, const std::vector<File>& files, DType dty
   LazyImage image;
   std::size_t row = 0;
   for_each_crop(state, files, [&](const File& file, const View& view) {
-    WarmRows reader(file.size);
+    NoDecoding reader(file.size);
     image.open(reader);
     image.apply(view);
     image.write(ring.get() + row++ % kRingRows * row_bytes, finish, false);
@@ -98,8 +109,13 @@ void run(const ImageFolder& folder) {
     benchmark::RegisterBenchmark(name, stage, std::cref(files), arguments...)
         ->Unit(benchmark::kMicrosecond);
   };
-  add("decode/whole", decode, true);
-  add("decode/crop", decode, false);
+  DiskIndex stored({});
+  Forgetful forgetful;
+  add("decode/whole/libjpeg", decode, true, nullptr);
+  add("decode/whole/indexed", decode, true, &stored);
+  add("decode/crop/libjpeg", decode, false, nullptr);
+  add("decode/crop/building", decode, false, &forgetful);
+  add("decode/crop/indexed", decode, false, &stored);
   add("resample/uint8", resample, DType::kUInt8, Layout::kNCHW);
   add("resample/float32", resample, DType::kFloat32, Layout::kNCHW);
   add("resample/float16", resample, DType::kFloat16, Layout::kNCHW);

@@ -1,9 +1,7 @@
-"""Measures Feedline against its own targets. compare.py measures it against other loaders.
-
-On a folder of a thousand photographs and two cores, it takes under three minutes.
-"""
+"""Measures Feedline against its own targets. compare.py measures it against other loaders."""
 
 import argparse
+import functools
 import os
 import statistics
 import sys
@@ -13,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from first_epoch import first_epoch_speed, write_distinct_copies
 from rounds import alternate, ratios, run_json, summary
 
 BATCH_SIZE = 50
@@ -93,7 +92,29 @@ def idle(setup: Setup) -> Iterator[Row]:
     yield "CPU with the ring full (% of a core)", f"{percent:.2f}", "under 1"
 
 
-MEASURES = {m.__name__: m for m in (threads, python, waiting, latency, memory, listing, idle)}
+def index(setup: Setup) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as copies:
+        write_distinct_copies(setup.folder, Path(copies))
+        speed = functools.partial(first_epoch_speed, Path(copies), "--threads=2")
+        ratio = setup.ratio(speed, lambda: speed("--no-seek-index"))
+    yield "First epoch over seek_index=False", ratio, "0.9 or more"
+
+    def crop_time(way: str) -> float:
+        flags = (f"--benchmark_filter=decode/crop/{way}", "--benchmark_format=json")
+        report = run_json(setup.build / "bench/feedline_stages", setup.folder, *flags)
+        return float(report["benchmarks"][0]["real_time"])
+
+    ratio = setup.ratio(lambda: crop_time("libjpeg"), lambda: crop_time("indexed"))
+    yield "Decoding the crop, over libjpeg-turbo's crop", ratio, "2 or more"
+
+    size = run_json(sys.executable, "-mfeedline", "cache", "--json")["index_bytes"]
+    data = sum(path.stat().st_size for path in setup.folder.rglob("*") if path.is_file())
+    yield "Index size (% of the data)", f"{100 * size / data:.2f}", "3 or less"
+
+
+MEASURES = {
+    m.__name__: m for m in (threads, python, waiting, latency, memory, listing, idle, index)
+}
 
 
 def positive(text: str) -> int:

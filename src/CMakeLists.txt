@@ -1,7 +1,21 @@
 # All but the CUDA runtime and the kernel's launch, for which the tests have stand-ins.
 add_library(feedline_objects OBJECT
   codecs/codecs.cpp
-  codecs/jpeg.cpp
+  codecs/jpeg/band.cpp
+  codecs/jpeg/bitstream.cpp
+  codecs/jpeg/color.cpp
+  codecs/jpeg/component_rows.cpp
+  codecs/jpeg/content_key.cpp
+  codecs/jpeg/decompressor.cpp
+  codecs/jpeg/huffman.cpp
+  codecs/jpeg/idct.cpp
+  codecs/jpeg/libjpeg_reader.cpp
+  codecs/jpeg/lockstep.cpp
+  codecs/jpeg/open.cpp
+  codecs/jpeg/seek_index.cpp
+  codecs/jpeg/seeking_reader.cpp
+  codecs/jpeg/stride_table.cpp
+  codecs/jpeg/survey.cpp
   codecs/png.cpp
   core/error.cpp
   core/host_memory.cpp
@@ -15,8 +29,11 @@ add_library(feedline_objects OBJECT
   device/destination.cpp
   device/select.cpp
   device/uploader.cpp
+  io/cache_folder.cpp
   io/directory.cpp
+  io/disk_index.cpp
   io/file.cpp
+  io/shard_file.cpp
   kernels/canvas.cpp
   kernels/convert.cpp
   kernels/horizontal.cpp

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "feedline/batch.h"
+#include "feedline/cache.h"
 #include "feedline/device.h"
 #include "feedline/error.h"
 #include "feedline/image_folder.h"

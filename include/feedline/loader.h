@@ -32,6 +32,11 @@ struct LoaderStats {
   std::size_t device_bytes = 0;
   int threads = 0;
   int prefetch = 0;
+  /// JPEGs decoded through a stored seek index, prefetched ones included; those whose index had to
+  /// be built; and those of the latter that the cache folder could not take.
+  std::int64_t index_hits = 0;
+  std::int64_t index_built = 0;
+  std::int64_t index_unsaved = 0;
 };
 
 /// One pass over a loader, for one thread at a time. It begins when its first batch is asked for;

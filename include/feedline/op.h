@@ -1,6 +1,6 @@
 // The interfaces that ops implement, ours and users' alike. A list of ops has this shape:
 //
-//     geometric and pixel ops, in any order -> at most one ConvertOp -> value ops
+//     perhaps Decode -> geometric and pixel ops, in any order -> at most one ConvertOp -> value ops
 //
 // Ops are immutable: workers call them at once. Each call gets a generator of its own, keyed by
 // seed, epoch, position and the op's place in the list, which must be its only source of chance.
@@ -29,6 +29,27 @@ class Op {
 };
 
 using AnyOp = Shared<Op>;
+
+struct DecodeOptions {
+  /// Decode a JPEG at 1/2, 1/4 or 1/8 of its size where the first resize would shrink it at least
+  /// that much anyway. Far faster for large photographs, but the pixels differ a little.
+  bool downscale = false;
+};
+
+/// Decoding is implied. This, at the head of the list, changes how it is done. It does not count as
+/// a place in the list, so adding it changes no random draw.
+class Decode final : public Op {
+ public:
+  explicit Decode(const DecodeOptions& options = {}) : options_(options) {}
+
+  const DecodeOptions& options() const { return options_; }
+  std::string describe() const override {
+    return options_.downscale ? "Decode(downscale=True)" : "Decode()";
+  }
+
+ private:
+  DecodeOptions options_;
+};
 
 /// Moves pixels without seeing them. Neighbouring views are composed and run as one pass, and the
 /// decoder is asked only for what that pass reads.

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -60,6 +61,12 @@ struct LoaderOptions {
   std::optional<int> threads = {};
   /// Batches made ready ahead of the consumer.
   std::optional<int> prefetch = {};
+
+  /// Remember where each JPEG's rows and columns start, and from then on decode only the crop.
+  /// It never changes a batch.
+  bool seek_index = true;
+  /// Where that index is kept: see cache.h.
+  std::filesystem::path cache_dir = {};
 };
 
 }  // namespace feedline

@@ -1,12 +1,14 @@
-"""Feedline keeps a GPU fed: it decodes and augments on CPU threads, and copies ahead of the trainer."""
+"""Feedline keeps a GPU fed: it decodes and augments on CPU threads, and copies ahead."""
 
 from feedline import _core
 from feedline._batch import Batch
+from feedline._cache import CacheUsage, cache_usage, clear_cache
 from feedline._devices import Gpu, devices
 from feedline._errors import ConfigError, DataError, DeviceError, Error, FeedlineWarning
 from feedline._loader import Loader
 from feedline._ops import (
     CenterCrop,
+    Decode,
     Normalize,
     Op,
     RandomCrop,
@@ -23,9 +25,11 @@ __version__: str = _core.version
 
 __all__ = [
     "Batch",
+    "CacheUsage",
     "CenterCrop",
     "ConfigError",
     "DataError",
+    "Decode",
     "DeviceError",
     "Error",
     "FeedlineWarning",
@@ -42,6 +46,8 @@ __all__ = [
     "Resize",
     "Source",
     "Tensor",
+    "cache_usage",
+    "clear_cache",
     "devices",
     "prefetch",
 ]

@@ -17,7 +17,7 @@ class Batch(Mapping[str, Tensor]):
     none of the others.
     """
 
-    __slots__ = ("_native",)
+    __slots__ = ("_native",)  # The native iterator fills this itself, and skips __init__.
 
     def __init__(self, native: _core.Batch) -> None:
         # PyTorch and Lightning try type(mapping)(dict), and after a TypeError they keep the dict.

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from feedline import _bench, _core
+from feedline import _bench, _cache_commands, _core
 from feedline._errors import Error
 
 
@@ -12,9 +12,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="feedline", description="Feedline keeps a GPU fed.")
     parser.add_argument("--version", action="version", version=f"feedline {_core.version}")
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
-    _bench.add_command(
-        commands.add_parser("bench", help="measure how fast a folder of images loads")
-    )
+    for name, add_command, summary in (
+        ("bench", _bench.add_command, "measure how fast a folder of images loads"),
+        (
+            "index",
+            _cache_commands.add_index_command,
+            "build a folder's seek index ahead of training",
+        ),
+        ("cache", _cache_commands.add_cache_command, "show or clear the cache folder"),
+    ):
+        add_command(commands.add_parser(name, help=summary, description=summary))
     options = parser.parse_args(argv)
     try:
         options.run(options)

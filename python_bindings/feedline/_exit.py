@@ -22,9 +22,13 @@ def is_exiting() -> bool:
     return _exiting.is_set()
 
 
+def is_daemon_at_exit() -> bool:
+    return is_exiting() and threading.current_thread().daemon
+
+
 def end_daemon_thread_if_exiting() -> None:
     """For a thread that finds its loader closed: at exit that deserves no traceback."""
-    if is_exiting() and threading.current_thread().daemon:
+    if is_daemon_at_exit():
         raise SystemExit
 
 

@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 from feedline import _arguments as arguments
 from feedline import _core, _exit
 from feedline._batch import Batch
-from feedline._errors import ConfigError, Error
+from feedline._cache import CacheDir, encode_cache_dir
+from feedline._errors import ConfigError
 from feedline._ops import Op
 from feedline._sources import Source
 
@@ -35,6 +36,10 @@ class Loader:
         layout: "NCHW", "NHWC", or "channels_last" for NCHW's shape with NHWC's strides.
         threads: Decoding threads. By default, this rank's share of the cores.
         prefetch: Batches made ready ahead.
+        seek_index: Whether to remember where each JPEG's rows and columns start, and from then on
+            decode only the crop. It never changes a batch.
+        cache_dir: Where that index is kept. By default FEEDLINE_CACHE_DIR, else the user's cache
+            folder.
     """
 
     def __init__(
@@ -53,6 +58,8 @@ class Loader:
         layout: str = "NCHW",
         threads: int | None = None,
         prefetch: int | None = None,
+        seek_index: bool = True,
+        cache_dir: CacheDir = None,
     ) -> None:
         if not isinstance(source, Source) or not hasattr(source, "_native"):
             arguments.refuse("source", "one of Feedline's, such as ImageFolder(root)", source)
@@ -68,6 +75,8 @@ class Loader:
             arguments.text("layout", layout),
             arguments.optional(arguments.integer, "threads", threads),
             arguments.optional(arguments.integer, "prefetch", prefetch),
+            arguments.boolean("seek_index", seek_index),
+            encode_cache_dir(cache_dir),
         )
         self.source = source
         _exit.close_at_exit(self)
@@ -77,7 +86,7 @@ class Loader:
         return self._native.size()
 
     def __iter__(self) -> Iterator[Batch]:
-        return _Epoch(self)
+        return self._native.epoch(Batch, self)
 
     def peek(self) -> Batch | None:
         """The batch that would be delivered next, without delivering it. The two share memory.
@@ -154,28 +163,6 @@ class Loader:
             "a Loader has threads, so it cannot be pickled or copied. Make one in each process, "
             "and save its position with state_dict()."
         )
-
-
-class _Epoch:
-    # Not a generator, which would end at the first DataError.
-    __slots__ = ("_loader", "_next")
-
-    def __init__(self, loader: Loader) -> None:
-        self._next = loader._native.epoch().next
-        self._loader = loader  # So that it is still closed at exit.
-
-    def __iter__(self) -> "_Epoch":
-        return self
-
-    def __next__(self) -> Batch:
-        try:
-            native = self._next()
-        except Error:
-            _exit.end_daemon_thread_if_exiting()
-            raise
-        if native is None:
-            raise StopIteration
-        return Batch(native)
 
 
 class _Sampler:

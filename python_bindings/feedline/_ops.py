@@ -1,5 +1,6 @@
 """The ops. Names, arguments, defaults and distributions are those of torchvision.transforms.v2."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -40,7 +41,7 @@ class Op:
         return hash(repr(self))
 
     def __repr__(self) -> str:
-        return self._native.describe()
+        return self._native.describe() if hasattr(self, "_native") else object.__repr__(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
@@ -54,6 +55,22 @@ def _interpolation(interpolation: str) -> str:
     # On Pillow, which we follow, torchvision's two kinds of nearest are the same.
     name = text("interpolation", interpolation)
     return "nearest" if name == "nearest-exact" else name
+
+
+class Decode(Op):
+    """Decoding is implied. This, as the first op, changes how it is done.
+
+    Args:
+        downscale: Whether to decode a JPEG at 1/2, 1/4 or 1/8 of its size where the first resize
+            would shrink it at least that much anyway. That is far faster for large photographs,
+            but the pixels differ a little.
+    """
+
+    def __init__(self, *, downscale: bool = False) -> None:
+        self._build(_core.decode, boolean("downscale", downscale))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(type(self), downscale=bool(self._arguments[0])), ()
 
 
 class RandomResizedCrop(Op):

@@ -47,6 +47,7 @@ void bind_ops(nb::module_& module) {
   nb::class_<AnyOp>(module, "Op").def("describe", [](const AnyOp& op) { return op->describe(); });
   module.def("random_resized_crop", random_resized_crop);
   module.def("resize", resize);
+  module.def("decode", [](bool downscale) -> AnyOp { return Decode({downscale}); });
   module.def("center_crop", [](Pair size) -> AnyOp { return CenterCrop(to_size(size)); });
   module.def("random_crop", random_crop);
   module.def("random_horizontal_flip", [](double p) -> AnyOp { return RandomHorizontalFlip(p); });

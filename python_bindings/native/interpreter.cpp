@@ -34,7 +34,12 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const DeviceError& error) {
     raise("DeviceError", decode(error.what()));
   } catch (const Error& error) {
-    raise("Error", decode(error.what()));
+    // A closed loader is no fault in a daemon thread at exit, and deserves no traceback.
+    if (nb::cast<bool>(nb::module_::import_("feedline._exit").attr("is_daemon_at_exit")())) {
+      PyErr_SetNone(PyExc_SystemExit);
+    } else {
+      raise("Error", decode(error.what()));
+    }
   }
 }
 
@@ -59,6 +64,18 @@ nb::str decode(std::string_view text) {
 void route_errors_and_warnings() {
   nb::register_exception_translator(translate);
   set_warning_handler([](const std::string& message) { pending_warnings().push_back(message); });
+}
+
+void set_python_error() noexcept {
+  try {
+    translate(std::current_exception(), nullptr);
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
 }
 
 void issue_warnings() {

@@ -65,6 +65,9 @@ nb::str decode(std::string_view text);
 /// Makes our exceptions arrive as the package's, and our warnings wait for issue_warnings().
 void route_errors_and_warnings();
 
+/// In a catch block of a type slot, which nanobind does not guard: raises what was caught.
+void set_python_error() noexcept;
+
 /// Issues the warnings that this thread's calls have caused. Throws if one is turned into an error.
 void issue_warnings();
 

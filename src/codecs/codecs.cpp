@@ -63,10 +63,10 @@ std::string explain_refusal(std::string_view file) {
 
 }  // namespace
 
-std::unique_ptr<RowReader> open_image(Bytes file, Scratch<std::uint8_t>& scratch) {
+std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory, IndexStore* indexes) {
   const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
-  if (text.starts_with("\xff\xd8")) return open_jpeg(file, scratch);
-  if (text.starts_with("\x89PNG")) return open_png(file, scratch);
+  if (text.starts_with("\xff\xd8")) return open_jpeg(file, memory, indexes);
+  if (text.starts_with("\x89PNG")) return open_png(file, memory.rows);
   throw DataError(explain_refusal(text));
 }
 

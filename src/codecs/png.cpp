@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "codecs/codecs.h"
+#include "kernels/packed_reader.h"
 
 namespace feedline {
 namespace {
@@ -78,7 +79,7 @@ class Decompressor {
   std::array<char, 200> message_ = {};
 };
 
-class PngReader final : public RowReader {
+class PngReader final : public PackedReader {
  public:
   PngReader(Bytes file, Scratch<std::uint8_t>& scratch) : state_(file), scratch_(scratch) {
     png_structp png = state_.png;
@@ -97,7 +98,8 @@ class PngReader final : public RowReader {
   Size size() const override { return size_; }
   int channels() const override { return 3; }
 
-  void start(Rect region) override {
+ private:
+  void start_packed(Rect region) override {
     png_structp png = state_.png;
     int passes = 1;
     state_.run([&] {
@@ -120,14 +122,13 @@ class PngReader final : public RowReader {
     });
   }
 
-  const std::uint8_t* next_row() override {
+  const std::uint8_t* next_packed_row() override {
     if (stored_stride_ == 0) state_.run([&] { png_read_row(state_.png, row_, nullptr); });
     const std::uint8_t* pixels = row_ + skipped_bytes_;
     row_ += stored_stride_;
     return pixels;
   }
 
- private:
   /// Every pass covers the whole height, so the region's rows are all kept.
   void read_interlaced(Rect region, int passes, std::size_t row_bytes) {
     row_ = scratch_.take(row_bytes * region.height);

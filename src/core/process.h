@@ -1,7 +1,8 @@
 #pragma once
 
-#include <unistd.h>
+#include <pthread.h>
 
+#include <atomic>
 #include <memory>
 #include <utility>
 
@@ -11,10 +12,17 @@ namespace feedline {
 /// or their CUDA context, and perhaps their locks held: it must neither use nor destroy them.
 class ForkDetector {
  public:
-  bool forked() const { return getpid() != maker_; }
+  bool forked() const { return forks() != forks_at_birth_; }
 
  private:
-  pid_t maker_ = getpid();
+  /// Counted, because getpid() is a system call, and this is asked for every batch.
+  static unsigned forks() {
+    static std::atomic<unsigned> count = 0;
+    [[maybe_unused]] static const int hooked = pthread_atfork(nullptr, nullptr, [] { ++count; });
+    return count.load(std::memory_order_relaxed);
+  }
+
+  unsigned forks_at_birth_ = forks();
 };
 
 /// As make_shared, except that a forked child leaks the object instead of destroying it.

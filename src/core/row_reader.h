@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "core/planes.h"
 #include "feedline/view.h"
 
 namespace feedline {
@@ -18,30 +19,14 @@ class RowReader {
   virtual Size size() const = 0;
   virtual int channels() const = 0;
 
+  /// Before start(): shrinks the image by `factor`, which is 2, 4 or 8, if that makes it cheaper to
+  /// read. Says whether it did. size() is then rounded up.
+  virtual bool try_shrink(int /*factor*/) { return false; }
+
   /// `region` is inside the image and not empty.
   virtual void start(Rect region) = 0;
-  /// The region's next row, as packed pixels. Valid until the next call.
-  virtual const std::uint8_t* next_row() = 0;
-};
-
-/// Pixels that are already in memory, and outlive the reader.
-class MemoryReader final : public RowReader {
- public:
-  MemoryReader(const std::uint8_t* pixels, Size size, int channels)
-      : pixels_(pixels), size_(size), channels_(channels) {}
-
-  Size size() const override { return size_; }
-  int channels() const override { return channels_; }
-  void start(Rect region) override { region_ = region; }
-  const std::uint8_t* next_row() override {
-    return pixels_ + (std::int64_t{region_.top++} * size_.width + region_.left) * channels_;
-  }
-
- private:
-  const std::uint8_t* pixels_;
-  Size size_;
-  int channels_;
-  Rect region_;
+  /// Writes the region's next row. Each line needs kLineSlack to spare.
+  virtual void read_row(Planes<std::uint8_t> row) = 0;
 };
 
 }  // namespace feedline

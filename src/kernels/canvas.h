@@ -5,10 +5,10 @@
 #include <cstdint>
 
 #include "core/finish.h"
+#include "core/planes.h"
 #include "core/scratch.h"
 #include "feedline/view.h"
 #include "kernels/convert.h"
-#include "kernels/planes.h"
 
 namespace feedline {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/planes.h"
 #include "core/scratch.h"
-#include "kernels/planes.h"
 #include "kernels/taps.h"
 
 namespace feedline {

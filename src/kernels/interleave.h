@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/planes.h"
+#include "core/planes.h"
 
 namespace feedline {
 

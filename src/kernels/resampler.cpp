@@ -4,7 +4,6 @@
 #include <bit>
 #include <numeric>
 
-#include "kernels/interleave.h"
 #include "kernels/vertical.h"
 
 namespace feedline {
@@ -67,11 +66,8 @@ void Resampler::prepare(int channels) {
 }
 
 void Resampler::filter_next_row(RowReader& reader, bool needed) {
-  const std::uint8_t* packed = reader.next_row();
-  if (needed) {
-    split_pixels(packed, column_taps_.end() - column_taps_.begin(), input_);
-    horizontal_.apply(input_, {ring_row(rows_read_), output_.stride, output_.channels});
-  }
+  reader.read_row(input_);
+  if (needed) horizontal_.apply(input_, {ring_row(rows_read_), output_.stride, output_.channels});
   ++rows_read_;
 }
 

@@ -39,7 +39,7 @@ int round_to_int(double value) {
 
 void Taps::compute(const Scaling& scaling, std::span<const int> wanted) {
   runs_.assign(wanted.size(), {0, 0});
-  if (scaling.input == scaling.output || scaling.filter.interpolation == Interpolation::kNearest) {
+  if (scaling.is_identity() || scaling.filter.interpolation == Interpolation::kNearest) {
     pick_nearest(scaling, wanted);
   } else if (scaling.filter.interpolation == Interpolation::kBilinear) {
     weigh(scaling, wanted, Triangle{});
@@ -78,7 +78,7 @@ void Taps::pick_nearest(const Scaling& scaling, std::span<const int> wanted) {
 
 template <typename Kernel>
 void Taps::weigh(const Scaling& scaling, std::span<const int> wanted, Kernel kernel) {
-  const double step = static_cast<double>(scaling.input) / scaling.output;
+  const double step = (scaling.input - scaling.head - scaling.tail) / scaling.output;
   const bool antialias = scaling.filter.antialias;
   const double stretch = antialias ? std::max(step, 1.0) : 1.0;
   const double squeeze = 1 / stretch;
@@ -91,9 +91,9 @@ void Taps::weigh(const Scaling& scaling, std::span<const int> wanted, Kernel ker
 
   for (std::size_t entry = 0; entry < wanted.size(); ++entry) {
     if (wanted[entry] == kFill) continue;
-    const double centre = (wanted[entry] + 0.5) * step;
-    const int first = std::max(static_cast<int>(centre - radius + 0.5), 0);
-    const int count = std::min(static_cast<int>(centre + radius + 0.5), scaling.input) - first;
+    const double centre = scaling.head + (wanted[entry] + 0.5) * step;
+    const int first = std::max(round_to_int(centre - radius), 0);
+    const int count = std::min(round_to_int(centre + radius), scaling.input) - first;
     double sum = 0;
     for (int tap = 0; tap < count; ++tap) {
       sum += exact_[tap] = kernel((first + tap + 0.5 - centre) * squeeze);

@@ -13,6 +13,12 @@ struct Scaling {
   int input = 0;
   int output = 0;
   Filter filter;
+  /// How much of the first and of the last input sample lies outside what is resized. A crop of a
+  /// shrunk image does not end on whole samples.
+  double head = 0;
+  double tail = 0;
+
+  bool is_identity() const { return input == output && head == 0 && tail == 0; }
 };
 
 /// In place of a sample's number: the padding's constant colour.

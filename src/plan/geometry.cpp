@@ -62,6 +62,19 @@ void Axis::resize(int length, Filter filter) {
   first_ = is_flipped() ? length - 1 : 0;
 }
 
+bool Axis::can_shrink(int factor) const {
+  return scaling_.input / factor >= scaling_.output &&
+         scaling_.filter.interpolation != Interpolation::kNearest;
+}
+
+void Axis::shrink(int factor) {
+  const int end = offset_ + scaling_.input;
+  scaling_.head = static_cast<double>(offset_ % factor) / factor;
+  scaling_.tail = static_cast<double>(round_up(end, factor) - end) / factor;
+  offset_ /= factor;
+  scaling_.input = round_up(end, factor) / factor - offset_;
+}
+
 AxisJob Axis::job() {
   spare_.resize(length_);
   for (int position = 0; position < length_; ++position) spare_[position] = at(position);
@@ -102,6 +115,16 @@ bool Geometry::try_resize(Size size, Filter filter) {
 void Geometry::flip(bool horizontal, bool vertical) {
   if (horizontal) columns_.flip();
   if (vertical) rows_.flip();
+}
+
+void Geometry::shrink_input(RowReader& reader) {
+  for (const int factor : {8, 4, 2}) {
+    if (rows_.can_shrink(factor) && columns_.can_shrink(factor) && reader.try_shrink(factor)) {
+      rows_.shrink(factor);
+      columns_.shrink(factor);
+      return;
+    }
+  }
 }
 
 void Geometry::render(RowReader& reader, Resampler& resampler, Canvas& canvas) {

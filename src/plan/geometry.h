@@ -22,6 +22,11 @@ class Axis {
   /// Only for an axis that is neither padded nor resized already.
   void resize(int length, Filter filter);
 
+  /// Whether the resize would still have a sample for each result if its input were shrunk.
+  bool can_shrink(int factor) const;
+  /// Makes it read an input that is shrunk so.
+  void shrink(int factor);
+
   /// Valid until the next change.
   AxisJob job();
 
@@ -51,6 +56,9 @@ class Geometry {
   bool try_crop(Rect window, PaddingMode mode, Color fill);
   bool try_resize(Size size, Filter filter);
   void flip(bool horizontal, bool vertical);
+
+  /// Asks `reader` to shrink its image as far as the resize allows. Only render() may follow.
+  void shrink_input(RowReader& reader);
 
   void render(RowReader& reader, Resampler& resampler, Canvas& canvas);
 

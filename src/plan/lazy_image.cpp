@@ -22,8 +22,9 @@ void check_view(const View& view) {
 
 }  // namespace
 
-void LazyImage::open(RowReader& reader) {
+void LazyImage::open(RowReader& reader, bool downscale) {
   reader_ = &reader;
+  downscale_ = downscale;
   geometry_.reset(reader.size());
   stage_is_current_ = false;
 }
@@ -60,6 +61,7 @@ void LazyImage::write(std::byte* destination, const Finish& finish, bool read_so
 
 void LazyImage::render(std::byte* destination, const Finish& finish, bool read_soon) {
   canvas_.begin(destination, size(), reader_->channels(), finish, read_soon);
+  if (downscale_) geometry_.shrink_input(*reader_);
   geometry_.render(*reader_, resampler_, canvas_);
 }
 

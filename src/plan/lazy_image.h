@@ -7,6 +7,7 @@
 #include "core/row_reader.h"
 #include "feedline/op.h"
 #include "kernels/canvas.h"
+#include "kernels/packed_reader.h"
 #include "kernels/resampler.h"
 #include "plan/geometry.h"
 
@@ -16,8 +17,8 @@ namespace feedline {
 /// until the next one cannot be composed with them. One thread reuses it for sample after sample.
 class LazyImage {
  public:
-  /// `reader` must live until write() has returned.
-  void open(RowReader& reader);
+  /// `reader` must live until write() has returned. For `downscale`, see DecodeOptions.
+  void open(RowReader& reader, bool downscale = false);
 
   Size size() const { return geometry_.size(); }
 
@@ -35,6 +36,7 @@ class LazyImage {
   void render(std::byte* destination, const Finish& finish, bool read_soon);
 
   RowReader* reader_ = nullptr;
+  bool downscale_ = false;
   Geometry geometry_;
   Resampler resampler_;
   Canvas canvas_;

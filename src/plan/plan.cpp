@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "codecs/codecs.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "plan/schema_checks.h"
@@ -15,9 +14,11 @@ bool is_image(const Field& field) {
   return field.kind == Kind::kImage;
 }
 
-std::unique_ptr<RowReader> open_value(const Value& value, Scratch<std::uint8_t>& scratch) {
+std::unique_ptr<RowReader> open_value(const Value& value, DecodeMemory& memory,
+                                      IndexStore* indexes) {
   const auto* data = reinterpret_cast<const std::uint8_t*>(value.bytes().data());
-  if (value.form() == Value::Form::kBytes) return open_image({data, value.bytes().size()}, scratch);
+  if (value.form() == Value::Form::kBytes)
+    return open_image({data, value.bytes().size()}, memory, indexes);
   const Shape& shape = value.shape();
   return std::make_unique<MemoryReader>(
       data, Size(static_cast<int>(shape[0]), static_cast<int>(shape[1])),
@@ -39,8 +40,12 @@ bool Output::has_fixed_shape() const {
          std::find(field.shape.begin(), field.shape.end(), kVarying) == field.shape.end();
 }
 
-Plan::Plan(Schema schema, std::vector<AnyOp> ops, Layout layout, std::string gpus)
-    : schema_(std::move(schema)), recipe_(std::move(ops)), gpus_(std::move(gpus)) {
+Plan::Plan(Schema schema, std::vector<AnyOp> ops, Layout layout, std::string gpus,
+           IndexStore* indexes)
+    : schema_(std::move(schema)),
+      recipe_(std::move(ops)),
+      gpus_(std::move(gpus)),
+      indexes_(indexes) {
   check_schema(schema_);
   if (!recipe_.empty() && std::none_of(schema_.begin(), schema_.end(), is_image)) {
     throw ConfigError("the ops work on images, and the source has none. Leave the ops out.");
@@ -91,9 +96,9 @@ void Plan::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink&
 void Plan::run_image(std::size_t position, const Value& value, std::uint64_t key,
                      Workspace& workspace, RowSink& sink) const {
   const Output& output = outputs_[position];
-  const std::unique_ptr<RowReader> reader = open_value(value, workspace.decoding);
+  const std::unique_ptr<RowReader> reader = open_value(value, workspace.decoding, indexes_);
   LazyImage& image = workspace.image;
-  image.open(*reader);
+  image.open(*reader, recipe_.decoding().downscale);
   recipe_.apply_pixel_stage(image, key);
 
   check_pixel_limit(image.size());
@@ -124,10 +129,12 @@ std::string Plan::explain() const {
                      "\n");
     } else {
       const Finish& finish = output.device_finish ? *output.device_finish : output.host_finish;
-      text += concat(Choice(finish.levels.dtype).name(), " ", to_text(output.field.shape), " in ",
-                     Choice(finish.layout).name(),
-                     "\n  decode only the region that the first pass reads\n  ",
-                     join(recipe_.explain(output.device_finish ? gpus_ : ""), "\n  "), "\n");
+      text += concat(
+          Choice(finish.levels.dtype).name(), " ", to_text(output.field.shape), " in ",
+          Choice(finish.layout).name(), "\n  decode only the region that the first pass reads",
+          indexes_ != nullptr ? ", through the seek index" : "",
+          recipe_.decoding().downscale ? ", shrunk as far as its resize allows" : "", "\n  ",
+          join(recipe_.explain(output.device_finish ? gpus_ : ""), "\n  "), "\n");
     }
   }
   return text;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "codecs/codecs.h"
 #include "core/finish.h"
 #include "feedline/op.h"
 #include "feedline/sample.h"
@@ -43,7 +44,7 @@ class RowSink {
 /// The memory that one thread works in.
 struct Workspace {
   LazyImage image;
-  Scratch<std::uint8_t> decoding;
+  DecodeMemory decoding;
   Shape shape;
 };
 
@@ -51,8 +52,10 @@ struct Workspace {
 /// and I/O: any number of workers run it at once, each with its own Workspace.
 class Plan {
  public:
-  /// `gpus` names the devices that batches go to, and is empty for the host. Throws ConfigError.
-  Plan(Schema schema, std::vector<AnyOp> ops, Layout layout, std::string gpus);
+  /// `gpus` names the devices that batches go to, and is empty for the host. `indexes` must outlive
+  /// the plan, or be null to decode without seeking. Throws ConfigError.
+  Plan(Schema schema, std::vector<AnyOp> ops, Layout layout, std::string gpus,
+       IndexStore* indexes = nullptr);
 
   const Schema& schema() const { return schema_; }
   /// One for each field of the schema.
@@ -73,6 +76,7 @@ class Plan {
   Schema schema_;
   Recipe recipe_;
   std::string gpus_;
+  IndexStore* indexes_;
   std::vector<Output> outputs_;
 };
 

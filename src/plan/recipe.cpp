@@ -21,7 +21,12 @@ Rng rng_for(std::uint64_t key, std::size_t place) {
 }  // namespace
 
 Recipe::Recipe(std::vector<AnyOp> ops) : ops_(std::move(ops)) {
+  if (!ops_.empty() && as<Decode>(ops_.front()) != nullptr) {
+    decoding_ = as<Decode>(ops_.front())->options();
+    ops_.erase(ops_.begin());
+  }
   for (const AnyOp& op : ops_) {
+    if (as<Decode>(op) != nullptr) throw ConfigError("Decode may come only once, as the first op");
     const Step step = {as<GeometricOp>(op), as<PixelOp>(op)};
     if (step.geometric != nullptr || step.pixel != nullptr) {
       if (converts()) {

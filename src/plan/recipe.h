@@ -17,6 +17,7 @@ class Recipe {
   /// Throws ConfigError if the ops cannot run in this order.
   explicit Recipe(std::vector<AnyOp> ops);
 
+  const DecodeOptions& decoding() const { return decoding_; }
   bool empty() const { return ops_.empty(); }
   bool converts() const { return convert_ != nullptr; }
   bool has_value_ops() const { return first_value_op_ < ops_.size(); }
@@ -40,7 +41,8 @@ class Recipe {
     const PixelOp* pixel;
   };
 
-  std::vector<AnyOp> ops_;
+  DecodeOptions decoding_;
+  std::vector<AnyOp> ops_;   // Without Decode.
   std::vector<Step> steps_;  // For the first ops_.
   const ConvertOp* convert_ = nullptr;
   std::size_t first_value_op_ = 0;

@@ -2,9 +2,21 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+#include <chrono>
 #include <utility>
 
 namespace feedline {
+namespace {
+
+/// The feeder looks for free slots by itself, a few times in each of the consumer's steps, and ever
+/// more rarely while nothing happens.
+Clock::duration nap_after(Clock::duration quiet) {
+  using namespace std::chrono_literals;
+  return std::clamp<Clock::duration>(quiet / 4, 2ms, 500ms);
+}
+
+}  // namespace
 
 class Pipeline::Slot final : public Scheduler::Job {
  public:
@@ -81,21 +93,29 @@ Outcome Pipeline::pop() {
   Slot& slot = *ready_.front();
   ready_.pop();
   Outcome outcome = std::exchange(slot.outcome, {});
-  recycle(slot);
+  free_.push(&slot);
+  // Waking a thread costs the consumer more than all the rest, and a well-stocked ring can wait.
+  if (ready_.read_available() < std::max<std::size_t>(2, slots_.size() / 2)) freed_.notify();
   return outcome;
 }
 
 void Pipeline::feed() {
   pthread_setname_np(pthread_self(), "feedline-feeder");
+  // Under the default policy it would take the core of the trainer that wakes it.
+  const sched_param no_priority = {};
+  pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
   std::unique_ptr<detail::PlanStream> plans;
+  Clock::time_point last_launch = Clock::now();
   while (true) {
     const std::uint64_t ticket = freed_.ticket();
     if (stopping_) return;
     Slot* slot = nullptr;
     if (generation_ > 0 && free_.pop(slot)) {
       launch(*slot, plans);
+      last_launch = Clock::now();
     } else {
-      freed_.wait(ticket);
+      const Clock::time_point now = Clock::now();
+      freed_.wait(ticket, now + nap_after(now - last_launch));
     }
   }
 }
@@ -138,7 +158,8 @@ void Pipeline::publish_finished(Slot& finished) {
       slot.builder.clear();
       if (is_stale(slot)) {
         slot.outcome = {};
-        recycle(slot);
+        free_.push(&slot);
+        freed_.notify();
       } else {
         ready_.push(&slot);
         published = true;
@@ -150,11 +171,6 @@ void Pipeline::publish_finished(Slot& finished) {
 
 bool Pipeline::is_stale(const Slot& slot) const {
   return stopping_ || slot.generation != generation_;
-}
-
-void Pipeline::recycle(Slot& slot) {
-  free_.push(&slot);
-  freed_.notify();
 }
 
 }  // namespace feedline

@@ -58,7 +58,6 @@ class Pipeline {
   void launch(Slot& slot, std::unique_ptr<detail::PlanStream>& plans);
   void publish_finished(Slot& finished);
   bool is_stale(const Slot& slot) const;
-  void recycle(Slot& slot);
 
   Wakeup& arrivals_;
   std::deque<Lane> lanes_;

@@ -67,8 +67,9 @@ Session::Session(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& 
       threads_(choose_threads(options)),
       prefetch_(choose_prefetch(options, threads_)),
       destination_(select_devices(options.device), std::move(host_allocator)),
+      index_(options.seek_index ? std::make_unique<DiskIndex>(options.cache_dir) : nullptr),
       plan_(source_->schema(), std::move(ops), options.layout,
-            devices().front().is_cuda() ? name_devices(devices()) : ""),
+            devices().front().is_cuda() ? name_devices(devices()) : "", index_.get()),
       layout_(plan_, destination_, order_.largest_batch(), prefetch_),
       progress_(order_),
       pipeline_(std::make_unique<Pipeline>(Blueprint{*source_, plan_, layout_, destination_},
@@ -235,6 +236,11 @@ LoaderStats Session::stats() {
   stats.device_bytes = destination_.device_bytes();
   stats.threads = threads_;
   stats.prefetch = prefetch_;
+  if (index_) {
+    stats.index_hits = index_->hits();
+    stats.index_built = index_->built();
+    stats.index_unsaved = index_->unsaved();
+  }
   return stats;
 }
 
@@ -261,6 +267,7 @@ void Session::close() {
   arrivals_.notify();
   pipeline.reset();  // Outside the lock, since it waits for the workers.
   destination_.close();
+  if (index_) index_->close();
 }
 
 }  // namespace feedline::detail

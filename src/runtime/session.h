@@ -9,6 +9,7 @@
 
 #include "core/process.h"
 #include "feedline/loader.h"
+#include "io/disk_index.h"
 #include "order/progress.h"
 #include "runtime/pipeline.h"
 
@@ -66,6 +67,7 @@ class Session {
   int threads_;
   int prefetch_;
   Destination destination_;
+  std::unique_ptr<DiskIndex> index_;  // Null without seek_index.
   Plan plan_;
   BatchLayout layout_;
   Wakeup arrivals_;

@@ -22,7 +22,7 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/order", {"order", "core"}},
       {"src/io", {"io", "core"}},
       {"src/sources", {"sources", "core", "io"}},
-      {"src/codecs", {"codecs", "core", "jpeglib", "png", "hwy"}},
+      {"src/codecs", {"codecs", "core", "kernels", "jpeglib", "png", "hwy"}},
       {"src/kernels", {"kernels", "core", "hwy"}},
       {"src/ops", {"ops", "core", "kernels"}},
       {"src/plan", {"plan", "core", "codecs", "kernels"}},

@@ -1,0 +1,25 @@
+// The cache folder, which holds the seek index. Losing any of it costs only speed.
+//
+// Wherever a `cache_dir` is left empty, it is FEEDLINE_CACHE_DIR, else `feedline` in the user's
+// cache folder. FEEDLINE_INDEX_LIMIT, such as "20GB", caps the index; the default is 8GB.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace feedline {
+
+struct CacheUsage {
+  std::filesystem::path folder;  ///< Empty if the user has no cache folder.
+  std::int64_t indexed_files = 0;
+  std::uint64_t index_bytes = 0;
+  std::uint64_t index_limit = 0;
+};
+
+CacheUsage cache_usage(const std::filesystem::path& cache_dir = {});
+
+/// Removes Feedline's own files and no others. Running loaders come to no harm. Throws Error if a
+/// file cannot be removed.
+void clear_cache(const std::filesystem::path& cache_dir = {});
+
+}  // namespace feedline

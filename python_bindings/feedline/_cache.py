@@ -1,0 +1,36 @@
+"""The cache folder, which holds the seek index. Losing any of it costs only speed."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from feedline import _arguments as arguments
+from feedline import _core
+
+CacheDir = str | bytes | os.PathLike[Any] | None
+
+
+@dataclass(frozen=True)
+class CacheUsage:
+    """What a cache folder holds."""
+
+    folder: str
+    """Empty if the user has no cache folder."""
+    indexed_files: int
+    index_bytes: int
+    index_limit: int
+    """From FEEDLINE_INDEX_LIMIT, or else 8 GB."""
+
+
+def cache_usage(cache_dir: CacheDir = None) -> CacheUsage:
+    """Describes `cache_dir`; by default FEEDLINE_CACHE_DIR, else the user's cache folder."""
+    return CacheUsage(*_core.cache_usage(encode_cache_dir(cache_dir)))
+
+
+def clear_cache(cache_dir: CacheDir = None) -> None:
+    """Removes Feedline's own files and no others. Running loaders come to no harm."""
+    _core.clear_cache(encode_cache_dir(cache_dir))
+
+
+def encode_cache_dir(cache_dir: CacheDir) -> bytes:
+    return b"" if cache_dir is None else arguments.path("cache_dir", cache_dir)

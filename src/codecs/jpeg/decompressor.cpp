@@ -1,0 +1,69 @@
+#include "codecs/jpeg/decompressor.h"
+
+#include <jerror.h>
+
+#include <array>
+
+#include "core/sample_limits.h"
+
+namespace feedline::jpeg {
+namespace {
+
+Decompressor& owner(j_common_ptr common) {
+  return *static_cast<Decompressor*>(common->client_data);
+}
+
+}  // namespace
+
+Decompressor::Decompressor(std::size_t file_bytes) : file_bytes_(file_bytes) {
+  info.err = jpeg_std_error(&errors_);
+  info.client_data = this;
+  errors_.error_exit = escape;
+  errors_.emit_message = on_message;
+  run([&] { jpeg_create_decompress(&info); });
+  progress_.progress_monitor = limit_scans;
+  info.progress = &progress_;
+}
+
+void Decompressor::escape(j_common_ptr common) {
+  std::longjmp(owner(common).escape_, 1);
+}
+
+// After these warnings libjpeg would go on with grey or guessed blocks.
+void Decompressor::on_message(j_common_ptr common, int /*level*/) {
+  switch (common->err->msg_code) {
+    case JWRN_JPEG_EOF:
+    case JWRN_HIT_MARKER:
+    case JWRN_HUFF_BAD_CODE:
+    case JWRN_ARITH_BAD_CODE:
+    case JWRN_MUST_RESYNC: escape(common);
+    default: break;
+  }
+}
+
+void Decompressor::limit_scans(j_common_ptr common) {
+  if (owner(common).info.input_scan_number > kMaxJpegScans) escape(common);
+}
+
+std::string Decompressor::explain_truncation() const {
+  return concat("the JPEG is truncated: its ", file_bytes_, " bytes end before the image does");
+}
+
+std::string Decompressor::explain_error() {
+  if (info.input_scan_number > kMaxJpegScans) {
+    return concat("the JPEG is over the limit of ", kMaxJpegScans, " scans");
+  }
+  const int detail = errors_.msg_parm.i[0];
+  switch (errors_.msg_code) {
+    case JWRN_JPEG_EOF: return explain_truncation();
+    case JERR_BAD_PRECISION: return concat("it is a ", detail, "-bit JPEG, which is not decoded");
+    case JERR_SOF_UNSUPPORTED: return "it is a lossless or hierarchical JPEG, which is not decoded";
+    case JERR_OUT_OF_MEMORY: return "there is not enough memory to decode it";
+    default: break;
+  }
+  std::array<char, JMSG_LENGTH_MAX> message = {};
+  errors_.format_message(reinterpret_cast<j_common_ptr>(&info), message.data());
+  return concat("the JPEG is damaged: ", message.data());
+}
+
+}  // namespace feedline::jpeg

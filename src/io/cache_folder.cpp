@@ -1,0 +1,66 @@
+#include "io/cache_folder.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <string>
+
+#include "core/text.h"
+#include "feedline/error.h"
+
+namespace feedline {
+namespace {
+
+// ImageNet's training set needs about half of this.
+constexpr std::uint64_t kDefaultIndexLimit = 8'000'000'000;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any.
+  return value != nullptr ? value : "";
+}
+
+std::filesystem::path default_folder() {
+  if (const std::string own = variable("FEEDLINE_CACHE_DIR"); !own.empty()) return own;
+  if (const std::string all = variable("XDG_CACHE_HOME"); all.starts_with('/'))
+    return all + "/feedline";
+  if (const std::string home = variable("HOME"); !home.empty()) return home + "/.cache/feedline";
+  return {};
+}
+
+}  // namespace
+
+std::filesystem::path resolve_cache_folder(const std::filesystem::path& given) {
+  std::error_code error;  // The result is then empty.
+  return std::filesystem::absolute(given.empty() ? default_folder() : given, error);
+}
+
+std::uint64_t index_limit() {
+  constexpr const char* kName = "FEEDLINE_INDEX_LIMIT";
+  const std::string limit = variable(kName);
+  return limit.empty() ? kDefaultIndexLimit : parse_size(kName, limit);
+}
+
+std::uint64_t parse_size(std::string_view option, std::string_view text) {
+  double amount = -1;
+  const char* end = text.data() + text.size();
+  std::string unit(std::from_chars(text.data(), end, amount, std::chars_format::fixed).ptr, end);
+  std::erase(unit, ' ');
+  std::transform(unit.begin(), unit.end(), unit.begin(),
+                 [](unsigned char c) { return std::tolower(c); });
+  if (unit.ends_with('b')) unit.pop_back();
+
+  const std::size_t prefix =
+      unit.empty() ? std::string_view::npos : std::string_view("kmgt").find(unit[0]);
+  if (prefix != std::string_view::npos) {
+    const bool binary = unit.substr(1) == "i";
+    amount *= std::pow(binary ? 1024 : 1000, prefix + 1);
+    unit.erase(0, binary ? 2 : 1);
+  }
+  if (unit.empty() && amount >= 0 && amount < 1e18) return static_cast<std::uint64_t>(amount);
+  throw ConfigError(
+      concat(option, R"( must be a size such as "8GB" or "500MiB", not ")", text, "\""));
+}
+
+}  // namespace feedline

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+namespace feedline {
+
+/// `given`, or else the default, as an absolute path. Empty if there is none. Nothing is created.
+std::filesystem::path resolve_cache_folder(const std::filesystem::path& given);
+
+/// The cap on the seek index, in bytes. Throws ConfigError if FEEDLINE_INDEX_LIMIT is no size.
+std::uint64_t index_limit();
+
+/// Reads "8GB", "1.5 GiB" or "4096". Throws ConfigError, which names `option`.
+std::uint64_t parse_size(std::string_view option, std::string_view text);
+
+}  // namespace feedline

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+
+#include "core/index_store.h"
+#include "io/shard_file.h"
+
+namespace feedline {
+
+/// The seek indexes in a cache folder: `seek-index-v1/0` to `7`. They are spread over several files
+/// so that the ranks of a first epoch seldom wait for one another. Another version of the format
+/// would have a folder of its own, so releases can share a cache.
+class DiskIndex final : public IndexStore {
+ public:
+  /// `cache_dir` is as the user gave it. Throws ConfigError for a wrong FEEDLINE_INDEX_LIMIT.
+  explicit DiskIndex(const std::filesystem::path& cache_dir);
+
+  bool find(ContentKey key, std::span<std::uint8_t> bytes) override;
+  void insert(ContentKey key, std::span<const std::uint8_t> bytes) override;
+
+  std::int64_t entries();
+  /// Closes the files, while no other thread uses them. The counts stay.
+  void close() { shards_.clear(); }
+
+  // Since construction.
+  std::int64_t hits() const { return hits_; }
+  std::int64_t built() const { return built_; }
+  std::int64_t unsaved() const { return unsaved_; }
+
+ private:
+  std::deque<ShardFile> shards_;  // None if there is nowhere to keep them.
+  std::atomic<std::int64_t> hits_ = 0;
+  std::atomic<std::int64_t> built_ = 0;
+  std::atomic<std::int64_t> unsaved_ = 0;
+};
+
+}  // namespace feedline

@@ -1,0 +1,291 @@
+// Format version 1. Numbers are little-endian, and everything starts at a multiple of 8 bytes.
+//
+//   header   6 x u64: magic, creation time (Unix seconds), the table's offset and bucket count,
+//            the entry count, the end of what is written; then a u64 XXH3 of those
+//   table    (buckets + 32) x slot: the key's top 32 bits, and the record's offset / 8, or zeros.
+//            A key lies within 32 slots from bucket (top bits x buckets) >> 32
+//   record   a u64 XXH3 of the bytes, seeded with the key's low 64 bits; then the bytes
+//
+// Records, and larger tables, are only ever appended. Readers take no lock: the checksum ties a
+// record to its key and its length, so a torn, stale or damaged read is a miss. Writers take turns
+// by flock, and write the record, then the header, then the slot, so a kill leaves no trap.
+// The file is read, never mapped: it costs no memory, and its truncation raises no SIGBUS.
+#include "io/shard_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstddef>
+#include <functional>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "core/scratch.h"
+
+namespace feedline {
+namespace {
+
+constexpr std::uint64_t kMagic = 0x316b6565734c46;  // "FLseek1"
+constexpr std::uint64_t kUnit = 8;
+constexpr std::uint64_t kLargestFile = kUnit << 32U;
+constexpr std::uint64_t kWindow = 32;
+constexpr std::uint64_t kFirstBuckets = 32;
+// A FIFO in the file's place must not hang us, and a link must not lead us to truncate its target.
+constexpr int kOpenFlags = O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW;
+
+template <typename T>
+bool read_at(int descriptor, std::uint64_t offset, std::span<T> into) {
+  return pread(descriptor, into.data(), into.size_bytes(), static_cast<off_t>(offset)) ==
+         static_cast<ssize_t>(into.size_bytes());
+}
+
+bool write_at(int descriptor, std::uint64_t offset, std::span<const std::byte> bytes) {
+  return pwrite(descriptor, bytes.data(), bytes.size(), static_cast<off_t>(offset)) ==
+         std::ssize(bytes);
+}
+
+std::uint64_t size_of_file(int descriptor) {
+  struct stat status = {};
+  return fstat(descriptor, &status) == 0 ? status.st_size : 0;
+}
+
+std::uint64_t seconds_now() {
+  using namespace std::chrono;
+  return duration_cast<seconds>(system_clock::now().time_since_epoch()).count();
+}
+
+/// Writing past this limit would kill the process.
+std::uint64_t process_file_limit() {
+  rlimit limit = {};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : kLargestFile;
+}
+
+std::uint32_t tag_of(ContentKey key) {
+  return key.high >> 32U;
+}
+
+std::uint64_t checksum(ContentKey key, std::span<const std::uint8_t> bytes) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), key.low);
+}
+
+/// Gives up after about a millisecond: the holder may be stopped, and the entry can wait an epoch.
+class FileLock {
+ public:
+  explicit FileLock(int descriptor) : descriptor_(descriptor) {
+    constexpr int kTries = 10;
+    for (int tries = 1; !(held_ = flock(descriptor, LOCK_EX | LOCK_NB) == 0); ++tries) {
+      if (errno != EWOULDBLOCK || tries == kTries) break;
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock() {
+    if (held_) flock(descriptor_, LOCK_UN);
+  }
+
+  bool held() const { return held_; }
+
+ private:
+  int descriptor_;
+  bool held_ = false;
+};
+
+}  // namespace
+
+struct ShardFile::Slot {
+  std::uint32_t tag;
+  std::uint32_t record;
+
+  bool is_free() const { return record == 0; }
+};
+
+struct ShardFile::Header {
+  std::uint64_t magic = kMagic;
+  std::uint64_t created = 0;
+  std::uint64_t table = 0;
+  std::uint64_t buckets = 0;
+  std::uint64_t entries = 0;
+  std::uint64_t end = sizeof(Header);
+  std::uint64_t check = 0;
+
+  std::uint64_t hash() const { return XXH3_64bits(this, offsetof(Header, check)); }
+  std::uint64_t bucket_of(std::uint32_t tag) const { return (tag * buckets) >> 32U; }
+  std::uint64_t slot_offset(std::uint64_t slot) const { return table + slot * sizeof(Slot); }
+  std::uint64_t table_end() const { return slot_offset(buckets + kWindow); }
+};
+
+ShardFile::ShardFile(std::filesystem::path path, std::uint64_t limit,
+                     std::chrono::seconds kept_when_full)
+    : path_(std::move(path)),
+      limit_(std::min({limit, kLargestFile, process_file_limit()})),
+      kept_when_full_(kept_when_full) {}
+
+ShardFile::~ShardFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+bool ShardFile::open_to_read() {
+  if (descriptor_ >= 0) return true;
+  int descriptor = open(path_.c_str(), O_RDWR | kOpenFlags);
+  writable_ = descriptor >= 0;
+  if (descriptor < 0 && errno != ENOENT) descriptor = open(path_.c_str(), O_RDONLY | kOpenFlags);
+  descriptor_ = descriptor;
+  return descriptor >= 0;
+}
+
+bool ShardFile::open_to_write() {
+  if (open_to_read()) return writable_;
+  std::error_code ignored;
+  std::filesystem::create_directories(path_.parent_path(), ignored);
+  descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | kOpenFlags, 0666);
+  writable_ = descriptor_ >= 0;
+  return writable_;
+}
+
+std::optional<ShardFile::Header> ShardFile::read_header() {
+  Header header;
+  if (!read_at(descriptor_, 0, std::span(&header, 1)) || header.magic != kMagic ||
+      header.check != header.hash()) {
+    return std::nullopt;
+  }
+  const bool is_sound = header.end <= kLargestFile && header.end % kUnit == 0 &&
+                        header.table >= sizeof(Header) && header.table < header.end &&
+                        header.buckets > 0 && header.buckets < header.end &&
+                        header.table_end() <= header.end;
+  return is_sound ? std::optional(header) : std::nullopt;
+}
+
+std::int64_t ShardFile::entries() {
+  const std::lock_guard lock(mutex_);
+  return open_to_read() ? static_cast<std::int64_t>(read_header().value_or(Header()).entries) : 0;
+}
+
+bool ShardFile::find(ContentKey key, std::span<std::uint8_t> bytes) {
+  if (descriptor_ < 0) {
+    const std::lock_guard lock(mutex_);
+    if (!open_to_read()) return false;
+  }
+  const std::optional<Header> header = read_header();
+  std::array<Slot, kWindow> slots = {};
+  if (!header ||
+      !read_at<Slot>(descriptor_, header->slot_offset(header->bucket_of(tag_of(key))), slots)) {
+    return false;
+  }
+  return std::any_of(slots.begin(), slots.end(), [&](Slot slot) {
+    if (slot.is_free() || slot.tag != tag_of(key)) return false;
+    std::uint64_t check = 0;
+    const std::array<iovec, 2> parts = {{{&check, sizeof(check)}, {bytes.data(), bytes.size()}}};
+    const ssize_t got =
+        preadv(descriptor_, parts.data(), parts.size(), static_cast<off_t>(slot.record * kUnit));
+    return got == static_cast<ssize_t>(sizeof(check) + bytes.size()) &&
+           check == checksum(key, bytes);
+  });
+}
+
+bool ShardFile::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
+  const std::uint64_t least_file =
+      sizeof(Header) + (kFirstBuckets + kWindow) * sizeof(Slot) + 2 * kUnit;
+  if (least_file + bytes.size() > limit_) return false;
+  const std::lock_guard lock(mutex_);  // flock does not tell one descriptor's threads apart.
+  if (!open_to_write()) return false;
+  const FileLock file_lock(descriptor_);
+  if (!file_lock.held()) return false;
+  std::vector<std::uint8_t> existing(bytes.size());
+  return find(key, existing) || (has_disk_room(bytes.size()) && insert_locked(key, bytes));
+}
+
+bool ShardFile::insert_locked(ContentKey key, std::span<const std::uint8_t> bytes) {
+  std::vector<std::uint64_t> record(1 + round_up(bytes.size(), kUnit) / kUnit);
+  record[0] = checksum(key, bytes);
+  std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::uint8_t*>(record.data() + 1));
+  const auto is_crowded = [](const Header& header) {
+    return header.entries * 2 >= header.buckets + kWindow;
+  };
+
+  std::optional<Header> header = read_header();
+  if (header && header->end > size_of_file(descriptor_)) header.reset();
+  if (header) {
+    const std::uint64_t larger_table =
+        is_crowded(*header) ? 2 * (header->table_end() - header->table) : 0;
+    if (header->end + larger_table + record.size() * kUnit > limit_) {
+      // Unsigned, so that a file from the future counts as old.
+      if (seconds_now() - header->created < static_cast<std::uint64_t>(kept_when_full_.count()))
+        return false;
+      header.reset();
+    }
+  }
+  if (!header) header = start_afresh();
+  if (!header || (is_crowded(*header) && !grow_table(*header))) return false;
+
+  const std::uint64_t bucket = header->bucket_of(tag_of(key));
+  std::array<Slot, kWindow> slots = {};
+  if (!read_at<Slot>(descriptor_, header->slot_offset(bucket), slots)) return false;
+  // A full window is rare, unless the table is damaged. Some other entry then makes way.
+  std::uint64_t place =
+      std::find_if(slots.begin(), slots.end(), std::mem_fn(&Slot::is_free)) - slots.begin();
+  if (place == kWindow) place = key.low % kWindow;
+
+  const Slot slot = {tag_of(key), static_cast<std::uint32_t>(header->end / kUnit)};
+  ++header->entries;
+  return append(*header, std::as_bytes(std::span(record))) && write_header(*header) &&
+         write_at(descriptor_, header->slot_offset(bucket + place),
+                  std::as_bytes(std::span(&slot, 1)));
+}
+
+std::optional<ShardFile::Header> ShardFile::start_afresh() {
+  Header header = {.created = seconds_now(), .table = sizeof(Header), .buckets = kFirstBuckets};
+  const std::vector<Slot> table(kFirstBuckets + kWindow);
+  if (ftruncate(descriptor_, 0) != 0 || !append(header, std::as_bytes(std::span(table))))
+    return std::nullopt;
+  return header;
+}
+
+bool ShardFile::grow_table(Header& header) {
+  std::vector<Slot> old(header.buckets + kWindow);
+  if (!read_at<Slot>(descriptor_, header.table, old)) return false;
+  std::vector<Slot> table(2 * old.size());
+  header.buckets = table.size() - kWindow;
+  header.entries = 0;
+  for (const Slot slot : old) {
+    const std::span<Slot> window = std::span(table).subspan(header.bucket_of(slot.tag), kWindow);
+    const auto place = std::find_if(window.begin(), window.end(), std::mem_fn(&Slot::is_free));
+    if (slot.is_free() || slot.record * kUnit >= header.end || place == window.end()) continue;
+    *place = slot;
+    ++header.entries;
+  }
+  header.table = header.end;
+  return append(header, std::as_bytes(std::span(table)));
+}
+
+bool ShardFile::append(Header& header, std::span<const std::byte> bytes) {
+  return write_at(descriptor_, std::exchange(header.end, header.end + bytes.size()), bytes);
+}
+
+bool ShardFile::write_header(Header header) {
+  header.check = header.hash();
+  return write_at(descriptor_, 0, std::as_bytes(std::span(&header, 1)));
+}
+
+/// A cache must not take the last of a disk, which the trainer needs for its checkpoints.
+bool ShardFile::has_disk_room(std::uint64_t bytes) const {
+  constexpr std::uint64_t kLeftFree = 1'000'000'000;
+  struct statvfs disk = {};
+  if (fstatvfs(descriptor_, &disk) != 0 || disk.f_blocks == 0) return true;
+  return disk.f_bavail * disk.f_frsize >=
+         bytes + std::min<std::uint64_t>(kLeftFree, disk.f_blocks * disk.f_frsize / 20);
+}
+
+}  // namespace feedline

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "core/index_store.h"
+
+namespace feedline {
+
+/// A hash table in one file, which any number of threads and processes share. Whatever has been
+/// done to the file, or goes wrong with it, the only result is a miss. Nothing waits for long.
+class ShardFile {
+ public:
+  /// A full file takes no more entries until it is this old, and then starts afresh. So a data set
+  /// that is too large keeps the share that fits, and one that is no longer used makes way.
+  static constexpr std::chrono::hours kKeptWhenFull{24};
+
+  /// Touches nothing until it is used, and creates nothing until an insert.
+  ShardFile(std::filesystem::path path, std::uint64_t limit,
+            std::chrono::seconds kept_when_full = kKeptWhenFull);
+  ShardFile(const ShardFile&) = delete;
+  ShardFile& operator=(const ShardFile&) = delete;
+  ~ShardFile();
+
+  bool find(ContentKey key, std::span<std::uint8_t> bytes);
+  /// Whether the entry is there afterwards.
+  bool insert(ContentKey key, std::span<const std::uint8_t> bytes);
+  std::int64_t entries();
+
+ private:
+  struct Header;
+  struct Slot;
+
+  /// These two need mutex_.
+  bool open_to_read();
+  bool open_to_write();
+
+  std::optional<Header> read_header();
+  bool insert_locked(ContentKey key, std::span<const std::uint8_t> bytes);
+  std::optional<Header> start_afresh();
+  bool grow_table(Header& header);
+  bool append(Header& header, std::span<const std::byte> bytes);
+  bool write_header(Header header);
+  bool has_disk_room(std::uint64_t bytes) const;
+
+  std::filesystem::path path_;
+  std::uint64_t limit_;
+  std::chrono::seconds kept_when_full_;
+  std::mutex mutex_;
+  std::atomic<int> descriptor_ = -1;  // Set once, under mutex_.
+  bool writable_ = false;
+};
+
+}  // namespace feedline

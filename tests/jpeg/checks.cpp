@@ -1,0 +1,170 @@
+#include "jpeg/checks.h"
+
+#include <algorithm>
+#include <array>
+
+#include "codecs/jpeg/seeking_reader.h"
+
+namespace feedline::test {
+namespace {
+
+// Damage to a header can ask for any size, and a comparison should stay quick.
+constexpr int kMostPixels = 1 << 18;
+
+int pick(Rng& rng, int low, int high) {
+  return static_cast<int>(rng.integer(low, high));
+}
+
+std::pair<int, int> random_span(int length, Rng& rng) {
+  const int first = rng.chance(0.2) ? 0 : pick(rng, 0, length - 1);
+  if (rng.chance(0.2)) return {first, length - first};
+  return {first, pick(rng, 1, rng.chance(0.2) ? std::min(3, length - first) : length - first)};
+}
+
+/// The pixels, or the error.
+std::pair<Image, std::string> try_region(RowReader& reader, int shrink, std::uint64_t seed) {
+  try {
+    if (shrink > 1) reader.try_shrink(shrink);
+    Rng rng(seed);
+    return {read_region(reader, random_region(reader.size(), rng)), ""};
+  } catch (const DataError& error) {
+    return {{}, error.what()};
+  }
+}
+
+}  // namespace
+
+bool MemoryIndex::find(ContentKey key, std::span<std::uint8_t> bytes) {
+  const auto entry = entries.find(key.low);
+  if (entry == entries.end() || entry->second.size() != bytes.size()) return false;
+  std::copy(entry->second.begin(), entry->second.end(), bytes.begin());
+  ++hits;
+  return true;
+}
+
+void MemoryIndex::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
+  entries[key.low].assign(bytes.begin(), bytes.end());
+}
+
+Image decode_whole(Bytes file, int shrink) {
+  jpeg_error_mgr errors = {};
+  jpeg_decompress_struct info = {};
+  info.err = jpeg_std_error(&errors);
+  jpeg_create_decompress(&info);
+  jpeg_mem_src(&info, file.data(), file.size());
+  jpeg_read_header(&info, TRUE);
+  if (info.out_color_space != JCS_CMYK) info.out_color_space = JCS_RGB;
+  info.scale_denom = shrink;
+  jpeg_start_decompress(&info);
+  Image image = {{static_cast<int>(info.output_height), static_cast<int>(info.output_width)},
+                 info.output_components,
+                 {}};
+  const std::size_t row_bytes = std::size_t{info.output_width} * image.channels;
+  image.pixels.resize(row_bytes * info.output_height);
+  while (info.output_scanline < info.output_height) {
+    std::uint8_t* row = &image.pixels[row_bytes * info.output_scanline];
+    jpeg_read_scanlines(&info, &row, 1);
+  }
+  jpeg_destroy_decompress(&info);
+  return image;
+}
+
+Image crop(const Image& image, Rect region) {
+  Image part = {region.size(), image.channels, {}};
+  for (std::ptrdiff_t row = region.top; row < region.top + region.height; ++row) {
+    const auto first =
+        image.pixels.begin() + (row * image.size.width + region.left) * image.channels;
+    part.pixels.insert(part.pixels.end(), first,
+                       first + std::ptrdiff_t{region.width} * image.channels);
+  }
+  return part;
+}
+
+Image read_region(RowReader& reader, Rect region) {
+  const std::size_t row_bytes = std::size_t{3} * region.width;
+  Image image = {region.size(), 3, std::vector<std::uint8_t>(row_bytes * region.height)};
+  std::vector<std::uint8_t> lines(row_bytes + 3 * kLineSlack);
+  const Planes<std::uint8_t> planes = {lines.data(), std::ssize(lines) / 3, 3};
+  reader.start(region);
+  for (int row = 0; row < region.height; ++row) {
+    reader.read_row(planes);
+    merge_pixels(planes, region.width, &image.pixels[row * row_bytes]);
+  }
+  return image;
+}
+
+Rect random_region(Size size, Rng& rng) {
+  const auto [top, height] = random_span(size.height, rng);
+  const auto [left, width] = random_span(size.width, rng);
+  return {top, left, height, width};
+}
+
+std::string random_jpeg(Rng& rng, int longest_side) {
+  constexpr std::array<Size, 3> kSamplings = {{{1, 1}, {1, 2}, {2, 2}}};
+  synthetic::JpegOptions options;
+  options.quality = rng.chance(0.2) ? 100 : pick(rng, 5, 99);
+  options.grey = rng.chance(0.15);
+  options.luma_sampling = kSamplings.at(options.grey ? 0 : pick(rng, 0, 2));
+  options.optimize_tables = rng.chance(0.5);
+  options.restart_interval = rng.chance(0.3) ? pick(rng, 1, 20) : 0;
+
+  const int height = pick(rng, 1, longest_side);
+  Image image = synthetic::make_photo(
+      {height, pick(rng, options.luma_sampling.width > 1 ? 33 : 1, longest_side)}, rng.bits());
+  const int content = pick(rng, 0, 4);
+  for (std::uint8_t& level : image.pixels) {
+    if (content == 0) level = rng.bits();
+    if (content == 1) level = level < 128 ? 0 : 255;
+  }
+  return encode_jpeg(image, options);
+}
+
+std::unique_ptr<RowReader> open_seeking(Bytes file, DecodeMemory& memory, int spacing,
+                                        Bytes index) {
+  auto libjpeg = std::make_unique<jpeg::LibjpegReader>(file, memory.rows);
+  const std::optional<jpeg::Frame> frame = libjpeg->common_frame();
+  jpeg::SeekableScan& scan = memory.seek.scan;
+  if (!frame || !scan.codebook.build(*frame) || !scan.stream.load(*frame)) return nullptr;
+  scan.index.reset(*frame, spacing);
+
+  // Through the stored form in either case, so that it is tested too.
+  std::vector<std::uint8_t> bytes(scan.index.byte_count());
+  if (index.empty() &&
+      !(scan.index.build(*frame, scan.codebook, scan.stream) && scan.index.serialize(bytes))) {
+    return nullptr;
+  }
+  for (std::size_t at = 0; at < bytes.size() && !index.empty(); ++at)
+    bytes[at] = index[at % index.size()];
+  if (!scan.index.parse(bytes, scan.stream)) return nullptr;
+  return std::make_unique<jpeg::SeekingReader>(std::move(libjpeg), *frame, memory.seek);
+}
+
+Comparison compare_decoders(Bytes file, std::uint64_t seed) {
+  static DecodeMemory memory;
+  Rng rng(seed);
+  const int shrink = rng.chance(0.3) ? 2 << pick(rng, 0, 2) : 1;
+  std::unique_ptr<RowReader> theirs;
+  try {
+    theirs = open_jpeg(file, memory, nullptr);
+  } catch (const DataError&) {
+    return {false, true, {}};  // Both go through this same reading of the header.
+  }
+  if (std::int64_t{theirs->size().height} * theirs->size().width > kMostPixels) return {};
+  const std::uint64_t region_seed = rng.bits();
+  const auto [expected, expected_error] = try_region(*theirs, shrink, region_seed);
+  Comparison result = {false, !expected_error.empty(), {}};
+
+  const std::unique_ptr<RowReader> ours = open_seeking(file, memory, pick(rng, 1, 9));
+  if (!ours) return result;
+  result.ours_took_it = true;
+  const auto [got, error] = try_region(*ours, shrink, region_seed);
+  if (error != expected_error)
+    result.difference = "libjpeg says \"" + expected_error + "\", and we \"" + error + "\"";
+  else if (got != expected)
+    result.difference = "the pixels differ";
+  else if (dynamic_cast<jpeg::SeekingReader&>(*ours).gave_up())
+    result.difference = "we gave up on a surveyed file";
+  return result;
+}
+
+}  // namespace feedline::test
