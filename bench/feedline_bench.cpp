@@ -148,6 +148,9 @@ void print_table(const Report& report) {
       number("later_epochs_images_per_second"), number("images_per_core_second"),
       number("first_batch_ms"), number("waiting_percent"), number("peak_memory_mb"),
       number("ring_mb"), number("index_hits"), number("index_built"), number("index_unsaved"));
+  if (number("index_hits") > 0 && number("index_built") == 0) {
+    std::puts("The index was there already. For a true first epoch, pass an empty --cache-dir.");
+  }
 }
 
 }  // namespace

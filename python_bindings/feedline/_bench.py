@@ -91,6 +91,8 @@ def _amount(text: str) -> float:
 def _run(options: argparse.Namespace) -> None:
     report = _measure(options)
     print(json.dumps(report) if options.json else _TABLE.format(**report))
+    if not options.json and report["index_hits"] and not report["index_built"]:
+        print("The index was there already. For a true first epoch, pass an empty --cache-dir.")
 
 
 def _measure(options: argparse.Namespace) -> dict[str, Any]:

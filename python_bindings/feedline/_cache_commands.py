@@ -4,6 +4,7 @@ import argparse
 import dataclasses
 import json
 import sys
+from typing import Any
 
 from feedline._cache import CacheUsage, cache_usage, clear_cache
 from feedline._errors import DataError, Error
@@ -34,21 +35,43 @@ def _add_cache_dir(parser: argparse.ArgumentParser) -> None:
 
 def _index(options: argparse.Namespace) -> None:
     source = ImageFolder(options.folder)
+    # A busy cache may refuse entries, and a full one may start afresh. A second pass mends both.
+    for title in ("indexing", "checking"):
+        before = cache_usage(options.cache_dir).indexed_files
+        stats, bad = _open_every_file(source, options, title)
+        usage = cache_usage(options.cache_dir)
+        if usage.indexed_files - before >= stats["index_built"]:
+            break
+    print(f"{len(source)} files, {bad} of them bad")
+    print(_describe(usage))
+    if stats["index_unsaved"]:
+        raise Error(
+            "some indexes could not be saved: the cache is read-only, busy or at its limit, or its "
+            "disk is nearly full. Pass --cache-dir, or raise FEEDLINE_INDEX_LIMIT."
+        )
+    if bad:
+        sys.exit(1)
+
+
+def _open_every_file(
+    source: ImageFolder, options: argparse.Namespace, title: str
+) -> tuple[dict[str, Any], int]:
+    """Returns the loader's stats, and how many files are bad.
+
+    Opening a file builds its whole index, however small the crop. With one file to a batch, a bad
+    one hides no other.
+    """
     bad = 0
-    # Opening a file builds its whole index, however small the crop. With one file to a batch, a
-    # bad one hides no other.
-    with (
-        Loader(
-            source,
-            [CenterCrop(1)],
-            batch_size=1,
-            distributed=False,
-            threads=options.threads,
-            prefetch=min(len(source), 256),
-            cache_dir=options.cache_dir,
-        ) as loader,
-        ProgressBar("indexing", len(source)) as progress,
-    ):
+    loader = Loader(
+        source,
+        [CenterCrop(1)],
+        batch_size=1,
+        distributed=False,
+        threads=options.threads,
+        prefetch=min(len(source), 256),
+        cache_dir=options.cache_dir,
+    )
+    with loader, ProgressBar(title, len(source)) as progress:
         batches = iter(loader)
         for _ in range(len(source)):
             try:
@@ -57,17 +80,7 @@ def _index(options: argparse.Namespace) -> None:
                 bad += 1
                 progress.print(f"DataError: {error}")
             progress.advance()
-
-    stats, usage = loader.stats(), cache_usage(options.cache_dir)
-    print(f"{len(source)} files, {bad} of them bad; {stats['index_built']} indexes built")
-    print(_describe(usage))
-    if stats["index_unsaved"]:
-        raise Error(
-            "some indexes could not be saved: the cache folder is read-only, its disk is nearly "
-            "full, or it is at its limit. Pass --cache-dir, or raise FEEDLINE_INDEX_LIMIT."
-        )
-    if bad:
-        sys.exit(1)
+    return loader.stats(), bad
 
 
 def _cache(options: argparse.Namespace) -> None:
@@ -79,7 +92,7 @@ def _cache(options: argparse.Namespace) -> None:
 
 def _describe(usage: CacheUsage) -> str:
     return (
-        f"cache folder: {usage.folder or 'none, since neither HOME nor FEEDLINE_CACHE_DIR is set'}\n"
+        f"cache folder: {usage.folder or 'none; set FEEDLINE_CACHE_DIR'}\n"
         f"seek index: {usage.indexed_files} files in {usage.index_bytes / 1e6:.1f} MB, "
         f"of at most {usage.index_limit / 1e6:.0f} MB"
     )

@@ -7,7 +7,7 @@ _WIDTH = 30
 
 
 class ProgressBar:
-    """On standard error. A terminal gets one line that is redrawn, and a log a line now and then."""
+    """On standard error. A terminal gets one line, redrawn; a log gets a line now and then."""
 
     def __init__(self, title: str, total: int) -> None:
         self._title = title

@@ -45,6 +45,8 @@ class PyEpoch {
     return wrapped;
   }
 
+  PyObject* owner() const { return owner_.ptr(); }
+
  private:
   // In this order, the loader is closed by its own destructor, which releases the GIL.
   nb::object owner_;
@@ -61,6 +63,13 @@ PyObject* next_batch(PyObject* self) noexcept {
     set_python_error();
     return nullptr;
   }
+}
+
+/// Lets Python collect a loader that holds its own iterator.
+int visit_references(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (nb::inst_ready(self)) Py_VISIT(nb::inst_ptr<PyEpoch>(self)->owner());
+  return 0;
 }
 
 PyLoader make_loader(const AnySource& source, const std::vector<AnyOp>& ops,
@@ -116,9 +125,11 @@ nb::tuple describe_cache(const nb::bytes& cache_dir) {
 }  // namespace
 
 void bind_loader(nb::module_& module) {
-  static const PyType_Slot iterator[] = {{Py_tp_iter, reinterpret_cast<void*>(PyObject_SelfIter)},
-                                         {Py_tp_iternext, reinterpret_cast<void*>(next_batch)},
-                                         {0, nullptr}};
+  static const PyType_Slot iterator[] = {
+      {Py_tp_iter, reinterpret_cast<void*>(PyObject_SelfIter)},
+      {Py_tp_iternext, reinterpret_cast<void*>(next_batch)},
+      {Py_tp_traverse, reinterpret_cast<void*>(visit_references)},
+      {0, nullptr}};
   const nb::class_<PyEpoch> epoch_type(module, "Epoch", nb::type_slots(iterator));
   nb::class_<PyLoader>(module, "Loader")
       .def("size", [](const PyLoader& loader) { return loader->size(); })

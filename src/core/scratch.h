@@ -8,6 +8,11 @@
 
 namespace feedline {
 
+template <typename T>
+void release_if_large(std::vector<T>& items) {
+  if (items.capacity() * sizeof(T) > kScratchKeptBytes) items = std::vector<T>();
+}
+
 /// Working memory that one thread reuses from sample to sample.
 template <typename T>
 class Scratch {
@@ -29,9 +34,7 @@ class Scratch {
     return items_.data() + (kCacheLine - past_line) % kCacheLine / sizeof(T);
   }
 
-  void release_if_large() {
-    if (items_.size() * sizeof(T) > kScratchKeptBytes) items_ = std::vector<T>();
-  }
+  void release_if_large() { feedline::release_if_large(items_); }
 
  private:
   static constexpr std::size_t kCacheLine = 64;

@@ -221,6 +221,7 @@ bool ShardFile::insert_locked(ContentKey key, std::span<const std::uint8_t> byte
     const std::uint64_t larger_table =
         is_crowded(*header) ? 2 * (header->table_end() - header->table) : 0;
     if (header->end + larger_table + record.size() * kUnit > limit_) {
+      if (header->end > limit_) return false;  // It is shared with someone who allows more.
       // Unsigned, so that a file from the future counts as old.
       if (seconds_now() - header->created < static_cast<std::uint64_t>(kept_when_full_.count()))
         return false;

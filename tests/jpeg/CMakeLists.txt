@@ -6,6 +6,7 @@ add_executable(feedline_jpeg_tests
   damage_test.cpp
   decoder_test.cpp
   shard_file_test.cpp
+  stored_index_test.cpp
 )
 target_link_libraries(feedline_jpeg_tests PRIVATE feedline_jpeg_checks feedline_test_support)
 gtest_discover_tests(feedline_jpeg_tests DISCOVERY_MODE PRE_TEST)

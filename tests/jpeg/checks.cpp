@@ -104,7 +104,7 @@ std::string random_jpeg(Rng& rng, int longest_side) {
   synthetic::JpegOptions options;
   options.quality = rng.chance(0.2) ? 100 : pick(rng, 5, 99);
   options.grey = rng.chance(0.15);
-  options.luma_sampling = kSamplings.at(options.grey ? 0 : pick(rng, 0, 2));
+  options.luma_sampling = kSamplings.at(pick(rng, 0, 2));
   options.optimize_tables = rng.chance(0.5);
   options.restart_interval = rng.chance(0.3) ? pick(rng, 1, 20) : 0;
 

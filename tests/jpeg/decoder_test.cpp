@@ -105,6 +105,17 @@ TEST(Jpeg, AnIndexIsBuiltOnceAndStaysWithinThreePercent) {
             file.size() * 3 / 100);
 }
 
+TEST(Jpeg, PaddingAroundTheEndMarkerDoesNotPreventSeeking) {
+  std::string file = encode_jpeg(make_photo(200, 1));
+  const Image whole = decode_whole(as_bytes(file));
+  file.insert(file.size() - 2, std::string(100, '\0') + "\xff\xff").append("a trailer");
+  DecodeMemory memory;
+  MemoryIndex index;
+  const auto reader = open_image(as_bytes(file), memory, &index);
+  EXPECT_EQ(read_region(*reader, View::whole(200).window), whole);
+  EXPECT_TRUE(is_seeking(*reader));
+}
+
 TEST(Jpeg, UncommonKindsGoToLibjpegAndGetNoIndex) {
   const Image photo = make_photo(200, 2);
   DecodeMemory memory;

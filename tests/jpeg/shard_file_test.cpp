@@ -98,6 +98,10 @@ TEST_F(Shard, WhenFullKeepsWhatItHasUntilThatIsOld) {
   EXPECT_EQ(count_found(shard, 1000), saved);
   EXPECT_LE(fs::file_size(path_), kLimit);
 
+  ShardFile modest(path_, kLimit / 2, std::chrono::seconds(0));
+  EXPECT_EQ(insert_all(modest, 50, 1000), 0);
+  EXPECT_EQ(count_found(modest, 1000), saved);
+
   ShardFile later(path_, kLimit, std::chrono::seconds(0));
   EXPECT_EQ(insert_all(later, 50, 1000), 50);
   EXPECT_EQ(count_found(later, 1000), 0);

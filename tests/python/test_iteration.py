@@ -1,7 +1,9 @@
 """Epochs, their order, and resuming. `photos` has 23 files."""
 
+import gc
 import itertools
 import json
+import weakref
 
 import numpy as np
 import pytest
@@ -180,3 +182,13 @@ def test_a_closed_loader_refuses_batches_and_still_gives_its_state(loader):
         with pytest.raises(fl.Error, match="closed"):
             use()
     assert loader.state_dict()["cursor"] == 5
+
+
+def test_a_loader_that_holds_its_own_iterator_is_collected(photos):
+    loader = fl.Loader(fl.ImageFolder(photos), [fl.CenterCrop(8)], batch_size=2)
+    loader.batches = iter(loader)
+    next(loader.batches)
+    alive = weakref.ref(loader)
+    del loader
+    gc.collect()
+    assert alive() is None

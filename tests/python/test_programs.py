@@ -13,6 +13,8 @@ FEEDLINE = (sys.executable, "-m", "feedline")
 MEASURES = {
     *("device", "threads", "images", "seconds", "images_per_second", "images_per_core_second"),
     *("first_batch_ms", "waiting_percent", "peak_memory_mb", "ring_mb"),
+    *("first_epoch_images_per_second", "later_epochs_images_per_second"),
+    *("index_hits", "index_built", "index_unsaved"),
 }
 
 

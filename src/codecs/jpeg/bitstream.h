@@ -26,7 +26,10 @@ class Bitstream {
     return 8 * std::uint64_t{interval_starts_[interval]};
   }
 
-  void release_if_large() { memory_.release_if_large(); }
+  void release_if_large() {
+    memory_.release_if_large();
+    feedline::release_if_large(interval_starts_);
+  }
 
  private:
   Scratch<std::uint8_t> memory_;

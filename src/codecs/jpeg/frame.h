@@ -34,7 +34,7 @@ struct Frame {
   int components = 0;
   std::array<Component, kMaxComponents> component = {};
   int restart_interval = 0;  ///< In MCUs; zero for none.
-  Bytes scan;                ///< From the scan's first byte to the file's end.
+  Bytes scan = {};           ///< From the scan's first byte to the file's end.
 
   Size luma_blocks() const { return component[0].blocks; }
   int mcu_blocks() const { return luma_blocks().height * luma_blocks().width + components - 1; }

@@ -36,6 +36,15 @@ const Table* table_at(Table* const (&tables)[kCount], int number) {
   return number >= 0 && number < static_cast<int>(kCount) ? tables[number] : nullptr;
 }
 
+/// False for a lossless JPEG, whose header libjpeg-turbo 3 accepts.
+bool has_dct(const jpeg_decompress_struct& info) {
+#if JPEG_LIB_VERSION >= 70
+  return info.min_DCT_h_scaled_size == kBlockSide;
+#else
+  return info.min_DCT_scaled_size == kBlockSide;
+#endif
+}
+
 std::optional<Component> describe_component(const jpeg_decompress_struct& info, int index) {
   const jpeg_component_info& component = info.comp_info[index];
   const JQUANT_TBL* quantizers = table_at(info.quant_tbl_ptrs, component.quant_tbl_no);
@@ -82,9 +91,9 @@ bool LibjpegReader::try_shrink(int factor) {
 
 std::optional<Frame> LibjpegReader::common_frame() const {
   const jpeg_decompress_struct& info = jpeg_.info;
-  const bool sequential = info.progressive_mode == FALSE && info.arith_code == FALSE &&
-                          info.data_precision == 8 && info.Ss == 0 && info.Se == kBlockLength - 1 &&
-                          info.Ah == 0 && info.Al == 0;
+  const bool sequential = has_dct(info) && info.progressive_mode == FALSE &&
+                          info.arith_code == FALSE && info.data_precision == 8 && info.Ss == 0 &&
+                          info.Se == kBlockLength - 1 && info.Ah == 0 && info.Al == 0;
   const bool known_colors =
       info.jpeg_color_space == JCS_YCbCr || info.jpeg_color_space == JCS_GRAYSCALE;
   if (!sequential || !known_colors || info.comps_in_scan != info.num_components)
@@ -99,9 +108,10 @@ std::optional<Frame> LibjpegReader::common_frame() const {
     if (!component || (index > 0 && component->blocks != Size(1))) return std::nullopt;
     frame.component.at(index) = *component;
   }
+  if (frame.components == 1) frame.component[0].blocks = 1;  // Whatever its factors say.
   const Size luma = frame.luma_blocks();
-  const bool subsampled = frame.components == 3 && size_.width >= kLeastSmoothedWidth &&
-                          (luma == Size(1, 2) || luma == Size(2, 2));
+  const bool subsampled =
+      size_.width >= kLeastSmoothedWidth && (luma == Size(1, 2) || luma == Size(2, 2));
   if (luma != Size(1) && !subsampled) return std::nullopt;
   return frame;
 }

@@ -44,6 +44,8 @@ class SeekIndex {
   /// False if a distance is too long for the format.
   bool serialize(std::span<std::uint8_t> bytes) const;
 
+  void release_if_large() { feedline::release_if_large(checkpoints_); }
+
   int spacing() const { return spacing_; }
   /// `column` counts MCUs, and is a multiple of the spacing. The row's later ones follow it.
   const Checkpoint& at(int row, int column) const {

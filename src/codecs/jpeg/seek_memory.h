@@ -16,7 +16,11 @@ struct SeekMemory {
   Band band;
   std::vector<std::uint8_t> index_bytes;
 
-  void release_if_large() { scan.stream.release_if_large(); }
+  void release_if_large() {
+    scan.stream.release_if_large();
+    scan.index.release_if_large();
+    feedline::release_if_large(index_bytes);
+  }
 };
 
 }  // namespace feedline::jpeg

@@ -172,8 +172,10 @@ bool survey(const Frame& frame, const Codebook& codebook, const Bitstream& strea
       } while (coding != &codebook.first());
     }
   }
-  // Damage often leaves a decoder out of step, so that it finishes early.
-  return end - reader.position() < 64;
+  // Damage often leaves a decoder out of step, so that it finishes early. Some cameras add zeros.
+  const std::size_t past = std::min<std::size_t>(reader.position() / 8 + 8, stream.size());
+  return std::all_of(stream.data() + past, stream.data() + stream.size(),
+                     [](std::uint8_t byte) { return byte == 0; });
 }
 
 }  // namespace feedline::jpeg::HWY_NAMESPACE
