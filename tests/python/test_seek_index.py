@@ -175,7 +175,7 @@ def test_downscale_stays_close_and_is_the_same_with_or_without_the_index(load, s
 
 
 def test_downscale_does_not_move_the_crop(load, tmp_path):
-    """Both filters keep a slope as it is, but for rounding. Whole-sample crops would be off by 7."""
+    """Both filters keep a slope, but for rounding. A crop to whole samples could be off by 7."""
     pillow = pytest.importorskip("PIL.Image")
     (tmp_path / "slope").mkdir()
     slope = np.tile(np.arange(256, dtype=np.uint8), (256, 1))
