@@ -62,8 +62,7 @@ std::uint64_t size_of_file(int descriptor) {
 }
 
 std::uint64_t seconds_now() {
-  using namespace std::chrono;
-  return duration_cast<seconds>(system_clock::now().time_since_epoch()).count();
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::seconds(1);
 }
 
 /// Writing past this limit would kill the process.

@@ -159,9 +159,9 @@ TEST_F(Shard, WritersAtOnceLoseNothingThatTheyReportedSaved) {
   std::atomic<int> saved = 0;
   ShardFile shared(path_, kRoomy);
   {
-    std::vector<std::jthread> writers;
+    std::array<std::jthread, 4> writers;
     for (int writer = 0; writer < 4; ++writer) {
-      writers.emplace_back([&, writer] {
+      writers.at(writer) = std::jthread([&, writer] {
         ShardFile own(path_, kRoomy);  // Locks as another process would.
         ShardFile& shard = writer % 2 == 0 ? own : shared;
         saved += insert_all(shard, 1000, writer * 1000);

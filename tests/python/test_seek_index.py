@@ -189,7 +189,7 @@ def test_downscale_does_not_move_the_crop(load, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "op", [fl.Resize(200), fl.CenterCrop(20), fl.Resize((20, 200)), fl.Resize((20, 20), "nearest")]
+    "op", [fl.Resize(200), fl.CenterCrop(20), fl.Resize((20, 201)), fl.Resize((20, 20), "nearest")]
 )
 def test_downscale_never_leaves_fewer_pixels_than_the_output(load, op):
     ops = [op, fl.CenterCrop(20)]

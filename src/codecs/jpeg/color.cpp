@@ -21,7 +21,13 @@ void to_rgb(Line /*luma*/, Line /*blue*/, Line /*red*/, std::size_t /*count*/,
 
 #else
 
-using namespace feedline::HWY_NAMESPACE;
+namespace hn = hwy::HWY_NAMESPACE;
+using feedline::HWY_NAMESPACE::add_pair_products;
+using feedline::HWY_NAMESPACE::D16;
+using feedline::HWY_NAMESPACE::D32;
+using feedline::HWY_NAMESPACE::narrow_sums;
+using feedline::HWY_NAMESPACE::V16;
+using feedline::HWY_NAMESPACE::V32;
 
 HWY_INLINE V16 triple(V16 v) {
   return hn::Add(hn::Add(v, v), v);

@@ -30,7 +30,12 @@ void transform(Blocks /*blocks*/, const Block& /*quantizers*/, int /*side*/,
 
 #else
 
-using namespace feedline::HWY_NAMESPACE;
+namespace hn = hwy::HWY_NAMESPACE;
+using feedline::HWY_NAMESPACE::add_pair_products;
+using feedline::HWY_NAMESPACE::D16;
+using feedline::HWY_NAMESPACE::D32;
+using feedline::HWY_NAMESPACE::V16;
+using feedline::HWY_NAMESPACE::V32;
 
 constexpr std::size_t kBlocksAtOnce = hn::MaxLanes(D16()) / kBlockSide;
 
