@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from peers import jpeg_files
 from rounds import run_json
 
 LEAST_BYTES = 400_000_000
@@ -16,7 +17,7 @@ def write_distinct_copies(folder: Path, into: Path) -> None:
 
     Each copy gets a comment of its own, since the index knows a file by its content.
     """
-    files = sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
+    files = jpeg_files(folder)
     copies = math.ceil(LEAST_BYTES / sum(path.stat().st_size for path in files))
     for number, path in enumerate(files):
         content = path.read_bytes()

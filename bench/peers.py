@@ -38,9 +38,10 @@ class Job:
     threads: int
     recipe: str
 
-    def files(self) -> list[Path]:
-        found = Path(self.folder).rglob("*")
-        return sorted(path for path in found if path.suffix.lower() in (".jpg", ".jpeg"))
+
+def jpeg_files(folder: str | Path) -> list[Path]:
+    found = Path(folder).rglob("*")
+    return sorted(path for path in found if path.suffix.lower() in (".jpg", ".jpeg"))
 
 
 def feedline(job: Job, seek_index: bool) -> Iterator[Any]:
@@ -133,7 +134,9 @@ def dali(job: Job, extra_threads: int, dynamic: bool, depth: int) -> Iterator[An
         exec_dynamic=dynamic,
     )
     with pipeline:
-        files, labels = fn.readers.file(files=list(map(str, job.files())), shuffle_after_epoch=True)
+        files, labels = fn.readers.file(
+            files=list(map(str, jpeg_files(job.folder))), shuffle_after_epoch=True
+        )
         images = fn.decoders.image_random_crop(
             files,
             device="cpu",
@@ -163,7 +166,7 @@ def turboloader(job: Job, extra_workers: int) -> Iterator[Any]:
     import turboloader
 
     # It reads only tar files. The images go in several times, for epochs of some length.
-    files = job.files()
+    files = jpeg_files(job.folder)
     with tempfile.NamedTemporaryFile(suffix=".tar") as archive:
         with tarfile.open(archive.name, "w") as tar:
             for index in range(max(2000, len(files))):

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/arithmetic.h"
 #include "core/text.h"
 #include "feedline/error.h"
 #include "feedline/random.h"
@@ -17,10 +18,6 @@ constexpr std::int64_t kMaxEpoch = std::numeric_limits<std::int64_t>::max() / 2;
 // An epoch's key has one child for each use.
 constexpr std::uint64_t kForPermutation = 0;
 constexpr std::uint64_t kForSamples = 1;
-
-std::int64_t divide_up(std::int64_t count, std::int64_t parts) {
-  return (count + parts - 1) / parts;
-}
 
 class OrderStream final : public detail::PlanStream {
  public:
@@ -94,7 +91,7 @@ Position Order::next_batch(Position at) const {
 
 std::int64_t Order::rows_at(Position at) const {
   if (last_batch_ != LastBatch::kShort) return batch_size_;
-  return std::min(batch_size_, divide_up(samples_ - at.cursor, ranks_.world_size));
+  return std::min(batch_size_, divide_up<std::int64_t>(samples_ - at.cursor, ranks_.world_size));
 }
 
 void Order::plan(Position at, detail::BatchPlan& plan) const {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <numeric>
 
+#include "core/arithmetic.h"
 #include "runtime/wakeup.h"
 
 namespace feedline {
@@ -23,7 +24,7 @@ void Scheduler::submit(Job& job, std::int64_t rows) {
   {
     const std::lock_guard lock(mutex_);
     const auto wanted =
-        std::min<std::ptrdiff_t>(std::ssize(free_lanes_), (rows + run_length_ - 1) / run_length_);
+        std::min<std::ptrdiff_t>(std::ssize(free_lanes_), divide_up(rows, run_length_));
     lanes.assign(free_lanes_.end() - wanted, free_lanes_.end());
     unclaimed_.push_back(&job);
     free_lanes_.resize(free_lanes_.size() - wanted);

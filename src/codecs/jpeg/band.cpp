@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/arithmetic.h"
+
 namespace feedline::jpeg {
 namespace {
 
@@ -30,7 +32,7 @@ const Block* Band::next_row() {
 bool Band::decode_rows() {
   const int runs_per_row =
       (mcus_.left + mcus_.width - 1 - first_column_) / scan_->index.spacing() + 1;
-  rows_ = std::min((kRunsPerBand + runs_per_row - 1) / runs_per_row, mcus_.height);
+  rows_ = std::min(divide_up(kRunsPerBand, runs_per_row), mcus_.height);
   rows_given_ = 0;
   blocks_.resize(std::max(blocks_.size(), rows_ * row_blocks_));
   std::memset(blocks_.data(), 0, rows_ * row_blocks_ * sizeof(Block));

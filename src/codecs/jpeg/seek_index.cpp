@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/arithmetic.h"
 #include "core/index_store.h"
 
 namespace feedline::jpeg {
@@ -14,10 +15,6 @@ constexpr unsigned kDcBits = 11;
 constexpr std::size_t kPercentOfFile = 3;
 // Any closer, and starting a run costs more than the blocks that it saves.
 constexpr int kLeastSpacing = 4;
-
-int divide_up(int count, int parts) {
-  return (count + parts - 1) / parts;
-}
 
 }  // namespace
 
