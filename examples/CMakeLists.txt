@@ -1,5 +1,10 @@
-add_executable(example_quickstart quickstart.cpp)
-target_link_libraries(example_quickstart PRIVATE feedline::feedline)
+file(GLOB examples CONFIGURE_DEPENDS *.cpp)
+list(FILTER examples EXCLUDE REGEX "/(libtorch|opencv)_[^/]*$")  # They need those libraries.
+foreach(example IN LISTS examples)
+  cmake_path(GET example STEM name)
+  add_executable(example_${name} ${example})
+  target_link_libraries(example_${name} PRIVATE feedline::feedline)
+endforeach()
 
 if(FEEDLINE_HAS_CUDA)
   add_executable(example_cuda_trainer cuda_trainer.cu)

@@ -3,16 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-add_library(feedline_binding_objects OBJECT
-  native/bind_batch.cpp
-  native/bind_devices.cpp
-  native/bind_loader.cpp
-  native/bind_ops.cpp
-  native/bind_sources.cpp
-  native/dlpack.cpp
-  native/interpreter.cpp
-  native/module.cpp
-)
+file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
+add_library(feedline_binding_objects OBJECT ${sources})
 target_include_directories(feedline_binding_objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(feedline_binding_objects PRIVATE FEEDLINE_VERSION="${PROJECT_VERSION}")
 set_target_properties(feedline_binding_objects PROPERTIES CXX_VISIBILITY_PRESET hidden)
@@ -27,9 +19,11 @@ function(feedline_add_package target library folder)
   target_link_options(${target} PRIVATE LINKER:--version-script=${source}/native/exports.map)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${folder}/feedline LINKER_LANGUAGE CXX)
-  file(MAKE_DIRECTORY ${folder}/feedline)
-  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${source} ${source}/feedline/*.py ${source}/feedline/*.pyi)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${source}
+    ${source}/feedline/*.py ${source}/feedline/*.pyi)
   foreach(file IN LISTS files)
+    cmake_path(GET file PARENT_PATH parent)
+    file(MAKE_DIRECTORY ${folder}/${parent})
     file(CREATE_LINK ${source}/${file} ${folder}/${file} SYMBOLIC)
   endforeach()
 endfunction()

@@ -6,7 +6,8 @@ venv=${FEEDLINE_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/feedline/venv}
 python=$venv/bin/python
 
 build_packages=(g++ cmake ninja-build libtbb-dev libboost-dev libhwy-dev libjpeg-dev libpng-dev
-  nlohmann-json3-dev libxxhash-dev libcli11-dev libbenchmark-dev)
+  libwebp-dev libtiff-dev libgif-dev zlib1g-dev nlohmann-json3-dev libxxhash-dev
+  libcli11-dev libbenchmark-dev)
 # shellcheck disable=SC2034  # The scripts that source this file use it.
 test_packages=("${build_packages[@]}" libgmock-dev ccache python3-dev python3-venv)
 

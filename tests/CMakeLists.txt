@@ -9,5 +9,6 @@ target_link_libraries(feedline_test_support INTERFACE
 
 add_subdirectory(cpp)
 add_subdirectory(jpeg)
+add_subdirectory(fuzz)
 add_subdirectory(cuda)
 add_subdirectory(gpu)

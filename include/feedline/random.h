@@ -31,8 +31,14 @@ class Rng {
   std::int64_t integer(std::int64_t low, std::int64_t high);
   /// True with probability `p`.
   bool chance(double p) { return uniform() < p; }
+  /// With mean 0 and deviation 1.
+  double normal();
+  /// Both shapes are positive.
+  double beta(double alpha, double beta);
 
  private:
+  double log_of_gamma(double shape);
+
   std::uint64_t key_;
   std::uint64_t counter_ = 0;
 };

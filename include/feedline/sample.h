@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "feedline/schema.h"
+#include "feedline/view.h"
 
 namespace feedline {
 
@@ -26,11 +27,11 @@ class Value {
  public:
   enum class Form : std::uint8_t { kUnset, kLocated, kBytes, kArray };
 
-  /// Leaves the reading of an encoded image, text or bytes to the loader, which is then free to
-  /// choose when and on which thread.
+  /// Leaves the reading of an encoded image or mask, text or bytes to the loader, which is then
+  /// free to choose when and on which thread.
   void locate(Location location);
 
-  /// An encoded image, text or bytes.
+  /// An encoded image or mask, text or bytes.
   void set_bytes(std::string_view bytes);
   /// As set_bytes, for the caller to fill.
   std::span<std::byte> allocate_bytes(std::size_t count);
@@ -48,20 +49,27 @@ class Value {
   }
   std::span<std::byte> allocate(DType dtype, const Shape& shape);
 
+  /// For an image: the size at which it was annotated. If only its stored orientation has that
+  /// size, its EXIF orientation is ignored; if neither has, it is a bad sample.
+  void expect_size(Size size) { expected_size_ = size; }
+
   /// Back to kUnset. Memory that an unusually large sample took is given back.
   void clear();
 
   Form form() const { return form_; }
   const Location& location() const { return location_; }
   std::span<const std::byte> bytes() const { return {memory_.get(), size_}; }
+  std::span<std::byte> bytes() { return {memory_.get(), size_}; }
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
+  const std::optional<Size>& expected_size() const { return expected_size_; }
 
  private:
   Form form_ = Form::kUnset;
   Location location_;
   DType dtype_ = DType::kUInt8;
   Shape shape_;
+  std::optional<Size> expected_size_;
   std::unique_ptr<std::byte[]> memory_;
   std::size_t size_ = 0;
   std::size_t capacity_ = 0;
@@ -71,18 +79,28 @@ class Value {
 class Sample {
  public:
   /// `schema` must outlive the sample.
-  explicit Sample(const Schema& schema) : schema_(&schema), values_(schema.size()) {}
+  explicit Sample(const Schema& schema)
+      : schema_(&schema), owned_(schema.size()), values_(owned_) {}
 
-  Value& operator[](std::size_t position) { return values_.at(position); }
-  /// Throws ConfigError if the schema has no such field.
+  /// The values from position `first` on, under the names that `schema` gives them: what a source
+  /// that joins others hands to each. It must not outlive this sample.
+  Sample part(std::size_t first, const Schema& schema);
+
+  const Schema& schema() const { return *schema_; }
+
+  /// These throw ConfigError if the schema has no such field.
+  Value& operator[](std::size_t position);
   Value& operator[](std::string_view name);
 
   auto begin() { return values_.begin(); }
   auto end() { return values_.end(); }
 
  private:
+  Sample(const Schema& schema, std::span<Value> values) : schema_(&schema), values_(values) {}
+
   const Schema* schema_;
-  std::vector<Value> values_;
+  std::vector<Value> owned_;
+  std::span<Value> values_;
 };
 
 }  // namespace feedline

@@ -12,13 +12,21 @@ namespace feedline {
 
 /// What a field means, which decides what the ops do to it.
 enum class Kind : std::uint8_t {
-  kImage,  ///< An encoded file, or uint8 pixels of shape (height, width, 1 or 3).
-  kMask,   ///< Reserved: the loader refuses it, since no op moves masks.
-  kBoxes,  ///< Reserved, as kMask is.
+  /// An encoded file, or uint8 pixels of shape (height, width, 1 or 3).
+  kImage,
+  /// Class numbers that move with the first image: an encoded file, or integers of shape
+  /// (height, width) or (masks, height, width). The source may give any integer type, and the batch
+  /// has the field's.
+  kMask,
+  /// Float32 of shape (boxes, 4), as left, top, right, bottom in the first image's pixels.
+  kBoxes,
   kLabel,  ///< Numbers; padded with -1 if their count varies.
   kArray,  ///< Numbers; padded with 0 if their count varies.
   kText,   ///< UTF-8. Stays on the host.
   kBytes,  ///< Stays on the host.
+  /// Float32 of shape (3, 3), which the source leaves unset. The batch has the map from the upright
+  /// image's (x, y, 1) to the delivered one's.
+  kTransform,
 };
 
 constexpr bool is_string(Kind kind) {
@@ -32,12 +40,24 @@ struct Field {
   std::string name;
   Kind kind = Kind::kArray;
   DType dtype = DType::kUInt8;
-  /// Of one sample. The first extent of a label or an array may be kVarying: the batch is then
-  /// padded, and has the true lengths in `<name>_count`.
+  /// Of one sample. The first extent of a label, an array, boxes or several masks may be kVarying:
+  /// the batch is then padded, and has the true lengths in `<name>_count`.
   Shape shape = {};
+  /// Whether its first axis has a row for each box, which is dropped with that box.
+  bool per_box = false;
 
   static Field image(std::string name, Shape shape = {kVarying, kVarying, 3}) {
     return {std::move(name), Kind::kImage, DType::kUInt8, std::move(shape)};
+  }
+  static Field mask(std::string name, DType dtype = DType::kInt64,
+                    Shape shape = {kVarying, kVarying}) {
+    return {std::move(name), Kind::kMask, dtype, std::move(shape)};
+  }
+  static Field boxes(std::string name) {
+    return {std::move(name), Kind::kBoxes, DType::kFloat32, {kVarying, 4}};
+  }
+  static Field transform(std::string name) {
+    return {std::move(name), Kind::kTransform, DType::kFloat32, {3, 3}};
   }
   static Field label(std::string name, DType dtype = DType::kInt64, Shape shape = {}) {
     return {std::move(name), Kind::kLabel, dtype, std::move(shape)};
@@ -47,6 +67,11 @@ struct Field {
   }
   static Field text(std::string name) { return {std::move(name), Kind::kText}; }
   static Field bytes(std::string name) { return {std::move(name), Kind::kBytes}; }
+
+  /// A copy with `per_box` set.
+  Field tied_to_boxes() const { return {name, kind, dtype, shape, true}; }
+
+  bool operator==(const Field&) const = default;
 };
 
 using Schema = std::vector<Field>;

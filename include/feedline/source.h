@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "feedline/sample.h"
 #include "feedline/schema.h"
@@ -25,6 +26,9 @@ class Source {
 
   /// What messages call a sample.
   virtual std::string name(std::int64_t /*index*/) const { return {}; }
+
+  /// The names of the labels, in order; none if they have no names.
+  virtual std::vector<std::string> classes() const { return {}; }
 
   /// Lets a saved state refuse another data set of the same size. It should ignore the root path
   /// and file times, so that a copy of the data resumes.

@@ -50,9 +50,23 @@ struct View {
   Filter filter = {};
   PaddingMode padding_mode = PaddingMode::kConstant;
   Color fill = {};
+  int mask_fill = 0;
 
   static constexpr View crop(Rect window) { return {window, window.size()}; }
   static constexpr View whole(Size image) { return crop({0, 0, image.height, image.width}); }
+};
+
+/// A projective map of the plane, row by row. It takes (x, y, 1), where a pixel's centre is at
+/// (column + 0.5, row + 0.5). An affine one ends in 0, 0, 1.
+using Matrix = std::array<double, 9>;
+
+/// A geometric change that no View can describe.
+struct Warp {
+  Matrix to_input;  ///< Where each place in the result comes from.
+  Size size;
+  Interpolation interpolation = Interpolation::kNearest;
+  Color fill = {};
+  int mask_fill = 0;
 };
 
 }  // namespace feedline

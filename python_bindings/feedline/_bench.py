@@ -9,17 +9,10 @@ import time
 from pathlib import Path
 from typing import Any
 
+from feedline._file_sources import ImageFolder
+from feedline._geometry_ops import CenterCrop, RandomHorizontalFlip, RandomResizedCrop, Resize
 from feedline._loader import Loader
-from feedline._ops import (
-    CenterCrop,
-    Decode,
-    Normalize,
-    Op,
-    RandomHorizontalFlip,
-    RandomResizedCrop,
-    Resize,
-)
-from feedline._sources import ImageFolder
+from feedline._ops import Decode, Normalize, Op
 
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)

@@ -8,10 +8,10 @@ from typing import Any
 
 from feedline._cache import CacheUsage, cache_usage, clear_cache
 from feedline._errors import DataError, Error
+from feedline._file_sources import ImageFolder
+from feedline._geometry_ops import CenterCrop
 from feedline._loader import Loader
-from feedline._ops import CenterCrop
 from feedline._progress import ProgressBar
-from feedline._sources import ImageFolder
 
 
 def add_index_command(parser: argparse.ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 #include "bindings.h"
 #include "dlpack.h"
+#include "feedline/batch.h"
 
 namespace feedline::python {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "bindings.h"
 #include "feedline/detail/uploader.h"
+#include "feedline/device.h"
 #include "interpreter.h"
 
 namespace feedline::python {

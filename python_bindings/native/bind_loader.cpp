@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "bindings.h"
+#include "feedline/cache.h"
 #include "feedline/detail/loader_access.h"
 #include "interpreter.h"
 

@@ -1,40 +1,10 @@
-#include <array>
-#include <string>
-#include <vector>
-
 #include "bindings.h"
+#include "feedline/ops/decode.h"
+#include "feedline/ops/normalize.h"
 #include "interpreter.h"
 
 namespace feedline::python {
 namespace {
-
-using Pair = std::array<int, 2>;
-using Bounds = std::array<double, 2>;
-
-Size to_size(Pair size) {
-  return {size[0], size[1]};
-}
-
-AnyOp random_resized_crop(Pair size, Bounds scale, Bounds ratio, const std::string& interpolation,
-                          bool antialias) {
-  return RandomResizedCrop(to_size(size), {scale, ratio, interpolation, antialias});
-}
-
-/// `size` has no side, the short one, or both.
-AnyOp resize(const std::vector<int>& size, const std::string& interpolation,
-             std::optional<int> max_size, bool antialias) {
-  const ResizeOptions options = {interpolation, max_size, antialias};
-  if (size.empty()) return Resize(std::nullopt, options);
-  return size.size() == 1 ? Resize(size[0], options) : Resize(Size(size[0], size[1]), options);
-}
-
-AnyOp random_crop(Pair size, std::array<int, 4> padding, bool pad_if_needed,
-                  std::array<int, 3> fill, const std::string& padding_mode) {
-  return RandomCrop(to_size(size), {{padding[0], padding[1], padding[2], padding[3]},
-                                    pad_if_needed,
-                                    {fill[0], fill[1], fill[2]},
-                                    padding_mode});
-}
 
 AnyOp normalize(const std::vector<double>& mean, const std::vector<double>& std,
                 const std::string& dtype) {
@@ -45,13 +15,9 @@ AnyOp normalize(const std::vector<double>& mean, const std::vector<double>& std,
 
 void bind_ops(nb::module_& module) {
   nb::class_<AnyOp>(module, "Op").def("describe", [](const AnyOp& op) { return op->describe(); });
-  module.def("random_resized_crop", random_resized_crop);
-  module.def("resize", resize);
-  module.def("decode", [](bool downscale) -> AnyOp { return Decode({downscale}); });
-  module.def("center_crop", [](Pair size) -> AnyOp { return CenterCrop(to_size(size)); });
-  module.def("random_crop", random_crop);
-  module.def("random_horizontal_flip", [](double p) -> AnyOp { return RandomHorizontalFlip(p); });
-  module.def("random_vertical_flip", [](double p) -> AnyOp { return RandomVerticalFlip(p); });
+  module.def("decode", [](const std::string& mode, bool orient, bool downscale) -> AnyOp {
+    return Decode({mode, orient, downscale});
+  });
   module.def("normalize", normalize);
 }
 

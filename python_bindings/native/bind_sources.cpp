@@ -1,38 +1,19 @@
-#include <string>
-#include <vector>
-
 #include "bindings.h"
+#include "feedline/source.h"
 #include "interpreter.h"
 
 namespace feedline::python {
-namespace {
-
-std::string to_string(const nb::bytes& bytes) {
-  return {bytes.c_str(), bytes.size()};
-}
-
-nb::tuple open_image_folder(const nb::bytes& root,
-                            const std::optional<std::vector<nb::bytes>>& classes) {
-  const std::string path = to_string(root);
-  std::vector<std::string> names;
-  for (const nb::bytes& name : classes.value_or(std::vector<nb::bytes>()))
-    names.push_back(to_string(name));
-  const ImageFolder folder = with_warnings([&] {
-    return without_gil([&] { return classes ? ImageFolder(path, names) : ImageFolder(path); });
-  });
-  nb::list found;
-  for (const std::string& name : folder.classes()) found.append(decode(name));
-  return nb::make_tuple(AnySource(folder), found);
-}
-
-}  // namespace
 
 void bind_sources(nb::module_& module) {
   nb::class_<AnySource>(module, "Source")
       .def("size", [](const AnySource& source) { return source->size(); })
       .def("name",
-           [](const AnySource& source, std::int64_t index) { return decode(source->name(index)); });
-  module.def("image_folder", open_image_folder);
+           [](const AnySource& source, std::int64_t index) { return decode(source->name(index)); })
+      .def("classes", [](const AnySource& source) {
+        nb::list names;
+        for (const std::string& name : source->classes()) names.append(decode(name));
+        return names;
+      });
 }
 
 }  // namespace feedline::python

@@ -12,14 +12,21 @@
 
 #include <cstdint>
 
-#include "feedline/feedline.h"
+#include "feedline/error.h"
 
 namespace feedline::python {
 
 namespace nb = nanobind;
 
 void bind_sources(nb::module_& module);
+void bind_file_sources(nb::module_& module);
+void bind_array_sources(nb::module_& module);
+void bind_python_source(nb::module_& module);
+void bind_codecs(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_geometry_ops(nb::module_& module);
+void bind_color_ops(nb::module_& module);
+void bind_mixing_ops(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_devices(nb::module_& module);

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "bindings.h"
+#include "feedline/tensor.h"
 
 namespace feedline::python {
 

@@ -7,7 +7,14 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::route_errors_and_warnings();
   module.attr("version") = FEEDLINE_VERSION;
   python::bind_sources(module);
+  python::bind_file_sources(module);
+  python::bind_array_sources(module);
+  python::bind_python_source(module);
+  python::bind_codecs(module);
   python::bind_ops(module);
+  python::bind_geometry_ops(module);
+  python::bind_color_ops(module);
+  python::bind_mixing_ops(module);
   python::bind_batch(module);
   python::bind_loader(module);
   python::bind_devices(module);

@@ -1,5 +1,8 @@
 #include "feedline/random.h"
 
+#include <cmath>
+#include <numbers>
+
 namespace feedline {
 
 double Rng::uniform(double low, double high) {
@@ -12,6 +15,30 @@ std::int64_t Rng::integer(std::int64_t low, std::int64_t high) {
   const auto first = static_cast<std::uint64_t>(low);
   const __uint128_t count = __uint128_t{static_cast<std::uint64_t>(high) - first} + 1;
   return static_cast<std::int64_t>(first + static_cast<std::uint64_t>((bits() * count) >> 64U));
+}
+
+double Rng::normal() {
+  const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+  return radius * std::cos(uniform(0, 2 * std::numbers::pi));
+}
+
+double Rng::beta(double alpha, double beta) {
+  const double first = log_of_gamma(alpha);
+  return 1 / (1 + std::exp(log_of_gamma(beta) - first));
+}
+
+/// Marsaglia and Tsang's method, for one shape higher and then stepped down, so that it suits any.
+/// The logarithm is kept because a small shape's draw would underflow.
+double Rng::log_of_gamma(double shape) {
+  const double mode = shape + 2.0 / 3;
+  while (true) {
+    const double x = normal();
+    const double root = 1 + x / std::sqrt(9 * mode);
+    const double cube = root * root * root;
+    if (cube > 0 && std::log(1 - uniform()) < x * x / 2 + mode * (1 - cube + std::log(cube))) {
+      return std::log(mode * cube) + std::log(1 - uniform()) / shape;
+    }
+  }
 }
 
 }  // namespace feedline

@@ -45,10 +45,23 @@ std::span<std::byte> Value::allocate(DType dtype, const Shape& shape) {
 void Value::clear() {
   form_ = Form::kUnset;
   size_ = 0;
+  expected_size_.reset();
   if (capacity_ > kScratchKeptBytes) {
     memory_.reset();
     capacity_ = 0;
   }
+}
+
+Sample Sample::part(std::size_t first, const Schema& schema) {
+  if (first > values_.size() || schema.size() > values_.size() - first) {
+    throw ConfigError("the source asked for a part of a sample beyond its last field");
+  }
+  return {schema, values_.subspan(first, schema.size())};
+}
+
+Value& Sample::operator[](std::size_t position) {
+  if (position < values_.size()) return values_[position];
+  throw ConfigError(concat("the source set field ", position, ", which its schema lacks"));
 }
 
 Value& Sample::operator[](std::string_view name) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/arithmetic.h"
 #include "core/sample_limits.h"
 
 namespace feedline {
@@ -40,11 +41,5 @@ class Scratch {
   static constexpr std::size_t kCacheLine = 64;
   std::vector<T> items_;
 };
-
-/// The least multiple of `step` that is at least `value`.
-template <typename T>
-constexpr T round_up(T value, T step) {
-  return (value + step - 1) / step * step;
-}
 
 }  // namespace feedline

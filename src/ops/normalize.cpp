@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "core/levels.h"
-#include "feedline/ops.h"
+#include "feedline/ops/normalize.h"
 #include "ops/arguments.h"
 
 namespace feedline {

@@ -1,4 +1,4 @@
-#include "feedline/ops.h"
+#include "feedline/ops/geometry.h"
 #include "ops/arguments.h"
 
 namespace feedline {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "feedline/ops.h"
+#include "feedline/ops/geometry.h"
 #include "ops/arguments.h"
 
 namespace feedline {

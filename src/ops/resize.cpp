@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "feedline/ops.h"
+#include "feedline/ops/geometry.h"
 #include "ops/arguments.h"
 
 namespace feedline {

@@ -35,11 +35,6 @@ Tensor lend_image(std::byte* data, const Finish& finish, const Shape& shape) {
 
 }  // namespace
 
-bool Output::has_fixed_shape() const {
-  return !is_string() &&
-         std::find(field.shape.begin(), field.shape.end(), kVarying) == field.shape.end();
-}
-
 Plan::Plan(Schema schema, std::vector<AnyOp> ops, Layout layout, std::string gpus,
            IndexStore* indexes)
     : schema_(std::move(schema)),

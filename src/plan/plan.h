@@ -11,35 +11,10 @@
 #include "feedline/sample.h"
 #include "feedline/schema.h"
 #include "plan/lazy_image.h"
+#include "plan/output.h"
 #include "plan/recipe.h"
 
 namespace feedline {
-
-/// What workers write for one field.
-struct Output {
-  /// As written on the host. An image's shape is (channels, height, width) whatever its layout.
-  Field field;
-  Finish host_finish = {};
-  /// What the GPU still has to do. The host then writes planar uint8.
-  std::optional<Finish> device_finish = {};
-
-  bool is_string() const { return feedline::is_string(field.kind); }
-  bool has_fixed_shape() const;
-  /// Padded to the batch's longest row, with a companion that holds the true lengths.
-  bool is_ragged() const {
-    return !is_string() && field.kind != Kind::kImage && !has_fixed_shape();
-  }
-  std::string count_name() const { return field.name + "_count"; }
-};
-
-/// Where one sample's results go.
-class RowSink {
- public:
-  virtual ~RowSink() = default;
-
-  /// Memory for the given output at this shape; a string's shape is its length.
-  virtual std::byte* reserve(std::size_t output, const Shape& shape) = 0;
-};
 
 /// The memory that one thread works in.
 struct Workspace {
@@ -65,6 +40,12 @@ class Plan {
 
   /// No value of `sample` may still be a location. Throws DataError, or what an op throws.
   void run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const;
+
+  /// One of the mixing ops, which all agree on classes and label field; null if there is none. It
+  /// applies to every image output. Labels are still written as class numbers.
+  const MixOp* mixer() const { return nullptr; }
+  /// A batch's mix, unless a choice skips it. `key` is that of its first row.
+  std::optional<Mix> draw_mix(Size /*image*/, std::uint64_t /*key*/) const { return {}; }
 
   std::string explain() const;
 

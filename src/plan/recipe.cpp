@@ -116,8 +116,8 @@ std::vector<std::string> Recipe::explain(const std::string& converted_on) const 
       lines.push_back("on pixels: " + step.pixel->describe());
       continue;
     }
-    if (resized && step.geometric->resizes()) end_pass();
-    resized = resized || step.geometric->resizes();
+    if (resized && step.geometric->work() == SceneOp::Work::kResize) end_pass();
+    resized = resized || step.geometric->work() == SceneOp::Work::kResize;
     fused.push_back(step.geometric->describe());
   }
   if (converts() && converted_on.empty()) fused.push_back(convert_->describe());

@@ -7,6 +7,7 @@
 
 #include "core/levels.h"
 #include "feedline/op.h"
+#include "feedline/ops/decode.h"
 #include "plan/lazy_image.h"
 
 namespace feedline {

@@ -49,6 +49,7 @@ void check_schema(const Schema& schema) {
       case Kind::kImage: check_image(field); break;
       case Kind::kMask:
       case Kind::kBoxes:
+      case Kind::kTransform:
         refuse(field, "holds masks or boxes, which no op can move. Declare it as an array.");
       case Kind::kLabel:
       case Kind::kArray:

@@ -18,6 +18,8 @@ class ColumnSink final : public RowSink {
     return columns_[output].reserve(row_, shape);
   }
 
+  void defer(std::size_t /*output*/, int /*view*/, const Patch& /*patch*/) override {}
+
  private:
   std::deque<Column>& columns_;
   std::int64_t row_;

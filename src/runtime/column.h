@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "device/destination.h"
-#include "plan/plan.h"
+#include "plan/output.h"
 
 namespace feedline {
 

@@ -1,4 +1,4 @@
-#include "feedline/image_folder.h"
+#include "feedline/sources/image_folder.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -136,7 +136,7 @@ ImageFolder::ImageFolder(const std::filesystem::path& root)
 ImageFolder::ImageFolder(const std::filesystem::path& root, std::vector<std::string> classes)
     : listing_(std::make_shared<Listing>(root, std::move(classes))) {}
 
-const std::vector<std::string>& ImageFolder::classes() const {
+std::vector<std::string> ImageFolder::classes() const {
   return listing_->classes;
 }
 

@@ -1,21 +1,5 @@
-add_executable(feedline_tests
-  batches.cpp
-  cpu_budget_test.cpp
-  image_folder_test.cpp
-  iteration_test.cpp
-  layering_test.cpp
-  main.cpp
-  memory_test.cpp
-  ops_test.cpp
-  order_test.cpp
-  pixels_test.cpp
-  png_test.cpp
-  promises_test.cpp
-  reference.cpp
-  sources.cpp
-  sources_test.cpp
-  threads_test.cpp
-)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(feedline_tests ${sources})
 target_link_libraries(feedline_tests PRIVATE feedline feedline_test_support)
 target_compile_definitions(feedline_tests PRIVATE FEEDLINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -1,4 +1,4 @@
-"""_core.pyi is written by hand, so it is compared with the native module."""
+"""The stubs are written by hand, so they are compared with the native module."""
 
 import ast
 from pathlib import Path
@@ -33,5 +33,5 @@ def bound(member):
 
 
 def test_names_and_argument_counts_agree():
-    stub = Path(_core.__file__).with_name("_core.pyi")
-    assert declared(ast.parse(stub.read_text()).body) == bound(_core)
+    stubs = Path(_core.__file__).with_name("_core").glob("*.pyi")
+    assert declared(ast.parse("".join(stub.read_text() for stub in stubs)).body) == bound(_core)

@@ -21,7 +21,7 @@ class ImageFolder final : public Source {
   /// training set's labels. A class folder that is not among them is a ConfigError.
   ImageFolder(const std::filesystem::path& root, std::vector<std::string> classes);
 
-  const std::vector<std::string>& classes() const;
+  std::vector<std::string> classes() const override;
 
   std::int64_t size() const override;
   Schema schema() const override;

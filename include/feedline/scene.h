@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "feedline/view.h"
+
+namespace feedline {
+
+/// Packed uint8 pixels of shape (height, width, channels), lent by their owner.
+struct Pixels {
+  std::uint8_t* data;
+  Size size;
+  int channels;
+
+  std::size_t row_bytes() const { return static_cast<std::size_t>(size.width) * channels; }
+  std::size_t bytes() const { return row_bytes() * size.height; }
+};
+
+/// What each level of each channel becomes. A grey image uses the first channel's.
+using LevelTable = std::array<std::array<std::uint8_t, 256>, 3>;
+
+/// In pixels, with the image's top left corner at (0, 0) and its far one at (width, height).
+struct Box {
+  float left = 0;
+  float top = 0;
+  float right = 0;
+  float bottom = 0;
+};
+
+/// One sample's image, masks and boxes on their way through the ops. It does as little as it can,
+/// as late as it can: neighbouring views become one pass, and so do neighbouring level tables.
+/// What it lends is valid until the next call that is not const. Throws DataError.
+class Scene {
+ public:
+  Scene() = default;
+  Scene(const Scene&) = delete;
+  Scene& operator=(const Scene&) = delete;
+  virtual ~Scene() = default;
+
+  virtual Size size() const = 0;
+  virtual int channels() const = 0;
+
+  /// These two move the image, the masks and the boxes together. Masks take the nearest pixel.
+  /// Boxes are cut to the image, and one that leaves it is kept, without area.
+  virtual void apply(const View& view) = 0;
+  virtual void apply(const Warp& warp) = 0;
+
+  virtual void apply(const LevelTable& table) = 0;
+
+  /// The image, to be read or changed in place.
+  virtual Pixels pixels() = 0;
+
+  struct Redraw {
+    Pixels from;
+    Pixels to;
+  };
+  /// For a change that cannot be made in place. The caller fills `to`, which has 1 or 3 channels
+  /// and is the image from then on.
+  virtual Redraw redraw(int channels) = 0;
+
+  /// Empty if the source has none.
+  virtual std::span<Box> boxes() = 0;
+  /// Drops each box whose flag is zero, and its row in every field that is tied to the boxes.
+  virtual void keep_boxes(std::span<const std::uint8_t> keep) = 0;
+};
+
+}  // namespace feedline

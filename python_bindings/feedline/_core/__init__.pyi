@@ -1,0 +1,17 @@
+"""The native module, with a stub for each binding file. It is private: names may change."""
+
+from .array_sources import *
+from .batch import *
+from .codecs import *
+from .color_ops import *
+from .devices import *
+from .file_sources import *
+from .geometry_ops import *
+from .loader import *
+from .mixing_ops import *
+from .ops import *
+from .python_source import *
+from .sources import *
+
+version: str
+dtypes: list[str]

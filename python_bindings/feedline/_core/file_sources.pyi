@@ -1,0 +1,5 @@
+from collections.abc import Sequence
+
+from .sources import Source
+
+def image_folder(root: bytes, classes: Sequence[bytes] | None, /) -> tuple[Source, list[str]]: ...
