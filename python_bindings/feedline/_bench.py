@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from feedline._file_sources import ImageFolder
+from feedline import _paths
 from feedline._geometry_ops import CenterCrop, RandomHorizontalFlip, RandomResizedCrop, Resize
 from feedline._loader import Loader
 from feedline._ops import Decode, Normalize, Op
@@ -30,8 +30,8 @@ seek index              {index_hits:10} hits, {index_built} built, {index_unsave
 
 
 def add_command(parser: argparse.ArgumentParser) -> None:
+    _paths.add_arguments(parser)
     add = parser.add_argument
-    add("folder", help="a folder of images, with or without class folders")
     add(
         "--recipe",
         choices=["train", "val"],
@@ -54,7 +54,6 @@ def add_command(parser: argparse.ArgumentParser) -> None:
     )
     add("--downscale", action="store_true", help="start the recipe with Decode(downscale=True)")
     add("--no-seek-index", action="store_true", help="decode with libjpeg-turbo alone")
-    add("--cache-dir", help="where the seek index is kept")
     add("--json", action="store_true", help="print JSON instead of a table")
     parser.set_defaults(run=_run)
 
@@ -89,7 +88,7 @@ def _run(options: argparse.Namespace) -> None:
 
 
 def _measure(options: argparse.Namespace) -> dict[str, Any]:
-    source = ImageFolder(options.folder)
+    source = _paths.open_source(options)
     # The clock runs from before the loader exists, so that nothing prefetched is counted for free.
     start, cpu_start = time.perf_counter(), time.process_time()
     with Loader(

@@ -6,18 +6,18 @@ import json
 import sys
 from typing import Any
 
+from feedline import _paths
 from feedline._cache import CacheUsage, cache_usage, clear_cache
 from feedline._errors import DataError, Error
-from feedline._file_sources import ImageFolder
 from feedline._geometry_ops import CenterCrop
 from feedline._loader import Loader
 from feedline._progress import ProgressBar
+from feedline._sources import Source
 
 
 def add_index_command(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", help="a folder of images, with or without class folders")
+    _paths.add_arguments(parser)
     parser.add_argument("--threads", type=int, help="by default, all that this process may use")
-    _add_cache_dir(parser)
     parser.set_defaults(run=_index)
 
 
@@ -25,16 +25,12 @@ def add_cache_command(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
     parser.add_argument("--clear", action="store_true", help='the same as "clear"')
     parser.add_argument("--json", action="store_true", help="print JSON instead of text")
-    _add_cache_dir(parser)
+    _paths.add_cache_dir(parser)
     parser.set_defaults(run=_cache)
 
 
-def _add_cache_dir(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--cache-dir", help="by default FEEDLINE_CACHE_DIR, else the user's cache")
-
-
 def _index(options: argparse.Namespace) -> None:
-    source = ImageFolder(options.folder)
+    source = _paths.open_source(options)
     # A busy cache may refuse entries, and a full one may start afresh. A second pass mends both.
     for title in ("indexing", "checking"):
         before = cache_usage(options.cache_dir).indexed_files
@@ -54,7 +50,7 @@ def _index(options: argparse.Namespace) -> None:
 
 
 def _open_every_file(
-    source: ImageFolder, options: argparse.Namespace, title: str
+    source: Source, options: argparse.Namespace, title: str
 ) -> tuple[dict[str, Any], int]:
     """Returns the loader's stats, and how many files are bad.
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 
 #include "core/text.h"
 #include "feedline/error.h"
@@ -16,40 +17,42 @@ namespace {
   throw DataError(concat("the file cannot be ", action, ": ", system_message(errno)));
 }
 
-class File {
- public:
-  // Without O_NONBLOCK, opening a FIFO would hang. It does not affect regular files.
-  explicit File(const std::string& path)
-      : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    if (descriptor_ < 0) fail("opened");
-  }
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-  ~File() { close(descriptor_); }
-
-  std::int64_t size() const {
-    struct stat status = {};
-    if (fstat(descriptor_, &status) != 0) fail("read");
-    if (!S_ISREG(status.st_mode)) throw DataError("it is not a regular file");
-    return status.st_size;
-  }
-
-  void read(std::int64_t offset, std::span<std::byte> into) const {
-    while (!into.empty()) {
-      const ssize_t got = pread(descriptor_, into.data(), into.size(), offset);
-      if (got < 0 && errno == EINTR) continue;
-      if (got < 0) fail("read");
-      if (got == 0) throw DataError("the file shrank while it was read");
-      into = into.subspan(got);
-      offset += got;
-    }
-  }
-
- private:
-  int descriptor_;
-};
-
 }  // namespace
+
+// Without O_NONBLOCK, opening a FIFO would hang. It does not affect regular files.
+File::File(const std::string& path)
+    : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0) fail("opened");
+  try {
+    opened_ = stamp_now();
+  } catch (...) {
+    close(descriptor_);
+    throw;
+  }
+}
+
+File::~File() {
+  close(descriptor_);
+}
+
+FileStamp File::stamp_now() const {
+  struct stat status = {};
+  if (fstat(descriptor_, &status) != 0) fail("read");
+  if (!S_ISREG(status.st_mode)) throw DataError("it is not a regular file");
+  const std::chrono::nanoseconds modified = std::chrono::seconds(status.st_mtim.tv_sec);
+  return {status.st_size, modified.count() + status.st_mtim.tv_nsec};
+}
+
+void File::read(std::int64_t offset, std::span<std::byte> into) const {
+  while (!into.empty()) {
+    const ssize_t got = pread(descriptor_, into.data(), into.size(), offset);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) fail("read");
+    if (got == 0) throw DataError("the file shrank while it was read");
+    into = into.subspan(got);
+    offset += got;
+  }
+}
 
 void fetch(Value& value) {
   const Location& location = value.location();
