@@ -44,6 +44,8 @@ class SceneOp : public Op {
   /// The size of every result, where it is known ahead; `input` is absent if that varies.
   /// Knowing it lets the loader allocate its ring at construction.
   virtual std::optional<Size> output_size(std::optional<Size> /*input*/) const { return {}; }
+  /// Whether the result's size is drawn at random. A later op must then fix it for a batch.
+  virtual bool draws_size() const { return false; }
   virtual int output_channels(int input) const { return input; }
   /// If so, a source without boxes is a ConfigError.
   virtual bool needs_boxes() const { return false; }

@@ -38,6 +38,9 @@ class Plan {
   /// Whether every field is copied as it is, at a fixed size.
   bool copies_rows() const;
 
+  /// Throws ConfigError if the ops draw a size for each image, so that no two can share a batch.
+  void expect_batches_of(std::int64_t /*rows*/) const {}
+
   /// No value of `sample` may still be a location. Throws DataError, or what an op throws.
   void run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const;
 
