@@ -12,6 +12,14 @@ from feedline._arguments import (
     several,
     text,
 )
+from feedline._geometry_arguments import (
+    FillLike,
+    InterpolationLike,
+    Ints,
+    parse_fill,
+    parse_interpolation,
+    parse_size,
+)
 from feedline._ops import Op
 
 __all__ = [
@@ -22,18 +30,6 @@ __all__ = [
     "RandomVerticalFlip",
     "Resize",
 ]
-
-Ints = int | Sequence[int]
-
-
-def _size(size: Ints) -> list[int]:
-    return repeated("size", size, (1, 2))
-
-
-def _interpolation(interpolation: str) -> str:
-    # On Pillow, which we follow, torchvision's two kinds of nearest are the same.
-    name = text("interpolation", interpolation)
-    return "nearest" if name == "nearest-exact" else name
 
 
 class RandomResizedCrop(Op):
@@ -52,15 +48,15 @@ class RandomResizedCrop(Op):
         size: Ints,
         scale: Sequence[float] = (0.08, 1.0),
         ratio: Sequence[float] = (3 / 4, 4 / 3),
-        interpolation: str = "bilinear",
+        interpolation: InterpolationLike = "bilinear",
         antialias: bool = True,
     ) -> None:
         self._build(
             _core.random_resized_crop,
-            _size(size),
+            parse_size(size),
             several(real, "scale", scale, (2,)),
             several(real, "ratio", ratio, (2,)),
-            _interpolation(interpolation),
+            parse_interpolation(interpolation),
             boolean("antialias", antialias),
         )
 
@@ -79,14 +75,14 @@ class Resize(Op):
     def __init__(
         self,
         size: Ints | None,
-        interpolation: str = "bilinear",
+        interpolation: InterpolationLike = "bilinear",
         max_size: int | None = None,
         antialias: bool = True,
     ) -> None:
         self._build(
             lambda sides, *rest: _core.resize(sides or [], *rest),
             None if size is None else several(integer, "size", size, (1, 2)),
-            _interpolation(interpolation),
+            parse_interpolation(interpolation),
             optional(integer, "max_size", max_size),
             boolean("antialias", antialias),
         )
@@ -96,7 +92,7 @@ class CenterCrop(Op):
     """Crops the middle, to a side or to (height, width). A smaller image is padded with black."""
 
     def __init__(self, size: Ints) -> None:
-        self._build(_core.center_crop, _size(size))
+        self._build(_core.center_crop, parse_size(size))
 
 
 class RandomCrop(Op):
@@ -116,15 +112,15 @@ class RandomCrop(Op):
         size: Ints,
         padding: Ints | None = None,
         pad_if_needed: bool = False,
-        fill: Ints = 0,
+        fill: FillLike = 0,
         padding_mode: str = "constant",
     ) -> None:
         self._build(
             _core.random_crop,
-            _size(size),
+            parse_size(size),
             repeated("padding", 0 if padding is None else padding, (1, 2, 4)),
             boolean("pad_if_needed", pad_if_needed),
-            repeated("fill", fill, (1, 3)),
+            parse_fill(fill),
             text("padding_mode", padding_mode),
         )
 

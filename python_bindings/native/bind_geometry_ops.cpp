@@ -1,5 +1,6 @@
 #include "bindings.h"
 #include "feedline/ops/geometry.h"
+#include "fill.h"
 
 namespace feedline::python {
 namespace {
@@ -24,11 +25,11 @@ AnyOp resize(const std::vector<int>& size, const std::string& interpolation,
   return size.size() == 1 ? Resize(size[0], options) : Resize(Size(size[0], size[1]), options);
 }
 
-AnyOp random_crop(Pair size, std::array<int, 4> padding, bool pad_if_needed,
-                  std::array<int, 3> fill, const std::string& padding_mode) {
+AnyOp random_crop(Pair size, std::array<int, 4> padding, bool pad_if_needed, FillNumbers fill,
+                  const std::string& padding_mode) {
   return RandomCrop(to_size(size), {{padding[0], padding[1], padding[2], padding[3]},
                                     pad_if_needed,
-                                    {fill[0], fill[1], fill[2]},
+                                    to_fill(fill),
                                     padding_mode});
 }
 

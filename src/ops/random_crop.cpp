@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "feedline/ops/geometry.h"
+#include "ops/affine.h"
 #include "ops/arguments.h"
 
 namespace feedline {
@@ -8,12 +9,6 @@ namespace {
 
 std::array<int, 4> sides_of(Padding padding) {
   return {padding.left, padding.top, padding.right, padding.bottom};
-}
-
-Color to_color(const Fill& fill) {
-  const auto [red, green, blue] = fill.levels;
-  return {static_cast<std::uint8_t>(red), static_cast<std::uint8_t>(green),
-          static_cast<std::uint8_t>(blue)};
 }
 
 /// Counted from the unpadded image's edge.
@@ -32,11 +27,7 @@ RandomCrop::RandomCrop(Size size, const RandomCropOptions& options)
       throw ConfigError(concat("RandomCrop: padding must be from 0 to ", kMaxSide, ", not ", side));
     }
   }
-  for (const int level : options.fill.levels) {
-    if (level < 0 || level > 255) {
-      throw ConfigError(concat("RandomCrop: fill must be from 0 to 255, not ", level));
-    }
-  }
+  checked_fill("RandomCrop", options.fill);
 }
 
 View RandomCrop::view(Size input, Rng& rng) const {
@@ -52,14 +43,15 @@ View RandomCrop::view(Size input, Rng& rng) const {
   const int left = draw_start(padded.width, padding.left, size_.width, rng);
   View view = View::crop({top, left, size_.height, size_.width});
   view.padding_mode = options_.padding_mode;
-  view.fill = to_color(options_.fill);
+  view.fill = color_of(options_.fill);
+  view.mask_fill = options_.fill.mask;
   return view;
 }
 
 std::string RandomCrop::describe() const {
   return concat("RandomCrop(", to_text(size_), ", padding=(", join(sides_of(options_.padding)), ")",
-                options_.pad_if_needed ? ", pad_if_needed=True" : "", ", fill=(",
-                join(options_.fill.levels), "), padding_mode=\"", options_.padding_mode.name(),
+                options_.pad_if_needed ? ", pad_if_needed=True" : "", ", ",
+                describe_fill(options_.fill), ", padding_mode=\"", options_.padding_mode.name(),
                 "\")");
 }
 
