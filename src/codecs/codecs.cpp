@@ -1,73 +1,75 @@
 #include "codecs/codecs.h"
 
-#include <algorithm>
-#include <array>
-#include <iomanip>
-#include <string_view>
+#include <cstring>
+
+#include "codecs/format.h"
+#include "codecs/jpeg/libjpeg_reader.h"
+#include "codecs/raster.h"
 
 namespace feedline {
 namespace {
 
-using namespace std::string_view_literals;
+/// For a JPEG that serves as a mask.
+class JpegRaster final : public Raster {
+ public:
+  JpegRaster(Bytes file, Scratch<std::uint8_t>& scratch) : reader_(file, scratch) {
+    header_ = {.size = reader_.size(), .channels = 3};
+  }
 
-struct Signature {
-  std::size_t offset;
-  std::string_view magic;
-  std::string_view format;
+  void start(Rect region, Scratch<std::uint8_t>& /*scratch*/) override {
+    reader_.start_packed(region);
+  }
+  const std::uint8_t* next_row() override { return reader_.next_packed_row(); }
+
+ private:
+  jpeg::LibjpegReader reader_;
 };
 
-constexpr std::array<Signature, 18> kOtherFormats = {{
-    {8, "WEBP", "WebP"},
-    {0, "GIF8", "GIF"},
-    {0, "BM", "BMP"},
-    {0, "II*\0"sv, "TIFF"},
-    {0, "MM\0*"sv, "TIFF"},
-    {0, "P1", "PNM"},
-    {0, "P2", "PNM"},
-    {0, "P3", "PNM"},
-    {0, "P4", "PNM"},
-    {0, "P5", "PNM"},
-    {0, "P6", "PNM"},
-    {4, "ftypavi", "AVIF"},
-    {4, "ftyphei", "HEIC"},
-    {4, "ftypmif1", "HEIF"},
-    {4, "JXL ", "JPEG XL"},
-    {0, "\xff\x0a", "JPEG XL"},
-    {4, "jP  ", "JPEG 2000"},
-    {0, "\xff\x4f\xff\x51", "JPEG 2000"},
-}};
-
-bool is_markup(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
-  return first != std::string_view::npos && text[first] == '<';
+std::unique_ptr<Raster> open_raster(Bytes file, DecodeMemory& memory) {
+  switch (detect_format(file)) {
+    case ImageFormat::kJpeg: return std::make_unique<JpegRaster>(file, memory.rows);
+    case ImageFormat::kPng: return open_png(file);
+    default: refuse_unknown_format(file);
+  }
 }
 
-std::string explain_refusal(std::string_view file) {
-  if (file.empty()) return "the file is empty";
-  for (const Signature& other : kOtherFormats) {
-    if (file.size() >= other.offset && file.substr(other.offset).starts_with(other.magic)) {
-      return concat("it is in the ", other.format, " format, and only JPEG and PNG are decoded");
+template <typename Number>
+void copy_classes(Raster& raster, Value& into) {
+  const auto [height, width] = raster.header().size;
+  Number* classes = into.allocate<Number>({height, width}).data();
+  for (int y = 0; y < height; ++y, classes += width) {
+    const auto* pixel = reinterpret_cast<const Number*>(raster.next_row());
+    if (raster.header().channels == 1) {
+      std::memcpy(classes, pixel, width * sizeof(Number));
+      continue;
+    }
+    for (int x = 0; x < width; ++x, pixel += 3) {
+      if (pixel[0] != pixel[1] || pixel[0] != pixel[2]) {
+        throw DataError(concat("the mask holds colours, not class numbers: row ", y, ", column ", x,
+                               " is (", +pixel[0], ", ", +pixel[1], ", ", +pixel[2],
+                               "). Save it as a palette or grey PNG"));
+      }
+      classes[x] = pixel[0];
     }
   }
-  if (file.starts_with("version https://git-lfs")) {
-    return "it is a Git LFS pointer, not an image. Run `git lfs pull`";
-  }
-  if (is_markup(file))
-    return "it is an HTML or XML page, not an image. Its download may have failed";
-  std::string start;
-  for (const unsigned char byte : file.substr(0, 8)) {
-    start += concat(" ", std::hex, std::setw(2), std::setfill('0'), int{byte});
-  }
-  return concat("it is no known kind of image: its ", file.size(), " bytes start with", start);
 }
 
 }  // namespace
 
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory, IndexStore* indexes) {
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
-  if (text.starts_with("\xff\xd8")) return open_jpeg(file, memory, indexes);
-  if (text.starts_with("\x89PNG")) return open_png(file, memory.rows);
-  throw DataError(explain_refusal(text));
+  if (detect_format(file) == ImageFormat::kJpeg) return open_jpeg(file, memory, indexes);
+  return read_as_rgb(open_raster(file, memory), memory.rows);
+}
+
+void decode_mask(Bytes file, DecodeMemory& memory, Value& into) {
+  const std::unique_ptr<Raster> raster = open_raster(file, memory);
+  const RasterHeader& header = raster->header();
+  raster->start(View::whole(header.size).window, memory.rows);
+  switch (header.dtype) {
+    case DType::kUInt8: return copy_classes<std::uint8_t>(*raster, into);
+    case DType::kUInt16: return copy_classes<std::uint16_t>(*raster, into);
+    default: return copy_classes<std::int32_t>(*raster, into);
+  }
 }
 
 }  // namespace feedline

@@ -9,6 +9,7 @@
 #include "core/index_store.h"
 #include "core/row_reader.h"
 #include "core/scratch.h"
+#include "feedline/sample.h"
 
 namespace feedline {
 
@@ -23,8 +24,9 @@ struct DecodeMemory {
   }
 };
 
-/// Reads an encoded image's header, choosing the codec by content. The reader gives RGB, and
-/// borrows the arguments. Throws DataError, which says what the bytes are if not an image.
+/// Reads an encoded image's header, choosing the codec by content. The reader gives RGB as it is
+/// stored, not turned upright, and borrows the arguments. It needs no large memory before start().
+/// Throws DataError, which says what the bytes are if not an image.
 /// A truncated file is refused here, so that the verdict does not depend on the region.
 ///
 /// With `indexes`, common JPEGs are decoded by seeking, to the same pixels and the same errors.
@@ -32,6 +34,15 @@ std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory,
                                       IndexStore* indexes = nullptr);
 
 std::unique_ptr<RowReader> open_jpeg(Bytes file, DecodeMemory& memory, IndexStore* indexes);
-std::unique_ptr<RowReader> open_png(Bytes file, Scratch<std::uint8_t>& scratch);
+
+/// Sets `into` to the stored class numbers, not turned upright: uint8, uint16 or int32 of shape
+/// (height, width). They are a palette's indices or unscaled greys. Colours count as grey if their
+/// channels are equal, and are a DataError otherwise. `into` must not hold `file`.
+void decode_mask(Bytes file, DecodeMemory& memory, Value& into);
+
+/// From 1 to 8, as EXIF numbers them; 1 for anything that states none or is not an image. To stand
+/// the stored pixels upright, transpose them if it is 5 or more; then flip left and right for 2, 3,
+/// 6 and 7, and top and bottom for 3, 4, 7 and 8. It decodes nothing, and throws no DataError.
+int exif_orientation(Bytes file);
 
 }  // namespace feedline

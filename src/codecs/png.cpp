@@ -1,5 +1,5 @@
-// PNG through libpng, as Pillow's convert("RGB") gives it: alpha is dropped and gamma is ignored.
-// 16-bit samples keep their high byte. Rows below the region are not inflated.
+// PNG through libpng. Gamma and colour profiles are ignored, as Pillow ignores them. Rows below the
+// region are not inflated.
 #include <png.h>
 
 #include <array>
@@ -7,25 +7,13 @@
 #include <cstdio>
 #include <cstring>
 
-#include "codecs/codecs.h"
-#include "kernels/packed_reader.h"
+#include "codecs/png_chunks.h"
+#include "codecs/raster.h"
 
 namespace feedline {
 namespace {
 
 constexpr const char* kTruncated = "the PNG is truncated: it ends before its last chunk";
-
-/// Follows the chunks' lengths, which costs next to nothing.
-bool reaches_end_chunk(Bytes file) {
-  constexpr std::size_t kSignatureBytes = 8;
-  constexpr std::size_t kHeaderBytes = 8;
-  constexpr std::size_t kCrcBytes = 4;
-  for (std::size_t at = kSignatureBytes; at + kHeaderBytes <= file.size();
-       at += kHeaderBytes + png_get_uint_32(&file[at]) + kCrcBytes) {
-    if (std::memcmp(&file[at + 4], "IEND", 4) == 0) return true;
-  }
-  return false;
-}
 
 /// libpng's state, with its errors turned into DataError.
 class Decompressor {
@@ -79,63 +67,75 @@ class Decompressor {
   std::array<char, 200> message_ = {};
 };
 
-class PngReader final : public PackedReader {
+class PngRaster final : public Raster {
  public:
-  PngReader(Bytes file, Scratch<std::uint8_t>& scratch) : state_(file), scratch_(scratch) {
+  explicit PngRaster(Bytes file) : state_(file) {
     png_structp png = state_.png;
+    png_infop info = state_.info;
     state_.run([&] {
-      png_set_user_limits(png, kMaxSide, kMaxSide);
+      png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // Ours say more.
       // Skips all ancillary chunks, some of which would be inflated for nothing.
       png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-      png_read_info(png, state_.info);
+      png_read_info(png, info);
     });
-    size_ = {static_cast<int>(png_get_image_height(png, state_.info)),
-             static_cast<int>(png_get_image_width(png, state_.info))};
-    check_pixel_limit(size_);
-    if (!reaches_end_chunk(file)) throw DataError(kTruncated);
+    header_.size =
+        checked_image_size(png_get_image_height(png, info), png_get_image_width(png, info));
+    if (!visit_png_chunks(file, [](std::string_view, Bytes) {})) throw DataError(kTruncated);
+
+    const int bits = png_get_bit_depth(png, info);
+    header_.channels = png_get_channels(png, info) < 3 ? 1 : 3;
+    header_.dtype = bits == 16 ? DType::kUInt16 : DType::kUInt8;
+    header_.white = (1 << bits) - 1;
+    if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) read_palette();
   }
 
-  Size size() const override { return size_; }
-  int channels() const override { return 3; }
-
- private:
-  void start_packed(Rect region) override {
+  void start(Rect region, Scratch<std::uint8_t>& scratch) override {
     png_structp png = state_.png;
     int passes = 1;
     state_.run([&] {
-      png_set_expand(png);
-      png_set_strip_16(png);
+      png_set_packing(png);
       png_set_strip_alpha(png);
-      png_set_gray_to_rgb(png);
+      png_set_check_for_invalid_index(png, 0);
+      if (std::endian::native == std::endian::little) png_set_swap(png);
       passes = png_set_interlace_handling(png);
       png_read_update_info(png, state_.info);
     });
-    skipped_bytes_ = static_cast<std::size_t>(region.left) * 3;
+    skipped_bytes_ = region.left * pixel_bytes();
     const std::size_t row_bytes = png_get_rowbytes(png, state_.info);
     if (passes > 1) {
+      row_ = scratch.take(row_bytes * region.height);
       read_interlaced(region, passes, row_bytes);
       return;
     }
-    row_ = scratch_.take(row_bytes);
+    row_ = scratch.take(row_bytes);
     state_.run([&] {
       for (int row = 0; row < region.top; ++row) png_read_row(png, nullptr, nullptr);
     });
   }
 
-  const std::uint8_t* next_packed_row() override {
+  const std::uint8_t* next_row() override {
     if (stored_stride_ == 0) state_.run([&] { png_read_row(state_.png, row_, nullptr); });
     const std::uint8_t* pixels = row_ + skipped_bytes_;
     row_ += stored_stride_;
     return pixels;
   }
 
+ private:
+  void read_palette() {
+    png_colorp colors = nullptr;
+    int count = 0;
+    png_get_PLTE(state_.png, state_.info, &colors, &count);
+    for (const png_color& color : std::span(colors, count)) {
+      header_.palette.push_back({color.red, color.green, color.blue});
+    }
+  }
+
   /// Every pass covers the whole height, so the region's rows are all kept.
   void read_interlaced(Rect region, int passes, std::size_t row_bytes) {
-    row_ = scratch_.take(row_bytes * region.height);
     stored_stride_ = row_bytes;
     state_.run([&] {
       for (int pass = 0; pass < passes; ++pass) {
-        for (int row = -region.top; row < size_.height - region.top; ++row) {
+        for (int row = -region.top; row < header_.size.height - region.top; ++row) {
           const bool wanted = row >= 0 && row < region.height;
           png_read_row(state_.png, wanted ? row_ + row * row_bytes : nullptr, nullptr);
         }
@@ -144,8 +144,6 @@ class PngReader final : public PackedReader {
   }
 
   Decompressor state_;
-  Scratch<std::uint8_t>& scratch_;
-  Size size_;
   std::uint8_t* row_ = nullptr;
   std::size_t skipped_bytes_ = 0;
   std::size_t stored_stride_ = 0;  // Zero if rows are inflated as they are asked for.
@@ -153,8 +151,8 @@ class PngReader final : public PackedReader {
 
 }  // namespace
 
-std::unique_ptr<RowReader> open_png(Bytes file, Scratch<std::uint8_t>& scratch) {
-  return std::make_unique<PngReader>(file, scratch);
+std::unique_ptr<Raster> open_png(Bytes file) {
+  return std::make_unique<PngRaster>(file);
 }
 
 }  // namespace feedline

@@ -20,9 +20,7 @@ void Value::set_bytes(std::string_view bytes) {
 }
 
 std::span<std::byte> Value::allocate_bytes(std::size_t count) {
-  if (count > kMaxSampleBytes) {
-    throw DataError(concat("its ", bytes_text(count), " are over the limit of 1 GiB per sample"));
-  }
+  check_byte_limit(count);
   if (count > capacity_) {
     memory_.reset();
     capacity_ = 0;

@@ -13,8 +13,8 @@ namespace feedline {
 
 inline Size checked_size(std::string_view op, Size size) {
   if (size.height < 1 || size.width < 1 || !within_pixel_limit(size)) {
-    throw ConfigError(concat(op, ": size must be positive, and at most ", kMaxPixels / 1'000'000,
-                             " megapixels, not ", to_text(size)));
+    throw ConfigError(concat(op, ": size must be positive, and at most ", pixel_limit_text(),
+                             ", not ", to_text(size)));
   }
   return size;
 }

@@ -28,9 +28,10 @@ void check_image(const Field& field) {
 void check_numbers(const Field& field) {
   Shape fixed = field.shape;
   if (!fixed.empty() && fixed[0] == kVarying) fixed[0] = 1;
-  if (bytes_of(field.dtype, fixed) > kMaxSampleBytes) {
+  if (!within_byte_limit(bytes_of(field.dtype, fixed))) {
     refuse(field, concat("has the shape ", to_text(field.shape),
-                         ". Only its first extent may vary, and a sample may take 1 GiB."));
+                         ". Only its first extent may vary, and a sample may take ",
+                         byte_limit_text(), "."));
   }
 }
 

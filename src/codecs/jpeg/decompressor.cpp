@@ -42,7 +42,7 @@ void Decompressor::on_message(j_common_ptr common, int /*level*/) {
 }
 
 void Decompressor::limit_scans(j_common_ptr common) {
-  if (owner(common).info.input_scan_number > kMaxJpegScans) escape(common);
+  if (owner(common).info.input_scan_number > limits().max_jpeg_scans) escape(common);
 }
 
 std::string Decompressor::explain_truncation() const {
@@ -50,8 +50,9 @@ std::string Decompressor::explain_truncation() const {
 }
 
 std::string Decompressor::explain_error() {
-  if (info.input_scan_number > kMaxJpegScans) {
-    return concat("the JPEG is over the limit of ", kMaxJpegScans, " scans");
+  if (info.input_scan_number > limits().max_jpeg_scans) {
+    return concat("the JPEG is over the limit of ", limits().max_jpeg_scans,
+                  " scans. To allow it, raise max_jpeg_scans with set_limits");
   }
   const int detail = errors_.msg_parm.i[0];
   switch (errors_.msg_code) {

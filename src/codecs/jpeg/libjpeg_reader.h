@@ -21,6 +21,8 @@ class LibjpegReader final : public PackedReader {
   Size size() const override { return size_; }
   int channels() const override { return 3; }
   bool try_shrink(int factor) override;
+  void start_packed(Rect region) override;
+  const std::uint8_t* next_packed_row() override;
 
   /// Before start(): the header, if it is of the kind that a Frame can describe.
   std::optional<Frame> common_frame() const;
@@ -28,8 +30,6 @@ class LibjpegReader final : public PackedReader {
  private:
   static constexpr int kStripRows = 16;
 
-  void start_packed(Rect region) override;
-  const std::uint8_t* next_packed_row() override;
   void fill_strip();
 
   Decompressor jpeg_;

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "fuzz/target.h"
 #include "io/shard_file.h"
 #include "jpeg/checks.h"
 #include "support/files.h"
@@ -49,6 +50,21 @@ void use_as_checkpoints(Bytes input, std::uint8_t choice) {
 }
 
 }  // namespace
+
+std::vector<std::string> fuzz_seeds() {
+  const TempDir scratch;
+  ShardFile shard(scratch.path() / "shard", 1U << 20U);
+  Rng rng(0);
+  std::vector<std::string> seeds;
+  for (std::uint8_t seed = 0; seed < 64; ++seed) {
+    shard.insert({rng.bits(), rng.bits()}, std::array{seed});
+    // The first byte chooses between a stored file and a JPEG's checkpoints.
+    seeds.push_back(std::string(2, static_cast<char>(seed)) +
+                    (seed % 2 == 0 ? read_file(scratch.path() / "shard") : std::string(7, '\1')));
+  }
+  return seeds;
+}
+
 }  // namespace feedline::test
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

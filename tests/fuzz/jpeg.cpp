@@ -3,7 +3,15 @@
 #include <iostream>
 
 #include "codecs/jpeg/content_key.h"
+#include "fuzz/target.h"
 #include "jpeg/checks.h"
+
+std::vector<std::string> feedline::test::fuzz_seeds() {
+  Rng rng(0);
+  std::vector<std::string> seeds(64);
+  for (std::string& seed : seeds) seed = random_jpeg(rng, 48);
+  return seeds;
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const feedline::Bytes file(data, size);

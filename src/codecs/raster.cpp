@@ -1,0 +1,88 @@
+#include "codecs/raster.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "codecs/format.h"
+#include "kernels/interleave.h"
+
+namespace feedline {
+namespace {
+
+class RgbReader final : public RowReader {
+ public:
+  RgbReader(std::unique_ptr<Raster> raster, Scratch<std::uint8_t>& scratch)
+      : raster_(std::move(raster)), header_(raster_->header()), scratch_(scratch) {}
+
+  Size size() const override { return header_.size; }
+  int channels() const override { return 3; }
+
+  void start(Rect region) override {
+    width_ = region.width;
+    raster_->start(region, scratch_);
+  }
+
+  void read_row(Planes<std::uint8_t> row) override {
+    const std::uint8_t* numbers = raster_->next_row();
+    if (header_.dtype == DType::kUInt16) {
+      convert(reinterpret_cast<const std::uint16_t*>(numbers), row);
+    } else if (header_.white == 255 && header_.channels == 3) {
+      split_pixels(numbers, width_, row);
+    } else {
+      convert(numbers, row);
+    }
+  }
+
+ private:
+  template <typename Number>
+  void convert(const Number* numbers, Planes<std::uint8_t> row) const {
+    if (!header_.palette.empty()) return look_up(numbers, row);
+    const unsigned white = header_.white;
+    if (white == 255) return scale(numbers, row, [](unsigned number) { return number; });
+    if (white == 65535) return scale(numbers, row, [](unsigned number) { return number >> 8U; });
+    scale(numbers, row, [white](unsigned number) { return (number * 255 + white / 2) / white; });
+  }
+
+  template <typename Number, typename ToLevel>
+  void scale(const Number* numbers, Planes<std::uint8_t> row, ToLevel to_level) const {
+    const std::size_t width = width_;
+    if (header_.channels == 1) {
+      std::transform(numbers, numbers + width, row[0], to_level);
+      std::memcpy(row[1], row[0], width);
+      std::memcpy(row[2], row[0], width);
+      return;
+    }
+    for (int channel = 0; channel < 3; ++channel) {
+      std::uint8_t* line = row[channel];
+      for (std::size_t x = 0; x < width; ++x) line[x] = to_level(numbers[3 * x + channel]);
+    }
+  }
+
+  template <typename Number>
+  void look_up(const Number* indices, Planes<std::uint8_t> row) const {
+    const std::span<const Color> palette = header_.palette;
+    for (std::size_t x = 0, width = width_; x < width; ++x) {
+      if (indices[x] >= palette.size()) {
+        throw DataError(concat("the image is damaged: a pixel has colour number ", +indices[x],
+                               ", and its palette ends at ", palette.size() - 1));
+      }
+      const Color color = palette[indices[x]];
+      for (int channel = 0; channel < 3; ++channel) row[channel][x] = color[channel];
+    }
+  }
+
+  std::unique_ptr<Raster> raster_;
+  const RasterHeader& header_;
+  Scratch<std::uint8_t>& scratch_;
+  std::size_t width_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<RowReader> read_as_rgb(std::unique_ptr<Raster> raster,
+                                       Scratch<std::uint8_t>& scratch) {
+  return std::make_unique<RgbReader>(std::move(raster), scratch);
+}
+
+}  // namespace feedline
