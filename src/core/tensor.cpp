@@ -1,5 +1,6 @@
 #include "feedline/tensor.h"
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <limits>
@@ -75,18 +76,17 @@ void Tensor::expect_dtype(DType asked) const {
                            Choice(asked).name(), ". Ask for that type, or use raw_data()."));
 }
 
-Tensor image_tensor(std::shared_ptr<detail::Storage> storage, DType dtype, const Shape& nchw,
+Tensor image_tensor(std::shared_ptr<detail::Storage> storage, DType dtype, const Shape& planar,
                     Layout layout) {
   void* data = storage->data();
-  const std::int64_t channels = nchw[1];
-  const std::int64_t height = nchw[2];
-  const std::int64_t width = nchw[3];
-  if (layout == Layout::kNHWC) {
-    return {std::move(storage), data, dtype, {nchw[0], height, width, channels}};
-  }
-  if (layout == Layout::kNCHW) return {std::move(storage), data, dtype, nchw};
-  const std::int64_t line = width * channels;
-  return {std::move(storage), data, dtype, nchw, {height * line, 1, line, channels}};
+  if (layout == Layout::kNCHW) return {std::move(storage), data, dtype, planar};
+  Shape shape = planar;
+  std::rotate(shape.end() - 3, shape.end() - 2, shape.end());
+  Tensor interleaved(std::move(storage), data, dtype, std::move(shape));
+  if (layout == Layout::kNHWC) return interleaved;
+  Shape strides = interleaved.strides();
+  std::rotate(strides.end() - 3, strides.end() - 1, strides.end());
+  return {interleaved.storage(), data, dtype, planar, std::move(strides)};
 }
 
 Tensor slice_rows(const Tensor& tensor, std::int64_t first, std::int64_t count) {

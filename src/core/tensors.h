@@ -24,8 +24,13 @@ Buffer allocate_host(std::size_t bytes);
 
 std::shared_ptr<detail::Storage> host_storage(Buffer buffer);
 
-/// Images that lie in `layout`, given their shape as (rows, channels, height, width).
-Tensor image_tensor(std::shared_ptr<detail::Storage> storage, DType dtype, const Shape& nchw,
+/// Of one row of images, whose shape is (channels, height, width) or has the views before that.
+inline std::int64_t views_of(const Shape& row_shape) {
+  return row_shape.size() > 3 ? row_shape[0] : 1;
+}
+
+/// Images that lie in `layout`, given a shape that ends in (channels, height, width).
+Tensor image_tensor(std::shared_ptr<detail::Storage> storage, DType dtype, const Shape& planar,
                     Layout layout);
 
 Tensor slice_rows(const Tensor& tensor, std::int64_t first, std::int64_t count);

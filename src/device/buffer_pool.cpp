@@ -13,6 +13,10 @@ namespace {
 // costs their bytes, and few calls to the allocator.
 constexpr std::size_t kSlabBytes = std::size_t{64} << 10U;
 
+// An idle buffer serves a request this many times smaller. Otherwise a field whose size varies
+// widely, such as instance masks, would grow a whole ring on every shelf.
+constexpr std::size_t kMostOversize = 8;
+
 // No allocator gives this much, and rounding it up cannot overflow.
 constexpr std::size_t kImpossibleBytes = std::size_t{1} << 62U;
 
@@ -32,8 +36,15 @@ class BufferPool::Shelf : public std::enable_shared_from_this<Shelf> {
   ~Shelf() { shrink_to(0); }
 
   Buffer acquire(const Allocator& allocator) {
+    while (true) {
+      if (Buffer idle = try_acquire()) return idle;
+      grow_to(count_ + 1, allocator);
+    }
+  }
+
+  Buffer try_acquire() {
     Buffer* block = nullptr;
-    while (!idle_.pop(block)) grow_to(count_ + 1, allocator);
+    if (!idle_.pop(block)) return nullptr;
     return {block->get(), [block, home = weak_from_this()](std::byte* /*data*/) {
               const std::shared_ptr<Shelf> shelf = home.lock();
               if (!shelf || !shelf->idle_.bounded_push(block)) delete block;
@@ -76,7 +87,12 @@ void BufferPool::reserve(std::size_t bytes, std::size_t count) {
 
 Buffer BufferPool::acquire(std::size_t bytes) {
   const std::lock_guard lock(mutex_);
-  return shelf_for(std::max(aligned(bytes), reserved_bytes_))->acquire(allocator_);
+  const std::size_t wanted = std::max(aligned(bytes), reserved_bytes_);
+  for (auto shelf = shelves_.lower_bound(wanted);
+       shelf != shelves_.end() && shelf->first / kMostOversize <= wanted; ++shelf) {
+    if (Buffer idle = shelf->second->try_acquire()) return idle;
+  }
+  return shelf_for(wanted)->acquire(allocator_);
 }
 
 const std::shared_ptr<BufferPool::Shelf>& BufferPool::shelf_for(std::size_t bytes) {

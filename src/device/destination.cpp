@@ -49,13 +49,17 @@ BufferPool* Destination::add_pool(Allocator allocator, const Counter& counter) {
 
 std::size_t Destination::add_route() {
   Route& route = routes_.emplace_back();
-  route.host = add_pool(gpus_.empty() ? Allocator(allocate_host)
-                                      : std::bind_front(&Gpu::allocate_pinned, gpus_.front()),
-                        host_bytes_);
+  const Allocator for_copies = gpus_.empty()
+                                   ? Allocator(allocate_host)
+                                   : std::bind_front(&Gpu::allocate_pinned, gpus_.front());
+  route.host = add_pool(for_copies, host_bytes_);
+  route.host_patches = add_pool(for_copies, host_bytes_);
+  route.scratch = add_pool(allocate_host, host_bytes_);
   for (const std::shared_ptr<Gpu>& gpu : gpus_) {
     const Allocator allocator = std::bind_front(&Gpu::allocate_device, gpu);
     route.delivered.push_back(add_pool(allocator, device_bytes_));
     route.unfinished.push_back(add_pool(allocator, device_bytes_));
+    route.patches.push_back(add_pool(allocator, device_bytes_));
   }
   return routes_.size() - 1;
 }
@@ -70,13 +74,38 @@ void Destination::reserve(std::size_t route, DType dtype, const Shape& shape,
     share[0] = part_rows(shape[0], part, gpus_.size()).count;
     pools.delivered[part]->reserve(bytes_of(finish ? finish->levels.dtype : dtype, share),
                                    prefetch + kHeldByConsumer);
+  }
+  if (finish) reserve_staging(pools.unfinished, dtype, shape);
+}
+
+void Destination::reserve_patches(std::size_t route, const Shape& shape, std::size_t prefetch) {
+  routes_[route].host_patches->reserve(bytes_of(DType::kUInt8, shape), prefetch);
+  reserve_staging(routes_[route].patches, DType::kUInt8, shape);
+}
+
+void Destination::reserve_staging(const std::vector<BufferPool*>& pools, DType dtype,
+                                  const Shape& shape) {
+  for (std::size_t part = 0; part < pools.size(); ++part) {
+    Shape share = shape;
+    // A part may need an extra row, for a mix.
+    share[0] = part_rows(shape[0], part, pools.size()).count + (pools.size() > 1 ? 1 : 0);
     // One is enough: the copy stream runs each kernel before the next copy.
-    if (finish) pools.unfinished[part]->reserve(bytes_of(dtype, share), 1);
+    pools[part]->reserve(bytes_of(dtype, share), 1);
   }
 }
 
 Buffer Destination::host_buffer(std::size_t route, std::size_t bytes) {
-  return host_allocator_ ? host_allocator_(bytes) : routes_[route].host->acquire(bytes);
+  // Asked for nothing, an allocator might give a null address.
+  return host_allocator_ ? host_allocator_(std::max<std::size_t>(bytes, 1))
+                         : routes_[route].host->acquire(bytes);
+}
+
+Buffer Destination::patch_buffer(std::size_t route, std::size_t bytes) {
+  return routes_[route].host_patches->acquire(bytes);
+}
+
+Buffer Destination::scratch_buffer(std::size_t route, std::size_t bytes) {
+  return routes_[route].scratch->acquire(bytes);
 }
 
 std::vector<std::vector<Tensor>> Destination::ship(std::span<const Cargo> cargo,
@@ -91,33 +120,58 @@ std::vector<std::vector<Tensor>> Destination::ship(std::span<const Cargo> cargo,
       shipment.add(std::move(begun));
     }
     for (const Cargo& field : cargo) {
-      Tensor rows = field.tensor;
-      if (parts.size() > 1) {
-        const RowRange range = part_rows(rows.shape()[0], part, parts.size());
-        rows = slice_rows(rows, range.first, range.count);
-      }
-      parts[part].push_back(transfer != nullptr ? send(field, rows, part, *transfer)
-                                                : std::move(rows));
+      parts[part].push_back(transfer != nullptr ? send(field, part, *transfer)
+                                                : part_of(field.tensor, part));
     }
     if (transfer != nullptr) transfer->submit();
   }
   return parts;
 }
 
-Tensor Destination::send(const Cargo& cargo, const Tensor& rows, std::size_t part,
-                         Transfer& transfer) {
+Tensor Destination::part_of(const Tensor& whole, std::size_t part) const {
+  if (devices_.size() == 1) return whole;
+  const RowRange range = part_rows(whole.shape()[0], part, devices_.size());
+  return slice_rows(whole, range.first, range.count);
+}
+
+Tensor Destination::send(const Cargo& cargo, std::size_t part, Transfer& transfer) {
+  if (cargo.finish) return send_and_finish(cargo, part, transfer);
+  const Tensor rows = part_of(cargo.tensor, part);
+  const Buffer copy = routes_[cargo.route].delivered[part]->acquire(rows.bytes());
+  transfer.copy(rows, copy);
+  return {transfer.lend(copy), copy.get(), rows.dtype(), rows.shape(), rows.strides()};
+}
+
+Tensor Destination::send_and_finish(const Cargo& cargo, std::size_t part, Transfer& transfer) {
   const Route& route = routes_[cargo.route];
-  if (!cargo.finish) {
-    const Buffer copy = route.delivered[part]->acquire(rows.bytes());
-    transfer.copy(rows, copy);
-    return {transfer.lend(copy), copy.get(), rows.dtype(), rows.shape(), rows.strides()};
-  }
+  Shape shape = cargo.tensor.shape();
+  const RowRange range = part_rows(shape[0], part, gpus_.size());
+  const std::int64_t row_before = (range.first + shape[0] - 1) % shape[0];
+  shape[0] = range.count;
+
+  Edits edits = {.mix = cargo.mix};
+  edits.has_extra_row =
+      cargo.mix.kind != PlainMix::Kind::kNone && gpus_.size() > 1 && range.count > 0;
+  const auto stage = [&](const Tensor& whole, BufferPool& pool) {
+    const Tensor rows = slice_rows(whole, range.first, range.count);
+    const Tensor extra = slice_rows(whole, row_before, edits.has_extra_row ? 1 : 0);
+    Buffer staged = pool.acquire(rows.bytes() + extra.bytes());
+    transfer.copy(rows, staged);
+    transfer.copy(extra, Buffer(staged, staged.get() + rows.bytes()));
+    return staged;
+  };
+
   const DType dtype = cargo.finish->levels.dtype;
-  const Buffer levels = route.unfinished[part]->acquire(rows.bytes());
-  const Buffer values = route.delivered[part]->acquire(bytes_of(dtype, rows.shape()));
-  transfer.copy(rows, levels);
-  transfer.finish(levels, rows.shape(), *cargo.finish, values);
-  return image_tensor(transfer.lend(values), dtype, rows.shape(), cargo.finish->layout);
+  const Buffer values = route.delivered[part]->acquire(bytes_of(dtype, shape));
+  const Buffer levels = stage(cargo.tensor, *route.unfinished[part]);
+  Buffer patches;
+  if (cargo.patches) {
+    patches = stage(*cargo.patches, *route.patches[part]);
+    edits.patches = reinterpret_cast<const PlainPatch*>(patches.get());
+    edits.patches_per_image = static_cast<int>(cargo.patches->shape()[2]);
+  }
+  transfer.finish(levels, shape, *cargo.finish, edits, values);
+  return image_tensor(transfer.lend(values), dtype, shape, cargo.finish->layout);
 }
 
 void Destination::trim() {

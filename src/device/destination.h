@@ -19,7 +19,11 @@ namespace feedline {
 struct Cargo {
   std::size_t route;
   Tensor tensor;
-  std::optional<Finish> finish = {};  ///< For a GPU to run; `tensor` is then uint8 NCHW.
+  /// For a GPU to run, as are the rest. `tensor` is then planar uint8.
+  std::optional<Finish> finish = {};
+  /// The bytes of PlainPatches, as (rows, views, patches, bytes), from Destination::patch_buffer.
+  std::optional<Tensor> patches = {};
+  PlainMix mix = {};
 };
 
 /// The copies that are still reading a batch's host buffers. Destroying it waits for them.
@@ -59,8 +63,13 @@ class Destination {
   /// `prefetch` are in the making.
   void reserve(std::size_t route, DType dtype, const Shape& shape,
                const std::optional<Finish>& finish, std::size_t prefetch);
+  /// Likewise, for Cargo::patches of `shape`.
+  void reserve_patches(std::size_t route, const Shape& shape, std::size_t prefetch);
 
   Buffer host_buffer(std::size_t route, std::size_t bytes);
+  Buffer patch_buffer(std::size_t route, std::size_t bytes);
+  /// Ordinary memory, for a row whose place in its batch is not known yet.
+  Buffer scratch_buffer(std::size_t route, std::size_t bytes);
 
   /// Starts the copies, and returns each device's tensors in the order of `cargo`. With one device
   /// they go whole; with several, they are split by rows.
@@ -76,13 +85,19 @@ class Destination {
  private:
   struct Route {
     BufferPool* host;
+    BufferPool* host_patches;
+    BufferPool* scratch;
     std::vector<BufferPool*> delivered;   // One for each GPU.
     std::vector<BufferPool*> unfinished;  // Likewise: the uint8 that its kernel reads.
+    std::vector<BufferPool*> patches;     // Likewise.
   };
   using Counter = std::shared_ptr<std::atomic<std::size_t>>;
 
   BufferPool* add_pool(Allocator allocator, const Counter& counter);
-  Tensor send(const Cargo& cargo, const Tensor& rows, std::size_t part, Transfer& transfer);
+  void reserve_staging(const std::vector<BufferPool*>& pools, DType dtype, const Shape& shape);
+  Tensor part_of(const Tensor& whole, std::size_t part) const;
+  Tensor send(const Cargo& cargo, std::size_t part, Transfer& transfer);
+  Tensor send_and_finish(const Cargo& cargo, std::size_t part, Transfer& transfer);
   void free_idle(void (BufferPool::*shrink)());
 
   std::vector<Device> devices_;

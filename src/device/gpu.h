@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "core/edits.h"
 #include "core/finish.h"
 #include "core/tensors.h"
 
@@ -23,9 +24,10 @@ class Transfer {
 
   /// Each write first waits, on the GPU, for the earlier readers of the buffer `to`.
   virtual void copy(const Tensor& from, const Buffer& to) = 0;
-  /// `from` holds uint8 of shape `nchw`. It may be written again as soon as this returns.
-  virtual void finish(const Buffer& from, const Shape& nchw, const Finish& finish,
-                      const Buffer& to) = 0;
+  /// `from` holds uint8 of shape `planar`: (rows, channels, height, width), perhaps with views
+  /// after the rows. It and the patches may be copied to again as soon as this returns.
+  virtual void finish(const Buffer& from, const Shape& planar, const Finish& finish,
+                      const Edits& edits, const Buffer& to) = 0;
 
   /// Storage for a buffer that this transfer writes. No consumer may see it before submit().
   virtual std::shared_ptr<detail::Storage> lend(Buffer buffer) = 0;

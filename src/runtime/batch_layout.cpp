@@ -1,5 +1,7 @@
 #include "runtime/batch_layout.h"
 
+#include "runtime/column.h"
+
 namespace feedline {
 
 BatchLayout::BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size,
@@ -19,6 +21,10 @@ BatchLayout::BatchLayout(const Plan& plan, Destination& destination, std::int64_
     named.names.push_back(field.name);
     named.kinds.push_back(field.kind);
     entry.route = destination.add_route();
+    if (entry.output.deferred_patches > 0) {
+      destination.reserve_patches(entry.route, patch_table_shape(entry.output, batch_size),
+                                  prefetch);
+    }
     if (!entry.output.has_fixed_shape()) continue;
     destination.reserve(entry.route, field.dtype, with_rows(batch_size, field.shape),
                         entry.output.device_finish, prefetch);

@@ -11,11 +11,12 @@
 
 namespace feedline {
 
-/// One field of a batch in the making. Workers write different rows at once; everything else is
-/// called while none does.
+/// One field of a batch in the making: begin(), the rows, settle(), gather(), and a take. Workers
+/// write or gather different rows at once; everything else is called while none does.
 ///
-/// Rows of a fixed shape go straight into the batch's buffer. So do images whose size is not known
-/// ahead: the first to arrive decides it. Strings and ragged arrays wait in rows of their own.
+/// Rows of a fixed shape go straight into the batch's buffer. So do pictures whose size is not
+/// known ahead: the first to arrive decides it. Strings and ragged arrays wait in rows of their
+/// own.
 class Column {
  public:
   /// `route` is the field's own. Both references must outlive the column.
@@ -23,14 +24,27 @@ class Column {
       : output_(output), destination_(destination), route_(route) {}
 
   void begin(std::int64_t rows);
+  /// A row may be reserved again, at another shape.
   std::byte* reserve(std::int64_t row, const Shape& shape);
-  /// Only for a fixed shape.
-  std::byte* address(std::int64_t row) const { return buffer_.get() + row * row_bytes_; }
+  /// As RowSink::defer.
+  void defer(std::int64_t row, int view, const Patch& patch);
+  /// Drops a row's patches, before another sample takes its place.
+  void forget(std::int64_t row);
 
-  /// The first image whose size differs from row 0's.
+  /// The first image or mask whose height or width differs from row 0's.
   std::optional<std::int64_t> odd_image() const;
   /// Only for a shape that is not fixed.
   const Shape& shape_of(std::int64_t row) const { return loose_[row].shape; }
+
+  /// Decides the batch's shape, once no row is odd. Returns whether every row must then be
+  /// gathered.
+  bool settle();
+  /// Copies a ragged row into the batch, and pads it.
+  void gather(std::int64_t row) noexcept;
+
+  /// These two hold from begin() for a fixed shape, and otherwise from settle().
+  std::byte* address(std::int64_t row) const { return buffer_.get() + row * row_bytes_; }
+  const Shape& row_shape() const { return row_shape_; }
 
   /// One of these two ends the batch.
   Cargo take_cargo();
@@ -41,22 +55,32 @@ class Column {
  private:
   struct LooseRow {
     Shape shape;
-    std::string bytes;
+    Buffer numbers;  // Null for a row that is in its place.
+    std::string text;
   };
 
   void allocate(const Shape& row_shape);
-  void pad_rows();
+  PlainPatch* patches_of(std::int64_t row, int view = 0) const;
 
   const Output& output_;
   Destination& destination_;
   std::size_t route_;
 
   std::int64_t rows_ = 0;
-  std::mutex first_image_mutex_;
+  std::mutex first_picture_mutex_;
   Buffer buffer_;
   Shape row_shape_;
   std::size_t row_bytes_ = 0;
   std::vector<LooseRow> loose_;  // Empty for a fixed shape.
+  Buffer patches_;
 };
+
+/// The shape of the bytes that hold a batch's deferred patches.
+Shape patch_table_shape(const Output& output, std::int64_t rows);
+
+/// The height and width of an image or mask of this shape.
+inline Size picture_size(const Shape& shape) {
+  return {static_cast<int>(shape[shape.size() - 2]), static_cast<int>(shape.back())};
+}
 
 }  // namespace feedline

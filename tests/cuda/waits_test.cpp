@@ -50,7 +50,7 @@ class Waits : public CudaTest {
     Transfer& transfer = *transfers.emplace_back(gpu->begin_transfer());
     const Buffer uploaded = gpu->allocate_device(levels.size());
     transfer.copy(pinned(levels), uploaded);
-    transfer.finish(uploaded, {1, 1, 1, std::ssize(levels)}, {map}, buffer);
+    transfer.finish(uploaded, {1, 1, 1, std::ssize(levels)}, {map}, {}, buffer);
     transfer.submit();
     return {transfer.lend(buffer), buffer.get(), map.dtype, {std::ssize(levels)}};
   }

@@ -36,18 +36,23 @@ class CudaTransfer final : public Transfer {
           "copy a batch to the GPU");
   }
 
-  void finish(const Buffer& from, const Shape& nchw, const Finish& finish,
+  void finish(const Buffer& from, const Shape& planar, const Finish& finish, const Edits& edits,
               const Buffer& to) override {
-    if (nchw[0] == 0) return;
+    if (planar[0] == 0) return;
     const Scope scope(link_->context());
     wait_for_readers(to);
+    const auto views = static_cast<int>(views_of({planar.begin() + 1, planar.end()}));
+    const auto image = planar.end() - 3;
     const FinishJob job = {.levels = reinterpret_cast<const std::uint8_t*>(from.get()),
                            .values = to.get(),
-                           .images = nchw[0],
-                           .pixels = static_cast<int>(nchw[2] * nchw[3]),
-                           .channels = static_cast<int>(nchw[1]),
+                           .images = planar[0] * views,
+                           .pixels = static_cast<int>(image[1] * image[2]),
+                           .channels = static_cast<int>(image[0]),
                            .interleaved = finish.interleaved(),
-                           .map = finish.levels};
+                           .map = finish.levels,
+                           .edits = edits,
+                           .views = views,
+                           .width = static_cast<int>(image[2])};
     check(launch_finish_kernel(job, link_->copy_stream()), "launch the normalising kernel");
   }
 

@@ -7,12 +7,12 @@ namespace {
 
 constexpr int kUnwritten = 0xcd;
 
-template <typename T>
+template <typename T, bool kEdits>
 void run_grid(const FinishJob& job) {
   for (unsigned block = 0; block < job.images * tiles_per_image(job); ++block) {
-    TileLevels shared;
-    std::memset(shared.bytes, kUnwritten, sizeof(shared.bytes));
-    const Tile tile = tile_of(job, block);
+    SharedTiles<kEdits> shared;
+    std::memset(shared.tiles, kUnwritten, sizeof(shared.tiles));
+    const Tile tile = tile_of<kEdits>(job, block);
     for (int thread = 0; thread < kBlockThreads; ++thread) load_tile(job, tile, thread, shared);
     for (int thread = 0; thread < kBlockThreads; ++thread) store_tile<T>(job, tile, thread, shared);
   }
@@ -34,8 +34,16 @@ cudaError_t launch_finish_kernel(const FinishJob& job, cudaStream_t stream) {
       world.refuse(cudaErrorInvalidResourceHandle, "a launch on another GPU's stream");
     }
     visit_float_type(job.map.dtype, [&](auto zero) {
-      world.enqueue(on, {{}, {}, [job] { run_grid<decltype(zero)>(job); }},
-                    {{job.levels, elements, false}, {job.values, elements * sizeof(zero), true}});
+      using T = decltype(zero);
+      std::vector<fake::Range> ranges = {
+          {job.levels, static_cast<std::size_t>(stored_images(job) * job.channels * job.pixels),
+           false},
+          {job.values, elements * sizeof(T), true}};
+      if (const std::size_t patches = stored_images(job) * job.edits.patches_per_image) {
+        ranges.push_back({job.edits.patches, patches * sizeof(PlainPatch), false});
+      }
+      const auto run = job.edits.empty() ? run_grid<T, false> : run_grid<T, true>;
+      world.enqueue(on, {{}, {}, [run, job] { run(job); }}, ranges);
     });
   });
 }
