@@ -1,10 +1,12 @@
 """The arguments that ops which move pixels share, in every form that torchvision takes."""
 
 import numbers
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence, Sized
+from typing import Any, NamedTuple, TypeVar
 
-from feedline._arguments import integer, refuse, repeated, several, text
+from feedline._arguments import integer, real, refuse, repeated, several, text
+
+T = TypeVar("T")
 
 Ints = int | Sequence[int]
 FillLike = float | Sequence[float] | Mapping[Any, float | Sequence[float] | None] | None
@@ -35,6 +37,16 @@ class Fill(NamedTuple):
 
 def parse_size(size: Ints, name: str = "size") -> list[int]:
     return repeated(name, size, (1, 2))
+
+
+def parse_pair(name: str, value: object) -> list[float]:
+    return several(real, name, value, (2,))
+
+
+def parse_list(convert: Callable[[str, Any], T], name: str, value: Any) -> list[T]:
+    """Any number of items. A single number counts as one."""
+    plain = value.tolist() if hasattr(value, "tolist") else value
+    return several(convert, name, plain, (len(plain) if isinstance(plain, Sized) else 1,))
 
 
 def parse_interpolation(interpolation: InterpolationLike) -> str:

@@ -1,4 +1,4 @@
-"""Ops that crop, resize, pad and flip."""
+"""Ops that crop, resize, pad and flip. Masks and boxes move with the image."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from feedline._arguments import (
     integer,
     optional,
     real,
+    refuse,
     repeated,
     several,
     text,
@@ -18,17 +19,27 @@ from feedline._geometry_arguments import (
     Ints,
     parse_fill,
     parse_interpolation,
+    parse_list,
+    parse_pair,
     parse_size,
 )
 from feedline._ops import Op
 
 __all__ = [
     "CenterCrop",
+    "Letterbox",
+    "Pad",
     "RandomCrop",
     "RandomHorizontalFlip",
+    "RandomIoUCrop",
+    "RandomResize",
     "RandomResizedCrop",
+    "RandomShortestSize",
     "RandomVerticalFlip",
+    "RandomZoomOut",
     "Resize",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
 ]
 
 
@@ -54,8 +65,8 @@ class RandomResizedCrop(Op):
         self._build(
             _core.random_resized_crop,
             parse_size(size),
-            several(real, "scale", scale, (2,)),
-            several(real, "ratio", ratio, (2,)),
+            parse_pair("scale", scale),
+            parse_pair("ratio", ratio),
             parse_interpolation(interpolation),
             boolean("antialias", antialias),
         )
@@ -103,7 +114,7 @@ class RandomCrop(Op):
         padding: Pixels to add on every side; or (left and right, top and bottom); or (left, top,
             right, bottom).
         pad_if_needed: Whether to pad an image that is still too small, instead of failing.
-        fill: The constant padding's level, or its (red, green, blue).
+        fill: The constant padding, as for Pad.
         padding_mode: "constant", "edge", "reflect" or "symmetric".
     """
 
@@ -137,3 +148,191 @@ class RandomVerticalFlip(Op):
 
     def __init__(self, p: float = 0.5) -> None:
         self._build(_core.random_vertical_flip, real("p", p))
+
+
+class Pad(Op):
+    """Adds a border. Negative padding crops.
+
+    Args:
+        padding: Pixels to add on every side; or (left and right, top and bottom); or (left, top,
+            right, bottom).
+        fill: A level, which fills masks too; or (red, green, blue), which leaves them 0; or a dict
+            such as ``{"image": 114, "mask": 255}``.
+        padding_mode: "constant", "edge", "reflect" or "symmetric".
+    """
+
+    def __init__(self, padding: Ints, fill: FillLike = 0, padding_mode: str = "constant") -> None:
+        self._build(
+            _core.pad,
+            repeated("padding", padding, (1, 2, 4)),
+            parse_fill(fill),
+            text("padding_mode", padding_mode),
+        )
+
+
+class RandomZoomOut(Op):
+    """With probability `p`, sets the image at a random place on a canvas of a random size.
+
+    Args:
+        fill: The canvas, as for Pad.
+        side_range: Bounds on the canvas's side over the image's.
+    """
+
+    def __init__(
+        self, fill: FillLike = 0, side_range: Sequence[float] = (1.0, 4.0), p: float = 0.5
+    ) -> None:
+        self._build(
+            _core.random_zoom_out,
+            parse_fill(fill),
+            parse_pair("side_range", side_range),
+            real("p", p),
+        )
+
+
+class Letterbox(Op):
+    """Resizes the image to fit `size`, keeping its aspect ratio, and pads it to that size.
+
+    Args:
+        size: The result's side, or its (height, width).
+        interpolation: "bilinear", "bicubic" or "nearest".
+        fill: The bars, as for Pad. By default they are grey, and 0 in masks.
+        antialias: Whether to widen the filter when shrinking.
+        scale_up: Whether to enlarge an image that fits already.
+        center: Whether the image lies in the middle, instead of at the top left.
+    """
+
+    def __init__(
+        self,
+        size: Ints,
+        interpolation: InterpolationLike = "bilinear",
+        fill: FillLike = (114, 114, 114),
+        antialias: bool = True,
+        scale_up: bool = True,
+        center: bool = True,
+    ) -> None:
+        self._build(
+            _core.letterbox,
+            parse_size(size),
+            parse_interpolation(interpolation),
+            parse_fill(fill),
+            boolean("antialias", antialias),
+            boolean("scale_up", scale_up),
+            boolean("center", center),
+        )
+
+
+class RandomResize(Op):
+    """Resizes the short side to from `min_size` up to, but not including, `max_size`."""
+
+    def __init__(
+        self,
+        min_size: int,
+        max_size: int,
+        interpolation: InterpolationLike = "bilinear",
+        antialias: bool = True,
+    ) -> None:
+        self._build(
+            _core.random_resize,
+            integer("min_size", min_size),
+            integer("max_size", max_size),
+            parse_interpolation(interpolation),
+            boolean("antialias", antialias),
+        )
+
+
+class RandomShortestSize(Op):
+    """Resizes the short side to one of `min_size`, unless the long side would pass `max_size`."""
+
+    def __init__(
+        self,
+        min_size: Ints,
+        max_size: int | None = None,
+        interpolation: InterpolationLike = "bilinear",
+        antialias: bool = True,
+    ) -> None:
+        self._build(
+            _core.random_shortest_size,
+            parse_list(integer, "min_size", min_size),
+            optional(integer, "max_size", max_size),
+            parse_interpolation(interpolation),
+            boolean("antialias", antialias),
+        )
+
+
+class ScaleJitter(Op):
+    """Resizes the image to fit `target_size` times a random scale, keeping its aspect ratio.
+
+    Args:
+        target_size: A side, or (width, height): in that order, as torchvision reads it.
+        scale_range: Bounds on the scale.
+        interpolation: "bilinear", "bicubic" or "nearest".
+        antialias: Whether to widen the filter when shrinking.
+    """
+
+    def __init__(
+        self,
+        target_size: Ints,
+        scale_range: Sequence[float] = (0.1, 2.0),
+        interpolation: InterpolationLike = "bilinear",
+        antialias: bool = True,
+    ) -> None:
+        self._build(
+            _core.scale_jitter,
+            parse_size(target_size, "target_size"),
+            parse_pair("scale_range", scale_range),
+            parse_interpolation(interpolation),
+            boolean("antialias", antialias),
+        )
+
+
+class RandomIoUCrop(Op):
+    """SSD's crop. A box whose centre it leaves out loses its area: add SanitizeBoundingBoxes.
+
+    Args:
+        min_scale, max_scale: Bounds on the crop's share of each side.
+        min_aspect_ratio, max_aspect_ratio: Bounds on its width over its height.
+        sampler_options: One is drawn: the intersection over union that some box must have with the
+            crop. 1 or more means no crop. By default 0, 0.1, 0.3, 0.5, 0.7, 0.9 and 1.
+        trials: The crops to try before another of those is drawn.
+    """
+
+    def __init__(
+        self,
+        min_scale: float = 0.3,
+        max_scale: float = 1.0,
+        min_aspect_ratio: float = 0.5,
+        max_aspect_ratio: float = 2.0,
+        sampler_options: Sequence[float] | None = None,
+        trials: int = 40,
+    ) -> None:
+        if sampler_options is None:
+            sampler_options = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
+        self._build(
+            _core.random_iou_crop,
+            real("min_scale", min_scale),
+            real("max_scale", max_scale),
+            real("min_aspect_ratio", min_aspect_ratio),
+            real("max_aspect_ratio", max_aspect_ratio),
+            parse_list(real, "sampler_options", sampler_options),
+            integer("trials", trials),
+        )
+
+
+class SanitizeBoundingBoxes(Op):
+    """Drops each box that is too small or reaches outside the image, with its label and mask.
+
+    Args:
+        min_size: The least width and height, in pixels.
+        min_area: The least area.
+        labels_getter: "default" or None. The source's schema says which fields go with the boxes.
+    """
+
+    def __init__(
+        self, min_size: float = 1.0, min_area: float = 1.0, labels_getter: str | None = "default"
+    ) -> None:
+        if labels_getter not in ("default", None):
+            wanted = "left out, since every field that the source ties to its boxes follows them"
+            refuse("labels_getter", wanted, labels_getter)
+        self._build(
+            _core.sanitize_bounding_boxes, real("min_size", min_size), real("min_area", min_area)
+        )

@@ -24,7 +24,7 @@ inline double round_half_even(double value) {
   return value - std::remainder(value, 1.0);
 }
 
-inline std::string describe_filter(Choice<Interpolation> interpolation, bool antialias) {
+inline std::string describe_filter(Choice<Interpolation> interpolation, bool antialias = true) {
   return concat("interpolation=\"", interpolation.name(), "\"",
                 antialias ? "" : ", antialias=False");
 }

@@ -1,15 +1,12 @@
 #include <algorithm>
 
 #include "feedline/ops/geometry.h"
-#include "ops/affine.h"
 #include "ops/arguments.h"
+#include "ops/ranges.h"
+#include "ops/views.h"
 
 namespace feedline {
 namespace {
-
-std::array<int, 4> sides_of(Padding padding) {
-  return {padding.left, padding.top, padding.right, padding.bottom};
-}
 
 /// Counted from the unpadded image's edge.
 int draw_start(int padded_side, int before, int crop, Rng& rng) {
@@ -23,9 +20,7 @@ int draw_start(int padded_side, int before, int crop, Rng& rng) {
 RandomCrop::RandomCrop(Size size, const RandomCropOptions& options)
     : size_(checked_size("RandomCrop", size)), options_(options) {
   for (const int side : sides_of(options.padding)) {
-    if (side < 0 || side > kMaxSide) {
-      throw ConfigError(concat("RandomCrop: padding must be from 0 to ", kMaxSide, ", not ", side));
-    }
+    check_within("RandomCrop", "padding", side, {0, kMaxSide});
   }
   checked_fill("RandomCrop", options.fill);
 }
@@ -41,11 +36,7 @@ View RandomCrop::view(Size input, Rng& rng) const {
   }
   const int top = draw_start(padded.height, padding.top, size_.height, rng);
   const int left = draw_start(padded.width, padding.left, size_.width, rng);
-  View view = View::crop({top, left, size_.height, size_.width});
-  view.padding_mode = options_.padding_mode;
-  view.fill = color_of(options_.fill);
-  view.mask_fill = options_.fill.mask;
-  return view;
+  return padded_view({top, left, size_.height, size_.width}, options_.fill, options_.padding_mode);
 }
 
 std::string RandomCrop::describe() const {

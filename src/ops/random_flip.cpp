@@ -1,5 +1,6 @@
+#include "core/text.h"
 #include "feedline/ops/geometry.h"
-#include "ops/arguments.h"
+#include "ops/ranges.h"
 
 namespace feedline {
 namespace {
@@ -11,9 +12,7 @@ const char* name_of(bool horizontal) {
 }  // namespace
 
 RandomFlip::RandomFlip(bool horizontal, double p) : horizontal_(horizontal), p_(p) {
-  if (std::isnan(p) || p < 0 || p > 1) {
-    throw ConfigError(concat(name_of(horizontal), ": p must be from 0 to 1, not ", p));
-  }
+  check_probability(name_of(horizontal), p);
 }
 
 View RandomFlip::view(Size input, Rng& rng) const {

@@ -2,6 +2,7 @@
 
 #include "feedline/ops/geometry.h"
 #include "ops/arguments.h"
+#include "ops/views.h"
 
 namespace feedline {
 
@@ -27,10 +28,7 @@ Resize::Resize(Size size, const ResizeOptions& options)
 }
 
 View Resize::view(Size input, Rng& /*rng*/) const {
-  View view = View::whole(input);
-  view.size = resized(input);
-  view.filter = {options_.interpolation, options_.antialias};
-  return view;
+  return resized_view(input, resized(input), {options_.interpolation, options_.antialias});
 }
 
 std::optional<Size> Resize::output_size(std::optional<Size> input) const {
