@@ -1,5 +1,5 @@
 // The result is made in runs along its rows, in three steps: locate each pixel's source, copy the
-// bytes around it into planes of words, and blend those. Only the copy knows about edges, and it is
+// bytes around it side by side, and blend those. Only the copy knows about edges, and it is
 // scalar: NEON has no gather, and x86's is no faster than plain loads.
 //
 // Each lane does the same IEEE operations in the same order, none of them fused, so no bit depends
@@ -23,7 +23,6 @@ namespace feedline::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Doubles = hn::CappedTag<double, 4>;
 using Floats = hn::CappedTag<float, 8>;
 using Words = hn::RebindToSigned<Floats>;
 
@@ -56,55 +55,81 @@ HWY_INLINE void for_each_run(Size size, Visit visit) {
   }
 }
 
-template <typename T>
-HWY_INLINE void store_narrowed(hn::Vec<Doubles> values, T* to) {
-  const hn::Rebind<T, Doubles> narrow;
-  hn::StoreU(hn::DemoteTo(narrow, values), narrow, to);
-}
-
 /// The mask of the places that lie in [0, width) and [0, height). NaN does not.
-HWY_INLINE auto within(hn::Vec<Doubles> x, hn::Vec<Doubles> y, int width, int height) {
-  const Doubles d;
-  return hn::And(hn::And(x >= hn::Zero(d), x < hn::Set(d, width)),
-                 hn::And(y >= hn::Zero(d), y < hn::Set(d, height)));
+template <typename D>
+HWY_INLINE auto within(D d, hn::Vec<D> x, hn::Vec<D> y, int width, int height) {
+  const auto before = hn::Or(x < hn::Zero(d), y < hn::Zero(d));
+  return hn::AndNot(before, hn::And(x < hn::Set(d, width), y < hn::Set(d, height)));
 }
 
+/// Places are floats, as in torchvision and OpenCV: good to a thousandth of a pixel in a large
+/// photograph.
 template <int kTaps>
-void locate(Matrix m, Size input, Run run, Sources& sources) {
-  const Doubles d;
-  const auto all = [d](double value) HWY_ATTR { return hn::Set(d, value); };
-  const double v = run.row + 0.5;
+void locate(const Matrix& m, Size input, Run run, Sources& sources) {
+  const Floats d;
+  const Words whole;
+  const auto all = [d](double value) HWY_ATTR { return hn::Set(d, static_cast<float>(value)); };
   const bool affine = m[6] == 0 && m[7] == 0 && m[8] == 1;
-  const auto x_start = all(m[1] * v + m[2]);
-  const auto y_start = all(m[4] * v + m[5]);
-  const auto w_start = all(m[7] * v + m[8]);
-  auto u = hn::Iota(d, 0.5) + all(run.column);
-  for (int i = 0; i < run.length; i += hn::Lanes(d), u += all(hn::Lanes(d))) {
-    auto x = all(m[0]) * u + x_start;
-    auto y = all(m[3]) * u + y_start;
+  const double u = run.column + 0.5;
+  const double v = run.row + 0.5;
+  const std::array steps = {all(m[0]), all(m[3]), all(m[6])};
+  const std::array starts = {all(m[0] * u + m[1] * v + m[2]), all(m[3] * u + m[4] * v + m[5]),
+                             all(m[6] * u + m[7] * v + m[8])};
+  auto along = hn::Iota(d, 0);
+  for (int i = 0; i < run.length; i += hn::Lanes(d), along += all(hn::Lanes(d))) {
+    auto x = starts[0] + along * steps[0];
+    auto y = starts[1] + along * steps[1];
     if (!affine) {
-      const auto w = all(m[6]) * u + w_start;
+      const auto w = starts[2] + along * steps[2];
       x /= w;
       y /= w;
     }
-    const auto inside = within(x, y, input.width, input.height);
-    auto position = hn::Floor(y) * all(input.width) + hn::Floor(x);
-    if constexpr (kTaps > 1) {
-      x = hn::IfThenElseZero(inside, x - all(0.5));
-      y = hn::IfThenElseZero(inside, y - all(0.5));
-      constexpr int kTapsBefore = kTaps / 2 - 1;
-      const auto left = hn::Floor(x) - all(kTapsBefore);
-      const auto top = hn::Floor(y) - all(kTapsBefore);
-      store_narrowed(left, &sources.left[i]);
-      store_narrowed(top, &sources.top[i]);
-      store_narrowed(x - hn::Floor(x), &sources.across[i]);
-      store_narrowed(y - hn::Floor(y), &sources.down[i]);
+    const auto inside = within(d, x, y, input.width, input.height);
+    x = hn::IfThenElseZero(inside, x);
+    y = hn::IfThenElseZero(inside, y);
+    hn::Vec<Words> position;
+    if constexpr (kTaps == 1) {
+      position = hn::ConvertTo(whole, y) * hn::Set(whole, input.width) + hn::ConvertTo(whole, x);
+    } else {
+      // The next pixel whose centre lies past the place.
+      const auto right = hn::ConvertTo(whole, x + all(0.5));
+      const auto below = hn::ConvertTo(whole, y + all(0.5));
+      hn::StoreU(x + all(0.5) - hn::ConvertTo(d, right), d, &sources.across[i]);
+      hn::StoreU(y + all(0.5) - hn::ConvertTo(d, below), d, &sources.down[i]);
+      const auto left = right - hn::Set(whole, kTaps / 2);
+      const auto top = below - hn::Set(whole, kTaps / 2);
+      hn::StoreU(left, whole, &sources.left[i]);
+      hn::StoreU(top, whole, &sources.top[i]);
       // Copying whole words reads up to two bytes past the last tap.
-      const auto clear = within(left, top, input.width - kTaps - 1, input.height - kTaps + 1);
-      position = hn::IfThenElse(clear, top * all(input.width) + left, all(kAtEdge));
+      const auto clear =
+          within(whole, left, top, input.width - kTaps - 1, input.height - kTaps + 1);
+      position =
+          hn::IfThenElse(clear, top * hn::Set(whole, input.width) + left, hn::Set(whole, kAtEdge));
     }
-    store_narrowed(hn::IfThenElse(inside, position, all(kOutside)), &sources.position[i]);
+    position = hn::IfThenElse(hn::RebindMask(whole, inside), position, hn::Set(whole, kOutside));
+    hn::StoreU(position, whole, &sources.position[i]);
   }
+}
+
+template <int kChannels>
+void copy_nearest(Pixels from, Color fill, const Sources& sources, int length, std::uint8_t* to) {
+  // An RGB pixel moves fastest as a word, with a byte of the next: so not the last of either side.
+  constexpr std::size_t kMoved = kChannels == 3 ? 4 : 1;
+  const std::uint32_t last = from.size.height * from.size.width - 1;
+  const auto copy_exactly = [&](std::ptrdiff_t i) {
+    const std::ptrdiff_t at = sources.position[i];
+    std::memcpy(to + i * kChannels, at < 0 ? fill.data() : from.data + at * kChannels, kChannels);
+  };
+#pragma GCC unroll 4
+  for (std::ptrdiff_t i = 0; i < length - 1; ++i) {
+    const std::size_t at = static_cast<std::uint32_t>(sources.position[i]);
+    if (HWY_LIKELY(at < last)) {
+      std::memcpy(to + i * kChannels, from.data + at * kChannels, kMoved);
+    } else {
+      copy_exactly(i);
+    }
+  }
+  copy_exactly(length - 1);
 }
 
 template <int kChannels>
@@ -112,15 +137,7 @@ void warp_nearest(Pixels from, const Warp& warp, std::uint8_t* to) {
   Sources sources;
   for_each_run(warp.size, [&](Run run) HWY_ATTR {
     locate<1>(warp.to_input, from.size, run, sources);
-    // Copies, since a byte that is written might be any of the originals.
-    const std::uint8_t* const image = from.data;
-    const std::uint8_t* const fill = warp.fill.data();
-    std::uint8_t* const line = to;
-#pragma GCC unroll 4
-    for (int i = 0; i < run.length; ++i) {
-      const std::ptrdiff_t at = sources.position[i];
-      std::memcpy(line + i * kChannels, at < 0 ? fill : image + at * kChannels, kChannels);
-    }
+    copy_nearest<kChannels>(from, warp.fill, sources, run.length, to);
     to += run.length * kChannels;
   });
 }
@@ -134,7 +151,8 @@ class Neighbours {
   }
 
   void collect(Pixels from, const Sources& sources, int length) {
-    for (int i = 0; i < length; ++i) {
+#pragma GCC unroll 4
+    for (std::ptrdiff_t i = 0; i < length; ++i) {
       const std::ptrdiff_t at = sources.position[i];
       if (HWY_LIKELY(at >= 0)) {
         copy(from.data + at * kChannels, from.row_bytes(), i);
@@ -152,19 +170,24 @@ class Neighbours {
     for (int i = 0; i < length; i += hn::Lanes(d)) {
       const Weights across = weights(hn::LoadU(d, &sources.across[i]));
       const Weights down = weights(hn::LoadU(d, &sources.down[i]));
-#pragma GCC unroll 3
-      for (int channel = 0; channel < kChannels; ++channel) {
-        auto sum = hn::Set(d, 0.5F);
+      std::array<hn::Vec<Floats>, kChannels> sums;
+      sums.fill(hn::Set(d, 0.5F));
 #pragma GCC unroll 4
-        for (int row = 0; row < kTaps; ++row) {
-          auto line = across[0] * level(row, channel, i);
+      for (int row = 0; row < kTaps; ++row) {
+        const TapRow taps = load(row, i);
+#pragma GCC unroll 3
+        for (int channel = 0; channel < kChannels; ++channel) {
+          auto line = across[0] * level(taps, channel);
 #pragma GCC unroll 4
           for (int tap = 1; tap < kTaps; ++tap) {
-            line += across[tap] * level(row, tap * kChannels + channel, i);
+            line += across[tap] * level(taps, tap * kChannels + channel);
           }
-          sum += down[row] * line;
+          sums[channel] += down[row] * line;
         }
-        hn::StoreU(hn::DemoteTo(bytes, hn::ConvertTo(Words(), sum)), bytes, levels[channel] + i);
+      }
+      for (int channel = 0; channel < kChannels; ++channel) {
+        const auto rounded = hn::DemoteTo(bytes, hn::ConvertTo(Words(), sums[channel]));
+        hn::StoreU(rounded, bytes, levels[channel] + i);
       }
     }
   }
@@ -173,6 +196,7 @@ class Neighbours {
   using Weights = std::array<hn::Vec<Floats>, kTaps>;
   static constexpr int kWords = (kTaps * kChannels + 3) / 4;  // In a row of taps.
   static constexpr int kBytes = 4 * kWords;
+  using TapRow = std::array<hn::Vec<Words>, kWords>;
 
   static HWY_INLINE Weights weights(hn::Vec<Floats> t) {
     const auto s = hn::Set(Floats(), 1) - t;
@@ -186,16 +210,23 @@ class Neighbours {
     }
   }
 
-  HWY_INLINE hn::Vec<Floats> level(int row, int byte, int i) const {
-    const auto word = hn::LoadU(Words(), &words_[row][byte / 4][i]);
-    return hn::ConvertTo(Floats(), hn::ShiftRightSame(word, byte % 4 * 8) & hn::Set(Words(), 255));
+  HWY_INLINE TapRow load(int row, int i) const {
+    const std::int32_t* first = &words_[row][i * kWords];
+    TapRow taps;
+    if constexpr (kWords == 1) taps[0] = hn::LoadU(Words(), first);
+    if constexpr (kWords == 2) hn::LoadInterleaved2(Words(), first, taps[0], taps[1]);
+    if constexpr (kWords == 3) hn::LoadInterleaved3(Words(), first, taps[0], taps[1], taps[2]);
+    return taps;
   }
 
-  HWY_INLINE void copy(const std::uint8_t* first, std::size_t row_bytes, int i) {
+  static HWY_INLINE hn::Vec<Floats> level(const TapRow& taps, int byte) {
+    const auto shifted = hn::ShiftRightSame(taps[byte / 4], byte % 4 * 8);
+    return hn::ConvertTo(Floats(), shifted & hn::Set(Words(), 255));
+  }
+
+  HWY_INLINE void copy(const std::uint8_t* first, std::size_t row_bytes, std::ptrdiff_t i) {
     for (int row = 0; row < kTaps; ++row) {
-      for (int word = 0; word < kWords; ++word) {
-        std::memcpy(&words_[row][word][i], first + row * row_bytes + 4 * word, 4);
-      }
+      std::memcpy(&words_[row][i * kWords], first + row * row_bytes, kBytes);
     }
   }
 
@@ -213,7 +244,7 @@ class Neighbours {
   }
 
   std::array<std::uint8_t, kBytes> fill_;
-  std::array<std::array<Lane<std::int32_t>, kWords>, kTaps> words_ = {};
+  std::array<std::array<std::int32_t, kLongestRun * kWords>, kTaps> words_ = {};
 };
 
 template <int kChannels, int kTaps>

@@ -1,31 +1,17 @@
 // The planner and the fused pass against the reference, on every instruction set.
-#include "kernels/simd.h"
-
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <sstream>
 
 #include "cpp/batches.h"
 #include "cpp/reference.h"
 #include "cpp/user_ops.h"
+#include "support/targets.h"
 
 namespace feedline::test {
 namespace {
 
 constexpr std::array<Layout, 3> kLayouts = {Layout::kNCHW, Layout::kNHWC, Layout::kChannelsLast};
-
-/// Runs `check` with the kernels of each instruction set that this CPU has, down to plain C++.
-void on_each_target(const std::function<void()>& check) {
-  const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  ASSERT_FALSE(targets.empty());
-  for (const std::int64_t target : targets) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    check();
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
 
 /// An op list under construction, and what the reference makes of it.
 class Trial {
