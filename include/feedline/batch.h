@@ -36,7 +36,8 @@ class Batch {
 
   /// Each row's index in the source. On the host.
   std::span<const std::int64_t> indices() const;
-  /// Zero for rows that only fill the batch. On the host; `batch["valid"]` is on the device.
+  /// Zero for rows that only fill the batch or stand in for a bad sample. On the host;
+  /// `batch["valid"]` is on the device.
   std::span<const std::uint8_t> valid() const;
 
   /// One batch for each of the loader's devices, with consecutive rows. Their sizes differ by one

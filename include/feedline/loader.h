@@ -119,9 +119,11 @@ class Loader {
   /// Counts delivered batches only, not prefetched ones.
   LoaderState state_dict() const;
   /// The next pass continues from `state`. Throws ConfigError, and changes nothing, if it comes
-  /// from another seed, shuffle or data set.
+  /// from another seed, shuffle, weights or data set.
   void load_state_dict(const LoaderState& state);
 
+  /// The bad samples that were replaced in the batches delivered so far, each listed once.
+  std::vector<DataError> errors() const;
   LoaderStats stats() const;
   /// What happens to a sample, and where, in a few lines of text.
   std::string explain() const;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "feedline/choice.h"
 #include "feedline/device.h"
@@ -40,6 +41,13 @@ enum class LastBatch : std::uint8_t {
 };
 Spelling spelling(LastBatch);
 
+/// What to do about a sample that cannot be read or processed.
+enum class OnError : std::uint8_t {
+  kRaise,    ///< A DataError takes the place of its batch.
+  kReplace,  ///< A good sample takes its row, which is marked invalid.
+};
+Spelling spelling(OnError);
+
 /// Written with designated initialisers. Members are only ever appended.
 struct LoaderOptions {
   std::int64_t batch_size = 0;  ///< Rows per batch on this rank. Required.
@@ -67,6 +75,15 @@ struct LoaderOptions {
   bool seek_index = true;
   /// Where that index is kept: see cache.h.
   std::filesystem::path cache_dir = {};
+
+  Choice<OnError> on_error = OnError::kRaise;
+  /// With more replacements than this in an epoch, their batches become DataErrors after all. By
+  /// default 1% of this rank's epoch, and at least 10.
+  std::optional<std::int64_t> max_errors = {};
+
+  /// If not empty, one for each sample. An epoch is then as many draws with replacement, in
+  /// proportion to them, whatever `shuffle` says.
+  std::vector<double> weights = {};
 };
 
 }  // namespace feedline

@@ -18,6 +18,7 @@ struct LoaderState {
   std::string shuffle;
   std::int64_t samples = 0;
   std::uint64_t fingerprint = 0;
+  std::uint64_t weights = 0;  ///< Their fingerprint, or zero for none.
 
   /// A JSON object with a format version, which every later release can read.
   std::string to_json() const;

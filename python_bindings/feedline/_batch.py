@@ -1,6 +1,6 @@
 """What a loader yields."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,10 @@ from feedline import _core
 from feedline._tensor import Tensor
 
 
-class Batch(Mapping[str, Tensor]):
+class Batch(Mapping[str, Any]):
     """The source's fields and ``valid``, as tensors whose first axis is the row.
+
+    A text or bytes field is a list instead, which stays on the host.
 
     Nothing that you hold is overwritten. Each field is recycled on its own, so keeping one keeps
     none of the others.
@@ -37,7 +39,10 @@ class Batch(Mapping[str, Tensor]):
 
     @property
     def valid(self) -> NDArray[np.bool_]:
-        """False for rows that only fill the batch. On the host, unlike ``batch["valid"]``."""
+        """False for rows that only fill the batch or stand in for a bad sample.
+
+        It is on the host, unlike ``batch["valid"]``.
+        """
         return np.frombuffer(self._native.valid(), np.bool_)
 
     @property
@@ -45,26 +50,36 @@ class Batch(Mapping[str, Tensor]):
         """One batch for each of the loader's devices, with consecutive rows."""
         return [Batch(part) for part in self._native.parts()]
 
-    def to_numpy(self) -> dict[str, NDArray[Any]]:
+    def to_numpy(self) -> dict[str, Any]:
         """Views if the batch is on the host, and copies if not."""
-        return {name: tensor.to_numpy() for name, tensor in self.items()}
+        return self._convert(Tensor.to_numpy)
 
     def to_torch(self) -> dict[str, Any]:
         """Views, which on a GPU are safe to use on PyTorch's current stream."""
-        return {name: tensor.to_torch() for name, tensor in self.items()}
+        return self._convert(Tensor.to_torch)
 
     def to_jax(self) -> dict[str, Any]:
         """Views on the host. On a GPU they are copies, which the host does not wait for."""
-        return {name: tensor.to_jax() for name, tensor in self.items()}
+        return self._convert(Tensor.to_jax)
 
     def record_stream(self, stream: object) -> None:
         """Makes every field safe to use on one more CUDA stream. The host does not wait."""
-        for tensor in self.values():
-            tensor.record_stream(stream)
+        self._convert(lambda tensor: tensor.record_stream(stream))
 
-    def __getitem__(self, name: str) -> Tensor:
+    def _convert(self, convert: Callable[[Tensor], Any]) -> dict[str, Any]:
+        native = self._native
+        return {
+            name: native.strings(name)
+            if native.is_string(name)
+            else convert(Tensor(native.tensor(name)))
+            for name in native.names()
+        }
+
+    def __getitem__(self, name: str) -> Any:
         if name not in self:
             raise KeyError(f"the batch has no field {name!r}. It has: {', '.join(self)}")
+        if self._native.is_string(name):
+            return self._native.strings(name)
         return Tensor(self._native.tensor(name))
 
     def __contains__(self, name: object) -> bool:

@@ -3,6 +3,7 @@
 #include "bindings.h"
 #include "dlpack.h"
 #include "feedline/batch.h"
+#include "kinds.h"
 
 namespace feedline::python {
 namespace {
@@ -10,6 +11,13 @@ namespace {
 template <typename T>
 nb::bytearray to_bytearray(std::span<const T> items) {
   return nb::bytearray(items.data(), items.size_bytes());
+}
+
+nb::list strings(const Batch& batch, std::string_view name) {
+  nb::list items;
+  for (const std::string& item : batch.strings(name))
+    items.append(to_string_item(item, batch.kind(name)));
+  return items;
 }
 
 void bind_tensor(nb::module_& module) {
@@ -49,6 +57,11 @@ void bind_batch(nb::module_& module) {
       .def("contains", &Batch::contains)
       .def("tensor",
            [](const Batch& batch, std::string_view name) -> Tensor { return batch[name]; })
+      .def("strings", strings)
+      .def("is_string",
+           [](const Batch& batch, std::string_view name) { return is_string(batch.kind(name)); })
+      .def("kind",
+           [](const Batch& batch, std::string_view name) { return kind_name(batch.kind(name)); })
       .def("indices", [](const Batch& batch) { return to_bytearray(batch.indices()); })
       .def("valid", [](const Batch& batch) { return to_bytearray(batch.valid()); })
       .def("parts", &Batch::parts);

@@ -24,6 +24,7 @@ constexpr auto kInterpolations = list("nearest", "bilinear", "bicubic");
 constexpr auto kPaddingModes = list("constant", "edge", "reflect", "symmetric");
 constexpr auto kShuffles = list("none", "global");
 constexpr auto kLastBatches = list("short", "drop", "pad");
+constexpr auto kOnErrors = list("raise", "replace");
 
 }  // namespace
 
@@ -53,6 +54,9 @@ Spelling spelling(Shuffle::Mode /*tag*/) {
 }
 Spelling spelling(LastBatch /*tag*/) {
   return {"last_batch", kLastBatches};
+}
+Spelling spelling(OnError /*tag*/) {
+  return {"on_error", kOnErrors};
 }
 
 }  // namespace feedline

@@ -18,6 +18,12 @@ constexpr std::int64_t kMaxEpoch = std::numeric_limits<std::int64_t>::max() / 2;
 // An epoch's key has one child for each use.
 constexpr std::uint64_t kForPermutation = 0;
 constexpr std::uint64_t kForSamples = 1;
+constexpr std::uint64_t kForWeightedDraws = 2;
+// A row's key has a child for each op, counted from zero, and this one.
+constexpr std::uint64_t kForStandIns = 0x5354414e44494eU;
+
+// With half of all samples bad, so many fail together once in 10^19 times.
+constexpr int kStandInAttempts = 64;
 
 class OrderStream final : public detail::PlanStream {
  public:
@@ -47,21 +53,24 @@ void expect_same(const char* what, const T& saved, const T& ours) {
 Order::Order(std::int64_t samples, std::uint64_t fingerprint, const LoaderOptions& options)
     : samples_(samples),
       fingerprint_(fingerprint),
-      batch_size_(options.batch_size),
+      batch_size_(checked_batch_size(options.batch_size)),
       shuffle_(options.shuffle.mode()),
       seed_(options.seed),
       last_batch_(options.last_batch),
       ranks_(resolve_ranks(options)) {
-  if (batch_size_ < 1 || batch_size_ > kMaxBatchSize) {
-    throw ConfigError(
-        concat("batch_size must be from 1 to ", kMaxBatchSize, ", not ", batch_size_));
-  }
   if (samples_ < 1) throw ConfigError("the source has no samples");
   if (finished({})) {
     throw ConfigError(concat("last_batch=\"drop\" leaves no batch: the source has ", samples_,
                              " samples, and one step takes ", global_batch(),
                              ". Lower batch_size, or use last_batch=\"short\"."));
   }
+  if (options.weights.empty()) return;
+  if (std::ssize(options.weights) != samples_) {
+    throw ConfigError(concat("weights must have one number for each of the ", samples_,
+                             " samples, not ", options.weights.size(),
+                             ". To weigh classes, give each sample its class's weight."));
+  }
+  weights_ = std::make_shared<Weights>(options.weights);
 }
 
 std::int64_t Order::batches_per_epoch() const {
@@ -70,9 +79,10 @@ std::int64_t Order::batches_per_epoch() const {
 }
 
 std::string Order::describe() const {
-  return concat(samples_, " samples", shuffle_ == Shuffle::Mode::kGlobal ? ", shuffled," : "",
-                " in ", batches_per_epoch(), " batches of ", largest_batch(), ", on rank ",
-                ranks_.rank, " of ", ranks_.world_size, ", with seed ", seed_);
+  const char* shuffled = shuffle_ == Shuffle::Mode::kGlobal ? ", shuffled," : "";
+  return concat(samples_, " samples", weights_ ? ", drawn by weight," : shuffled, " in ",
+                batches_per_epoch(), " batches of ", largest_batch(), ", on rank ", ranks_.rank,
+                " of ", ranks_.world_size, ", with seed ", seed_);
 }
 
 bool Order::finished(Position at) const {
@@ -102,11 +112,16 @@ void Order::plan(Position at, detail::BatchPlan& plan) const {
 
   const std::uint64_t epoch_key = derive_key(seed_, at.epoch);
   const std::uint64_t samples_key = derive_key(epoch_key, kForSamples);
+  const std::uint64_t draws_key = derive_key(epoch_key, kForWeightedDraws);
   const Permutation permutation(samples_, derive_key(epoch_key, kForPermutation));
   for (std::int64_t row = 0; row < rows; ++row) {
     const std::int64_t position = at.cursor + ranks_.rank * rows + row;
     const std::int64_t wrapped = position % samples_;  // Filler rows repeat the epoch's start.
-    plan.indices[row] = shuffle_ == Shuffle::Mode::kGlobal ? permutation(wrapped) : wrapped;
+    if (weights_) {
+      plan.indices[row] = weights_->draw(derive_key(draws_key, wrapped));
+    } else {
+      plan.indices[row] = shuffle_ == Shuffle::Mode::kGlobal ? permutation(wrapped) : wrapped;
+    }
     plan.keys[row] = derive_key(samples_key, position);
     plan.valid[row] = position < samples_ ? 1 : 0;
   }
@@ -116,8 +131,23 @@ std::unique_ptr<detail::PlanStream> Order::stream(Position from) const {
   return std::make_unique<OrderStream>(*this, from);
 }
 
+std::optional<std::int64_t> Order::stand_in(std::uint64_t key, int attempt) const {
+  if (attempt >= kStandInAttempts) return std::nullopt;
+  const std::uint64_t own_key = derive_key(key, kForStandIns);
+  if (weights_) return weights_->draw(derive_key(own_key, attempt));
+  // A permutation finds even the only good sample of a small set.
+  if (attempt >= samples_) return std::nullopt;
+  return Permutation(samples_, own_key)(attempt);
+}
+
 LoaderState Order::save(Position at) const {
-  return {at.epoch, at.cursor, seed_, std::string(shuffle_.name()), samples_, fingerprint_};
+  return {at.epoch,
+          at.cursor,
+          seed_,
+          std::string(shuffle_.name()),
+          samples_,
+          fingerprint_,
+          weights_fingerprint()};
 }
 
 Position Order::restore(const LoaderState& state) const {
@@ -129,12 +159,22 @@ Position Order::restore(const LoaderState& state) const {
         "this state is from another data set of the same size: its samples' names or labels "
         "differ. Use that data set, or start an epoch afresh with set_epoch().");
   }
+  if (state.weights != weights_fingerprint()) {
+    throw ConfigError(
+        "this state is from another run: its weights differ from the loader's. Match them, or "
+        "start an epoch afresh with set_epoch().");
+  }
   check_epoch(state.epoch);
   if (state.cursor < 0 || state.cursor > samples_) {
     throw ConfigError(concat("this state is damaged: its cursor, ", state.cursor,
                              ", is outside the ", samples_, " samples"));
   }
   return {state.epoch, state.cursor};
+}
+
+std::int64_t checked_batch_size(std::int64_t rows) {
+  if (rows >= 1 && rows <= kMaxBatchSize) return rows;
+  throw ConfigError(concat("batch_size must be from 1 to ", kMaxBatchSize, ", not ", rows));
 }
 
 void check_epoch(std::int64_t epoch) {

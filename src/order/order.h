@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "feedline/detail/batch_plan.h"
 #include "feedline/options.h"
 #include "feedline/state.h"
 #include "order/ranks.h"
+#include "order/weights.h"
 
 namespace feedline {
 
@@ -29,6 +31,7 @@ class Order {
   /// The most rows that any batch has.
   std::int64_t largest_batch() const { return rows_at({}); }
   std::string describe() const;
+  std::int64_t samples_per_rank() const { return samples_ / ranks_.world_size; }
   Ranks ranks() const { return ranks_; }
 
   /// Whether the epoch has no batch left.
@@ -44,12 +47,16 @@ class Order {
   /// The plans from `from` on, through all later epochs.
   std::unique_ptr<detail::PlanStream> stream(Position from) const;
 
+  /// What to try in place of a bad sample whose row has `key`; nothing after the last attempt.
+  std::optional<std::int64_t> stand_in(std::uint64_t key, int attempt) const;
+
   LoaderState save(Position at) const;
   /// Throws ConfigError for a state from another run.
   Position restore(const LoaderState& state) const;
 
  private:
   std::int64_t rows_at(Position at) const;
+  std::uint64_t weights_fingerprint() const { return weights_ ? weights_->fingerprint() : 0; }
   std::int64_t global_batch() const { return batch_size_ * ranks_.world_size; }
 
   std::int64_t samples_;
@@ -59,7 +66,11 @@ class Order {
   std::uint64_t seed_;
   LastBatch last_batch_;
   Ranks ranks_;
+  std::shared_ptr<const Weights> weights_;  // Null without them.
 };
+
+/// Throws ConfigError unless it is a possible batch size.
+std::int64_t checked_batch_size(std::int64_t rows);
 
 /// Throws ConfigError unless `epoch` is a possible epoch number.
 void check_epoch(std::int64_t epoch);

@@ -1,6 +1,7 @@
 // Format version 1:
 //   {"version": 1, "epoch": 3, "cursor": 512, "seed": "7", "shuffle": "global",
 //    "samples": 1281167, "fingerprint": "1311768467463790320"}
+// A loader with weights adds their fingerprint, as "weights".
 // The 64-bit values are decimal strings, since many JSON tools round numbers above 2^53.
 #include "feedline/state.h"
 
@@ -49,14 +50,15 @@ std::uint64_t decimal_at(const Json& json, const char* key) {
 }  // namespace
 
 std::string LoaderState::to_json() const {
-  return Json{{"version", kVersion},
-              {"epoch", epoch},
-              {"cursor", cursor},
-              {"seed", std::to_string(seed)},
-              {"shuffle", shuffle},
-              {"samples", samples},
-              {"fingerprint", std::to_string(fingerprint)}}
-      .dump();
+  Json json = {{"version", kVersion},
+               {"epoch", epoch},
+               {"cursor", cursor},
+               {"seed", std::to_string(seed)},
+               {"shuffle", shuffle},
+               {"samples", samples},
+               {"fingerprint", std::to_string(fingerprint)}};
+  if (weights != 0) json["weights"] = std::to_string(weights);
+  return json.dump();
 }
 
 LoaderState LoaderState::from_json(std::string_view json) {
@@ -68,9 +70,13 @@ LoaderState LoaderState::from_json(std::string_view json) {
                              ", and this Feedline reads up to ", kVersion, ". Upgrade Feedline."));
   }
   if (version < 1) refuse(concat("there is no format version ", version));
-  return {integer_at(object, "epoch"),   integer_at(object, "cursor"),
-          decimal_at(object, "seed"),    string_at(object, "shuffle"),
-          integer_at(object, "samples"), decimal_at(object, "fingerprint")};
+  return {integer_at(object, "epoch"),
+          integer_at(object, "cursor"),
+          decimal_at(object, "seed"),
+          string_at(object, "shuffle"),
+          integer_at(object, "samples"),
+          decimal_at(object, "fingerprint"),
+          object.contains("weights") ? decimal_at(object, "weights") : 0};
 }
 
 }  // namespace feedline

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/text.h"
-#include "io/file.h"
 
 namespace feedline {
 namespace {
@@ -33,34 +32,27 @@ std::vector<T> slice(const std::vector<T>& items, RowRange rows) {
 }  // namespace
 
 BatchBuilder::BatchBuilder(const Blueprint& blueprint)
-    : blueprint_(blueprint), strings_(blueprint.layout.entries.size()) {
+    : blueprint_(blueprint),
+      rows_(blueprint.reading, blueprint.plan.schema()),
+      strings_(blueprint.layout.entries.size()) {
   for (const BatchLayout::Entry& entry : blueprint.layout.entries) {
     columns_.emplace_back(entry.output, blueprint.destination, entry.route);
   }
 }
 
 std::int64_t BatchBuilder::begin(detail::PlanStream& plans) {
-  plans.next(plan_);
-  const std::int64_t rows = std::ssize(plan_.indices);
+  const std::int64_t rows = rows_.begin(plans);
   for (Column& column : columns_) column.begin(rows);
-  std::memcpy(columns_.back().address(0), plan_.valid.data(), rows);
   return rows;
 }
 
 void BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
   if (blueprint_.plan.copies_rows() && try_read_rows(lane, first, count)) return;
-  for (std::int64_t row = first; row < first + count; ++row) {
-    try {
-      fill_row(lane, row);
-    } catch (...) {
-      const std::lock_guard lock(failure_mutex_);
-      if (failures_++ == 0 || row < first_failed_row_) {
-        first_failed_row_ = row;
-        first_failure_ = std::current_exception();
-      }
-    }
-    for (Value& value : lane.sample) value.clear();
-  }
+  const auto write = [&](Sample& sample, std::int64_t row) {
+    ColumnSink sink(columns_, row);
+    blueprint_.plan.run(sample, rows_.plan().keys[row], lane.workspace, sink);
+  };
+  for (std::int64_t row = first; row < first + count; ++row) rows_.fill(row, lane.sample, write);
 }
 
 bool BatchBuilder::try_read_rows(Lane& lane, std::int64_t first, std::int64_t count) {
@@ -69,29 +61,21 @@ bool BatchBuilder::try_read_rows(Lane& lane, std::int64_t first, std::int64_t co
     for (std::size_t field = 0; field < blueprint_.plan.schema().size(); ++field) {
       lane.addresses.push_back(columns_[field].address(first));
     }
-    return blueprint_.source.read_rows(std::span(plan_.indices).subspan(first, count),
-                                       lane.addresses);
+    return blueprint_.reading.source.read_rows(
+        std::span(rows_.plan().indices).subspan(first, count), lane.addresses);
   } catch (...) {
     return false;  // Reading one by one finds the sample that is to blame.
   }
 }
 
-void BatchBuilder::fill_row(Lane& lane, std::int64_t row) {
-  blueprint_.source.read(plan_.indices[row], lane.sample);
-  for (Value& value : lane.sample) {
-    if (value.form() == Value::Form::kLocated) fetch(value);
-  }
-  ColumnSink sink(columns_, row);
-  blueprint_.plan.run(lane.sample, plan_.keys[row], lane.workspace, sink);
-}
-
-void BatchBuilder::seal() {
-  if (failures_ > 0) throw_row_error();
+std::int64_t BatchBuilder::seal() {
+  rows_.check();
   check_image_sizes();
+  std::memcpy(columns_.back().address(0), rows_.plan().valid.data(), rows_.plan().valid.size());
   for (std::size_t position = 0; position < columns_.size(); ++position) {
     const BatchLayout::Entry& entry = blueprint_.layout.entries[position];
     Column& column = columns_[position];
-    for (std::int64_t row = 0; entry.lengths_of && row < std::ssize(plan_.indices); ++row) {
+    for (std::int64_t row = 0; entry.lengths_of && row < std::ssize(rows_.plan().indices); ++row) {
       std::memcpy(column.address(row), columns_[*entry.lengths_of].shape_of(row).data(),
                   sizeof(std::int64_t));
     }
@@ -101,28 +85,7 @@ void BatchBuilder::seal() {
       cargo_.push_back(column.take_cargo());
     }
   }
-}
-
-void BatchBuilder::throw_row_error() const {
-  const auto throw_named = [&](std::string cause) {
-    if (failures_ > 1) cause += concat(" (and ", failures_ - 1, " more in this batch)");
-    std::throw_with_nested(
-        DataError(name_of(first_failed_row_), plan_.indices[first_failed_row_], cause));
-  };
-  try {
-    std::rethrow_exception(first_failure_);
-  } catch (const DeviceError&) {
-    throw;  // No fault of the sample's.
-  } catch (const DataError& error) {
-    throw_named(error.cause());
-  } catch (const std::bad_alloc&) {
-    throw_named("there is not enough memory to process it");
-  } catch (const std::exception& error) {
-    throw_named(error.what());
-  } catch (...) {
-    throw_named("the source or an op threw something that is no std::exception");
-  }
-  std::terminate();
+  return 0;
 }
 
 void BatchBuilder::check_image_sizes() const {
@@ -132,25 +95,17 @@ void BatchBuilder::check_image_sizes() const {
     const auto size_text = [&](std::int64_t row) {
       return concat(column.shape_of(row)[2], "x", column.shape_of(row)[1]);
     };
-    throw DataError(name_of(*odd), plan_.indices[*odd],
-                    concat("its image comes out at ", size_text(*odd),
-                           ", and the batch's first at ", size_text(0),
-                           ". Add an op that gives one size, such as Resize((height, width)), "
-                           "CenterCrop or RandomResizedCrop"));
-  }
-}
-
-std::string BatchBuilder::name_of(std::int64_t row) const {
-  try {
-    return blueprint_.source.name(plan_.indices[row]);
-  } catch (...) {
-    return {};  // The error at hand matters more.
+    throw rows_.error_at(
+        *odd, concat("its image comes out at ", size_text(*odd), ", and the batch's first at ",
+                     size_text(0),
+                     ". Add an op that gives one size, such as Resize((height, width)), "
+                     "CenterCrop or RandomResizedCrop"));
   }
 }
 
 Batch BatchBuilder::ship(Shipment& shipment) {
   std::vector<std::vector<Tensor>> tensors = blueprint_.destination.ship(cargo_, shipment);
-  const std::int64_t rows = std::ssize(plan_.indices);
+  const std::int64_t rows = std::ssize(rows_.plan().indices);
   std::vector<Batch> parts;
   for (std::size_t part = 0; part < tensors.size(); ++part) {
     const std::shared_ptr<detail::BatchData> data =
@@ -172,8 +127,8 @@ Batch BatchBuilder::ship(Shipment& shipment) {
 std::shared_ptr<detail::BatchData> BatchBuilder::describe_rows(RowRange rows) const {
   auto data = std::make_shared<detail::BatchData>();
   data->fields = blueprint_.layout.fields;
-  data->indices = slice(plan_.indices, rows);
-  data->valid = slice(plan_.valid, rows);
+  data->indices = slice(rows_.plan().indices, rows);
+  data->valid = slice(rows_.plan().valid, rows);
   data->columns.resize(columns_.size());
   for (std::size_t position = 0; position < columns_.size(); ++position) {
     if (!strings_[position].empty())
@@ -186,8 +141,7 @@ void BatchBuilder::clear() {
   for (Column& column : columns_) column.clear();
   for (std::vector<std::string>& strings : strings_) strings.clear();
   cargo_.clear();
-  failures_ = 0;
-  first_failure_ = nullptr;
+  rows_.clear();
 }
 
 }  // namespace feedline

@@ -1,6 +1,5 @@
 #include "feedline/loader.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/text.h"
@@ -15,11 +14,6 @@ using detail::Session;
 Session& live(const std::shared_ptr<Session>& session) {
   if (!session) throw Error("this loader or epoch was moved from");
   return *session;
-}
-
-Deadline deadline_after(std::chrono::nanoseconds timeout) {
-  constexpr std::chrono::nanoseconds kLongest = std::chrono::years(100);  // Or the sum overflows.
-  return Clock::now() + std::min(timeout, kLongest);
 }
 
 /// The default stream exists on every GPU. Any other belongs to one.
@@ -40,7 +34,7 @@ std::vector<Stream> checked(std::vector<Stream> streams, const std::vector<Devic
 
 Epoch::Epoch(std::shared_ptr<Session> session, std::vector<Stream> streams)
     : session_(std::move(session)), streams_(std::move(streams)) {
-  live(session_).check_usable();
+  live(session_).engine().lock_open();
 }
 
 Epoch& Epoch::operator=(Epoch&& other) noexcept {
@@ -94,8 +88,12 @@ void Loader::load_state_dict(const LoaderState& state) {
   live(session_).restore(state);
 }
 
+std::vector<DataError> Loader::errors() const {
+  return live(session_).errors();
+}
+
 LoaderStats Loader::stats() const {
-  return live(session_).stats();
+  return live(session_).engine().stats();
 }
 
 std::string Loader::explain() const {
@@ -107,23 +105,23 @@ Device Loader::device() const {
 }
 
 const std::vector<Device>& Loader::devices() const {
-  return live(session_).devices();
+  return live(session_).engine().devices();
 }
 
 void Loader::trim() {
-  live(session_).trim();
+  live(session_).engine().trim();
 }
 
 void Loader::close() {
-  if (session_) session_->close();
+  if (session_) session_->engine().close();
 }
 
 namespace detail {
 
 Loader LoaderAccess::make(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options,
-                          Allocator host_allocator) {
+                          Hooks hooks) {
   return Loader(make_shared_unless_forked<Session>(std::move(source), std::move(ops), options,
-                                                   std::move(host_allocator)));
+                                                   std::move(hooks)));
 }
 
 Epoch LoaderAccess::epoch(Loader& loader) {

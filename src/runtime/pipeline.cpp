@@ -24,13 +24,22 @@ class Pipeline::Slot final : public Scheduler::Job {
 
   bool run_rows(int lane, std::int64_t first, std::int64_t count) noexcept override {
     if (pipeline_.is_stale(*this)) return false;
-    builder.fill(pipeline_.lanes_[lane], first, count);
-    return true;
+    if (sealed) {
+      builder.complete(first, count);
+    } else {
+      builder.fill(pipeline_.lanes_[lane], first, count);
+    }
+    return !sealed;
   }
 
   void finish() noexcept override {
-    attempt([&] { builder.seal(); });
-    pipeline_.publish_finished(*this);
+    bool submitted = false;  // Once it is, the slot is no longer ours to look at.
+    attempt([&] {
+      const std::int64_t pieces = std::exchange(sealed, true) ? 0 : builder.seal();
+      if (pieces > 0) pipeline_.scheduler_.submit(*this, pieces, Scheduler::Turn::kFirst);
+      submitted = pieces > 0;
+    });
+    if (!submitted) pipeline_.publish_finished(*this);
   }
 
   /// Runs a step unless the batch has failed or is unwanted. What it throws becomes the outcome.
@@ -48,6 +57,7 @@ class Pipeline::Slot final : public Scheduler::Job {
   Shipment shipment;
   Outcome outcome;
   std::uint64_t generation = 0;
+  bool sealed = false;
   bool finished = false;  // Guarded by order_mutex_.
 
  private:
@@ -71,10 +81,10 @@ Pipeline::~Pipeline() {
   scheduler_.wait_until_idle();
 }
 
-void Pipeline::start(std::unique_ptr<detail::PlanStream> plans) {
+void Pipeline::start(std::shared_ptr<detail::PlanStream> plans) {
   {
     const std::lock_guard lock(plans_mutex_);
-    new_plans_ = std::move(plans);
+    plans_ = std::move(plans);
     ++generation_;
   }
   front();  // Recycles what was ready.
@@ -104,14 +114,14 @@ void Pipeline::feed() {
   // Under the default policy it would take the core of the trainer that wakes it.
   const sched_param no_priority = {};
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
-  std::unique_ptr<detail::PlanStream> plans;
+  Slot* slot = nullptr;
   Clock::time_point last_launch = Clock::now();
   while (true) {
     const std::uint64_t ticket = freed_.ticket();
     if (stopping_) return;
-    Slot* slot = nullptr;
-    if (generation_ > 0 && free_.pop(slot)) {
-      launch(*slot, plans);
+    if (slot == nullptr) slot = take_free_slot();
+    if (slot != nullptr && launch(*slot)) {
+      slot = nullptr;
       last_launch = Clock::now();
     } else {
       const Clock::time_point now = Clock::now();
@@ -120,21 +130,31 @@ void Pipeline::feed() {
   }
 }
 
-void Pipeline::launch(Slot& slot, std::unique_ptr<detail::PlanStream>& plans) {
+Pipeline::Slot* Pipeline::take_free_slot() {
+  Slot* slot = nullptr;
+  if (!free_.pop(slot)) return nullptr;
   // The slot's last batch may still be on its way to the GPU. This is the only thread that waits
   // for a copy, and it does so before it takes a plan, which could go stale meanwhile.
   try {
-    slot.shipment.settle();
+    slot->shipment.settle();
   } catch (...) {
-    slot.outcome.error = std::current_exception();
+    slot->outcome.error = std::current_exception();
   }
+  return slot;
+}
+
+bool Pipeline::launch(Slot& slot) {
+  std::shared_ptr<detail::PlanStream> plans;
   {
     const std::lock_guard lock(plans_mutex_);
-    if (new_plans_) plans = std::move(new_plans_);
+    plans = plans_;
     slot.generation = generation_;
   }
+  if (!plans || !plans->has_next()) return false;
+  if (slot.outcome.error) plans->skip();  // The error takes that batch's place.
   {
     const std::lock_guard lock(order_mutex_);
+    slot.sealed = false;
     slot.finished = false;
     in_progress_.push_back(&slot);
   }
@@ -144,6 +164,7 @@ void Pipeline::launch(Slot& slot, std::unique_ptr<detail::PlanStream>& plans) {
     submitted = true;
   });
   if (!submitted) publish_finished(slot);
+  return true;
 }
 
 void Pipeline::publish_finished(Slot& finished) {
@@ -154,7 +175,10 @@ void Pipeline::publish_finished(Slot& finished) {
     while (!in_progress_.empty() && in_progress_.front()->finished) {
       Slot& slot = *in_progress_.front();
       in_progress_.erase(in_progress_.begin());
-      slot.attempt([&] { slot.outcome.batch = slot.builder.ship(slot.shipment); });
+      slot.attempt([&] {
+        slot.outcome.replaced = slot.builder.rows().replaced();
+        slot.outcome.batch = slot.builder.ship(slot.shipment);
+      });
       slot.builder.clear();
       if (is_stale(slot)) {
         slot.outcome = {};

@@ -30,6 +30,7 @@ namespace feedline {
 struct Outcome {
   std::optional<Batch> batch;
   std::exception_ptr error;
+  std::vector<std::exception_ptr> replaced;  ///< As BatchRows::replaced.
 };
 
 /// Turns a stream of plans into outcomes, in order, and up to `prefetch` ahead. Its methods are for
@@ -44,7 +45,9 @@ class Pipeline {
   ~Pipeline();
 
   /// Discards all that was prefetched, and goes on with `plans`.
-  void start(std::unique_ptr<detail::PlanStream> plans);
+  void start(std::shared_ptr<detail::PlanStream> plans);
+  /// For when a stream that had run dry has a plan again.
+  void look_for_plans() { freed_.notify(); }
 
   /// The next outcome, or null if it is not ready.
   const Outcome* front();
@@ -55,7 +58,9 @@ class Pipeline {
   class Slot;
 
   void feed();
-  void launch(Slot& slot, std::unique_ptr<detail::PlanStream>& plans);
+  Slot* take_free_slot();
+  /// False if there is no plan for it yet.
+  bool launch(Slot& slot);
   void publish_finished(Slot& finished);
   bool is_stale(const Slot& slot) const;
 
@@ -74,7 +79,7 @@ class Pipeline {
   // Work from before the latest start() is stale: it is skipped, and never delivered.
   std::atomic<std::uint64_t> generation_ = 0;
   std::mutex plans_mutex_;
-  std::unique_ptr<detail::PlanStream> new_plans_;  // Until the feeder takes them.
+  std::shared_ptr<detail::PlanStream> plans_;
   std::atomic<bool> stopping_ = false;
 
   Scheduler scheduler_;

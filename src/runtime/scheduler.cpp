@@ -19,15 +19,16 @@ Scheduler::Scheduler(int threads) : threads_(threads), arena_(threads), free_lan
   std::iota(free_lanes_.rbegin(), free_lanes_.rend(), 0);
 }
 
-void Scheduler::submit(Job& job, std::int64_t rows) {
+void Scheduler::submit(Job& job, std::int64_t rows, Turn turn) {
   std::vector<int> lanes;
   {
     const std::lock_guard lock(mutex_);
     const auto wanted =
-        std::min<std::ptrdiff_t>(std::ssize(free_lanes_), divide_up(rows, run_length_));
+        std::min<std::ptrdiff_t>(std::ssize(free_lanes_), divide_up(rows, run_length(turn)));
     lanes.assign(free_lanes_.end() - wanted, free_lanes_.end());
-    unclaimed_.push_back(&job);
+    unclaimed_.insert(turn == Turn::kFirst ? unclaimed_.begin() : unclaimed_.end(), &job);
     free_lanes_.resize(free_lanes_.size() - wanted);
+    job.turn_ = turn;
     job.rows_ = rows;
     job.claimed_ = 0;
     job.done_ = 0;
@@ -51,7 +52,7 @@ void Scheduler::work(int lane) noexcept {
   while (!unclaimed_.empty()) {
     Job& job = *unclaimed_.front();
     const std::int64_t first = job.claimed_;
-    const std::int64_t count = std::min(run_length_, job.rows_ - first);
+    const std::int64_t count = std::min(run_length(job.turn_), job.rows_ - first);
     job.claimed_ += count;
     if (job.claimed_ == job.rows_) unclaimed_.pop_front();
 

@@ -15,18 +15,22 @@ namespace feedline {
 /// that turn out to be quick are claimed in runs.
 class Scheduler {
  public:
+  /// kFirst is for a few large pieces that end a batch. They are claimed one by one.
+  enum class Turn : std::uint8_t { kLast, kFirst };
+
   class Job {
    public:
     virtual ~Job() = default;
 
     /// `lane` is below the thread count, and no two calls have the same one at once.
-    /// Returns false if it skipped them, so that their speed means nothing.
+    /// Returns false if their speed says nothing about other rows', as when it skipped them.
     virtual bool run_rows(int lane, std::int64_t first, std::int64_t count) noexcept = 0;
     /// Called once, after all rows, by the worker that ran the last. It may submit the job again.
     virtual void finish() noexcept = 0;
 
    private:
     friend class Scheduler;
+    Turn turn_ = Turn::kLast;
     std::int64_t rows_ = 0;
     std::int64_t claimed_ = 0;
     std::int64_t done_ = 0;
@@ -38,10 +42,11 @@ class Scheduler {
   ~Scheduler() { wait_until_idle(); }
 
   /// `rows` is at least 1. If this throws, the job was not taken.
-  void submit(Job& job, std::int64_t rows);
+  void submit(Job& job, std::int64_t rows, Turn turn = Turn::kLast);
   void wait_until_idle();
 
  private:
+  std::int64_t run_length(Turn turn) const { return turn == Turn::kFirst ? 1 : run_length_; }
   /// A task: it works until no row is left to claim, and never waits for more.
   void work(int lane) noexcept;
 

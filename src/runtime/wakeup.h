@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -11,6 +12,11 @@ namespace feedline {
 using Clock = std::chrono::steady_clock;
 /// Absent for a wait without end.
 using Deadline = std::optional<Clock::time_point>;
+
+inline Deadline deadline_after(std::chrono::nanoseconds timeout) {
+  constexpr std::chrono::nanoseconds kLongest = std::chrono::years(100);  // Or the sum overflows.
+  return Clock::now() + std::min(timeout, kLongest);
+}
 
 /// Lets threads sleep until a lock-free queue may have changed. Take a ticket, look at the queue,
 /// and only then wait: a notify() after the ticket was taken is never missed.

@@ -87,7 +87,7 @@ class HostAllocator : public testing::Test {
       });
     };
     return detail::LoaderAccess::make(pictures(12), training_ops(),
-                                      {.batch_size = 2, .prefetch = 1}, allocate);
+                                      {.batch_size = 2, .prefetch = 1}, {allocate});
   }
 
   std::atomic<bool> refusing = false;

@@ -12,7 +12,7 @@ struct BatchPlan {
   std::vector<std::uint8_t> valid;    ///< Zero for a row that only fills the batch.
 };
 
-/// An endless sequence of batch plans. The runtime reads it ahead, from one thread of its own, and
+/// A sequence of batch plans. The runtime reads it ahead, from one thread of its own, and
 /// knows nothing of epochs, ranks or shuffling.
 class PlanStream {
  public:
@@ -21,8 +21,15 @@ class PlanStream {
   PlanStream& operator=(const PlanStream&) = delete;
   virtual ~PlanStream() = default;
 
+  /// Whether next() may be called now.
+  virtual bool has_next() { return true; }
   /// Overwrites `plan` with the next one, which has at least one row.
   virtual void next(BatchPlan& plan) = 0;
+
+  void skip() {
+    BatchPlan unused;
+    next(unused);
+  }
 };
 
 }  // namespace feedline::detail
