@@ -1,0 +1,25 @@
+// Changes that mix the channels of each pixel. Grey is ITU-R 601 luma, rounded as Pillow rounds it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "feedline/scene.h"
+
+namespace feedline {
+
+/// Either may have 1 or 3 channels, and they may be the same pixels.
+void write_gray(Pixels from, Pixels to);
+/// The sum of what write_gray() would make of each pixel.
+std::uint64_t sum_gray(Pixels pixels);
+
+// The rest need three channels.
+
+/// Multiplies each level's distance from its pixel's grey by `factor`, which is not negative.
+void scale_saturation(Pixels pixels, double factor);
+/// Moves each pixel's hue in HSV by `turns` of the colour wheel.
+void turn_hue(Pixels pixels, double turns);
+/// Channel c becomes what channel `sources[c]` was.
+void permute_channels(Pixels pixels, std::array<int, 3> sources);
+
+}  // namespace feedline
