@@ -1,1 +1,233 @@
-__all__: list[str] = []
+"""Ops that change colours, and the policies that mix them with changes of geometry."""
+
+import enum
+from collections.abc import Sequence
+
+from feedline import _core
+from feedline._arguments import integer, real, repeated, several, text
+from feedline._geometry_arguments import (
+    FillLike,
+    InterpolationLike,
+    Ints,
+    parse_fill,
+    parse_interpolation,
+)
+from feedline._ops import Op
+
+__all__ = [
+    "AutoAugment",
+    "ColorJitter",
+    "GaussianBlur",
+    "Grayscale",
+    "RandAugment",
+    "RandomAdjustSharpness",
+    "RandomAutocontrast",
+    "RandomEqualize",
+    "RandomGrayscale",
+    "RandomInvert",
+    "RandomPhotometricDistort",
+    "RandomPosterize",
+    "RandomSolarize",
+    "TrivialAugmentWide",
+]
+
+Jitter = float | Sequence[float] | None
+
+
+def _jitter(name: str, value: Jitter) -> list[float]:
+    return several(real, name, 0 if value is None else value, (1, 2))
+
+
+class ColorJitter(Op):
+    """Changes brightness, contrast, saturation and hue by random amounts, in a random order.
+
+    Args:
+        brightness: How far the factor may be from 1, or its (low, high).
+        contrast: Likewise.
+        saturation: Likewise.
+        hue: How far the colour wheel may turn either way, up to 0.5; or the turn's (low, high).
+    """
+
+    def __init__(
+        self,
+        brightness: Jitter = None,
+        contrast: Jitter = None,
+        saturation: Jitter = None,
+        hue: Jitter = None,
+    ) -> None:
+        self._build(
+            _core.color_jitter,
+            _jitter("brightness", brightness),
+            _jitter("contrast", contrast),
+            _jitter("saturation", saturation),
+            _jitter("hue", hue),
+        )
+
+
+class RandomPhotometricDistort(Op):
+    """SSD's jitter. The first four arguments are the (low, high) of ColorJitter's changes.
+
+    Each change, and a shuffle of the channels, has probability `p`.
+    """
+
+    def __init__(
+        self,
+        brightness: Sequence[float] = (0.875, 1.125),
+        contrast: Sequence[float] = (0.5, 1.5),
+        saturation: Sequence[float] = (0.5, 1.5),
+        hue: Sequence[float] = (-0.05, 0.05),
+        p: float = 0.5,
+    ) -> None:
+        self._build(
+            _core.random_photometric_distort,
+            several(real, "brightness", brightness, (2,)),
+            several(real, "contrast", contrast, (2,)),
+            several(real, "saturation", saturation, (2,)),
+            several(real, "hue", hue, (2,)),
+            real("p", p),
+        )
+
+
+class Grayscale(Op):
+    """Makes the image grey, with 1 channel or with 3 equal ones."""
+
+    def __init__(self, num_output_channels: int = 1) -> None:
+        self._build(_core.grayscale, integer("num_output_channels", num_output_channels))
+
+
+class RandomGrayscale(Op):
+    """Makes the image grey with probability `p`, and keeps its number of channels."""
+
+    def __init__(self, p: float = 0.1) -> None:
+        self._build(_core.random_grayscale, real("p", p))
+
+
+class GaussianBlur(Op):
+    """Blurs the image. Its cost follows the deviation that is drawn, not the kernel's size.
+
+    Args:
+        kernel_size: An odd number of pixels, or (width, height).
+        sigma: The standard deviation in pixels, or the (low, high) to draw it from.
+    """
+
+    def __init__(self, kernel_size: Ints, sigma: float | Sequence[float] = (0.1, 2.0)) -> None:
+        sigmas = several(real, "sigma", sigma, (1, 2))
+        self._build(
+            _core.gaussian_blur,
+            repeated("kernel_size", kernel_size, (1, 2)),
+            [sigmas[0], sigmas[-1]],
+        )
+
+
+class RandomSolarize(Op):
+    """With probability `p`, inverts the levels from `threshold` up, on the scale of 0 to 255."""
+
+    def __init__(self, threshold: float, p: float = 0.5) -> None:
+        self._build(_core.random_solarize, real("threshold", threshold), real("p", p))
+
+
+class RandomPosterize(Op):
+    """With probability `p`, keeps only the highest `bits` bits of each level."""
+
+    def __init__(self, bits: int, p: float = 0.5) -> None:
+        self._build(_core.random_posterize, integer("bits", bits), real("p", p))
+
+
+class RandomEqualize(Op):
+    """With probability `p`, flattens each channel's histogram."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        self._build(_core.random_equalize, real("p", p))
+
+
+class RandomAutocontrast(Op):
+    """With probability `p`, stretches each channel to span the levels from 0 to 255."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        self._build(_core.random_autocontrast, real("p", p))
+
+
+class RandomInvert(Op):
+    """With probability `p`, takes each level from 255."""
+
+    def __init__(self, p: float = 0.5) -> None:
+        self._build(_core.random_invert, real("p", p))
+
+
+class RandomAdjustSharpness(Op):
+    """With probability `p`, smooths the image (a factor below 1) or sharpens it (above 1)."""
+
+    def __init__(self, sharpness_factor: float, p: float = 0.5) -> None:
+        self._build(
+            _core.random_adjust_sharpness, real("sharpness_factor", sharpness_factor), real("p", p)
+        )
+
+
+class RandAugment(Op):
+    """Makes several changes of colour or geometry, each one of fourteen, at one strength.
+
+    Args:
+        num_ops: How many changes.
+        magnitude: Their strength, from 0 to one less than `num_magnitude_bins`.
+        num_magnitude_bins: How many strengths there are.
+        interpolation: For shears and rotations: "nearest", "bilinear" or "bicubic".
+        fill: For what a change uncovers: a level, (red, green, blue), or a dict with "image" and
+            "mask". None is black.
+    """
+
+    def __init__(
+        self,
+        num_ops: int = 2,
+        magnitude: int = 9,
+        num_magnitude_bins: int = 31,
+        interpolation: InterpolationLike = "nearest",
+        fill: FillLike = None,
+    ) -> None:
+        self._build(
+            _core.rand_augment,
+            integer("num_ops", num_ops),
+            integer("magnitude", magnitude),
+            integer("num_magnitude_bins", num_magnitude_bins),
+            parse_interpolation(interpolation),
+            parse_fill(fill),
+        )
+
+
+class TrivialAugmentWide(Op):
+    """Makes one of RandAugment's changes, at a random strength from a wider range."""
+
+    def __init__(
+        self,
+        num_magnitude_bins: int = 31,
+        interpolation: InterpolationLike = "nearest",
+        fill: FillLike = None,
+    ) -> None:
+        self._build(
+            _core.trivial_augment_wide,
+            integer("num_magnitude_bins", num_magnitude_bins),
+            parse_interpolation(interpolation),
+            parse_fill(fill),
+        )
+
+
+class AutoAugment(Op):
+    """Draws one of 25 learnt pairs of changes, and makes each of the two with its own probability.
+
+    Args:
+        policy: "imagenet", "cifar10" or "svhn", or torchvision's AutoAugmentPolicy.
+        interpolation: As for RandAugment.
+        fill: As for RandAugment.
+    """
+
+    def __init__(
+        self,
+        policy: str | enum.Enum = "imagenet",
+        interpolation: InterpolationLike = "nearest",
+        fill: FillLike = None,
+    ) -> None:
+        self._build(
+            _core.auto_augment,
+            text("policy", policy),
+            parse_interpolation(interpolation),
+            parse_fill(fill),
+        )
