@@ -5,6 +5,7 @@ from feedline._array_sources import *
 from feedline._batch import Batch
 from feedline._cache import CacheUsage, cache_usage, clear_cache
 from feedline._color_ops import *
+from feedline._compose import *
 from feedline._devices import Gpu, devices
 from feedline._errors import ConfigError, DataError, DeviceError, Error, FeedlineWarning
 from feedline._file_sources import *
@@ -18,6 +19,7 @@ from feedline._ops import *
 from feedline._prefetch import Prefetcher, prefetch
 from feedline._sources import *
 from feedline._tensor import Tensor
+from feedline._transform import Transform
 from feedline._warp_ops import *
 
 __version__: str = _core.version

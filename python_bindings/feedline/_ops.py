@@ -1,6 +1,6 @@
 """The ops. Names, arguments, defaults and distributions are those of torchvision.transforms.v2."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, NoReturn
 
 from feedline import _core
@@ -8,6 +8,7 @@ from feedline._arguments import (
     boolean,
     dtype_name,
     real,
+    refuse,
     several,
     text,
 )
@@ -81,3 +82,21 @@ class Normalize(Op):
             several(real, "std", std, (1, 3)),
             text("dtype", dtype_name(dtype)),
         )
+
+
+def op_list(name: str, ops: object) -> list[Op]:
+    """The ops of a list. A Compose stands for a list of itself."""
+    if isinstance(ops, Op) and hasattr(ops, "transforms"):
+        return [ops]
+    if not isinstance(ops, Iterable) or isinstance(ops, str | Set | Mapping):
+        refuse(name, "a plain list of Feedline's ops", ops)
+    listed = list(ops)
+    for op in listed:
+        if not isinstance(op, Op) or not hasattr(op, "_native"):
+            hint = ", or a function inside Map" if callable(op) else ""
+            refuse("each op", f"one of Feedline's, such as RandomHorizontalFlip(){hint}", op)
+    return listed
+
+
+def natives(ops: Iterable[Op]) -> list[_core.Op]:
+    return [op._native for op in ops]

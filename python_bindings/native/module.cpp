@@ -17,5 +17,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_mixing_ops(module);
   python::bind_batch(module);
   python::bind_loader(module);
+  python::bind_transform(module);
   python::bind_devices(module);
 }

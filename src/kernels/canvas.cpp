@@ -20,24 +20,29 @@ void Canvas::begin(std::byte* image, Size size, int channels, const Finish& fini
                   reinterpret_cast<std::uintptr_t>(image) % kCacheLine == 0;
   if (dtype_ == DType::kUInt8) return;
 
-  if (interleaved_) packed_.take(static_cast<std::size_t>(size.width) * channels);
-  for (int line = 0; line < (interleaved_ ? 1 : channels); ++line) {
-    for (std::size_t at = 0; at < LevelPattern::kLength; ++at) {
-      const std::size_t channel = interleaved_ ? at % channels : line;
-      patterns_[line].offset[at] = finish.levels.offset[channel];
-      patterns_[line].scale[at] = finish.levels.scale[channel];
+  for (int channel = 0; channel < channels; ++channel) {
+    const float offset = finish.levels.offset[channel];
+    const float scale = finish.levels.scale[channel];
+    if (!interleaved_) {
+      patterns_[channel].offset.fill(offset);
+      patterns_[channel].scale.fill(scale);
+      continue;
+    }
+    for (std::size_t at = channel; at < LevelPattern::kLength; at += channels) {
+      patterns_[0].offset[at] = offset;
+      patterns_[0].scale[at] = scale;
     }
   }
 }
 
-void Canvas::write(int row, Planes<const std::uint8_t> levels) {
-  const std::size_t width = size_.width;
+void Canvas::write(int row, Planes<const std::uint8_t> levels, int rows) {
+  const std::size_t width = static_cast<std::size_t>(size_.width) * rows;
   if (interleaved_) {
     std::byte* line = image_ + row * line_bytes_;
     if (dtype_ == DType::kUInt8) {
       merge_pixels(levels, width, reinterpret_cast<std::uint8_t*>(line));
     } else {
-      merge_pixels(levels, width, packed_.data());
+      merge_pixels(levels, width, packed_.take(width * levels.channels));
       convert_levels(packed_.data(), width * levels.channels, patterns_[0], dtype_, bypass_cache_,
                      line);
     }

@@ -17,7 +17,8 @@ class Canvas {
  public:
   /// `read_soon` says that this thread will read the result back, so it should stay in the cache.
   void begin(std::byte* image, Size size, int channels, const Finish& finish, bool read_soon);
-  void write(int row, Planes<const std::uint8_t> levels);
+  /// Each of `levels`' lines holds `rows` rows, end to end.
+  void write(int row, Planes<const std::uint8_t> levels, int rows = 1);
   /// Must follow the last write, before another thread may read the image.
   void end() const;
 

@@ -15,6 +15,7 @@ namespace feedline::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using Wide = hn::CappedTag<std::uint8_t, 32>;
+using Narrow = hn::CappedTag<std::uint8_t, 16>;
 using Single = hn::CappedTag<std::uint8_t, 1>;
 
 // In both loops the last vector overlaps the one before it, so `count` must fill at least one.
@@ -42,7 +43,8 @@ void merge_with(D d, Planes<const std::uint8_t> planes, std::size_t count, std::
 }
 
 void split_rgb(const std::uint8_t* packed, std::size_t count, Planes<std::uint8_t> planes) {
-  if (count < hn::Lanes(Wide())) return split_with(Single(), packed, count, planes);
+  if (count < hn::Lanes(Narrow())) return split_with(Single(), packed, count, planes);
+  if (count < hn::Lanes(Wide())) return split_with(Narrow(), packed, count, planes);
   split_with(Wide(), packed, count, planes);
 }
 

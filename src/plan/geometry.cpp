@@ -5,7 +5,12 @@
 namespace feedline {
 namespace {
 
-/// Which of `length` samples shows at `position`, which may be outside them.
+bool is_inside(int start, int length, int side) {
+  return start >= 0 && length >= 0 && length <= side - start;
+}
+
+}  // namespace
+
 int padded_source(int position, int length, PaddingMode mode) {
   if (position >= 0 && position < length) return position;
   if (mode == PaddingMode::kConstant) return kFill;
@@ -16,11 +21,10 @@ int padded_source(int position, int length, PaddingMode mode) {
   return phase < length ? phase : period - phase - repeated_edge;
 }
 
-bool is_inside(int start, int length, int side) {
-  return start >= 0 && start + length <= side;
+bool is_inside(Rect area, Size image) {
+  return is_inside(area.top, area.height, image.height) &&
+         is_inside(area.left, area.width, image.width);
 }
-
-}  // namespace
 
 void Axis::reset(int length) {
   offset_ = 0;
@@ -89,9 +93,7 @@ void Geometry::reset(Size image) {
 }
 
 bool Geometry::try_crop(Rect window, PaddingMode mode, Color fill) {
-  const bool pads = !is_inside(window.top, window.height, rows_.length()) ||
-                    !is_inside(window.left, window.width, columns_.length());
-  if (pads && mode == PaddingMode::kConstant) {
+  if (!is_inside(window, size()) && mode == PaddingMode::kConstant) {
     if (fill_.value_or(fill) != fill) return false;
     fill_ = fill;
   }
@@ -127,8 +129,13 @@ void Geometry::shrink_input(RowReader& reader) {
   }
 }
 
-void Geometry::render(RowReader& reader, Resampler& resampler, Canvas& canvas) {
-  resampler.run(reader, rows_.job(), columns_.job(), fill_.value_or(Color{}), canvas);
+void Geometry::render(RowReader& reader, Renderer& renderer) {
+  const Color fill = fill_.value_or(Color{});
+  if (resized_) {
+    renderer.resampler.run(reader, rows_.job(), columns_.job(), fill, renderer.canvas);
+  } else {
+    renderer.copier.run(reader, rows_.job().picks, columns_.job().picks, fill, renderer.canvas);
+  }
 }
 
 }  // namespace feedline

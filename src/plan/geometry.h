@@ -4,9 +4,22 @@
 #include <vector>
 
 #include "feedline/view.h"
+#include "kernels/copier.h"
 #include "kernels/resampler.h"
 
 namespace feedline {
+
+/// Which of `length` samples shows at `position`, which may be outside them; or kFill.
+int padded_source(int position, int length, PaddingMode mode);
+
+bool is_inside(Rect area, Size image);
+
+/// The kernels that run a Geometry, with their memory.
+struct Renderer {
+  Resampler resampler;
+  Copier copier;
+  Canvas canvas;
+};
 
 /// One axis of a Geometry.
 class Axis {
@@ -60,7 +73,7 @@ class Geometry {
   /// Asks `reader` to shrink its image as far as the resize allows. Only render() may follow.
   void shrink_input(RowReader& reader);
 
-  void render(RowReader& reader, Resampler& resampler, Canvas& canvas);
+  void render(RowReader& reader, Renderer& renderer);
 
  private:
   Axis rows_;

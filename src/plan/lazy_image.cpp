@@ -1,68 +1,114 @@
 #include "plan/lazy_image.h"
 
-#include <cstdlib>
+#include <utility>
 
 #include "core/sample_limits.h"
+#include "kernels/level_table.h"
+#include "kernels/transpose.h"
+#include "kernels/warp.h"
 
 namespace feedline {
 namespace {
 
-void check_view(const View& view) {
-  const auto is_length = [](int length) { return length >= 1 && length <= kMaxSide; };
-  const auto is_start = [](int start) { return std::llabs(start) <= 2LL * kMaxSide; };
-  const Rect& window = view.window;
-  if (is_start(window.top) && is_start(window.left) && is_length(window.height) &&
-      is_length(window.width) && is_length(view.size.height) && is_length(view.size.width)) {
-    return;
-  }
-  throw DataError(concat("an op asked for an impossible view: a window of ", to_text(window.size()),
-                         " at ", to_text(Size(window.top, window.left)), ", resized to ",
-                         to_text(view.size)));
+View with_axes_swapped(View view) {
+  std::swap(view.window.top, view.window.left);
+  std::swap(view.window.height, view.window.width);
+  std::swap(view.size.height, view.size.width);
+  std::swap(view.flip_horizontal, view.flip_vertical);
+  return view;
 }
 
 }  // namespace
 
-void LazyImage::open(RowReader& reader, bool downscale) {
+void LazyImage::open(RowReader& reader, Orientation orientation, bool downscale) {
   reader_ = &reader;
-  downscale_ = downscale;
   geometry_.reset(reader.size());
+  geometry_.flip(orientation.flip_horizontal, orientation.flip_vertical);
+  transposed_ = orientation.transpose;
+  table_.reset();
+  downscale_ = downscale;
   stage_is_current_ = false;
 }
 
 void LazyImage::apply(const View& view) {
-  check_view(view);
-  while (!geometry_.try_crop(view.window, view.padding_mode, view.fill)) evaluate();
-  while (!geometry_.try_resize(view.size, view.filter)) evaluate();
-  geometry_.flip(view.flip_horizontal, view.flip_vertical);
+  if (table_) pixels();
+  const View stored = transposed_ ? with_axes_swapped(view) : view;
+  while (!geometry_.try_crop(stored.window, stored.padding_mode, stored.fill)) evaluate_views();
+  while (!geometry_.try_resize(stored.size, stored.filter)) evaluate_views();
+  geometry_.flip(stored.flip_horizontal, stored.flip_vertical);
   stage_is_current_ = false;
 }
 
-Pixels LazyImage::pixels() {
-  if (!stage_is_current_) evaluate();
-  stage_is_current_ = true;
-  return {stages_.at(stage_).data(), size(), reader_->channels()};
+void LazyImage::apply(const Warp& warp) {
+  const auto [from, to] = redraw(warp.size, channels());
+  warp_pixels(from, warp, to);
 }
 
-void LazyImage::evaluate() {
-  const Size size = this->size();
-  const int channels = reader_->channels();
+void LazyImage::apply(const LevelTable& table) {
+  if (!table_) {
+    table_ = table;
+    return;
+  }
+  for (int channel = 0; channel < channels(); ++channel) {
+    for (std::uint8_t& level : (*table_)[channel]) level = table[channel][level];
+  }
+}
+
+Pixels LazyImage::pixels() {
+  if (!stage_is_current_) evaluate_views();
+  Pixels current = {stages_.at(stage_).data(), geometry_.size(), channels()};
+  if (transposed_) {
+    const Pixels upright = take_spare_stage(size(), channels());
+    transpose(current.data, current.size.height, current.size.width, channels(), upright.data);
+    adopt(current = upright);
+    transposed_ = false;
+  }
+  if (table_) map_levels(current, *table_);
+  table_.reset();
+  return current;
+}
+
+Scene::Redraw LazyImage::redraw(Size size, int channels) {
+  const Pixels from = pixels();
+  const Pixels to = take_spare_stage(size, channels);
+  adopt(to);
+  return {from, to};
+}
+
+Pixels LazyImage::take_spare_stage(Size size, int channels) {
   check_pixel_limit(size);
+  Pixels stage = {nullptr, size, channels};
+  stage.data = stages_.at(1 - stage_).take(stage.bytes() + kLineSlack);
+  return stage;
+}
+
+void LazyImage::adopt(Pixels stage) {
   stage_ = 1 - stage_;
-  std::uint8_t* packed =
-      stages_.at(stage_).take(static_cast<std::size_t>(size.height) * size.width * channels);
-  render(reinterpret_cast<std::byte*>(packed), {.levels = {}, .layout = Layout::kNHWC}, true);
-  open(stage_reader_.emplace(packed, size, channels));
+  reader_ = &stage_reader_.emplace(stage.data, stage.size, stage.channels);
+  geometry_.reset(stage.size);
+  downscale_ = false;
+  stage_is_current_ = true;
+}
+
+void LazyImage::evaluate_views() {
+  const Pixels stage = take_spare_stage(geometry_.size(), channels());
+  render(reinterpret_cast<std::byte*>(stage.data), {.levels = {}, .layout = Layout::kNHWC}, true);
+  adopt(stage);
 }
 
 void LazyImage::write(std::byte* destination, const Finish& finish, bool read_soon) {
+  if (transposed_ || table_) pixels();
   render(destination, finish, read_soon);
-  for (Scratch<std::uint8_t>& stage : stages_) stage.release_if_large();
 }
 
 void LazyImage::render(std::byte* destination, const Finish& finish, bool read_soon) {
-  canvas_.begin(destination, size(), reader_->channels(), finish, read_soon);
+  renderer_.canvas.begin(destination, geometry_.size(), channels(), finish, read_soon);
   if (downscale_) geometry_.shrink_input(*reader_);
-  geometry_.render(*reader_, resampler_, canvas_);
+  geometry_.render(*reader_, renderer_);
+}
+
+void LazyImage::release_if_large() {
+  for (Scratch<std::uint8_t>& stage : stages_) stage.release_if_large();
 }
 
 }  // namespace feedline

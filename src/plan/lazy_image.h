@@ -5,42 +5,51 @@
 
 #include "core/finish.h"
 #include "core/row_reader.h"
-#include "feedline/op.h"
-#include "kernels/canvas.h"
+#include "feedline/scene.h"
 #include "kernels/packed_reader.h"
-#include "kernels/resampler.h"
 #include "plan/geometry.h"
+#include "plan/orientation.h"
 
 namespace feedline {
 
 /// An image on its way through the ops. Views pile up unevaluated until someone needs pixels, or
-/// until the next one cannot be composed with them. One thread reuses it for sample after sample.
+/// until the next one cannot be composed with them, and so do level tables. One thread reuses it
+/// for sample after sample. Its methods mean what Scene's do, and trust their arguments.
 class LazyImage {
  public:
   /// `reader` must live until write() has returned. For `downscale`, see DecodeOptions.
-  void open(RowReader& reader, bool downscale = false);
+  void open(RowReader& reader, Orientation orientation = {}, bool downscale = false);
 
-  Size size() const { return geometry_.size(); }
+  Size size() const { return Orientation{.transpose = transposed_}.applied_to(geometry_.size()); }
+  int channels() const { return reader_->channels(); }
 
-  /// Throws DataError for an impossible view.
   void apply(const View& view);
-
-  /// Evaluates what has piled up. The caller may change the pixels until its next call.
+  void apply(const Warp& warp);
+  void apply(const LevelTable& table);
   Pixels pixels();
+  Scene::Redraw redraw(int channels) { return redraw(size(), channels); }
 
   /// The last pass, straight into the image's final place.
   void write(std::byte* destination, const Finish& finish, bool read_soon);
 
+  void release_if_large();
+
  private:
-  void evaluate();
+  Scene::Redraw redraw(Size size, int channels);
+  Pixels take_spare_stage(Size size, int channels);
+  void adopt(Pixels stage);
+  /// Runs the views so far. The transposition and the table stay pending.
+  void evaluate_views();
   void render(std::byte* destination, const Finish& finish, bool read_soon);
 
+  // The image is what the reader gives, after the geometry, the transposition and the table.
   RowReader* reader_ = nullptr;
-  bool downscale_ = false;
   Geometry geometry_;
-  Resampler resampler_;
-  Canvas canvas_;
+  bool transposed_ = false;
+  std::optional<LevelTable> table_;
+  bool downscale_ = false;
 
+  Renderer renderer_;
   // A pass reads one of these and writes the other.
   std::array<Scratch<std::uint8_t>, 2> stages_;
   int stage_ = 0;

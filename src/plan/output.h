@@ -44,7 +44,7 @@ class RowSink {
   /// Memory for the given output at this shape; a string's shape is its length.
   virtual std::byte* reserve(std::size_t output, const Shape& shape) = 0;
   /// For an output with a device_finish: a patch to write after it, and after the earlier ones.
-  virtual void defer(std::size_t output, int view, const Patch& patch) = 0;
+  virtual void defer(std::size_t /*output*/, int /*view*/, const Patch& /*patch*/) {}
 };
 
 }  // namespace feedline

@@ -3,135 +3,114 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/tensors.h"
 #include "core/text.h"
-#include "plan/schema_checks.h"
+#include "feedline/ops/views.h"
 
 namespace feedline {
 namespace {
 
-bool is_image(const Field& field) {
-  return field.kind == Kind::kImage;
-}
+/// A few bad samples at the start must not keep a SampleOp from seeing an example.
+constexpr int kExampleAttempts = 8;
 
-std::unique_ptr<RowReader> open_value(const Value& value, DecodeMemory& memory,
-                                      IndexStore* indexes) {
-  const auto* data = reinterpret_cast<const std::uint8_t*>(value.bytes().data());
-  if (value.form() == Value::Form::kBytes)
-    return open_image({data, value.bytes().size()}, memory, indexes);
-  const Shape& shape = value.shape();
-  return std::make_unique<MemoryReader>(
-      data, Size(static_cast<int>(shape[0]), static_cast<int>(shape[1])),
-      static_cast<int>(shape[2]));
-}
+class Tidy {
+ public:
+  explicit Tidy(Workspace& workspace) : workspace_(workspace) {}
+  Tidy(const Tidy&) = delete;
+  Tidy& operator=(const Tidy&) = delete;
+  ~Tidy() { workspace_.release_if_large(); }
 
-/// A (channels, height, width) view of memory that the batch owns.
-Tensor lend_image(std::byte* data, const Finish& finish, const Shape& shape) {
-  Shape strides;
-  if (finish.interleaved()) strides = {1, shape[2] * shape[0], shape[0]};
-  return {host_storage(Buffer(Buffer(), data)), data, finish.levels.dtype, shape,
-          std::move(strides)};
-}
+ private:
+  Workspace& workspace_;
+};
 
 }  // namespace
 
-Plan::Plan(Schema schema, std::vector<AnyOp> ops, Layout layout, std::string gpus,
-           IndexStore* indexes)
-    : schema_(std::move(schema)),
-      recipe_(std::move(ops)),
-      gpus_(std::move(gpus)),
-      indexes_(indexes) {
-  check_schema(schema_);
-  if (!recipe_.empty() && std::none_of(schema_.begin(), schema_.end(), is_image)) {
-    throw ConfigError("the ops work on images, and the source has none. Leave the ops out.");
+Plan::Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
+           IndexStore* indexes, const ExampleReader& read_example)
+    : schema_(std::move(schema)) {
+  StageInput input = {schema_, "the source's", {}, indexes};
+  std::vector<AnyOp> flat = spliced(ops);
+  if (const Decode* decode = flat.empty() ? nullptr : as<Decode>(flat.front())) {
+    input.decoding = decode->options();
+    flat.erase(flat.begin());
   }
-  for (const Field& field : schema_) {
-    outputs_.push_back(is_image(field) ? plan_image(field, layout) : Output{field});
+  std::vector<Step> steps = to_steps(flat);
+  mixing_ = Mixing::take_from(steps);
+
+  std::vector<Step> pending;
+  bool has_views = false;  // From there on a SampleOp is misplaced, as the stage will say.
+  for (Step& step : steps) {
+    has_views = has_views || as<Views>(step.op) != nullptr;
+    if (has_views || as<SampleOp>(step.op) == nullptr) {
+      pending.push_back(std::move(step));
+      continue;
+    }
+    Detour& detour = detours_.emplace_back(std::move(input), pending, std::move(step));
+    learn_output(detour, read_example);
+    input = detour.next_input();
+    pending.clear();
   }
+  last_stage_ = std::make_unique<Stage>(std::move(input), pending, Target{layout, std::move(gpus)});
+  if (mixing_) mixing_->check(outputs());
+  copies_rows_ = detours_.empty() && last_stage_->copies_rows();
 }
 
-Output Plan::plan_image(const Field& field, Layout layout) const {
-  const int channels = static_cast<int>(field.shape[2]);
-  std::optional<Size> size;
-  if (field.shape[0] != kVarying && field.shape[1] != kVarying) {
-    size = Size(static_cast<int>(field.shape[0]), static_cast<int>(field.shape[1]));
+void Plan::learn_output(Detour& detour, const ExampleReader& read_example) {
+  for (int attempt = 0; read_example && attempt < kExampleAttempts; ++attempt) {
+    Sample sample(schema_);
+    Sample example(detour.given());
+    try {
+      if (!read_example(attempt, sample)) break;
+      const auto workspace = std::make_unique<Workspace>();
+      detour.prepare(run_detours(detours_.size() - 1, sample, attempt, *workspace), attempt,
+                     *workspace, example);
+    } catch (const std::exception&) {
+      continue;  // It will be reported at its batch.
+    }
+    return detour.learn_output(&example);
   }
-  size = recipe_.output_size(size);
-
-  Output output = {field, {recipe_.levels(channels), layout}};
-  if (!gpus_.empty() && recipe_.converts() && !recipe_.has_value_ops()) {
-    output.device_finish = std::exchange(output.host_finish, {});
-  }
-  output.field.dtype = output.host_finish.levels.dtype;
-  output.field.shape = {channels, size ? size->height : kVarying, size ? size->width : kVarying};
-  return output;
+  detour.learn_output(nullptr);
 }
 
-bool Plan::copies_rows() const {
-  return std::all_of(outputs_.begin(), outputs_.end(), [](const Output& output) {
-    return !is_image(output.field) && output.has_fixed_shape();
-  });
+void Plan::expect_batches_of(std::int64_t rows) const {
+  const Op* op = last_stage_->size_drawn_by();
+  if (op == nullptr || rows == 1) return;
+  throw ConfigError(
+      concat(op->describe(),
+             " gives each image a size of its own, and a batch needs "
+             "one size. Add Resize((height, width)), Letterbox or a crop after it, or use "
+             "batch_size=1."));
 }
 
 void Plan::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const {
-  for (std::size_t position = 0; position < schema_.size(); ++position) {
-    const Value& value = sample[position];
-    check_value(schema_[position], value);
-    if (is_image(schema_[position])) {
-      run_image(position, value, key, workspace, sink);
-      continue;
-    }
-    const bool is_string = outputs_[position].is_string();
-    if (is_string) workspace.shape = {std::ssize(value.bytes())};
-    std::copy(value.bytes().begin(), value.bytes().end(),
-              sink.reserve(position, is_string ? workspace.shape : value.shape()));
-  }
+  const Tidy tidy(workspace);
+  last_stage_->run(run_detours(detours_.size(), sample, key, workspace), key, workspace, sink);
 }
 
-void Plan::run_image(std::size_t position, const Value& value, std::uint64_t key,
-                     Workspace& workspace, RowSink& sink) const {
-  const Output& output = outputs_[position];
-  const std::unique_ptr<RowReader> reader = open_value(value, workspace.decoding, indexes_);
-  LazyImage& image = workspace.image;
-  image.open(*reader, recipe_.decoding().downscale);
-  recipe_.apply_pixel_stage(image, key);
-
-  check_pixel_limit(image.size());
-  Shape& shape = workspace.shape;
-  shape = {reader->channels(), image.size().height, image.size().width};
-  if (!matches(shape, output.field.shape)) {
-    throw DataError(concat("its image comes out as ", to_text(shape),
-                           ", though the schema and the ops promised ",
-                           to_text(output.field.shape)));
+Sample& Plan::run_detours(std::size_t count, Sample& sample, std::uint64_t key,
+                          Workspace& workspace) const {
+  std::vector<Sample>& samples = workspace.samples;
+  for (std::size_t next = samples.size() / 2; next < count; ++next) {
+    samples.reserve(2 * count);  // So that both are added, or neither.
+    Sample given(detours_[next].given());
+    Sample returned(detours_[next].returned());
+    samples.push_back(std::move(given));
+    samples.push_back(std::move(returned));
   }
-  std::byte* destination = sink.reserve(position, shape);
-  image.write(destination, output.host_finish, recipe_.has_value_ops());
-  workspace.decoding.release_if_large();
-  if (recipe_.has_value_ops()) {
-    recipe_.apply_value_stage(lend_image(destination, output.host_finish, shape), key);
+  Sample* current = &sample;
+  for (std::size_t at = 0; at < count; ++at) {
+    detours_[at].prepare(*current, key, workspace, samples[2 * at]);
+    current = &samples[2 * at + 1];
+    detours_[at].replace(samples[2 * at], key, *current);
   }
+  return *current;
 }
 
 std::string Plan::explain() const {
   std::string text;
-  for (const Output& output : outputs_) {
-    text += output.field.name + ": ";
-    if (output.is_string()) {
-      text += "a list on the host\n";
-    } else if (!is_image(output.field)) {
-      text += concat(Choice(output.field.dtype).name(), " ", to_text(output.field.shape),
-                     output.is_ragged() ? ", padded, with lengths in " + output.count_name() : "",
-                     "\n");
-    } else {
-      const Finish& finish = output.device_finish ? *output.device_finish : output.host_finish;
-      text += concat(
-          Choice(finish.levels.dtype).name(), " ", to_text(output.field.shape), " in ",
-          Choice(finish.layout).name(), "\n  decode only the region that the first pass reads",
-          indexes_ != nullptr ? ", through the seek index" : "",
-          recipe_.decoding().downscale ? ", shrunk as far as its resize allows" : "", "\n  ",
-          join(recipe_.explain(output.device_finish ? gpus_ : ""), "\n  "), "\n");
-    }
-  }
+  for (const Detour& detour : detours_) text += detour.explain();
+  text += last_stage_->explain("write into the batch");
+  if (mixing_) text += concat("on the whole batch: ", mixing_->describe(), "\n");
   return text;
 }
 

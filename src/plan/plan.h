@@ -1,67 +1,66 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "codecs/codecs.h"
-#include "core/finish.h"
-#include "feedline/op.h"
-#include "feedline/sample.h"
-#include "feedline/schema.h"
-#include "plan/lazy_image.h"
-#include "plan/output.h"
-#include "plan/recipe.h"
+#include "plan/detour.h"
+#include "plan/mixing.h"
+#include "plan/stage.h"
 
 namespace feedline {
 
-/// The memory that one thread works in.
-struct Workspace {
-  LazyImage image;
-  DecodeMemory decoding;
-  Shape shape;
-};
+/// Fills a sample with the `attempt`-th example of the source, as Plan::run takes it, or returns
+/// false if there is no such one. It may throw.
+using ExampleReader = std::function<bool(std::int64_t attempt, Sample& sample)>;
 
 /// What happens to each sample between the source and the batch. Immutable, and free of threads
 /// and I/O: any number of workers run it at once, each with its own Workspace.
 class Plan {
  public:
   /// `gpus` names the devices that batches go to, and is empty for the host. `indexes` must outlive
-  /// the plan, or be null to decode without seeking. Throws ConfigError.
-  Plan(Schema schema, std::vector<AnyOp> ops, Layout layout, std::string gpus,
-       IndexStore* indexes = nullptr);
+  /// the plan, or be null to decode without seeking. `read_example` is used only here, and only
+  /// for a SampleOp. Throws ConfigError.
+  Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
+       IndexStore* indexes = nullptr, const ExampleReader& read_example = {});
 
+  /// The source's.
   const Schema& schema() const { return schema_; }
-  /// One for each field of the schema.
-  const std::vector<Output>& outputs() const { return outputs_; }
-  /// Whether every field is copied as it is, at a fixed size.
-  bool copies_rows() const;
+  const std::vector<Output>& outputs() const { return last_stage_->outputs(); }
+  /// Whether each of the source's fields is copied as it is, at a fixed size.
+  bool copies_rows() const { return copies_rows_; }
 
   /// Throws ConfigError if the ops draw a size for each image, so that no two can share a batch.
-  void expect_batches_of(std::int64_t /*rows*/) const {}
+  void expect_batches_of(std::int64_t rows) const;
 
   /// No value of `sample` may still be a location. Throws DataError, or what an op throws.
   void run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const;
 
   /// One of the mixing ops, which all agree on classes and label field; null if there is none. It
   /// applies to every image output. Labels are still written as class numbers.
-  const MixOp* mixer() const { return nullptr; }
+  const MixOp* mixer() const { return mixing_ ? &mixing_->op() : nullptr; }
   /// A batch's mix, unless a choice skips it. `key` is that of its first row.
-  std::optional<Mix> draw_mix(Size /*image*/, std::uint64_t /*key*/) const { return {}; }
+  std::optional<Mix> draw_mix(Size image, std::uint64_t key) const {
+    return mixing_ ? mixing_->draw(image, key) : std::nullopt;
+  }
 
   std::string explain() const;
 
  private:
-  Output plan_image(const Field& field, Layout layout) const;
-  void run_image(std::size_t position, const Value& value, std::uint64_t key, Workspace& workspace,
-                 RowSink& sink) const;
+  void learn_output(Detour& detour, const ExampleReader& read_example);
+  /// Runs the first `count` detours, and returns the last one's result.
+  Sample& run_detours(std::size_t count, Sample& sample, std::uint64_t key,
+                      Workspace& workspace) const;
 
   Schema schema_;
-  Recipe recipe_;
-  std::string gpus_;
-  IndexStore* indexes_;
-  std::vector<Output> outputs_;
+  std::deque<Detour> detours_;
+  std::unique_ptr<const Stage> last_stage_;
+  std::optional<Mixing> mixing_;
+  bool copies_rows_ = false;
 };
 
 }  // namespace feedline

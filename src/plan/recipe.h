@@ -2,51 +2,57 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/levels.h"
-#include "feedline/op.h"
-#include "feedline/ops/decode.h"
-#include "plan/lazy_image.h"
+#include "plan/step.h"
 
 namespace feedline {
 
-/// A list of ops, checked and sorted into its stages. Immutable.
+/// What is known of an image before any is read.
+struct ImageType {
+  std::optional<Size> size;
+  int channels = 3;
+  DType dtype = DType::kUInt8;
+  /// The op that leaves each image at a size of its own, if there is one.
+  const Op* size_drawn_by = nullptr;
+};
+
+/// The ops for one image, checked and sorted into those before the conversion to floats and those
+/// after it. Immutable.
 class Recipe {
  public:
-  /// Throws ConfigError if the ops cannot run in this order.
-  explicit Recipe(std::vector<AnyOp> ops);
+  /// Throws ConfigError if the ops cannot run in this order on such images.
+  Recipe(std::vector<Step> steps, const ImageType& input);
 
-  const DecodeOptions& decoding() const { return decoding_; }
-  bool empty() const { return ops_.empty(); }
-  bool converts() const { return convert_ != nullptr; }
-  bool has_value_ops() const { return first_value_op_ < ops_.size(); }
+  const ImageType& output() const { return output_; }
+  /// Of the conversion, or just the type if there is none.
+  const LevelMap& levels() const { return levels_; }
+  const ConvertOp* converter() const { return converter_; }
 
-  /// The size of every result, if the ops fix it. Throws ConfigError if they refuse `input`.
-  std::optional<Size> output_size(std::optional<Size> input) const;
-  /// Throws ConfigError if the conversion is for another number of channels.
-  LevelMap levels(int channels) const;
+  std::span<const Step> scene_steps() const { return std::span(steps_).first(scene_steps_); }
+  std::span<const Step> value_steps() const {
+    return std::span(steps_).subspan(scene_steps_ + (converter_ != nullptr ? 1 : 0));
+  }
+  /// Whether an op must see the floats on the host.
+  bool reads_values() const { return reads_values_; }
+  /// The most patches that the value steps can write into one image.
+  int most_patches() const;
 
-  /// The ops before the conversion, and those after it.
-  void apply_pixel_stage(LazyImage& image, std::uint64_t key) const;
-  void apply_value_stage(const Tensor& image, std::uint64_t key) const;
-
-  /// A line for each pass over the pixels. `converted_on` names the device that converts, unless
-  /// that is part of the last pass.
-  std::vector<std::string> explain(const std::string& converted_on) const;
+  void run_scene_steps(Scene& scene, std::uint64_t key) const;
 
  private:
-  struct Step {
-    const GeometricOp* geometric;
-    const PixelOp* pixel;
-  };
-
-  DecodeOptions decoding_;
-  std::vector<AnyOp> ops_;   // Without Decode.
-  std::vector<Step> steps_;  // For the first ops_.
-  const ConvertOp* convert_ = nullptr;
-  std::size_t first_value_op_ = 0;
+  std::vector<Step> steps_;
+  std::size_t scene_steps_ = 0;
+  const ConvertOp* converter_ = nullptr;
+  bool reads_values_ = false;
+  LevelMap levels_;
+  ImageType output_;
 };
+
+/// What an eraser draws. Throws DataError if that lies outside the image.
+std::optional<Patch> draw_patch(const EraseOp& eraser, Size image, Rng& rng);
 
 }  // namespace feedline

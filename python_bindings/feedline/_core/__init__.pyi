@@ -12,6 +12,7 @@ from .mixing_ops import *
 from .ops import *
 from .python_source import *
 from .sources import *
+from .transform import *
 
 version: str
 dtypes: list[str]

@@ -1,0 +1,73 @@
+#include "plan/live_scene.h"
+
+#include <cstdlib>
+
+#include "core/sample_limits.h"
+#include "core/text.h"
+#include "plan/matrix.h"
+
+namespace feedline {
+namespace {
+
+bool is_possible(Size size) {
+  return size.height >= 1 && size.height <= kMaxSide && size.width >= 1 && size.width <= kMaxSide;
+}
+
+void check_view(const View& view) {
+  const auto is_start = [](int start) { return std::llabs(start) <= 2LL * kMaxSide; };
+  const Rect& window = view.window;
+  if (is_start(window.top) && is_start(window.left) && is_possible(window.size()) &&
+      is_possible(view.size)) {
+    return;
+  }
+  throw DataError(concat("an op asked for an impossible view: a window of ", to_text(window.size()),
+                         " at ", to_text(Size(window.top, window.left)), ", resized to ",
+                         to_text(view.size)));
+}
+
+}  // namespace
+
+void LiveScene::annotate(const Value* boxes, std::optional<Size> mask_size) {
+  box_list.open(boxes);
+  has_masks_ = mask_size.has_value();
+  if (mask_size) mask_map.open(*mask_size);
+  transform = kIdentity;
+}
+
+template <typename Move>
+void LiveScene::move(const Move& change) {
+  const Matrix forward = forward_map(change);
+  image.apply(change);
+  box_list.move(forward, change.size);
+  if (has_masks_) mask_map.apply(change);
+  transform = compose(transform, forward);
+}
+
+void LiveScene::apply(const View& view) {
+  const bool changes_nothing = view.window == View::whole(size()).window && view.size == size() &&
+                               !view.flip_horizontal && !view.flip_vertical;
+  if (changes_nothing) return;
+  check_view(view);
+  move(view);
+}
+
+void LiveScene::apply(const Warp& warp) {
+  if (!is_possible(warp.size)) {
+    throw DataError(concat("an op asked for a warp to the impossible size ", to_text(warp.size)));
+  }
+  move(warp);
+}
+
+Scene::Redraw LiveScene::redraw(int channels) {
+  if (channels != 1 && channels != 3) {
+    throw DataError(concat("an op asked for an image of ", channels, " channels, not 1 or 3"));
+  }
+  return image.redraw(channels);
+}
+
+void LiveScene::release_if_large() {
+  image.release_if_large();
+  mask_map.release_if_large();
+}
+
+}  // namespace feedline

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "feedline/scene.h"
+#include "plan/box_list.h"
+#include "plan/lazy_image.h"
+#include "plan/mask_map.h"
+
+namespace feedline {
+
+/// The Scene that ops are given. It checks what they ask for, and passes each move on to the image
+/// and to whichever annotations the sample has. One thread reuses it for sample after sample.
+class LiveScene final : public Scene {
+ public:
+  /// Follows image.open(), or stands alone for a sample whose image no op can move.
+  /// `boxes` and `mask_size` are absent if the sample has none.
+  void annotate(const Value* boxes, std::optional<Size> mask_size);
+
+  Size size() const override { return image.size(); }
+  int channels() const override { return image.channels(); }
+  void apply(const View& view) override;
+  void apply(const Warp& warp) override;
+  void apply(const LevelTable& table) override { image.apply(table); }
+  Pixels pixels() override { return image.pixels(); }
+  Redraw redraw(int channels) override;
+  std::span<Box> boxes() override { return box_list.boxes(); }
+  void keep_boxes(std::span<const std::uint8_t> keep) override { box_list.keep(keep); }
+
+  void release_if_large();
+
+  LazyImage image;
+  BoxList box_list;
+  MaskMap mask_map;
+  Matrix transform = {};  ///< From the image as it was opened to the image as it is.
+
+ private:
+  template <typename Move>
+  void move(const Move& change);
+
+  bool has_masks_ = false;
+};
+
+}  // namespace feedline

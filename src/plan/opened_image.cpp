@@ -1,0 +1,46 @@
+#include "plan/opened_image.h"
+
+#include "core/text.h"
+
+namespace feedline {
+
+OpenedImage::OpenedImage(const Value& value, int channels, std::optional<Size> annotated,
+                         const DecodeOptions& options, IndexStore* indexes, Workspace& workspace) {
+  const Bytes bytes = {reinterpret_cast<const std::uint8_t*>(value.bytes().data()),
+                       value.bytes().size()};
+  RowReader* reader = nullptr;
+  Orientation orientation;
+  if (value.form() == Value::Form::kBytes) {
+    decoder_ = open_image(bytes, workspace.decoding, indexes);
+    reader = decoder_.get();
+    const Orientation upright = Orientation::from_exif(exif_orientation(bytes));
+    // Annotations belong to the orientation that has their size, whichever was asked for.
+    const std::optional<Size> expected = annotated ? annotated : value.expected_size();
+    const bool size_decides = expected && upright.applied_to(reader->size()) != reader->size();
+    if (size_decides ? expected != reader->size() : options.orient) orientation = upright;
+  } else {
+    const Shape& shape = value.shape();
+    reader =
+        &pixels_.emplace(bytes.data(), Size(static_cast<int>(shape[0]), static_cast<int>(shape[1])),
+                         static_cast<int>(shape[2]));
+  }
+  check_annotated_size(orientation.applied_to(reader->size()), value, annotated);
+  claim_.emplace(reader->size());
+  if (channels < reader->channels()) {
+    workspace.gray.open(*reader);
+    reader = &workspace.gray;
+  }
+  workspace.scene.image.open(*reader, orientation, options.downscale);
+}
+
+void check_annotated_size(Size size, const Value& image, std::optional<Size> masks) {
+  const auto check = [&](std::optional<Size> expected, const char* what) {
+    if (expected.value_or(size) == size) return;
+    throw DataError(concat("its image is ", size.width, "x", size.height, ", but ", what,
+                           expected->width, "x", expected->height));
+  };
+  check(image.expected_size(), "was annotated at ");
+  check(masks, "its mask is ");
+}
+
+}  // namespace feedline

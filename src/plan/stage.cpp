@@ -1,0 +1,210 @@
+#include "plan/stage.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.h"
+#include "feedline/ops/views.h"
+#include "plan/narration.h"
+#include "plan/opened_image.h"
+#include "plan/schema_checks.h"
+
+namespace feedline {
+namespace {
+
+bool is_views(const Step& step) {
+  return as<Views>(step.op) != nullptr;
+}
+
+Size image_size(const Shape& shape) {
+  return {static_cast<int>(shape[0]), static_cast<int>(shape[1])};
+}
+
+std::string describe_fields(const Schema& schema) {
+  std::vector<std::string> names;
+  for (const Field& field : schema) names.push_back(field.name);
+  return join(names);
+}
+
+std::string describe_annotation(const Output& output) {
+  const Field& field = output.field;
+  if (output.is_string()) return field.name + ": a list on the host\n";
+  const bool moves = field.kind == Kind::kMask || field.kind == Kind::kBoxes;
+  return concat(field.name, ": ", Choice(field.dtype).name(), " ", to_text(field.shape),
+                moves ? ", moved with the image" : "", field.per_box ? ", a row for each box" : "",
+                output.is_ragged() ? ", padded, with lengths in " + output.count_name() : "", "\n");
+}
+
+}  // namespace
+
+Stage::Stage(StageInput input, const std::vector<Step>& steps, Target target)
+    : input_(std::move(input)), target_(std::move(target)), annotations_(input_.schema) {
+  const Schema& schema = input_.schema;
+  check_schema(input_.owner, schema);
+  for (std::size_t position = 0; position < schema.size(); ++position) {
+    if (schema[position].kind == Kind::kImage) images_.push_back(plan_image(position, steps));
+  }
+  check_ops_suit_fields(steps);
+
+  std::optional<ImageType> first_image;
+  if (!images_.empty()) first_image = images_.front().branches.front().recipe().output();
+  auto image = images_.begin();
+  for (const Field& field : schema) {
+    first_output_.push_back(outputs_.size());
+    if (field.kind != Kind::kImage) {
+      outputs_.push_back({Annotations::output_field(field, first_image)});
+      continue;
+    }
+    for (const Branch& branch : (image++)->branches) outputs_.push_back(branch.output());
+  }
+  check_batch_names(outputs_);
+}
+
+Stage::Image Stage::plan_image(std::size_t position, const std::vector<Step>& steps) {
+  const Field& field = input_.schema[position];
+  const bool to_gray = input_.decoding.mode == ColorMode::kGray && field.dtype == DType::kUInt8;
+  ImageType type = {{}, to_gray ? 1 : static_cast<int>(field.shape[2]), field.dtype};
+  if (field.shape[0] != kVarying && field.shape[1] != kVarying) type.size = image_size(field.shape);
+  Image image = {position, type.channels, {}, {}};
+
+  const auto views = std::find_if(steps.begin(), steps.end(), is_views);
+  if (views == steps.end()) {
+    image.branches.emplace_back(field.name, Recipe(steps, type), std::nullopt, target_);
+    return image;
+  }
+  views_place_ = views->place;
+  const ImageType shared = image.trunk.emplace(std::vector(steps.begin(), views), type).output();
+  if (shared.dtype != DType::kUInt8) {
+    throw ConfigError("Views takes uint8 pixels. Move Normalize after it, or into its lists.");
+  }
+  for (const Views::Group& group : as<Views>(views->op)->groups()) {
+    std::vector<AnyOp> ops = group.ops;
+    std::for_each(views + 1, steps.end(), [&](const Step& step) { ops.push_back(step.op); });
+    image.branches.emplace_back(group.name, Recipe(to_steps(ops), shared), group.count, target_);
+  }
+  return image;
+}
+
+void Stage::check_ops_suit_fields(const std::vector<Step>& steps) const {
+  if (steps.empty()) return;
+  if (images_.empty()) {
+    throw ConfigError(concat(steps.front().op->describe(), " works on images, and ", input_.owner,
+                             " fields (", describe_fields(schema()),
+                             ") have none. Leave the ops out, or use Map."));
+  }
+  if (images_.front().trunk && (images_.size() > 1 || annotations_.follow_image())) {
+    throw ConfigError(concat("Views takes one image, with no masks or boxes, and ", input_.owner,
+                             " fields are ", describe_fields(schema()),
+                             ". Use a source of images alone, or drop the rest in a Map."));
+  }
+  const auto check_boxes = [&](const Step& step) {
+    if (annotations_.have_boxes() || step.scene == nullptr || !step.scene->needs_boxes())
+      return false;
+    throw ConfigError(concat(step.op->describe(), " needs boxes, and ", input_.owner, " fields (",
+                             describe_fields(schema()), ") have none. Leave it out."));
+  };
+  for (const Step& step : steps) step.any(check_boxes);
+  for (const Branch& branch : images_.front().branches) {
+    for (const Step& step : branch.recipe().scene_steps()) step.any(check_boxes);
+  }
+}
+
+bool Stage::copies_rows() const {
+  return images_.empty() && !annotations_.follow_image() &&
+         std::all_of(outputs_.begin(), outputs_.end(), std::mem_fn(&Output::has_fixed_shape));
+}
+
+const Op* Stage::size_drawn_by() const {
+  for (const Image& image : images_) {
+    for (const Branch& branch : image.branches) {
+      if (const Op* op = branch.recipe().output().size_drawn_by) return op;
+    }
+  }
+  return nullptr;
+}
+
+void Stage::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const {
+  for (std::size_t position = 0; position < schema().size(); ++position) {
+    check_value(input_.owner, schema()[position], sample[position]);
+  }
+  std::optional<Size> mask_size = annotations_.prepare(sample, input_.decoding.orient, workspace);
+  if (images_.empty()) {
+    workspace.scene.annotate(annotations_.boxes(sample), mask_size);
+    write_annotations(sample, workspace, sink);
+  }
+  for (const Image& image : images_) {
+    // Later images get the boxes too, so that an op which looks at them draws alike for all.
+    workspace.scene.annotate(annotations_.boxes(sample), mask_size);
+    run_image(image, sample, std::exchange(mask_size, std::nullopt), key, workspace, sink);
+    if (&image == images_.data()) write_annotations(sample, workspace, sink);
+  }
+}
+
+void Stage::run_image(const Image& image, Sample& sample, std::optional<Size> mask_size,
+                      std::uint64_t key, Workspace& workspace, RowSink& sink) const {
+  const Value& value = sample[image.position];
+  const std::size_t output = first_output_[image.position];
+  if (schema()[image.position].dtype != DType::kUInt8) {
+    check_annotated_size(image_size(value.shape()), value, mask_size);
+    return image.branches.front().write_floats(value, key, workspace, sink, output);
+  }
+  const OpenedImage opened(value, image.channels, mask_size, input_.decoding, input_.indexes,
+                           workspace);
+  if (!image.trunk) return image.branches.front().write_scene(key, workspace, sink, output);
+
+  image.trunk->run_scene_steps(workspace.scene, key);
+  const Pixels shared = workspace.scene.pixels();
+  for (std::size_t group = 0; group < image.branches.size(); ++group) {
+    image.branches[group].write_views(shared, derive_key(derive_key(key, views_place_), group),
+                                      workspace, sink, output + group);
+  }
+}
+
+void Stage::write_annotations(Sample& sample, Workspace& workspace, RowSink& sink) const {
+  for (std::size_t position = 0; position < schema().size(); ++position) {
+    const Field& field = schema()[position];
+    if (field.kind == Kind::kImage) continue;
+    Annotations::write(field, sample[position], workspace, sink, first_output_[position]);
+  }
+}
+
+std::string Stage::explain(const std::string& last_pass) const {
+  std::string text;
+  auto image = images_.begin();
+  for (std::size_t position = 0; position < schema().size(); ++position) {
+    text += schema()[position].kind == Kind::kImage
+                ? explain_image(*image++, last_pass)
+                : describe_annotation(outputs_[first_output_[position]]);
+  }
+  return text;
+}
+
+std::string Stage::explain_image(const Image& image, const std::string& last_pass) const {
+  const auto indented = [](const std::vector<std::string>& lines) {
+    return concat("  ", join(lines, "\n  "), "\n");
+  };
+  const Field& field = schema()[image.position];
+  std::string decoding;
+  if (field.dtype == DType::kUInt8) {
+    decoding =
+        concat("  decode only the region that the first pass reads",
+               input_.indexes != nullptr ? ", through the seek index" : "",
+               input_.decoding.downscale ? ", shrunk as far as its resize allows" : "", "\n");
+  }
+  std::string text;
+  if (image.trunk) {
+    text = concat(field.name, ": shared by its views\n", std::exchange(decoding, ""),
+                  indented(narrate(*image.trunk, "keep for the views", "")));
+  }
+  for (const Branch& branch : image.branches) {
+    const Output& output = branch.output();
+    const Finish& finish = output.device_finish.value_or(output.host_finish);
+    text += concat(
+        output.field.name, ": ", Choice(finish.levels.dtype).name(), " ",
+        to_text(output.field.shape), " in ", Choice(finish.layout).name(), "\n", decoding,
+        indented(narrate(branch.recipe(), last_pass, output.device_finish ? target_.gpus : "")));
+  }
+  return text;
+}
+
+}  // namespace feedline

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "codecs/codecs.h"
+#include "feedline/sample.h"
+#include "kernels/gray_reader.h"
+#include "plan/live_scene.h"
+
+namespace feedline {
+
+/// The memory that one thread works in, for one plan.
+struct Workspace {
+  DecodeMemory decoding;
+  GrayReader gray;
+  LiveScene scene;
+  LiveScene view;               ///< One of the views that are made from `scene`.
+  std::vector<Sample> samples;  ///< What goes into each SampleOp, and what comes out.
+  Value spare;
+  Shape shape;
+
+  /// After each sample, so that a huge one costs nothing once it is done.
+  void release_if_large() {
+    decoding.release_if_large();
+    scene.release_if_large();
+    view.release_if_large();
+    for (Sample& sample : samples) {
+      for (Value& value : sample) value.clear();
+    }
+    spare.clear();
+  }
+};
+
+}  // namespace feedline

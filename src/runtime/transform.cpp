@@ -1,0 +1,176 @@
+#include "feedline/transform.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "core/tensors.h"
+#include "core/text.h"
+#include "io/file.h"
+#include "plan/plan.h"
+
+namespace feedline {
+namespace {
+
+using Fields = std::vector<std::pair<std::string, Tensor>>;
+
+class TensorSink final : public RowSink {
+ public:
+  explicit TensorSink(const std::vector<Output>& outputs)
+      : outputs_(outputs), tensors_(outputs.size()) {}
+
+  std::byte* reserve(std::size_t position, const Shape& shape) override {
+    const Output& output = outputs_[position];
+    if (output.is_string()) {
+      throw ConfigError(concat("a Transform gives only numbers, and \"", output.field.name,
+                               "\" is text or bytes. Drop that field."));
+    }
+    const DType dtype = output.field.dtype;
+    const auto storage = host_storage(allocate_host(bytes_of(dtype, shape)));
+    tensors_[position] = output.field.kind == Kind::kImage
+                             ? image_tensor(storage, dtype, shape, output.host_finish.layout)
+                             : Tensor(storage, storage->data(), dtype, shape);
+    return storage->data();
+  }
+
+  Fields take() {
+    Fields fields;
+    for (std::size_t at = 0; at < outputs_.size(); ++at) {
+      fields.emplace_back(outputs_[at].field.name, std::move(tensors_[at].value()));
+    }
+    return fields;
+  }
+
+ private:
+  const std::vector<Output>& outputs_;
+  std::vector<std::optional<Tensor>> tensors_;
+};
+
+void load(const Transform::Image& image, Value& value) {
+  if (const auto* path = std::get_if<std::filesystem::path>(&image)) {
+    value.locate({path->native()});
+    fetch(value);
+  } else if (const auto* pixels = std::get_if<Pixels>(&image)) {
+    const Shape shape = {pixels->size.height, pixels->size.width, pixels->channels};
+    const std::span<std::uint8_t> copy = value.allocate<std::uint8_t>(shape);
+    std::copy_n(pixels->data, copy.size(), copy.begin());
+  } else {
+    const auto bytes = std::get<std::span<const std::byte>>(image);
+    std::copy(bytes.begin(), bytes.end(), value.allocate_bytes(bytes.size()).begin());
+  }
+}
+
+}  // namespace
+
+/// Grey and colour images each need a plan, made when the first one comes, since the ops may suit
+/// only one of them and a SampleOp learns its fields from an example.
+class Transform::Runner {
+ public:
+  Runner(const std::vector<AnyOp>& ops, const TransformOptions& options)
+      : ops_(spliced(ops)), options_(options) {
+    const auto replaces = [](const AnyOp& op) { return as<SampleOp>(op) != nullptr; };
+    if (std::none_of(ops_.begin(), ops_.end(), replaces)) any_plan();
+  }
+
+  std::unique_ptr<const Plan> any_plan() const {
+    try {
+      return make_plan(3, nullptr);
+    } catch (const ConfigError&) {
+      const std::exception_ptr for_color = std::current_exception();
+      try {
+        return make_plan(1, nullptr);
+      } catch (const ConfigError&) {
+        std::rethrow_exception(for_color);
+      }
+    }
+  }
+
+  Fields run(const Image& image, std::optional<std::uint64_t> seed) {
+    const auto* pixels = std::get_if<Pixels>(&image);
+    const int channels = pixels != nullptr ? pixels->channels : 3;
+    if (channels != 1 && channels != 3) {
+      throw ConfigError(concat("an image has 1 or 3 channels, not ", channels));
+    }
+    std::unique_ptr<Desk> desk = take_desk(channels, image);
+    load(image, desk->sample[0]);
+    TensorSink sink(desk->plan->outputs());
+    desk->plan->run(desk->sample, seed ? scramble(*seed) : derive_key(options_.seed, calls_++),
+                    desk->workspace, sink);
+    desk->sample[0].clear();
+    Fields fields = sink.take();
+
+    const std::lock_guard lock(mutex_);
+    idle_.at(channels / 3).push_back(std::move(desk));
+    return fields;
+  }
+
+ private:
+  /// What one call works with. The next call reuses it.
+  struct Desk {
+    explicit Desk(std::unique_ptr<const Plan> given)
+        : plan(std::move(given)), sample(plan->schema()) {}
+
+    std::unique_ptr<const Plan> plan;
+    Sample sample;
+    Workspace workspace;
+  };
+
+  std::unique_ptr<const Plan> make_plan(int channels, const Image* example) const {
+    const auto read_example = [&](std::int64_t attempt, Sample& sample) {
+      if (example == nullptr || attempt > 0) return false;
+      load(*example, sample[0]);
+      return true;
+    };
+    auto plan =
+        std::make_unique<const Plan>(Schema{Field::image("image", {kVarying, kVarying, channels})},
+                                     ops_, options_.layout, "", nullptr, read_example);
+    if (plan->mixer() == nullptr) return plan;
+    throw ConfigError(
+        concat(plan->mixer()->describe(),
+               " mixes a batch's rows, and a Transform has one image. Leave it out."));
+  }
+
+  std::unique_ptr<Desk> take_desk(int channels, const Image& image) {
+    std::vector<std::unique_ptr<Desk>>& idle = idle_.at(channels / 3);
+    std::unique_lock lock(mutex_);
+    if (idle.empty()) {
+      lock.unlock();  // Planning may run a user's op.
+      return std::make_unique<Desk>(make_plan(channels, &image));
+    }
+    std::unique_ptr<Desk> desk = std::move(idle.back());
+    idle.pop_back();
+    return desk;
+  }
+
+  std::vector<AnyOp> ops_;
+  TransformOptions options_;
+  std::atomic<std::uint64_t> calls_ = 0;
+  std::mutex mutex_;
+  std::array<std::vector<std::unique_ptr<Desk>>, 2> idle_;  // For grey, and for colour.
+};
+
+Transform::Transform(const std::vector<AnyOp>& ops, const TransformOptions& options)
+    : runner_(std::make_shared<Runner>(ops, options)) {}
+
+Tensor Transform::operator()(const Image& image, std::optional<std::uint64_t> seed) const {
+  Fields all = fields(image, seed);
+  if (all.size() == 1) return std::move(all.front().second);
+  throw ConfigError(concat("the ops give ", all.size(), " fields. Call fields() for them."));
+}
+
+Fields Transform::fields(const Image& image, std::optional<std::uint64_t> seed) const {
+  try {
+    return runner_->run(image, seed);
+  } catch (const DataError& error) {
+    const auto* path = std::get_if<std::filesystem::path>(&image);
+    if (path == nullptr) throw;
+    std::throw_with_nested(DataError(path->native(), -1, error.cause()));
+  }
+}
+
+std::string Transform::explain() const {
+  return runner_->any_plan()->explain();
+}
+
+}  // namespace feedline
