@@ -2,6 +2,13 @@
 // torchvision.transforms.v2. A constructor throws ConfigError for a wrong argument.
 #pragma once
 
+#include "feedline/ops/boxes.h"
+#include "feedline/ops/compose.h"
 #include "feedline/ops/decode.h"
+#include "feedline/ops/fill.h"
 #include "feedline/ops/geometry.h"
 #include "feedline/ops/normalize.h"
+#include "feedline/ops/padding.h"
+#include "feedline/ops/random_resize.h"
+#include "feedline/ops/views.h"
+#include "feedline/ops/warps.h"

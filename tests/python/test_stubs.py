@@ -1,6 +1,7 @@
 """The stubs are written by hand, so they are compared with the native module."""
 
 import ast
+import re
 from pathlib import Path
 
 from feedline import _core
@@ -26,7 +27,8 @@ def declared(body):
 def bound(member):
     if hasattr(member, "__nb_signature__"):
         [(signature, _, _)] = member.__nb_signature__
-        return arity(ast.parse(f"{signature}: ...").body[0])
+        untyped = re.sub(r"ndarray\[[^]]*]", "object", signature)  # That is not Python.
+        return arity(ast.parse(f"{untyped}: ...").body[0])
     if member is _core or isinstance(member, type):
         return {name: bound(value) for name, value in vars(member).items() if name[0] != "_"}
     return None
