@@ -1,5 +1,9 @@
 """What batches hold, as plain values that compare with ==."""
 
+import numpy as np
+
+import feedline as fl
+
 
 def rows(batches):
     """(index, label, pixels) for each valid row."""
@@ -16,3 +20,25 @@ def rows(batches):
 def epoch(loader, number):
     loader.set_epoch(number)
     return rows(loader)
+
+
+def columns(source, ops=(), **options):
+    """Each field of a whole epoch, as one array or one list."""
+    with fl.Loader(source, ops, **{"batch_size": 7, "layout": "NHWC", **options}) as loader:
+        batches = [{**batch.to_numpy(), "indices": batch.indices} for batch in loader]
+    return {
+        name: [row for batch in batches for row in batch[name]]
+        if isinstance(first, list)
+        else np.concatenate([batch[name] for batch in batches])
+        for name, first in batches[0].items()
+    }
+
+
+def resumes_on(saved_on, other):
+    """Whether a state that was saved on one source loads on the other."""
+    with fl.Loader(saved_on, batch_size=1) as first, fl.Loader(other, batch_size=1) as second:
+        try:
+            second.load_state_dict(first.state_dict())
+        except fl.ConfigError:
+            return False
+    return True

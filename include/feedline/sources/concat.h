@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "feedline/source.h"
+
+namespace feedline {
+
+/// The samples of several sources, one source after another. They must have the same fields, in
+/// any order, though images, masks and boxes may differ in size. Those that name their classes must
+/// name the same ones.
+class Concat final : public Source {
+ public:
+  explicit Concat(const std::vector<AnySource>& sources);
+
+  std::int64_t size() const override;
+  Schema schema() const override;
+  void read(std::int64_t index, Sample& sample) const override;
+  bool read_rows(std::span<const std::int64_t> indices,
+                 std::span<std::byte* const> columns) const override;
+  std::string name(std::int64_t index) const override;
+  std::vector<std::string> classes() const override;
+  std::uint64_t fingerprint() const override;
+
+ private:
+  struct Chain;
+  std::shared_ptr<const Chain> chain_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "feedline/source.h"
+
+namespace feedline {
+
+/// The samples of `source` at `indices`, in that order. An index may recur.
+class Subset final : public Source {
+ public:
+  Subset(AnySource source, std::vector<std::int64_t> indices);
+
+  const std::vector<std::int64_t>& indices() const { return *indices_; }
+
+  std::int64_t size() const override;
+  Schema schema() const override;
+  void read(std::int64_t index, Sample& sample) const override;
+  bool read_rows(std::span<const std::int64_t> indices,
+                 std::span<std::byte* const> columns) const override;
+  std::string name(std::int64_t index) const override;
+  std::vector<std::string> classes() const override;
+  std::uint64_t fingerprint() const override;
+
+ private:
+  std::int64_t inner(std::int64_t index) const;
+
+  AnySource source_;
+  std::shared_ptr<const std::vector<std::int64_t>> indices_;
+};
+
+/// Deals the samples at random into parts that share none, such as {0.9, 0.1} for training and
+/// validation. `fractions` add up to 1, or are counts that add up to the source's size. Each part
+/// keeps the source's order. The parts depend on that size, `fractions` and `seed` alone.
+std::vector<Subset> split(const AnySource& source, const std::vector<double>& fractions,
+                          std::uint64_t seed = 0);
+
+}  // namespace feedline

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "feedline/choice.h"
+#include "feedline/dtype.h"
+#include "feedline/source.h"
+
+namespace feedline {
+
+struct TokensOptions {
+  /// The integer type in raw files, which are little-endian. A .npy file states its own.
+  std::optional<Choice<DType>> dtype = {};
+  /// From the start of one window to that of the next. By default, their length.
+  std::optional<std::int64_t> stride = {};
+  /// What precedes the tokens in each raw file.
+  std::int64_t header_bytes = 0;
+};
+
+/// Windows of `length` tokens, as the int64 field `tokens`. A window never crosses files, nor the
+/// rows of a two-dimensional .npy file: what is left at their ends is not used.
+class Tokens final : public Source {
+ public:
+  Tokens(const std::vector<std::filesystem::path>& files, std::int64_t length,
+         const TokensOptions& options = {});
+
+  std::int64_t size() const override;
+  Schema schema() const override;
+  void read(std::int64_t index, Sample& sample) const override;
+  bool read_rows(std::span<const std::int64_t> indices,
+                 std::span<std::byte* const> columns) const override;
+  /// The file, and where in it the window starts.
+  std::string name(std::int64_t index) const override;
+  /// Covers the length, the stride, and each file's number of windows and first tokens.
+  std::uint64_t fingerprint() const override;
+
+ private:
+  struct Corpus;
+  std::shared_ptr<const Corpus> corpus_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "feedline/error.h"
+#include "feedline/sources/array.h"
+#include "sources/arrays/data_file.h"
+#include "sources/arrays/strided.h"
+
+namespace feedline {
+
+/// The rows of an array in memory or in a file, for any thread to read. The constructors throw
+/// DataError for a format that makes no sense, or that the file is too short for.
+class ArrayRows {
+ public:
+  ArrayRows(const std::byte* data, ArrayFormat format, std::shared_ptr<const void> owner);
+  /// `file` is the one at `path`, and has the first element at `offset`.
+  ArrayRows(const std::filesystem::path& path, std::unique_ptr<const File> file,
+            std::int64_t offset, ArrayFormat format);
+
+  DType dtype() const { return format_.dtype; }
+  const Shape& shape() const { return format_.shape; }
+  std::int64_t row_elements() const { return row_elements_; }
+
+  /// Writes rows one after another, in row-major order, as `dtype`: see can_convert(). The caller
+  /// has checked the indices.
+  void gather(std::span<const std::int64_t> indices, DType dtype, std::byte* out) const;
+
+ private:
+  explicit ArrayRows(ArrayFormat format);
+
+  bool is_better_in_memory() const;
+  void load(const File& file, Reach whole);
+
+  void copy_from_memory(std::span<const std::int64_t> indices, std::byte* out) const;
+  void copy_from_file(std::span<const std::int64_t> indices, std::byte* out) const;
+  void pack_row(std::int64_t index, std::byte* out) const;
+
+  ArrayFormat format_;
+  std::int64_t row_elements_;
+  std::int64_t row_bytes_;
+  Reach row_reach_;
+  Packer packer_;
+
+  const std::byte* data_ = nullptr;
+  std::shared_ptr<const void> owner_;
+  std::unique_ptr<const DataFile> file_;  // If so, there is no `data_`.
+  std::int64_t offset_ = 0;
+};
+
+/// Returns what `open` does, and makes a DataError of its a ConfigError that names the file.
+template <typename Open>
+auto opening(const std::filesystem::path& path, Open open) {
+  try {
+    return open();
+  } catch (const DataError& error) {
+    throw ConfigError(path.string() + ": " + error.cause());
+  }
+}
+
+}  // namespace feedline

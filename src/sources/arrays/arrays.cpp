@@ -1,0 +1,116 @@
+#include "feedline/sources/arrays.h"
+
+#include <algorithm>
+
+#include "core/tensors.h"
+#include "core/text.h"
+#include "sources/arrays/array_data.h"
+#include "sources/arrays/roles.h"
+#include "sources/digest.h"
+#include "sources/indexing.h"
+
+namespace feedline {
+
+struct Arrays::Table {
+  explicit Table(const Named& arrays);
+
+  void read(std::size_t field, std::int64_t index, Value& value) const;
+  std::uint64_t digest() const;
+
+  std::vector<std::shared_ptr<const Array::Data>> columns;
+  std::vector<Role> roles;
+  std::int64_t size = 0;
+  std::uint64_t fingerprint = 0;
+};
+
+Arrays::Table::Table(const Named& arrays) {
+  if (arrays.empty()) throw ConfigError("Arrays needs at least one array, with a name");
+  std::vector<StoredField> stored;
+  for (const auto& [name, array] : arrays) {
+    const std::optional<ArrayRows>& numbers = array.data_->numbers;
+    const std::int64_t rows = numbers ? numbers->shape()[0] : std::ssize(array.data_->strings);
+    if (columns.empty()) size = rows;
+    if (rows != size) {
+      throw ConfigError(concat("the arrays must have one length, but \"", arrays[0].first,
+                               "\" has ", size, " rows and \"", name, "\" has ", rows));
+    }
+    columns.push_back(array.data_);
+    StoredField& field = stored.emplace_back(StoredField{name, array.kind_});
+    if (numbers) {
+      field.dtype = numbers->dtype();
+      field.shape.assign(numbers->shape().begin() + 1, numbers->shape().end());
+    }
+  }
+  roles = assign_roles(stored);
+  fingerprint = digest();
+}
+
+void Arrays::Table::read(std::size_t field, std::int64_t index, Value& value) const {
+  const Array::Data& data = *columns[field];
+  if (!data.numbers) return value.set_bytes(data.strings[index]);
+  const Role& role = roles[field];
+  const DType dtype = size_of(role.dtype) == 1 ? data.numbers->dtype() : role.dtype;  // For bools.
+  data.numbers->gather({&index, 1}, dtype, value.allocate(role.dtype, role.shape).data());
+}
+
+std::uint64_t Arrays::Table::digest() const {
+  constexpr std::size_t kMostRows = 64;
+  constexpr std::size_t kMostBytes = std::size_t{16} << 20U;
+  std::uint64_t sum = 0;  // The order of the fields does not matter.
+  Value value;
+  for (std::size_t field = 0; field < roles.size(); ++field) {
+    const Role& role = roles[field];
+    Digest digest;
+    digest.add(role.field.name).add(to_text(role.shape));
+    const std::size_t affordable =
+        kMostBytes / std::max<std::size_t>(bytes_of(role.dtype, role.shape), 1);
+    const auto rows = std::min(size, static_cast<std::int64_t>(std::min(affordable, kMostRows)));
+    for (std::int64_t row = 0; row < rows; ++row) {
+      try {
+        read(field, size / rows * row + size % rows * row / rows, value);
+        digest.add(value.bytes());
+      } catch (const DataError&) {
+        digest.add(row);  // A bad sample is reported at its batch.
+      }
+    }
+    sum += digest.value();
+  }
+  return sum;
+}
+
+Arrays::Arrays(const Named& arrays) : table_(std::make_shared<Table>(arrays)) {}
+
+std::int64_t Arrays::size() const {
+  return table_->size;
+}
+
+Schema Arrays::schema() const {
+  Schema schema;
+  for (const Role& role : table_->roles) schema.push_back(role.field);
+  return schema;
+}
+
+void Arrays::read(std::int64_t index, Sample& sample) const {
+  check_index(index, size());
+  for (std::size_t field = 0; field < table_->roles.size(); ++field) {
+    table_->read(field, index, sample[field]);
+  }
+}
+
+bool Arrays::read_rows(std::span<const std::int64_t> indices,
+                       std::span<std::byte* const> columns) const {
+  for (const std::int64_t index : indices) check_index(index, table_->size);
+  for (std::size_t field = 0; field < columns.size(); ++field) {
+    const std::optional<ArrayRows>& numbers = table_->columns[field]->numbers;
+    const Role& role = table_->roles[field];
+    if (!numbers || role.field.kind == Kind::kMask) return false;
+    numbers->gather(indices, role.dtype, columns[field]);
+  }
+  return true;
+}
+
+std::uint64_t Arrays::fingerprint() const {
+  return table_->fingerprint;
+}
+
+}  // namespace feedline

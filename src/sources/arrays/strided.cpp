@@ -1,0 +1,97 @@
+#include "sources/arrays/strided.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "feedline/error.h"
+
+namespace feedline {
+namespace {
+
+/// Beyond any file, and small enough that sums of a few such sizes cannot overflow.
+constexpr std::int64_t kMaxBytes = std::int64_t{1} << 60;
+
+[[noreturn]] void too_large() {
+  throw DataError("its shape is too large for any array");
+}
+
+std::int64_t times(std::int64_t count, std::int64_t bytes) {
+  std::int64_t product = 0;
+  if (__builtin_mul_overflow(count, bytes, &product)) too_large();
+  if (product > kMaxBytes || product < -kMaxBytes) too_large();
+  return product;
+}
+
+}  // namespace
+
+Shape dense_strides(DType dtype, const Shape& shape, bool fortran_order) {
+  Shape strides(shape.size());
+  auto stride = static_cast<std::int64_t>(size_of(dtype));
+  for (std::size_t step = 0; step < shape.size(); ++step) {
+    const std::size_t axis = fortran_order ? step : shape.size() - 1 - step;
+    strides[axis] = stride;
+    stride = times(std::max<std::int64_t>(shape[axis], 1), stride);
+  }
+  return strides;
+}
+
+Reach reach_of(DType dtype, std::span<const std::int64_t> shape,
+               std::span<const std::int64_t> strides) {
+  if (std::ranges::count(shape, 0) > 0) return {};
+  Reach reach = {0, static_cast<std::int64_t>(size_of(dtype))};
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::int64_t to_last = times(shape[axis] - 1, strides[axis]);
+    reach.low += std::min<std::int64_t>(to_last, 0);
+    reach.bytes += std::abs(to_last);
+    if (reach.bytes > kMaxBytes) too_large();
+  }
+  return reach;
+}
+
+Packer::Packer(DType dtype, std::span<const std::int64_t> shape,
+               std::span<const std::int64_t> strides)
+    : run_bytes_(static_cast<std::int64_t>(size_of(dtype))) {
+  std::int64_t packed = run_bytes_;  // The bytes of the axes seen so far.
+  for (std::size_t axis = shape.size(); axis-- > 0; packed *= shape[axis]) {
+    if (shape[axis] == 1) continue;
+    if (axes_.empty() && strides[axis] == run_bytes_) {
+      run_bytes_ *= shape[axis];
+    } else if (!axes_.empty() && strides[axis] == axes_[0].from_stride * axes_[0].extent) {
+      axes_[0].extent *= shape[axis];
+    } else {
+      axes_.insert(axes_.begin(), {shape[axis], strides[axis], packed});
+    }
+  }
+  if (packed == 0) {
+    axes_.clear();
+    run_bytes_ = 0;
+  }
+  // A loop over three channels costs more than it copies.
+  constexpr std::int64_t kShortLoop = 8;
+  if (axes_.size() >= 2 && axes_.back().extent < kShortLoop) {
+    std::swap(axes_.back(), *std::ranges::max_element(axes_, {}, &Axis::extent));
+  }
+}
+
+void Packer::pack(std::span<const Axis> axes, const std::byte* from, std::byte* to) const {
+  if (axes.empty()) {
+    std::copy_n(from, run_bytes_, to);
+    return;
+  }
+  const Axis axis = axes.front();
+  const auto each_step = [&](auto copy) {
+    for (std::int64_t step = 0; step < axis.extent; ++step) {
+      copy(from + step * axis.from_stride, to + step * axis.to_stride);
+    }
+  };
+  switch (axes.size() == 1 ? run_bytes_ : 0) {
+    case 1: return each_step([](auto* in, auto* out) { *out = *in; });
+    case 2: return each_step([](auto* in, auto* out) { std::memcpy(out, in, 2); });
+    case 4: return each_step([](auto* in, auto* out) { std::memcpy(out, in, 4); });
+    case 8: return each_step([](auto* in, auto* out) { std::memcpy(out, in, 8); });
+    default: return each_step([&](auto* in, auto* out) { pack(axes.subspan(1), in, out); });
+  }
+}
+
+}  // namespace feedline

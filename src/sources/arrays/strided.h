@@ -1,0 +1,50 @@
+// Numbers that lie at any strides.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "feedline/dtype.h"
+#include "feedline/tensor.h"
+
+namespace feedline {
+
+/// In bytes. Throws DataError if the array is too large to exist.
+Shape dense_strides(DType dtype, const Shape& shape, bool fortran_order = false);
+
+/// The bytes that an array touches, counted from its first element.
+struct Reach {
+  std::int64_t low = 0;  ///< Negative if a stride is.
+  std::int64_t bytes = 0;
+};
+
+/// Throws DataError if the array is too large to exist.
+Reach reach_of(DType dtype, std::span<const std::int64_t> shape,
+               std::span<const std::int64_t> strides);
+
+/// Copies arrays of one shape and strides into row-major order.
+class Packer {
+ public:
+  Packer(DType dtype, std::span<const std::int64_t> shape, std::span<const std::int64_t> strides);
+
+  /// Whether they are in that order already.
+  bool is_plain() const { return axes_.empty(); }
+
+  void pack(const std::byte* from, std::byte* to) const { pack(axes_, from, to); }
+
+ private:
+  struct Axis {
+    std::int64_t extent;
+    std::int64_t from_stride;
+    std::int64_t to_stride;
+  };
+
+  void pack(std::span<const Axis> axes, const std::byte* from, std::byte* to) const;
+
+  std::vector<Axis> axes_;
+  std::int64_t run_bytes_;  // What lies together at each step of the last axis.
+};
+
+}  // namespace feedline

@@ -1,0 +1,184 @@
+#include "feedline/sources/tokens.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.h"
+#include "sources/arrays/array_rows.h"
+#include "sources/arrays/npy.h"
+#include "sources/arrays/numbers.h"
+#include "sources/digest.h"
+#include "sources/indexing.h"
+
+namespace feedline {
+namespace {
+
+void check_options(std::int64_t length, const TokensOptions& options) {
+  if (length < 1) throw ConfigError(concat("length must be at least 1, not ", length));
+  if (options.stride.value_or(1) < 1) {
+    throw ConfigError(concat("stride must be at least 1, not ", options.stride.value_or(1)));
+  }
+  if (options.header_bytes < 0) {
+    throw ConfigError(concat("header_bytes must be at least 0, not ", options.header_bytes));
+  }
+  if (options.dtype && !is_integer(*options.dtype)) {
+    throw ConfigError(concat("dtype must be an integer type, not ", options.dtype->name()));
+  }
+}
+
+NpyHeader raw_header(const File& file, const TokensOptions& options) {
+  if (!options.dtype) {
+    throw DataError("it is no .npy file, so give the type of its tokens, such as dtype=\"uint16\"");
+  }
+  const auto width = static_cast<std::int64_t>(size_of(*options.dtype));
+  const std::int64_t bytes = file.size() - options.header_bytes;
+  if (bytes < 0 || bytes % width != 0) {
+    throw DataError(concat("its ", file.size(), " bytes are not a header of ", options.header_bytes,
+                           " and a whole number of ", options.dtype->name(),
+                           " tokens. Check dtype and header_bytes."));
+  }
+  return {{*options.dtype, {bytes / width}, {width}}, options.header_bytes};
+}
+
+/// With the shape (sequences, tokens).
+NpyHeader find_tokens(const File& file, const TokensOptions& options) {
+  const std::optional<NpyHeader> npy = read_npy_header(file);
+  NpyHeader header = npy ? *npy : raw_header(file, options);
+  ArrayFormat& format = header.format;
+  if (!is_integer(format.dtype) || format.shape.empty() || format.shape.size() > 2) {
+    throw DataError(concat("it holds ", Choice(format.dtype).name(), " of shape ",
+                           to_text(format.shape), ", and tokens are integers on one axis or two"));
+  }
+  if (options.dtype && *options.dtype != format.dtype) {
+    throw DataError(concat("it holds ", Choice(format.dtype).name(), ", not ",
+                           options.dtype->name(), ". Leave dtype out."));
+  }
+  if (format.shape.size() == 1) {
+    format.shape.insert(format.shape.begin(), 1);
+    format.strides.insert(format.strides.begin(), 0);
+  }
+  return header;
+}
+
+/// The windows of one file: some of the rows of an array that has one starting at every token.
+struct TokenFile {
+  std::string shown_path;
+  ArrayRows rows;
+  std::int64_t windows_per_sequence;
+  std::int64_t rows_per_window;
+  std::int64_t rows_per_sequence;
+
+  std::int64_t row_of(std::int64_t window) const {
+    return window / windows_per_sequence * rows_per_sequence +
+           window % windows_per_sequence * rows_per_window;
+  }
+};
+
+}  // namespace
+
+struct Tokens::Corpus {
+  Corpus(const std::vector<std::filesystem::path>& paths, std::int64_t window_length,
+         const TokensOptions& options);
+
+  /// Returns the length of the file's sequences.
+  std::int64_t add(const std::filesystem::path& path, const TokensOptions& options);
+  void read(std::int64_t window, std::byte* out) const;
+
+  std::int64_t length;
+  std::int64_t stride;
+  std::vector<TokenFile> files;  // Those with any windows.
+  PartIndex index;
+  Digest digest;
+};
+
+Tokens::Corpus::Corpus(const std::vector<std::filesystem::path>& paths, std::int64_t window_length,
+                       const TokensOptions& options)
+    : length(window_length), stride(options.stride.value_or(window_length)) {
+  check_options(length, options);
+  if (paths.empty()) throw ConfigError("Tokens needs at least one file");
+  digest.add(length).add(stride);
+  std::int64_t longest = 0;
+  for (const std::filesystem::path& path : paths) {
+    longest = std::max(longest, opening(path, [&] { return add(path, options); }));
+  }
+  if (files.empty()) {
+    throw ConfigError(
+        concat("no window of ", length, " tokens fits: the longest sequence has ", longest));
+  }
+  if (files.size() < paths.size()) {
+    warn(concat(paths.size() - files.size(), " of ", paths.size(), " files have fewer than ",
+                length, " tokens, and are left out"));
+  }
+}
+
+std::int64_t Tokens::Corpus::add(const std::filesystem::path& path, const TokensOptions& options) {
+  auto file = std::make_unique<const File>(path);
+  const auto [stored, offset] = find_tokens(*file, options);
+  const std::int64_t sequences = stored.shape[0];
+  const std::int64_t tokens = sequences == 0 ? 0 : stored.shape[1];
+  if (tokens < length) return tokens;
+
+  const auto width = static_cast<std::int64_t>(size_of(stored.dtype));
+  const std::int64_t token_step = stored.strides[1] / width;
+  const std::int64_t sequence_step = stored.strides[0] / width;
+  const ArrayFormat everywhere = {
+      stored.dtype,
+      {(sequences - 1) * sequence_step + (tokens - length) * token_step + 1, length},
+      {width, stored.strides[1]},
+      stored.big_endian};
+  const std::int64_t windows = (tokens - length) / stride + 1;
+  files.push_back({path, ArrayRows(path, std::move(file), offset, everywhere), windows,
+                   std::min(stride, tokens) * token_step, sequence_step});
+  const std::int64_t first = index.size();
+  index.append(sequences * windows);
+
+  std::vector<std::byte> window(length * sizeof(std::int64_t));
+  read(first, window.data());
+  digest.add(index.size()).add(window);
+  return tokens;
+}
+
+void Tokens::Corpus::read(std::int64_t window, std::byte* out) const {
+  const PartIndex::Place place = index.find(window);
+  const TokenFile& file = files[place.part];
+  const std::int64_t row = file.row_of(place.index);
+  file.rows.gather({&row, 1}, DType::kInt64, out);
+}
+
+Tokens::Tokens(const std::vector<std::filesystem::path>& files, std::int64_t length,
+               const TokensOptions& options)
+    : corpus_(std::make_shared<Corpus>(files, length, options)) {}
+
+std::int64_t Tokens::size() const {
+  return corpus_->index.size();
+}
+
+Schema Tokens::schema() const {
+  return {Field::array("tokens", DType::kInt64, {corpus_->length})};
+}
+
+void Tokens::read(std::int64_t index, Sample& sample) const {
+  corpus_->read(index, sample[0].allocate(DType::kInt64, {corpus_->length}).data());
+}
+
+bool Tokens::read_rows(std::span<const std::int64_t> indices,
+                       std::span<std::byte* const> columns) const {
+  for (std::size_t row = 0; row < indices.size(); ++row) {
+    corpus_->read(indices[row], columns[0] + row * corpus_->length * sizeof(std::int64_t));
+  }
+  return true;
+}
+
+std::string Tokens::name(std::int64_t index) const {
+  const PartIndex::Place place = corpus_->index.find(index);
+  const TokenFile& file = corpus_->files[place.part];
+  const std::int64_t sequence = place.index / file.windows_per_sequence;
+  return concat(file.shown_path, file.rows_per_sequence > 0 ? concat(", row ", sequence) : "",
+                ", token ", place.index % file.windows_per_sequence * corpus_->stride);
+}
+
+std::uint64_t Tokens::fingerprint() const {
+  return corpus_->digest.value();
+}
+
+}  // namespace feedline

@@ -1,0 +1,184 @@
+#include "feedline/sources/concat.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/tensors.h"
+#include "core/text.h"
+#include "sources/digest.h"
+#include "sources/indexing.h"
+
+namespace feedline {
+namespace {
+
+std::string describe(const Field& field) {
+  constexpr const char* kKinds[] = {"an image", "a mask", "boxes", "a label",
+                                    "an array", "text",   "bytes", "a transform"};
+  const char* kind = kKinds[static_cast<std::size_t>(field.kind)];
+  if (is_string(field.kind)) return kind;
+  return concat(kind, " of ", Choice(field.dtype).name(), " with the shape ", to_text(field.shape),
+                field.per_box ? ", tied to the boxes" : "");
+}
+
+std::string names_of(const Schema& schema) {
+  std::vector<std::string> names;
+  for (const Field& field : schema) names.push_back(field.name);
+  std::ranges::sort(names);
+  return join(names);
+}
+
+/// Widens `joint` to cover `other` too, if it can.
+bool widen(Field& joint, const Field& other) {
+  if (joint.kind != other.kind || joint.dtype != other.dtype || joint.per_box != other.per_box ||
+      joint.shape.size() != other.shape.size()) {
+    return false;
+  }
+  Shape shape = joint.shape;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == other.shape[axis]) continue;
+    // Other extents must agree, or rows that nobody asked to have padded would be.
+    const bool may_vary = joint.kind == Kind::kMask || (joint.kind == Kind::kImage && axis < 2) ||
+                          shape[axis] == kVarying || other.shape[axis] == kVarying;
+    if (!may_vary) return false;
+    shape[axis] = kVarying;
+  }
+  joint.shape = std::move(shape);
+  return true;
+}
+
+std::string first_difference(const std::vector<std::string>& ours,
+                             const std::vector<std::string>& theirs) {
+  const auto [one, other] = std::ranges::mismatch(ours, theirs);
+  if (one == ours.end() || other == theirs.end()) {
+    return concat(theirs.size(), " classes, and an earlier one has ", ours.size());
+  }
+  return concat("\"", *other, "\" as its class ", one - ours.begin(), ", and an earlier one has \"",
+                *one, "\"");
+}
+
+struct Link {
+  AnySource source;
+  Schema schema;
+  /// For each of its fields, the position in the joint schema.
+  std::vector<std::size_t> positions = {};
+  /// What brings its values into the joint order.
+  std::vector<std::pair<std::size_t, std::size_t>> swaps = {};
+};
+
+}  // namespace
+
+struct Concat::Chain {
+  explicit Chain(const std::vector<AnySource>& sources);
+
+  void match_fields(Link& link);
+  void match_classes(const Source& source);
+
+  std::vector<Link> links;
+  PartIndex index;
+  Schema schema;
+  std::vector<std::string> classes;
+  std::vector<std::size_t> row_bytes;  // Of each field; of use only if its shape is fixed.
+};
+
+Concat::Chain::Chain(const std::vector<AnySource>& sources) {
+  if (sources.empty()) throw ConfigError("Concat needs at least one source");
+  schema = sources.front()->schema();
+  for (const AnySource& source : sources) {
+    Link link = {source, source->schema()};
+    match_fields(link);
+    match_classes(*source);
+    index.append(source->size());
+    links.push_back(std::move(link));
+  }
+  for (const Field& field : schema) row_bytes.push_back(bytes_of(field.dtype, field.shape));
+}
+
+void Concat::Chain::match_fields(Link& link) {
+  if (names_of(link.schema) != names_of(schema)) {
+    throw ConfigError(concat("Concat needs sources with the same fields. Source ", links.size(),
+                             " has ", names_of(link.schema), ", and the first has ",
+                             names_of(schema), "."));
+  }
+  for (const Field& field : link.schema) {
+    const auto joint = std::ranges::find(schema, field.name, &Field::name);
+    if (!widen(*joint, field)) {
+      throw ConfigError(concat("Concat needs sources with the same fields. \"", field.name,
+                               "\" is ", describe(field), " in source ", links.size(), ", and ",
+                               describe(*joint), " before it."));
+    }
+    link.positions.push_back(joint - schema.begin());
+  }
+  std::vector<std::size_t> bound_for = link.positions;
+  for (std::size_t position = 0; position < bound_for.size(); ++position) {
+    while (bound_for[bound_for[position]] != bound_for[position]) {
+      link.swaps.emplace_back(position, bound_for[position]);
+      std::swap(bound_for[position], bound_for[bound_for[position]]);
+    }
+  }
+}
+
+void Concat::Chain::match_classes(const Source& source) {
+  const std::vector<std::string> theirs = source.classes();
+  if (classes.empty()) classes = theirs;
+  if (theirs.empty() || theirs == classes) return;
+  throw ConfigError(concat("the labels of these sources mean different things: source ",
+                           links.size(), " has ", first_difference(classes, theirs),
+                           ". Give each the same list as classes=."));
+}
+
+Concat::Concat(const std::vector<AnySource>& sources) : chain_(std::make_shared<Chain>(sources)) {}
+
+std::int64_t Concat::size() const {
+  return chain_->index.size();
+}
+
+Schema Concat::schema() const {
+  return chain_->schema;
+}
+
+void Concat::read(std::int64_t index, Sample& sample) const {
+  const PartIndex::Place place = chain_->index.find(index);
+  const Link& link = chain_->links[place.part];
+  Sample part = sample.part(0, link.schema);
+  link.source->read(place.index, part);
+  for (const auto& [one, other] : link.swaps) std::swap(sample[one], sample[other]);
+}
+
+bool Concat::read_rows(std::span<const std::int64_t> indices,
+                       std::span<std::byte* const> columns) const {
+  std::vector<std::int64_t> run;  // Neighbouring rows that come from one source.
+  std::vector<std::byte*> addresses(columns.size());
+  for (std::size_t first = 0; first < indices.size(); first += run.size()) {
+    const PartIndex::Place start = chain_->index.find(indices[first]);
+    run.assign(1, start.index);
+    for (const std::int64_t index : indices.subspan(first + 1)) {
+      const PartIndex::Place place = chain_->index.find(index);
+      if (place.part != start.part) break;
+      run.push_back(place.index);
+    }
+    const Link& link = chain_->links[start.part];
+    for (std::size_t field = 0; field < addresses.size(); ++field) {
+      const std::size_t joint = link.positions[field];
+      addresses[field] = columns[joint] + first * chain_->row_bytes[joint];
+    }
+    if (!link.source->read_rows(run, addresses)) return false;
+  }
+  return true;
+}
+
+std::string Concat::name(std::int64_t index) const {
+  const PartIndex::Place place = chain_->index.find(index);
+  return chain_->links[place.part].source->name(place.index);
+}
+
+std::vector<std::string> Concat::classes() const {
+  return chain_->classes;
+}
+
+std::uint64_t Concat::fingerprint() const {
+  Digest digest;
+  for (const Link& link : chain_->links) digest.add(*link.source);
+  return digest.add("concat").value();
+}
+
+}  // namespace feedline

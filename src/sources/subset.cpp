@@ -1,0 +1,116 @@
+#include "feedline/sources/subset.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/text.h"
+#include "feedline/random.h"
+#include "sources/digest.h"
+#include "sources/indexing.h"
+
+namespace feedline {
+namespace {
+
+/// Rounds the boundaries and not the sizes, so that each part is within one sample of its share.
+std::vector<std::int64_t> part_sizes(const std::vector<double>& fractions, std::int64_t size) {
+  constexpr double kTolerance = 1e-6;  // Lets float32 fractions through.
+  const double total = std::accumulate(fractions.begin(), fractions.end(), 0.0);
+  const bool are_shares = std::abs(total - 1) <= kTolerance;
+  const bool are_counts =
+      total == static_cast<double>(size) &&
+      std::ranges::all_of(fractions, [](double x) { return x == std::floor(x); });
+  if (!(are_shares || are_counts) || fractions.empty() || std::ranges::min(fractions) < 0) {
+    throw ConfigError(concat("fractions must add up to 1, or be counts that add up to ", size,
+                             ", and none may be negative. They are [", join(fractions), "]."));
+  }
+  std::vector<std::int64_t> sizes;
+  double share = 0;
+  std::int64_t dealt = 0;
+  for (const double fraction : fractions) {
+    share += fraction;
+    sizes.push_back(size == 0 ? 0
+                              : std::llround(share / total * static_cast<double>(size)) - dealt);
+    dealt += sizes.back();
+    if (sizes.back() == 0 && fraction > 0) {
+      warn(concat("a fraction of ", fraction, " of ", size, " samples is an empty part"));
+    }
+  }
+  return sizes;
+}
+
+}  // namespace
+
+Subset::Subset(AnySource source, std::vector<std::int64_t> indices)
+    : source_(std::move(source)),
+      indices_(std::make_shared<const std::vector<std::int64_t>>(std::move(indices))) {
+  const std::int64_t count = source_->size();
+  for (const std::int64_t index : *indices_) {
+    if (index >= 0 && index < count) continue;
+    throw ConfigError(concat("indices has ", index, ", and the source has ", count, " samples"));
+  }
+}
+
+std::int64_t Subset::inner(std::int64_t index) const {
+  check_index(index, size());
+  return (*indices_)[index];
+}
+
+std::int64_t Subset::size() const {
+  return std::ssize(*indices_);
+}
+
+Schema Subset::schema() const {
+  return source_->schema();
+}
+
+void Subset::read(std::int64_t index, Sample& sample) const {
+  source_->read(inner(index), sample);
+}
+
+bool Subset::read_rows(std::span<const std::int64_t> indices,
+                       std::span<std::byte* const> columns) const {
+  std::vector<std::int64_t> mapped(indices.size());
+  std::ranges::transform(indices, mapped.begin(), [&](std::int64_t index) { return inner(index); });
+  return source_->read_rows(mapped, columns);
+}
+
+std::string Subset::name(std::int64_t index) const {
+  return source_->name(inner(index));
+}
+
+std::vector<std::string> Subset::classes() const {
+  return source_->classes();
+}
+
+std::uint64_t Subset::fingerprint() const {
+  return Digest().add(*source_).add(std::as_bytes(std::span(*indices_))).value();
+}
+
+std::vector<Subset> split(const AnySource& source, const std::vector<double>& fractions,
+                          std::uint64_t seed) {
+  // People keep a seed to keep their validation set, so nothing here may change what is drawn.
+  const std::int64_t size = source->size();
+  const std::vector<std::int64_t> sizes = part_sizes(fractions, size);
+  std::vector<std::vector<std::int64_t>> members(sizes.size());
+  for (std::size_t part = 0; part < sizes.size(); ++part) members[part].reserve(sizes[part]);
+
+  // Each sample takes one of the places that are still free, all equally likely.
+  std::vector<std::int64_t> free_places = sizes;
+  Rng rng(Digest().add("split").add(seed).value());
+  for (std::int64_t index = 0; index < size; ++index) {
+    std::int64_t place = rng.integer(0, size - index - 1);
+    std::size_t part = 0;
+    while (place >= free_places[part]) place -= free_places[part++];
+    --free_places[part];
+    members[part].push_back(index);
+  }
+
+  std::vector<Subset> parts;
+  parts.reserve(members.size());
+  for (std::vector<std::int64_t>& indices : members) parts.emplace_back(source, std::move(indices));
+  return parts;
+}
+
+}  // namespace feedline

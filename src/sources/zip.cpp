@@ -1,0 +1,101 @@
+#include "feedline/sources/zip.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.h"
+#include "sources/digest.h"
+
+namespace feedline {
+
+struct Zip::Join {
+  struct Member {
+    AnySource source;
+    Schema schema;
+    std::size_t first_field;
+  };
+
+  Join(const std::vector<AnySource>& sources, const std::vector<std::string>& prefixes);
+
+  void add(const AnySource& source, const std::string& prefix);
+
+  std::vector<Member> members;
+  Schema schema;
+  std::int64_t size = 0;
+};
+
+Zip::Join::Join(const std::vector<AnySource>& sources, const std::vector<std::string>& prefixes) {
+  if (sources.empty()) throw ConfigError("Zip needs at least one source");
+  if (!prefixes.empty() && prefixes.size() != sources.size()) {
+    throw ConfigError(
+        concat("Zip got ", prefixes.size(), " prefixes for ", sources.size(), " sources"));
+  }
+  size = sources.front()->size();
+  for (const AnySource& source : sources) {
+    add(source, prefixes.empty() ? std::string() : prefixes[members.size()]);
+  }
+}
+
+void Zip::Join::add(const AnySource& source, const std::string& prefix) {
+  if (source->size() != size) {
+    throw ConfigError(concat("Zip needs sources of one length. Source ", members.size(), " has ",
+                             source->size(), " samples, and the first has ", size, "."));
+  }
+  members.push_back({source, source->schema(), schema.size()});
+  for (Field field : members.back().schema) {
+    field.name.insert(0, prefix);
+    if (std::ranges::find(schema, field.name, &Field::name) != schema.end()) {
+      throw ConfigError(concat("two of Zip's sources have the field \"", field.name,
+                               "\". Tell them apart with prefixes, such as [\"\", \"second_\"]."));
+    }
+    schema.push_back(std::move(field));
+  }
+}
+
+Zip::Zip(const std::vector<AnySource>& sources, const std::vector<std::string>& prefixes)
+    : join_(std::make_shared<Join>(sources, prefixes)) {}
+
+std::int64_t Zip::size() const {
+  return join_->size;
+}
+
+Schema Zip::schema() const {
+  return join_->schema;
+}
+
+void Zip::read(std::int64_t index, Sample& sample) const {
+  for (const Join::Member& member : join_->members) {
+    Sample part = sample.part(member.first_field, member.schema);
+    member.source->read(index, part);
+  }
+}
+
+bool Zip::read_rows(std::span<const std::int64_t> indices,
+                    std::span<std::byte* const> columns) const {
+  return std::ranges::all_of(join_->members, [&](const Join::Member& member) {
+    return member.source->read_rows(indices,
+                                    columns.subspan(member.first_field, member.schema.size()));
+  });
+}
+
+std::string Zip::name(std::int64_t index) const {
+  std::vector<std::string> names;
+  for (const Join::Member& member : join_->members) names.push_back(member.source->name(index));
+  std::erase(names, "");
+  return join(names, " and ");
+}
+
+std::vector<std::string> Zip::classes() const {
+  for (const Join::Member& member : join_->members) {
+    if (std::vector<std::string> names = member.source->classes(); !names.empty()) return names;
+  }
+  return {};
+}
+
+std::uint64_t Zip::fingerprint() const {
+  Digest digest;
+  for (const Join::Member& member : join_->members) digest.add(*member.source);
+  return digest.add("zip").value();
+}
+
+}  // namespace feedline

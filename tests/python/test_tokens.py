@@ -1,0 +1,109 @@
+import os
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from contents import columns, resumes_on
+from numpy.testing import assert_array_equal
+
+import feedline as fl
+
+
+def windows(sequences, length, stride):
+    starts = lambda tokens: range(0, len(tokens) - length + 1, stride)  # noqa: E731
+    return np.array([s[i : i + length] for s in sequences for i in starts(s)], np.int64)
+
+
+def assert_delivers(source, expected):
+    assert len(source) == len(expected)
+    got = columns(source, shuffle=True)
+    assert_array_equal(got["tokens"], expected[got["indices"]], strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", np.uint16, "<u4", np.dtype("i8")])
+@pytest.mark.parametrize(("length", "stride"), [(8, None), (9, 8), (5, 1), (1, 7), (20, 2**62)])
+def test_windows_never_cross_files(tmp_path, dtype, length, stride):
+    random = np.random.default_rng(0)
+    sequences = [random.integers(-(2**40), 2**40, size).astype(dtype) for size in (64, 20, 37)]
+    for number, tokens in enumerate(sequences):
+        (tmp_path / f"{number}.bin").write_bytes(b"abc" + tokens.tobytes())
+    source = fl.Tokens(tmp_path / "*.bin", length, dtype, stride, header_bytes=3)
+    assert_delivers(source, windows(sequences, length, stride or length))
+
+
+@pytest.mark.parametrize("dtype", ["<u2", ">i4"])
+@pytest.mark.parametrize("order", "CF")
+def test_npy_files_state_their_type_and_keep_rows_apart(tmp_path, dtype, order):
+    flat, table = np.arange(50, dtype="u1"), np.arange(300, 369).reshape(3, 23)
+    np.save(tmp_path / "a.npy", flat)
+    np.save(tmp_path / "b.npy", table.astype(dtype, order))
+    source = fl.Tokens([tmp_path / "a.npy", tmp_path / "b.npy"], 10, stride=6)
+    assert_delivers(source, windows([flat, *table], 10, 6))
+    assert source.name(2) == f"{tmp_path}/a.npy, token 12"
+    assert source.name(len(source) - 1) == f"{tmp_path}/b.npy, row 2, token 12"
+
+
+def test_short_files_are_left_out_with_a_warning(tmp_path):
+    for name, size in (("a", 0), ("b", 16), ("c", 7)):
+        (tmp_path / name).write_bytes(bytes(range(size)))
+    with pytest.warns(fl.FeedlineWarning, match="2 of 3 files have fewer than 8 tokens"):
+        assert_delivers(fl.Tokens(tmp_path / "?", 8, "uint8"), np.arange(16).reshape(2, 8))
+
+
+def test_a_file_that_shrinks_is_a_bad_sample(tmp_path):
+    (tmp_path / "a.bin").write_bytes(bytes(100_000))
+    source = fl.Tokens(tmp_path / "a.bin", 5000, "uint16")
+    os.truncate(tmp_path / "a.bin", 35_000)
+    with pytest.raises(fl.DataError, match=r"a\.bin, token 15000.*shrank"):
+        columns(source)
+
+
+def test_more_files_than_descriptors(tmp_path, run_python):
+    for number in range(600):
+        np.save(tmp_path / f"{number:03}.npy", np.full((2, 20), number))
+    code = """
+        import glob, resource, sys, numpy as np, feedline as fl
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        files = sorted(glob.glob(sys.argv[1]))
+        for source in fl.Tokens(files, 20), fl.Concat(fl.Arrays(tokens=file) for file in files):
+            for batch in fl.Loader(source, batch_size=1200, shuffle=True):
+                print((batch["tokens"].to_numpy().T == batch.indices // 2).sum())
+    """
+    assert run_python(code, tmp_path / "*.npy").split() == ["24000", "24000"]
+
+
+def test_pickles_and_resumes_on_a_copy(tmp_path):
+    path = tmp_path / "a [1].bin"
+    path.write_bytes(bytes(range(90)))
+    source = fl.Tokens(path, 9, "uint8")
+    assert repr(pickle.loads(pickle.dumps(source))) == f"Tokens('{path}'): 10 windows of 9"
+    assert resumes_on(source, fl.Tokens(shutil.copy(path, tmp_path / "b"), 9, "uint8"))
+    (tmp_path / "c").write_bytes(bytes(90))
+    assert not resumes_on(source, fl.Tokens(tmp_path / "c", 9, "uint8"))
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "complaint"),
+    [
+        ("raw", {}, 'such as dtype="uint16"'),
+        ("raw", {"dtype": "uint32"}, "whole number of uint32"),
+        ("raw", {"dtype": "uint8", "header_bytes": 31}, "header of 31"),
+        ("raw", {"dtype": "uint8", "header_bytes": -1}, "header_bytes must"),
+        ("raw", {"dtype": "float16"}, "an integer type"),
+        ("raw", {"dtype": ">u2"}, "dtype"),
+        ("raw", {"dtype": "uint8", "stride": 0}, "stride must"),
+        ("raw", {"dtype": "uint8", "length": 0}, "length must"),
+        ("raw", {"dtype": "uint8", "length": 31}, "longest sequence has 30"),
+        ("ints.npy", {"dtype": "uint16"}, "holds int64, not uint16"),
+        ("floats.npy", {}, "tokens are integers"),
+        ("missing", {}, "missing: .*No such file"),
+        ("*.bin", {}, "no file matches"),
+    ],
+)
+def test_wrong_arguments(tmp_path, file, options, complaint):
+    (tmp_path / "raw").write_bytes(bytes(30))
+    np.save(tmp_path / "ints.npy", np.arange(30))
+    np.save(tmp_path / "floats.npy", np.ones(30))
+    with pytest.raises(fl.ConfigError, match=complaint):
+        fl.Tokens(tmp_path / file, **{"length": 4, **options})
