@@ -1,10 +1,12 @@
 #include "codecs/codecs.h"
 
 #include <cstring>
+#include <utility>
 
 #include "codecs/format.h"
 #include "codecs/jpeg/libjpeg_reader.h"
 #include "codecs/raster.h"
+#include "core/memory_budget.h"
 
 namespace feedline {
 namespace {
@@ -25,10 +27,16 @@ class JpegRaster final : public Raster {
   jpeg::LibjpegReader reader_;
 };
 
-std::unique_ptr<Raster> open_raster(Bytes file, DecodeMemory& memory) {
+/// Null for a lossy JPEG, which has readers of its own.
+std::unique_ptr<Raster> open_raster(Bytes file) {
   switch (detect_format(file)) {
-    case ImageFormat::kJpeg: return std::make_unique<JpegRaster>(file, memory.rows);
+    case ImageFormat::kJpeg: return open_if_lossless_jpeg(file);
     case ImageFormat::kPng: return open_png(file);
+    case ImageFormat::kWebp: return open_webp(file);
+    case ImageFormat::kBmp: return open_bmp(file);
+    case ImageFormat::kTiff: return open_tiff(file);
+    case ImageFormat::kGif: return open_gif(file);
+    case ImageFormat::kPnm: return open_pnm(file);
     default: refuse_unknown_format(file);
   }
 }
@@ -57,13 +65,16 @@ void copy_classes(Raster& raster, Value& into) {
 }  // namespace
 
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory, IndexStore* indexes) {
-  if (detect_format(file) == ImageFormat::kJpeg) return open_jpeg(file, memory, indexes);
-  return read_as_rgb(open_raster(file, memory), memory.rows);
+  std::unique_ptr<Raster> raster = open_raster(file);
+  return raster ? read_as_rgb(std::move(raster), memory.rows) : open_jpeg(file, memory, indexes);
 }
 
 void decode_mask(Bytes file, DecodeMemory& memory, Value& into) {
-  const std::unique_ptr<Raster> raster = open_raster(file, memory);
+  std::unique_ptr<Raster> raster = open_raster(file);
+  if (!raster) raster = std::make_unique<JpegRaster>(file, memory.rows);
   const RasterHeader& header = raster->header();
+  check_byte_limit(size_of(header.dtype) * header.size.height * header.size.width);
+  const MemoryClaim claim(header.size);
   raster->start(View::whole(header.size).window, memory.rows);
   switch (header.dtype) {
     case DType::kUInt8: return copy_classes<std::uint8_t>(*raster, into);

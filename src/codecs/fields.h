@@ -1,4 +1,4 @@
-// Reading files whose lengths and offsets cannot be trusted. Nothing here reads out of bounds.
+// Reading files whose lengths and offsets cannot be trusted.
 #pragma once
 
 #include <algorithm>
@@ -23,6 +23,14 @@ inline Bytes slice(Bytes bytes, std::uint64_t offset, std::uint64_t count = UINT
 
 inline bool has_at(Bytes bytes, std::uint64_t offset, std::string_view text) {
   return as_text(slice(bytes, offset)).starts_with(text);
+}
+
+/// Of numbers of 1 to 16 bits, packed from the high bit down. It checks no bounds.
+inline unsigned bits_at(const std::uint8_t* packed, std::size_t index, unsigned bits) {
+  const std::size_t end = (index + 1) * bits;
+  unsigned window = 0;
+  for (std::size_t at = index * bits / 8; at * 8 < end; ++at) window = window << 8U | packed[at];
+  return window >> (-end % 8) & ((1U << bits) - 1);
 }
 
 /// Unsigned numbers at offsets. One that is not wholly inside reads as zero.

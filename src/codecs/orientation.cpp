@@ -9,6 +9,7 @@
 
 #include "codecs/codecs.h"
 #include "codecs/format.h"
+#include "codecs/jpeg/segments.h"
 #include "codecs/png_chunks.h"
 
 namespace feedline {
@@ -28,20 +29,11 @@ struct Metadata {
 
 void find_in_jpeg(Bytes file, Metadata& found) {
   constexpr std::string_view kXmpPrefix = "http://ns.adobe.com/xap/1.0/\0"sv;
-  constexpr std::uint8_t kStartOfScan = 0xda;
-  constexpr std::uint8_t kApp1 = 0xe1;
-  for (std::size_t at = 2; at + 4 <= file.size();) {
-    const std::uint8_t marker = file[at + 1];
-    const bool has_length = marker >= 0xc0 && marker != 0xff && (marker < 0xd0 || marker > 0xd9);
-    if (file[at] != 0xff || !has_length) {  // Decoders skip padding and junk between segments.
-      ++at;
-      continue;
-    }
-    if (marker == kStartOfScan) return;
-    const std::size_t length = std::max(2U, Fields{file, std::endian::big}.u16(at + 2));
-    const Bytes content = slice(file, at + 4, length - 2);
-    at += 2 + length;
-    if (marker != kApp1) continue;
+  std::size_t at = 0;
+  while (const std::optional<jpeg::Segment> segment = jpeg::next_segment(file, at)) {
+    if (segment->marker == jpeg::kStartOfScan) return;
+    if (segment->marker != jpeg::kExifOrXmp) continue;
+    const Bytes content = segment->content;
     if (found.exif.empty() && has_at(content, 0, kExifPrefix)) found.exif = content;
     if (has_at(content, 0, kXmpPrefix)) found.xmp = content;
   }

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <utility>
 
-#include "codecs/format.h"
 #include "kernels/interleave.h"
 
 namespace feedline {
@@ -82,6 +81,11 @@ class RgbReader final : public RowReader {
 
 std::unique_ptr<RowReader> read_as_rgb(std::unique_ptr<Raster> raster,
                                        Scratch<std::uint8_t>& scratch) {
+  if (raster->header().dtype == DType::kInt32) {
+    throw DataError(
+        "its pixels are signed or 32-bit integers, which have no agreed white. It can serve as a "
+        "mask; as an image, save it with 8 or 16 unsigned bits");
+  }
   return std::make_unique<RgbReader>(std::move(raster), scratch);
 }
 

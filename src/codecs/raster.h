@@ -1,5 +1,5 @@
-// Every format but JPEG is read in two steps. A Raster gives the numbers that the file stores; they
-// then become either colours or a mask's classes, in one place for all formats.
+// Every format but lossy JPEG is read in two steps. A Raster gives the numbers that the file
+// stores; they then become either colours or a mask's classes, in one place for all formats.
 #pragma once
 
 #include <cstdint>
@@ -47,8 +47,15 @@ class Raster {
   RasterHeader header_;
 };
 
-/// These borrow `file`.
+/// These borrow `file`, which must be of their format.
 std::unique_ptr<Raster> open_png(Bytes file);
+std::unique_ptr<Raster> open_webp(Bytes file);
+std::unique_ptr<Raster> open_bmp(Bytes file);
+std::unique_ptr<Raster> open_tiff(Bytes file);
+std::unique_ptr<Raster> open_gif(Bytes file);
+std::unique_ptr<Raster> open_pnm(Bytes file);
+/// Null for any other JPEG.
+std::unique_ptr<Raster> open_if_lossless_jpeg(Bytes file);
 
 /// The raster's colours, as Pillow's convert("RGB") gives them. Borrows `scratch`.
 std::unique_ptr<RowReader> read_as_rgb(std::unique_ptr<Raster> raster,

@@ -58,7 +58,11 @@ std::string Decompressor::explain_error() {
   switch (errors_.msg_code) {
     case JWRN_JPEG_EOF: return explain_truncation();
     case JERR_BAD_PRECISION: return concat("it is a ", detail, "-bit JPEG, which is not decoded");
-    case JERR_SOF_UNSUPPORTED: return "it is a lossless or hierarchical JPEG, which is not decoded";
+    case JERR_SOF_UNSUPPORTED:
+      return "it is a hierarchical or lossless arithmetic JPEG, which is not decoded";
+    case JERR_EMPTY_IMAGE:
+      if (info.image_width == 0 || info.num_components == 0) break;
+      return "it is a JPEG whose height comes last, in a DNL marker, which is not decoded";
     case JERR_OUT_OF_MEMORY: return "there is not enough memory to decode it";
     default: break;
   }

@@ -1,0 +1,105 @@
+#include "codecs/tiff/file.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <string_view>
+
+#include "codecs/fields.h"
+#include "codecs/format.h"
+#include "feedline/limits.h"
+
+namespace feedline::tiff {
+namespace {
+
+constexpr ImageFormat kFormat = ImageFormat::kTiff;
+
+/// Parts of the decoders' warnings that cost no pixel. Any other counts as damage.
+constexpr auto kHarmless = std::to_array<std::string_view>({
+    "Old-style LZW codes",
+    "not terminated with EOI code",
+    "to avoid buffer overrun",
+    "JPEG strip size exceeds expected dimensions",
+    "encoded with progressive mode",
+    "extraneous bytes before marker",
+    "old-style JPEG compression mode",
+    "Subsampling",
+    "Invalid SOS parameters for sequential JPEG",
+});
+
+}  // namespace
+
+File::File(Bytes bytes) : bytes_(bytes) {
+  open();
+  if (ran_out_ || !tiff_) check(false);
+  const std::uint32_t blocks =
+      TIFFIsTiled(get()) != 0 ? TIFFNumberOfTiles(get()) : TIFFNumberOfStrips(get());
+  for (std::uint32_t block = 0; block < blocks; ++block) {
+    const std::uint64_t count = TIFFGetStrileByteCount(get(), block);
+    if (count == 0) refuse_damaged(kFormat, "one of its strips or tiles is missing");
+    if (slice(bytes, TIFFGetStrileOffset(get(), block)).size() < count) {
+      refuse_truncated(kFormat, bytes);
+    }
+  }
+  complaint_[0] = '\0';  // Those so far were about tags that libtiff can do without.
+}
+
+void File::open() {
+  const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
+      TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
+  if (!options) throw std::bad_alloc();
+  TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
+  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), limits().max_sample_bytes);
+  const auto write = [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; };
+  const auto close = [](thandle_t) { return 0; };
+  const auto size = [](thandle_t self) -> toff_t {
+    return static_cast<File*>(self)->bytes_.size();
+  };
+  tiff_.reset(TIFFClientOpenExt("the file", "rm", this, read, write, seek, close, size, nullptr,
+                                nullptr, options.get()));
+}
+
+void File::check(bool succeeded) const {
+  const bool complained = complaint_[0] != '\0';
+  if (succeeded && !complained) return;
+  if (ran_out_) refuse_truncated(kFormat, bytes_);
+  refuse_damaged(kFormat, complained ? complaint_.data() : "libtiff cannot read it");
+}
+
+tmsize_t File::read(thandle_t self, void* into, tmsize_t count) {
+  File& file = *static_cast<File*>(self);
+  const Bytes bytes = slice(file.bytes_, file.position_, count);
+  std::copy(bytes.begin(), bytes.end(), static_cast<std::uint8_t*>(into));
+  file.position_ += bytes.size();
+  file.ran_out_ |= std::ssize(bytes) < count;
+  return std::ssize(bytes);
+}
+
+toff_t File::seek(thandle_t self, toff_t offset, int whence) {
+  File& file = *static_cast<File*>(self);
+  if (whence != SEEK_CUR) file.position_ = whence == SEEK_END ? file.bytes_.size() : 0;
+  return file.position_ += offset;
+}
+
+// These two return 1 to keep the message from the process-wide handlers.
+int File::on_error(TIFF* /*tiff*/, void* self, const char* /*module*/, const char* format,
+                   va_list arguments) {
+  auto& complaint = static_cast<File*>(self)->complaint_;
+  if (complaint[0] == '\0') std::vsnprintf(complaint.data(), complaint.size(), format, arguments);
+  return 1;
+}
+
+int File::on_warning(TIFF* tiff, void* self, const char* module, const char* format,
+                     va_list arguments) {
+  File& file = *static_cast<File*>(self);
+  if (!file.tiff_ || file.complaint_[0] != '\0') return 1;
+  on_error(tiff, self, module, format, arguments);
+  const std::string_view message = file.complaint_.data();
+  const auto is_in_message = [&](std::string_view part) {
+    return message.find(part) != std::string_view::npos;
+  };
+  if (std::any_of(kHarmless.begin(), kHarmless.end(), is_in_message)) file.complaint_[0] = '\0';
+  return 1;
+}
+
+}  // namespace feedline::tiff

@@ -1,0 +1,101 @@
+// A WebP's first frame, through libwebp. Rows below the region are not decoded. Where an
+// animation's frame does not reach, the canvas is transparent black, as in libwebp's own player and
+// in Pillow.
+#include <webp/decode.h>
+#include <webp/demux.h>
+
+#include <cstring>
+#include <utility>
+
+#include "codecs/fields.h"
+#include "codecs/format.h"
+#include "codecs/raster.h"
+
+namespace feedline {
+namespace {
+
+constexpr ImageFormat kFormat = ImageFormat::kWebp;
+
+Rect intersect(Rect a, Rect b) {
+  const int top = std::max(a.top, b.top);
+  const int left = std::max(a.left, b.left);
+  return {top, left, std::min(a.top + a.height, b.top + b.height) - top,
+          std::min(a.left + a.width, b.left + b.width) - left};
+}
+
+/// libwebp crops only at even places, and its chroma upsampler takes a crop's edge for the image's.
+Rect with_margin(Rect region) {
+  constexpr int kMargin = 2;
+  const int above = kMargin + region.top % 2;
+  const int before = kMargin + region.left % 2;
+  return {region.top - above, region.left - before, above + region.height + kMargin,
+          before + region.width + kMargin};
+}
+
+class WebpRaster final : public Raster {
+ public:
+  explicit WebpRaster(Bytes file) {
+    if (file.size() - 8 < Fields{file, std::endian::little}.u32(4)) refuse_truncated(kFormat, file);
+    const WebPData data = {file.data(), file.size()};
+    const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> chunks(WebPDemux(&data),
+                                                                          WebPDemuxDelete);
+    WebPIterator frame = {};
+    if (!chunks || WebPDemuxGetFrame(chunks.get(), 1, &frame) == 0) {
+      refuse_damaged(kFormat, "its chunks hold no valid frame");
+    }
+    frame_ = {frame.y_offset, frame.x_offset, frame.height, frame.width};
+    coded_ = {frame.fragment.bytes, frame.fragment.size};  // It points into the file.
+    WebPDemuxReleaseIterator(&frame);
+    header_ = {.size = checked_image_size(WebPDemuxGetI(chunks.get(), WEBP_FF_CANVAS_HEIGHT),
+                                          WebPDemuxGetI(chunks.get(), WEBP_FF_CANVAS_WIDTH)),
+               .channels = 3};
+  }
+
+  void start(Rect region, Scratch<std::uint8_t>& scratch) override {
+    const Rect kept = intersect(with_margin(region), View::whole(header_.size).window);
+    stride_ = static_cast<std::size_t>(kept.width) * 3;
+    const std::span pixels(scratch.take(stride_ * kept.height), stride_ * kept.height);
+    const auto from = [&](Rect part) {
+      return pixels.subspan((part.top - kept.top) * stride_ + (part.left - kept.left) * 3);
+    };
+    const Rect drawn = intersect(kept, frame_);
+    if (drawn != kept) std::memset(pixels.data(), 0, pixels.size());
+    if (drawn.height > 0 && drawn.width > 0) decode(drawn, from(drawn));
+    row_ = from(region).data();
+  }
+
+  const std::uint8_t* next_row() override { return std::exchange(row_, row_ + stride_); }
+
+ private:
+  void decode(Rect part, std::span<std::uint8_t> into) const {
+    WebPDecoderConfig config;
+    if (WebPInitDecoderConfig(&config) == 0) throw Error("libwebp is of an incompatible version");
+    config.options.use_cropping = 1;
+    config.options.crop_top = part.top - frame_.top;
+    config.options.crop_left = part.left - frame_.left;
+    config.options.crop_height = part.height;
+    config.options.crop_width = part.width;
+    config.output.colorspace = MODE_RGB;
+    config.output.is_external_memory = 1;
+    config.output.u.RGBA = {into.data(), static_cast<int>(stride_), into.size()};
+    switch (WebPDecode(coded_.data(), coded_.size(), &config)) {
+      case VP8_STATUS_OK: return;
+      case VP8_STATUS_OUT_OF_MEMORY: throw std::bad_alloc();
+      case VP8_STATUS_NOT_ENOUGH_DATA: refuse_damaged(kFormat, "its frame's data runs out");
+      default: refuse_damaged(kFormat, "its frame's data is invalid");
+    }
+  }
+
+  Rect frame_;
+  Bytes coded_;
+  std::size_t stride_ = 0;
+  const std::uint8_t* row_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Raster> open_webp(Bytes file) {
+  return std::make_unique<WebpRaster>(file);
+}
+
+}  // namespace feedline
