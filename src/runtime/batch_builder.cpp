@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "runtime/failures.h"
 
 namespace feedline {
 namespace {
@@ -13,15 +14,25 @@ class ColumnSink final : public RowSink {
  public:
   ColumnSink(std::deque<Column>& columns, std::int64_t row) : columns_(columns), row_(row) {}
 
-  std::byte* reserve(std::size_t output, const Shape& shape) override {
-    return columns_[output].reserve(row_, shape);
+  /// Has a fixed-size output written to `memory` instead of its column.
+  void divert(std::size_t output, std::byte* memory) {
+    diverted_ = output;
+    diversion_ = memory;
   }
 
-  void defer(std::size_t /*output*/, int /*view*/, const Patch& /*patch*/) override {}
+  std::byte* reserve(std::size_t output, const Shape& shape) override {
+    return output == diverted_ ? diversion_ : columns_[output].reserve(row_, shape);
+  }
+
+  void defer(std::size_t output, int view, const Patch& patch) override {
+    columns_[output].defer(row_, view, patch);
+  }
 
  private:
   std::deque<Column>& columns_;
   std::int64_t row_;
+  std::optional<std::size_t> diverted_;
+  std::byte* diversion_ = nullptr;
 };
 
 template <typename T>
@@ -34,6 +45,7 @@ std::vector<T> slice(const std::vector<T>& items, RowRange rows) {
 BatchBuilder::BatchBuilder(const Blueprint& blueprint)
     : blueprint_(blueprint),
       rows_(blueprint.reading, blueprint.plan.schema()),
+      completion_(blueprint.plan, blueprint.layout, columns_),
       strings_(blueprint.layout.entries.size()) {
   for (const BatchLayout::Entry& entry : blueprint.layout.entries) {
     columns_.emplace_back(entry.output, blueprint.destination, entry.route);
@@ -48,11 +60,20 @@ std::int64_t BatchBuilder::begin(detail::PlanStream& plans) {
 
 void BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
   if (blueprint_.plan.copies_rows() && try_read_rows(lane, first, count)) return;
-  const auto write = [&](Sample& sample, std::int64_t row) {
-    ColumnSink sink(columns_, row);
-    blueprint_.plan.run(sample, rows_.plan().keys[row], lane.workspace, sink);
-  };
+  const auto write = [&](Sample& sample, std::int64_t row) { write_row(lane, sample, row); };
   for (std::int64_t row = first; row < first + count; ++row) rows_.fill(row, lane.sample, write);
+}
+
+void BatchBuilder::write_row(Lane& lane, Sample& sample, std::int64_t row) {
+  for (Column& column : columns_) column.forget(row);
+  ColumnSink sink(columns_, row);
+  const std::optional<SoftLabels>& labels = blueprint_.layout.soft_labels;
+  if (labels) {
+    lane.hard_label.resize(labels->given_bytes());
+    sink.divert(labels->position(), lane.hard_label.data());
+  }
+  blueprint_.plan.run(sample, rows_.plan().keys[row], lane.workspace, sink);
+  if (labels) labels->soften(lane.hard_label.data(), columns_[labels->position()].address(row));
 }
 
 bool BatchBuilder::try_read_rows(Lane& lane, std::int64_t first, std::int64_t count) {
@@ -70,41 +91,70 @@ bool BatchBuilder::try_read_rows(Lane& lane, std::int64_t first, std::int64_t co
 
 std::int64_t BatchBuilder::seal() {
   rows_.check();
-  check_image_sizes();
-  std::memcpy(columns_.back().address(0), rows_.plan().valid.data(), rows_.plan().valid.size());
-  for (std::size_t position = 0; position < columns_.size(); ++position) {
-    const BatchLayout::Entry& entry = blueprint_.layout.entries[position];
-    Column& column = columns_[position];
-    for (std::int64_t row = 0; entry.lengths_of && row < std::ssize(rows_.plan().indices); ++row) {
-      std::memcpy(column.address(row), columns_[*entry.lengths_of].shape_of(row).data(),
-                  sizeof(std::int64_t));
-    }
-    if (entry.output.is_string()) {
-      strings_[position] = column.take_strings();
-    } else {
-      cargo_.push_back(column.take_cargo());
-    }
+  check_picture_sizes();
+  write_counts();
+  const detail::BatchPlan& plan = rows_.plan();
+  std::memcpy(columns_.back().address(0), plan.valid.data(), plan.valid.size());
+  try {
+    return completion_.prepare(std::ssize(plan.indices), plan.keys.front());
+  } catch (const DeviceError&) {
+    throw;
+  } catch (...) {
+    // No one sample is to blame for a mix, but the first keys it.
+    const std::exception_ptr thrown = std::current_exception();
+    const std::string cause = "its batch could not be completed: " + cause_of(thrown);
+    std::rethrow_exception(with_advice(rows_.error_at(0, cause), "", thrown));
   }
-  return 0;
 }
 
-void BatchBuilder::check_image_sizes() const {
-  for (const Column& column : columns_) {
-    const std::optional<std::int64_t> odd = column.odd_image();
+void BatchBuilder::check_picture_sizes() const {
+  for (std::size_t position = 0; position < columns_.size(); ++position) {
+    const Column& column = columns_[position];
+    const std::optional<std::int64_t> odd = column.odd_picture();
     if (!odd) continue;
     const auto size_text = [&](std::int64_t row) {
-      return concat(column.shape_of(row)[2], "x", column.shape_of(row)[1]);
+      const Size size = picture_size(column.shape_of(row));
+      return concat(size.width, "x", size.height);
     };
+    const bool is_mask = blueprint_.layout.fields->kinds[position] == Kind::kMask;
     throw rows_.error_at(
-        *odd, concat("its image comes out at ", size_text(*odd), ", and the batch's first at ",
-                     size_text(0),
+        *odd, concat("its ", is_mask ? "mask" : "image", " comes out at ", size_text(*odd),
+                     ", and the batch's first at ", size_text(0),
                      ". Add an op that gives one size, such as Resize((height, width)), "
                      "CenterCrop or RandomResizedCrop"));
   }
 }
 
+void BatchBuilder::write_counts() {
+  for (std::size_t position = 0; position < columns_.size(); ++position) {
+    const std::optional<std::size_t> ragged = blueprint_.layout.entries[position].lengths_of;
+    for (std::int64_t row = 0; ragged && row < std::ssize(rows_.plan().indices); ++row) {
+      std::memcpy(columns_[position].address(row), columns_[*ragged].shape_of(row).data(),
+                  sizeof(std::int64_t));
+    }
+  }
+}
+
+void BatchBuilder::complete(std::int64_t first, std::int64_t count) noexcept {
+  for (std::int64_t piece = first; piece < first + count; ++piece) completion_.run(piece);
+}
+
+/// The strings stay behind, in strings_.
+std::vector<Cargo> BatchBuilder::take_columns() {
+  std::vector<Cargo> cargo;
+  cargo.reserve(columns_.size());
+  for (std::size_t position = 0; position < columns_.size(); ++position) {
+    if (blueprint_.layout.entries[position].output.is_string()) {
+      strings_[position] = columns_[position].take_strings();
+    } else {
+      cargo.push_back(columns_[position].take_cargo());
+    }
+  }
+  return cargo;
+}
+
 Batch BatchBuilder::ship(Shipment& shipment) {
-  std::vector<std::vector<Tensor>> tensors = blueprint_.destination.ship(cargo_, shipment);
+  std::vector<std::vector<Tensor>> tensors = blueprint_.destination.ship(take_columns(), shipment);
   const std::int64_t rows = std::ssize(rows_.plan().indices);
   std::vector<Batch> parts;
   for (std::size_t part = 0; part < tensors.size(); ++part) {
@@ -140,7 +190,6 @@ std::shared_ptr<detail::BatchData> BatchBuilder::describe_rows(RowRange rows) co
 void BatchBuilder::clear() {
   for (Column& column : columns_) column.clear();
   for (std::vector<std::string>& strings : strings_) strings.clear();
-  cargo_.clear();
   rows_.clear();
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/batch_layout.h"
 #include "runtime/batch_rows.h"
 #include "runtime/column.h"
+#include "runtime/completion.h"
 
 namespace feedline {
 
@@ -26,6 +27,7 @@ struct Lane {
   Sample sample;
   Workspace workspace;
   std::vector<std::byte*> addresses;
+  std::vector<std::byte> hard_label;  ///< As the plan wrote it, if it is to be mixed.
 };
 
 /// Makes one batch after another: begin(), fill() for every row, seal(), complete() for
@@ -41,7 +43,7 @@ class BatchBuilder {
   void fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept;
   /// Throws the first row's error, if any failed. Returns how many pieces of work are left.
   std::int64_t seal();
-  void complete(std::int64_t /*first*/, std::int64_t /*count*/) noexcept {}
+  void complete(std::int64_t first, std::int64_t count) noexcept;
   Batch ship(Shipment& shipment);
   /// Lets all buffers go. It may come at any step.
   void clear();
@@ -50,13 +52,16 @@ class BatchBuilder {
 
  private:
   bool try_read_rows(Lane& lane, std::int64_t first, std::int64_t count);
-  void check_image_sizes() const;
+  void write_row(Lane& lane, Sample& sample, std::int64_t row);
+  void check_picture_sizes() const;
+  void write_counts();
+  std::vector<Cargo> take_columns();
   std::shared_ptr<detail::BatchData> describe_rows(RowRange rows) const;
 
   Blueprint blueprint_;
   BatchRows rows_;
   std::deque<Column> columns_;
-  std::vector<Cargo> cargo_;
+  Completion completion_;
   std::vector<std::vector<std::string>> strings_;  // One for each column.
 };
 

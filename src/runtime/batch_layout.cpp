@@ -8,6 +8,10 @@ BatchLayout::BatchLayout(const Plan& plan, Destination& destination, std::int64_
                          int prefetch) {
   const std::vector<Output>& outputs = plan.outputs();
   for (const Output& output : outputs) entries.push_back({output});
+  if (plan.mixer() != nullptr) {
+    soft_labels.emplace(*plan.mixer(), outputs);
+    entries[soft_labels->position()].output.field = soft_labels->field();
+  }
   for (std::size_t position = 0; position < outputs.size(); ++position) {
     if (!outputs[position].is_ragged()) continue;
     entries.push_back(

@@ -7,6 +7,7 @@
 
 #include "device/destination.h"
 #include "plan/plan.h"
+#include "plan/soft_labels.h"
 #include "runtime/batch_data.h"
 
 namespace feedline {
@@ -15,6 +16,7 @@ namespace feedline {
 struct BatchLayout {
   /// Gives each column a route in `destination`, and allocates the rings of those whose size is
   /// known, so that a lack of memory shows at once and the steady state allocates nothing.
+  /// Throws ConfigError if the plan mixes rows that cannot be mixed.
   BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size, int prefetch);
 
   struct Entry {
@@ -24,6 +26,7 @@ struct BatchLayout {
   };
   std::vector<Entry> entries;
   std::shared_ptr<const detail::BatchFields> fields;
+  std::optional<SoftLabels> soft_labels;  ///< If the plan mixes rows.
 };
 
 }  // namespace feedline

@@ -9,6 +9,9 @@
 namespace feedline {
 namespace {
 
+// Handing a smaller row to another thread costs about as much as copying it.
+constexpr std::size_t kRowWorthSharing = std::size_t{64} << 10U;
+
 /// One element of -1; for an unsigned type, its largest value.
 std::string minus_one(DType dtype) {
   const auto bytes = [](auto value) {
@@ -96,10 +99,10 @@ void Column::defer(std::int64_t row, int view, const Patch& patch) {
 }
 
 void Column::forget(std::int64_t row) {
-  std::fill(patches_of(row), patches_of(row + 1), PlainPatch{});
+  if (patches_) std::fill(patches_of(row), patches_of(row + 1), PlainPatch{});
 }
 
-std::optional<std::int64_t> Column::odd_image() const {
+std::optional<std::int64_t> Column::odd_picture() const {
   if (!output_.is_picture()) return std::nullopt;
   for (std::int64_t row = 1; row < std::ssize(loose_); ++row) {
     if (picture_size(shape_of(row)) != picture_size(shape_of(0))) return row;
@@ -109,16 +112,13 @@ std::optional<std::int64_t> Column::odd_image() const {
 
 bool Column::settle() {
   if (loose_.empty() || output_.is_string()) return false;
-  if (output_.is_ragged()) {
-    Shape longest = shape_of(0);
-    for (const LooseRow& loose : loose_) longest[0] = std::max(longest[0], loose.shape[0]);
-    allocate(longest);
-    return true;
-  }
-  if (shape_of(0) != row_shape_) {  // The picture that decided the size has been replaced.
-    allocate(shape_of(0));
-    for (std::int64_t row = 0; row < rows_; ++row) gather(row);
-  }
+  Shape shape = shape_of(0);
+  for (const LooseRow& loose : loose_) shape[0] = std::max(shape[0], loose.shape[0]);
+  // Pictures are in their places, unless the one that decided their size has been replaced.
+  if (!output_.is_ragged() && shape == row_shape_) return false;
+  allocate(shape);
+  if (output_.is_ragged() && row_bytes_ >= kRowWorthSharing) return true;
+  for (std::int64_t row = 0; row < rows_; ++row) gather(row);
   return false;
 }
 
@@ -135,9 +135,6 @@ void Column::gather(std::int64_t row) noexcept {
 }
 
 Cargo Column::take_cargo() {
-  if (settle()) {
-    for (std::int64_t row = 0; row < rows_; ++row) gather(row);
-  }
   const auto whole = [](Buffer buffer, DType dtype, Shape shape) {
     std::byte* data = buffer.get();
     return Tensor(host_storage(std::move(buffer)), data, dtype, std::move(shape));
@@ -151,6 +148,7 @@ Cargo Column::take_cargo() {
       route_,
       image_tensor(host_storage(std::move(buffer_)), dtype, shape, output_.host_finish.layout),
       output_.device_finish};
+  cargo.mix = mix_;
   if (patches_) {
     cargo.patches = whole(std::move(patches_), DType::kUInt8, patch_table_shape(output_, rows_));
   }
@@ -167,6 +165,7 @@ std::vector<std::string> Column::take_strings() {
 void Column::clear() {
   buffer_.reset();
   patches_.reset();
+  mix_ = {};
   loose_.clear();
 }
 

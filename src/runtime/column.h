@@ -32,15 +32,17 @@ class Column {
   void forget(std::int64_t row);
 
   /// The first image or mask whose height or width differs from row 0's.
-  std::optional<std::int64_t> odd_image() const;
+  std::optional<std::int64_t> odd_picture() const;
   /// Only for a shape that is not fixed.
   const Shape& shape_of(std::int64_t row) const { return loose_[row].shape; }
 
-  /// Decides the batch's shape, once no row is odd. Returns whether every row must then be
-  /// gathered.
+  /// Decides the batch's shape, once no row is odd. Returns whether it leaves every row to
+  /// gather(), as it does if they are ragged and large.
   bool settle();
   /// Copies a ragged row into the batch, and pads it.
   void gather(std::int64_t row) noexcept;
+  /// For an output with a device_finish: a mix to run after it and the patches.
+  void defer(const Mix& mix) { mix_ = to_plain(mix); }
 
   /// These two hold from begin() for a fixed shape, and otherwise from settle().
   std::byte* address(std::int64_t row) const { return buffer_.get() + row * row_bytes_; }
@@ -73,6 +75,7 @@ class Column {
   std::size_t row_bytes_ = 0;
   std::vector<LooseRow> loose_;  // Empty for a fixed shape.
   Buffer patches_;
+  PlainMix mix_;
 };
 
 /// The shape of the bytes that hold a batch's deferred patches.

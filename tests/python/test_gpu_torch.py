@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import feedline as fl
-from gpu_support import GPU, GPU_COUNT, batches, crops, needs_gpu, needs_two_gpus
+from gpu_support import GPU, GPU_COUNT, MEAN, STD, batches, crops, needs_gpu, needs_two_gpus
 
 torch = pytest.importorskip("torch")
 pytestmark = [
@@ -58,6 +58,35 @@ def test_views_have_the_cpus_values(photos, size, dtype, layout):
             assert data["image"].data_ptr() == batch["image"].data_ptr()
             assert batch["image"].strides == expected["image"].strides
             assert_same(data, expected.to_torch())
+
+
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC", "channels_last"])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_erased_and_mixed_views_have_the_cpus_values(photos, dtype, layout):
+    ops = [
+        fl.Views({"large": (2, [fl.RandomResizedCrop(224)]), "small": (3, [fl.CenterCrop(37)])}),
+        fl.Normalize(MEAN, STD, dtype),
+        fl.RandomErasing(value="random"),
+        fl.RandomChoice([fl.MixUp(num_classes=3), fl.CutMix(num_classes=3)]),
+    ]
+    make = functools.partial(fl.Loader, fl.ImageFolder(photos), ops, batch_size=3, layout=layout)
+    with make(device=GPU) as gpu, make(device="cpu") as cpu:
+        for batch, expected in zip(gpu, cpu, strict=True):
+            assert batch["large"].strides == expected["large"].strides
+            assert_same(batch.to_torch(), expected.to_torch())
+
+
+def test_a_batch_without_objects_has_empty_tensors():
+    source = fl.Arrays(
+        image=np.zeros((2, 8, 8, 3), np.uint8),
+        boxes=np.zeros((2, 1, 4), np.float32),
+        masks=np.ones((2, 1, 8, 8), np.uint8),
+    )
+    with fl.Loader(source, [fl.SanitizeBoundingBoxes()], batch_size=2, device=GPU) as loader:
+        data = loader.peek().to_torch()
+        assert (data["boxes"].shape, data["masks"].shape) == ((2, 0, 4), (2, 0, 8, 8))
+        assert {str(tensor.device) for tensor in data.values()} == {GPU}
+        assert data["masks_count"].tolist() == [0, 0]
 
 
 def test_dlpack_copies_and_legacy_capsules(photos):

@@ -64,6 +64,20 @@ def check_import_and_the_cpu_make_no_cuda_call():
     assert cuda.calls() == 0
 
 
+def check_a_batch_without_objects_has_empty_tensors():
+    source = fl.Arrays(
+        image=np.zeros((2, 8, 8, 3), np.uint8),
+        boxes=np.zeros((2, 1, 4), np.float32),
+        masks=np.ones((2, 1, 8, 8), np.uint8),
+    )
+    batch = fl.Loader(source, [fl.SanitizeBoundingBoxes()], batch_size=2, device="cuda").peek()
+    for copy in (False, True):
+        batch["masks"].__dlpack__(stream=cuda.make_stream(), max_version=(1, 0), copy=copy)
+    data = batch.to_numpy()
+    assert (data["boxes"].shape, data["masks"].shape) == ((2, 0, 4), (2, 0, 8, 8))
+    assert data["masks_count"].tolist() == [0, 0]
+
+
 def check_devices_are_listed_and_chosen():
     assert [(gpu.device, gpu.free_bytes >> 30) for gpu in fl.devices()] == [
         ("cuda:0", 10),

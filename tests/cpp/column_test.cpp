@@ -1,0 +1,142 @@
+#include "runtime/column.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace feedline::test {
+namespace {
+
+class ColumnOf {
+ public:
+  explicit ColumnOf(Output output)
+      : output_(std::move(output)), column_(output_, destination_, destination_.add_route()) {}
+
+  Column* operator->() { return &column_; }
+  std::size_t allocated_bytes() const { return destination_.host_bytes(); }
+
+  void write(std::int64_t row, const Shape& shape, std::uint8_t byte) {
+    std::memset(column_.reserve(row, shape), byte, bytes_of(output_.field.dtype, shape));
+  }
+
+  /// Ends a batch of so many rows.
+  Cargo take(std::int64_t rows) {
+    if (column_.settle()) {
+      while (rows-- > 0) column_.gather(rows);
+    }
+    Cargo cargo = column_.take_cargo();
+    column_.clear();
+    return cargo;
+  }
+
+ private:
+  Output output_;
+  Destination destination_{{Device{}}, {}};
+  Column column_;
+};
+
+std::vector<int> bytes_in(const Tensor& tensor) {
+  const auto* first = static_cast<const std::uint8_t*>(tensor.raw_data());
+  return {first, first + tensor.bytes()};
+}
+
+const Output kInstances = {Field::mask("masks", DType::kUInt8, {kVarying, kVarying, kVarying})};
+
+TEST(Column, ViewsComeInEachLayout) {
+  const auto take = [](Layout layout) {
+    ColumnOf column({{"views", Kind::kImage, DType::kUInt8, {2, 3, 5, 7}}, {{}, layout}});
+    column->begin(4);
+    const Tensor tensor = column.take(4).tensor;
+    return std::pair(tensor.shape(), tensor.strides());
+  };
+  EXPECT_EQ(take(Layout::kNCHW), std::pair(Shape{4, 2, 3, 5, 7}, Shape{210, 105, 35, 7, 1}));
+  EXPECT_EQ(take(Layout::kNHWC), std::pair(Shape{4, 2, 5, 7, 3}, Shape{210, 105, 21, 3, 1}));
+  EXPECT_EQ(take(Layout::kChannelsLast),
+            std::pair(Shape{4, 2, 3, 5, 7}, Shape{210, 105, 1, 21, 3}));
+}
+
+TEST(Column, MasksArePaddedWithZerosEvenInAUsedBuffer) {
+  ColumnOf column(kInstances);
+  for (int batch = 0; batch < 1000; ++batch) {
+    column->begin(2);
+    column.write(0, {batch % 3, 1, 2}, 7);
+    column.write(1, {2, 1, 2}, 9);
+    std::vector<int> expected = {0, 0, 0, 0, 9, 9, 9, 9};
+    std::fill_n(expected.begin(), batch % 3 * 2, 7);
+    ASSERT_EQ(bytes_in(column.take(2).tensor), expected);
+  }
+}
+
+TEST(Column, AWholeBatchMayHaveNoMask) {
+  ColumnOf column(kInstances);
+  column->begin(2);
+  for (const int row : {0, 1}) column.write(row, {0, 4, 5}, 1);
+  EXPECT_EQ(column.take(2).tensor.shape(), (Shape{2, 0, 4, 5}));
+}
+
+TEST(Column, MasksMustAgreeInSizeButNotInNumber) {
+  ColumnOf column(kInstances);
+  column->begin(3);
+  column.write(0, {1, 4, 5}, 1);
+  column.write(1, {3, 4, 5}, 1);
+  column.write(2, {1, 5, 4}, 1);
+  EXPECT_EQ(column->odd_picture(), 2);
+}
+
+TEST(Column, ThePictureThatDecidedTheSizeMayBeReplaced) {
+  ColumnOf column({Field::mask("mask", DType::kUInt8)});
+  column->begin(2);
+  column.write(1, {3, 3}, 5);
+  column.write(0, {1, 2}, 6);
+  column.write(1, {1, 2}, 7);
+  EXPECT_EQ(column->odd_picture(), std::nullopt);
+  const Tensor masks = column.take(2).tensor;
+  EXPECT_EQ(masks.shape(), (Shape{2, 1, 2}));
+  EXPECT_EQ(bytes_in(masks), (std::vector{6, 6, 7, 7}));
+}
+
+TEST(Column, MasksOfVaryingNumberSoonAllocateNoMore) {
+  constexpr int kRows = 4;
+  constexpr int kMost = 40;
+  ColumnOf column(kInstances);
+  Rng rng(5);
+  const auto run = [&](int batches) {
+    while (batches-- > 0) {
+      column->begin(kRows);
+      for (int row = 0; row < kRows; ++row) column.write(row, {rng.integer(0, kMost), 96, 96}, 1);
+      column.take(kRows);
+    }
+    return column.allocated_bytes();
+  };
+  const std::size_t warm = run(400);
+  EXPECT_EQ(run(100), warm);
+  EXPECT_LT(warm, 8 * kRows * kMost * 96 * 96);
+}
+
+TEST(Column, EachViewKeepsItsPatchesInOrderUntilItsRowIsForgotten) {
+  ColumnOf column({.field = {"views", Kind::kImage, DType::kUInt8, {2, 1, 9, 9}},
+                   .device_finish = Finish{},
+                   .deferred_patches = 2});
+  column->begin(2);
+  const auto defer = [&](int row, int view, int width) {
+    column->defer(row, view, {{0, 0, 1, width}});
+  };
+  defer(0, 1, 1);
+  defer(0, 1, 0);
+  defer(0, 1, 2);
+  defer(1, 0, 3);
+  defer(1, 1, 4);
+  column->forget(1);
+  defer(1, 1, 5);
+
+  const Tensor table = column.take(2).patches.value();
+  std::vector<int> widths;
+  for (int place = 0; place < 8; ++place) {
+    widths.push_back(static_cast<const PlainPatch*>(table.raw_data())[place].area.width);
+  }
+  EXPECT_EQ(widths, (std::vector{0, 0, 1, 2, 0, 0, 5, 0}));
+}
+
+}  // namespace
+}  // namespace feedline::test
