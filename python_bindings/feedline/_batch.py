@@ -1,13 +1,22 @@
 """What a loader yields."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+import types
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from feedline import _core
 from feedline._tensor import Tensor
+
+
+class Origin(NamedTuple):
+    """What a batch knows of its loader, in order to be drawn."""
+
+    classes: Sequence[str] | None = None
+    ops: tuple[Any, ...] = ()
+    layout: str = "NCHW"
 
 
 class Batch(Mapping[str, Any]):
@@ -19,13 +28,14 @@ class Batch(Mapping[str, Any]):
     none of the others.
     """
 
-    __slots__ = ("_native",)  # The native iterator fills this itself, and skips __init__.
+    __slots__ = ("_native", "_origin")  # The native iterator fills them, and skips __init__.
 
-    def __init__(self, native: _core.Batch) -> None:
+    def __init__(self, native: _core.Batch, origin: Origin | None = None) -> None:
         # PyTorch and Lightning try type(mapping)(dict), and after a TypeError they keep the dict.
         if not isinstance(native, _core.Batch):
             raise TypeError("only a Loader makes a Batch")
         self._native = native
+        self._origin = origin or Origin()
 
     @property
     def size(self) -> int:
@@ -48,7 +58,7 @@ class Batch(Mapping[str, Any]):
     @property
     def parts(self) -> list["Batch"]:
         """One batch for each of the loader's devices, with consecutive rows."""
-        return [Batch(part) for part in self._native.parts()]
+        return [Batch(part, self._origin) for part in self._native.parts()]
 
     def to_numpy(self) -> dict[str, Any]:
         """Views if the batch is on the host, and copies if not."""
@@ -65,6 +75,11 @@ class Batch(Mapping[str, Any]):
     def record_stream(self, stream: object) -> None:
         """Makes every field safe to use on one more CUDA stream. The host does not wait."""
         self._convert(lambda tensor: tensor.record_stream(stream))
+
+    @property
+    def _legend(self) -> types.SimpleNamespace:
+        kinds = {name: self._native.kind(name) for name in self}
+        return types.SimpleNamespace(kinds=kinds, **self._origin._asdict())
 
     def _convert(self, convert: Callable[[Tensor], Any]) -> dict[str, Any]:
         native = self._native

@@ -5,6 +5,8 @@ import threading
 import weakref
 from typing import Protocol
 
+from feedline import _core
+
 
 class Closable(Protocol):
     def close(self) -> None: ...
@@ -35,5 +37,8 @@ def end_daemon_thread_if_exiting() -> None:
 @atexit.register
 def _close_all() -> None:
     _exiting.set()
-    for resource in list(_open):
-        resource.close()
+    try:
+        for resource in list(_open):
+            resource.close()
+    finally:
+        _core.end_callbacks()

@@ -1,1 +1,151 @@
-__all__: list[str] = []
+"""Data sets of Hugging Face's ``datasets`` package."""
+
+import dataclasses
+import hashlib
+from collections.abc import Iterable
+from typing import Any
+
+from feedline import _arguments as arguments
+from feedline import _core
+from feedline._errors import ConfigError, DataError, warn
+from feedline._fields import Field, Kinds, check_kinds
+from feedline._sources import Source
+
+__all__ = ["HuggingFace"]
+
+_STRING_KINDS = {"string": "text", "binary": "bytes"}
+
+
+class HuggingFace(Source):
+    """The rows of a ``datasets.Dataset``, whether it came from Parquet, Arrow or a folder.
+
+    Images go from its table to our decoders as they are stored. Each field has its column's name.
+
+    Args:
+        dataset: One split. Its selection and order are kept.
+        columns: Those to serve. By default, all that hold images, numbers, text or bytes.
+        kinds: Overrides what the features say, as in ``{"annotation": "mask"}``.
+    """
+
+    def __init__(
+        self, dataset: Any, columns: Iterable[str] | None = None, kinds: Kinds | None = None
+    ) -> None:
+        _check_dataset(dataset)
+        self.dataset = dataset
+        self.kinds = _choose_fields(dataset, columns, check_kinds({} if kinds is None else kinds))
+        self._arguments = (dataset, list(self.kinds), self.kinds)
+        features = {name: dataset.features[name] for name in self.kinds}
+        self._images = [name for name in features if _type(features[name]) == "Image"]
+        self._labels = [name for name in features if _type(features[name]) == "ClassLabel"]
+        if self._labels:
+            self.classes = list(
+                features["label" if "label" in self._labels else self._labels[0]].names
+            )
+        # Indexing the dataset itself is ten times slower, and lets the GIL go again and again.
+        self._columns = {name: dataset.data.column(name) for name in self.kinds}
+        self._rows = None if dataset._indices is None else dataset._indices.column(0).to_numpy()
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        row = self._row(index)
+        sample = {name: column[row].as_py() for name, column in self._columns.items()}
+        for name in self._images:
+            if (stored := sample[name]) is not None:
+                sample[name] = stored["path"] if stored["bytes"] is None else stored["bytes"]
+        for name, value in sample.items():
+            if value is None:
+                raise DataError(f'its "{name}" is empty')
+        return sample
+
+    def name(self, index: int) -> str:
+        """The name of the first image's file, if the table has it."""
+        stored = self._columns[self._images[0]][self._row(index)].as_py() if self._images else None
+        return (stored and stored["path"]) or ""
+
+    def fingerprint(self) -> bytes:
+        """Of the rows chosen and their labels. The dataset's own changes when its files move."""
+        digest = hashlib.blake2b(b"" if self._rows is None else self._rows.astype("<i8").tobytes())
+        for name in self._labels:
+            digest.update(self._columns[name].fill_null(-1).to_numpy().astype("<i8").tobytes())
+        return digest.digest()
+
+    def _row(self, index: int) -> int:
+        return index if self._rows is None else int(self._rows[index])
+
+    def __repr__(self) -> str:
+        return f"HuggingFace: {len(self)} rows of {', '.join(self.kinds)}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
+
+
+def _type(thing: object) -> str:
+    """Names spare us an import of the package, and outlast its reorganisations."""
+    return type(thing).__name__
+
+
+def _check_dataset(dataset: Any) -> None:
+    if _type(dataset).endswith("DatasetDict"):
+        raise ConfigError(f'choose one of the splits {list(dataset)}, as in dataset["train"]')
+    if _type(dataset) == "IterableDataset":
+        raise ConfigError("a streamed data set has no random access. Load it with streaming=False.")
+    if not hasattr(dataset, "features") or not hasattr(dataset, "_indices"):
+        arguments.refuse("dataset", "a datasets.Dataset", dataset)
+    if dataset.format["type"] == "custom":
+        raise ConfigError(
+            "the data set has a transform, which would not run. Pass dataset.with_format(None), "
+            "and give the Loader ops, or a Map, in its place."
+        )
+
+
+def _choose_fields(
+    dataset: Any, columns: Iterable[str] | None, given: dict[str, Field]
+) -> dict[str, Field]:
+    if isinstance(columns, str) or not isinstance(columns, Iterable | None):
+        arguments.refuse("columns", "a list of names", columns)
+    names = list(dataset.format["columns"] if columns is None else columns)
+    if unknown := [name for name in [*names, *given] if name not in dataset.features]:
+        raise ConfigError(f"the data set has no column {unknown}. It has: {dataset.column_names}")
+    fields, unfit = {}, []
+    for name in dict.fromkeys([*names, *given]):
+        field = _merge(given.get(name), _field_of(dataset.features[name]))
+        if field is None:
+            unfit.append(name)
+        else:
+            fields[name] = field
+    message = (
+        f"the columns {unfit} are not images, numbers, text or bytes. Name the others in columns=, "
+        "or turn a dict into columns with dataset.flatten()."
+    )
+    if not fields or (unfit and columns is not None):
+        raise ConfigError(message if unfit else "columns must name at least one column")
+    if unfit:
+        warn(f"{message} They are left out.")
+    return fields
+
+
+def _merge(given: Field | None, found: Field | None) -> Field | None:
+    if given is None or found is None or given.kind not in ("label", "array"):
+        return given or found
+    return dataclasses.replace(
+        given, dtype=given.dtype or found.dtype, varying=given.varying or found.varying
+    )
+
+
+def _field_of(feature: Any) -> Field | None:
+    if _type(feature) == "Image":
+        return Field("image")
+    if _type(feature) == "ClassLabel":
+        return Field("label", dtype="int64")
+    if isinstance(feature, list) or hasattr(feature, "feature"):
+        inner = _field_of(feature[0] if isinstance(feature, list) else feature.feature)
+        if inner is None or inner.kind not in ("label", "array"):
+            return None
+        return dataclasses.replace(inner, varying=getattr(feature, "length", -1) == -1)
+    dtype = getattr(feature, "dtype", "")
+    if dtype in _core.dtypes:
+        return Field("array", dtype=dtype)
+    kind = _STRING_KINDS.get(dtype.removeprefix("large_").removesuffix("_view"))
+    return None if kind is None else Field(kind)

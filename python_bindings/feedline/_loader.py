@@ -3,16 +3,19 @@
 import json
 import operator
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from feedline import _arguments as arguments
 from feedline import _core, _exit
-from feedline._batch import Batch
+from feedline._batch import Batch, Origin
 from feedline._cache import CacheDir, encode_cache_dir
-from feedline._errors import ConfigError
+from feedline._errors import ConfigError, DataError
 from feedline._ops import Op
-from feedline._sources import Source
+from feedline._sources import Source, native_source, takes_gil
 
 
 class Loader:
@@ -27,6 +30,8 @@ class Loader:
         batch_size: Rows per batch on this rank.
         shuffle: Whether to permute the whole data set anew each epoch.
         seed: Keys the order and every augmentation. It must be the same on all ranks.
+        weights: One for each sample. An epoch is then as many draws with replacement, in
+            proportion to them, whatever `shuffle` says.
         last_batch: "short", "drop", or "pad" to the full size with invalid rows.
         rank: This process's place among `world_size`.
         world_size: How many processes share each epoch.
@@ -36,6 +41,10 @@ class Loader:
         layout: "NCHW", "NHWC", or "channels_last" for NCHW's shape with NHWC's strides.
         threads: Decoding threads. By default, this rank's share of the cores.
         prefetch: Batches made ready ahead.
+        on_error: "raise" gives a DataError in place of a bad sample's batch. "replace" puts a good
+            sample in its row, marks that invalid, warns, and lists it in `errors`.
+        max_errors: With more replacements in an epoch, their batches raise after all. By default
+            1% of this rank's epoch, and at least 10.
         seek_index: Whether to remember where each JPEG's rows and columns start, and from then on
             decode only the crop. It never changes a batch.
         cache_dir: Where that index is kept. By default FEEDLINE_CACHE_DIR, else the user's cache
@@ -50,6 +59,7 @@ class Loader:
         batch_size: int,
         shuffle: bool | str = False,
         seed: int = 0,
+        weights: ArrayLike | None = None,
         last_batch: str = "short",
         rank: int | None = None,
         world_size: int | None = None,
@@ -58,27 +68,30 @@ class Loader:
         layout: str = "NCHW",
         threads: int | None = None,
         prefetch: int | None = None,
+        on_error: str = "raise",
+        max_errors: int | None = None,
         seek_index: bool = True,
         cache_dir: CacheDir = None,
     ) -> None:
-        if not isinstance(source, Source) or not hasattr(source, "_native"):
-            arguments.refuse("source", "one of Feedline's, such as ImageFolder(root)", source)
+        native = native_source("source", source)
+        self._source = source
+        self._origin = origin_of(source, ops, layout)
         self._native = _core.loader(
-            source._native,
-            _native_ops(ops),
+            native,
+            takes_gil(source),
+            [op._native for op in self._origin.ops],
             arguments.integer("batch_size", batch_size),
             _shuffle_name(shuffle),
             arguments.integer("seed", seed, arguments.UINT64),
+            b"" if weights is None else _pack_weights(weights),
             arguments.text("last_batch", last_batch),
             *_ranks(rank, world_size, distributed),
-            arguments.device_names(device),
-            arguments.text("layout", layout),
-            arguments.optional(arguments.integer, "threads", threads),
-            arguments.optional(arguments.integer, "prefetch", prefetch),
-            arguments.boolean("seek_index", seek_index),
-            encode_cache_dir(cache_dir),
+            arguments.text("on_error", on_error),
+            None
+            if max_errors is None
+            else arguments.integer("max_errors", max_errors, arguments.INT64),
+            engine_options(threads, prefetch, device, layout, seek_index, cache_dir),
         )
-        self.source = source
         _exit.close_at_exit(self)
 
     def __len__(self) -> int:
@@ -94,7 +107,7 @@ class Loader:
         It is None only if the next iteration would be empty.
         """
         native = self._native.peek()
-        return None if native is None else Batch(native)
+        return None if native is None else Batch(native, self._origin)
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next iteration this epoch. A restored position in that same epoch is kept."""
@@ -116,7 +129,7 @@ class Loader:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next iteration continue from `state`, at any world size or batch size.
 
-        Raises ConfigError if it comes from another seed, shuffle or data set.
+        Raises ConfigError if it comes from another seed, shuffle, weights or data set.
         """
         try:
             text = json.dumps({**state}, default=operator.index)
@@ -125,6 +138,16 @@ class Loader:
         if text is None:
             arguments.refuse("state", "what state_dict() returned", state)
         self._native.restore(text)
+
+    @property
+    def source(self) -> Source:
+        """The data set."""
+        return self._source
+
+    @property
+    def errors(self) -> list[DataError]:
+        """The bad samples that were replaced in the batches delivered so far, each listed once."""
+        return self._native.errors()
 
     def stats(self) -> dict[str, Any]:
         """Counts, time spent waiting, and memory, since the loader was made."""
@@ -170,14 +193,43 @@ class _Sampler:
         self.set_epoch = loader.set_epoch
 
 
-def _native_ops(ops: Iterable[Op]) -> Sequence[_core.Op]:
+def engine_options(
+    threads: object,
+    prefetch: object,
+    device: object,
+    layout: object,
+    seek_index: object,
+    cache_dir: CacheDir,
+) -> tuple[object, ...]:
+    return (
+        arguments.optional(arguments.integer, "threads", threads),
+        arguments.optional(arguments.integer, "prefetch", prefetch),
+        arguments.device_names(device),
+        arguments.text("layout", layout),
+        arguments.boolean("seek_index", seek_index),
+        encode_cache_dir(cache_dir),
+    )
+
+
+def origin_of(source: Source, ops: Iterable[Op], layout: object) -> Origin:
+    """It also keeps the ops alive, which those in Python need."""
     if not isinstance(ops, Iterable) or isinstance(ops, set | frozenset):
         arguments.refuse("ops", "a plain list of Feedline's ops", ops)
     listed = list(ops)
     for op in listed:
         if not isinstance(op, Op) or not hasattr(op, "_native"):
             arguments.refuse("each op", "one of Feedline's, such as RandomHorizontalFlip()", op)
-    return [op._native for op in listed]
+    return Origin(source.classes, tuple(listed), arguments.text("layout", layout))
+
+
+def _pack_weights(weights: Any) -> bytes:
+    try:
+        array = np.asarray(weights)
+    except (TypeError, ValueError):
+        array = np.empty(0)
+    if array.ndim != 1 or array.size == 0 or array.dtype.kind not in "biuf":
+        arguments.refuse("weights", "a list or array with a number for each sample", weights)
+    return array.astype(np.float64).tobytes()
 
 
 def _shuffle_name(shuffle: object) -> str:

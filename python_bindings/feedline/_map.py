@@ -1,1 +1,62 @@
-__all__: list[str] = []
+"""An op that is written in Python."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from feedline import _arguments as arguments
+from feedline import _core
+from feedline._callback import Callback
+from feedline._fields import Column, Kinds, assume_columns, check_kinds, check_sample, learn_columns
+from feedline._items import from_items, to_items
+from feedline._ops import Op
+
+__all__ = ["Map"]
+
+_Fields = Sequence[tuple[Any, ...]]
+
+
+class Map(Op):
+    """Replaces each sample with ``fn(sample, rng)``, which takes the GIL.
+
+    A sample is a dict of NumPy arrays, with images as (height, width, channels). They are copies,
+    which `fn` may change or keep. It may resize, return float images, and add or drop fields, alike
+    for every sample. It is called from several threads, and once on an example to learn its fields.
+
+    Args:
+        fn: `rng` is a numpy.random.Generator that follows from seed, epoch and position. Take all
+            chance from it, or runs will neither repeat nor resume exactly.
+        kinds: As a Source's, for fields that `fn` adds or that change their meaning.
+    """
+
+    def __init__(
+        self,
+        fn: Callable[[dict[str, Any], np.random.Generator], Mapping[str, Any]],
+        kinds: Kinds | None = None,
+    ) -> None:
+        if not callable(fn):
+            arguments.refuse("fn", "a function of a sample and a random generator", fn)
+        self._build(self._make, fn, check_kinds({} if kinds is None else kinds))
+
+    def _make(self, fn: object, _kinds: object) -> _core.Op:
+        name = getattr(fn, "__name__", type(fn).__name__)
+        return _core.map(f"Map({name})", Callback(self, Map._learn), Callback(self, Map._apply))
+
+    def _call(self, fields: _Fields, items: Sequence[Any], key: int) -> Mapping[str, Any]:
+        fn: Any = self._arguments[0]
+        return check_sample(fn(from_items(_columns(fields), items), np.random.default_rng(key)))
+
+    def _learn(self, fields: _Fields, items: Sequence[Any] | None) -> list[Column]:
+        declared, earlier = check_kinds(self._arguments[1]), _columns(fields)
+        if items is None:
+            return assume_columns(declared, earlier)
+        unset = [column for column, item in zip(earlier, items, strict=True) if item is None]
+        return learn_columns(self._call(fields, items, 0), declared, earlier) + unset
+
+    def _apply(self, fields: _Fields, items: Sequence[Any], wanted: _Fields, key: int) -> list[Any]:
+        return to_items(_columns(wanted), self._call(fields, items, key))
+
+
+def _columns(fields: _Fields) -> list[Column]:
+    return [Column(*field) for field in fields]

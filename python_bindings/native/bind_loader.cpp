@@ -1,37 +1,45 @@
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "bindings.h"
 #include "feedline/cache.h"
 #include "feedline/detail/loader_access.h"
-#include "interpreter.h"
+#include "running.h"
 
 namespace feedline::python {
 namespace {
 
 using detail::LoaderAccess;
-using PyLoader = SlowToDestroy<Loader>;
+using PyLoader = Running<Loader>;
+
+void set_slot(nb::handle slot, nb::handle instance, nb::handle value) {
+  if (Py_TYPE(slot.ptr())->tp_descr_set(slot.ptr(), instance.ptr(), value.ptr()) != 0) {
+    throw nb::python_error();
+  }
+}
 
 /// An iterator that runs no Python code. After a long training step every cache is cold, and two
 /// Python frames would double the cost of next().
 class PyEpoch {
  public:
-  /// `batch_type` wraps each batch, in its slot `_native`. `owner` is only kept alive.
-  PyEpoch(const PyLoader& loader, nb::type_object batch_type, nb::object owner)
+  /// `batch_type` wraps each batch, in its slot `_native`, beside `owner._origin`.
+  PyEpoch(nb::handle_t<PyLoader> loader, nb::type_object batch_type, nb::object owner)
       : owner_(std::move(owner)),
+        loader_(nb::borrow(loader)),
         batch_type_(std::move(batch_type)),
-        slot_(batch_type_.attr("_native")),
-        epoch_(LoaderAccess::epoch(*loader)) {}
+        native_slot_(batch_type_.attr("_native")),
+        origin_slot_(batch_type_.attr("_origin")),
+        origin_name_("_origin"),
+        epoch_(LoaderAccess::epoch(*nb::cast<const PyLoader&>(loader))) {}
 
   nb::object next() {
     // Python threads may share an iterator, and an Epoch is for one at a time.
     if (busy_) throw Error("another thread is waiting in this iterator. Guard it with a lock.");
     busy_ = true;
     const std::unique_ptr<bool, void (*)(bool*)> done(&busy_, [](bool* busy) { *busy = false; });
-    wait_interruptibly([&](std::chrono::nanoseconds timeout) { return epoch_.wait_for(timeout); });
-    issue_warnings();  // First, so that one which is raised as an error loses no batch.
-    std::optional<Batch> batch = epoch_.next();
+    wait_for_batch([&](std::chrono::nanoseconds timeout) { return epoch_.wait_for(timeout); });
+    std::optional<Batch> batch = with_warnings([&] { return epoch_.next(); });
     if (!batch) {
       PyErr_SetNone(PyExc_StopIteration);
       return {};
@@ -39,10 +47,9 @@ class PyEpoch {
     const nb::object native = nb::cast(std::move(*batch));
     nb::object wrapped =
         nb::steal(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(batch_type_.ptr()), 0));
-    if (!wrapped ||
-        Py_TYPE(slot_.ptr())->tp_descr_set(slot_.ptr(), wrapped.ptr(), native.ptr()) != 0) {
-      throw nb::python_error();
-    }
+    if (!wrapped) throw nb::python_error();
+    set_slot(native_slot_, wrapped, native);
+    set_slot(origin_slot_, wrapped, nb::getattr(owner_, origin_name_));
     return wrapped;
   }
 
@@ -51,8 +58,11 @@ class PyEpoch {
  private:
   // In this order, the loader is closed by its own destructor, which releases the GIL.
   nb::object owner_;
+  nb::object loader_;  // The garbage collector may empty the owner first.
   nb::type_object batch_type_;
-  nb::object slot_;
+  nb::object native_slot_;
+  nb::object origin_slot_;
+  nb::str origin_name_;
   Epoch epoch_;
   bool busy_ = false;  // Guarded by the GIL.
 };
@@ -73,48 +83,40 @@ int visit_references(PyObject* self, visitproc visit, void* arg) {
   return 0;
 }
 
-PyLoader make_loader(const AnySource& source, const std::vector<AnyOp>& ops,
+PyLoader make_loader(const AnySource& source, bool source_takes_gil, const std::vector<AnyOp>& ops,
                      std::int64_t batch_size, const std::string& shuffle, std::uint64_t seed,
-                     const std::string& last_batch, std::optional<int> rank,
-                     std::optional<int> world_size, std::optional<bool> distributed,
-                     const std::vector<std::string>& devices, const std::string& layout,
-                     std::optional<int> threads, std::optional<int> prefetch, bool seek_index,
-                     const nb::bytes& cache_dir) {
-  const LoaderOptions options = {
-      batch_size, shuffle, seed,    last_batch, rank,       world_size,       distributed,
-      devices,    layout,  threads, prefetch,   seek_index, cache_dir.c_str()};
-  return with_warnings(
-      [&] { return PyLoader(without_gil([&] { return Loader(source, ops, options); })); });
+                     const nb::bytes& weights, const std::string& last_batch,
+                     std::optional<int> rank, std::optional<int> world_size,
+                     std::optional<bool> distributed, const std::string& on_error,
+                     std::optional<std::int64_t> max_errors, const EngineOptions& engine) {
+  LoaderOptions options = to_options(batch_size, engine);
+  options.shuffle = shuffle;
+  options.seed = seed;
+  options.weights.resize(weights.size() / sizeof(double));
+  std::copy_n(weights.c_str(), options.weights.size() * sizeof(double),
+              reinterpret_cast<char*>(options.weights.data()));
+  options.last_batch = last_batch;
+  options.rank = rank;
+  options.world_size = world_size;
+  options.distributed = distributed;
+  options.on_error = on_error;
+  options.max_errors = max_errors;
+  return PyLoader::start([&] {
+    return LoaderAccess::make(source, ops, options, {.read_guard = read_guard(source_takes_gil)});
+  });
 }
 
 std::optional<Batch> peek(const PyLoader& loader) {
-  wait_interruptibly([&](std::chrono::nanoseconds timeout) {
+  wait_for_batch([&](std::chrono::nanoseconds timeout) {
     return LoaderAccess::wait_to_peek(*loader, timeout);
   });
   return LoaderAccess::peek(*loader);
 }
 
-nb::dict stats(const PyLoader& loader) {
-  const LoaderStats stats = loader->stats();
-  nb::dict named;
-  named["samples"] = stats.samples;
-  named["batches"] = stats.batches;
-  named["wait_seconds"] = stats.wait_seconds;
-  named["wait_share"] = stats.wait_share;
-  named["host_bytes"] = stats.host_bytes;
-  named["device_bytes"] = stats.device_bytes;
-  named["threads"] = stats.threads;
-  named["prefetch"] = stats.prefetch;
-  named["index_hits"] = stats.index_hits;
-  named["index_built"] = stats.index_built;
-  named["index_unsaved"] = stats.index_unsaved;
-  return named;
-}
-
-std::vector<std::string> device_names(const PyLoader& loader) {
-  std::vector<std::string> names;
-  for (const Device device : loader->devices()) names.push_back(device.name());
-  return names;
+nb::list errors(const PyLoader& loader) {
+  nb::list listed;
+  for (const DataError& error : loader->errors()) listed.append(to_exception(error));
+  return listed;
 }
 
 nb::tuple describe_cache(const nb::bytes& cache_dir) {
@@ -132,10 +134,11 @@ void bind_loader(nb::module_& module) {
       {Py_tp_traverse, reinterpret_cast<void*>(visit_references)},
       {0, nullptr}};
   const nb::class_<PyEpoch> epoch_type(module, "Epoch", nb::type_slots(iterator));
-  nb::class_<PyLoader>(module, "Loader")
-      .def("size", [](const PyLoader& loader) { return loader->size(); })
+  nb::class_<PyLoader> type(module, "Loader");
+  bind_running(type);
+  type.def("size", [](const PyLoader& loader) { return loader->size(); })
       .def("epoch",
-           [](const PyLoader& loader, nb::type_object batch_type, nb::object owner) {
+           [](nb::handle_t<PyLoader> loader, nb::type_object batch_type, nb::object owner) {
              return PyEpoch(loader, std::move(batch_type), std::move(owner));
            })
       .def("peek", peek)
@@ -146,12 +149,10 @@ void bind_loader(nb::module_& module) {
            [](const PyLoader& loader, std::string_view json) {
              loader->load_state_dict(LoaderState::from_json(json));
            })
-      .def("stats", stats)
-      .def("explain", [](const PyLoader& loader) { return loader->explain(); })
-      .def("devices", device_names)
-      .def("trim", [](const PyLoader& loader) { without_gil([&] { loader->trim(); }); })
-      .def("close", [](const PyLoader& loader) { without_gil([&] { loader->close(); }); });
+      .def("errors", errors)
+      .def("trim", [](const PyLoader& loader) { without_gil([&] { loader->trim(); }); });
   module.def("loader", make_loader);
+  bind_feed(module);
   module.def("cache_usage", describe_cache);
   module.def("clear_cache", [](const nb::bytes& cache_dir) { clear_cache(cache_dir.c_str()); });
 }

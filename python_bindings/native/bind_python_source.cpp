@@ -1,7 +1,94 @@
-#include "bindings.h"
+// A source and an op that are written in Python.
+#include <utility>
+
+#include "callbacks.h"
+#include "feedline/op.h"
+#include "feedline/source.h"
+#include "samples.h"
 
 namespace feedline::python {
+namespace {
 
-void bind_python_source(nb::module_& /*module*/) {}
+class PythonSource final : public Source {
+ public:
+  /// What is asked once, so that only reads and names need Python.
+  struct Facts {
+    std::int64_t size;
+    Schema schema;
+    std::vector<std::string> classes;
+    std::uint64_t fingerprint;
+  };
+
+  PythonSource(Facts facts, Callback read, Callback name)
+      : facts_(std::move(facts)), read_(std::move(read)), name_(std::move(name)) {}
+
+  std::int64_t size() const override { return facts_.size; }
+  Schema schema() const override { return facts_.schema; }
+  std::vector<std::string> classes() const override { return facts_.classes; }
+  std::uint64_t fingerprint() const override { return facts_.fingerprint; }
+
+  void read(std::int64_t index, Sample& sample) const override {
+    const GilHold gil;
+    fill_sample(read_(index), sample);
+  }
+
+  std::string name(std::int64_t index) const override {
+    const GilHold gil;
+    return from_bytes(name_(index));
+  }
+
+ private:
+  Facts facts_;
+  Callback read_;
+  Callback name_;
+};
+
+class Map final : public SampleOp {
+ public:
+  Map(std::string description, Callback learn, Callback apply)
+      : description_(std::move(description)), learn_(std::move(learn)), apply_(std::move(apply)) {}
+
+  std::string describe() const override { return description_; }
+  bool takes_gil() const override { return true; }
+
+  Schema output_schema(const Schema& input, Sample* example) const override {
+    const GilHold gil;
+    try {
+      if (example != nullptr) return to_schema(learn_(to_python(input), to_python(*example)));
+    } catch (const PythonError&) {
+      // It will be raised again at its batch.
+    }
+    return to_schema(learn_(to_python(input), nb::none()));
+  }
+
+  void apply(Sample& input, Sample& output, Rng& rng) const override {
+    const GilHold gil;
+    fill_sample(
+        apply_(to_python(input.schema()), to_python(input), to_python(output.schema()), rng.bits()),
+        output);
+  }
+
+ private:
+  std::string description_;
+  Callback learn_;
+  Callback apply_;
+};
+
+AnySource python_source(std::int64_t size, nb::handle fields, const std::vector<nb::bytes>& classes,
+                        std::uint64_t fingerprint, nb::object read, nb::object name) {
+  PythonSource::Facts facts = {size, to_schema(fields), {}, fingerprint};
+  for (const nb::bytes& class_name : classes) facts.classes.push_back(from_bytes(class_name));
+  return PythonSource(std::move(facts), Callback(std::move(read)), Callback(std::move(name)));
+}
+
+}  // namespace
+
+void bind_python_source(nb::module_& module) {
+  module.def("python_source", python_source);
+  module.def("map", [](std::string description, nb::object learn, nb::object apply) -> AnyOp {
+    return Map(std::move(description), Callback(std::move(learn)), Callback(std::move(apply)));
+  });
+  module.def("end_callbacks", end_callbacks);
+}
 
 }  // namespace feedline::python

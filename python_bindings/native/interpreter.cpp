@@ -1,9 +1,9 @@
 #include "interpreter.h"
 
-#include <unistd.h>
-
 #include <string>
 #include <vector>
+
+#include "callbacks.h"
 
 namespace feedline::python {
 namespace {
@@ -17,28 +17,42 @@ nb::object from_errors(const char* name) {
   return nb::module_::import_("feedline._errors").attr(name);
 }
 
-template <typename... Arguments>
-void raise(const char* type, const Arguments&... arguments) {
-  const nb::object error = from_errors(type)(arguments...);
+void raise(const nb::object& error) {
   PyErr_SetObject(error.type().ptr(), error.ptr());
+}
+
+void raise(const char* type, const Error& error) {
+  raise(from_errors(type)(decode(error.what())));
+}
+
+/// The Python exception that `error` stems from, or None.
+nb::object python_cause(const std::exception& error) {
+  if (const auto* raised = dynamic_cast<const PythonError*>(&error)) return raised->exception();
+  try {
+    std::rethrow_if_nested(error);
+  } catch (const std::exception& inner) {
+    return python_cause(inner);
+  } catch (...) {
+    return nb::none();
+  }
+  return nb::none();
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const DataError& error) {
-    raise("DataError", decode(error.what()), decode(error.name()), error.index(),
-          decode(error.cause()));
+    raise(to_exception(error));
   } catch (const ConfigError& error) {
-    raise("ConfigError", decode(error.what()));
+    raise("ConfigError", error);
   } catch (const DeviceError& error) {
-    raise("DeviceError", decode(error.what()));
+    raise("DeviceError", error);
   } catch (const Error& error) {
     // A closed loader is no fault in a daemon thread at exit, and deserves no traceback.
     if (nb::cast<bool>(nb::module_::import_("feedline._exit").attr("is_daemon_at_exit")())) {
       PyErr_SetNone(PyExc_SystemExit);
     } else {
-      raise("Error", decode(error.what()));
+      raise("Error", error);
     }
   }
 }
@@ -46,19 +60,21 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }  // namespace
 
 GilRelease::~GilRelease() {
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (...) {
-    // Before 3.14, an exiting Python ends this thread by unwinding it, which would abort the
-    // process at the first noexcept frame. Later versions leave it asleep, and so do we.
-    while (true) pause();
-  }
+  unless_exiting([&] { PyEval_RestoreThread(state_); });
 }
 
 nb::str decode(std::string_view text) {
   PyObject* decoded = PyUnicode_DecodeFSDefaultAndSize(text.data(), std::ssize(text));
   if (decoded == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(decoded);
+}
+
+nb::object to_exception(const DataError& error) {
+  nb::object exception = from_errors("DataError")(decode(error.what()), decode(error.name()),
+                                                  error.index(), decode(error.cause()));
+  const nb::object cause = python_cause(error);
+  if (!cause.is_none()) exception.attr("__cause__") = cause;
+  return exception;
 }
 
 void route_errors_and_warnings() {

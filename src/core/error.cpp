@@ -10,7 +10,8 @@ namespace feedline {
 namespace {
 
 std::string name_sample(const std::string& name, std::int64_t index) {
-  return name.empty() ? concat("sample ", index) : concat(name, " (sample ", index, ")");
+  if (index < 0) return name.empty() ? "" : name + ": ";
+  return name.empty() ? concat("sample ", index, ": ") : concat(name, " (sample ", index, "): ");
 }
 
 struct Warnings {
@@ -29,7 +30,7 @@ DataError::DataError(const std::string& cause)
     : Error(cause), details_(std::make_shared<Details>(Details{"", -1, cause})) {}
 
 DataError::DataError(const std::string& name, std::int64_t index, const std::string& cause)
-    : Error(concat(name_sample(name, index), ": ", cause)),
+    : Error(name_sample(name, index) + cause),
       details_(std::make_shared<Details>(Details{name, index, cause})) {}
 
 WarningHandler set_warning_handler(WarningHandler handler) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/launch.h"
 #include "core/text.h"
 #include "feedline/detail/loader_access.h"
 #include "runtime/session.h"
@@ -134,6 +135,20 @@ std::optional<Batch> LoaderAccess::peek(Loader& loader) {
 
 bool LoaderAccess::wait_to_peek(Loader& loader, std::chrono::nanoseconds timeout) {
   return live(loader.session_).wait_to_peek(deadline_after(timeout));
+}
+
+void LoaderAccess::read(const Source& source, std::int64_t index, Sample& sample) {
+  try {
+    read_sample(source, index, sample);
+  } catch (const DataError& error) {
+    std::throw_with_nested(DataError(source.name(index), index, error.cause()));
+  }
+}
+
+std::optional<std::pair<int, int>> LoaderAccess::launcher_ranks() {
+  if (!detect_launch()) return std::nullopt;
+  const Ranks ranks = resolve_ranks({.distributed = true});
+  return std::pair(ranks.rank, ranks.world_size);
 }
 
 }  // namespace detail

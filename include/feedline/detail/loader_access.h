@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "feedline/detail/hooks.h"
@@ -20,6 +21,11 @@ struct LoaderAccess {
 
   /// As Epoch::wait_for, for peek().
   static bool wait_to_peek(Loader& loader, std::chrono::nanoseconds timeout);
+
+  /// Fills `sample` as a loader would, with no value left a location. Throws DataError.
+  static void read(const Source& source, std::int64_t index, Sample& sample);
+  /// The rank and world size that `distributed` would take, if a launcher started this process.
+  static std::optional<std::pair<int, int>> launcher_ranks();
 };
 
 }  // namespace feedline::detail

@@ -5,6 +5,7 @@ from .batch import *
 from .codecs import *
 from .color_ops import *
 from .devices import *
+from .feed import *
 from .file_sources import *
 from .geometry_ops import *
 from .loader import *

@@ -17,6 +17,7 @@ class Loader:
     def set_epoch(self, epoch: int, /) -> None: ...
     def save(self) -> str: ...
     def restore(self, json: str, /) -> None: ...
+    def errors(self) -> list[Any]: ...
     def stats(self) -> dict[str, Any]: ...
     def explain(self) -> str: ...
     def devices(self) -> list[str]: ...
@@ -25,20 +26,19 @@ class Loader:
 
 def loader(
     source: Source,
+    source_takes_gil: bool,
     ops: Sequence[Op],
     batch_size: int,
     shuffle: str,
     seed: int,
+    weights: bytes,
     last_batch: str,
     rank: int | None,
     world_size: int | None,
     distributed: bool | None,
-    devices: Sequence[str],
-    layout: str,
-    threads: int | None,
-    prefetch: int | None,
-    seek_index: bool,
-    cache_dir: bytes,
+    on_error: str,
+    max_errors: int | None,
+    engine: tuple[Any, ...],
     /,
 ) -> Loader: ...
 def cache_usage(cache_dir: bytes, /) -> tuple[str, int, int, int]: ...

@@ -1,0 +1,207 @@
+"""The fields of samples that Python code makes: what users declare, and what an example adds."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline import _arguments as arguments
+from feedline import _core
+from feedline._errors import ConfigError, DataError
+
+KINDS = ("image", "mask", "boxes", "label", "array", "text", "bytes")
+VARYING = -1
+
+
+@dataclasses.dataclass(frozen=True)
+class Field:
+    """An entry of ``kinds`` that says more than the kind. What it leaves out, an example shows.
+
+    Args:
+        kind: "image", "mask", "boxes", "label", "array", "text" or "bytes".
+        dtype: That of the batch.
+        shape: That of one sample, with None for an extent that varies.
+        varying: Whether the first extent differs among samples. The batch is then padded, and has
+            the true lengths in ``<name>_count``.
+        per_box: Whether it has a row for each box, which is dropped with that box.
+    """
+
+    kind: str
+    _: dataclasses.KW_ONLY
+    dtype: Any = None
+    shape: Sequence[int | None] | None = None
+    varying: bool = False
+    per_box: bool = False
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            arguments.refuse("a field's kind", f"one of {', '.join(KINDS)}", self.kind)
+        arguments.boolean("varying", self.varying)
+        arguments.boolean("per_box", self.per_box)
+        if self.dtype is not None:
+            name = arguments.dtype_name(self.dtype)
+            if name not in _core.dtypes or name == "bfloat16":
+                arguments.refuse("dtype", 'one of NumPy\'s numbers, such as "float32"', self.dtype)
+            object.__setattr__(self, "dtype", name)
+        if self.shape is not None:
+            if not isinstance(self.shape, Sequence):
+                arguments.refuse("shape", "a tuple", self.shape)
+            shape = [arguments.optional(arguments.integer, "shape", size) for size in self.shape]
+            object.__setattr__(self, "shape", tuple(shape))
+
+
+Kinds = Mapping[str, str | Field]
+
+
+class Column(NamedTuple):
+    """A field as the native module knows it."""
+
+    name: str
+    kind: str
+    dtype: str = "uint8"
+    shape: Sequence[int] = ()
+    per_box: bool = False
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.shape) and self.shape[0] == VARYING
+
+
+def check_kinds(kinds: object) -> dict[str, Field]:
+    if not isinstance(kinds, Mapping):
+        arguments.refuse("kinds", 'a dict such as {"image": "image"}', kinds)
+    return {
+        arguments.text("a field's name", name): kind if isinstance(kind, Field) else Field(kind)
+        for name, kind in kinds.items()
+    }
+
+
+def check_sample(sample: object) -> Mapping[str, Any]:
+    if not isinstance(sample, dict | Mapping):
+        raise DataError(f"a sample must be a dict of fields, not {type(sample).__name__}")
+    return sample
+
+
+def is_pillow_image(value: object) -> bool:
+    return hasattr(value, "getbands")
+
+
+def is_encoded(value: object) -> bool:
+    """Whether it is a file's bytes or its path."""
+    return isinstance(value, bytes | bytearray | memoryview | str) or hasattr(value, "__fspath__")
+
+
+def as_numbers(name: str, value: object) -> NDArray[Any]:
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise DataError(f'the field "{name}" is no array of numbers: {error}') from None
+    if array.dtype.kind not in "biufc":
+        raise DataError(f'the field "{name}" should hold numbers, and holds {value!r:.60}')
+    return array
+
+
+def learn_columns(
+    example: Mapping[str, Any], declared: Mapping[str, Field], earlier: Sequence[Column] = ()
+) -> list[Column]:
+    """A field that is named in `earlier` stays what it was, as far as its value allows."""
+    if missing := [name for name in declared if name not in example]:
+        raise DataError(f"kinds names {missing}, and the sample has only {list(example)}")
+    if odd := [name for name in example if not isinstance(name, str)]:
+        raise DataError(f"the names of fields must be strings, unlike {odd}")
+    known = {column.name: column for column in earlier}
+    return [
+        _declare(declared.get(name), _learn(name, value, declared.get(name), known.get(name)))
+        for name, value in example.items()
+    ]
+
+
+def assume_columns(declared: Mapping[str, Field], earlier: Sequence[Column] = ()) -> list[Column]:
+    """For want of an example."""
+    columns = {column.name: column for column in earlier}
+    for name, field in declared.items():
+        if name not in columns or columns[name].kind != field.kind:
+            columns[name] = _usual(name, field.kind)
+        columns[name] = _declare(field, columns[name])
+    return list(columns.values())
+
+
+def _usual(name: str, kind: str) -> Column:
+    return {
+        "image": Column(name, kind, "uint8", (VARYING, VARYING, 3)),
+        "mask": Column(name, kind, "int64", (VARYING, VARYING)),
+        "boxes": Column(name, kind, "float32", (VARYING, 4)),
+        "label": Column(name, kind, "int64"),
+        "array": Column(name, kind, "float32"),
+    }.get(kind, Column(name, kind))
+
+
+def _declare(field: Field | None, column: Column) -> Column:
+    if field is None:
+        return column
+    shape = list(column.shape)
+    if field.shape is not None:
+        shape = [VARYING if size is None else size for size in field.shape]
+    if field.varying or field.per_box:
+        if field.kind == "mask" and len(shape) == 2:
+            shape.insert(0, VARYING)
+        elif field.kind in ("text", "bytes"):
+            raise ConfigError(f'"{column.name}" is one string, so it has no rows to count')
+        shape[:1] = [VARYING]
+    per_box = column.per_box or field.per_box
+    return column._replace(dtype=field.dtype or column.dtype, shape=shape, per_box=per_box)
+
+
+def _learn(name: str, value: Any, field: Field | None, earlier: Column | None) -> Column:
+    kind = field.kind if field else _guess_kind(name, value, earlier)
+    usual = earlier if earlier and earlier.kind == kind else _usual(name, kind)
+    if kind in ("text", "bytes", "boxes", "transform") or is_encoded(value):
+        return usual
+    if is_pillow_image(value) and kind in ("image", "mask"):
+        # Files of every mode make up one data set. An op that leaves an image grey means it.
+        channels = 1 if earlier and value.mode == "L" else 3
+        pixels = Column(name, kind, "uint8", (VARYING, VARYING, channels))
+        return pixels if kind == "image" else usual
+
+    array = as_numbers(name, value)
+    if kind == "image":
+        dtype = "uint8" if array.dtype.kind != "f" else f"float{min(8 * array.itemsize, 32)}"
+        return Column(
+            name, kind, dtype, (VARYING, VARYING, array.shape[-1] if array.ndim > 2 else 1)
+        )
+    if kind == "mask":
+        stack = Column(name, kind, "uint8") if len(usual.shape) < array.ndim else usual
+        return stack._replace(shape=(VARYING,) * array.ndim)
+
+    is_typed = hasattr(value, "dtype")
+    if not is_typed and (array.size == 0 or usual.per_box):
+        return usual if usual.shape else usual._replace(shape=(VARYING,))
+    dtype = "float32" if not is_typed and array.dtype.kind == "f" else array.dtype.name
+    if kind == "label" and array.dtype.kind in "iu":
+        dtype = "int64"
+    if usual.varies and array.ndim > 0:
+        return Column(name, kind, dtype, (VARYING, *array.shape[1:]), usual.per_box)
+    return Column(name, kind, dtype, array.shape)
+
+
+def _guess_kind(name: str, value: Any, earlier: Column | None) -> str:
+    was = earlier.kind if earlier else None
+    if was in ("image", "mask") and (is_encoded(value) or is_pillow_image(value)):
+        return was
+    if is_encoded(value):
+        return "bytes" if isinstance(value, bytes | bytearray | memoryview) else "text"
+    if is_pillow_image(value):
+        return "image"
+    array = as_numbers(name, value)
+    fits = {
+        "image": array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3)),
+        "mask": array.ndim in (2, 3) and array.dtype.kind in "biu",
+        "boxes": array.size == 0 or array.shape[1:] == (4,),
+        "transform": array.shape == (3, 3),
+        "label": True,
+    }
+    if was is not None and fits.get(was, False):
+        return was
+    return "label" if name in ("label", "labels") else "array"

@@ -1,0 +1,190 @@
+#include "callbacks.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <future>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "interpreter.h"
+
+namespace feedline::python {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::seconds kBriefWait(2);
+
+/// No lock guards these, since a fork could leave it held.
+struct Traffic {
+  std::atomic<bool> ended = false;
+  std::atomic<int> busy_threads = 0;  ///< Those of ours in Python, and those that stop others.
+  std::atomic<int> callbacks = 0;
+
+  struct Dropped {
+    PyObject* object;
+    Dropped* next;
+  };
+  std::atomic<Dropped*> dropped = nullptr;
+};
+
+Traffic& traffic() {
+  static Traffic instance;
+  [[maybe_unused]] static const int hooked =
+      pthread_atfork(nullptr, nullptr, [] { instance.busy_threads = 0; });
+  return instance;
+}
+
+bool try_enter() {
+  ++traffic().busy_threads;
+  if (!traffic().ended) return true;
+  --traffic().busy_threads;
+  return false;
+}
+
+/// The Python state of a thread of ours. It lasts from call to call, and threading.local with it.
+struct Visitor {
+  ~Visitor() {
+    if (state == nullptr || !try_enter()) return;
+    unless_exiting([&] {
+      PyEval_RestoreThread(state);
+      PyGILState_Release(PyGILState_UNLOCKED);
+    });
+    --traffic().busy_threads;
+  }
+
+  PyThreadState* state = nullptr;  // Null on Python's own threads.
+};
+
+Visitor& visitor() {
+  thread_local Visitor instance;
+  return instance;
+}
+
+bool is_our_thread() {
+  return visitor().state != nullptr || PyGILState_GetThisThreadState() == nullptr;
+}
+
+void drop(PyObject* object) noexcept {
+  auto* dropped = new (std::nothrow) Traffic::Dropped{object, nullptr};
+  if (dropped == nullptr) return;
+  Traffic::Dropped* head = traffic().dropped;
+  do {
+    dropped->next = head;
+  } while (!traffic().dropped.compare_exchange_weak(head, dropped));
+  if (head != nullptr || !try_enter()) return;
+  const auto release = [](void* /*unused*/) {
+    release_dropped();
+    return 0;
+  };
+  Py_AddPendingCall(release, nullptr);
+  --traffic().busy_threads;
+}
+
+/// Throws the Python exception that is set.
+[[noreturn]] void throw_raised(nb::handle callback) {
+  const nb::python_error raised;
+  const nb::object failure = nb::steal(unless_exiting(
+      [&] { return PyObject_CallMethod(callback.ptr(), "keep", "(O)", raised.value().ptr()); }));
+  // Ctrl-C is meant for the caller, and must not pass for a bad sample.
+  if (raised.matches(PyExc_KeyboardInterrupt) && !is_our_thread()) PyErr_SetInterrupt();
+  if (!failure) {
+    PyErr_Clear();
+    throw DataError("Python raised an exception, and another in describing it");
+  }
+  throw PythonError(from_bytes(failure.attr("cause")), share(failure));
+}
+
+bool is_exiting() {
+  return nb::cast<bool>(nb::module_::import_("feedline._exit").attr("is_exiting")());
+}
+
+}  // namespace
+
+GilHold::GilHold() {
+  const bool is_ours = is_our_thread();
+  if (is_ours && !try_enter()) throw Error("Python is exiting");
+  if (is_ours && visitor().state == nullptr) {
+    unless_exiting(PyGILState_Ensure);
+    visitor().state = PyThreadState_Get();
+    PyGILState_Ensure();
+    state_ = PyGILState_UNLOCKED;  // So that our release lets the GIL go, and keeps the state.
+  } else {
+    state_ = unless_exiting(PyGILState_Ensure);
+  }
+  release_dropped();
+}
+
+GilHold::~GilHold() {
+  PyGILState_Release(state_);
+  if (visitor().state != nullptr) --traffic().busy_threads;
+}
+
+Reference share(nb::object object) {
+  return {object.release().ptr(), drop};
+}
+
+void release_dropped() noexcept {
+  if (traffic().dropped.load(std::memory_order_relaxed) == nullptr) return;
+  for (Traffic::Dropped* next = traffic().dropped.exchange(nullptr); next != nullptr;) {
+    const std::unique_ptr<Traffic::Dropped> dropped(next);
+    next = dropped->next;
+    unless_exiting([&] { Py_DECREF(dropped->object); });
+  }
+}
+
+Callback::Callback(nb::object callback) {
+  ++traffic().callbacks;
+  callback_ = {callback.release().ptr(), [](PyObject* object) {
+                 drop(object);
+                 --traffic().callbacks;
+               }};
+}
+
+nb::object Callback::call(const nb::tuple& arguments) const {
+  PyObject* result =
+      unless_exiting([&] { return PyObject_CallObject(callback_.get(), arguments.ptr()); });
+  if (result == nullptr) throw_raised(callback_.get());
+  return nb::steal(result);
+}
+
+void stop_threads(std::function<void()> stop, Patience patience) {
+  if (traffic().callbacks == 0) return without_gil([&] { std::exchange(stop, {})(); });
+
+  const auto task = std::make_shared<std::packaged_task<void()>>(
+      [stop = std::move(stop)]() mutable { std::exchange(stop, {})(); });
+  std::future<void> done = task->get_future();
+  const auto run = [task] {
+    (*task)();
+    --traffic().busy_threads;
+  };
+  ++traffic().busy_threads;
+  try {
+    std::thread(run).detach();
+  } catch (const std::system_error&) {
+    without_gil(run);
+  }
+  if (is_our_thread()) return;
+
+  const auto wait_for = [&](auto timeout) {
+    return done.wait_for(timeout) == std::future_status::ready;
+  };
+  if (patience == Patience::kBrief || is_exiting()) {
+    without_gil([&] { return wait_for(kBriefWait); });
+  } else {
+    wait_interruptibly(wait_for);
+    done.get();
+  }
+}
+
+void end_callbacks() {
+  traffic().ended = true;
+  const Clock::time_point deadline = Clock::now() + kBriefWait;
+  while (traffic().busy_threads > 0 && Clock::now() < deadline) {
+    without_gil([] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
+  }
+}
+
+}  // namespace feedline::python

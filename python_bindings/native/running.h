@@ -1,0 +1,113 @@
+// What the bindings of a Loader and of a Feed share.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "callbacks.h"
+#include "feedline/detail/hooks.h"
+#include "feedline/loader.h"
+#include "interpreter.h"
+
+namespace feedline::python {
+
+/// A Python object's C++ half, whose threads may call Python.
+template <typename T>
+class Running {
+ public:
+  /// Calls `make` without the GIL.
+  template <typename Make>
+  static Running start(Make make) {
+    return with_warnings(
+        [&] { return Running(without_gil([&] { return std::make_shared<T>(make()); })); });
+  }
+
+  Running(Running&&) noexcept = default;
+  Running& operator=(Running&&) = delete;
+  ~Running() {
+    if (value_) stop_threads([value = std::move(value_)] {}, Patience::kBrief);
+  }
+
+  void close() const {
+    stop_threads([value = value_] { value->close(); }, Patience::kUntilCtrlC);
+  }
+
+  T& operator*() const { return *value_; }
+  T* operator->() const { return value_.get(); }
+
+ private:
+  explicit Running(std::shared_ptr<T> value) : value_(std::move(value)) {}
+
+  std::shared_ptr<T> value_;
+};
+
+/// Threads, prefetch depth, devices, layout, seek_index and cache_dir.
+using EngineOptions = std::tuple<std::optional<int>, std::optional<int>, std::vector<std::string>,
+                                 std::string, bool, nb::bytes>;
+
+inline LoaderOptions to_options(std::int64_t batch_size, const EngineOptions& engine) {
+  const auto& [threads, prefetch, devices, layout, seek_index, cache_dir] = engine;
+  return {.batch_size = batch_size,
+          .device = devices,
+          .layout = layout,
+          .threads = threads,
+          .prefetch = prefetch,
+          .seek_index = seek_index,
+          .cache_dir = cache_dir.c_str()};
+}
+
+inline detail::ReadGuard read_guard(bool source_takes_gil) {
+  if (!source_takes_gil) return {};
+  return [](const std::function<void()>& reads) {
+    const GilHold gil;
+    reads();
+  };
+}
+
+inline nb::dict to_dict(const LoaderStats& stats) {
+  nb::dict named;
+  named["samples"] = stats.samples;
+  named["batches"] = stats.batches;
+  named["wait_seconds"] = stats.wait_seconds;
+  named["wait_share"] = stats.wait_share;
+  named["host_bytes"] = stats.host_bytes;
+  named["device_bytes"] = stats.device_bytes;
+  named["threads"] = stats.threads;
+  named["prefetch"] = stats.prefetch;
+  named["index_hits"] = stats.index_hits;
+  named["index_built"] = stats.index_built;
+  named["index_unsaved"] = stats.index_unsaved;
+  return named;
+}
+
+/// Waits until `wait_for` is true with the GIL held, so that no Python thread can undo that before
+/// the caller takes its batch. A wait with the GIL held would never end if a worker needed it.
+template <typename WaitFor>
+void wait_for_batch(WaitFor wait_for) {
+  release_dropped();
+  while (true) {
+    issue_warnings();  // Before the batch is taken, so that one raised as an error loses none.
+    if (wait_for(std::chrono::nanoseconds(0))) return;
+    wait_interruptibly(wait_for);
+  }
+}
+
+/// Adds the methods that both have.
+template <typename T>
+void bind_running(nb::class_<Running<T>>& type) {
+  type.def("stats", [](const Running<T>& self) { return to_dict(self->stats()); })
+      .def("explain", [](const Running<T>& self) { return self->explain(); })
+      .def("devices",
+           [](const Running<T>& self) {
+             std::vector<std::string> names;
+             for (const Device device : self->devices()) names.push_back(device.name());
+             return names;
+           })
+      .def("close", &Running<T>::close);
+}
+
+void bind_feed(nb::module_& module);
+
+}  // namespace feedline::python

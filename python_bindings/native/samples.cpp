@@ -1,0 +1,89 @@
+#include "samples.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "callbacks.h"
+#include "kinds.h"
+
+namespace feedline::python {
+namespace {
+
+/// The memory of a contiguous Python object, for a scope.
+class Lent {
+ public:
+  explicit Lent(nb::handle object) {
+    if (PyObject_GetBuffer(object.ptr(), &view_, PyBUF_C_CONTIGUOUS) == 0) return;
+    PyErr_Clear();
+    throw DataError("one of its fields has bytes that are not contiguous");
+  }
+  Lent(const Lent&) = delete;
+  Lent& operator=(const Lent&) = delete;
+  ~Lent() { PyBuffer_Release(&view_); }
+
+  Shape shape() const { return {view_.shape, view_.shape + view_.ndim}; }
+  std::size_t size() const { return view_.len; }
+  void copy_to(std::span<std::byte> memory) const {
+    std::copy_n(static_cast<const std::byte*>(view_.buf), memory.size(), memory.data());
+  }
+
+ private:
+  Py_buffer view_ = {};
+};
+
+nb::object to_item(const Value& value, Kind kind) {
+  const std::string_view bytes(reinterpret_cast<const char*>(value.bytes().data()),
+                               value.bytes().size());
+  if (value.form() == Value::Form::kBytes) return to_string_item(bytes, kind);
+  if (value.form() != Value::Form::kArray) return nb::none();
+  return nb::make_tuple(Choice(value.dtype()).name(), value.shape(),
+                        nb::bytearray(bytes.data(), bytes.size()));
+}
+
+void fill_value(nb::handle item, Value& value) {
+  if (item.is_none()) return;
+  if (nb::isinstance<nb::list>(item)) return value.locate({from_bytes(item[0])});
+  if (nb::isinstance<nb::tuple>(item)) {
+    const Lent array(item[1]);
+    const DType dtype = Choice<DType>(nb::cast<std::string_view>(item[0]));
+    return array.copy_to(value.allocate(dtype, array.shape()));
+  }
+  const Lent bytes(item);
+  bytes.copy_to(value.allocate_bytes(bytes.size()));
+}
+
+}  // namespace
+
+nb::list to_python(const Schema& schema) {
+  nb::list fields;
+  for (const Field& field : schema) {
+    fields.append(nb::make_tuple(field.name, kind_name(field.kind), Choice(field.dtype).name(),
+                                 field.shape, field.per_box));
+  }
+  return fields;
+}
+
+Schema to_schema(nb::handle fields) {
+  using Plain = std::tuple<std::string, std::string, std::string, Shape, bool>;
+  Schema schema;
+  for (auto& [name, kind, dtype, shape, per_box] : nb::cast<std::vector<Plain>>(fields)) {
+    schema.push_back({std::move(name), static_cast<Kind>(Spelling{"kind", kKindNames}.find(kind)),
+                      Choice<DType>(dtype), std::move(shape), per_box});
+  }
+  return schema;
+}
+
+nb::list to_python(Sample& sample) {
+  nb::list items;
+  for (std::size_t position = 0; position < sample.schema().size(); ++position) {
+    items.append(to_item(sample[position], sample.schema()[position].kind));
+  }
+  return items;
+}
+
+void fill_sample(nb::handle items, Sample& sample) {
+  std::size_t position = 0;
+  for (const nb::handle item : nb::borrow<nb::list>(items)) fill_value(item, sample[position++]);
+}
+
+}  // namespace feedline::python

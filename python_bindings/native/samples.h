@@ -1,0 +1,17 @@
+// Schemas and samples to and from the plain forms that feedline/_fields.py describes. All of these
+// need the GIL, and none runs Python code.
+#pragma once
+
+#include "bindings.h"
+#include "feedline/sample.h"
+
+namespace feedline::python {
+
+nb::list to_python(const Schema& schema);
+Schema to_schema(nb::handle fields);
+
+/// The items are copies. No value may be a location.
+nb::list to_python(Sample& sample);
+void fill_sample(nb::handle items, Sample& sample);
+
+}  // namespace feedline::python
