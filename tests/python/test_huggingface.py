@@ -1,0 +1,106 @@
+"""Data sets of the datasets package, from local files only."""
+
+import os
+import pickle
+
+import numpy as np
+import pytest
+from contents import rows
+from listed import whole
+from PIL import Image
+
+import feedline as fl
+
+os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
+datasets = pytest.importorskip("datasets")
+
+
+@pytest.fixture(scope="module")
+def by_path(photos):
+    folder = fl.ImageFolder(photos)
+    columns = {
+        "image": [folder.name(index) for index in range(23)],
+        "label": [int(sample["label"]) for sample in folder],
+    }
+    features = {"image": datasets.Image(), "label": datasets.ClassLabel(names=folder.classes)}
+    return datasets.Dataset.from_dict(columns).cast(datasets.Features(features))
+
+
+@pytest.fixture(scope="module")
+def from_parquet(by_path, photos, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("parquet")
+    stored = [{"bytes": sample["image"], "path": None} for sample in fl.ImageFolder(photos)]
+    columns = {"image": stored, "label": list(by_path["label"])}
+    embedded = datasets.Dataset.from_dict(columns, by_path.features)
+    embedded.to_parquet(folder / "train.parquet", batch_size=5)
+    return datasets.Dataset.from_parquet(str(folder / "train.parquet"), cache_dir=str(folder))
+
+
+@pytest.mark.parametrize("form", ["by_path", "from_parquet"])
+def test_it_gives_the_folders_batches_and_python_decodes_nothing(
+    request, form, make_loader, monkeypatch
+):
+    dataset = request.getfixturevalue(form)
+    monkeypatch.delattr(Image, "open")
+    source = pickle.loads(pickle.dumps(fl.HuggingFace(dataset)))
+    assert source.classes == ["ant", "bee", "cat"]
+    assert rows(make_loader(source=source, shuffle=True)) == rows(make_loader(shuffle=True))
+
+
+def test_a_selection_keeps_its_order_and_has_its_own_fingerprint(by_path, from_parquet, make_loader):
+    ops, chosen = [fl.Resize((4, 4))], [20, 3, 9]
+    source = fl.HuggingFace(by_path.select([9, 3, 1, 20]).select([3, 1, 0]).with_format("numpy"))
+    expected = whole(fl.HuggingFace(by_path), ops)["image"][chosen]
+    assert np.array_equal(whole(source, ops)["image"], expected)
+    assert source.name(0).endswith(fl.HuggingFace(by_path).name(20))
+
+    state = make_loader(source=source).state_dict()
+    make_loader(source=fl.HuggingFace(from_parquet.select(chosen))).load_state_dict(state)
+    with pytest.raises(fl.ConfigError, match="another data set"):
+        make_loader(source=fl.HuggingFace(by_path.select([20, 3, 8]))).load_state_dict(state)
+
+
+def test_columns_of_every_type():
+    columns = {
+        "caption": ["a", "b"],
+        "blob": [b"x", b""],
+        "score": [0.1, 2.0],
+        "ids": [[], [1, 2]],
+        "box": [[], [[0.0, 1, 2, 3]]],
+        "meta": [{"a": 1}, {"a": 2}],
+    }
+    dataset = datasets.Dataset.from_dict(columns)
+    with pytest.warns(fl.FeedlineWarning, match=r"\['meta'\].*left out"):
+        source = fl.HuggingFace(dataset, kinds={"box": fl.Field("array", shape=(None, 4))})
+    data = whole(source)
+    assert (data["caption"], data["blob"]) == (["a", "b"], [b"x", b""])
+    assert data["score"].tolist() == [0.1, 2.0]
+    assert (data["ids"].dtype, data["ids"].tolist()) == (np.int64, [[0, 0], [1, 2]])
+    assert data["box"].shape == (2, 1, 4)
+    assert whole(fl.HuggingFace(dataset.flatten(), ["meta.a"]))["meta.a"].tolist() == [1, 2]
+
+
+def test_an_image_column_can_be_a_mask():
+    mask = np.arange(12, dtype=np.uint8).reshape(3, 4)
+    image = Image.fromarray(mask)
+    dataset = datasets.Dataset.from_dict({"image": [image], "annotation": [image]})
+    data = whole(fl.HuggingFace(dataset, kinds={"annotation": "mask"}), [fl.RandomHorizontalFlip(1)])
+    assert np.array_equal(data["annotation"], [mask[:, ::-1]])
+
+
+def test_an_empty_cell_is_a_bad_sample():
+    with pytest.raises(fl.DataError, match='sample 1: its "n" is empty'):
+        whole(fl.HuggingFace(datasets.Dataset.from_dict({"n": [1, None]})))
+
+
+def test_what_it_cannot_serve_is_refused(by_path):
+    for arguments, complaint in (
+        ([datasets.DatasetDict(train=by_path)], r'dataset\["train"\]'),
+        ([by_path.to_iterable_dataset()], "streaming=False"),
+        ([by_path.with_transform(dict)], "has a transform"),
+        (["cifar10"], "must be a datasets.Dataset"),
+        ([by_path, ["img"]], "no column"),
+        ([by_path, []], "at least one"),
+    ):
+        with pytest.raises(fl.ConfigError, match=complaint):
+            fl.HuggingFace(*arguments)
