@@ -12,7 +12,7 @@ from feedline._batch import Batch
 from feedline._cache import CacheDir
 from feedline._callback import Callback
 from feedline._loader import engine_options, origin_of
-from feedline._ops import Op
+from feedline._ops import Op, natives
 from feedline._sources import Source, native_source, takes_gil
 from feedline._tensor import Tensor
 
@@ -48,7 +48,7 @@ class Feed:
         self._native = _core.feed(
             native,
             takes_gil(source),
-            [op._native for op in self._origin.ops],
+            natives(self._origin.ops),
             arguments.integer("batch_size", batch_size),
             engine_options(threads, prefetch, device, layout, seek_index, cache_dir),
             None if allocate is None else Callback(self, Feed._new_buffer),

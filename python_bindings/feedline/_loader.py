@@ -14,7 +14,7 @@ from feedline import _core, _exit
 from feedline._batch import Batch, Origin
 from feedline._cache import CacheDir, encode_cache_dir
 from feedline._errors import ConfigError, DataError
-from feedline._ops import Op
+from feedline._ops import Op, natives, op_list
 from feedline._sources import Source, native_source, takes_gil
 
 
@@ -79,7 +79,7 @@ class Loader:
         self._native = _core.loader(
             native,
             takes_gil(source),
-            [op._native for op in self._origin.ops],
+            natives(self._origin.ops),
             arguments.integer("batch_size", batch_size),
             _shuffle_name(shuffle),
             arguments.integer("seed", seed, arguments.UINT64),
@@ -213,13 +213,7 @@ def engine_options(
 
 def origin_of(source: Source, ops: Iterable[Op], layout: object) -> Origin:
     """It also keeps the ops alive, which those in Python need."""
-    if not isinstance(ops, Iterable) or isinstance(ops, set | frozenset):
-        arguments.refuse("ops", "a plain list of Feedline's ops", ops)
-    listed = list(ops)
-    for op in listed:
-        if not isinstance(op, Op) or not hasattr(op, "_native"):
-            arguments.refuse("each op", "one of Feedline's, such as RandomHorizontalFlip()", op)
-    return Origin(source.classes, tuple(listed), arguments.text("layout", layout))
+    return Origin(source.classes, tuple(op_list("ops", ops)), arguments.text("layout", layout))
 
 
 def _pack_weights(weights: Any) -> bytes:

@@ -51,8 +51,7 @@ class Map(Op):
         declared, earlier = check_kinds(self._arguments[1]), _columns(fields)
         if items is None:
             return assume_columns(declared, earlier)
-        unset = [column for column, item in zip(earlier, items, strict=True) if item is None]
-        return learn_columns(self._call(fields, items, 0), declared, earlier) + unset
+        return learn_columns(self._call(fields, items, 0), declared, earlier)
 
     def _apply(self, fields: _Fields, items: Sequence[Any], wanted: _Fields, key: int) -> list[Any]:
         return to_items(_columns(wanted), self._call(fields, items, key))

@@ -36,6 +36,12 @@ std::string name_devices(const std::vector<Device>& devices) {
   return join(names);
 }
 
+bool read_example(const Source& source, std::int64_t attempt, Sample& sample) {
+  if (attempt >= source.size()) return false;
+  read_sample(source, attempt, sample);
+  return true;
+}
+
 double seconds(Clock::duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
@@ -50,7 +56,8 @@ Engine::Engine(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& op
       destination_(select_devices(options.device), std::move(hooks.host_allocator)),
       index_(options.seek_index ? std::make_unique<DiskIndex>(options.cache_dir) : nullptr),
       plan_(source_->schema(), std::move(ops), options.layout,
-            devices().front().is_cuda() ? name_devices(devices()) : "", index_.get()),
+            devices().front().is_cuda() ? name_devices(devices()) : "", index_.get(),
+            std::bind_front(read_example, std::cref(*source_))),
       layout_(plan_, destination_, rows, prefetch_),
       reading_{*source_, std::move(hooks.read_guard), std::move(policy)},
       pipeline_(std::make_unique<Pipeline>(Blueprint{reading_, plan_, layout_, destination_},
