@@ -79,7 +79,9 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
     print(f"{'Over ImageFolder':<48}{'Result':<24}Target")
     for loop, share in LOOPS.items():
         threads = max(1, cores - 1) if share else cores
-        run = functools.partial(speed, options=options, threads=threads, step=share / (one_thread * threads))
+        run = functools.partial(
+            speed, options=options, threads=threads, step=share / (one_thread * threads)
+        )
         contenders = {name: functools.partial(run, source) for name, source in sources.items()}
         results = alternate(contenders, options.rounds)
         baseline = results.pop("ImageFolder")

@@ -125,7 +125,8 @@ def _find_columns(source: Source) -> list[Column]:
             failure = failure or error
             continue
         try:
-            return learn_columns(check_sample(example), declared, stored)
+            columns = learn_columns(check_sample(example), declared, stored)
+            return columns + [c for c in stored if c.kind == "transform" and c.name not in example]
         except DataError as error:
             failure = failure or ConfigError(f"{type(source).__name__}[{index}]: {error}")
     if isinstance(failure, ConfigError):

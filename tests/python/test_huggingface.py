@@ -47,7 +47,9 @@ def test_it_gives_the_folders_batches_and_python_decodes_nothing(
     assert rows(make_loader(source=source, shuffle=True)) == rows(make_loader(shuffle=True))
 
 
-def test_a_selection_keeps_its_order_and_has_its_own_fingerprint(by_path, from_parquet, make_loader):
+def test_a_selection_keeps_its_order_and_has_its_own_fingerprint(
+    by_path, from_parquet, make_loader
+):
     ops, chosen = [fl.Resize((4, 4))], [20, 3, 9]
     source = fl.HuggingFace(by_path.select([9, 3, 1, 20]).select([3, 1, 0]).with_format("numpy"))
     expected = whole(fl.HuggingFace(by_path), ops)["image"][chosen]
@@ -84,7 +86,9 @@ def test_an_image_column_can_be_a_mask():
     mask = np.arange(12, dtype=np.uint8).reshape(3, 4)
     image = Image.fromarray(mask)
     dataset = datasets.Dataset.from_dict({"image": [image], "annotation": [image]})
-    data = whole(fl.HuggingFace(dataset, kinds={"annotation": "mask"}), [fl.RandomHorizontalFlip(1)])
+    data = whole(
+        fl.HuggingFace(dataset, kinds={"annotation": "mask"}), [fl.RandomHorizontalFlip(1)]
+    )
     assert np.array_equal(data["annotation"], [mask[:, ::-1]])
 
 

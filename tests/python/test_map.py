@@ -29,11 +29,20 @@ def scene(index):
     mask = np.zeros((64, 80), np.uint8)
     mask[top : top + 12, left : left + 20] = 3
     boxes = [[0, 0, 2, 2], [left, top, left + 20, top + 12]]
-    return {"image": (mask * 85)[..., None].repeat(3, 2), "mask": mask, "boxes": boxes, "labels": [1, 3]}
+    return {
+        "image": (mask * 85)[..., None].repeat(3, 2),
+        "mask": mask,
+        "boxes": boxes,
+        "labels": [1, 3],
+    }
 
 
 SCENES = Listed(
-    map(scene, range(12)), image="image", mask="mask", boxes="boxes", labels=fl.Field("label", per_box=True)
+    map(scene, range(12)),
+    image="image",
+    mask="mask",
+    boxes="boxes",
+    labels=fl.Field("label", per_box=True),
 )
 
 
@@ -160,5 +169,7 @@ def test_albumentations_moves_boxes_and_masks_and_repeats():
     assert len({mask.tobytes() for mask in data["mask"]}) > 8
     for image, mask, [box] in zip(data["image"], data["mask"], data["boxes"], strict=True):
         down, across = np.nonzero(mask)
-        assert box == pytest.approx([across.min(), down.min(), across.max() + 1, down.max() + 1], abs=1e-3)
+        assert box == pytest.approx(
+            [across.min(), down.min(), across.max() + 1, down.max() + 1], abs=1e-3
+        )
         assert (image == mask * 85).all()

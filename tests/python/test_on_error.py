@@ -151,7 +151,9 @@ def test_a_half_written_image_of_another_size_leaves_nothing_behind(make_loader)
     broken = bytearray(file.getvalue())
     broken[-200:-100] = bytes(100)
     images = [bytes(broken), *pixels[1:]]
-    samples = [{"image": image, "ids": [i] * (9 - i), "text": str(i)} for i, image in enumerate(images)]
+    samples = [
+        {"image": image, "ids": [i] * (9 - i), "text": str(i)} for i, image in enumerate(images)
+    ]
     source = Listed(samples, image="image", ids=fl.Field("array", varying=True))
     [batch] = make_loader([], source, threads=1, layout="NHWC", on_error="replace")
     data = batch.to_numpy()

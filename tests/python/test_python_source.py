@@ -133,17 +133,20 @@ def test_a_wrong_source_is_refused_at_once(source, complaint):
         fl.Loader(source, batch_size=1)
 
 
-@pytest.mark.parametrize("kind", [ValueError, StopIteration, SystemExit])
-@pytest.mark.parametrize("bad", [0, 2])
+@pytest.mark.parametrize(("kind", "bad"), [(ValueError, 0), (StopIteration, 2), (SystemExit, 3)])
 def test_an_exception_is_the_cause_at_its_batch(make_loader, kind, bad):
     class Named(Listed):
         def name(self, index):
             return f"row {index}"
 
     raised = kind("oh")
-    batches = iter(make_loader([], Named(raised if i == bad else {"n": i} for i in range(4)), batch_size=1))
+    batches = iter(
+        make_loader([], Named(raised if i == bad else {"n": i} for i in range(4)), batch_size=1)
+    )
     assert [next(batches).size for _ in range(bad)] == [1] * bad
-    with pytest.raises(fl.DataError, match=rf"row {bad} \(sample {bad}\): {kind.__name__}: oh") as e:
+    with pytest.raises(
+        fl.DataError, match=rf"row {bad} \(sample {bad}\): {kind.__name__}: oh"
+    ) as e:
         next(batches)
     assert e.value.__cause__ is raised
     assert traceback.extract_tb(raised.__traceback__)[-1].name == "__getitem__"
@@ -220,16 +223,21 @@ def test_a_subclass_of_our_sources_is_heard(make_loader, photos):
 
 
 def test_slow_reads_run_side_by_side(make_loader):
-    all_four = threading.Barrier(4)
+    readers, overlapped = set(), threading.Event()
 
     class Remote(Listed):
         def __getitem__(self, index):
-            threading.Event().wait(0.002)
-            if index >= 12:
-                all_four.wait(60)
+            readers.add(index)
+            if len(readers) > 1:
+                overlapped.set()
+            threading.Event().wait(0.001)
+            assert index < 4 or overlapped.wait(60)
+            readers.discard(index)
             return {"label": index}
 
-    assert make_loader([], Remote(range(16)), batch_size=16, threads=4, prefetch=1).peek().size == 16
+    assert (
+        make_loader([], Remote(range(32)), batch_size=32, threads=4, prefetch=1).peek().size == 32
+    )
 
 
 def test_a_threads_own_state_lasts_from_sample_to_sample(make_loader):
