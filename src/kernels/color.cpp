@@ -16,57 +16,111 @@
 HWY_BEFORE_NAMESPACE();
 namespace feedline::HWY_NAMESPACE {
 
+using Weights = std::array<std::uint16_t, 3>;
 using Unsigned = hn::RebindToUnsigned<Wide>;
 
 struct Rgb {
   Levels red, green, blue;
 };
 
-HWY_INLINE Rgb load_rgb(Planes<std::uint8_t> planes, std::size_t x) {
-  return {load_levels(Wide(), planes[0] + x), load_levels(Wide(), planes[1] + x),
-          load_levels(Wide(), planes[2] + x)};
+// A lane is loaded with two neighbouring levels, which masks and shifts take apart and put together
+// again. That is faster than widening and narrowing, which shuffle.
+constexpr std::size_t kStep = 2 * kLanes;
+
+struct Pair {
+  Levels first, second;
+};
+
+HWY_INLINE Pair load_pair(const std::uint8_t* at) {
+  const auto both = hn::LoadU(Unsigned(), reinterpret_cast<const std::uint16_t*>(at));
+  return {hn::BitCast(Wide(), hn::And(both, hn::Set(Unsigned(), 255))),
+          hn::BitCast(Wide(), hn::ShiftRight<8>(both))};
 }
 
-HWY_INLINE void store_rgb(const Rgb& color, Planes<std::uint8_t> planes, std::size_t x) {
-  store_levels(color.red, Wide(), planes[0] + x);
-  store_levels(color.green, Wide(), planes[1] + x);
-  store_levels(color.blue, Wide(), planes[2] + x);
+/// Both are from 0 to 255.
+HWY_INLINE void store_pair(Levels first, Levels second, std::uint8_t* at) {
+  hn::StoreU(hn::Or(first, hn::ShiftLeft<8>(second)), Wide(), reinterpret_cast<std::int16_t*>(at));
 }
 
-HWY_INLINE hn::Vec<Unsigned> times(Levels levels, std::uint16_t weight) {
-  return hn::Mul(hn::BitCast(Unsigned(), levels), hn::Set(Unsigned(), weight));
+HWY_INLINE std::array<Rgb, 2> load_colors(Planes<std::uint8_t> planes, std::size_t x) {
+  const Pair red = load_pair(planes[0] + x);
+  const Pair green = load_pair(planes[1] + x);
+  const Pair blue = load_pair(planes[2] + x);
+  return {{{red.first, green.first, blue.first}, {red.second, green.second, blue.second}}};
 }
 
-HWY_INLINE hn::Vec<Unsigned> weigh(const Rgb& color, int red, int green, int blue) {
-  return hn::Add(hn::Add(times(color.red, red), times(color.green, green)),
-                 times(color.blue, blue));
+HWY_INLINE void store_colors(const Rgb& first, const Rgb& second, Planes<std::uint8_t> planes,
+                             std::size_t x) {
+  store_pair(first.red, second.red, planes[0] + x);
+  store_pair(first.green, second.green, planes[1] + x);
+  store_pair(first.blue, second.blue, planes[2] + x);
 }
 
-/// The weights have 16 fractional bits. Taking their bytes apart keeps the sums within the lanes.
-HWY_INLINE Levels gray_of(const Rgb& color) {
-  constexpr int kRed = 19595;
-  constexpr int kGreen = 38470;
-  constexpr int kBlue = 7471;
-  const auto high = weigh(color, kRed / 256, kGreen / 256, kBlue / 256);
-  const auto low = weigh(color, kRed % 256, kGreen % 256, kBlue % 256);
-  const auto sum = hn::Add(hn::Add(high, hn::ShiftRight<8>(low)), hn::Set(Unsigned(), 128));
-  return hn::BitCast(Wide(), hn::ShiftRight<8>(sum));
+HWY_INLINE Levels cut(Levels levels) {
+  return hn::Clamp(levels, hn::Zero(Wide()), hn::Set(Wide(), 255));
 }
 
-/// Leaves the result in the first plane.
-void gray_run(Planes<std::uint8_t> planes, std::size_t count) {
-  for (std::size_t x = 0; x < count; x += kLanes) {
-    store_levels(gray_of(load_rgb(planes, x)), Wide(), planes[0] + x);
+void scale_line(std::uint8_t* levels, std::size_t count, int base, double factor) {
+  const Blend blend(factor);
+  const Levels bases = hn::Set(Wide(), base);
+  std::size_t x = 0;
+  for (; x + kStep <= count; x += kStep) {
+    const auto [first, second] = load_pair(levels + x);
+    store_pair(cut(blend(bases, first)), cut(blend(bases, second)), levels + x);
+  }
+  for (const Single d; x < count; ++x) {
+    store_levels(blend(hn::Set(d, base), load_levels(d, levels + x)), d, levels + x);
   }
 }
 
-void saturate_run(Planes<std::uint8_t> planes, std::size_t count, double factor) {
+/// The weights have 16 fractional bits. Taking their bytes apart keeps the sums within the lanes.
+class Gray {
+ public:
+  explicit Gray(const Weights& weights) {
+    for (std::size_t channel = 0; channel < 3; ++channel) {
+      high_[channel] = weights[channel] / 256;
+      low_[channel] = weights[channel] % 256;
+    }
+  }
+
+  HWY_INLINE Levels operator()(const Rgb& color) const {
+    const auto sum = hn::Add(weigh(color, high_), hn::ShiftRight<8>(weigh(color, low_)));
+    return hn::BitCast(Wide(), hn::ShiftRight<8>(hn::Add(sum, hn::Set(Unsigned(), 128))));
+  }
+
+ private:
+  static HWY_INLINE hn::Vec<Unsigned> times(Levels levels, std::uint16_t weight) {
+    return hn::Mul(hn::BitCast(Unsigned(), levels), hn::Set(Unsigned(), weight));
+  }
+  static HWY_INLINE hn::Vec<Unsigned> weigh(const Rgb& color, const Weights& weights) {
+    return hn::Add(hn::Add(times(color.red, weights[0]), times(color.green, weights[1])),
+                   times(color.blue, weights[2]));
+  }
+
+  Weights high_, low_;
+};
+
+/// Leaves the result in the first plane.
+void gray_run(Planes<std::uint8_t> planes, std::size_t count, const Weights& weights) {
+  const Gray gray_of(weights);
+  for (std::size_t x = 0; x < count; x += kStep) {
+    const auto [first, second] = load_colors(planes, x);
+    store_pair(gray_of(first), gray_of(second), planes[0] + x);
+  }
+}
+
+HWY_INLINE Rgb saturated(const Rgb& color, Levels gray, const Blend& blend) {
+  return {cut(blend(gray, color.red)), cut(blend(gray, color.green)), cut(blend(gray, color.blue))};
+}
+
+void saturate_run(Planes<std::uint8_t> planes, std::size_t count, const Weights& weights,
+                  double factor) {
+  const Gray gray_of(weights);
   const Blend blend(factor);
-  for (std::size_t x = 0; x < count; x += kLanes) {
-    const Rgb color = load_rgb(planes, x);
-    const Levels gray = gray_of(color);
-    store_rgb({blend(gray, color.red), blend(gray, color.green), blend(gray, color.blue)}, planes,
-              x);
+  for (std::size_t x = 0; x < count; x += kStep) {
+    const auto [first, second] = load_colors(planes, x);
+    store_colors(saturated(first, gray_of(first), blend), saturated(second, gray_of(second), blend),
+                 planes, x);
   }
 }
 
@@ -78,29 +132,33 @@ HWY_INLINE Levels least_unsigned(Levels a, Levels b) {
 /// A turn keeps each pixel's greatest and least level. With their difference, the chroma, as the
 /// length of a sixth of the wheel, hue is a whole number and nothing needs dividing. Red lies at 0,
 /// green at 2 sixths and blue at 4, and each falls off in the second sixth on either side.
+HWY_INLINE Rgb turned(const Rgb& color, Levels sixths) {
+  const auto [red, green, blue] = color;
+  const Levels most = hn::Max(hn::Max(red, green), blue);
+  const Levels least = hn::Min(hn::Min(red, green), blue);
+  const Levels one = hn::Sub(most, least);
+  const Levels two = hn::Add(one, one);
+  const Levels four = hn::Add(two, two);
+  const Levels six = hn::Add(four, two);
+
+  Levels hue = hn::Add(four, hn::Sub(red, green));
+  hue = hn::IfThenElse(hn::Eq(most, green), hn::Add(two, hn::Sub(blue, red)), hue);
+  hue = hn::IfThenElse(hn::Eq(most, red), hn::Sub(green, blue), hue);
+  hue = hn::Add(hue, hn::MulFixedPoint15(hn::Add(four, four), sixths));
+  hue = least_unsigned(least_unsigned(hue, hn::Add(hue, six)), hn::Sub(hue, six));
+
+  const Levels peak = hn::Add(most, one);
+  return {hn::Clamp(hn::Sub(peak, hn::Min(hue, hn::Sub(six, hue))), least, most),
+          hn::Clamp(hn::Sub(peak, hn::Abs(hn::Sub(hue, two))), least, most),
+          hn::Clamp(hn::Sub(peak, hn::Abs(hn::Sub(hue, four))), least, most)};
+}
+
 void turn_run(Planes<std::uint8_t> planes, std::size_t count, double turns) {
+  // It has 12 fractional bits, and is multiplied by 8 times the chroma to make up 15.
   const Levels sixths = hn::Set(Wide(), std::lround((turns - std::floor(turns)) * 6 * 4096));
-  for (std::size_t x = 0; x < count; x += kLanes) {
-    const auto [red, green, blue] = load_rgb(planes, x);
-    const Levels most = hn::Max(hn::Max(red, green), blue);
-    const Levels least = hn::Min(hn::Min(red, green), blue);
-    const Levels one = hn::Sub(most, least);
-    const Levels two = hn::Add(one, one);
-    const Levels four = hn::Add(two, two);
-    const Levels six = hn::Add(four, two);
-
-    Levels hue = hn::Add(four, hn::Sub(red, green));
-    hue = hn::IfThenElse(hn::Eq(most, green), hn::Add(two, hn::Sub(blue, red)), hue);
-    hue = hn::IfThenElse(hn::Eq(most, red), hn::Sub(green, blue), hue);
-    hue = hn::Add(hue, hn::MulFixedPoint15(hn::Add(four, four), sixths));
-    hue = least_unsigned(least_unsigned(hue, hn::Add(hue, six)), hn::Sub(hue, six));
-
-    const Levels peak = hn::Add(most, one);
-    const Levels from_red = hn::Min(hue, hn::Sub(six, hue));
-    store_rgb({hn::Clamp(hn::Sub(peak, from_red), least, most),
-               hn::Clamp(hn::Sub(peak, hn::Abs(hn::Sub(hue, two))), least, most),
-               hn::Clamp(hn::Sub(peak, hn::Abs(hn::Sub(hue, four))), least, most)},
-              planes, x);
+  for (std::size_t x = 0; x < count; x += kStep) {
+    const auto [first, second] = load_colors(planes, x);
+    store_colors(turned(first, sixths), turned(second, sixths), planes, x);
   }
 }
 
@@ -110,22 +168,31 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace feedline {
 
+HWY_EXPORT(scale_line);
 HWY_EXPORT(gray_run);
 HWY_EXPORT(saturate_run);
 HWY_EXPORT(turn_run);
 
 namespace {
 
+// The kernels get these as an argument: GCC would multiply by constants with slower shifts and
+// sums.
+constexpr std::array<std::uint16_t, 3> kLuma = {19595, 38470, 7471};
+
 /// Calls `read(grays, first, count)` for each run of pixels.
 template <typename Read>
 void read_grays(Pixels pixels, const Read& read) {
   read_runs(pixels, [&](Planes<std::uint8_t> planes, std::size_t first, std::size_t count) {
-    if (planes.channels == 3) HWY_DYNAMIC_DISPATCH(gray_run)(planes, count);
+    if (planes.channels == 3) HWY_DYNAMIC_DISPATCH(gray_run)(planes, count, kLuma);
     read(planes[0], first, count);
   });
 }
 
 }  // namespace
+
+void scale_levels(Pixels pixels, int base, double factor) {
+  HWY_DYNAMIC_DISPATCH(scale_line)(pixels.data, pixels.bytes(), base, factor);
+}
 
 void write_gray(Pixels from, Pixels to) {
   read_grays(from, [&](const std::uint8_t* grays, std::size_t first, std::size_t count) {
@@ -144,7 +211,7 @@ std::uint64_t sum_gray(Pixels pixels) {
 
 void scale_saturation(Pixels pixels, double factor) {
   change_runs(pixels, [&](Planes<std::uint8_t> planes, std::size_t count) {
-    HWY_DYNAMIC_DISPATCH(saturate_run)(planes, count, factor);
+    HWY_DYNAMIC_DISPATCH(saturate_run)(planes, count, kLuma, factor);
   });
 }
 

@@ -9,7 +9,6 @@
 
 #include <hwy/highway.h>
 
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
@@ -36,20 +35,19 @@ HWY_INLINE void store_levels(hn::Vec<D> levels, D /*d*/, std::uint8_t* at) {
 }
 
 /// base + factor * (level - base), rounded down, with the factor rounded to 16 fractional bits.
+/// A factor above 127 could overflow.
 class Blend {
  public:
   explicit Blend(double factor) {
-    const double capped = std::min(factor, 256.0);  // Any difference then spans the whole range.
-    const auto fixed = static_cast<std::int32_t>(std::lround(capped * 65536));
+    const auto fixed = static_cast<std::int32_t>(std::lround(factor * 65536));
     whole_ = (fixed + 32768) >> 16;
     fraction_ = fixed - whole_ * 65536;
-    reach_ = 16384 / std::max<int>(whole_, 1);
   }
 
   template <typename V>
   HWY_INLINE V operator()(V base, V level) const {
     const hn::DFromV<V> d;
-    const V difference = hn::Clamp(hn::Sub(level, base), hn::Set(d, -reach_), hn::Set(d, reach_));
+    const V difference = hn::Sub(level, base);
     return hn::Add(hn::Add(base, hn::Mul(difference, hn::Set(d, whole_))),
                    hn::MulHigh(difference, hn::Set(d, fraction_)));
   }
@@ -57,7 +55,6 @@ class Blend {
  private:
   std::int16_t whole_;
   std::int16_t fraction_;  // From -1/2 to 1/2.
-  std::int16_t reach_;     // A greater difference could overflow, and gives 0 or 255 anyway.
 };
 
 }  // namespace feedline::HWY_NAMESPACE

@@ -1,5 +1,6 @@
 #include "kernels/sharpen.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "kernels/simd.h"

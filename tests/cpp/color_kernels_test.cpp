@@ -83,7 +83,7 @@ double blended(double base, double level, double factor) {
   return std::clamp(std::floor(base + rounded_factor * (level - base)), 0.0, 255.0);
 }
 
-constexpr std::array kFactors = {0.0, 0.37, 0.5, 1.0, 1.499999, 1.9, 64.3, 200.0, 1e30};
+constexpr std::array kFactors = {0.0, 0.37, 0.5, 1.0, 1.499999, 1.9, 64.3, 127.0};
 
 TEST(ColorKernels, LevelTables) {
   Rng rng(0);
@@ -94,6 +94,18 @@ TEST(ColorKernels, LevelTables) {
       expect_twins(
           channels, [&](Pixels pixels) { map_levels(pixels, table); },
           [&](const Picture& in, int y, int x, int c) { return table[c][in.at(y, x, c)]; });
+    }
+  }
+}
+
+TEST(ColorKernels, Scaling) {
+  for (const double factor : kFactors) {
+    for (const int base : {0, 99, 255}) {
+      expect_twins(
+          1, [&](Pixels pixels) { scale_levels(pixels, base, factor); },
+          [&](const Picture& in, int y, int x, int c) {
+            return blended(base, in.at(y, x, c), factor);
+          });
     }
   }
 }

@@ -77,11 +77,9 @@ TEST(ColorOps, PointOperationsAreTablesThatCanMerge) {
     EXPECT_EQ(requests(op), Requests{"table "}) << op.describe();
     EXPECT_EQ(op.work(), SceneOp::Work::kLevels) << op.describe();
   };
-  expect_table(ColorJitter({.brightness = {0.2, 0.9}}));
   expect_table(RandomInvert(1));
   expect_table(RandomSolarize(128, 1));
   expect_table(RandomPosterize(4, 1));
-  EXPECT_EQ(ColorJitter({.contrast = 0.1}).work(), SceneOp::Work::kPixels);
 }
 
 TEST(ColorOps, APolicyMovesPixelsThroughTheScene) {

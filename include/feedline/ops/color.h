@@ -37,7 +37,6 @@ class ColorJitter final : public ColorOp {
   explicit ColorJitter(const ColorJitterOptions& options = {});
 
   void run(Scene& scene, Rng& rng) const override;
-  Work work() const override;
   std::string describe() const override;
 
  private:

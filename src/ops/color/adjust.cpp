@@ -38,11 +38,6 @@ void apply_to_all_channels(Scene& scene, const Change& change) {
   apply(scene, {levels, levels, levels});
 }
 
-void scale_around(Scene& scene, int base, double factor) {
-  const auto scale = static_cast<float>(factor);
-  apply_to_all_channels(scene, [=](int level) { return base + scale * (level - base); });
-}
-
 Levels stretched(LevelRange range) {
   if (range.most <= range.least) return kUnchanged;
   const double scale = 255.0 / (range.most - range.least);
@@ -63,14 +58,14 @@ Levels equalized(const Histogram& histogram) {
 }  // namespace
 
 void adjust_brightness(Scene& scene, double factor) {
-  scale_around(scene, 0, factor);
+  if (factor != 1) scale_levels(scene.pixels(), 0, factor);
 }
 
 void adjust_contrast(Scene& scene, double factor) {
   if (factor == 1) return;
   const Pixels pixels = scene.pixels();
   const std::uint64_t count = pixels.bytes() / pixels.channels;
-  scale_around(scene, static_cast<int>((sum_gray(pixels) + count / 2) / count), factor);
+  scale_levels(pixels, static_cast<int>((sum_gray(pixels) + count / 2) / count), factor);
 }
 
 void adjust_saturation(Scene& scene, double factor) {

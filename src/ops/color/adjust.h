@@ -6,7 +6,7 @@
 
 namespace feedline {
 
-inline constexpr double kMaxFactor = 1000;  // Any from 255 up does the same.
+inline constexpr double kMaxFactor = 100;  // The kernels leave room for a spread of as much.
 
 // A factor is not negative, and 1 changes nothing.
 void adjust_brightness(Scene& scene, double factor);

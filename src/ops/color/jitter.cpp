@@ -74,13 +74,6 @@ void ColorJitter::run(Scene& scene, Rng& rng) const {
   }
 }
 
-SceneOp::Work ColorJitter::work() const {
-  const bool only_brightness = factors(options_.contrast) == Bounds{1, 1} &&
-                               factors(options_.saturation) == Bounds{1, 1} &&
-                               turns(options_.hue) == Bounds{0, 0};
-  return only_brightness ? Work::kLevels : Work::kPixels;
-}
-
 std::string ColorJitter::describe() const {
   return concat("ColorJitter(", to_text(options_), ")");
 }
