@@ -7,7 +7,7 @@ python=$venv/bin/python
 
 build_packages=(g++ cmake ninja-build libtbb-dev libboost-dev libhwy-dev libjpeg-dev libpng-dev
   libwebp-dev libtiff-dev libgif-dev zlib1g-dev nlohmann-json3-dev libxxhash-dev
-  libcli11-dev libbenchmark-dev)
+  libsimdjson-dev libcli11-dev libbenchmark-dev)
 # shellcheck disable=SC2034  # The scripts that source this file use it.
 test_packages=("${build_packages[@]}" libgmock-dev ccache python3-dev python3-venv)
 

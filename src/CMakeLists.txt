@@ -7,9 +7,10 @@ target_link_libraries(feedline_objects PRIVATE feedline_internal)
 # What code needs to include the headers under src/.
 add_library(feedline_internal INTERFACE)
 target_include_directories(feedline_internal INTERFACE . ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(feedline_internal SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
+target_include_directories(feedline_internal SYSTEM INTERFACE
+  ${XXHASH_INCLUDE_DIR} ${SIMDJSON_INCLUDE_DIR})
 set(libraries TBB::tbb hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF ZLIB::ZLIB
-  ${WEBP_LIBRARY} ${WEBPDEMUX_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+  ${WEBP_LIBRARY} ${WEBPDEMUX_LIBRARY} ${SIMDJSON_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(feedline_internal INTERFACE
   ${libraries} Boost::headers nlohmann_json::nlohmann_json)
 

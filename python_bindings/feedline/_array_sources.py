@@ -12,18 +12,12 @@ from feedline import _arguments as arguments
 from feedline import _core
 from feedline._columns import Column, absolute_path, to_column
 from feedline._errors import ConfigError
-from feedline._sources import Source
+from feedline._sources import Source, native_source
 
-__all__ = ["Arrays", "Concat", "Subset", "Tokens", "Zip", "split"]
+__all__ = ["Arrays", "Coco", "Concat", "Subset", "Tokens", "Zip", "split"]
 
 AnyPath = str | bytes | os.PathLike[Any]
 Kinds = Mapping[str, Literal["array", "image"]]
-
-
-def native_source(name: str, value: Any) -> _core.Source:
-    if not isinstance(value, Source) or not hasattr(value, "_native"):
-        arguments.refuse(name, "a source, such as ImageFolder(root)", value)
-    return value._native
 
 
 class Arrays(Source):
@@ -110,6 +104,60 @@ class Tokens(Source):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
+
+
+class Coco(Source):
+    """Images with annotations in COCO's JSON format, in the order of their ids.
+
+    Its fields are ``image``, ``boxes`` (left, top, right, bottom, in pixels), ``labels`` and
+    ``crowd`` (one for each box), ``image_id``, ``original_size`` (height, width) and ``transform``,
+    the 3x3 map from the original image's (x, y, 1) to the delivered one's.
+
+    Args:
+        images: The folder that the images' ``file_name`` is relative to.
+        annotations: The JSON file. It is read once, now.
+        masks: ``"instance"`` adds ``masks``, uint8 with a plane for each box. ``"semantic"`` adds
+            ``mask``, int64 with each pixel's label, and 0 for the background.
+        dense_labels: Labels are positions in the sorted categories, and not their ids. They count
+            from 0, or from 1 with semantic masks.
+
+    Attributes:
+        categories: The name of each category id.
+        category_ids: For each dense label, its category's id; None for the background.
+    """
+
+    def __init__(
+        self,
+        images: AnyPath,
+        annotations: AnyPath,
+        masks: Literal["instance", "semantic"] | None = None,
+        *,
+        dense_labels: bool = False,
+    ) -> None:
+        self._arguments = (
+            absolute_path("images", images),
+            absolute_path("annotations", annotations),
+            "none" if masks is None else arguments.text("masks", masks),
+            arguments.boolean("dense_labels", dense_labels),
+        )
+        self._open()
+
+    def _open(self) -> None:
+        self._native, categories = _core.coco(*self._arguments)
+        self.categories = dict(categories)
+        background = [None] if self._arguments[2] == "semantic" else []
+        self.category_ids: list[int | None] = [*background, *self.categories]
+
+    def __repr__(self) -> str:
+        file = os.fsdecode(self._arguments[1])
+        return f"Coco({file!r}): {len(self)} images in {len(self.categories)} categories"
+
+    def __getstate__(self) -> tuple[bytes, bytes, str, bool]:
+        return self._arguments
+
+    def __setstate__(self, state: tuple[bytes, bytes, str, bool]) -> None:
+        self._arguments = state
+        self._open()
 
 
 class Subset(Source):

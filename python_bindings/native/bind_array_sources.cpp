@@ -5,6 +5,7 @@
 #include "bindings.h"
 #include "borrowed.h"
 #include "feedline/sources/arrays.h"
+#include "feedline/sources/coco.h"
 #include "feedline/sources/concat.h"
 #include "feedline/sources/subset.h"
 #include "feedline/sources/tokens.h"
@@ -72,6 +73,17 @@ AnySource open_tokens(const std::vector<nb::bytes>& files, std::int64_t length,
   return slowly([&] { return Tokens(paths, length, {dtype, stride, header_bytes}); });
 }
 
+/// Returns the source, and the id and name of each category.
+nb::tuple open_coco(const nb::bytes& images, const nb::bytes& annotations, const std::string& masks,
+                    bool dense_labels) {
+  const Coco coco = slowly([&, folder = to_string(images), file = to_string(annotations)] {
+    return Coco(folder, file, {masks, dense_labels});
+  });
+  nb::list categories;
+  for (const auto& [id, name] : coco.categories()) categories.append(nb::make_tuple(id, name));
+  return nb::make_tuple(AnySource(coco), categories);
+}
+
 /// Returns the bytes of each part's indices.
 nb::list split_indices(const AnySource& source, const std::vector<double>& fractions,
                        std::uint64_t seed) {
@@ -88,6 +100,7 @@ void bind_array_sources(nb::module_& module) {
   bind_arrays(module);
   module.def("tokens", open_tokens, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
              nb::arg());
+  module.def("coco", open_coco);
   module.def("subset", [](const AnySource& source, const Indices& indices) {
     return AnySource(Subset(source, {indices.data(), indices.data() + indices.size()}));
   });

@@ -125,6 +125,29 @@ def test_channels_first_is_an_image_once_transposed():
     assert_array_equal(got["image"], pixels[:, :, 1:9, 2:10])
 
 
+def test_masks_and_boxes_move_with_the_image():
+    pixels, masks = noise((9, 6, 8, 3)), noise((9, 2, 6, 8), "?")
+    source = fl.Arrays(
+        boxes=np.tile([[0, 0, 1, 1], [3, 2, 5, 4]], (9, 1, 1)),
+        labels=np.tile(np.uint8([5, 6]), (9, 1)),
+        image=pixels,
+        mask=pixels[..., :1],
+        masks=masks,
+    )
+    ops = [fl.CenterCrop(4), fl.RandomHorizontalFlip(1.0), fl.SanitizeBoundingBoxes()]
+    got = columns(source, ops)
+    assert_array_equal(got["mask"], got["image"][..., 0].astype("i8"), strict=True)
+    assert_array_equal(got["masks"], masks[:, 1:, 1:5, 5:1:-1].astype("u1"), strict=True)
+    assert got["boxes"].tolist() == [[[1, 1, 3, 3]]] * 9
+    assert got["labels"].tolist() == [[6]] * 9
+
+
+def test_a_mask_for_tokens_stays_as_it_is():
+    attention = noise((9, 77), "?")
+    got = columns(fl.Arrays(image=noise((9, 6, 8, 3)), mask=attention), [fl.CenterCrop(4)])
+    assert_array_equal(got["mask"], attention, strict=True)
+
+
 def test_names_can_be_overruled():
     pixels, labels = noise((9, 6, 8, 3)), noise(9)
     named = {"image": pixels, "label": labels, "photo": pixels}

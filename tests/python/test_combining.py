@@ -147,3 +147,20 @@ def test_a_state_tells_combinations_apart():
 def test_wrong_arguments(make, complaint):
     with pytest.raises(fl.ConfigError, match=complaint):
         make(counting(5))
+
+
+def test_the_cpp_example_of_a_source(run_program, build_dir, tmp_path):
+    records = np.zeros((50, 3073), "u1")
+    records[:, 0] = np.arange(50) % 7
+    files = [tmp_path / "1.bin", tmp_path / "2.bin"]
+    records[:20].tofile(files[0])
+    records[20:].tofile(files[1])
+    example = build_dir / "examples" / "example_own_source"
+    lines = run_program(example, *files).stdout.splitlines()
+    for line, part in zip(lines, fl.split(counting(50), [0.9, 0.1]), strict=True):
+        counts = np.bincount(records[part.indices, 0], minlength=10)
+        assert line == f"{len(part)} images, by class: {' '.join(map(str, counts))}"
+
+    records[23, 0] = 10
+    records[20:].tofile(files[1])
+    assert "2.bin, record 3" in run_program(example, *files).stderr

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "sources/arrays/array_data.h"
 #include "sources/arrays/npy.h"
+#include "sources/opening.h"
 
 namespace feedline {
 namespace {

@@ -11,6 +11,7 @@
 
 #include "core/scratch.h"
 #include "core/text.h"
+#include "feedline/error.h"
 #include "sources/arrays/numbers.h"
 
 namespace feedline {

@@ -6,7 +6,6 @@
 #include <memory>
 #include <span>
 
-#include "feedline/error.h"
 #include "feedline/sources/array.h"
 #include "sources/arrays/data_file.h"
 #include "sources/arrays/strided.h"
@@ -51,15 +50,5 @@ class ArrayRows {
   std::unique_ptr<const DataFile> file_;  // If so, there is no `data_`.
   std::int64_t offset_ = 0;
 };
-
-/// Returns what `open` does, and makes a DataError of its a ConfigError that names the file.
-template <typename Open>
-auto opening(const std::filesystem::path& path, Open open) {
-  try {
-    return open();
-  } catch (const DataError& error) {
-    throw ConfigError(path.string() + ": " + error.cause());
-  }
-}
 
 }  // namespace feedline

@@ -3,18 +3,25 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/sample_limits.h"
+#include "core/tensors.h"
 #include "core/text.h"
 #include "sources/arrays/array_rows.h"
 #include "sources/arrays/npy.h"
 #include "sources/arrays/numbers.h"
 #include "sources/digest.h"
 #include "sources/indexing.h"
+#include "sources/opening.h"
 
 namespace feedline {
 namespace {
 
 void check_options(std::int64_t length, const TokensOptions& options) {
   if (length < 1) throw ConfigError(concat("length must be at least 1, not ", length));
+  if (!within_byte_limit(bytes_of(DType::kInt64, {length}))) {
+    throw ConfigError(concat("a window of ", length, " tokens is over the limit of ",
+                             byte_limit_text(), " per sample"));
+  }
   if (options.stride.value_or(1) < 1) {
     throw ConfigError(concat("stride must be at least 1, not ", options.stride.value_or(1)));
   }

@@ -1,0 +1,305 @@
+import json
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+from contents import resumes_on
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+import feedline as fl
+
+HEIGHT, WIDTH = 30, 40
+CATEGORIES = [{"id": 90, "name": "cat"}, {"id": 3, "name": "ant"}, {"id": 17, "name": "bee"}]
+
+# pycocotools hands NumPy 2 an old kind of array.
+pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")
+
+
+def image(id=1, **changes):
+    return {"id": id, "file_name": "a.png", "height": HEIGHT, "width": WIDTH, **changes}
+
+
+def annotation(**changes):
+    square = [[4, 6, 14, 6, 14, 26, 4, 26]]
+    usual = {"id": 1, "image_id": 1, "category_id": 17, "iscrowd": 0, "bbox": [4, 6, 10, 20]}
+    return {**usual, "segmentation": square, **changes}
+
+
+def document(annotations=None, images=None, **more):
+    annotations = [annotation()] if annotations is None else annotations
+    images = [image()] if images is None else images
+    return {"images": images, "annotations": annotations, "categories": CATEGORIES, **more}
+
+
+@pytest.fixture
+def make(tmp_path, write_photo):
+    write_photo(tmp_path / "a.png", (HEIGHT, WIDTH))
+
+    def make(content, *arguments, **options):
+        text = content if isinstance(content, str | bytes) else json.dumps(content)
+        (tmp_path / "c.json").write_bytes(text.encode() if isinstance(text, str) else text)
+        return fl.Coco(tmp_path, tmp_path / "c.json", *arguments, **options)
+
+    return make
+
+
+def samples(source, ops=()):
+    """Each with its fields cut to its own number of boxes."""
+    with fl.Loader(source, ops, batch_size=1, layout="NHWC") as loader:
+        for batch in loader:
+            row = {name: rows[0] for name, rows in batch.to_numpy().items()}
+            yield {
+                name: value[: row[f"{name}_count"]] if f"{name}_count" in row else value
+                for name, value in row.items()
+            }
+
+
+def assert_as_pycocotools(images, file):
+    theirs = pytest.importorskip("pycocotools.coco").COCO(file)
+    ours = (samples(fl.Coco(images, file, masks)) for masks in ("instance", "semantic"))
+    for id, sample, semantic in zip(sorted(theirs.imgs), *ours, strict=True):
+        about, annotations = theirs.imgs[id], theirs.imgToAnns[id]
+        size = [about["height"], about["width"]]
+        corners = [(x, y, x + w, y + h) for x, y, w, h in (a["bbox"] for a in annotations)]
+        assert (sample["image_id"], sample["original_size"].tolist()) == (id, size)
+        assert_array_equal(sample["image"], Image.open(images / about["file_name"]).convert("RGB"))
+        assert_array_equal(sample["boxes"], np.float32(corners).reshape(-1, 4), strict=True)
+        assert sample["labels"].tolist() == [a["category_id"] for a in annotations]
+        assert sample["crowd"].tolist() == [a["iscrowd"] for a in annotations]
+        labels = np.zeros(size, np.int64)
+        for mask, each in zip(sample["masks"], annotations, strict=True):
+            assert_array_equal(mask, theirs.annToMask(each), str(each), strict=True)
+            labels[mask == 1] = each["category_id"]
+        assert_array_equal(semantic["mask"], labels, strict=True)
+
+
+def test_the_public_sample_is_as_pycocotools_has_it(public_data):
+    folder = public_data / "coco-sample"
+    assert_as_pycocotools(folder / "images", folder / "instances.json")
+
+
+def random_polygon(random):
+    """Tangled, often partly outside, and with corners on whole pixels, on ties and anywhere."""
+    reach = random.choice([0.1, 0.5, 0.7, 20]) * WIDTH
+    corners = WIDTH / 2 + random.uniform(-reach, reach, (random.integers(3, 12), 2))
+    corners = corners.round(random.choice([0, 1, 2, 9]))
+    return corners.repeat(random.integers(1, 3, len(corners)), axis=0).ravel().tolist()
+
+
+def random_rle(random):
+    from pycocotools import mask as rle
+
+    cuts = np.sort(random.integers(0, HEIGHT * WIDTH + 1, random.choice([0, 1, 4, 300])))
+    counts = np.diff([0, *cuts, HEIGHT * WIDTH]).tolist()
+    if random.random() < 0.5:
+        plain = {"size": [HEIGHT, WIDTH], "counts": counts}
+        counts = rle.frPyObjects(plain, HEIGHT, WIDTH)["counts"].decode()
+    return {"size": [HEIGHT, WIDTH], "counts": counts}
+
+
+def test_random_shapes_are_as_pycocotools_has_them(make, tmp_path):
+    """The file is large enough to be parsed in several pieces."""
+    pytest.importorskip("pycocotools")
+    random = np.random.default_rng(0)
+    ids = random.permutation(1000)[:60].tolist()
+    annotations = [
+        annotation(
+            id=number,
+            image_id=int(random.choice(ids[5:])),
+            category_id=int(random.choice([3, 17, 90] if number % 99 else [70000])),
+            bbox=random.uniform(0, 30, 4).round(2).tolist(),
+            iscrowd=int(number % 5 == 0),
+            segmentation=[random_polygon(random) for _ in range(random.integers(1, 4))]
+            if number % 5
+            else random_rle(random),
+        )
+        for number in range(3000)
+    ]
+    make(document(annotations, [image(id) for id in ids]))
+    assert (tmp_path / "c.json").stat().st_size > 1e6
+    assert_as_pycocotools(tmp_path, tmp_path / "c.json")
+
+
+def test_ids_are_kept_or_made_dense(make):
+    content = document([annotation(category_id=90), annotation(category_id=3)])
+    kept, dense = make(content), make(content, dense_labels=True)
+    assert kept.categories == {3: "ant", 17: "bee", 90: "cat"}
+    for source, labels in ((kept, [90, 3]), (dense, [2, 0])):
+        assert next(samples(source))["labels"].tolist() == labels
+        assert [source.classes[label] for label in labels] == ["cat", "ant"]
+    assert dense.category_ids == [3, 17, 90]
+
+
+def test_a_semantic_mask_keeps_zero_for_the_background(make):
+    content = document([annotation(category_id=0)], categories=[{"id": 0, "name": "ant"}])
+    with pytest.raises(fl.ConfigError, match="dense_labels=True"):
+        make(content, "semantic")
+    source = make(content, "semantic", dense_labels=True)
+    assert np.bincount(next(samples(source))["mask"].ravel()).tolist() == [1000, 200]
+    assert (source.category_ids, source.classes) == ([None, 0], ["N/A", "ant"])
+
+
+def test_a_batch_is_padded_and_an_image_may_have_no_boxes(make):
+    content = document([annotation(), annotation(iscrowd=1)], [image(1), image(2)])
+    with fl.Loader(make(content, "instance"), batch_size=2) as loader:
+        batch = loader.peek().to_numpy()
+    assert batch["boxes_count"].tolist() == [2, 0]
+    assert batch["labels"].tolist() == [[17, 17], [-1, -1]]
+    assert batch["crowd"].tolist() == [[False, True], [False, False]]
+    assert batch["masks"].sum((2, 3)).tolist() == [[200, 200], [0, 0]]
+
+
+def test_a_file_with_no_annotations(make):
+    assert next(samples(make({"images": [image()]}, "instance")))["boxes"].shape == (0, 4)
+
+
+def test_the_transform_maps_boxes_back(make):
+    ops = [fl.Resize((60, 120)), fl.RandomHorizontalFlip(1.0)]
+    sample = next(samples(make(document(), "instance"), ops))
+    assert sample["boxes"].tolist() == [[78, 12, 108, 52]]
+    assert sample["masks"].sum() == sample["masks"][0, 12:52, 78:108].sum() == 1200
+    assert sample["original_size"].tolist() == [HEIGHT, WIDTH]
+    assert_allclose(np.linalg.inv(sample["transform"]) @ [108, 12, 1], [4, 6, 1], atol=1e-4)
+
+
+def test_the_orientation_that_matches_the_annotated_size_is_used(make, tmp_path):
+    stored, exif = Image.open(tmp_path / "a.png"), Image.Exif()
+    exif[0x0112] = 6
+    stored.save(tmp_path / "turned.jpg", exif=exif)
+    pixels = np.asarray(Image.open(tmp_path / "turned.jpg"))
+
+    def annotated_as(height, width):
+        about = image(file_name="turned.jpg", height=height, width=width)
+        return next(samples(make(document(images=[about]), "instance")))
+
+    for expected in (pixels, np.rot90(pixels, -1)):
+        sample = annotated_as(*expected.shape[:2])
+        assert_array_equal(sample["image"], expected)
+        assert sample["boxes"].tolist() == [[4, 6, 14, 26]]
+        assert sample["masks"][0, 6:26, 4:14].all()
+    with pytest.raises(fl.DataError, match=r"turned\.jpg.*41x30"):
+        annotated_as(30, 41)
+
+
+CLEAN = json.dumps(document())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + json.dumps(document(), indent="\t").replace("\n", "\r\n") + "\r\n",
+        json.dumps(document(), sort_keys=True, separators=(",", ":")),
+        document(info={"images": ['"]}\\', {}], "NaN": "Infinity"}),
+        document([annotation(area=float("nan"), score=float("-inf"))]),
+        document([annotation(image_id="1", category_id=17.0, bbox=["4", "6.0", 1e1, 20])]),
+        document([annotation(iscrowd=False)], [image(height=30.0, width="40")]),
+        document([annotation(iscrowd=None, segmentation=[4, 6, 14, 6, 14, 26, 4, 26])]),
+        document(images=[image(file_name=".\\a.png")]),
+        document(images=[image(file_name=None, coco_url="anywhere/./a.png")]),
+    ],
+    ids=range(9),
+)
+def test_files_as_converters_write_them(make, content):
+    clean, other = (next(samples(make(each, "instance"))) for each in (CLEAN, content))
+    for name, value in clean.items():
+        assert_array_equal(other[name], value)
+
+
+def test_what_is_left_out_gets_a_warning(make):
+    with pytest.warns(fl.FeedlineWarning, match="1 annotations of images .* such as image 8"):
+        assert (
+            len(next(samples(make(document([annotation(image_id=8), annotation()]))))["boxes"]) == 1
+        )
+    with pytest.warns(fl.FeedlineWarning, match="1 annotations with no segmentation"):
+        source = make(document([annotation(segmentation=[]), annotation()]), "instance")
+    assert next(samples(source))["masks"].sum((1, 2)).tolist() == [0, 200]
+
+
+def with_rle(counts, size=(HEIGHT, WIDTH)):
+    return document([annotation(segmentation={"size": size, "counts": counts})])
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("", "it is empty"),
+        ("<html>", "not a JSON object"),
+        ([annotation()], "a file of results"),
+        (CLEAN[:-30], "cut short"),
+        (CLEAN.encode("utf-16"), "Save it as UTF-8"),
+        (CLEAN.replace("bee", "bée").encode("latin-1"), "at byte .*UTF-8"),
+        (CLEAN + CLEAN, f"not valid JSON at byte {len(CLEAN) + 1}:"),
+        ('{"a": [' + "{}," * 200_000 + "?]}", "not valid JSON at byte 600008:"),
+        ('{"a":' + "[" * 1_000_000, "nested deeper than the limit of 100"),
+        ({"annotations": []}, 'no "images"'),
+        ({"images": {"1": image()}}, '"images" has .* a list should be'),
+        (document(images=[image(), image(file_name="b.png")]), "both have the id 1"),
+        (document(images=[image(), image("x")]), r'images\[1\] \(id "x"\).*an integer'),
+        (document(images=[image(width=None)]), 'no "width"'),
+        (document(images=[image(height=0)]), '"height" has 0'),
+        (document([annotation(id=7, bbox=None)]), r'annotations\[0\] \(id 7\): it has no "bbox"'),
+        (document([annotation(bbox=[1, 2, 3, 4, 5])]), "a list of 4 numbers"),
+        (document([annotation(bbox=[1, 2, 3, float("nan")])]), "a finite number"),
+        (document([annotation(category_id=2.5)]), "has 2.5, where an integer"),
+        (document([annotation(category_id=4)]), "category 4, which is not among"),
+        (document([annotation(segmentation=[[0, 0, 1e30, 0, 1, 1]])]), "far off any image"),
+        (document([annotation(segmentation=None)]), "Leave masks out"),
+        (document(categories=[*CATEGORIES, {"id": 3, "name": "dog"}]), 'same id as "ant"'),
+        (with_rle([1201, -1]), "a run of -1"),
+        (with_rle("1o"), "damaged"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_is_refused_with_its_cause(make, content, complaint):
+    with pytest.raises(fl.ConfigError, match=rf"c\.json: .*{complaint}"):
+        make(content, "instance", dense_labels=True)
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (with_rle([600, 600], (WIDTH, HEIGHT)), "mask is 30x40, and the image is 40x30"),
+        (with_rle([600, 601]), "has 1201 pixels"),
+        (document(images=[image(height=10**5, width=10**5)]), "limit of 250 megapixels"),
+        (document([annotation()] * 12, [image(height=10**4, width=10**4)]), "limit of 1 GiB"),
+        (document(images=[image(file_name="gone.png")]), "No such file"),
+    ],
+)
+def test_a_bad_sample(make, content, complaint):
+    with pytest.raises(fl.DataError, match=rf"\.png.*{complaint}"):
+        next(samples(make(content, "instance")))
+
+
+def test_the_limit_on_nesting_can_be_changed(make):
+    def nested(depth):
+        return CLEAN[:-1] + ', "a":' + "[" * (depth - 1) + "1" + "]" * (depth - 1) + "}"
+
+    make(nested(100))
+    with pytest.raises(fl.ConfigError, match="nested deeper"):
+        make(nested(101))
+    fl.set_limits(max_json_depth=1000)
+    try:
+        make(nested(1000))
+    finally:
+        fl.set_limits(max_json_depth=100)
+
+
+def test_wrong_arguments(make, tmp_path):
+    with pytest.raises(fl.ConfigError, match=r"masks.*instance.*semantic"):
+        make(CLEAN, "panoptic")
+    with pytest.raises(fl.ConfigError, match=r"c\.json is no folder"):
+        fl.Coco(tmp_path / "c.json", tmp_path)
+    with pytest.raises(fl.ConfigError, match=r"d\.json: .*No such file"):
+        fl.Coco(tmp_path, tmp_path / "d.json")
+
+
+def test_pickles_and_resumes_on_a_copy(make, tmp_path, tmp_path_factory):
+    source = make(CLEAN, "semantic", dense_labels=True)
+    unpickled = pickle.loads(pickle.dumps(source))
+    assert repr(unpickled) == f"Coco('{tmp_path}/c.json'): 1 images in 3 categories"
+    assert next(samples(unpickled))["mask"].max() == 2
+    copy = shutil.copytree(tmp_path, tmp_path_factory.mktemp("copy"), dirs_exist_ok=True)
+    assert resumes_on(make(CLEAN), fl.Coco(copy, copy / "c.json"))
+    assert not resumes_on(make(CLEAN), make(document([annotation(bbox=[4, 6, 10, 21])])))
