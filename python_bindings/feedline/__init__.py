@@ -4,6 +4,7 @@ from feedline import _core
 from feedline._array_sources import *
 from feedline._batch import Batch
 from feedline._cache import CacheUsage, cache_usage, clear_cache
+from feedline._check import *
 from feedline._color_ops import *
 from feedline._compose import *
 from feedline._devices import Gpu, devices

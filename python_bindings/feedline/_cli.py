@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from feedline import _bench, _cache_commands, _core
+from feedline import _bench, _cache_commands, _check_command, _core
 from feedline._errors import Error
 
 
@@ -13,11 +13,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"feedline {_core.version}")
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
     for name, add_command, summary in (
-        ("bench", _bench.add_command, "measure how fast a folder of images loads"),
+        ("bench", _bench.add_command, "measure how fast a data set loads"),
+        ("check", _check_command.add_command, "decode everything, and list the bad files"),
         (
             "index",
             _cache_commands.add_index_command,
-            "build a folder's seek index ahead of training",
+            "build the seek index ahead of training",
         ),
         ("cache", _cache_commands.add_cache_command, "show or clear the cache folder"),
     ):

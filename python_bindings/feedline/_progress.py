@@ -17,7 +17,10 @@ class ProgressBar:
         self._started = self._drawn = time.monotonic()
 
     def advance(self) -> None:
-        self._done += 1
+        self.advance_to(self._done + 1)
+
+    def advance_to(self, done: int) -> None:
+        self._done = done
         if time.monotonic() - self._drawn >= (0.1 if self._in_place else 10):
             self._draw(final=False)
 
@@ -34,8 +37,8 @@ class ProgressBar:
     def _draw(self, final: bool) -> None:
         self._drawn = time.monotonic()
         rate = self._done / max(self._drawn - self._started, 1e-6)
-        bar = "#" * (_WIDTH * self._done // self._total)
-        left = "" if final else f", {(self._total - self._done) / rate:.0f} s left"
+        bar = "#" * (_WIDTH * self._done // max(self._total, 1))
+        left = "" if final or not rate else f", {(self._total - self._done) / rate:.0f} s left"
         self._write(
             f"{self._title} [{bar:<{_WIDTH}}] {self._done}/{self._total}, {rate:.0f}/s{left}",
             keep=final,

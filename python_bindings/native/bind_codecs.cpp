@@ -1,9 +1,45 @@
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+
 #include "bindings.h"
+#include "feedline/check.h"
 #include "feedline/limits.h"
+#include "interpreter.h"
 
 namespace feedline::python {
+namespace {
+
+using HeldCheck = SlowToDestroy<Check>;
+
+nb::tuple report_of(const HeldCheck& check) {
+  const CheckReport report = without_gil([&] { return check->report(); });
+  nb::list errors;
+  for (const DataError& error : report.errors) {
+    errors.append(nb::make_tuple(decode(error.what()), decode(error.name()), error.index(),
+                                 decode(error.cause())));
+  }
+  return nb::make_tuple(report.samples, errors, report.bytes, report.formats, report.sizes,
+                        report.oriented, report.labels, report.mask_pixels);
+}
+
+}  // namespace
 
 void bind_codecs(nb::module_& module) {
+  nb::class_<HeldCheck>(module, "Check")
+      .def(
+          "__init__",
+          [](HeldCheck* self, const AnySource& source, std::optional<int> threads) {
+            new (self) HeldCheck(without_gil([&] { return Check(source, {threads}); }));
+          },
+          nb::arg(), nb::arg().none())
+      .def("wait_briefly",
+           [](const HeldCheck& check) {
+             return without_gil([&] { return check->wait_for(std::chrono::milliseconds(50)); });
+           })
+      .def("samples_done", [](const HeldCheck& check) { return check->samples_done(); })
+      .def("cancel", [](const HeldCheck& check) { check->cancel(); })
+      .def("report", report_of);
+
   module.def("limits", [] {
     const Limits now = limits();
     return std::tuple(now.max_pixels, now.max_sample_bytes, now.max_jpeg_scans, now.max_json_depth,

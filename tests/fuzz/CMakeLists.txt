@@ -1,7 +1,11 @@
 # Each NAME.cpp here is a fuzz target (see target.h), and becomes the program feedline_fuzz_NAME.
 # scripts/fuzz links it with libFuzzer. Any other build makes a quick seeded test of it.
+add_library(feedline_fuzz_images STATIC
+  images/exercise.cpp images/library_seeds.cpp images/own_seeds.cpp)
+target_link_libraries(feedline_fuzz_images PUBLIC feedline_jpeg_checks)
+
 add_library(feedline_fuzz_driver OBJECT)
-target_link_libraries(feedline_fuzz_driver PUBLIC feedline_jpeg_checks)
+target_link_libraries(feedline_fuzz_driver PUBLIC feedline_fuzz_images)
 if(FEEDLINE_SANITIZE MATCHES fuzzer)
   target_sources(feedline_fuzz_driver PRIVATE drivers/libfuzzer.cpp)
   target_link_options(feedline_fuzz_driver INTERFACE -fsanitize=fuzzer)

@@ -1,0 +1,84 @@
+"""`feedline check`."""
+
+import argparse
+import json
+import math
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from feedline import _paths
+from feedline._check import CheckReport, check
+from feedline._progress import ProgressBar
+
+_LONGEST_LIST = 20
+
+
+def add_command(parser: argparse.ArgumentParser) -> None:
+    _paths.add_arguments(parser)
+    parser.add_argument("--threads", type=int, help="by default, all that this process may use")
+    parser.add_argument("--json", action="store_true", help="print JSON, with every count in full")
+    parser.set_defaults(run=_run)
+
+
+def _run(options: argparse.Namespace) -> None:
+    source = _paths.open_source(options)
+    with ProgressBar("checking", len(source)) as bar:
+        report = check(source, threads=options.threads, progress=bar.advance_to)
+    print(json.dumps(_as_json(report)) if options.json else _printable("\n".join(_as_text(report))))
+    if report.errors:
+        sys.exit(1)
+
+
+def _as_json(report: CheckReport) -> dict[str, Any]:
+    return vars(report) | {
+        "errors": [
+            {"index": error.index, "name": error.name, "cause": error.cause}
+            for error in report.errors
+        ],
+        "sizes": [
+            {"height": height, "width": width, "count": count}
+            for (height, width), count in report.sizes.items()
+        ],
+    }
+
+
+def _as_text(report: CheckReport) -> Iterator[str]:
+    for error in report.errors:
+        yield f"bad: {error}"
+    if report.formats:
+        yield f"formats: {_listed(report.formats)}"
+        yield from _describe_sizes(report.sizes)
+    if report.oriented:
+        yield f"with an EXIF orientation: {report.oriented}"
+    if report.classes:
+        yield f"{len(report.classes)} classes: {_listed(report.classes)}"
+    if report.mask_pixels:
+        yield f"mask pixels by class: {_listed(report.mask_pixels)}"
+    good = report.samples - len(report.errors)
+    yield f"{report.samples} samples: {good} good ({report.bytes / 1e6:.1f} MB), {len(report.errors)} bad"
+
+
+def _describe_sizes(sizes: Mapping[tuple[int, int], int]) -> Iterator[str]:
+    def spelled(size: tuple[int, int]) -> str:
+        return f"{size[1]}x{size[0]}"
+
+    yield f"sizes: {_listed({spelled(size): count for size, count in sizes.items()}, most=6)}"
+    if len(sizes) > 1:
+        smallest, *_, largest = sorted(sizes, key=math.prod)
+        yield f"smallest {spelled(smallest)}, largest {spelled(largest)}"
+
+
+def _listed(counts: Mapping[Any, int], most: int = _LONGEST_LIST) -> str:
+    """All of a short list; of a long one, the commonest and the rarest."""
+    items = [(f"{key} ({count})", count) for key, count in counts.items()]
+    if len(items) > most:
+        items.sort(key=lambda item: -item[1])
+        items[most // 2 : -most // 2] = [(f"... {len(items) - most} more ...", 0)]
+    return ", ".join(text for text, _ in items)
+
+
+def _printable(text: str) -> str:
+    """A file's name need not be valid in any encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -1,0 +1,151 @@
+// Plain threads, not oneTBB's: they block on reads, and there is no batch to wait for. Each keeps
+// its own counts, and adds them to the total when it ends.
+#include "feedline/check.h"
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "io/file.h"
+#include "plan/inspector.h"
+#include "runtime/cpu_budget.h"
+#include "runtime/failures.h"
+
+namespace feedline {
+namespace {
+
+int checked_threads(const CheckOptions& options) {
+  constexpr int kMost = 1024;
+  const int threads = options.threads.value_or(std::min(thread_budget(read_cpu_limits()), kMost));
+  if (threads >= 1 && threads <= kMost) return threads;
+  throw ConfigError(concat("threads must be from 1 to ", kMost, ", or left out, not ", threads));
+}
+
+template <typename Counts>
+void add_counts(const Counts& part, Counts& total) {
+  for (const auto& [key, count] : part) total[key] += count;
+}
+
+void add(const CheckReport& part, CheckReport& total) {
+  total.errors.insert(total.errors.end(), part.errors.begin(), part.errors.end());
+  total.bytes += part.bytes;
+  total.oriented += part.oriented;
+  add_counts(part.formats, total.formats);
+  add_counts(part.sizes, total.sizes);
+  add_counts(part.labels, total.labels);
+  add_counts(part.mask_pixels, total.mask_pixels);
+}
+
+}  // namespace
+
+class Check::Work {
+ public:
+  Work(AnySource source, int threads)
+      : source_(std::move(source)),
+        plan_(source_->schema(), {}, Layout::kNCHW, ""),
+        size_(source_->size()),
+        running_(std::min<std::int64_t>(threads, size_)) {
+    total_.samples = size_;
+    for (std::int64_t left = running_; left > 0; --left) {
+      threads_.emplace_back([this](const std::stop_token& stop) { run(stop); });
+    }
+  }
+  Work(const Work&) = delete;
+  Work& operator=(const Work&) = delete;
+  ~Work() { cancel(); }
+
+  std::int64_t done() const { return done_; }
+  void cancel() { next_ = size_; }
+
+  bool wait_for(std::chrono::nanoseconds timeout) {
+    std::unique_lock lock(mutex_);
+    return ended_.wait_for(lock, timeout, [&] { return running_ <= 0; });
+  }
+
+  CheckReport report() {
+    std::unique_lock lock(mutex_);
+    ended_.wait(lock, [&] { return running_ <= 0; });
+    if (failure_) std::rethrow_exception(failure_);
+    if (done_ < size_) throw Error("the check was cancelled, so it has no report");
+    std::sort(total_.errors.begin(), total_.errors.end(),
+              [](const DataError& a, const DataError& b) { return a.index() < b.index(); });
+    return total_;
+  }
+
+ private:
+  void run(const std::stop_token& stop) noexcept {
+    std::exception_ptr failure;
+    try {
+      const CheckReport part = inspect_until_done(stop);
+      const std::lock_guard lock(mutex_);
+      add(part, total_);
+    } catch (...) {
+      failure = std::current_exception();
+      cancel();
+    }
+    const std::lock_guard lock(mutex_);
+    if (failure) failure_ = failure;
+    --running_;
+    ended_.notify_all();
+  }
+
+  CheckReport inspect_until_done(const std::stop_token& stop) {
+    CheckReport part;
+    Sample sample(plan_.schema());
+    const auto inspector = std::make_unique<Inspector>(plan_);
+    for (std::int64_t index = next_++; index < size_ && !stop.stop_requested(); index = next_++) {
+      try {
+        source_->read(index, sample);
+        for (Value& value : sample) {
+          if (value.form() == Value::Form::kLocated) fetch(value);
+        }
+        inspector->inspect(sample, part);
+      } catch (...) {
+        part.errors.emplace_back(source_->name(index), index, cause_of(std::current_exception()));
+      }
+      for (Value& value : sample) value.clear();
+      ++done_;
+    }
+    return part;
+  }
+
+  const AnySource source_;
+  const Plan plan_;
+  const std::int64_t size_;
+  std::atomic<std::int64_t> next_ = 0;
+  std::atomic<std::int64_t> done_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable ended_;
+  std::int64_t running_;
+  CheckReport total_;
+  std::exception_ptr failure_;  // Of the check itself, such as a lack of memory.
+
+  std::vector<std::jthread> threads_;  // Last, so that they end first.
+};
+
+Check::Check(AnySource source, const CheckOptions& options)
+    : work_(std::make_unique<Work>(std::move(source), checked_threads(options))) {}
+Check::Check(Check&&) noexcept = default;
+Check& Check::operator=(Check&&) noexcept = default;
+Check::~Check() = default;
+
+std::int64_t Check::samples_done() const {
+  return work_->done();
+}
+
+void Check::cancel() {
+  work_->cancel();
+}
+
+bool Check::wait_for(std::chrono::nanoseconds timeout) const {
+  return work_->wait_for(timeout);
+}
+
+CheckReport Check::report() const {
+  return work_->report();
+}
+
+}  // namespace feedline
