@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import DataError
-from feedline._sources import Source
+from feedline._sources import Source, native_source
 
 __all__ = ["CheckReport", "check"]
 
@@ -44,11 +44,10 @@ def check(
         progress: Called on this thread, several times a second and at the end, with the number of
             samples done.
     """
-    if not isinstance(source, Source):
-        arguments.refuse("source", "one of Feedline's, such as ImageFolder(root)", source)
+    native = native_source("source", source)
     if progress is not None and not callable(progress):
         arguments.refuse("progress", "a function or None", progress)
-    work = _core.Check(source._native, arguments.optional(arguments.integer, "threads", threads))
+    work = _core.Check(native, arguments.optional(arguments.integer, "threads", threads))
     try:
         ended = False
         while not ended:
@@ -67,7 +66,7 @@ def check(
         formats=dict(Counter(formats).most_common()),
         sizes=dict(Counter(sizes).most_common()),
         oriented=oriented,
-        classes=_by_name(labels, source.classes),
+        classes=_by_name(labels, native.classes()),
         mask_pixels=mask_pixels,
     )
 

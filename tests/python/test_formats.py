@@ -233,3 +233,12 @@ def test_tiff_palettes_of_8_or_16_bits(scale):
 def test_tiff_with_premultiplied_alpha():
     content = write.tiff(np.asarray(photo("RGBA").convert("RGBa")), 2, tags={338: [1]})
     assert_decodes_to(content, pillow_rgb(content))
+
+
+def test_tiff_in_plain_subsampled_tiles():
+    luma = noise(size=(16, 16))
+    squares = luma.reshape(8, 2, 8, 2).swapaxes(1, 2).reshape(64, 4)
+    body = np.pad(squares, ((0, 0), (0, 2)), constant_values=128).tobytes()  # No chroma.
+    fields = {256: [16], 257: [16], 258: [8] * 3, 262: [6], 277: [3]}
+    tiles = {322: [16], 323: [16], 324: [8], 325: [len(body)]}
+    assert_decodes_to(write.tiff_container(fields | tiles, body=body), grey(luma))

@@ -29,7 +29,7 @@ constexpr auto kHarmless = std::to_array<std::string_view>({
 }  // namespace
 
 File::File(Bytes bytes) : bytes_(bytes) {
-  open();
+  open(/*mapped=*/false);  // So that read() sees it if a tag lies past the end.
   if (ran_out_ || !tiff_) check(false);
   const std::uint32_t blocks =
       TIFFIsTiled(get()) != 0 ? TIFFNumberOfTiles(get()) : TIFFNumberOfStrips(get());
@@ -40,10 +40,17 @@ File::File(Bytes bytes) : bytes_(bytes) {
       refuse_truncated(kFormat, bytes);
     }
   }
+  // Unless the file is mapped, libtiff 4.5.0 refuses plain tiles that are no multiple of 1 KiB.
+  if (TIFFIsTiled(get()) != 0 && field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_NONE) {
+    open(/*mapped=*/true);
+    if (!tiff_) check(false);
+  }
   complaint_[0] = '\0';  // Those so far were about tags that libtiff can do without.
 }
 
-void File::open() {
+void File::open(bool mapped) {
+  tiff_.reset();
+  position_ = 0;
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
   if (!options) throw std::bad_alloc();
@@ -55,8 +62,15 @@ void File::open() {
   const auto size = [](thandle_t self) -> toff_t {
     return static_cast<File*>(self)->bytes_.size();
   };
-  tiff_.reset(TIFFClientOpenExt("the file", "rm", this, read, write, seek, close, size, nullptr,
-                                nullptr, options.get()));
+  const auto map = [](thandle_t self, void** start, toff_t* count) {
+    const Bytes bytes = static_cast<File*>(self)->bytes_;
+    *start = const_cast<std::uint8_t*>(bytes.data());  // libtiff never writes to a mapping.
+    *count = bytes.size();
+    return 1;
+  };
+  const auto unmap = [](thandle_t, void*, toff_t) {};
+  tiff_.reset(TIFFClientOpenExt("the file", mapped ? "r" : "rm", this, read, write, seek, close,
+                                size, map, unmap, options.get()));
 }
 
 void File::check(bool succeeded) const {

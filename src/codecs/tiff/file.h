@@ -43,7 +43,7 @@ class File {
   static int on_error(TIFF*, void* self, const char* module, const char* format, va_list arguments);
   static int on_warning(TIFF*, void* self, const char* module, const char* format,
                         va_list arguments);
-  void open();
+  void open(bool mapped);
 
   Bytes bytes_;
   std::uint64_t position_ = 0;
