@@ -85,7 +85,8 @@ def kernel(options: argparse.Namespace) -> Iterator[Row]:
     rates = bandwidth(options, "kernel")
     plain = rates.pop("baseline")
     for name, rate in rates.items():
-        yield ratio_row(f"kernel, {name} / device copy", rate, plain, "GB/s", 0.7)
+        bar = None if " with " in name else 0.7
+        yield ratio_row(f"kernel, {name} / device copy", rate, plain, "GB/s", bar)
 
 
 def checksums(options: argparse.Namespace) -> Iterator[Row]:

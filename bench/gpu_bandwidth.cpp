@@ -159,22 +159,30 @@ Report measure_kernels(cudaStream_t stream, const Options& options) {
     check(cudaMemcpyAsync(to[turn], from[turn], widest, cudaMemcpyDeviceToDevice, stream), "copy");
   };
   std::vector<Contender> contenders = {{"baseline", 2 * widest, plain}};
-  for (const fl::Choice<fl::DType> dtype : {"float32", "float16", "bfloat16"}) {
-    for (const fl::Choice<fl::Layout> layout : {"NCHW", "channels_last"}) {
-      const auto launch = [&, finish = finish_for(dtype, layout)](std::size_t turn) {
-        const fl::cuda::FinishJob job = {.levels = from[turn],
-                                         .values = to[turn],
-                                         .images = options.batch_size,
-                                         .pixels = kSide * kSide,
-                                         .channels = 3,
-                                         .interleaved = finish.interleaved(),
-                                         .map = finish.levels};
-        check(fl::cuda::launch_finish_kernel(job, stream), "launch the kernel");
-      };
-      contenders.push_back({std::string(dtype.name()).append(" ").append(layout.name()),
-                            options.bytes(fl::DType::kUInt8) + options.bytes(dtype), launch});
-    }
+  const auto add = [&](fl::Choice<fl::DType> dtype, fl::Choice<fl::Layout> layout,
+                       std::string_view remark, fl::PlainMix mix) {
+    const auto launch = [&, mix, finish = finish_for(dtype, layout)](std::size_t turn) {
+      const fl::cuda::FinishJob job = {.levels = from[turn],
+                                       .values = to[turn],
+                                       .images = options.batch_size,
+                                       .pixels = kSide * kSide,
+                                       .channels = 3,
+                                       .interleaved = finish.interleaved(),
+                                       .map = finish.levels,
+                                       .edits = {.mix = mix},
+                                       .width = kSide};
+      check(fl::cuda::launch_finish_kernel(job, stream), "launch the kernel");
+    };
+    contenders.push_back(
+        {std::string(dtype.name()).append(" ").append(layout.name()).append(remark),
+         options.bytes(fl::DType::kUInt8) + options.bytes(dtype), launch});
+  };
+  for (const char* dtype : {"float32", "float16", "bfloat16"}) {
+    for (const char* layout : {"NCHW", "channels_last"}) add(dtype, layout, "", {});
   }
+  // A partner's levels are not counted again, since they should come from the cache.
+  add("bfloat16", "NHWC", " with MixUp", {fl::PlainMix::Kind::kBlend, 0.7F});
+  add("bfloat16", "NHWC", " with CutMix", {fl::PlainMix::Kind::kBox, 0.7F, {50, 50, 120, 120}});
   return alternate(contenders, options);
 }
 

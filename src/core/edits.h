@@ -87,15 +87,15 @@ FEEDLINE_ANY_DEVICE float pick(const float (&three)[kMaxChannels], int channel) 
   return channel == 1 ? three[1] : three[2];
 }
 
-/// `pixel` counts from the image's first, line by line.
-FEEDLINE_ANY_DEVICE std::uint64_t patch_bits(const PlainPatch& patch, int channel, int pixel) {
-  return noise_bits(patch.noise_key, static_cast<std::uint64_t>(pixel) * kMaxChannels + channel);
+/// Which draw of its patch's noise an element gets, in any layout. `pixel` counts line by line.
+FEEDLINE_ANY_DEVICE std::uint64_t noise_place(int channel, int pixel) {
+  return static_cast<std::uint64_t>(pixel) * kMaxChannels + channel;
 }
 
 template <typename T>
 FEEDLINE_ANY_DEVICE T patch_value(const PlainPatch& patch, int channel, int pixel) {
-  return narrow_any<T>(patch.is_noise ? standard_normal(patch_bits(patch, channel, pixel))
-                                      : pick(patch.value, channel));
+  if (!patch.is_noise) return narrow_any<T>(pick(patch.value, channel));
+  return narrow<T>(standard_normal(noise_bits(patch.noise_key, noise_place(channel, pixel))));
 }
 
 /// Worked out in float32, and rounded to T once.

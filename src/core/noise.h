@@ -60,12 +60,21 @@ FEEDLINE_ANY_DEVICE float series_sine(float angle) {
   return times(angle, 1 - times(square, 1.0F / 6 - times(square, tail)));
 }
 
-/// Box and Muller's method, with 24 bits each for the radius and the angle.
+/// Box and Muller's method takes 24 bits from the top of each half: one for the radius, and one for
+/// the angle.
+FEEDLINE_ANY_DEVICE float squared_radius(std::uint32_t high) {
+  const auto steps = static_cast<float>(static_cast<std::int32_t>(high >> 8U) + 1);
+  return times(-2, series_log(times(steps, 0x1p-24F)));
+}
+
+FEEDLINE_ANY_DEVICE float sine_of_angle(std::uint32_t low) {
+  const auto steps = static_cast<float>(static_cast<std::int32_t>(low >> 8U) - 0x800000);
+  return series_sine(times(steps + 0.5F, 3.14159265F * 0x1p-24F));
+}
+
 FEEDLINE_ANY_DEVICE float standard_normal(std::uint64_t bits) {
-  const auto high = static_cast<float>(static_cast<std::int32_t>(bits >> 40U) + 1);
-  const auto low = static_cast<float>(static_cast<std::int32_t>(bits & 0xffffffU) - 0x800000);
-  const float radius = sqrtf(times(-2, series_log(times(high, 0x1p-24F))));
-  return times(radius, series_sine(times(low + 0.5F, 3.14159265F * 0x1p-24F)));
+  return times(sqrtf(squared_radius(static_cast<std::uint32_t>(bits >> 32U))),
+               sine_of_angle(static_cast<std::uint32_t>(bits)));
 }
 
 }  // namespace feedline

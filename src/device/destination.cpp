@@ -147,11 +147,11 @@ Tensor Destination::send_and_finish(const Cargo& cargo, std::size_t part, Transf
   Shape shape = cargo.tensor.shape();
   const RowRange range = part_rows(shape[0], part, gpus_.size());
   const std::int64_t row_before = (range.first + shape[0] - 1) % shape[0];
+  const bool is_partial = range.count > 0 && range.count < shape[0];
+  Edits edits = {.mix = cargo.mix,
+                 .has_extra_row = is_partial && cargo.mix.kind != PlainMix::Kind::kNone};
   shape[0] = range.count;
 
-  Edits edits = {.mix = cargo.mix};
-  edits.has_extra_row =
-      cargo.mix.kind != PlainMix::Kind::kNone && gpus_.size() > 1 && range.count > 0;
   const auto stage = [&](const Tensor& whole, BufferPool& pool) {
     const Tensor rows = slice_rows(whole, range.first, range.count);
     const Tensor extra = slice_rows(whole, row_before, edits.has_extra_row ? 1 : 0);

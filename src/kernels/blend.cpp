@@ -1,7 +1,5 @@
 #include "kernels/blend.h"
 
-#include <type_traits>
-
 #include "core/edits.h"
 #include "kernels/simd.h"
 
@@ -15,32 +13,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace feedline::HWY_NAMESPACE {
-
-#if HWY_TARGET != HWY_SCALAR
-
-using Halves = hn::Rebind<std::uint16_t, D32>;
-
-template <typename T>
-HWY_INLINE VF load_widened(const T* values) {
-  if constexpr (std::is_same_v<T, float>) {
-    return hn::LoadU(DF(), values);
-  } else {
-    return widen_bits(hn::PromoteTo(D32(), hn::LoadU(Halves(), &values->bits)), T{});
-  }
-}
-
-template <typename T>
-HWY_INLINE void store_narrowed(VF vector, T* values) {
-  if constexpr (std::is_same_v<T, float>) {
-    hn::StoreU(vector, DF(), values);
-  } else {
-    const V32 bits = hn::IfThenElse(hn::RebindMask(D32(), hn::IsNaN(vector)),
-                                    hn::Set(D32(), kNarrowNaN), narrow_bits(vector, T{}));
-    hn::StoreU(hn::DemoteTo(Halves(), bits), Halves(), &values->bits);
-  }
-}
-
-#endif
 
 template <typename T>
 void blend_as(std::byte* own_bytes, const std::byte* partner_bytes,

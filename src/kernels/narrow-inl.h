@@ -7,7 +7,7 @@
 #define FEEDLINE_KERNELS_NARROW_INL_H
 #endif
 
-#include "core/levels.h"
+#include "core/edits.h"
 #include "kernels/fixed_point-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -55,6 +55,45 @@ HWY_INLINE VF widen_bits(V32 bits, Float16 /*type*/) {
   return hn::BitCast(DF(), hn::Or(magnitude, hn::ShiftLeft<16>(hn::Xor(bits, size))));
 }
 
+using Halves = hn::Rebind<std::uint16_t, D32>;
+
+template <typename T>
+HWY_INLINE VF load_widened(const T* values) {
+  return widen_bits(hn::PromoteTo(D32(), hn::LoadU(Halves(), &values->bits)), T{});
+}
+
+/// As narrow_any().
+template <typename T>
+HWY_INLINE void store_narrowed(VF vector, T* values) {
+  const V32 bits = hn::IfThenElse(hn::RebindMask(D32(), hn::IsNaN(vector)),
+                                  hn::Set(D32(), kNarrowNaN), narrow_bits(vector, T{}));
+  hn::StoreU(hn::DemoteTo(Halves(), bits), Halves(), &values->bits);
+}
+
+HWY_INLINE VF load_widened(const float* values) {
+  return hn::LoadU(DF(), values);
+}
+
+HWY_INLINE void store_narrowed(VF vector, float* values) {
+  hn::StoreU(vector, DF(), values);
+}
+
+// Here Highway's conversions are the processor's own, which are exact and several times faster.
+#if HWY_TARGET == HWY_AVX2 && !defined(HWY_DISABLE_F16C)
+
+using DHalf = hn::Rebind<hwy::float16_t, D32>;
+
+HWY_INLINE VF load_widened(const Float16* values) {
+  return hn::PromoteTo(DF(), hn::BitCast(DHalf(), hn::LoadU(Halves(), &values->bits)));
+}
+
+HWY_INLINE void store_narrowed(VF vector, Float16* values) {
+  const VF plain_nan = hn::BitCast(DF(), hn::Set(D32(), 0x7fffffff));
+  const auto halves = hn::DemoteTo(DHalf(), hn::IfThenElse(hn::IsNaN(vector), plain_nan, vector));
+  hn::StoreU(hn::BitCast(Halves(), halves), Halves(), &values->bits);
+}
+
+#endif
 #endif
 
 }  // namespace feedline::HWY_NAMESPACE

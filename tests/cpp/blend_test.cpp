@@ -68,11 +68,11 @@ TEST(Blend, VectorsGiveTheBitsOfScalars) {
 
 TEST(Noise, FollowsBoxAndMullersFormula) {
   Rng rng(2);
-  std::vector<std::uint64_t> draws = {0, 0xffffff, ~std::uint64_t{0}, ~std::uint64_t{0} << 41U};
+  std::vector<std::uint64_t> draws = {0, 0xffffffff, ~std::uint64_t{0}, ~std::uint64_t{0} << 41U};
   while (draws.size() < 100'000) draws.push_back(rng.bits());
   for (const std::uint64_t bits : draws) {
     const double unit = std::ldexp(static_cast<double>((bits >> 40U) + 1), -24);
-    const double turn = std::ldexp(static_cast<double>(bits & 0xffffffU) + 0.5, -24) - 0.5;
+    const double turn = std::ldexp(static_cast<double>(bits >> 8U & 0xffffffU) + 0.5, -24) - 0.5;
     const double exact = std::sqrt(-2 * std::log(unit)) * std::sin(turn * std::numbers::pi);
     ASSERT_NEAR(standard_normal(bits), exact, 3e-5) << bits;
   }
@@ -82,6 +82,25 @@ TEST(Patch, AmongLevelsAValueIsClampedAndLosesItsFraction) {
   std::vector<std::uint8_t> image(6, 9);
   write_patch(bytes(image), DType::kUInt8, {1, 2}, 3, true, {{0, 1, 1, 1}, {-4, 7.9F, 300}});
   EXPECT_EQ(image, (std::vector<std::uint8_t>{9, 9, 9, 0, 7, 255}));
+}
+
+TEST(Patch, NoiseHasTheBitsOfItsDefinitionOnEachTarget) {
+  const Size size(3, 301);
+  const Patch patch = {.area = {1, 2, 2, 297}, .noise_key = 7};
+  for (const bool interleaved : {false, true}) {
+    std::vector<float> expected(3 * size.height * size.width);
+    for (int at = 0; at < std::ssize(expected); ++at) {
+      const int pixel = interleaved ? at / 3 : at % (size.height * size.width);
+      const int channel = interleaved ? at % 3 : at / (size.height * size.width);
+      if (!contains(patch.area, pixel / size.width, pixel % size.width)) continue;
+      expected[at] = patch_value<float>(to_plain(patch), channel, pixel);
+    }
+    on_each_target([&] {
+      std::vector<float> image(expected.size());
+      write_patch(bytes(image), DType::kFloat32, size, 3, interleaved, patch);
+      EXPECT_TRUE(image == expected);
+    });
+  }
 }
 
 /// A batch of random floats, which is mixed in place and compared element by element.

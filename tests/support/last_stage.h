@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "feedline/error.h"
 #include "feedline/loader.h"
 #include "feedline/ops/compose.h"
 #include "feedline/ops/geometry.h"
@@ -156,8 +157,12 @@ inline void check_masks_and_boxes(const DeviceChoice& gpus) {
 
 /// A label is found to be out of range only after its image has drawn its patches.
 inline void check_replaced_rows(const DeviceChoice& gpus) {
+  int warnings = 0;
+  const WarningHandler before = set_warning_handler([&](const std::string&) { ++warnings; });
   expect_the_cpus_batches(gpus, Scenes(40, 16), erase_and_mix(normalize_to(DType::kFloat32), 31),
                           {.batch_size = 8, .shuffle = true, .on_error = "replace"});
+  set_warning_handler(before);
+  EXPECT_GT(warnings, 0);
 }
 
 }  // namespace feedline::test

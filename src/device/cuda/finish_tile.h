@@ -252,7 +252,8 @@ template <typename T, bool kEdits>
 FEEDLINE_ANY_DEVICE void store_tile(const FinishJob& job, const Tile& tile, int thread,
                                     const SharedTiles<kEdits>& shared) {
   if (job.pixels % kVectorBytes == 0) {
-    store_in_layout<T, kVectorBytes / sizeof(T)>(job, tile, thread, shared);
+    // Edits take many registers and much code for each lane.
+    store_in_layout<T, kEdits ? 4 : kVectorBytes / sizeof(T)>(job, tile, thread, shared);
   } else {
     store_in_layout<T, 1>(job, tile, thread, shared);
   }

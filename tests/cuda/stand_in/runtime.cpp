@@ -64,7 +64,9 @@ void upload(CUstream_st& stream, void* to, const void* from, std::size_t bytes) 
     world().refuse(cudaErrorInvalidValue, "a copy from pageable memory, which blocks the host");
   }
   // The host has just filled the source, so it must have waited for the last copy from there.
-  world().check_order({from, bytes, true}, world().host, "a pinned buffer was reused too early");
+  // Only this stream's count, since two GPUs may both read a row of one batch.
+  world().check_order({from, bytes, true}, world().host, "a pinned buffer was reused too early",
+                      &stream);
   world().uploaded_bytes += bytes;
   world().enqueue(stream, {{}, fake::Gate::kCopies, [=] { std::memcpy(to, from, bytes); }},
                   {{from, bytes, false}, {to, bytes, true}});

@@ -244,12 +244,13 @@ Allocation* World::allocation_of(const Range& range) {
   return start + range.bytes <= found->first + found->second.bytes ? &found->second : nullptr;
 }
 
-bool World::check_order(const Range& range, const Clock& clock, const std::string& violation) {
+bool World::check_order(const Range& range, const Clock& clock, const std::string& violation,
+                        const CUstream_st* only) {
   const auto* start = static_cast<const char*>(range.start);
   for (const auto& [use, number] : allocation_of(range)->uses) {
     const auto& [stream, used, bytes, written] = use;
     const bool overlaps = used < start + range.bytes && start < used + bytes;
-    if (!overlaps || !(written || range.written)) continue;
+    if (!overlaps || !(written || range.written) || (only != nullptr && stream != only)) continue;
     if (const auto known = clock.find(stream); known == clock.end() || known->second < number) {
       violations.insert(violation);
       return false;

@@ -107,7 +107,9 @@ class World {
   /// The allocation that holds all of `range`, or null.
   Allocation* allocation_of(const Range& range);
   /// Notes a violation, and returns false, if `range` has a conflicting use that is not in `clock`.
-  bool check_order(const Range& range, const Clock& clock, const std::string& violation);
+  /// With `only`, the uses of other streams are ignored.
+  bool check_order(const Range& range, const Clock& clock, const std::string& violation,
+                   const CUstream_st* only = nullptr);
   /// Of pinned memory for kPinned, else of all GPUs.
   std::size_t allocated_bytes(int device) const;
 
