@@ -39,11 +39,9 @@ def until(condition):
     while not condition():
         time.sleep(0.005)
 
-def feeders():
-    names = []
-    for task in os.listdir("/proc/self/task"):
-        error_of(lambda: names.append(open(f"/proc/self/task/{task}/comm").read()))
-    return names.count("feedline-feeder\\n")
+def all_freed():
+    "A loader lets its callbacks go after its threads have stopped."
+    return not any(type(thing).__name__ == "Callback" for thing in gc.get_objects())
 
 inside, go = threading.Event(), threading.Event()
 
@@ -61,7 +59,7 @@ SCENARIOS = {
             if turn % 2:
                 loader.close()
         del loader, batches
-        until(lambda: feeders() == 0)
+        until(all_freed)
     """,
     "a cycle through the callback, an iterator and unseen exceptions": """
         class Trainer:
@@ -75,12 +73,12 @@ SCENARIOS = {
         assert error_of(trainer.loader.peek) == "DataError"
         alive = weakref.ref(trainer)
         del trainer
-        until(lambda: [gc.collect()] and alive() is None and feeders() == 0)
+        until(lambda: [gc.collect()] and alive() is None and all_freed())
     """,
     "dropped by its own thread": """
         held = [make_loader(lambda: [block(), held.clear()])]
         go.set()
-        until(lambda: not held and feeders() == 0)
+        until(lambda: not held and all_freed())
     """,
     "collected by another loader's thread": """
         gc.disable()
@@ -89,20 +87,22 @@ SCENARIOS = {
         del cycle
         with make_loader(lambda: inside.is_set() or [inside.set(), gc.collect()]) as loader:
             loader.peek()
-        until(lambda: feeders() == 0)
+        del loader
+        until(all_freed)
     """,
     "closed by its own thread": """
         loader = make_loader(lambda: [block(), loader.close()])
         go.set()
         assert error_of(lambda: list(loader)) == "Error"
-        until(lambda: feeders() == 0)
+        del loader
+        until(all_freed)
     """,
     "dropped under a lock that the callback wants": """
         loader = make_loader(block)
         inside.wait()
         del loader
         go.set()
-        until(lambda: feeders() == 0)
+        until(all_freed)
     """,
     "Ctrl-C in a wait and in a close": """
         signal.signal(signal.SIGALRM, signal.default_int_handler)
