@@ -86,10 +86,9 @@ void drop(PyObject* object) noexcept {
 /// Throws the Python exception that is set.
 [[noreturn]] void throw_raised(nb::handle callback) {
   const nb::python_error raised;
+  if (raised.matches(PyExc_KeyboardInterrupt) && !is_our_thread()) throw Interrupt();
   const nb::object failure = nb::steal(unless_exiting(
       [&] { return PyObject_CallMethod(callback.ptr(), "keep", "(O)", raised.value().ptr()); }));
-  // Ctrl-C is meant for the caller, and must not pass for a bad sample.
-  if (raised.matches(PyExc_KeyboardInterrupt) && !is_our_thread()) PyErr_SetInterrupt();
   if (!failure) {
     PyErr_Clear();
     throw DataError("Python raised an exception, and another in describing it");

@@ -61,6 +61,10 @@ class PythonError : public DataError {
   Reference failure_;
 };
 
+/// Ctrl-C, in a callback on the user's own thread. It is no std::exception, so that it does not
+/// pass for a bad sample.
+struct Interrupt {};
+
 /// A feedline.DataError, whose __cause__ is what a callback raised, if one did.
 nb::object to_exception(const DataError& error);
 
@@ -69,7 +73,7 @@ class Callback {
  public:
   explicit Callback(nb::object callback);
 
-  /// It needs the GIL. Throws DataError.
+  /// It needs the GIL. Throws DataError or Interrupt.
   template <typename... Arguments>
   nb::object operator()(const Arguments&... arguments) const {
     return call(nb::make_tuple(arguments...));

@@ -41,6 +41,8 @@ nb::object python_cause(const std::exception& error) {
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const Interrupt&) {
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
   } catch (const DataError& error) {
     raise(to_exception(error));
   } catch (const ConfigError& error) {
