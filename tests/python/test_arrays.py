@@ -7,10 +7,10 @@ import weakref
 
 import numpy as np
 import pytest
-from contents import columns, resumes_on
 from numpy.testing import assert_array_equal
 
 import feedline as fl
+from contents import columns, resumes_on
 
 DTYPES = ["?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8", "c16"]
 

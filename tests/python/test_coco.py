@@ -4,11 +4,11 @@ import shutil
 
 import numpy as np
 import pytest
-from contents import resumes_on
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import feedline as fl
+from contents import resumes_on
 
 HEIGHT, WIDTH = 30, 40
 CATEGORIES = [{"id": 90, "name": "cat"}, {"id": 3, "name": "ant"}, {"id": 17, "name": "bee"}]

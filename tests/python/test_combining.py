@@ -5,10 +5,10 @@ import pickle
 
 import numpy as np
 import pytest
-from contents import columns, resumes_on
 from numpy.testing import assert_array_equal
 
 import feedline as fl
+from contents import columns, resumes_on
 
 
 def counting(*limits):

@@ -4,10 +4,10 @@ import shutil
 
 import numpy as np
 import pytest
-from contents import columns, resumes_on
 from numpy.testing import assert_array_equal
 
 import feedline as fl
+from contents import columns, resumes_on
 
 
 def windows(sequences, length, stride):
