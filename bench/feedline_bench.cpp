@@ -1,5 +1,8 @@
-// Measures how fast a folder of images loads. `feedline bench` is its twin in Python.
+// Measures how fast a data set loads. `feedline bench` is its twin in Python.
 #include <feedline/feedline.h>
+#include <feedline/sources/guess.h>
+#include <feedline/sources/image_list.h>
+#include <feedline/sources/tar_shards.h>
 
 #include <CLI/CLI.hpp>
 #include <chrono>
@@ -18,7 +21,10 @@ using Clock = std::chrono::steady_clock;
 using Report = nlohmann::ordered_json;
 
 struct Options {
-  std::string folder;
+  std::vector<std::string> paths;
+  std::string root;
+  std::optional<std::string> path_column;
+  std::optional<std::string> label_column;
   std::string recipe = "train";
   int batch_size = 50;
   std::optional<int> threads;
@@ -37,8 +43,11 @@ struct Options {
 
 void add_flags(CLI::App& app, Options& options) {
   app.option_defaults()->always_capture_default();
-  app.add_option("folder", options.folder, "A folder of images, with or without class folders")
+  app.add_option("path", options.paths, "A folder of images, a list file, or tar shards")
       ->required();
+  app.add_option("--root", options.root, "Where a list's paths start; by default, its own folder");
+  app.add_option("--path-column", options.path_column, "A list's column, by name or from 0");
+  app.add_option("--label-column", options.label_column, "Likewise");
   app.add_option("--recipe", options.recipe, "Random crop and flip, or centre crop")
       ->check(CLI::IsMember({"train", "val"}));
   app.add_option("--batch-size", options.batch_size);
@@ -56,8 +65,27 @@ void add_flags(CLI::App& app, Options& options) {
       ->check(CLI::NonNegativeNumber);
   app.add_flag("--downscale", options.downscale, "Start the recipe with Decode(downscale=True)");
   app.add_flag("--no-seek-index", options.no_seek_index, "Decode with libjpeg-turbo alone");
-  app.add_option("--cache-dir", options.cache_dir, "Where the seek index is kept");
+  app.add_option("--cache-dir", options.cache_dir, "Where indexes are kept");
   app.add_flag("--json", options.json, "Print JSON instead of a table");
+}
+
+std::optional<fl::ListColumn> to_column(const std::optional<std::string>& text) {
+  int position = 0;
+  if (text && CLI::detail::lexical_cast(*text, position)) return position;
+  return text;
+}
+
+fl::AnySource open_source(const Options& options) {
+  const std::string& path = options.paths.front();
+  const fl::SourceType type =
+      options.paths.size() > 1 ? fl::SourceType::kTarShards : fl::guess_source_type(path);
+  if (type == fl::SourceType::kImageFolder) return fl::ImageFolder(path);
+  if (type == fl::SourceType::kTarShards) {
+    return fl::TarShards(options.paths, {.cache_dir = options.cache_dir});
+  }
+  return fl::ImageList(path, {.root = options.root,
+                              .path = to_column(options.path_column),
+                              .label = to_column(options.label_column)});
 }
 
 std::vector<fl::AnyOp> recipe(const Options& options) {
@@ -79,7 +107,7 @@ double peak_memory_mb() {
 }
 
 Report measure(const Options& options) {
-  const fl::ImageFolder source(options.folder);
+  const fl::AnySource source = open_source(options);
   // The clock runs from before the loader exists, so that nothing prefetched is counted for free.
   const Clock::time_point start = Clock::now();
   const std::clock_t cpu_start = std::clock();
@@ -112,7 +140,7 @@ Report measure(const Options& options) {
   const double cpu_seconds = static_cast<double>(std::clock() - cpu_start) / CLOCKS_PER_SEC;
   const fl::LoaderStats stats = loader.stats();
   const auto images = static_cast<double>(stats.samples);
-  const double later_images = std::max(images - static_cast<double>(source.size()), 0.0);
+  const double later_images = std::max(images - static_cast<double>(source->size()), 0.0);
   return {{"device", loader.device().name()},
           {"threads", stats.threads},
           {"images", stats.samples},
@@ -157,7 +185,7 @@ void print_table(const Report& report) {
 
 int main(int argc, char** argv) try {
   Options options;
-  CLI::App app("Measures how fast a folder of images loads.");
+  CLI::App app("Measures how fast a data set loads.");
   add_flags(app, options);
   CLI11_PARSE(app, argc, argv);
   const Report report = measure(options);

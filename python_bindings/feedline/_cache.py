@@ -1,4 +1,4 @@
-"""The cache folder, which holds the seek index. Losing any of it costs only speed."""
+"""The cache folder, which holds indexes and unpacked shards. Losing any of it costs only speed."""
 
 import os
 from dataclasses import dataclass
@@ -20,6 +20,10 @@ class CacheUsage:
     index_bytes: int
     index_limit: int
     """From FEEDLINE_INDEX_LIMIT, or else 8 GB."""
+    indexed_shards: int
+    shard_index_bytes: int
+    unpacked_bytes: int
+    """Of the copies of gzipped shards."""
 
 
 def cache_usage(cache_dir: CacheDir = None) -> CacheUsage:

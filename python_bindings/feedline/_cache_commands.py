@@ -90,5 +90,7 @@ def _describe(usage: CacheUsage) -> str:
     return (
         f"cache folder: {usage.folder or 'none; set FEEDLINE_CACHE_DIR'}\n"
         f"seek index: {usage.indexed_files} files in {usage.index_bytes / 1e6:.1f} MB, "
-        f"of at most {usage.index_limit / 1e6:.0f} MB"
+        f"of at most {usage.index_limit / 1e6:.0f} MB\n"
+        f"tar shards: {usage.indexed_shards} indexed in {usage.shard_index_bytes / 1e6:.1f} MB, "
+        f"and {usage.unpacked_bytes / 1e6:.1f} MB unpacked"
     )

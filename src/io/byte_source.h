@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 
 namespace feedline {
 
@@ -15,6 +17,13 @@ class ByteSource {
 
   /// Fills all of `into`, or throws DataError with the cause.
   virtual void read(std::int64_t offset, std::span<std::byte> into) const = 0;
+
+  /// Fewer than `most` bytes at the end, and none beyond it.
+  std::string read_text(std::int64_t offset, std::int64_t most) const {
+    std::string text(std::clamp<std::int64_t>(size() - offset, 0, most), '\0');
+    if (!text.empty()) read(offset, std::as_writable_bytes(std::span(text)));
+    return text;
+  }
 };
 
 }  // namespace feedline

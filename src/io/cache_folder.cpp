@@ -36,6 +36,18 @@ std::filesystem::path resolve_cache_folder(const std::filesystem::path& given) {
   return std::filesystem::absolute(given.empty() ? default_folder() : given, error);
 }
 
+void remove_cache_files(std::span<const std::filesystem::path> files,
+                        const std::filesystem::path& folder) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  for (const fs::path& path : files) {
+    if (!fs::exists(fs::symlink_status(path, error))) continue;
+    fs::remove(path, error);
+    if (error) throw Error(concat("cannot remove ", path.string(), ": ", error.message()));
+  }
+  if (fs::is_directory(fs::symlink_status(folder, error))) fs::remove(folder, error);
+}
+
 std::uint64_t index_limit() {
   constexpr const char* kName = "FEEDLINE_INDEX_LIMIT";
   const std::string limit = variable(kName);

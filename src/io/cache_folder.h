@@ -2,12 +2,17 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string_view>
 
 namespace feedline {
 
 /// `given`, or else the default, as an absolute path. Empty if there is none. Nothing is created.
 std::filesystem::path resolve_cache_folder(const std::filesystem::path& given);
+
+/// Removes those of `files` that exist, and then `folder` if that leaves it empty. Throws Error.
+void remove_cache_files(std::span<const std::filesystem::path> files,
+                        const std::filesystem::path& folder);
 
 /// The cap on the seek index, in bytes. Throws ConfigError if FEEDLINE_INDEX_LIMIT is no size.
 std::uint64_t index_limit();

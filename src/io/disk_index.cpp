@@ -3,10 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "core/text.h"
 #include "feedline/cache.h"
-#include "feedline/error.h"
 #include "io/cache_folder.h"
+#include "io/shard_cache.h"
 
 namespace feedline {
 namespace {
@@ -61,19 +60,13 @@ CacheUsage cache_usage(const fs::path& cache_dir) {
     const std::uintmax_t bytes = fs::file_size(path, error);
     if (!error) usage.index_bytes += bytes;
   }
+  add_shard_usage(cache_dir, usage);
   return usage;
 }
 
 void clear_cache(const fs::path& cache_dir) {
-  std::error_code error;
-  for (const fs::path& path : shard_paths(cache_dir)) {
-    if (!fs::exists(fs::symlink_status(path, error))) continue;
-    fs::remove(path, error);
-    if (error) throw Error(concat("cannot remove ", path.string(), ": ", error.message()));
-  }
-  if (fs::is_directory(fs::symlink_status(index_folder(cache_dir), error))) {
-    fs::remove(index_folder(cache_dir), error);  // Only if it is empty now.
-  }
+  remove_cache_files(shard_paths(cache_dir), index_folder(cache_dir));
+  clear_shard_cache(cache_dir);
 }
 
 }  // namespace feedline

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <chrono>
 
 #include "core/text.h"
 #include "feedline/error.h"
@@ -15,6 +14,11 @@ namespace {
 
 [[noreturn]] void fail(const char* action) {
   throw DataError(concat("the file cannot be ", action, ": ", system_message(errno)));
+}
+
+/// Wraps round, should a time be centuries away.
+std::int64_t nanoseconds_of(const timespec& time) {
+  return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
 }
 
 }  // namespace
@@ -35,17 +39,16 @@ File::~File() {
   close(descriptor_);
 }
 
-FileStamp File::stamp_now() const {
+FileStamp stamp_of(int descriptor) {
   struct stat status = {};
-  if (fstat(descriptor_, &status) != 0) fail("read");
+  if (fstat(descriptor, &status) != 0) fail("read");
   if (!S_ISREG(status.st_mode)) throw DataError("it is not a regular file");
-  const std::chrono::nanoseconds modified = std::chrono::seconds(status.st_mtim.tv_sec);
-  return {status.st_size, modified.count() + status.st_mtim.tv_nsec};
+  return {status.st_size, nanoseconds_of(status.st_mtim), nanoseconds_of(status.st_ctim)};
 }
 
-void File::read(std::int64_t offset, std::span<std::byte> into) const {
+void read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into) {
   while (!into.empty()) {
-    const ssize_t got = pread(descriptor_, into.data(), into.size(), offset);
+    const ssize_t got = pread(descriptor, into.data(), into.size(), offset);
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) fail("read");
     if (got == 0) throw DataError("the file shrank while it was read");

@@ -14,9 +14,14 @@ namespace feedline {
 struct FileStamp {
   std::int64_t size = 0;
   std::int64_t modified_ns = 0;
+  std::int64_t changed_ns = 0;  ///< Which, unlike the other time, no program can set back.
 
   bool operator==(const FileStamp&) const = default;
 };
+
+/// What File does, for the owners of other descriptors.
+FileStamp stamp_of(int descriptor);
+void read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into);
 
 /// A regular file, open for reading. It is read, never mapped, so one that shrinks meanwhile is an
 /// error and not a SIGBUS. Failures are DataErrors that give the cause without the path.
@@ -30,9 +35,11 @@ class File final : public ByteSource {
   /// As it was when the file was opened.
   std::int64_t size() const override { return opened_.size; }
   FileStamp stamp_at_opening() const { return opened_; }
-  FileStamp stamp_now() const;
+  FileStamp stamp_now() const { return stamp_of(descriptor_); }
 
-  void read(std::int64_t offset, std::span<std::byte> into) const override;
+  void read(std::int64_t offset, std::span<std::byte> into) const override {
+    read_exactly(descriptor_, offset, into);
+  }
 
  private:
   int descriptor_;

@@ -14,9 +14,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -33,6 +31,7 @@
 #include <vector>
 
 #include "core/scratch.h"
+#include "io/output_file.h"
 
 namespace feedline {
 namespace {
@@ -63,12 +62,6 @@ std::uint64_t size_of_file(int descriptor) {
 
 std::uint64_t seconds_now() {
   return std::chrono::system_clock::now().time_since_epoch() / std::chrono::seconds(1);
-}
-
-/// Writing past this limit would kill the process.
-std::uint64_t process_file_limit() {
-  rlimit limit = {};
-  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : kLargestFile;
 }
 
 std::uint32_t tag_of(ContentKey key) {
@@ -203,7 +196,8 @@ bool ShardFile::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
   const FileLock file_lock(descriptor_);
   if (!file_lock.held()) return false;
   std::vector<std::uint8_t> existing(bytes.size());
-  return find(key, existing) || (has_disk_room(bytes.size()) && insert_locked(key, bytes));
+  return find(key, existing) ||
+         (has_disk_room(descriptor_, bytes.size()) && insert_locked(key, bytes));
 }
 
 bool ShardFile::insert_locked(ContentKey key, std::span<const std::uint8_t> bytes) {
@@ -277,15 +271,6 @@ bool ShardFile::append(Header& header, std::span<const std::byte> bytes) {
 bool ShardFile::write_header(Header header) {
   header.check = header.hash();
   return write_at(descriptor_, 0, std::as_bytes(std::span(&header, 1)));
-}
-
-/// A cache must not take the last of a disk, which the trainer needs for its checkpoints.
-bool ShardFile::has_disk_room(std::uint64_t bytes) const {
-  constexpr std::uint64_t kLeftFree = 1'000'000'000;
-  struct statvfs disk = {};
-  if (fstatvfs(descriptor_, &disk) != 0 || disk.f_blocks == 0) return true;
-  return disk.f_bavail * disk.f_frsize >=
-         bytes + std::min<std::uint64_t>(kLeftFree, disk.f_blocks * disk.f_frsize / 20);
 }
 
 }  // namespace feedline

@@ -46,7 +46,6 @@ class ShardFile {
   bool grow_table(Header& header);
   bool append(Header& header, std::span<const std::byte> bytes);
   bool write_header(Header header);
-  bool has_disk_room(std::uint64_t bytes) const;
 
   std::filesystem::path path_;
   std::uint64_t limit_;

@@ -1,36 +1,28 @@
 #include "feedline/sources/image_folder.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <utility>
 
 #include "core/text.h"
-#include "feedline/random.h"
+#include "sources/digest.h"
 #include "sources/image_scan.h"
+#include "sources/indexing.h"
+#include "sources/listing.h"
 
 namespace feedline {
 namespace {
 
 using Names = std::vector<std::string>;
 
-std::string first_few(const Names& names) {
-  constexpr std::size_t kShown = 5;
-  const std::string shown = join(std::span(names).first(std::min(names.size(), kShown)));
-  return names.size() > kShown ? concat(shown, " and ", names.size() - kShown, " more") : shown;
-}
-
-std::map<std::string, std::int64_t> labels_by_name(const Names& classes) {
-  std::map<std::string, std::int64_t> labels;
-  for (const std::string& name : classes) {
-    if (!labels.emplace(name, labels.size()).second) {
-      throw ConfigError(concat("classes has \"", name, "\" twice"));
-    }
+Names normalize_extensions(const Names& given) {
+  if (given.empty()) return {image_extensions().begin(), image_extensions().end()};
+  Names extensions;
+  for (const std::string& extension : given) {
+    const bool is_complete = extension.empty() || extension.starts_with('.');
+    extensions.push_back(concat(is_complete ? "" : ".", lower_case(extension)));
   }
-  return labels;
+  return extensions;
 }
 
 /// Folders named 0, 1, 2, ... 10 sort as 0, 1, 10, 2, which surprises most people.
@@ -51,26 +43,26 @@ void warn_if_numbers_mislead(const Names& classes) {
 }
 
 std::uint64_t fingerprint_of(const PathTable& files) {
-  std::uint64_t hash = 0;
+  Digest digest;
   for (std::int64_t index = 0; index < files.size(); ++index) {
     const PathTable::Entry file = files[index];
-    hash = derive_key(hash, XXH64(file.folder.data(), file.folder.size(), file.label));
-    hash = derive_key(hash, XXH64(file.name.data(), file.name.size(), 0));
+    digest.add(file.folder).add(file.name).add(file.label);
   }
-  return hash;
+  return digest.value();
 }
 
 }  // namespace
 
 struct ImageFolder::Listing {
-  Listing(const std::filesystem::path& path, std::optional<Names> given_classes);
+  Listing(const std::filesystem::path& path, const std::optional<Names>& given_classes,
+          const Names& given_extensions);
 
   /// Fills `files`, and returns the folders that had no images.
   Names add_class_folders(ImageScan& scan);
 
   PathTable::Entry at(std::int64_t index) const {
-    if (index >= 0 && index < files.size()) return files[index];
-    throw ConfigError(concat("there is no sample ", index, " among ", files.size(), " images"));
+    check_index(index, files.size());
+    return files[index];
   }
 
   std::string shown_root;     // As the user wrote it.
@@ -80,19 +72,19 @@ struct ImageFolder::Listing {
   std::uint64_t fingerprint = 0;
 };
 
-ImageFolder::Listing::Listing(const std::filesystem::path& path, std::optional<Names> given_classes)
+ImageFolder::Listing::Listing(const std::filesystem::path& path,
+                              const std::optional<Names>& given_classes,
+                              const Names& given_extensions)
     : shown_root(path / "") {
   if (path.empty()) throw ConfigError("ImageFolder needs a folder, and its path is empty");
-  ImageScan scan(shown_root);
+  const Names extensions = normalize_extensions(given_extensions);
+  ImageScan scan(shown_root, extensions);
   absolute_root = std::filesystem::absolute(shown_root);
   classes = given_classes.value_or(scan.folders());
   const Names empty_folders = add_class_folders(scan);
   const std::int64_t loose = scan.loose_images().size();
 
-  if (scan.foreign_images() > 0) {
-    warn(concat(shown_root, " has ", scan.foreign_images(),
-                " AVIF, HEIC, JPEG XL, JPEG 2000 or GIF files, which are left out"));
-  }
+  scan.warn_of_foreign_images();
   if (files.size() > 0) {
     if (!empty_folders.empty()) {
       warn(concat("these class folders of ", shown_root,
@@ -117,7 +109,7 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path, std::optional<N
 }
 
 Names ImageFolder::Listing::add_class_folders(ImageScan& scan) {
-  const std::map<std::string, std::int64_t> labels = labels_by_name(classes);
+  const TextMap<std::int64_t> labels = labels_by_name(classes);
   Names empty_folders;
   for (const std::string& folder : scan.folders()) {
     const auto label = labels.find(folder);
@@ -130,11 +122,9 @@ Names ImageFolder::Listing::add_class_folders(ImageScan& scan) {
   return empty_folders;
 }
 
-ImageFolder::ImageFolder(const std::filesystem::path& root)
-    : listing_(std::make_shared<Listing>(root, std::nullopt)) {}
-
-ImageFolder::ImageFolder(const std::filesystem::path& root, std::vector<std::string> classes)
-    : listing_(std::make_shared<Listing>(root, std::move(classes))) {}
+ImageFolder::ImageFolder(const std::filesystem::path& root, const std::optional<Names>& classes,
+                         const Names& extensions)
+    : listing_(std::make_shared<Listing>(root, classes, extensions)) {}
 
 std::vector<std::string> ImageFolder::classes() const {
   return listing_->classes;
@@ -145,21 +135,18 @@ std::int64_t ImageFolder::size() const {
 }
 
 Schema ImageFolder::schema() const {
-  if (classes().empty()) return {Field::image("image")};
+  if (listing_->classes.empty()) return {Field::image("image")};
   return {Field::image("image"), Field::label("label")};
 }
 
 void ImageFolder::read(std::int64_t index, Sample& sample) const {
   const PathTable::Entry file = listing_->at(index);
-  std::string path = listing_->absolute_root;
-  path.append(file.folder).append(file.name);
-  sample["image"].locate({std::move(path)});
-  if (!classes().empty()) sample["label"].set(file.label);
+  sample["image"].locate({file.under(listing_->absolute_root)});
+  if (!listing_->classes.empty()) sample["label"].set(file.label);
 }
 
 std::string ImageFolder::name(std::int64_t index) const {
-  const PathTable::Entry file = listing_->at(index);
-  return concat(listing_->shown_root, file.folder, file.name);
+  return listing_->at(index).under(listing_->shown_root);
 }
 
 std::uint64_t ImageFolder::fingerprint() const {

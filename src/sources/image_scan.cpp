@@ -1,40 +1,15 @@
 #include "sources/image_scan.h"
 
 #include <algorithm>
-#include <array>
-#include <span>
 #include <utility>
 
 #include "core/text.h"
+#include "sources/file_names.h"
 
 namespace feedline {
-namespace {
 
-// Exactly torchvision's, so that indices agree with it. The content chooses the decoder.
-constexpr std::array<std::string_view, 9> kImageExtensions = {
-    ".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp"};
-constexpr std::array<std::string_view, 6> kForeignExtensions = {".avif", ".heic", ".heif",
-                                                                ".jxl",  ".jp2",  ".gif"};
-
-bool has_extension(std::string_view name, std::span<const std::string_view> extensions) {
-  const auto same = [](char lower, char any) {
-    return lower == (any >= 'A' && any <= 'Z' ? any - 'A' + 'a' : any);
-  };
-  return std::any_of(extensions.begin(), extensions.end(), [&](std::string_view extension) {
-    return name.size() >= extension.size() &&
-           std::equal(extension.rbegin(), extension.rend(), name.rbegin(), same);
-  });
-}
-
-bool is_litter(std::string_view name, bool is_directory) {
-  if (is_directory) return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir";
-  return name.starts_with("._") || name == ".DS_Store" || name == "Thumbs.db";
-}
-
-}  // namespace
-
-ImageScan::ImageScan(std::string root)
-    : root_(std::move(root)), ancestors_{identify_directory(root_)} {
+ImageScan::ImageScan(std::string root, std::span<const std::string> extensions)
+    : root_(std::move(root)), extensions_(extensions), ancestors_{identify_directory(root_)} {
   folders_ = list("", 0, loose_images_);
   std::erase_if(folders_, [&](const std::string& folder) {
     return identify_directory(root_ + folder) == ancestors_.front();
@@ -50,10 +25,23 @@ std::int64_t ImageScan::add_tree(const std::string& folder, std::int64_t label, 
   return table.size() - size_before;
 }
 
+PathTable ImageScan::take_all() {
+  PathTable all = std::exchange(loose_images_, {});
+  for (const std::string& folder : folders_) add_tree(folder, 0, all);
+  return all;
+}
+
+void ImageScan::warn_of_foreign_images() const {
+  if (foreign_images_ == 0) return;
+  warn(concat(root_, " has ", foreign_images_,
+              " AVIF, HEIC, JPEG XL or JPEG 2000 files, which are not decoded, and are left out"));
+}
+
 std::string ImageScan::describe_rest() const {
   std::string text = concat(folders_.size(), " folders and ", other_files_, " other files");
   if (other_files_ > 0) text += concat(", such as ", other_example_);
-  return concat(text, ". Images are files named ", join(kImageExtensions, " "));
+  text += concat(". Images are files named ", join(extensions_, " "));
+  return text + (is_shard(other_example_) ? ". TarShards reads shards." : "");
 }
 
 std::vector<std::string> ImageScan::list(const std::string& folder, std::int64_t label,
@@ -63,10 +51,10 @@ std::vector<std::string> ImageScan::list(const std::string& folder, std::int64_t
     if (is_litter(name, is_directory)) return;
     if (is_directory) {
       children.emplace_back(name);
-    } else if (has_extension(name, kImageExtensions)) {
+    } else if (has_extension(name, extensions_)) {
       table.add_file(name);
     } else {
-      if (has_extension(name, kForeignExtensions)) ++foreign_images_;
+      if (is_foreign_image(name)) ++foreign_images_;
       if (other_files_++ == 0) other_example_ = concat(folder, name);
     }
   });

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "io/directory.h"
+#include "sources/file_names.h"
 #include "sources/path_table.h"
 
 namespace feedline {
@@ -13,8 +15,10 @@ namespace feedline {
 /// notebooks litter folders with.
 class ImageScan {
  public:
-  /// `root` ends with a slash. Lists its top level, or throws ConfigError.
-  explicit ImageScan(std::string root);
+  /// `root` ends with a slash. Lists its top level, or throws ConfigError. `extensions` must
+  /// outlive the scan.
+  explicit ImageScan(std::string root,
+                     std::span<const std::string> extensions = image_extensions());
 
   /// The root's folders, in byte order.
   const std::vector<std::string>& folders() const { return folders_; }
@@ -24,8 +28,11 @@ class ImageScan {
 
   /// The images that lie in the root itself.
   PathTable& loose_images() { return loose_images_; }
-  /// Images in forms that are not read, such as AVIF and HEIC.
-  std::int64_t foreign_images() const { return foreign_images_; }
+  /// Instead of the two above: every image under the root.
+  PathTable take_all();
+
+  /// Says how many AVIF, HEIC and such files have been seen, if any.
+  void warn_of_foreign_images() const;
   /// A phrase about the files that were left out.
   std::string describe_rest() const;
 
@@ -34,6 +41,7 @@ class ImageScan {
   void walk(const std::string& folder, std::int64_t label, PathTable& table);
 
   std::string root_;
+  std::span<const std::string> extensions_;
   std::vector<std::string> folders_;
   std::vector<DirectoryId> ancestors_;
   PathTable loose_images_;

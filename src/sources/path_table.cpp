@@ -6,8 +6,6 @@
 namespace feedline {
 namespace {
 
-constexpr std::size_t kChunkBytes = std::size_t{64} << 10U;
-
 std::string_view without_slash(std::string_view path) {
   return path.substr(0, path.empty() ? 0 : path.size() - 1);
 }
@@ -15,7 +13,7 @@ std::string_view without_slash(std::string_view path) {
 }  // namespace
 
 void PathTable::add_file(std::string_view name) {
-  names_.push_back(store(name));
+  names_.push_back(text_.add(name));
 }
 
 void PathTable::end_folder(std::string_view path, std::int64_t label) {
@@ -23,7 +21,7 @@ void PathTable::end_folder(std::string_view path, std::int64_t label) {
   if (files == 0) return;
   std::sort(names_.begin() + size_, names_.end(),
             [](const char* a, const char* b) { return std::strcmp(a, b) < 0; });
-  folders_.push_back({store(path), label, size_, size_, files});
+  folders_.push_back({text_.add(path), label, size_, size_, files});
   size_ += files;
 }
 
@@ -44,16 +42,6 @@ PathTable::Entry PathTable::operator[](std::int64_t index) const {
   const Folder& folder = *std::prev(std::partition_point(
       folders_.begin(), folders_.end(), [&](const Folder& f) { return f.first_index <= index; }));
   return {folder.path, names_[folder.first_name + index - folder.first_index], folder.label};
-}
-
-const char* PathTable::store(std::string_view text) {
-  if (chunks_.empty() || chunks_.back().size() + text.size() >= chunks_.back().capacity()) {
-    chunks_.emplace_back().reserve(std::max(kChunkBytes, text.size() + 1));
-  }
-  std::string& chunk = chunks_.back();
-  const char* start = chunk.data() + chunk.size();
-  chunk.append(text).push_back('\0');
-  return start;
 }
 
 }  // namespace feedline

@@ -4,7 +4,9 @@
 #include <deque>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <utility>
+
+#include "sources/text_store.h"
 
 namespace feedline {
 
@@ -27,6 +29,10 @@ class PathTable {
     std::string_view folder;
     std::string_view name;
     std::int64_t label;
+
+    std::string under(std::string root) const {
+      return std::move(root.append(folder).append(name));
+    }
   };
   /// Folder by folder, and within each in the byte order of the names.
   Entry operator[](std::int64_t index) const;
@@ -40,10 +46,8 @@ class PathTable {
     std::int64_t files;
   };
 
-  const char* store(std::string_view text);
-
-  // Deques and fixed chunks, because a doubling vector would briefly hold everything twice.
-  std::vector<std::string> chunks_;
+  // Deques, because a doubling vector would briefly hold everything twice.
+  TextStore text_;
   std::deque<const char*> names_;
   std::deque<Folder> folders_;
   std::int64_t size_ = 0;

@@ -97,10 +97,29 @@ def test_images_without_classes_have_no_label(make_folder):
 
 def test_a_root_without_images_says_what_it_holds(tmp_path):
     (tmp_path / "train.tar").touch()
-    with pytest.raises(fl.ConfigError, match=r"train\.tar"):
+    with pytest.raises(fl.ConfigError, match=r"train\.tar.*TarShards"):
         fl.ImageFolder(tmp_path)
     with pytest.raises(fl.ConfigError, match="missing"):
         fl.ImageFolder(tmp_path / "missing")
+
+
+def test_every_format_is_listed_and_the_order_of_torchvisions_stays(make_folder):
+    names = ["1.bmp", "2.gif", "3.jfif", "4.pbm", "5.pgm", "6.pnm", "7.ppm", "8.TIFF", "9.webp"]
+    root = make_folder(*(f"a/{name}" for name in names), "b/1.tif")
+    ours, theirs = samples(fl.ImageFolder(root)), datasets.ImageFolder(root).samples
+    assert [os.path.basename(name) for name, _ in ours] == [*names, "1.tif"]
+    assert [sample for sample in ours if sample in theirs] == theirs
+    narrowed = fl.ImageFolder(root, extensions=datasets.folder.IMG_EXTENSIONS)
+    assert samples(pickle.loads(pickle.dumps(narrowed))) == theirs
+    assert len(fl.ImageFolder(root, extensions=["TIFF", ".tif"])) == 2
+
+
+def test_images_that_are_not_decoded_are_counted(make_folder):
+    root = make_folder("a/1.jpg")
+    for name in ("2.avif", "3.HEIC"):
+        (root / "a" / name).touch()
+    with pytest.warns(fl.FeedlineWarning, match="has 2 AVIF, HEIC"):
+        assert len(fl.ImageFolder(root)) == 1
 
 
 def test_a_relative_root_survives_a_change_of_folder(make_folder, monkeypatch):

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "feedline/source.h"
@@ -15,11 +17,18 @@ namespace feedline {
 /// The folder is listed once, at construction. Copies share the listing.
 class ImageFolder final : public Source {
  public:
-  explicit ImageFolder(const std::filesystem::path& root);
+  explicit ImageFolder(const std::filesystem::path& root) : ImageFolder(root, std::nullopt, {}) {}
+  ImageFolder(const std::filesystem::path& root, std::vector<std::string> classes)
+      : ImageFolder(root, std::optional(std::move(classes)), {}) {}
 
   /// Labels are positions in `classes`, so a validation set that lacks a class can keep the
   /// training set's labels. A class folder that is not among them is a ConfigError.
-  ImageFolder(const std::filesystem::path& root, std::vector<std::string> classes);
+  ///
+  /// `extensions` are those of the files to take, in any case; "" takes all. By default they are
+  /// those of every format that is decoded: torchvision's, and a few more, such as .gif.
+  ImageFolder(const std::filesystem::path& root,
+              const std::optional<std::vector<std::string>>& classes,
+              const std::vector<std::string>& extensions);
 
   std::vector<std::string> classes() const override;
 

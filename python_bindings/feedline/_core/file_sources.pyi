@@ -1,5 +1,42 @@
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .sources import Source
 
-def image_folder(root: bytes, classes: Sequence[bytes] | None, /) -> tuple[Source, list[str]]: ...
+def image_folder(
+    root: bytes, classes: Sequence[bytes] | None, extensions: Sequence[bytes], /
+) -> Source: ...
+def image_list(
+    file: bytes,
+    root: bytes,
+    path: int | bytes | None,
+    label: int | bytes | None,
+    labels: Sequence[int | bytes] | None,
+    classes: Sequence[bytes],
+    label_dtype: str | None,
+    suffix: bytes,
+    delimiter: int | None,
+    encoding: str,
+    /,
+) -> Source: ...
+def labelled_files(paths: Sequence[bytes], labels: NDArray[np.int64], /) -> Source: ...
+def tar_shards(
+    patterns: Sequence[bytes],
+    fields: Sequence[tuple[str, Sequence[bytes], str | None]],
+    cache_dir: bytes,
+    is_main_thread: bool,
+    /,
+) -> tuple[Source, list[str], list[str]]: ...
+def segmentation_folder(
+    images: bytes,
+    masks: bytes,
+    mask_dtype: str,
+    image_suffix: bytes,
+    mask_suffix: bytes,
+    skip_unpaired: bool,
+    /,
+) -> Source: ...
+def mask_name(source: Source, index: int, /) -> str: ...
+def guess_source_type(path: bytes, /) -> str: ...

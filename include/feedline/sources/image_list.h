@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "feedline/source.h"
+
+namespace feedline {
+
+/// A column of a list: its name in the header, in any case, or its position. The first is 0, and
+/// the last -1.
+using ListColumn = std::variant<std::string, int>;
+
+struct ImageListOptions {
+  /// What relative paths start from. By default, the folder that holds the list.
+  std::filesystem::path root = {};
+  /// Both are found by their content and their usual names, unless that is ambiguous.
+  std::optional<ListColumn> path = {};
+  std::optional<ListColumn> label = {};
+  /// Instead of `label`: K columns give labels of shape (K), and none gives no label.
+  std::optional<std::vector<ListColumn>> labels = {};
+  /// The names of the labels, in order. By default, the names in the list, sorted.
+  std::vector<std::string> classes = {};
+  /// By default int64 for names and integers, and float32 for real numbers.
+  std::optional<Choice<DType>> label_dtype = {};
+  /// Take labels for names even if they look like numbers.
+  bool labels_are_names = false;
+  /// Appended to each path: ".jpg", for a list of bare identifiers.
+  std::string suffix = {};
+  /// Between columns; ' ' stands for any white space. By default it is detected.
+  std::optional<char> delimiter = {};
+  /// As iconv names it. By default UTF-8, unless a byte-order mark says UTF-16 or UTF-32.
+  std::string encoding = {};
+};
+
+/// The images that a CSV, TSV or JSON Lines file names, or a file of `path label` lines, in its
+/// order. Its fields are `image` and, if the list has labels, `label`. The list is read once, at
+/// construction. Copies share the listing.
+class ImageList final : public Source {
+ public:
+  /// Throws ConfigError, which names the line, for whatever is malformed or ambiguous.
+  explicit ImageList(const std::filesystem::path& file, const ImageListOptions& options = {});
+
+  /// A list in memory, with one int64 label for each path. The paths are taken as they are, and no
+  /// file is looked at.
+  static ImageList from_samples(std::span<const std::string_view> paths,
+                                std::span<const std::int64_t> labels);
+
+  std::vector<std::string> classes() const override;
+
+  std::int64_t size() const override;
+  Schema schema() const override;
+  void read(std::int64_t index, Sample& sample) const override;
+  /// The image's path.
+  std::string name(std::int64_t index) const override;
+  /// Covers the relative paths and the labels, and not how the list was saved.
+  std::uint64_t fingerprint() const override;
+
+ private:
+  struct Listing;
+  explicit ImageList(std::shared_ptr<const Listing> listing) : listing_(std::move(listing)) {}
+
+  std::shared_ptr<const Listing> listing_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,165 @@
+#include "io/patterns.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+#include <utility>
+
+#include "core/text.h"
+#include "feedline/error.h"
+#include "io/directory.h"
+
+namespace feedline {
+namespace {
+
+namespace fs = std::filesystem;
+using Texts = std::vector<std::string>;
+
+constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kLongestPattern = 4096;
+constexpr std::string_view kWildcards = "*?[";
+
+void check_count(std::size_t count, std::size_t most) {
+  if (count > most) throw ConfigError(concat("the pattern stands for more than ", most, " paths"));
+}
+
+/// "08..11" or "0..8..2". Nothing if it is no range.
+Texts expand_range(std::string_view text, std::size_t most) {
+  std::vector<std::int64_t> numbers;
+  std::size_t width = 0;
+  bool is_padded = false;
+  for (bool more = true; more;) {
+    const std::string_view part = text.substr(0, text.find(".."));
+    std::uint32_t number = 0;
+    const auto [end, error] = std::from_chars(part.begin(), part.end(), number);
+    if (error != std::errc() || end != part.end()) return {};
+    if (numbers.size() < 2) {
+      width = std::max(width, part.size());
+      is_padded |= part.size() > 1 && part.front() == '0';
+    }
+    numbers.push_back(number);
+    more = part.size() < text.size();
+    text.remove_prefix(part.size() + (more ? 2 : 0));
+  }
+  if (numbers.size() < 2 || numbers.size() > 3) return {};
+  const std::int64_t stride = numbers.size() == 3 ? std::max<std::int64_t>(numbers[2], 1) : 1;
+  const std::int64_t count = std::abs(numbers[1] - numbers[0]) / stride + 1;
+  check_count(count, most);
+  Texts texts;
+  for (std::int64_t at = 0; at < count; ++at) {
+    texts.push_back(std::to_string(numbers[0] + at * (numbers[1] < numbers[0] ? -stride : stride)));
+    if (is_padded) texts.back().insert(0, width - texts.back().size(), '0');
+  }
+  return texts;
+}
+
+struct Group {
+  std::size_t open;
+  std::size_t close;
+  Texts choices;
+};
+
+/// The group that opens at a brace, if it closes and offers a choice.
+std::optional<Group> group_at(std::string_view text, std::size_t open, std::size_t most) {
+  Texts choices;
+  std::size_t start = open + 1;
+  int depth = 0;
+  for (std::size_t at = open; at < text.size(); ++at) {
+    depth += text[at] == '{' ? 1 : text[at] == '}' ? -1 : 0;
+    if (depth > 1 || (depth == 1 && text[at] != ',')) continue;
+    choices.emplace_back(text.substr(start, at - start));
+    start = at + 1;
+    if (depth == 1) continue;
+    if (choices.size() == 1) choices = expand_range(choices.front(), most);
+    if (choices.empty()) break;
+    return Group{open, at, std::move(choices)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Group> first_group(std::string_view text, std::size_t most) {
+  for (std::size_t open = text.find('{'); open != kNone; open = text.find('{', open + 1)) {
+    if (std::optional<Group> group = group_at(text, open, most)) return group;
+  }
+  return std::nullopt;
+}
+
+/// The entries of a folder that match one part of a pattern. What is no folder has none.
+Texts matches_in(const fs::path& folder, const std::string& part) {
+  Texts paths;
+  const fs::path listed = folder.empty() ? "." : folder;
+  std::error_code error;
+  if (!fs::is_directory(listed, error)) return paths;
+  list_directory(listed, [&](std::string_view name, bool /*is_directory*/) {
+    if (fnmatch(part.c_str(), std::string(name).c_str(), FNM_PERIOD) == 0) {
+      paths.push_back(folder / name);
+    }
+  });
+  return paths;
+}
+
+void add_subfolders(Texts& folders) {
+  std::error_code error;
+  for (std::size_t next = 0; next < folders.size(); ++next) {
+    for (std::string& path : matches_in(folders[next], "*")) {
+      if (fs::is_directory(fs::symlink_status(path, error))) folders.push_back(std::move(path));
+    }
+  }
+}
+
+}  // namespace
+
+bool is_pattern(std::string_view text) {
+  return text.find_first_of(kWildcards) != kNone || text.find('{') != kNone;
+}
+
+Texts expand_braces(std::string_view pattern, std::size_t most) {
+  if (pattern.size() > kLongestPattern) throw ConfigError("the pattern is longer than any path");
+  Texts done;
+  for (Texts pending = {std::string(pattern)}; !pending.empty();) {
+    std::string text = std::move(pending.back());
+    pending.pop_back();
+    const std::optional<Group> group = first_group(text, most);
+    if (!group) {
+      done.push_back(std::move(text));
+      continue;
+    }
+    check_count(done.size() + pending.size() + group->choices.size(), most);
+    for (auto choice = group->choices.rbegin(); choice != group->choices.rend(); ++choice) {
+      pending.push_back(text);
+      pending.back().replace(group->open, group->close + 1 - group->open, *choice);
+    }
+  }
+  return done;
+}
+
+Texts expand_wildcards(const std::string& pattern) {
+  Texts paths = {""};
+  std::error_code error;
+  for (const fs::path& part : fs::path(pattern)) {
+    if (part == "**") {
+      add_subfolders(paths);
+      continue;
+    }
+    Texts longer;
+    for (const std::string& folder : paths) {
+      // A folder such as "photos [2024]" is meant as it is written.
+      if (fs::exists(folder / part, error)) {
+        longer.push_back(folder / part);
+      } else if (part.native().find_first_of(kWildcards) != kNone) {
+        for (std::string& path : matches_in(folder, part)) longer.push_back(std::move(path));
+      }
+    }
+    paths = std::move(longer);
+  }
+  std::sort(paths.begin(), paths.end());
+  paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+  return paths;
+}
+
+}  // namespace feedline

@@ -1,0 +1,38 @@
+// What a name says about a file. Extensions only find files: the content chooses the decoder.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace feedline {
+
+/// Those of the formats that are decoded, with their dots. Photographs come first.
+std::span<const std::string> image_extensions();
+
+/// `extensions` are in lower case; `name` may be in any.
+bool has_extension(std::string_view name, std::span<const std::string> extensions);
+
+/// Whether it is named as an image in a format that is not decoded, such as AVIF.
+bool is_foreign_image(std::string_view name);
+
+bool is_shard(std::string_view name);
+
+/// What operating systems and notebooks leave in folders.
+bool is_litter(std::string_view name, bool is_directory);
+
+/// Of ASCII letters, whatever the locale.
+std::string lower_case(std::string_view text);
+
+/// Without the white space at its ends.
+std::string_view trim(std::string_view text);
+
+/// What follows the last slash.
+inline std::string_view file_name_of(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+/// Without any "./" at its start.
+std::string_view without_leading_dots(std::string_view path);
+
+}  // namespace feedline

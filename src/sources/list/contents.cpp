@@ -1,0 +1,92 @@
+#include "sources/list/contents.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.h"
+#include "sources/digest.h"
+#include "sources/file_names.h"
+#include "sources/list/line_reader.h"
+
+namespace feedline {
+namespace {
+
+void check_path(const ListRow& row) {
+  if (row.path.empty()) refuse_line(row.line, "has a blank path");
+  if (row.path.find('\0') != std::string_view::npos)
+    refuse_line(row.line, "has a zero in its path");
+  if (row.path.find("://") != std::string_view::npos) {
+    refuse_line(row.line, concat("has the address ", quote(row.path), ". Only files are read."));
+  }
+}
+
+/// The length of the folder that holds all of them, if they are absolute. It is a root by another
+/// name, and differs in a copy of the data.
+std::size_t shared_root_length(const std::vector<std::string>& folders) {
+  std::string_view root = folders.front();
+  for (const std::string& folder : folders) {
+    const auto end = std::mismatch(root.begin(), root.end(), folder.begin(), folder.end()).first;
+    root = root.substr(0, end - root.begin());
+  }
+  return root.starts_with('/') ? root.rfind('/') + 1 : 0;
+}
+
+}  // namespace
+
+ListContents::ListContents(const ListInput& input) {
+  if (!read(input, false)) read(input, true);
+  if (names_.empty()) throw ConfigError("it has no samples");
+}
+
+ListContents::ListContents(std::span<const std::string_view> paths,
+                           std::span<const std::int64_t> labels)
+    : label_shape_(Shape{}), labels_{DType::kInt64, {}, {labels.begin(), labels.end()}} {
+  TextMap<std::uint32_t> folders;
+  for (const std::string_view path : paths) add_path(path, folders);
+  folders_ = texts_of(folders);
+}
+
+void ListContents::add_path(std::string_view path, TextMap<std::uint32_t>& folders) {
+  const std::string_view name = file_name_of(path);
+  folder_of_.push_back(number_of(path.substr(0, path.size() - name.size()), folders));
+  names_.push_back(text_.add(name));
+}
+
+bool ListContents::read(const ListInput& input, bool as_names) {
+  text_ = {};
+  folder_of_.clear();
+  names_.clear();
+  const std::unique_ptr<RowReader> rows = read_rows(input);
+  LabelParser labels(input.options, as_names, rows->has_decimal_commas());
+  TextMap<std::uint32_t> folders;
+  std::string storage;
+  while (const ListRow* row = rows->next()) {
+    check_path(*row);
+    for (const std::string_view label : row->labels) {
+      if (!labels.add(label, row->line)) return false;
+    }
+    add_path(input.to_path(row->path, storage), folders);
+  }
+  folders_ = texts_of(folders);
+  labels_ = std::move(labels).finish();
+  if (!labels_.values.empty()) {
+    label_shape_ = rows->has_label_vectors() ? Shape{labels_per_row()} : Shape{};
+  }
+  return true;
+}
+
+std::uint64_t ListContents::fingerprint() const {
+  const std::size_t root = shared_root_length(folders_);
+  std::vector<std::uint64_t> folder_hashes;
+  for (const std::string_view folder : folders_) {
+    folder_hashes.push_back(Digest().add(folder.substr(root)).value());
+  }
+  Digest digest;
+  for (std::int64_t row = 0; row < size(); ++row) {
+    digest.add(folder_hashes[folder_of_[row]]).add(std::string_view(names_[row]));
+  }
+  for (const std::int64_t value : labels_.values) digest.add(value);
+  return digest.value();
+}
+
+}  // namespace feedline

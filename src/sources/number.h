@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace feedline {
+
+struct Number {
+  double real;
+  std::optional<std::int64_t> integer;  ///< If it is exactly one, be it written 3, 3.0 or 3e0.
+};
+
+/// All of `text` as a decimal number, whatever the locale. "nan" and "inf" count.
+std::optional<Number> parse_number(std::string_view text);
+
+}  // namespace feedline

@@ -1,0 +1,209 @@
+#include "sources/tar/fields.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "core/text.h"
+#include "sources/file_names.h"
+#include "sources/listing.h"
+
+namespace feedline {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr std::size_t kMostFields = 64;
+constexpr int kNoImage = 1000;
+
+/// Lower for the likelier photograph. "seg.png" has none: only its owner knows what it is.
+int image_rank(const std::string& extension) {
+  const std::span<const std::string> known = image_extensions();
+  const int rank = std::find(known.begin(), known.end(), "." + extension) - known.begin();
+  const bool is_other =
+      extension == "image" || extension == "img" ||
+      (extension.find('.') == std::string::npos && is_foreign_image("." + extension));
+  return rank < std::ssize(known) || is_other ? rank : kNoImage;
+}
+
+std::string_view last_part(std::string_view extension) {
+  return extension.substr(extension.rfind('.') + 1);
+}
+
+Kind usual_kind(std::string_view extension) {
+  constexpr auto kTexts = std::to_array<std::string_view>(
+      {"caption", "csv", "htm", "html", "jsn", "json", "jsonl", "md", "text", "transcript", "tsv",
+       "txt", "xml", "yaml", "yml", kKeyExtension});
+  if (last_part(extension) == "cls") return Kind::kLabel;
+  return std::count(kTexts.begin(), kTexts.end(), last_part(extension)) ? Kind::kText
+                                                                        : Kind::kBytes;
+}
+
+/// How often each extension comes.
+struct Census {
+  struct Count {
+    std::int64_t all = 0;
+    std::int64_t with_image = 0;
+    std::int64_t with_better_image = 0;
+  };
+
+  explicit Census(const Shards& shards) {
+    for (const auto& shard : shards) add(shard->index());
+  }
+
+  void add(const TarIndex& index) {
+    std::vector<std::pair<Count*, int>> known;
+    for (const std::string& extension : index.extensions) {
+      known.emplace_back(&counts[extension], image_rank(extension));
+    }
+    for (std::int64_t sample = 0; sample < index.size(); ++sample) {
+      int best = kNoImage;
+      for (const TarMember& member : index.members_of(sample)) {
+        best = std::min(best, known[member.extension].second);
+      }
+      for (const TarMember& member : index.members_of(sample)) {
+        const auto [count, rank] = known[member.extension];
+        ++count->all;
+        count->with_image += best < kNoImage;
+        count->with_better_image += best < rank;
+      }
+      ++keys;
+      keys_with_image += best < kNoImage;
+    }
+  }
+
+  /// Whether at least half of the samples have it.
+  bool is_common(const std::string& extension) const {
+    const Count& count = counts.at(extension);
+    return keys_with_image > 0 ? 2 * count.with_image >= keys_with_image : 2 * count.all >= keys;
+  }
+
+  /// The formats of the one image, and not those that mostly come beside it.
+  Names main_image() const {
+    Names plain;
+    Names qualified;
+    for (const auto& [extension, count] : counts) {
+      if (image_rank(extension) < kNoImage) {
+        if (2 * count.with_better_image <= count.all) plain.push_back(extension);
+      } else if (has_extension(extension, image_extensions()) && is_common(extension)) {
+        qualified.push_back(extension);
+      }
+    }
+    std::stable_sort(plain.begin(), plain.end(),
+                     [](const auto& a, const auto& b) { return image_rank(a) < image_rank(b); });
+    return plain.empty() && qualified.size() == 1 ? qualified : plain;
+  }
+
+  std::string describe() const {
+    Names names;
+    for (const auto& [extension, count] : counts) names.push_back(extension);
+    return first_few(names, kMostFields / 4);
+  }
+
+  std::map<std::string, Count> counts;
+  std::int64_t keys = 0;
+  std::int64_t keys_with_image = 0;
+};
+
+std::set<std::string> extensions_of(std::span<const TarField> fields) {
+  std::set<std::string> all;
+  for (const TarField& field : fields) all.insert(field.extensions.begin(), field.extensions.end());
+  return all;
+}
+
+std::vector<TarField> usual_fields(const Census& census) {
+  std::vector<TarField> fields;
+  if (Names image = census.main_image(); !image.empty()) {
+    fields.push_back({"image", std::move(image), Kind::kImage});
+  }
+  if (census.counts.contains("cls")) fields.push_back({"label", {"cls"}, Kind::kLabel});
+  const std::set<std::string> taken = extensions_of(fields);
+  for (const auto& [extension, count] : census.counts) {
+    if (taken.contains(extension) || !census.is_common(extension)) continue;
+    const bool clashes = extension == "valid" || extension == "image" ||
+                         (extension == "label" && taken.contains("cls"));
+    fields.push_back({clashes ? "." + extension : extension, {extension}, usual_kind(extension)});
+  }
+  return fields;
+}
+
+TarField complete(TarField field, std::span<const TarField> usual, const Census& census) {
+  const auto namesake = std::find_if(
+      usual.begin(), usual.end(), [&](const TarField& other) { return other.name == field.name; });
+  if (field.extensions.empty()) {
+    field.extensions = namesake != usual.end() ? namesake->extensions : Names{field.name};
+  }
+  for (std::string& extension : field.extensions) {
+    extension = lower_case(extension.substr(extension.starts_with('.') ? 1 : 0));
+  }
+  if (std::none_of(field.extensions.begin(), field.extensions.end(), [&](const std::string& name) {
+        return name == kKeyExtension || census.counts.contains(name);
+      })) {
+    throw ConfigError(concat("no sample has a member for the field \"", field.name,
+                             "\", which takes ", join(field.extensions),
+                             ". The shards have: ", census.describe()));
+  }
+  if (!field.kind) {
+    field.kind = field.name == "image"   ? Kind::kImage
+                 : field.name == "mask"  ? Kind::kMask
+                 : field.name == "label" ? Kind::kLabel
+                                         : usual_kind(field.extensions.front());
+    if (field.kind == Kind::kLabel && last_part(field.extensions.front()) == "npy") {
+      field.kind = Kind::kArray;
+    }
+  }
+  if (field.kind == Kind::kBoxes || field.kind == Kind::kTransform) {
+    throw ConfigError(concat("the field \"", field.name,
+                             "\" must be an image, a mask, a label, an array, text or bytes"));
+  }
+  return field;
+}
+
+}  // namespace
+
+std::vector<TarField> choose_fields(std::span<const TarField> wanted, Shards& shards) {
+  const Census census(shards);
+  if (census.keys == 0) {
+    throw ConfigError(concat("found no samples in ", shards.front()->name(),
+                             shards.size() > 1 ? " or the other shards" : "",
+                             ". A sample is the files named KEY.EXTENSION that share a key."));
+  }
+  const std::vector<TarField> usual = usual_fields(census);
+  if (wanted.empty() && (usual.empty() || usual.size() > kMostFields)) {
+    throw ConfigError(concat("the samples of ", shards.front()->name(),
+                             " have no clear fields. A key ends at the first "
+                             "dot of a file's name, and the extensions that follow are: ",
+                             census.describe(), ". Rename the files, or pass fields=."));
+  }
+  std::vector<TarField> fields = wanted.empty() ? usual : std::vector<TarField>();
+  for (const TarField& field : wanted) fields.push_back(complete(field, usual, census));
+
+  std::set<std::string> known = extensions_of(fields);
+  known.merge(extensions_of(usual));
+  Names rare;
+  for (const auto& [extension, count] : census.counts) {
+    if (!known.contains(extension)) rare.push_back(concat(extension, " (", count.all, ")"));
+  }
+  if (rare.empty()) return fields;
+
+  std::int64_t samples = 0;
+  for (const auto& shard : shards) {
+    TarIndex& index = shard->index();
+    index.erase_if([&](std::int64_t sample) {
+      const std::span<const TarMember> members = index.members_of(sample);
+      return std::none_of(members.begin(), members.end(), [&](const TarMember& member) {
+        return known.contains(index.extensions[member.extension]);
+      });
+    });
+    samples += index.size();
+  }
+  if (wanted.empty() || samples < census.keys) {
+    warn(concat("most of the shards' ", samples,
+                " samples lack these members, which are left out: ", first_few(rare),
+                ". fields= chooses the members to read."));
+  }
+  return fields;
+}
+
+}  // namespace feedline

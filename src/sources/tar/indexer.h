@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "core/process.h"
+#include "io/output_file.h"
+#include "io/shard_cache.h"
+#include "sources/tar/stored_index.h"
+
+namespace feedline {
+
+struct IndexedShard {
+  StoredIndex stored;
+  /// Where a gzipped shard lies unpacked: in the cache, or else in a temporary file.
+  std::string copy_path = {};
+  std::shared_ptr<const ByteSource> temporary_copy = {};
+};
+
+/// Gets shards' indexes from a cache folder, or builds and leaves them there. Any number of threads
+/// and processes may do so at once. A cache that is damaged or cannot be written costs only time.
+class ShardIndexer {
+ public:
+  /// `cache_dir` is as the user gave it.
+  explicit ShardIndexer(const std::filesystem::path& cache_dir);
+
+  /// Nothing if another process is building it. Throws DataError with the cause alone, also when it
+  /// is stopped.
+  std::optional<IndexedShard> try_index(const std::string& path, const std::stop_token& stop);
+  /// Waits for that process, unless it seems to be stuck.
+  IndexedShard index(const std::string& path, const std::stop_token& stop);
+
+  /// Why the cache could not be written, if that has happened.
+  std::optional<std::string> write_failure() const;
+  const std::filesystem::path& cache_folder() const { return cache_folder_; }
+
+ private:
+  IndexedShard build(const std::string& path, const ShardCacheEntry& entry,
+                     const std::stop_token& stop);
+  IndexedShard unpack_to_temporary_file(const ByteSource& packed);
+  void note_failure(const WriteError& error);
+
+  std::filesystem::path cache_folder_;
+  mutable std::mutex failure_mutex_;
+  std::optional<std::string> write_failure_;
+
+  // All copies share one file, since descriptors may be few. A forked child starts its own.
+  std::mutex temporary_mutex_;
+  std::shared_ptr<OutputFile> temporary_;
+  ForkDetector temporary_origin_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,91 @@
+#include "sources/tar/sample_reader.h"
+
+#include "core/text.h"
+#include "sources/arrays/npy.h"
+#include "sources/arrays/numbers.h"
+#include "sources/arrays/strided.h"
+#include "sources/file_names.h"
+#include "sources/number.h"
+#include "sources/tar/fields.h"
+
+namespace feedline {
+namespace {
+
+std::string_view text_of(const Value& value) {
+  return {reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size()};
+}
+
+void parse_label(const std::string& extension, Value& value) {
+  constexpr std::size_t kShown = 40;
+  const std::optional<Number> number = parse_number(trim(text_of(value)));
+  if (number && number->integer) return value.set(*number->integer);
+  throw DataError(
+      concat("its .", extension, " holds \"", text_of(value).substr(0, kShown),
+             R"(", and a label must be an integer. To get it as text, pass fields={"name": (")",
+             extension, R"(", "text"), ...}.)"));
+}
+
+void parse_array(const std::string& extension, Value& value) {
+  const std::string file(text_of(value));
+  const std::optional<NpyHeader> header = parse_npy_header(file);
+  if (!header) throw DataError(concat("its .", extension, " is no .npy file"));
+  const ArrayFormat& format = header->format;
+  const Shape strides =
+      format.strides.empty() ? dense_strides(format.dtype, format.shape) : format.strides;
+  if (reach_of(format.dtype, format.shape, strides).bytes >
+      std::ssize(file) - header->data_offset) {
+    throw DataError(concat("its .", extension, " is cut short"));
+  }
+  const std::span<std::byte> numbers = value.allocate(format.dtype, format.shape);
+  if (numbers.empty()) return;
+  Packer(format.dtype, format.shape, strides)
+      .pack(reinterpret_cast<const std::byte*>(file.data()) + header->data_offset, numbers.data());
+  if (format.big_endian) swap_byte_order(format.dtype, numbers);
+}
+
+}  // namespace
+
+const TarMember* TarSampleReader::find(const TarField& field) const {
+  const TarIndex& index = shard_->index();
+  const TarMember* found = nullptr;
+  for (const std::string& extension : field.extensions) {
+    for (const TarMember& member : index.members_of(sample_)) {
+      if (index.extensions[member.extension] != extension) continue;
+      if (found != nullptr) {
+        throw DataError(concat("the shard has two .", extension, " members with this key"));
+      }
+      found = &member;
+    }
+    if (found != nullptr) break;
+  }
+  return found;
+}
+
+void TarSampleReader::read(const TarField& field, Value& value) {
+  const TarIndex& index = shard_->index();
+  if (field.extensions.front() == kKeyExtension) return value.set_bytes(index.key(sample_));
+  const TarMember* member = find(field);
+  if (member == nullptr) {
+    throw DataError(concat(
+        "it lacks the field \"", field.name, "\" (", join(field.extensions, " or "),
+        "), and has only: ", index.describe_members(sample_), ". Pass fields= to read fewer."));
+  }
+  read_member(*member, value);
+  const std::string& extension = index.extensions[member->extension];
+  if (field.kind == Kind::kLabel) {
+    parse_label(extension, value);
+  } else if (field.kind == Kind::kArray ||
+             (!is_string(*field.kind) && extension.ends_with("npy"))) {
+    parse_array(extension, value);
+  }
+}
+
+void TarSampleReader::read_member(const TarMember& member, Value& value) {
+  if (member.is_small()) {
+    return value.set_bytes({reinterpret_cast<const char*>(&member.place), member.size});
+  }
+  if (!tar_) tar_ = shard_->open();
+  tar_->read(member.place, value.allocate_bytes(member.size));
+}
+
+}  // namespace feedline

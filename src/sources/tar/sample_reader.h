@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "feedline/sample.h"
+#include "feedline/sources/tar_shards.h"
+#include "sources/tar/shard.h"
+
+namespace feedline {
+
+/// Reads the fields of one sample. It opens the shard at most once. Faults are DataErrors.
+class TarSampleReader {
+ public:
+  TarSampleReader(const Shard& shard, std::int64_t sample) : shard_(&shard), sample_(sample) {}
+
+  /// Null if the sample lacks it.
+  const TarMember* find(const TarField& field) const;
+
+  void read(const TarField& field, Value& value);
+
+ private:
+  void read_member(const TarMember& member, Value& value);
+
+  const Shard* shard_;
+  std::int64_t sample_;
+  std::shared_ptr<const ByteSource> tar_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sources/tar/indexer.h"
+
+namespace feedline {
+
+/// An indexed shard. It holds no descriptor, so there may be any number. Safe from any thread.
+class Shard {
+ public:
+  /// `indexer` must outlive it.
+  Shard(std::string name, IndexedShard indexed, ShardIndexer& indexer);
+
+  /// As the user wrote it.
+  const std::string& name() const { return name_; }
+  const TarIndex& index() const { return index_; }
+  TarIndex& index() { return index_; }
+
+  /// The tar as it was indexed: reading throws DataError rather than give other bytes.
+  std::shared_ptr<const ByteSource> open() const;
+
+ private:
+  struct Copy {
+    std::string path;
+    FileStamp stamp;
+    std::shared_ptr<const ByteSource> temporary;
+  };
+
+  static Copy copy_of(const IndexedShard& indexed);
+  std::shared_ptr<const ByteSource> open_copy() const;
+
+  std::string name_;
+  std::string path_;  // Absolute, to survive a change of directory.
+  FileStamp stamp_;
+  bool is_gzipped_;
+  ShardIndexer* indexer_;
+  mutable std::mutex mutex_;
+  mutable Copy copy_;  // Made again if the cache is cleared.
+  TarIndex index_;
+};
+
+using Shards = std::vector<std::unique_ptr<Shard>>;
+
+/// Indexes on several threads. Meanwhile it calls `on_progress(done)` on this one, often; that may
+/// throw to stop it. Throws ConfigError for the first shard that is bad.
+Shards open_shards(std::span<const std::string> paths, ShardIndexer& indexer,
+                   const std::function<void(std::int64_t)>& on_progress);
+
+}  // namespace feedline

@@ -1,0 +1,116 @@
+#include "feedline/sources/tar_shards.h"
+
+#include "core/text.h"
+#include "feedline/random.h"
+#include "sources/indexing.h"
+#include "sources/tar/fields.h"
+#include "sources/tar/sample_reader.h"
+#include "sources/tar/shard_paths.h"
+
+namespace feedline {
+namespace {
+
+/// Its type and shape are the first sample's. The first extent varies if the members' sizes do.
+Field array_field(const TarField& field, const Shards& shards) {
+  Value first;
+  std::uint32_t size = 0;
+  bool varies = false;
+  for (const auto& shard : shards) {
+    for (std::int64_t sample = 0; sample < shard->index().size() && !varies; ++sample) {
+      try {
+        TarSampleReader reader(*shard, sample);
+        const TarMember* member = reader.find(field);
+        if (member == nullptr) continue;
+        if (size == 0) {
+          reader.read(field, first);
+          size = member->size;
+        }
+        varies = member->size != size;
+      } catch (const DataError& error) {
+        throw ConfigError(
+            concat(shard->name(), ":", shard->index().key(sample), ": ", error.cause()));
+      }
+    }
+  }
+  Shape shape = first.shape();
+  if (varies && !shape.empty()) shape.front() = kVarying;
+  return Field::array(field.name, first.dtype(), shape);
+}
+
+Field to_field(const TarField& field, const Shards& shards) {
+  switch (*field.kind) {
+    case Kind::kImage: return Field::image(field.name);
+    case Kind::kMask: return Field::mask(field.name);
+    case Kind::kLabel: return Field::label(field.name);
+    case Kind::kArray: return array_field(field, shards);
+    default: return {field.name, *field.kind};
+  }
+}
+
+}  // namespace
+
+struct TarShards::Catalog {
+  Catalog(const std::vector<std::string>& paths, const TarShardsOptions& options)
+      : indexer(options.cache_dir),
+        shards(open_shards(paths, indexer,
+                           [&](std::int64_t done) {
+                             if (options.on_progress) options.on_progress(done, std::ssize(paths));
+                           })),
+        fields(choose_fields(options.fields, shards)) {
+    for (const TarField& field : fields) schema.push_back(to_field(field, shards));
+    for (const auto& shard : shards) {
+      samples.append(shard->index().size());
+      fingerprint = derive_key(fingerprint, shard->index().fingerprint());
+    }
+    if (const std::optional<std::string> failure = indexer.write_failure()) {
+      warn(concat("the cache folder ", indexer.cache_folder().string(),
+                  " cannot be written: ", *failure,
+                  ". The shards will be indexed again on the next run, unless you pass "
+                  "another cache_dir."));
+    }
+  }
+
+  ShardIndexer indexer;
+  Shards shards;
+  std::vector<TarField> fields;
+  Schema schema;
+  PartIndex samples;
+  std::uint64_t fingerprint = 0;
+};
+
+TarShards::TarShards(const std::vector<std::string>& shards, const TarShardsOptions& options)
+    : catalog_(std::make_shared<Catalog>(find_shards(shards), options)) {}
+
+std::vector<std::string> TarShards::shards() const {
+  std::vector<std::string> names;
+  for (const auto& shard : catalog_->shards) names.push_back(shard->name());
+  return names;
+}
+
+std::int64_t TarShards::size() const {
+  return catalog_->samples.size();
+}
+
+Schema TarShards::schema() const {
+  return catalog_->schema;
+}
+
+void TarShards::read(std::int64_t index, Sample& sample) const {
+  const PartIndex::Place place = catalog_->samples.find(index);
+  TarSampleReader reader(*catalog_->shards[place.part], place.index);
+  for (std::size_t field = 0; field < catalog_->fields.size(); ++field) {
+    reader.read(catalog_->fields[field], sample[field]);
+  }
+}
+
+std::string TarShards::name(std::int64_t index) const {
+  const PartIndex::Place place = catalog_->samples.find(index);
+  const Shard& shard = *catalog_->shards[place.part];
+  return concat(shard.name(), ":", shard.index().key(place.index));
+}
+
+std::uint64_t TarShards::fingerprint() const {
+  return catalog_->fingerprint;
+}
+
+}  // namespace feedline

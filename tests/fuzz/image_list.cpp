@@ -1,0 +1,71 @@
+// Any bytes as a list, after one that picks the options: a ConfigError, or rows that can be read.
+#include "fuzz/memory_bytes.h"
+#include "sources/list/contents.h"
+
+namespace feedline::test {
+namespace {
+
+ImageListOptions pick_options(std::uint8_t choice) {
+  switch (choice % 8) {
+    case 1: return {.path = "file", .label = -1};
+    case 2: return {.labels = std::vector<ListColumn>{1, "label"}};
+    case 3: return {.classes = {"cat", "dog"}, .label_dtype = DType::kFloat32};
+    case 4: return {.label_dtype = DType::kInt8, .suffix = ".jpg"};
+    case 5: return {.labels_are_names = true, .delimiter = ' '};
+    case 6: return {.encoding = "CP1252"};
+    default: return {};
+  }
+}
+
+void check(std::string_view text, const ImageListOptions& options) {
+  const MemoryBytes bytes(text);
+  const ListContents list(
+      {bytes, options, [](const std::string& path) { return path == "id.jpg"; }});
+  const Labels& labels = list.labels();
+  require(std::ssize(labels.values) == list.size() * list.labels_per_row(), "rows are alike");
+  std::vector<std::byte> row_labels(list.labels_per_row() * size_of(labels.dtype));
+  for (std::int64_t row = 0; row < list.size(); ++row) {
+    require(list.path(row).under("").find('\\') == std::string::npos, "paths have slashes");
+    labels.copy(row * list.labels_per_row(), row_labels);
+  }
+  if (!labels.classes.empty() && labels.dtype != DType::kFloat32) {
+    for (const std::int64_t label : labels.values) {
+      require(label >= 0 && label < std::ssize(labels.classes), "a label is a class's position");
+    }
+  }
+  list.fingerprint();
+}
+
+}  // namespace
+
+std::vector<std::string> fuzz_seeds() {
+  const std::string plain = "file,label\na/1.jpg,cat\nb\\2.png,dog\n";
+  std::string wide = "\xff\xfe";
+  for (const char letter : plain) wide.append({letter, '\0'});
+  const std::vector<std::string> lists = {
+      plain,
+      wide,
+      "\ufeffTitle;\r\n\r\nFile;Label;id\r\n\"a;\"\"b.jpg\";0,5;\"x\r\ny\"\r\n./c.jpg;2;\r\n",
+      "# note\nmy photo.jpg 3\n\"b c.JPG\"\t4.0\n",
+      "id\t1\t1e-3\rid\t-2\tnan\r",
+      "/r/a.jpg\n/r/s/b.jpg",
+      R"({"file": "a.jpg", "label": [1, 0.5], "more": {"x": [[null]]}})"
+      "\n"
+      R"({"label": [true, "2"], "file": "\u00e9.jpg"})"};
+  std::vector<std::string> seeds;
+  for (char choice = 0; choice < 7; ++choice) {
+    for (const std::string& list : lists) seeds.push_back(choice + list);
+  }
+  return seeds;
+}
+
+}  // namespace feedline::test
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
+  if (size == 0) return 0;
+  feedline::test::check({reinterpret_cast<const char*>(data) + 1, size - 1},
+                        feedline::test::pick_options(data[0]));
+  return 0;
+} catch (const feedline::ConfigError&) {
+  return 0;
+}

@@ -1,0 +1,252 @@
+import codecs
+import json
+import os
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+
+import feedline as fl
+from contents import columns, resumes_on
+from feedline._file_sources import labelled_files
+from shards import picture
+
+NAMES = ["b/my photo.jpg", "a/1.PNG", "é,x.jpg"]
+CLEAN = 'path,label\nb/my photo.jpg,3\na/1.PNG,0\n"é,x.jpg",12\n'
+
+
+@pytest.fixture
+def open_list(tmp_path):
+    for level, name in enumerate([*NAMES, "a.jpg", "b.jpg", "c.jpg", "bare"]):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(picture(level))
+
+    def open_text(text, **options):
+        (tmp_path / "list").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return fl.ImageList(tmp_path / "list", **options)
+
+    return open_text
+
+
+def labelled(*labels, delimiter=","):
+    return "".join(
+        f"{name}.jpg{delimiter}{label}\n" for name, label in zip("abc", labels, strict=False)
+    )
+
+
+def table(row, header=""):
+    return header + "".join(row.format(*pair) for pair in zip(NAMES, [3, 0, 12], strict=True))
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "bom": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "utf-16": CLEAN.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 big-endian": codecs.BOM_UTF16_BE + CLEAN.encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "semicolons": table("{};{}\n", "path;label\n"),
+    "sep line": table("{};{};;\n", "sep=;\npath;label;;\n"),
+    "tabs": table("{}\t{}\n", "path\tlabel\n"),
+    "bars": table("{}|{}\n"),
+    "quotes": table('"{}","{}"\n', '"path","label"\n'),
+    "padding": table(' "{}" ,  {} \n', " path , label\n"),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n\n,\n  \n"),
+    "title": "Training set, 2024\nby us,\n\n" + CLEAN,
+    "title and no header": table('"{}",{}\n', "Training set\n"),
+    "header in capitals": CLEAN.replace("path,label", "File Name,LABEL"),
+    "unusual header": CLEAN.replace("path,label", "Bild,Rasse"),
+    "no header": table('"{}",{}\n'),
+    "label first": table('{1},"{0}"\n'),
+    "extra columns": table('7,"a ""b"",\nc",{1},m.png,"{0}"\n', ",note,label,mask,path\n"),
+    "pandas without names": table('"{}",{}\n', "0,1\n"),
+    "backslashes": table('".\\{}",{}\n').replace("/", "\\"),
+    "whole reals": table('"{}",{}.0\n'),
+    "spaces": table("{} {}\n"),
+    "spaces and header": table("{}  \t {}\r\n", "Our training images\npath label\n"),
+    "spaces and quotes": table('"{}" {}\n'),
+    "comments": table("# next\n{} {}\n"),
+    "joined": CLEAN.replace("a/1", "\ufeffpath,label\na/1"),
+    "json lines": table('{{"id": {{"x": [1]}}, "file_name": "{}", "label": {}}}\r\n\n', "\ufeff"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_however_it_was_saved_a_list_has_the_same_samples(open_list, tmp_path, form):
+    source = open_list(SAVED_AS[form])
+    data = columns(source)
+    assert [source.name(index) for index in range(len(source))] == [
+        f"{tmp_path}/{n}" for n in NAMES
+    ]
+    assert data["image"][:, 0, 0, 0].tolist() == [0, 1, 2]
+    assert (data["label"].dtype, data["label"].tolist(), source.classes) == (
+        np.int64,
+        [3, 0, 12],
+        [],
+    )
+    assert resumes_on(source, open_list(CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "labels", "dtype", "classes"),
+    [
+        (labelled("dog", "Zebra cub", "dog"), {}, [1, 0, 1], "int64", ["Zebra cub", "dog"]),
+        (labelled("none", "cat"), {}, [1, 0], "int64", ["cat", "none"]),
+        (labelled("-1", "+007", 2**62 + 1), {}, [-1, 7, 2**62 + 1], "int64", []),
+        (labelled(1, 0.5, "-25e-2"), {}, [1, 0.5, -0.25], "float32", []),
+        (labelled("0,5", 2, delimiter=";"), {}, [0.5, 2], "float32", []),
+        (labelled(1, 2), {"label_dtype": np.float32}, [1, 2], "float32", []),
+        (labelled(0.1, "inf"), {"label_dtype": "float64"}, [0.1, np.inf], "float64", []),
+        (labelled(-128, 127), {"label_dtype": "int8"}, [-128, 127], "int8", []),
+        (labelled(1, 0), {"label_dtype": bool}, [True, False], "bool", []),
+        (labelled(10, 9, "x"), {"label_dtype": str}, [0, 1, 2], "int64", ["10", "9", "x"]),
+        (labelled("x", "y"), {"classes": ["z", "y", "x"]}, [2, 1], "int64", ["z", "y", "x"]),
+        (labelled(1, 0), {"classes": ["x", "y"]}, [1, 0], "int64", ["x", "y"]),
+        (labelled(1, 10), {"classes": ["10", "1"]}, [1, 0], "int64", ["10", "1"]),
+        (labelled(5), {"classes": []}, [5], "int64", []),
+        ("file,x,Y z\na.jpg,1,0\n", {"label": ["y_z", "x"]}, [[0, 1]], "int64", []),
+        ("file,x,y\na.jpg,1,0\n", {"label": ["x"]}, [[1]], "int64", []),
+        ("a.jpg 1 2 0.5\n", {"label": range(1, 4)}, [[1, 2, 0.5]], "float32", []),
+        ("a.jpg,b.jpg,4,5\n", {"path": 1, "label": -1}, [5], "int64", []),
+        ("id,breed\na,4\nb,5\n", {"suffix": ".jpg"}, [4, 5], "int64", []),
+        ("name,breed\nbare,4\n", {}, [4], "int64", []),
+        ('{"image": "a.jpg", "y": [true, 0.5]}', {}, [[1, 0.5]], "float32", []),
+        (labelled("é").encode("cp1252"), {"encoding": "windows-1252"}, [0], "int64", ["é"]),
+        (labelled(4).encode("utf-16-le"), {"encoding": "utf_16_le"}, [4], "int64", []),
+    ],
+)
+def test_labels(open_list, text, options, labels, dtype, classes):
+    opened = open_list(text, **options)
+    for source in (opened, pickle.loads(pickle.dumps(opened))):
+        found = columns(source)["label"]
+        assert (found.tolist(), found.dtype, source.classes) == (labels, dtype, classes)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("b/my photo.jpg\né,x.jpg\n", {}),
+        ("photos\né,x.jpg\nb/my photo.jpg\n", {}),
+        ("id,path,split\n1,a.jpg,test\n2,b.jpg,test\n", {}),
+        ("path,label\na.jpg,\nb.jpg,\n", {"label": []}),
+    ],
+)
+def test_a_list_without_labels(open_list, text, options):
+    data = columns(open_list(text, **options))
+    assert ({*data}, len(data["image"])) == ({"image", "valid", "indices"}, 2)
+
+
+def json_lines(*labels):
+    return "".join(json.dumps({"path": "a.jpg", "label": label}) + "\n" for label in labels)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "fault"),
+    [
+        ("path,label\n\n" + labelled(1, ""), {}, "line 4 has a blank label"),
+        (labelled("", 1), {}, "line 1 has a blank label"),
+        ("a.jpg 1\nb.jpg\n", {}, "line 2 has a blank label"),
+        (json_lines(1, None), {}, "line 2 has a blank label"),
+        ("path,label\n,1\na.jpg,2\n", {}, "line 2 has a blank path"),
+        ("x/a.jpq,1\na.jpg,2\n", {}, "line 1 is neither a header nor a sample"),
+        (labelled(1, 2) + "Total,3\n", {}, 'line 3 has "Total" where the path'),
+        ("path,label\n" + labelled(1, "0,5"), {}, "line 3 has 3 columns"),
+        (labelled(1, "NA"), {}, 'line 2 has "NA" in place of a label'),
+        (labelled(0.5, "nan"), {}, 'line 2 has "nan" in place'),
+        (labelled(1, 2, "l"), {}, "line 3 makes the labels ambiguous"),
+        (labelled('"1,000"'), {}, '"1,000", which is ambiguous'),
+        (labelled("1,5", "1.500", delimiter=";"), {}, "decimal mark ambiguous"),
+        (labelled(2**64), {}, "int64 cannot hold"),
+        (labelled(1e300), {}, "float64"),
+        (labelled(256), {"label_dtype": "uint8"}, "line 1 .* uint8 cannot hold"),
+        (labelled(0.5), {"label_dtype": "int64"}, "int64 cannot hold"),
+        (labelled("x"), {"label_dtype": float}, "not a number"),
+        (labelled(1), {"label_dtype": "float16"}, "label_dtype must be"),
+        (labelled("x", "z"), {"classes": ["x", "y"]}, 'line 2 .*"z", which is not among'),
+        (labelled(2), {"classes": ["x", "y"]}, "2 classes were given"),
+        ("a.jpg\n", {"classes": ["x"]}, "no column .* has labels"),
+        ("path,age,breed\na.jpg,1,2\n", {}, 'ambiguous which column has the label: "age", "breed"'),
+        ("a.jpg,1,2\n", {}, "ambiguous which column has the label: 1, 2"),
+        ("a.jpg b.jpg\n", {}, "ambiguous which column has the path"),
+        (CLEAN, {"label": "kind"}, 'no column named "kind", only "path", "label"'),
+        (labelled(1), {"path": "file"}, "no header"),
+        (labelled(1), {"label": 2}, "beyond its 2 columns"),
+        ('path,label\na.jpg,1\nb.jpg,"2\nc.jpg,3\n', {}, "line 3 opens a quote"),
+        ('path,label,note\na.jpg,1,\nb.jpg,2,"x\nc.jpg,3,a "y"\n', {}, "line 3 opens a quote"),
+        ("id,label\n17,1\n", {}, "suffix="),
+        (" \n", {}, "it is empty"),
+        (b"PK\3\4\0\0", {}, "Save a spreadsheet as CSV"),
+        (CLEAN.encode("utf-16")[:-1], {}, "not valid UTF-16"),
+        ('[\n {"path": "a.jpg"}]', {}, "JSON array"),
+        (json_lines(1) + '{"path": "a', {}, "line 2 is not valid JSON"),
+        (json_lines(1) + '{"path": "a.jpg"}', {}, 'line 2 has no "label"'),
+        (json_lines([1, 0], [1]), {}, "line 2 has 1 labels"),
+        (json_lines({"x": 1}), {}, "nested values"),
+        ('{"path": "a.jpg", "x": ' + "[" * 100_000, {}, "deeper than 100"),
+        (CLEAN, {"root": "/no/such/folder"}, "root must be a folder"),
+        (CLEAN, {"label": 1.5}, "name or position"),
+        (CLEAN, {"delimiter": ", "}, "one ASCII character"),
+        (CLEAN, {"encoding": "klingon"}, "does not know"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_what_is_wrong_or_ambiguous_is_refused(open_list, text, options, fault):
+    with pytest.raises(fl.ConfigError, match=fault):
+        open_list(text, **options)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_rows_and_characters_that_straddle_the_pieces_read(open_list, tmp_path, encoding):
+    names = ["a.jpg", *(f"{n % 7}/{'😀' * (n % 5)}{n}.jpg" for n in range(30_000))]
+    text = "".join(f'"{name}",1\r\n' for name in names)
+    source = open_list(text.encode(encoding))
+    assert [source.name(index) for index in range(len(source))] == [
+        f"{tmp_path}/{n}" for n in names
+    ]
+    with pytest.raises(fl.ConfigError, match="line 30002 has a blank label"):
+        open_list((text + "a.jpg,").encode(encoding))
+
+
+def test_roots_and_absolute_paths(open_list, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    open_list(f"1.PNG,5\n{tmp_path}/a.jpg,6\n")
+    source = fl.ImageList("list", root="a")
+    monkeypatch.chdir("b")
+    assert [source.name(0), source.name(1)] == ["a/1.PNG", f"{tmp_path}/a.jpg"]
+    assert repr(source) == "ImageList('list'): 2 images"
+    for one in (source, pickle.loads(pickle.dumps(source))):
+        assert columns(one)["image"][:, 0, 0, 0].tolist() == [1, 3]
+
+
+def test_names_that_are_not_utf8(open_list, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.jpg")).write_bytes(picture(9))
+    assert columns(open_list(b"caf\xe9.jpg 1\n"))["image"].mean() == 9
+
+
+def test_a_missing_file_is_a_bad_sample_and_a_wrong_root_a_warning(open_list, tmp_path):
+    with pytest.raises(fl.DataError, match=r"gone\.jpg \(sample 0\).*No such file"):
+        columns(open_list("gone.jpg,1\na.jpg,2\n"))
+    with pytest.warns(fl.FeedlineWarning, match="root="):
+        open_list(CLEAN, root=tmp_path / "a")
+    with pytest.raises(fl.ConfigError, match=r"none\.csv.*No such file"):
+        fl.ImageList(tmp_path / "none.csv")
+
+
+def test_a_state_resumes_on_a_copy_and_on_nothing_else(open_list, tmp_path, tmp_path_factory):
+    source = open_list(CLEAN)
+    copy = shutil.copytree(tmp_path, tmp_path_factory.mktemp("copy") / "data")
+    assert resumes_on(source, fl.ImageList(copy / "list"))
+    assert resumes_on(source, open_list(table(f'"{copy}/{{}}",{{}}\n')))
+    assert not resumes_on(source, open_list(CLEAN.replace("12", "13")))
+    assert not resumes_on(source, open_list(CLEAN.replace("b/", "a/")))
+
+
+def test_a_list_in_memory(open_list, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data = columns(labelled_files(["bare", tmp_path / "a.jpg"], [-1, 2**40]))
+    assert (data["image"][:, 0, 0, 0].tolist(), data["label"].tolist()) == ([6, 3], [-1, 2**40])
+    with pytest.raises(fl.ConfigError, match="1 paths and 0 labels"):
+        labelled_files(["bare"], [])
