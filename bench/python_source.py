@@ -9,11 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import feedline as fl
 from rounds import alternate, ratios, summary
 
-import feedline as fl
-
-# The share of its time for which the training loop runs Python, if it gets a full stream of batches.
+# How long the training loop runs Python for each batch, over the time it takes to make one.
 LOOPS = {"an idle loop": 0.0, "a loop that runs Python": 1.0}
 
 

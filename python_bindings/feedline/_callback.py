@@ -45,7 +45,9 @@ class Failure:
         self.cause = cause.encode(errors="backslashreplace")
 
     def exception(self) -> BaseException | None:
-        return (self._raised() or {}).get(id(self))
+        kept = self._raised()
+        return None if kept is None else kept.get(id(self))
 
     def __del__(self) -> None:
-        (self._raised() or {}).pop(id(self), None)
+        if (kept := self._raised()) is not None:
+            kept.pop(id(self), None)

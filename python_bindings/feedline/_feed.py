@@ -1,10 +1,11 @@
 """The pipeline on an order that is decided elsewhere, such as by a PyTorch sampler."""
 
 import importlib
-import numbers
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
+
+import numpy as np
 
 from feedline import _arguments as arguments
 from feedline import _core, _exit
@@ -60,8 +61,10 @@ class Feed:
     def push(self, indices: Iterable[int], key: int | Iterable[int]) -> None:
         """Asks for one more batch, without waiting. `key` is one for all rows, or one for each."""
         rows = _listed(indices)
-        is_one = isinstance(key, numbers.Integral)
-        self._native.push(rows, _core.row_keys(key, len(rows)) if is_one else _listed(key))  # type: ignore[arg-type]
+        if isinstance(key, int | np.integer):
+            self._native.push(rows, _core.row_keys(int(key), len(rows)))
+        else:
+            self._native.push(rows, _listed(key))
 
     def pop(self) -> Batch:
         """Waits for the oldest batch that was pushed. An error takes its place."""
@@ -113,4 +116,4 @@ class Feed:
 
 
 def _listed(numbers: Any) -> list[int]:
-    return numbers.tolist() if hasattr(numbers, "tolist") else list(numbers)  # type: ignore[no-any-return]
+    return numbers.tolist() if hasattr(numbers, "tolist") else list(numbers)

@@ -179,7 +179,7 @@ def _learn(name: str, value: Any, field: Field | None, earlier: Column | None) -
     if not is_typed and (array.size == 0 or usual.per_box):
         return usual if usual.shape else usual._replace(shape=(VARYING,))
     dtype = "float32" if not is_typed and array.dtype.kind == "f" else array.dtype.name
-    if kind == "label" and array.dtype.kind in "iu":
+    if kind == "label" and array.dtype.kind in "iu" and dtype != usual.dtype:
         dtype = "int64"
     if usual.varies and array.ndim > 0:
         return Column(name, kind, dtype, (VARYING, *array.shape[1:]), usual.per_box)
@@ -201,7 +201,12 @@ def _guess_kind(name: str, value: Any, earlier: Column | None) -> str:
         "boxes": array.size == 0 or array.shape[1:] == (4,),
         "transform": array.shape == (3, 3),
         "label": True,
+        "array": True,
     }
     if was is not None and fits.get(was, False):
         return was
+    return kind_of_numbers(name)
+
+
+def kind_of_numbers(name: str) -> str:
     return "label" if name in ("label", "labels") else "array"

@@ -8,7 +8,7 @@ from typing import Any
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError, DataError, warn
-from feedline._fields import Field, Kinds, check_kinds
+from feedline._fields import Field, Kinds, check_kinds, kind_of_numbers
 from feedline._sources import Source
 
 __all__ = ["HuggingFace"]
@@ -41,7 +41,7 @@ class HuggingFace(Source):
             self.classes = list(
                 features["label" if "label" in self._labels else self._labels[0]].names
             )
-        # Indexing the dataset itself is ten times slower, and lets the GIL go again and again.
+        # Indexing the dataset itself would decode the images.
         self._columns = {name: dataset.data.column(name) for name in self.kinds}
         self._rows = None if dataset._indices is None else dataset._indices.column(0).to_numpy()
 
@@ -110,7 +110,7 @@ def _choose_fields(
         raise ConfigError(f"the data set has no column {unknown}. It has: {dataset.column_names}")
     fields, unfit = {}, []
     for name in dict.fromkeys([*names, *given]):
-        field = _merge(given.get(name), _field_of(dataset.features[name]))
+        field = _merge(given.get(name), _field_of(name, dataset.features[name]))
         if field is None:
             unfit.append(name)
         else:
@@ -134,18 +134,19 @@ def _merge(given: Field | None, found: Field | None) -> Field | None:
     )
 
 
-def _field_of(feature: Any) -> Field | None:
+def _field_of(name: str, feature: Any) -> Field | None:
     if _type(feature) == "Image":
         return Field("image")
     if _type(feature) == "ClassLabel":
         return Field("label", dtype="int64")
     if isinstance(feature, list) or hasattr(feature, "feature"):
-        inner = _field_of(feature[0] if isinstance(feature, list) else feature.feature)
+        inner = _field_of(name, feature[0] if isinstance(feature, list) else feature.feature)
         if inner is None or inner.kind not in ("label", "array"):
             return None
         return dataclasses.replace(inner, varying=getattr(feature, "length", -1) == -1)
     dtype = getattr(feature, "dtype", "")
     if dtype in _core.dtypes:
-        return Field("array", dtype=dtype)
+        is_class = kind_of_numbers(name) == "label" and "int" in dtype
+        return Field(kind_of_numbers(name), dtype="int64" if is_class else dtype)
     kind = _STRING_KINDS.get(dtype.removeprefix("large_").removesuffix("_view"))
     return None if kind is None else Field(kind)

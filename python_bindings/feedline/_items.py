@@ -109,7 +109,9 @@ def _image(column: Column, value: Any) -> Any:
 
 def _pixels(image: Any, channels: int) -> NDArray[Any]:
     if image.mode.startswith("I;16"):  # Pillow would clip it to white.
-        return (np.asarray(image) >> 8).astype(np.uint8)
+        return np.asarray(np.asarray(image) >> 8, np.uint8)
+    if image.mode in ("I", "F"):
+        raise DataError(f'a Pillow image of mode "{image.mode}" has no known range. Give its file.')
     mode = "L" if channels == 1 else "RGB"
     return np.asarray(image if image.mode == mode else image.convert(mode))
 

@@ -72,17 +72,10 @@ class Source:
 
 def native_source(argument: str, source: object) -> _core.Source:
     """The caller must keep `source` alive for as long as the result is used."""
-    if isinstance(source, Source):
-        if _is_python(source):
-            return _python_source(source)
-        if hasattr(source, "_native"):
-            return source._native
-    arguments.refuse(
-        argument,
-        "one of Feedline's, such as ImageFolder(root), or a subclass of Source with __len__ and "
-        "__getitem__",
-        source,
-    )
+    if not isinstance(source, Source) or not (_is_python(source) or hasattr(source, "_native")):
+        ours = "one of Feedline's, such as ImageFolder(root)"
+        arguments.refuse(argument, f"{ours}, or a Source with __len__ and __getitem__", source)
+    return _python_source(source) if _is_python(source) else source._native
 
 
 def takes_gil(source: Source) -> bool:

@@ -6,11 +6,11 @@ import weakref
 
 import numpy as np
 import pytest
-from contents import rows
-from listed import Listed
 
 import feedline as fl
+from contents import rows
 from feedline._feed import Feed
+from listed import Listed
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_an_error_takes_the_place_of_its_batch():
     feed = Feed(Listed([{"label": 0}, KeyError("gone")]), batch_size=1)
     for index in (1, 0):
         feed.push([index], 0)
-    with pytest.raises(fl.DataError, match="sample 1: KeyError: 'gone'$"):
+    with pytest.raises(fl.DataError, match=r"sample 1: KeyError: 'gone'$"):
         feed.pop()
     assert feed.pop().indices.tolist() == [0]
 

@@ -5,11 +5,11 @@ import pickle
 
 import numpy as np
 import pytest
-from contents import rows
-from listed import whole
 from PIL import Image
 
 import feedline as fl
+from contents import rows
+from listed import whole
 
 os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
 datasets = pytest.importorskip("datasets")
@@ -69,6 +69,8 @@ def test_columns_of_every_type():
         "score": [0.1, 2.0],
         "ids": [[], [1, 2]],
         "box": [[], [[0.0, 1, 2, 3]]],
+        "label": np.uint8([3, 4]),
+        "grid": np.ones((2, 2, 3), np.float32),
         "meta": [{"a": 1}, {"a": 2}],
     }
     dataset = datasets.Dataset.from_dict(columns)
@@ -78,6 +80,7 @@ def test_columns_of_every_type():
     assert (data["caption"], data["blob"]) == (["a", "b"], [b"x", b""])
     assert data["score"].tolist() == [0.1, 2.0]
     assert (data["ids"].dtype, data["ids"].tolist()) == (np.int64, [[0, 0], [1, 2]])
+    assert (data["label"].dtype, data["grid"].shape) == (np.int64, (2, 2, 3))
     assert data["box"].shape == (2, 1, 4)
     assert whole(fl.HuggingFace(dataset.flatten(), ["meta.a"]))["meta.a"].tolist() == [1, 2]
 

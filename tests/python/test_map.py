@@ -7,10 +7,10 @@ import traceback
 
 import numpy as np
 import pytest
-from contents import rows
-from listed import Listed, whole
 
 import feedline as fl
+from contents import rows
+from listed import Listed, whole
 
 CROP = fl.RandomResizedCrop(16)
 
@@ -51,6 +51,21 @@ def test_doing_nothing_changes_nothing_anywhere_in_the_list(make_loader):
     expected = rows(make_loader(ops))
     for place in range(4):
         assert rows(make_loader([*ops[:place], fl.Map(unchanged), *ops[place:]])) == expected
+
+
+def test_fields_keep_their_types_and_padding():
+    samples = [
+        {"label": [1] * n, "labels": [2] * n, "mask": [[n]], "image": np.uint8([[n]])}
+        for n in (0, 2)
+    ]
+    label, labels = (fl.Field(kind, dtype="int16", varying=True) for kind in ("label", "array"))
+    mask = fl.Field("mask", dtype="uint8")
+    source = Listed(samples, label=label, labels=labels, mask=mask, image="image")
+    before, after = (
+        {name: (array.dtype, array.tolist()) for name, array in whole(source, ops).items()}
+        for ops in ([], [fl.Map(unchanged)])
+    )
+    assert after == before
 
 
 def test_its_draws_follow_from_seed_epoch_and_position(make_loader):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from listed import Listed
 from PIL import Image
 
 import feedline as fl
+from listed import Listed
 
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*takes its place:feedline.FeedlineWarning")
 BAD = [2, 3, 17]

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from contents import rows
-from listed import Listed, whole
 from PIL import Image
 
 import feedline as fl
+from contents import rows
+from listed import Listed, whole
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
 FORMS = {
@@ -106,6 +106,7 @@ def test_boxes_masks_and_tied_fields_move_with_the_image():
         ({"text": 5}, "should be a string"),
         ({"image": PIXELS / 255}, "float64, and should be uint8"),
         ({"image": PIXELS.transpose(2, 0, 1)}, r"\(3, 6, 8\)"),
+        ({"image": Image.new("F", (8, 6))}, "no known range"),
         ({"image": "no/such.jpg"}, "No such file"),
         ({"extra": 1}, "every sample must have"),
     ],

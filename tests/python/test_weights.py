@@ -4,11 +4,11 @@ import json
 
 import numpy as np
 import pytest
-from contents import rows
-from listed import Listed
 from scipy import stats
 
 import feedline as fl
+from contents import rows
+from listed import Listed
 
 WEIGHTS = np.arange(23) % 5
 
