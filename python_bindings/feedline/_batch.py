@@ -1,5 +1,6 @@
 """What a loader yields."""
 
+import os
 import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -75,6 +76,28 @@ class Batch(Mapping[str, Any]):
     def record_stream(self, stream: object) -> None:
         """Makes every field safe to use on one more CUDA stream. The host does not wait."""
         self._convert(lambda tensor: tensor.record_stream(stream))
+
+    def save_grid(
+        self,
+        file: str | os.PathLike[Any],
+        *,
+        limit: int = 64,
+        columns: int | None = None,
+        side: int | None = None,
+        classes: Sequence[str] | Mapping[int, str] | None = None,
+    ) -> None:
+        """Draws the images with their labels, boxes and masks, and Normalize undone. Needs Pillow.
+
+        Args:
+            file: Its extension chooses the format.
+            limit: The most samples to draw.
+            columns: The samples on each line. By default the sheet is square.
+            side: The long side of the largest picture. By default from 128 to 384.
+            classes: Names for the labels, in place of the source's.
+        """
+        from feedline._preview import save_grid  # It imports this module.
+
+        save_grid(self, file, limit=limit, columns=columns, side=side, classes=classes)
 
     @property
     def _legend(self) -> types.SimpleNamespace:

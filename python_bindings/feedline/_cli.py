@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from feedline import _bench, _cache_commands, _check_command, _core
+from feedline import _bench, _cache_commands, _check_command, _core, _preview
 from feedline._errors import Error
 
 
@@ -15,6 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name, add_command, summary in (
         ("bench", _bench.add_command, "measure how fast a data set loads"),
         ("check", _check_command.add_command, "decode everything, and list the bad files"),
+        ("preview", _preview.add_command, "draw what the model will see"),
         (
             "index",
             _cache_commands.add_index_command,

@@ -1,0 +1,163 @@
+"""What a batch shows: its images as levels again, each with its caption, boxes and masks."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feedline._batch import Batch
+from feedline._compose import Compose, Views
+from feedline._ops import Normalize, Op
+from feedline._tensor import Tensor
+
+Classes = Sequence[str] | Mapping[int, str]
+
+_SHARES_SHOWN = 3
+
+
+@dataclass
+class Box:
+    corners: Sequence[float]  # Left, top, right, bottom.
+    label: int | None
+
+    @property
+    def area(self) -> float:
+        left, top, right, bottom = self.corners
+        return max(0, right - left) * max(0, bottom - top)
+
+
+@dataclass
+class Mask:
+    numbers: NDArray[np.int32]  # Of shape (height, width). 0 is left clear.
+    label: int | None = None  # That of an instance. Without it, each number is a label.
+
+
+@dataclass
+class Tile:
+    pixels: NDArray[np.uint8]  # Of shape (height, width, 3).
+    caption: str
+    boxes: list[Box] = field(default_factory=list)
+    masks: list[Mask] = field(default_factory=list)
+
+
+def class_name(classes: Classes, label: int) -> str:
+    if isinstance(classes, Mapping):
+        return str(classes.get(label) or label)
+    return str(classes[label] or label) if 0 <= label < len(classes) else str(label)
+
+
+class Tiles:
+    """Reads a batch that lies on one device, through a copy on the host."""
+
+    def __init__(self, batch: Batch, classes: Classes) -> None:
+        self._legend = batch._legend
+        self._classes = classes
+        self._indices, self._valid = batch.indices, batch.valid
+        self._fields = {name: _on_host(value) for name, value in batch.items()}
+
+    def of_row(self, row: int) -> list[Tile]:
+        """A tile for each view of each image. Boxes and masks belong to the first."""
+        tiles = []
+        for name in self._named("image"):
+            images = self._fields[name][row]
+            for image in images.reshape(-1, *images.shape[-3:]):
+                tiles.append(Tile(self._levels(name, image), name))
+        if tiles:
+            first, boxes = tiles[0], self._boxes(row)
+            first.caption = self._caption(row)
+            first.boxes = [box for box in boxes if box.area > 0]
+            first.masks = self._masks(row, [box.label for box in boxes])
+            if empty := len(boxes) - len(first.boxes):
+                first.caption += f" empty boxes: {empty}"
+        return tiles
+
+    def _named(self, kind: str) -> list[str]:
+        return [name for name, its_kind in self._legend.kinds.items() if its_kind == kind]
+
+    def _value(self, name: str, row: int) -> Any:
+        """Without its padding."""
+        value, counts = self._fields[name][row], self._fields.get(f"{name}_count")
+        return value if counts is None else value[: counts[row]]
+
+    def _levels(self, name: str, image: NDArray[Any]) -> NDArray[np.uint8]:
+        if self._legend.layout != "NHWC":
+            image = image.transpose(1, 2, 0)
+        if image.dtype != np.uint8:
+            shares = _unnormalized(image, _find_normalize(self._legend.ops, name))
+            image = np.rint(255 * shares.clip(0, 1)).astype(np.uint8)
+        return np.ascontiguousarray(np.broadcast_to(image, (*image.shape[:2], 3)))
+
+    def _caption(self, row: int) -> str:
+        words = [f"#{self._indices[row]}", *([] if self._valid[row] else ["(not valid)"])]
+        for name in self._named("label"):
+            if name == "label" or not self._named("boxes"):
+                words.append(self._label_text(self._value(name, row), name in ("label", "labels")))
+        return " ".join(words + [self._fields[name][row] for name in self._named("text")])
+
+    def _label_text(self, label: NDArray[Any], has_names: bool) -> str:
+        classes = self._classes if has_names else ()
+        values = np.ravel(label)
+        if values.dtype.kind != "f":
+            return ", ".join(class_name(classes, int(value)) for value in values)
+        if len(values) < 2 or values.min() < 0 or abs(values.sum() - 1) > 1e-3:
+            return ", ".join(f"{value:.3g}" for value in values)
+        largest = np.argsort(-values, kind="stable")[:_SHARES_SHOWN].tolist()
+        return ", ".join(f"{class_name(classes, c)} {values[c]:.0%}" for c in largest if values[c])
+
+    def _boxes(self, row: int) -> list[Box]:
+        if not (names := self._named("boxes")):
+            return []
+        corners = self._value(names[0], row).tolist()
+        for name in sorted(self._named("label"), key=lambda name: name != "labels"):
+            labels = self._value(name, row)
+            if np.shape(labels) == (len(corners),) and labels.dtype.kind in "iu":
+                return list(map(Box, corners, labels.tolist()))
+        return [Box(box, None) for box in corners]
+
+    def _masks(self, row: int, box_labels: list[int | None]) -> list[Mask]:
+        masks = []
+        for name in self._named("mask"):
+            numbers = self._value(name, row).astype(np.int32)
+            if numbers.ndim == 2:
+                masks.append(Mask(numbers))
+            elif len(numbers) == len(box_labels) and None not in box_labels:
+                masks += map(Mask, numbers, box_labels)
+            else:
+                masks += map(Mask, numbers, range(len(numbers)))
+        return masks
+
+
+def _on_host(value: Any) -> Any:
+    if not isinstance(value, Tensor):
+        return value
+    if value.dtype != "bfloat16":
+        return value.to_numpy()
+    # The upper half of a float32, so ml_dtypes is not needed.
+    bits = Tensor(value._native.bits()).to_numpy()
+    return (bits.astype(np.uint32) << 16).view(np.float32)
+
+
+def _find_normalize(ops: Iterable[Op], name: str) -> Normalize | None:
+    """The one that made the field `name`."""
+    for op in ops:
+        found = op if isinstance(op, Normalize) else None
+        if isinstance(op, Compose):
+            found = _find_normalize(op.transforms, name)
+        elif isinstance(op, Views):
+            groups: Any = op._arguments[0]
+            found = _find_normalize(groups[name][1], name) if name in groups else None
+        if found is not None:
+            return found
+    return None
+
+
+def _unnormalized(image: NDArray[Any], normalize: Normalize | None) -> NDArray[np.float32]:
+    """On the scale of 0 to 1. Floats that other code made are stretched to it if they pass it."""
+    values: NDArray[np.float32] = np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0)
+    if normalize is not None:
+        mean, std = (np.array(numbers, np.float32) for numbers in normalize._arguments[:2])
+        return values * std + mean
+    least, most = min(0.0, float(values.min())), max(1.0, float(values.max()))
+    return (values - least) / (most - least)
