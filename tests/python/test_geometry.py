@@ -1,6 +1,8 @@
 """Geometric ops against torchvision's functional forms. docs/geometry.md states the tolerances."""
 
 import itertools
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -274,3 +276,10 @@ def test_a_grey_image_is_warped_as_a_channel_is(scene):
     [color] = scene.through(ops)
     [grey] = Scene(scene.image[..., :1]).through(ops)
     np.testing.assert_array_equal(grey["image"], color["image"][..., :1])
+
+
+def test_the_warp_benchmark_runs(run_program):
+    pytest.importorskip("cv2")
+    done = run_program(sys.executable, Path(__file__).parents[2] / "bench" / "warp.py", "--quick")
+    assert done.returncode == 0, done.stderr
+    assert "| 640 | bicubic |" in done.stdout
