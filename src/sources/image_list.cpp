@@ -6,6 +6,7 @@
 #include "io/file.h"
 #include "sources/indexing.h"
 #include "sources/list/contents.h"
+#include "sources/list/spelling.h"
 
 namespace feedline {
 namespace {
@@ -77,6 +78,10 @@ ImageList::ImageList(const fs::path& file, const ImageListOptions& options) {
                              " has labels. Pass label=, or leave classes out."));
   }
   listing_->warn_if_files_are_missing(file);
+  if (!options.classes.empty() || options.labels_are_names) return;
+  if (const std::optional<std::string> doubt = doubt_spelling(listing_->contents.labels().classes)) {
+    warn(concat("the list ", file.string(), " ", *doubt));
+  }
 }
 
 ImageList ImageList::from_samples(std::span<const std::string_view> paths,

@@ -98,6 +98,7 @@ def test_however_it_was_saved_a_list_has_the_same_samples(open_list, tmp_path, f
         (labelled("-1", "+007", 2**62 + 1), {}, [-1, 7, 2**62 + 1], "int64", []),
         (labelled(1, 0.5, "-25e-2"), {}, [1, 0.5, -0.25], "float32", []),
         (labelled("0,5", 2, delimiter=";"), {}, [0.5, 2], "float32", []),
+        (labelled("1.250", 0.5, delimiter=";"), {}, [1.25, 0.5], "float32", []),
         (labelled(1, 2), {"label_dtype": np.float32}, [1, 2], "float32", []),
         (labelled(0.1, "inf"), {"label_dtype": "float64"}, [0.1, np.inf], "float64", []),
         (labelled(-128, 127), {"label_dtype": "int8"}, [-128, 127], "int8", []),
@@ -159,6 +160,11 @@ def json_lines(*labels):
         (labelled(1, 2, "l"), {}, "line 3 makes the labels ambiguous"),
         (labelled('"1,000"'), {}, '"1,000", which is ambiguous'),
         (labelled("1,5", "1.500", delimiter=";"), {}, "decimal mark ambiguous"),
+        (labelled(3, "1.200", delimiter=";"), {}, "line 2 .* ambiguous in a list with semicolons"),
+        (labelled(1, "inf"), {}, 'line 2 has "inf" in place'),
+        ("image\tbreed\na.jpg\t\n", {}, "line 2 has a blank label"),
+        ('{"path": "a.jpg"}\n' * 99 + json_lines(1), {}, "line 100 has a label"),
+        ("a.jpg,1\né.jpg,2".encode("cp1252"), {}, "line 2 .*not UTF-8.*encoding="),
         (labelled(2**64), {}, "int64 cannot hold"),
         (labelled(1e300), {}, "float64"),
         (labelled(256), {"label_dtype": "uint8"}, "line 1 .* uint8 cannot hold"),
@@ -219,6 +225,19 @@ def test_roots_and_absolute_paths(open_list, tmp_path, monkeypatch):
     assert repr(source) == "ImageList('list'): 2 images"
     for one in (source, pickle.loads(pickle.dumps(source))):
         assert columns(one)["image"][:, 0, 0, 0].tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        (labelled("sea cat", "Sea_cat."), 'both "Sea_cat." and "sea cat"'),
+        (labelled("é", "e\u0301"), "separate accent"),
+        (labelled("é", "x").encode("cp1252"), "not UTF-8"),
+    ],
+)
+def test_class_names_that_may_be_misspelt_warn(open_list, text, doubt):
+    with pytest.warns(fl.FeedlineWarning, match=doubt):
+        assert open_list(text).classes == open_list(text, label_dtype=str).classes
 
 
 def test_names_that_are_not_utf8(open_list, tmp_path):

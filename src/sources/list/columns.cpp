@@ -18,6 +18,7 @@ using Positions = std::vector<std::size_t>;
 constexpr auto kPathNames =
     std::to_array<std::string_view>({"path", "file", "filename", "filepath", "fname", "image",
                                      "imagefile", "imagename", "imagepath", "img", "imgpath"});
+constexpr auto kIdentifierNames = std::to_array<std::string_view>({"id", "imageid", "name"});
 constexpr auto kBestLabelNames = std::to_array<std::string_view>({"label", "labels"});
 constexpr auto kLabelNames = std::to_array<std::string_view>(
     {"category", "categoryid", "class", "classid", "classname", "cls", "labelid", "target"});
@@ -73,7 +74,7 @@ class Chooser {
         [](const ColumnSurvey& c) { return is_among(c.name, kBestLabelNames); },
         [](const ColumnSurvey& c) { return is_among(c.name, kLabelNames); },
         [&](const ColumnSurvey& c) {
-          return c.has_values && !c.names_images &&
+          return c.is_used && !c.names_images &&
                  !(has_header_ && is_among(c.name, kNeverLabels));
         }};
     for (const auto& test : tests) {
@@ -135,7 +136,8 @@ ChosenColumns choose_columns(std::span<const ColumnSurvey> columns, bool has_hea
 
 bool is_path_heading(std::string_view cell, const ImageListOptions& options) {
   const std::string* given = options.path ? std::get_if<std::string>(&*options.path) : nullptr;
-  return given != nullptr ? simplify(cell) == simplify(*given) : is_among(cell, kPathNames);
+  if (given != nullptr) return simplify(cell) == simplify(*given);
+  return is_among(cell, kPathNames) || is_among(cell, kIdentifierNames);
 }
 
 }  // namespace feedline

@@ -13,7 +13,7 @@ namespace feedline {
 /// What a list's first rows show of one column.
 struct ColumnSurvey {
   std::string name;  ///< Empty without a header.
-  bool has_values = false;
+  bool is_used = false;  ///< It has a heading, or plain values.
   bool names_images = false;
 };
 

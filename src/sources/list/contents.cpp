@@ -7,16 +7,21 @@
 #include "sources/digest.h"
 #include "sources/file_names.h"
 #include "sources/list/line_reader.h"
+#include "sources/list/spelling.h"
 
 namespace feedline {
 namespace {
 
-void check_path(const ListRow& row) {
+void check_path(const ListRow& row, const ListInput& input) {
   if (row.path.empty()) refuse_line(row.line, "has a blank path");
   if (row.path.find('\0') != std::string_view::npos)
     refuse_line(row.line, "has a zero in its path");
   if (row.path.find("://") != std::string_view::npos) {
     refuse_line(row.line, concat("has the address ", quote(row.path), ". Only files are read."));
+  }
+  std::string storage;
+  if (!is_utf8(row.path) && !input.exists(std::string(input.to_path(row.path, storage)))) {
+    refuse_line(row.line, concat("has a path that is not UTF-8, and leads to no file. ", kNameEncoding));
   }
 }
 
@@ -61,7 +66,7 @@ bool ListContents::read(const ListInput& input, bool as_names) {
   TextMap<std::uint32_t> folders;
   std::string storage;
   while (const ListRow* row = rows->next()) {
-    check_path(*row);
+    check_path(*row, input);
     for (const std::string_view label : row->labels) {
       if (!labels.add(label, row->line)) return false;
     }

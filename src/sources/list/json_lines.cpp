@@ -135,7 +135,7 @@ std::vector<ColumnSurvey> survey(const ListInput& input) {
       if (entry.is_nested || entry.values == 0) continue;
       ColumnSurvey& column = columns[position];
       const std::string& value = record.values(entry).front();
-      column.has_values |= !value.empty();
+      column.is_used = true;
       column.names_images = column.names_images || (!entry.is_array && input.names_image(value));
       found_image |= column.names_images;
     }
@@ -152,7 +152,8 @@ class JsonLinesReader final : public RowReader {
       : lines_(input.bytes, input.options.encoding),
         columns_(survey(input)),
         chosen_(choose_columns(columns_, true, input.options)),
-        has_vectors_(input.options.labels.has_value()) {}
+        has_vectors_(input.options.labels.has_value()),
+ expects_no_label_(chosen_.labels.empty() && !input.options.labels) {}
 
   const ListRow* next() override {
     if (!read_record(lines_, record_)) return nullptr;
@@ -161,6 +162,11 @@ class JsonLinesReader final : public RowReader {
     if (path.is_array) refuse_line(row_.line, "has an array where a path should be");
     row_.path = record_.values(path).front();
 
+    for (const Record::Entry& entry : record_.entries()) {
+      if (expects_no_label_ && entry.key == "label") {
+        refuse_line(row_.line, "has a label, and the first lines have none. Pass label=[].");
+      }
+    }
     row_.labels.clear();
     for (const std::size_t column : chosen_.labels) {
       const Record::Entry& label = record_.at(columns_[column].name);
@@ -185,6 +191,7 @@ class JsonLinesReader final : public RowReader {
   std::vector<ColumnSurvey> columns_;
   ChosenColumns chosen_;
   bool has_vectors_;
+  bool expects_no_label_;
   std::optional<std::size_t> label_count_;
   ListRow row_;
 };

@@ -33,7 +33,7 @@ bool fits(std::int64_t value, DType dtype) {
 /// How programs write that a value is missing.
 bool is_gap(std::string_view cell) {
   constexpr auto kGaps = std::to_array<std::string_view>(
-      {"-", "--", "?", "\\n", "<na>", "n/a", "na", "nan", "none", "null"});
+      {"-", "--", "-inf", "?", "inf", "infinity", "\\n", "<na>", "n/a", "na", "nan", "none", "null"});
   const bool is_spreadsheet_error =
       cell.starts_with('#') && (cell.ends_with('!') || cell == "#N/A");
   return is_spreadsheet_error || std::count(kGaps.begin(), kGaps.end(), lower_case(cell)) > 0;
@@ -50,6 +50,13 @@ bool is_formatted_number(std::string_view cell) {
   const std::size_t unsigned_part = rest.starts_with('-') ? 1 : 0;
   return rest.find_first_of("0123456789") != std::string::npos &&
          rest.find_first_not_of("0123456789 ,.%$'()[]", unsigned_part) == std::string::npos;
+}
+
+/// As 1.200 is, where the decimal mark is the comma.
+bool may_be_thousands(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  const std::size_t point = cell.find('.');
+  return point >= 1 && point <= 3 && cell.size() == point + 4 && cell.front() != '0';
 }
 
 }  // namespace
@@ -96,7 +103,10 @@ bool LabelParser::add(std::string_view cell, std::int64_t line) {
 
 bool LabelParser::add_number(std::string_view cell, std::int64_t line) {
   std::optional<Number> number = parse_number(cell);
-  if (decimal_commas_ && cell.find('.') != std::string_view::npos) decimal_point_.note(cell, line);
+  if (decimal_commas_ && cell.find('.') != std::string_view::npos) {
+    decimal_point_.note(cell, line);
+    points_may_be_thousands_ &= may_be_thousands(cell);
+  }
   if (decimal_commas_ && !number) {
     std::string with_point(cell);
     std::replace(with_point.begin(), with_point.end(), ',', '.');
@@ -175,6 +185,12 @@ void LabelParser::add_name(std::string_view cell, std::int64_t line) {
 }
 
 Labels LabelParser::finish() && {
+  if (decimal_point_ && points_may_be_thousands_ && !options_->label_dtype) {
+    refuse_line(decimal_point_.line,
+                concat("has the label ", decimal_point_.text,
+                       ", which is ambiguous in a list with semicolons. Remove a point that marks "
+                       R"(thousands; for a decimal point, pass label_dtype="float32".)"));
+  }
   if (as_names_ && options_->classes.empty()) {
     if (!options_->labels_are_names) check_names();
     sort_names();

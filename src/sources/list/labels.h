@@ -59,6 +59,7 @@ class LabelParser {
   TextMap<std::int64_t> names_;
   Example decimal_comma_;
   Example decimal_point_;
+  bool points_may_be_thousands_ = true;
   // Among what is taken for names:
   Example number_;
   Example formatted_number_;

@@ -52,6 +52,8 @@ struct Head {
         path_bytes += std::ssize(rows[row][*anchor]);
       }
     }
+    has_heading = anchor && first_data > 0 && delimiter != CellReader::kSpaces &&
+                  is_path_heading(rows[first_data - 1][*anchor], input.options);
   }
 
   void find_anchor(const ListInput& input, std::size_t row) {
@@ -65,13 +67,15 @@ struct Head {
   }
 
   /// `3,a.jpg` ends like an image as a whole, too; the comma leaves a shorter path.
-  auto merit() const { return std::tuple(paths, -path_bytes); }
+  /// With no labels in the first rows, only the header shows the delimiter.
+  auto merit() const { return std::tuple(paths, -path_bytes, has_heading); }
 
   char delimiter;
   std::vector<Row> rows;
   std::exception_ptr fault;
   std::size_t first_data = 0;
   std::optional<std::size_t> anchor;  // A column of paths.
+  bool has_heading = false;
   std::int64_t paths = 0;
   std::int64_t path_bytes = 0;
 };
@@ -122,7 +126,7 @@ const Row* find_header(const Head& head, const ListInput& input) {
 std::vector<ColumnSurvey> survey(const Head& head, const Row* header, const ListInput& input) {
   std::vector<ColumnSurvey> columns;
   if (header != nullptr) {
-    for (const std::string& name : header->cells) columns.push_back({name});
+    for (const std::string& name : header->cells) columns.push_back({name, true});
   }
   for (const Row& row : std::span(head.rows).subspan(head.first_data)) {
     // Titles, comments and totals say nothing about the columns.
@@ -130,7 +134,7 @@ std::vector<ColumnSurvey> survey(const Head& head, const Row* header, const List
     const std::size_t width = header != nullptr ? *head.anchor + 1 : row.cells.size();
     columns.resize(std::max(columns.size(), width));
     for (std::size_t column = 0; column < columns.size(); ++column) {
-      columns[column].has_values |= !row[column].empty();
+      columns[column].is_used |= !row[column].empty();
       columns[column].names_images |= column == head.anchor || has_image_extension(row[column]);
     }
   }
