@@ -3,12 +3,15 @@
 #pragma once
 
 #include "feedline/ops/boxes.h"
+#include "feedline/ops/color.h"
 #include "feedline/ops/compose.h"
 #include "feedline/ops/decode.h"
 #include "feedline/ops/fill.h"
 #include "feedline/ops/geometry.h"
+#include "feedline/ops/mixing.h"
 #include "feedline/ops/normalize.h"
 #include "feedline/ops/padding.h"
+#include "feedline/ops/policies.h"
 #include "feedline/ops/random_resize.h"
 #include "feedline/ops/views.h"
 #include "feedline/ops/warps.h"
