@@ -1,0 +1,176 @@
+"""The drop-in."""
+
+import contextlib
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+import torch
+
+from feedline import _arguments as arguments
+from feedline import _core
+from feedline._errors import ConfigError
+from feedline.torch._engines import Engine, Engines
+from feedline.torch._iteration import Iteration
+from feedline.torch._native_engine import NativeEngine
+from feedline.torch._order import Order
+from feedline.torch._sampled import SampledOrder, samplers_in
+from feedline.torch._sharded import ShardedSampler
+from feedline.torch._streamed import StreamedOrder
+
+T_co = TypeVar("T_co", covariant=True)
+
+_STATE_VERSION = 1
+
+
+class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
+    """PyTorch's DataLoader, which runs the data sets and transforms that it knows natively.
+
+    Anything else runs on PyTorch's own workers. The data set is inspected anew for each epoch.
+
+    Args:
+        device: Where to deliver batches, named as for fl.Loader. By default they stay on the host.
+        distributed: Whether to share each epoch among the ranks, in place of a DistributedSampler.
+            A saved state then resumes at any world size.
+        seed: With `distributed`, keys the order and the augmentations. It must be the same on all
+            ranks. Otherwise `generator` or torch.manual_seed does that.
+        threads: Native decoding threads. By default, this rank's share of the cores.
+    """
+
+    # The arguments are spelt out and kept under their own names, since trainers rebuild a loader
+    # from its signature and its attributes.
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Iterable[Any] | None = None,
+        batch_sampler: Iterable[Any] | None = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[Any], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        multiprocessing_context: Any = None,
+        generator: Any = None,
+        *,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
+        pin_memory_device: str = "",
+        in_order: bool = True,
+        device: object = None,
+        distributed: bool = False,
+        seed: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.device = None if device is None else _resolve(device)
+        self.distributed = arguments.boolean("distributed", distributed)
+        self.seed = None if seed is None else arguments.integer("seed", seed, arguments.UINT64)
+        if threads is not None:
+            threads = arguments.integer("threads", threads, range(1, 4097))
+        self.threads = threads
+        if seed is not None and not distributed:
+            raise ConfigError("seed= goes with distributed=True. Without it, pass generator=.")
+        if distributed and _needs_sharding(dataset, sampler, batch_sampler):
+            rows = arguments.integer("batch_size", batch_size)
+            sampler = ShardedSampler(dataset, rows, bool(shuffle), self.seed or 0, drop_last)
+            shuffle = None
+        super().__init__(
+            *(dataset, batch_size, shuffle, sampler, batch_sampler, num_workers, collate_fn),
+            *(pin_memory, drop_last, timeout, worker_init_fn, multiprocessing_context, generator),
+            prefetch_factor=prefetch_factor,
+            persistent_workers=persistent_workers,
+            pin_memory_device=pin_memory_device,
+            in_order=in_order,
+        )
+        self._engines = Engines()
+        self._order = self._make_order()
+
+    def __iter__(self) -> Iterator[Any]:
+        return Iteration(self)
+
+    @property
+    def is_native(self) -> bool:
+        """Whether Feedline's threads would make all of the next epoch. explain() says why not."""
+        with self._next_engine() as engine:
+            return isinstance(engine, NativeEngine)
+
+    def explain(self) -> str:
+        """Which path the next epoch would take, and what keeps it from the native one."""
+        with self._next_engine() as engine:
+            return engine.explain() if isinstance(engine, NativeEngine) else engine.explain(self)
+
+    @property
+    def valid(self) -> Any:
+        """With distributed=True, a host tensor that is false for the latest batch's filling rows.
+
+        Ranks take equal steps, so an epoch's last one may repeat a few samples. Evaluation masks
+        them to count each sample once. Without distributed=True it is None.
+        """
+        return self._order.valid if isinstance(self._order, ShardedSampler) else None
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where the latest iteration stands, counting delivered batches only."""
+        return {"version": _STATE_VERSION, "order": self._order.kind, **self._order.save()}
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Makes the next iteration continue from there. An empty state changes nothing."""
+        if isinstance(state_dict, Mapping) and not state_dict:
+            return
+        if not isinstance(state_dict, Mapping) or "order" not in state_dict:
+            raise ConfigError("this is not a state that feedline.torch.DataLoader saved.")
+        if state_dict.get("version") != _STATE_VERSION:
+            raise ConfigError(
+                f"the state has version {state_dict.get('version')}, and this release of Feedline "
+                f"reads version {_STATE_VERSION}."
+            )
+        if state_dict["order"] != self._order.kind:
+            raise ConfigError(
+                f"the state is of a {state_dict['order']!r} order, and this loader's is "
+                f"{self._order.kind!r}. Make the loader as the one that saved it was made."
+            )
+        try:
+            self._order.restore(copy.deepcopy(dict(state_dict)))
+        except ConfigError:
+            raise
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise ConfigError(f"the state is damaged: {error!r}") from error
+
+    def _make_order(self) -> Order:
+        if isinstance(self.dataset, torch.utils.data.IterableDataset):
+            return StreamedOrder(self.dataset, self.generator, self.persistent_workers)
+        if isinstance(self.sampler, ShardedSampler) and self.sampler.was_made_for(self):
+            return self.sampler
+        sampler = self.sampler if self.batch_sampler is None else self.batch_sampler
+        return SampledOrder(sampler, self.generator, self.persistent_workers)
+
+    @contextlib.contextmanager
+    def _next_engine(self) -> Iterator[Engine]:
+        engine = self._engines.take(self)
+        try:
+            yield engine
+        finally:
+            self._engines.give_back(engine)
+
+
+def _resolve(device: object) -> Any:
+    uploader = _core.uploader(arguments.device_names(device), 1)
+    with contextlib.closing(uploader):
+        return torch.device(uploader.device())
+
+
+def _needs_sharding(dataset: Any, sampler: Any, batch_sampler: Any) -> bool:
+    if isinstance(dataset, torch.utils.data.IterableDataset):
+        raise ConfigError(
+            "distributed=True needs a data set with indices. An iterable one shares itself out "
+            "among the ranks: leave distributed out."
+        )
+    given = sampler if batch_sampler is None else batch_sampler
+    if given is None:
+        return True
+    if any(isinstance(each, ShardedSampler) for each in samplers_in(given)):
+        return False  # A trainer is rebuilding a loader of ours.
+    raise ConfigError(
+        "distributed=True decides the order, so it takes no sampler. Leave one of them out."
+    )

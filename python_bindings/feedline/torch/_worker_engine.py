@@ -1,0 +1,116 @@
+"""Makes batches with PyTorch's own loader, and sends them to the device."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from feedline import _core
+from feedline._parcel import Parcel
+from feedline._prefetch import prefetch
+from feedline.torch._head_start import with_head_start
+from feedline.torch._order import Epoch, Step
+from feedline.torch._stock import only_seeds
+from feedline.torch._streamed import StreamedEpoch
+
+_PASSED_ON = (
+    *("num_workers", "collate_fn", "timeout", "worker_init_fn", "multiprocessing_context"),
+    *("prefetch_factor", "persistent_workers", "pin_memory_device"),
+)
+
+
+class _Relay:
+    """An iterable that lasts, for iterators that come and go."""
+
+    def __init__(self) -> None:
+        self.open: Callable[[], Iterator[Any]] = lambda: iter(())
+
+    def __iter__(self) -> Iterator[Any]:
+        return self.open()
+
+
+class WorkerEngine:
+    """It serves one iteration at a time, and keeps persistent workers and the device's ring."""
+
+    def __init__(self, device: Any) -> None:
+        self.obstacle = ""
+        self.device = device
+        self._persistent: Any = None
+        self._indices = _Relay()
+        self._host_batches = _Relay()
+        self._prefetcher: Any = None
+        self._uploader: _core.Uploader | None = None
+
+    def explain(self, loader: Any) -> str:
+        notes: list[str] = []
+        _dataset_for(loader, None, notes)
+        where = f"{loader.num_workers} workers" if loader.num_workers else "loader, on your thread,"
+        lines = [f"Not native: {self.obstacle}.", f"PyTorch's {where} will make each batch."]
+        lines += [f"Each image there is {note}." for note in dict.fromkeys(notes)]
+        if self._uploads(loader):
+            how = "through fl.prefetch" if loader.num_workers else "as it is asked for"
+            lines.append(f"It goes to {self.device} {how}.")
+        return "\n".join(lines)
+
+    def run(self, loader: Any, epoch: Epoch, steps: Iterator[Step]) -> Iterator[Any]:
+        inner = self._persistent or self._make_inner(loader, epoch)
+        self._persistent = inner if loader.persistent_workers else None
+        skipped = epoch.skipped if isinstance(epoch, StreamedEpoch) else 0
+        relay = self._indices
+
+        def open_batches() -> Iterator[Any]:
+            indices = (step.indices for step in steps)
+            relay.open = lambda: indices
+            batches: Iterator[Any] = iter(inner)
+            next(itertools.islice(batches, skipped, skipped), None)
+            return batches
+
+        if not self._uploads(loader):
+            return open_batches()
+        if loader.num_workers:
+            return self._prefetch(open_batches)
+        # On another thread, the data set would race with the trainer for the global generators.
+        uploader = self._uploader = self._uploader or _core.uploader([str(self.device)], 1)
+        return map(lambda batch: Parcel(batch, uploader, "torch").open(), open_batches())  # noqa: C417
+
+    def stop(self) -> None:
+        """Dropping an iteration is what stops PyTorch's workers."""
+
+    def _uploads(self, loader: Any) -> bool:
+        return self.device is not None and not (loader.pin_memory and self.device.type == "cpu")
+
+    def _prefetch(self, open_batches: Callable[[], Iterator[Any]]) -> Iterator[Any]:
+        if self._prefetcher is None:
+            self._prefetcher = prefetch(self._host_batches, self.device, framework="torch")
+        self._host_batches.open = open_batches
+        return iter(self._prefetcher)
+
+    def _make_inner(self, loader: Any, epoch: Epoch) -> Any:
+        options = {name: getattr(loader, name) for name in _PASSED_ON}
+        if isinstance(epoch, StreamedEpoch):
+            options.update(batch_size=loader.batch_size, drop_last=loader.drop_last)
+        elif loader.batch_sampler is None:
+            options.update(batch_size=None, sampler=self._indices)
+        else:
+            options.update(batch_sampler=self._indices)
+        if not (loader.in_order or loader.distributed):  # Ranks must agree on their place.
+            options.update(in_order=False)
+        return torch.utils.data.DataLoader(
+            _dataset_for(loader, epoch.generator(), []),
+            pin_memory=loader.pin_memory and not self._uploads(loader),
+            generator=epoch.generator(),
+            **options,
+        )
+
+
+def may_change_dataset(loader: Any) -> bool:
+    """PyTorch calls worker_init_fn only in workers."""
+    function = loader.worker_init_fn
+    return bool(loader.num_workers) and function is not None and not only_seeds(function)
+
+
+def _dataset_for(loader: Any, generator: Any, notes: list[str]) -> Any:
+    if may_change_dataset(loader):
+        return loader.dataset
+    return with_head_start(loader.dataset, generator, notes)

@@ -1,0 +1,228 @@
+"""feedline.torch under the real torchrun, Lightning and Accelerate, and the examples."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+import ddp_job
+import feedline as fl
+from drop_in_support import (
+    DataLoader,
+    Image,
+    TorchLoader,
+    adopt,
+    assert_same,
+    augmented,
+    numbered_folder,
+    order_of,
+    torch,
+    torchvision,
+    v1,
+    without_pillow,
+)
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+# PyTorch's TCP store would listen on every interface, so ranks meet through files instead.
+LOOPBACK_ONLY = {"GLOO_SOCKET_IFNAME": "lo", "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
+
+
+@pytest.fixture
+def torchrun(run_program, tmp_path):
+    def run(ranks, *command):
+        flags = (
+            *(f"--nproc-per-node={ranks}", "--local-addr=127.0.0.1", "--rdzv-backend=c10d"),
+            *(f"--rdzv-endpoint={tmp_path}/rendezvous-{ranks}", "--rdzv-conf=store_type=file"),
+        )
+        env = {**LOOPBACK_ONLY, "CUDA_VISIBLE_DEVICES": ""}
+        return run_program(sys.executable, "-m", "torch.distributed.run", *flags, *command, env=env)
+
+    return run
+
+
+def test_a_job_killed_on_two_ranks_resumes_on_three(torchrun, photos, tmp_path, monkeypatch):
+    killed = torchrun(2, ddp_job.__file__, photos, tmp_path, 2)
+    assert "SIGKILL" in killed.stderr, killed.stderr
+    assert len(torch.load(tmp_path / "checkpoint.pt")["seen"]) == 2
+    resumed = torchrun(3, ddp_job.__file__, photos, tmp_path)
+    assert resumed.returncode == 0, resumed.stderr
+
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("WORLD_SIZE", "1")
+    loader = ddp_job.make_loader(photos, 1, shuffle=True)
+    unbroken = [batch for _ in range(ddp_job.EPOCHS) for batch in loader]
+    assert_same(torch.load(tmp_path / "checkpoint.pt")["seen"], unbroken)
+    assert torch.load(tmp_path / "counts.pt").tolist() == [1] * 23, "the evaluation that followed"
+
+
+@pytest.fixture(scope="module")
+def colours(tmp_path_factory):
+    """A folder that any model learns in a few steps."""
+    root = tmp_path_factory.mktemp("colours")
+    for colour in ("red", "green", "blue"):
+        (root / colour).mkdir()
+        for side in range(20, 36):
+            Image.new("RGB", (side, side), colour).save(root / colour / f"{side}.jpg")
+    return root
+
+
+@pytest.fixture
+def run_example(monkeypatch, tmp_path, capsys):
+    """Runs one in this process, where Pillow opens nothing, and gives the lines that it printed."""
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        torch.manual_seed(0)
+        with without_pillow():
+            runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out.splitlines()
+
+    return run
+
+
+def assert_has_learnt(line, start):
+    assert line.startswith(start)
+    assert float(line.split()[-1]) < 0.6, "chance is 1.1"
+
+
+def test_the_lightning_example(run_example, colours, no_gpu):
+    pytest.importorskip("lightning")
+    assert_has_learnt(run_example("lightning_trainer.py", colours)[-1], "step 12:")
+
+
+def test_the_accelerate_example(run_example, colours):
+    pytest.importorskip("accelerate")
+    assert_has_learnt(run_example("accelerate_trainer.py", colours)[-1], "epoch 1:")
+
+
+def test_the_jax_example(run_example, colours):
+    pytest.importorskip("jax")
+    assert_has_learnt(run_example("jax_trainer.py", colours, "cpu")[-1], "epoch 4:")
+
+
+def test_the_ddp_example_resumes(run_example, colours, tmp_path, monkeypatch, no_gpu):
+    for name, value in {**LOOPBACK_ONLY, "RANK": "0", "WORLD_SIZE": "1"}.items():
+        monkeypatch.setenv(name, value)
+    for epochs, printed in ((1, {"epoch 0"}), (3, {"epoch 1", "epoch 2"})):
+        flags = (f"--epochs={epochs}", f"--init-method=file://{tmp_path}/group-{epochs}")
+        lines = run_example("ddp_trainer.py", colours, tmp_path / "checkpoint.pt", *flags)
+        assert {line.partition(":")[0] for line in lines} == printed
+    assert_has_learnt(lines[-1], "epoch 2:")
+
+
+@pytest.fixture
+def fit(tmp_path):
+    """Trains for two epochs with a checkpoint after each step, and gives the batches it saw."""
+    lightning = pytest.importorskip("lightning")
+    checkpoints = lightning.pytorch.callbacks.ModelCheckpoint
+
+    class Recorder(lightning.LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.layer, self.seen = torch.nn.Conv2d(3, 1, 16), []
+
+        def training_step(self, batch):
+            self.seen.append(batch)
+            return self.layer(batch[0]).mean()
+
+        def configure_optimizers(self):
+            return torch.optim.SGD(self.parameters())
+
+    def run(loader, checkpoint=None):
+        saving = [
+            checkpoints(tmp_path, "{step}", every_n_train_steps=1, save_top_k=-1),
+            checkpoints(tmp_path, "{epoch}", save_top_k=-1),
+        ]
+        trainer = lightning.Trainer(
+            accelerator="cpu",
+            max_epochs=2,
+            callbacks=[] if checkpoint else saving,
+            enable_checkpointing=not checkpoint,
+            **dict.fromkeys(("logger", "enable_progress_bar", "enable_model_summary"), False),
+        )
+        model = Recorder()
+        with without_pillow():
+            trainer.fit(model, loader, ckpt_path=checkpoint and tmp_path / f"{checkpoint}.ckpt")
+        return model.seen
+
+    return run
+
+
+@pytest.mark.parametrize("order", ["generator", "sampler", "distributed"])
+def test_a_lightning_checkpoint_resumes_exactly(fit, photos, order, monkeypatch):
+    monkeypatch.setattr("feedline._core.launcher_ranks", lambda: (0, 1))
+    dataset = numbered_folder(photos, augmented())
+
+    def make():
+        options = {
+            "generator": {"shuffle": True},
+            "sampler": {"sampler": torch.utils.data.DistributedSampler(dataset, 1, 0)},
+            "distributed": {"shuffle": True, "distributed": True},
+        }
+        return DataLoader(dataset, 6, num_workers=2, generator=torch.Generator(), **options[order])
+
+    unbroken = fit(make())
+    assert len(unbroken) == 8
+    for checkpoint, done in (("step=2", 2), ("step=4", 4), ("epoch=0", 4), ("step=5", 5)):
+        assert_same(fit(make(), checkpoint), unbroken[done:])
+
+
+def test_lightning_rebuilds_it_with_its_own_sampler(photos):
+    """This is what it does to each loader when it has several devices."""
+    rebuild = pytest.importorskip("lightning.pytorch.utilities.data")._update_dataloader
+    dataset = numbered_folder(photos, augmented())
+    sampler = torch.utils.data.DistributedSampler(dataset, 2, 1)
+    loader = rebuild(DataLoader(dataset, 12, shuffle=True, threads=1, device="cpu"), sampler)
+    assert (loader.threads, loader.device.type) == (1, "cpu")
+    with without_pillow():
+        assert order_of(loader) == [list(sampler)]
+
+
+def test_accelerate_shares_out_native_batches_and_resumes_them(photos):
+    prepare = pytest.importorskip("accelerate.data_loader").prepare_data_loader
+    pytest.importorskip("accelerate").PartialState(cpu=True)
+    dataset = numbered_folder(photos, augmented())
+
+    def prepared(kind, rank):
+        torch.manual_seed(0)
+        return prepare(kind(dataset, 4, shuffle=True), num_processes=2, process_index=rank)
+
+    for rank in range(2):
+        loader = adopt(prepared(DataLoader, rank))
+        with without_pillow():
+            batches, states = zip(*[(batch, loader.state_dict()) for batch in loader], strict=True)
+        assert order_of(batches) == order_of(prepared(TorchLoader, rank))
+        resumed = adopt(prepared(DataLoader, rank))
+        resumed.load_state_dict(states[0])
+        assert_same(tuple(resumed), batches[1:])
+    with pytest.raises(fl.ConfigError, match="prepare"):
+        adopt(TorchLoader(dataset))
+    with pytest.raises(fl.ConfigError, match="distributed=True"):
+        adopt(prepare(DataLoader(dataset, distributed=True), num_processes=2, process_index=0))
+
+
+def test_a_pretrained_resnet_gives_the_same_classes(public_data, monkeypatch, record_property):
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    timm = pytest.importorskip("timm")
+    try:
+        model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
+    except OSError as error:
+        pytest.skip(f"the weights of timm/resnet18.a1_in1k are out of reach: {error}")
+    config = model.pretrained_cfg
+    steps = [v1.Resize(235, v1.InterpolationMode.BICUBIC), v1.CenterCrop(224), v1.ToTensor()]
+    transform = v1.Compose([*steps, v1.Normalize(config["mean"], config["std"])])
+    dataset = torchvision.datasets.ImageFolder(public_data / "imagenet-sample", transform)
+
+    @torch.inference_mode()
+    def classes(loader):
+        return torch.cat([model(images).argmax(1) for images, _ in loader])
+
+    with without_pillow():
+        ours = classes(DataLoader(dataset, 20))
+    theirs = classes(TorchLoader(dataset, 20))
+    record_property("agreeing", f"{int((ours == theirs).sum())} of {len(ours)}")
+    assert len(theirs.unique()) > 20, "a model that always says the same would agree too"
+    assert (ours == theirs).float().mean() >= 0.99

@@ -1,0 +1,254 @@
+"""feedline.torch's saved state, and distributed=True, with the ranks played by one process."""
+
+import itertools
+import json
+import random
+
+import pytest
+
+import feedline as fl
+from drop_in_support import (
+    DataLoader,
+    Numbers,
+    assert_same,
+    augmented,
+    numbered_folder,
+    order_of,
+    torch,
+)
+
+data = torch.utils.data
+
+
+@pytest.fixture
+def dataset(photos):
+    return numbered_folder(photos, augmented())
+
+
+def run_and_save(loader):
+    """An epoch's batches, and the state after each, having been through JSON."""
+    pairs = [(batch, json.loads(json.dumps(loader.state_dict()))) for batch in loader]
+    return [batch for batch, _ in pairs], [state for _, state in pairs]
+
+
+def restored(loader, state):
+    loader.load_state_dict(state)
+    return loader
+
+
+class Countdown:
+    """Keeps its own place, as torchdata asks, and cannot be replayed."""
+
+    def __init__(self):
+        self.left = []
+
+    def __iter__(self):
+        self.left = self.left or random.sample(range(23), 23)
+        while self.left:
+            yield self.left.pop()
+
+    def state_dict(self):
+        return {"left": self.left}
+
+    def load_state_dict(self, state):
+        self.left = list(state["left"])
+
+
+ORDERS = {
+    "shuffled": lambda: {"shuffle": True},
+    "with workers": lambda: {"shuffle": True, "num_workers": 1, "persistent_workers": True},
+    "generator": lambda: {"shuffle": True, "generator": torch.Generator()},
+    "distributed sampler": lambda: {"sampler": data.DistributedSampler(range(23), 2, 1)},
+    "stateful sampler": lambda: {"sampler": Countdown()},
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_resuming_at_every_step_gives_the_same_pixels(dataset, order):
+    loader = DataLoader(dataset, 5, **ORDERS[order]())
+    list(loader)
+    getattr(loader.sampler, "set_epoch", int)(4)
+    batches, states = run_and_save(loader)
+    for done, state in enumerate(states[:-1], 1):
+        resumed = restored(DataLoader(dataset, 5, **ORDERS[order]()), state)
+        iter(resumed)
+        assert resumed.state_dict() == state
+        before = torch.get_rng_state()
+        rest, later_states = run_and_save(resumed)
+        assert_same(rest, batches[done:])
+        assert later_states[-1] == states[-1]
+        assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_with_a_generator_later_epochs_are_the_same_too(dataset):
+    def make():
+        return DataLoader(dataset, 5, shuffle=True, generator=torch.Generator())
+
+    loader = make()
+    fresh = loader.state_dict()
+    first, states = run_and_save(loader)
+    finished, second = loader.state_dict(), list(loader)
+    assert_same(list(restored(make(), fresh)), first)
+    assert_same(list(restored(make(), states[-1])), second)
+    assert_same(list(restored(make(), finished)), second)
+    midway = restored(make(), states[1])
+    assert_same([*midway, *midway], first[2:] + second)
+
+
+def test_set_epoch_decides_between_the_saved_epoch_and_another(dataset):
+    sampler = data.DistributedSampler(dataset, 2, 0)
+    loader = DataLoader(dataset, 4, sampler=sampler)
+    _, states = run_and_save(loader)
+    for state, epoch, count in ((0, 0, 2), (0, 1, 3), (-1, 0, 0), (-1, 1, 3)):
+        loader.load_state_dict(states[state])
+        sampler.set_epoch(epoch)
+        assert len(list(loader)) == count
+
+
+@pytest.mark.parametrize("options", [{}, {"num_workers": 2}, {"num_workers": 1, "device": "cpu"}])
+def test_any_data_set_resumes_its_order(options):
+    batches, states = run_and_save(DataLoader(Numbers(), 5, shuffle=True, **options))
+    resumed = restored(DataLoader(Numbers(), 5, shuffle=True, **options), states[1])
+    assert order_of(resumed) == order_of(batches[2:])
+
+
+class Unrepeatable:
+    def __iter__(self):
+        return iter(random.sample(range(23), 23))
+
+
+def test_a_resume_that_cannot_be_exact_says_so(dataset):
+    _, states = run_and_save(DataLoader(dataset, 10, sampler=Unrepeatable()))
+    with pytest.warns(fl.FeedlineWarning, match="did not repeat the order"):
+        list(restored(DataLoader(dataset, 10, sampler=Unrepeatable()), states[0]))
+    _, states = run_and_save(DataLoader(dataset, 10))
+    with pytest.warns(fl.FeedlineWarning, match="starts from its beginning"):
+        assert len(list(restored(DataLoader(dataset, 5), states[0]))) == 5
+
+
+class Stream(data.IterableDataset):
+    def __len__(self):
+        return 9
+
+    def __iter__(self):
+        return ((torch.rand(1), index) for index in range(9))
+
+
+class StatefulStream(data.IterableDataset):
+    place = 0
+
+    def __iter__(self):
+        while self.place < 9:
+            self.place += 1
+            yield 0, self.place
+
+    def state_dict(self):
+        return {"place": self.place}
+
+    def load_state_dict(self, state):
+        self.place = state["place"]
+
+
+def test_streams():
+    batches, states = run_and_save(DataLoader(StatefulStream(), 2))
+    assert_same(list(restored(DataLoader(StatefulStream(), 2), states[1])), batches[2:])
+    batches, states = run_and_save(DataLoader(Stream(), 2, num_workers=1))
+    with pytest.warns(fl.FeedlineWarning, match="dropping 2 batches"):
+        rest = list(restored(DataLoader(Stream(), 2, num_workers=1), states[1]))
+    assert_same(rest, batches[2:])
+    assert order_of(restored(DataLoader(Stream(), 2), states[-1])) == order_of(batches)
+    with pytest.raises(fl.ConfigError, match="iterable"):
+        DataLoader(Stream(), distributed=True)
+
+
+@pytest.fixture
+def as_rank(monkeypatch):
+    def become(rank, world, variables=("RANK", "WORLD_SIZE")):
+        for name, value in zip(variables, (rank, world), strict=True):
+            monkeypatch.setenv(name, str(value))
+
+    become(0, 1)
+    return become
+
+
+def global_batches(as_rank, dataset, world, state=None, **options):
+    """The valid rows of each step of all ranks, and rank 0's state after each."""
+    ranks = []
+    for rank in range(world):
+        as_rank(rank, world)
+        loader = DataLoader(dataset, 6 // world, True, distributed=True, seed=3, **options)
+        loader.load_state_dict(state or {})
+        announced, steps = list(loader.sampler), []
+        for images, labels in loader:
+            steps.append((images[loader.valid], labels[loader.valid], loader.state_dict()))
+            assert labels.tolist() == [announced.pop(0) for _ in labels]
+        assert state or len(steps) == len(loader)
+        ranks.append(steps)
+    batches, states = [], []
+    for step in zip(*ranks, strict=True):
+        images, labels, saved = zip(*step, strict=True)
+        assert all(each == saved[0] for each in saved)
+        batches.append([torch.cat(images), torch.cat(labels)])
+        states.append(saved[0])
+    return batches, states
+
+
+@pytest.mark.parametrize("drop_last", [False, True])
+def test_any_world_size_resumes_any_other(as_rank, dataset, drop_last):
+    batches, states = global_batches(as_rank, dataset, 1, drop_last=drop_last)
+    seen = [*itertools.chain(*order_of(batches))]
+    assert len(seen) == len(set(seen)) == (18 if drop_last else 23)
+    for world in (2, 3, 6):
+        assert_same(global_batches(as_rank, dataset, world, drop_last=drop_last)[0], batches)
+        rest, _ = global_batches(as_rank, dataset, world, states[1], drop_last=drop_last)
+        assert_same(rest, batches[2:])
+
+
+def test_distributed_on_pytorchs_workers(as_rank, dataset):
+    native, states = global_batches(as_rank, dataset, 1)
+    rest, _ = global_batches(as_rank, Numbers(), 2, states[0], num_workers=1)
+    assert order_of(rest) == order_of(native[1:])
+
+
+def test_fewer_samples_than_ranks(as_rank, dataset):
+    batches, _ = global_batches(as_rank, data.Subset(dataset, [4, 9]), 6)
+    assert sorted(*order_of(batches)) == [4, 9]
+
+
+def test_distributed_epochs_count_on_unless_they_are_pinned(as_rank, dataset):
+    loader = DataLoader(dataset, 6, shuffle=True, distributed=True)
+    (first, states), second = run_and_save(loader), list(loader)
+    assert order_of(first) != order_of(second)
+    loader.sampler.set_epoch(0)
+    assert_same(list(loader), first)
+    assert_same(list(restored(loader, states[-1])), second)
+    for state, epoch, expected in ((0, 0, first[1:]), (-1, 0, []), (0, 1, second)):
+        restored(loader, states[state]).sampler.set_epoch(epoch)
+        assert_same(list(loader), expected)
+
+
+def test_the_ranks_come_from_slurm_too_or_else_it_warns(as_rank, dataset, monkeypatch):
+    loader = DataLoader(dataset, 1, distributed=True)
+    monkeypatch.delenv("RANK")
+    monkeypatch.delenv("WORLD_SIZE")
+    with pytest.warns(fl.FeedlineWarning, match="rank 0 of 1"):
+        assert len(list(loader)) == 23
+    as_rank(7, 8, ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"))
+    assert order_of(loader) == [[7], [15], [0]]
+
+
+def test_a_state_that_does_not_fit_is_refused(dataset):
+    loader = DataLoader(dataset, 5, distributed=True)
+    state = loader.state_dict()
+    for wrong, complaint in (
+        ({**state, "seed": "1"}, "seed=1"),
+        ({**state, "samples": 9}, "samples=9"),
+        ({**state, "version": 2}, "version 2"),
+        ({**state, "cursor": -1}, "damaged"),
+        (DataLoader(dataset).state_dict(), "'sampler' order"),
+        ({"_num_yielded": 3}, "not a state"),
+        (None, "not a state"),
+    ):
+        with pytest.raises(fl.ConfigError, match=complaint):
+            loader.load_state_dict(wrong)
+    assert loader.state_dict() == state
