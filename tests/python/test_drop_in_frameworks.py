@@ -1,5 +1,6 @@
 """feedline.torch under the real torchrun, Lightning and Accelerate, and the examples."""
 
+import contextlib
 import runpy
 import sys
 from pathlib import Path
@@ -69,14 +70,14 @@ def colours(tmp_path_factory):
 
 @pytest.fixture
 def run_example(monkeypatch, tmp_path, capsys):
-    """Runs one in this process, where Pillow opens nothing, and gives the lines that it printed."""
-    monkeypatch.syspath_prepend(EXAMPLES)
+    """Runs one in this process, by default without Pillow, and gives the lines it printed."""
     monkeypatch.chdir(tmp_path)
 
-    def run(name, *arguments):
+    def run(name, *arguments, pillow=False):
+        monkeypatch.syspath_prepend((EXAMPLES / name).parent)
         monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
         torch.manual_seed(0)
-        with without_pillow():
+        with contextlib.nullcontext() if pillow else without_pillow():
             runpy.run_path(str(EXAMPLES / name), run_name="__main__")
         return capsys.readouterr().out.splitlines()
 
@@ -226,3 +227,12 @@ def test_a_pretrained_resnet_gives_the_same_classes(public_data, monkeypatch, re
     record_property("agreeing", f"{int((ours == theirs).sum())} of {len(ours)}")
     assert len(theirs.unique()) > 20, "a model that always says the same would agree too"
     assert (ours == theirs).float().mean() >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("script", "flags", "rows"),
+    [("drop_in.py", "--quick", 7), ("accuracy.py", "--classes 2 --seeds 1 --epochs 1", 2)],
+)
+def test_the_benchmarks_run(run_example, photos, monkeypatch, script, flags, rows):
+    monkeypatch.setenv("FEEDLINE_CACHE_DIR", "")  # They change it, and this puts it back.
+    assert len(run_example(f"../bench/{script}", photos, *flags.split(), pillow=True)) == rows

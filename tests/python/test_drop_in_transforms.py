@@ -102,12 +102,16 @@ def test_each_transform_becomes_the_op_of_its_name(version):
         lambda: [v2.ToImage(), v2.ToDtype(torch.float32, True), v2.Normalize(MEAN, STD)],
         lambda: [v2.ToImage(), v2.ToDtype(torch.bfloat16, True), v2.ToPureTensor()],
         lambda: [v2.Grayscale(), v2.RGB(), v1.ToTensor(), v2.ToDtype(torch.float16)],
-        lambda: [torchvision.models.ResNet18_Weights.DEFAULT.transforms(crop_size=9, resize_size=9)],
+        lambda: [
+            torchvision.models.ResNet18_Weights.DEFAULT.transforms(crop_size=9, resize_size=9)
+        ],
     ],
 )
 def test_ways_of_making_tensors(folder, make):
     dataset = folder(v1.CenterCrop(SIZE), *make())
-    assert_as_torch(dataset, native=True, atol=7 * LEVEL if dataset[0][0].is_floating_point() else 2)
+    assert_as_torch(
+        dataset, native=True, atol=7 * LEVEL if dataset[0][0].is_floating_point() else 2
+    )
 
 
 @either_version

@@ -140,7 +140,9 @@ class NativeBatches:
             torch.default_generator.manual_seed(int(np.ravel(step.key)[0]))
             batch = torch.utils.data.default_collate([self._dataset[i] for i in step.indices])
         settings = self._engine.settings
-        return [each.pin_memory() if settings.pinned else each.to(settings.device) for each in batch]
+        return [
+            each.pin_memory() if settings.pinned else each.to(settings.device) for each in batch
+        ]
 
 
 class TimeoutWaitingError(RuntimeError):

@@ -102,4 +102,6 @@ def save_generator(generator: Any) -> str:
 
 
 def restore_generator(generator: Any, text: str) -> Any:
-    return generator.set_state(torch.frombuffer(bytearray(base64.b64decode(text)), dtype=torch.uint8))
+    return generator.set_state(
+        torch.frombuffer(bytearray(base64.b64decode(text)), dtype=torch.uint8)
+    )

@@ -72,8 +72,7 @@ def only_seeds(function: object) -> bool:
 
 
 _SEEDING_NAMES = frozenset(
-    "torch cuda utils data get_worker_info id num_workers initial_seed manual_seed manual_seed_all "
-    "numpy random seed get_state int".split()
+    ["torch", "cuda", "utils", "data", "get_worker_info", "id", "num_workers", "initial_seed", "manual_seed", "manual_seed_all", "numpy", "random", "seed", "get_state", "int"]
 )
 
 

@@ -92,9 +92,7 @@ def _extend(head: Head, transform: Any) -> Head:
 
 
 def _with_op(head: Head, name: str, transform: Any) -> Head:
-    if head.is_float and (
-        head.erasings or name not in (_FLIPS if head.normalization else _LINEAR)
-    ):
+    if head.is_float and (head.erasings or name not in (_FLIPS if head.normalization else _LINEAR)):
         raise UnrecognisedError("it runs natively only before the image becomes floats")
     op = translate(transform, head.dtype)
     channels = transform.num_output_channels if name == "Grayscale" else head.channels
@@ -183,7 +181,9 @@ def _rgb(head: Head, _: Any) -> Head:
 def _classification_preset(head: Head, preset: Any) -> Head:
     """What ``weights.transforms()`` returns for torchvision's classifiers."""
     v1 = sys.modules["torchvision.transforms"]
-    head = _extend(head, v1.Resize(preset.resize_size, preset.interpolation, None, preset.antialias))
+    head = _extend(
+        head, v1.Resize(preset.resize_size, preset.interpolation, None, preset.antialias)
+    )
     head = _extend(head, v1.CenterCrop(preset.crop_size))
     head = dataclasses.replace(head, dtype=head.dtype or torch.uint8)
     return _normalize(_as_dtype(head, torch.float32, scale=True), preset)
