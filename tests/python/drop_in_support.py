@@ -57,7 +57,7 @@ def order_of(batches):
 
 
 def assert_same(ours, theirs, atol=0.0):
-    """The same containers, types, dtypes and shapes, and values within `atol` if they are pixels."""
+    """The same containers, types, dtypes and shapes, and values, pixels within `atol`."""
     assert type(ours) is type(theirs)
     if isinstance(ours, dict):
         assert_same(list(ours.items()), list(theirs.items()), atol)

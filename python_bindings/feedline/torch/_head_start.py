@@ -6,6 +6,7 @@ its images may differ in size, and no pixels cross between processes before the 
 
 import contextlib
 import copy
+import dataclasses
 import importlib
 from typing import Any
 
@@ -46,8 +47,10 @@ class _HeadStart:
         self._head, self._rest, _ = split(images.dataset.transform, images.channels)
         if self._head == Head(images.channels):
             raise UnrecognisedError("Pillow alone decodes as fast, and keeps the file's metadata")
-        layout = "NHWC" if self._head.dtype is None else "NCHW"
-        self._transform = fl.Transform(self._head.ops(), layout=layout)
+        head = self._head
+        if head.dtype == torch.bfloat16:  # NumPy has none.
+            head = dataclasses.replace(head, dtype=torch.float32)
+        self._transform = fl.Transform(head.ops(), layout="NHWC" if head.dtype is None else "NCHW")
 
     def describe(self) -> str:
         native = ", ".join(map(repr, self._head.ops()))
@@ -74,10 +77,7 @@ class _HeadStart:
         if self._head.dtype is None:
             pillow = importlib.import_module("PIL.Image")
             return pillow.fromarray(pixels[..., 0] if self._head.channels == 1 else pixels)
-        if self._head.dtype == torch.bfloat16:  # PyTorch takes none from NumPy.
-            tensor = torch.from_numpy(pixels.view("int16")).view(torch.bfloat16)
-        else:
-            tensor = torch.from_numpy(pixels)
+        tensor = torch.from_numpy(pixels).to(self._head.dtype)
         if self._head.is_tv_image:
             return importlib.import_module("torchvision.tv_tensors").Image(tensor)
         return tensor

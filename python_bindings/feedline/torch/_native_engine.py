@@ -33,7 +33,7 @@ class Settings(NamedTuple):
 
 
 def _allocate_pinned(size: int) -> Any:
-    """PyTorch's allocator holds a block back until the user's non_blocking copies of it are done."""
+    """PyTorch's allocator holds a block back until the user's non_blocking copies are done."""
     return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
 
 

@@ -71,9 +71,10 @@ def only_seeds(function: object) -> bool:
     )
 
 
-_SEEDING_NAMES = frozenset(
-    ["torch", "cuda", "utils", "data", "get_worker_info", "id", "num_workers", "initial_seed", "manual_seed", "manual_seed_all", "numpy", "random", "seed", "get_state", "int"]
-)
+_SEEDING_NAMES = {
+    *("torch", "cuda", "utils", "data", "get_worker_info", "id", "num_workers", "int"),
+    *("initial_seed", "manual_seed", "manual_seed_all", "numpy", "random", "seed", "get_state"),
+}
 
 
 def _is_harmless_value(value: object) -> bool:
