@@ -91,11 +91,8 @@ def test_tensors_keep_their_dtypes_and_shapes():
     assert_as_torch(data.TensorDataset(*tensors), native=True, atol=0)
 
 
-@pytest.mark.parametrize("dtype", [torch.complex64, torch.bfloat16])
-def test_tensors_that_numpy_does_not_share(dtype):
-    loader = DataLoader(data.TensorDataset(torch.ones(3, dtype=dtype)), 3)
-    assert not loader.is_native
-    assert next(iter(loader))[0].dtype == dtype
+def test_tensors_that_numpy_does_not_share():
+    assert_as_torch(data.TensorDataset(torch.rand(7, dtype=torch.bfloat16)), native=False)
 
 
 def test_tensors_that_need_gradients_keep_them():

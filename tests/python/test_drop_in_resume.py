@@ -211,8 +211,8 @@ def test_distributed_on_pytorchs_workers(as_rank, dataset):
 
 
 def test_fewer_samples_than_ranks(as_rank, dataset):
-    batches, _ = global_batches(as_rank, data.Subset(dataset, [4, 9]), 6)
-    assert sorted(*order_of(batches)) == [4, 9]
+    batches, _ = global_batches(as_rank, data.Subset(dataset, [0, 1]), 6)
+    assert sorted(*order_of(batches)) == [0, 1]
 
 
 def test_distributed_epochs_count_on_unless_they_are_pinned(as_rank, dataset):

@@ -75,7 +75,7 @@ REQUIRED = {
     **dict.fromkeys(("GaussianBlur", "RandomAdjustSharpness", "RandomPosterize"), (3,)),
     "RandomResize": (9, 12),
     "ScaleJitter": ((9, 12),),
-    "ColorJitter": (0.4, 0.3, 0.2, 0.1),
+    "ColorJitter": ((0.5, 1.5), (0.7, 1.1), (1, 2), (-0.1, 0.2)),
 }
 
 

@@ -111,7 +111,7 @@ class _SampledEpoch(Epoch):
     def __init__(self, order: SampledOrder, workers: int) -> None:
         self._order = order
         self._workers = workers
-        self._batches: Iterator[Any] | None = None
+        self._batches: Any = None  # The sampler's iterator, once it is open.
         self._worker_generator = None
         self._yielded = 0
         self._finished = False
@@ -181,7 +181,7 @@ class _SampledEpoch(Epoch):
 
     def _steps(self, first: int) -> Iterator[Step]:
         stateful = self._order.stateful_samplers()
-        for number, indices in enumerate(self._batches or (), first):
+        for number, indices in enumerate(self._batches, first):
             states = [copy.deepcopy(sampler.state_dict()) for sampler in stateful]
             self._marks_ahead.append(_Mark(_checksum(indices), states))
             yield Step(indices, mix(self._key, number))
@@ -222,7 +222,7 @@ class _SampledEpoch(Epoch):
                 restore_generator(each, text)
             skipped = 0 if self._restore_samplers(saved) else self._yielded
             self._open()
-            batches = self._batches or iter(())
+            batches = self._batches
             last = collections.deque(map(_checksum, itertools.islice(batches, skipped)), maxlen=1)
             # A sampler shuffles on its first draw, which must therefore come before we leave.
             self._batches = itertools.chain(list(itertools.islice(batches, 1)), batches)

@@ -54,7 +54,7 @@ class WorkerEngine:
         return "\n".join(lines)
 
     def run(self, loader: Any, epoch: Epoch, steps: Iterator[Step]) -> Iterator[Any]:
-        inner = self._persistent or self._make_inner(loader, epoch)
+        inner = self._make_inner(loader, epoch) if self._persistent is None else self._persistent
         self._persistent = inner if loader.persistent_workers else None
         skipped = epoch.skipped if isinstance(epoch, StreamedEpoch) else 0
         relay = self._indices
