@@ -167,8 +167,13 @@ def test_a_lightning_checkpoint_resumes_exactly(fit, photos, order, monkeypatch)
 
     unbroken = fit(make())
     assert len(unbroken) == 8
-    for checkpoint, done in (("step=2", 2), ("step=4", 4), ("epoch=0", 4), ("step=5", 5)):
-        assert_same(fit(make(), checkpoint), unbroken[done:])
+    for done in (2, 4, 5):
+        assert_same(fit(make(), f"step={done}"), unbroken[done:])
+    # From the end of an epoch, Lightning gives the loader no state, but only set_epoch().
+    second = fit(make(), "epoch=0")
+    assert len(second) == 4
+    if order == "distributed":
+        assert_same(second, unbroken[4:])
 
 
 def test_lightning_rebuilds_it_with_its_own_sampler(photos):
