@@ -21,6 +21,7 @@ from drop_in_support import (
     torch,
     torchvision,
     v1,
+    without_pillow,
 )
 
 data, datasets = torch.utils.data, torchvision.datasets
@@ -254,6 +255,29 @@ def test_a_file_that_only_pillow_reads(damaged, monkeypatch):
         ours = list(DataLoader(damaged, 2))
     assert_same(ours, list(TorchLoader(damaged, 2)), 2 * LEVEL)
     assert_as_torch(damaged, native=False, collate_fn=list)
+
+
+def test_a_time_out_loses_no_batch(folder, monkeypatch):
+    batches = iter(DataLoader(folder, 23, num_workers=1, timeout=300))
+    with monkeypatch.context() as patch:
+        patch.setattr("feedline._feed.Feed.wait", lambda *_: False)
+        with pytest.raises(RuntimeError, match="timed out after 300 seconds"):
+            next(batches)
+    assert len(list(batches)) == 1
+
+
+def test_a_child_forked_in_mid_epoch_still_loads(folder):
+    loader = DataLoader(folder, 5)
+    running = iter(loader)
+    expected = [next(running)]
+
+    def report(_):
+        with without_pillow():
+            return loader.is_native, list(loader)
+
+    [(is_native, batches)] = TorchLoader([0], num_workers=1, collate_fn=report)
+    assert not is_native
+    assert_same(batches, [*expected, *running])
 
 
 def test_pinned_batches_are_pytorchs_own_memory(folder, monkeypatch):

@@ -252,3 +252,8 @@ def test_a_state_that_does_not_fit_is_refused(dataset):
         with pytest.raises(fl.ConfigError, match=complaint):
             loader.load_state_dict(wrong)
     assert loader.state_dict() == state
+    for kind in (dataset, Stream()):
+        _, (state, *_) = run_and_save(DataLoader(kind, 5))
+        state.popitem()
+        with pytest.raises(fl.ConfigError, match="damaged"):
+            DataLoader(kind, 5).load_state_dict(state)

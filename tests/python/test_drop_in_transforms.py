@@ -1,5 +1,7 @@
 """Which transforms feedline.torch runs natively, and that the rest get what they would have got."""
 
+import pickle
+
 import pytest
 
 import feedline as fl
@@ -16,6 +18,7 @@ from drop_in_support import (
     v2,
     without_pillow,
 )
+from feedline.torch._head_start import with_head_start
 from feedline.torch._transforms import split
 from feedline.torch._translation import TRANSLATED
 
@@ -209,6 +212,14 @@ def test_an_unknown_transform_gets_what_it_would_have_got(folder, head):
     with without_pillow():
         ours = list(DataLoader(dataset, 4))
     assert_same(ours, list(TorchLoader(dataset, 4)))
+
+
+def test_the_head_pickles_for_spawned_workers(folder):
+    dataset = folder(v1.Resize(20), describe)
+    started = pickle.loads(pickle.dumps(with_head_start(dataset, torch.Generator(), [])))
+    with without_pillow():
+        item = started[1]
+    assert item == dataset[1]
 
 
 def test_explain_names_the_obstacle_and_both_parts(folder):

@@ -115,6 +115,6 @@ def _labels(targets: Any, count: int) -> NDArray[np.int64]:
         labels = np.asarray(targets).copy()
     except (TypeError, ValueError, RuntimeError):
         labels = None
-    if labels is None or (labels.dtype, labels.shape) != (np.int64, (count,)):
+    if labels is None or labels.dtype != np.int64 or labels.shape != (count,):
         raise UnrecognisedError("its targets are not one 64-bit integer for each image")
     return labels

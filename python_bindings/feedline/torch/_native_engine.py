@@ -10,7 +10,8 @@ import torch
 from feedline._errors import DataError, warn
 from feedline._feed import Feed
 from feedline.torch._datasets import Recipe, as_indices
-from feedline.torch._order import Step
+from feedline.torch._head_start import with_head_start
+from feedline.torch._order import Step, seeded
 
 _ROWS_IF_UNKNOWN = 32
 
@@ -132,13 +133,15 @@ class NativeBatches:
             batch = self._from_dataset(Step(step.indices.tolist(), step.key))
         except Exception as cause:
             raise error from cause
-        warn(f"{error.name}: {error.cause}. Its batch was made by the data set itself, slowly.")
+        warn(f"{error.name}: {error.cause}. Pillow read it, so its batch was made on one thread.")
         return batch
 
     def _from_dataset(self, step: Step) -> list[Any]:
+        seed = int(np.ravel(step.key)[0])
+        dataset = with_head_start(self._dataset, seeded(seed), [])
         with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(int(np.ravel(step.key)[0]))
-            batch = torch.utils.data.default_collate([self._dataset[i] for i in step.indices])
+            torch.default_generator.manual_seed(seed)
+            batch = torch.utils.data.default_collate([dataset[i] for i in step.indices])
         settings = self._engine.settings
         return [
             each.pin_memory() if settings.pinned else each.to(settings.device) for each in batch

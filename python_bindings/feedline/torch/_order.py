@@ -63,6 +63,11 @@ class Order(abc.ABC):
     def restore(self, state: State) -> None: ...
 
 
+def require_keys(state: State, *keys: str) -> None:
+    if missing := [key for key in keys if key not in state]:
+        raise KeyError(*missing)
+
+
 def is_stateful(thing: object) -> bool:
     return all(callable(getattr(thing, name, None)) for name in ("state_dict", "load_state_dict"))
 
@@ -94,6 +99,13 @@ def draw_seed(generator: Any) -> int:
 
 def seeded(seed: int) -> Any:
     return torch.Generator(torch.get_default_device()).manual_seed(seed)
+
+
+def fork_of(generator: Any) -> Any:
+    """One that will draw what `generator`, or else the global one, draws next."""
+    if generator is None and torch.get_default_device().type != "cpu":
+        return seeded(draw_seed(None))  # PyTorch's loader would refuse the CPU's.
+    return (generator or torch.default_generator).clone_state()
 
 
 def save_generator(generator: Any) -> str:

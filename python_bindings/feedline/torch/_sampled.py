@@ -23,14 +23,18 @@ from feedline.torch._order import (
     State,
     Step,
     draw_seed,
+    fork_of,
     is_stateful,
     launch,
     length_of,
     mix,
+    require_keys,
     restore_generator,
     save_generator,
     seeded,
 )
+
+_EPOCH_KEYS = ("epoch", "seed", "rank", "length", "generators_at_start", "checksum", "samplers")
 
 
 def samplers_in(outer: Any) -> list[Any]:
@@ -68,6 +72,9 @@ class SampledOrder(Order):
         return {**place, "generators": generators}
 
     def restore(self, state: State) -> None:
+        require_keys(state, YIELDED, FINISHED, "generators")
+        if "seed" in state or not state[FINISHED]:
+            require_keys(state, *_EPOCH_KEYS)
         self.restored = state
         self.last_seed = int(state["seed"]) if "seed" in state else None
         for generator, text in zip(self.own_generators(), state["generators"], strict=False):
@@ -168,7 +175,7 @@ class _SampledEpoch(Epoch):
         # PyTorch calls iter() before it draws, and with workers once more afterwards.
         if not inspect.isgeneratorfunction(type(order.sampler).__iter__):
             self._open()
-        self._worker_generator = (order.generator or torch.default_generator).clone_state()
+        self._worker_generator = fork_of(order.generator)
         self._seed = draw_seed(order.generator)
 
     def _generators(self) -> list[Any]:

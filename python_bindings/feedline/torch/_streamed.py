@@ -4,8 +4,6 @@ import copy
 from collections.abc import Iterator
 from typing import Any
 
-import torch
-
 from feedline._errors import warn
 from feedline.torch._order import (
     FINISHED,
@@ -15,8 +13,10 @@ from feedline.torch._order import (
     State,
     Step,
     draw_seed,
+    fork_of,
     is_stateful,
     length_of,
+    require_keys,
     restore_generator,
     save_generator,
 )
@@ -46,6 +46,8 @@ class StreamedOrder(Order):
         return {YIELDED: 0, FINISHED: True} if self.latest is None else self.latest.save()
 
     def restore(self, state: State) -> None:
+        if not state[FINISHED]:
+            require_keys(state, YIELDED, "generator", "dataset")
         self.restored = None if state[FINISHED] else state
         self.latest = None
 
@@ -59,7 +61,7 @@ class StreamedEpoch(Epoch):
         self._asks_dataset = not workers and is_stateful(order.dataset)
         self._yielded = 0
         self._finished = False
-        self._generator = (order.generator or torch.default_generator).clone_state()
+        self._generator = fork_of(order.generator)
         if order.restored is None and not (order.persistent_workers and order.latest):
             draw_seed(order.generator)
 

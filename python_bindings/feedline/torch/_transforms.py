@@ -37,7 +37,8 @@ class Head:
     def ops(self) -> list[fl.Op]:
         ops = [fl.Decode(orient=False), *self.on_levels]
         if self.is_float:
-            ops.append(fl.Normalize(*(self.normalization or (0, 1)), self.dtype))
+            mean, std = self.normalization or (0, 1)
+            ops.append(fl.Normalize(mean, std, self.dtype))
         return [*ops, *self.erasings]
 
 

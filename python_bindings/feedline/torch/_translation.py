@@ -4,7 +4,6 @@ Ops have v2's names and arguments, and a transform keeps each argument as an att
 passed by name, and one that a later torchvision adds is refused rather than ignored.
 """
 
-import functools
 import inspect
 from typing import Any
 
@@ -54,7 +53,6 @@ def translate(transform: Any, dtype: Any) -> fl.Op:
     return op
 
 
-@functools.cache
 def _parameters(kind: type) -> frozenset[str]:
     return frozenset(list(inspect.signature(kind.__init__).parameters)[1:])  # type: ignore[misc]
 

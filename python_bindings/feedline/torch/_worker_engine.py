@@ -8,7 +8,7 @@ import torch
 
 from feedline import _core
 from feedline._parcel import Parcel
-from feedline._prefetch import prefetch
+from feedline._prefetch import Prefetcher, prefetch
 from feedline.torch._head_start import with_head_start
 from feedline.torch._order import Epoch, Step
 from feedline.torch._stock import only_seeds
@@ -39,7 +39,7 @@ class WorkerEngine:
         self._persistent: Any = None
         self._indices = _Relay()
         self._host_batches = _Relay()
-        self._prefetcher: Any = None
+        self._prefetcher: Prefetcher | None = None
         self._uploader: _core.Uploader | None = None
 
     def explain(self, loader: Any) -> str:
