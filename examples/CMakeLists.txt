@@ -21,3 +21,14 @@ if(TARGET feedline_libtorch)
   add_executable(example_libtorch_trainer libtorch_trainer.cpp)
   target_link_libraries(example_libtorch_trainer PRIVATE feedline_libtorch)
 endif()
+
+# Debian's OpenCVConfig.cmake comes only with all of OpenCV, so the two modules are found by hand.
+find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 opencv5)
+find_library(OPENCV_CORE_LIBRARY opencv_core)
+find_library(OPENCV_IMGPROC_LIBRARY opencv_imgproc)
+if(OPENCV_INCLUDE_DIR AND OPENCV_CORE_LIBRARY AND OPENCV_IMGPROC_LIBRARY)
+  add_executable(example_opencv_op opencv_op.cpp)
+  target_include_directories(example_opencv_op SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
+  target_link_libraries(example_opencv_op PRIVATE
+    feedline::feedline ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})
+endif()

@@ -9,7 +9,7 @@ build_packages=(g++ cmake ninja-build libtbb-dev libboost-dev libhwy-dev libjpeg
   libwebp-dev libtiff-dev libgif-dev zlib1g-dev nlohmann-json3-dev libxxhash-dev
   libsimdjson-dev libcli11-dev libbenchmark-dev)
 # shellcheck disable=SC2034  # The scripts that source this file use it.
-test_packages=("${build_packages[@]}" libgmock-dev ccache python3-dev python3-venv)
+test_packages=("${build_packages[@]}" libgmock-dev libopencv-imgproc-dev ccache python3-dev python3-venv)
 
 # NVIDIA's installers leave the toolkit off the PATH.
 if [[ -x /usr/local/cuda/bin/nvcc ]]; then PATH=$PATH:/usr/local/cuda/bin; fi

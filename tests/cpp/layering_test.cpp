@@ -17,7 +17,7 @@ const std::map<std::string, Words>& allowed_includes() {
   static const std::map<std::string, Words> allowed = {
       {"include", {}},
       {"python_bindings", {}},
-      {"examples", {"cuda"}},
+      {"examples", {"cuda", "opencv2"}},
       {"src/core", {"core", "cuda_fp16", "cuda_bf16"}},
       {"src/order", {"order", "core"}},
       {"src/io", {"io", "core"}},
@@ -64,7 +64,8 @@ TEST_F(Layering, EachFolderIncludesOnlyWhatItMay) {
         if (!line.starts_with("#include")) continue;
         ++includes;
         const std::optional<std::string> part = guarded_part(line);
-        EXPECT_TRUE(!part || allowed.contains(*part)) << file << ": " << line;
+        const bool is_opt_in = part == "opencv2" && file.path().filename() == "opencv.h";
+        EXPECT_TRUE(!part || allowed.contains(*part) || is_opt_in) << file << ": " << line;
       }
     }
     EXPECT_GT(includes, 0) << folder;

@@ -184,7 +184,7 @@ TEST(UserSource, AWrongSchemaIsAConfigError) {
   EXPECT_REFUSED(ConfigError, "clashes", make({Field::label("valid")}));
   EXPECT_REFUSED(ConfigError, "1 or 3", make({Field::image("image", {8, 8, 4})}));
   EXPECT_REFUSED(ConfigError, "first extent", make({Field::array("a", DType::kInt8, {2, -1})}));
-  EXPECT_REFUSED(ConfigError, "has none", load_one(numbers(1), {Resize(8)}));
+  EXPECT_REFUSED(ConfigError, "have none", load_one(numbers(1), {Resize(8)}));
 }
 
 }  // namespace

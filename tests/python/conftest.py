@@ -30,6 +30,7 @@ def isolated_environment(tmp_path_factory):
 
 
 def pytest_configure():
+    os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", HF_HUB_DISABLE_TELEMETRY="1")
     # Before collection, since JAX reads it when a test module imports it.
     if not HAS_GPU:
         os.environ["JAX_PLATFORMS"] = "cpu"

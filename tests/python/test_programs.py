@@ -68,3 +68,12 @@ def test_the_python_quickstart(run_program, photos):
     done = run_program(sys.executable, EXAMPLES / "quickstart.py", photos, "cpu")
     assert done.returncode == 0, done.stderr
     assert "epoch 1: loss" in done.stdout
+
+
+def test_the_opencv_example(run_program, build_dir, photos):
+    program = build_dir / "examples" / "example_opencv_op"
+    if not program.exists():
+        pytest.skip("it needs OpenCV's core and imgproc")
+    done = run_program(program, photos)
+    assert "one pass: CornerSquare() + Resize" in done.stdout, done.stderr
+    assert done.stdout.endswith("23 images\n")
