@@ -48,6 +48,13 @@ class DataError : public Error {
   std::shared_ptr<const Details> details_;  // Shared, so that copying cannot throw.
 };
 
+/// Storage that failed or stayed silent, through no fault of the sample's. Its batch is neither
+/// skipped nor given a stand-in: the next call tries that batch again.
+class StorageError : public DataError {
+ public:
+  using DataError::DataError;
+};
+
 using WarningHandler = std::function<void(const std::string&)>;
 
 /// Redirects warnings, which by default go to standard error, and returns the previous handler.

@@ -14,30 +14,13 @@
 #include "feedline/options.h"
 #include "feedline/source.h"
 #include "feedline/state.h"
+#include "feedline/stats.h"
 
 namespace feedline {
 namespace detail {
 class Session;
 struct LoaderAccess;
 }  // namespace detail
-
-struct LoaderStats {
-  std::int64_t samples = 0;  ///< Valid rows delivered.
-  std::int64_t batches = 0;
-  /// Time spent waiting for batches after the first, and its share of the time since the first.
-  double wait_seconds = 0;
-  double wait_share = 0;
-  /// What the ring's buffers take, those of held batches included.
-  std::size_t host_bytes = 0;
-  std::size_t device_bytes = 0;
-  int threads = 0;
-  int prefetch = 0;
-  /// JPEGs decoded through a stored seek index, prefetched ones included; those whose index had to
-  /// be built; and those of the latter that the cache folder could not take.
-  std::int64_t index_hits = 0;
-  std::int64_t index_built = 0;
-  std::int64_t index_unsaved = 0;
-};
 
 /// One pass over a loader, for one thread at a time. It begins when its first batch is asked for;
 /// an earlier pass then throws Error if it is used again. It keeps its loader running.
@@ -93,7 +76,7 @@ class Epoch {
 class Loader {
  public:
   /// Throws ConfigError for a wrong argument, and DeviceError for a missing GPU or memory.
-  Loader(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options);
+  Loader(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options);
 
   Loader(Loader&&) noexcept = default;
   Loader& operator=(Loader&&) noexcept = default;
@@ -127,6 +110,12 @@ class Loader {
   LoaderStats stats() const;
   /// What happens to a sample, and where, in a few lines of text.
   std::string explain() const;
+
+  /// Records what the loader's threads do into `file`, for Perfetto, until stop_trace() or close().
+  /// Throws ConfigError if it cannot be written.
+  void trace(const std::filesystem::path& file);
+  /// Throws Error if some of the recording could not be written.
+  void stop_trace();
 
   /// The first of devices().
   Device device() const;

@@ -14,6 +14,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -134,6 +135,7 @@ class MixOp : public Op {
 class SampleOp : public Op {
  public:
   /// The fields that apply() gives. `example` is one of its inputs, or null if none can be had.
+  /// After a DataError it is asked again, with another example.
   virtual Schema output_schema(const Schema& input, Sample* /*example*/) const { return input; }
   /// Sets every field of `output`. It may take values from `input`, which is not used again.
   virtual void apply(Sample& input, Sample& output, Rng& rng) const = 0;
@@ -178,7 +180,10 @@ struct ValueLambda final : ValueOp {
 /// ValueOp::apply.
 class AnyOp : public Shared<Op> {
  public:
-  using Shared::Shared;
+  template <std::derived_from<Op> T>
+  AnyOp(T op) : Shared(std::move(op)) {}
+  template <std::derived_from<Op> T>
+  AnyOp(std::shared_ptr<T> op) : Shared(std::move(op)) {}
 
   template <std::invocable<Size, Rng&> Function>
   AnyOp(Function view) : Shared(detail::GeometricLambda(std::move(view))) {}

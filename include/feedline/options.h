@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "feedline/choice.h"
@@ -48,6 +49,20 @@ enum class OnError : std::uint8_t {
 };
 Spelling spelling(OnError);
 
+/// A number of bytes, or text such as "8GB" or "1.5 GiB".
+class ByteSize {
+ public:
+  template <std::integral Integer>
+  ByteSize(Integer bytes) : text_(std::to_string(bytes)) {}
+  ByteSize(const char* text) : text_(text) {}
+  ByteSize(std::string text) : text_(std::move(text)) {}
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
 /// Written with designated initialisers. Members are only ever appended.
 struct LoaderOptions {
   std::int64_t batch_size = 0;  ///< Rows per batch on this rank. Required.
@@ -65,9 +80,10 @@ struct LoaderOptions {
   DeviceChoice device = "cpu";
   Choice<Layout> layout = Layout::kNCHW;
 
-  /// By default, this rank's share of the cores that the affinity mask and the cgroup allow.
+  /// By default as few as keep up, within this rank's share of the cores that the affinity mask and
+  /// the cgroup allow.
   std::optional<int> threads = {};
-  /// Batches made ready ahead of the consumer.
+  /// Batches made ready ahead of the consumer. By default a few, and more if they come unevenly.
   std::optional<int> prefetch = {};
 
   /// Remember where each JPEG's rows and columns start, and from then on decode only the crop.
@@ -84,6 +100,14 @@ struct LoaderOptions {
   /// If not empty, one for each sample. An epoch is then as many draws with replacement, in
   /// proportion to them, whatever `shuffle` says.
   std::vector<double> weights = {};
+
+  /// RAM for keeping samples: decoded if the whole set fits so, else as they are read. It never
+  /// changes a batch.
+  ByteSize cache = 0;
+  /// For slow storage: the most reads at once, and the most bytes read ahead of the decoders. The
+  /// loader uses what the latency calls for. With no reads in flight, decoding threads do them all.
+  std::optional<int> reads_in_flight = {};
+  ByteSize read_ahead = "512MB";
 };
 
 }  // namespace feedline

@@ -8,7 +8,14 @@ from feedline._check import *
 from feedline._color_ops import *
 from feedline._compose import *
 from feedline._devices import Gpu, devices
-from feedline._errors import ConfigError, DataError, DeviceError, Error, FeedlineWarning
+from feedline._errors import (
+    ConfigError,
+    DataError,
+    DeviceError,
+    Error,
+    FeedlineWarning,
+    StorageError,
+)
 from feedline._file_sources import *
 from feedline._geometry_ops import *
 from feedline._huggingface import *

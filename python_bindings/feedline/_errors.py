@@ -31,6 +31,13 @@ class DataError(Error):
         self.cause = cause
 
 
+class StorageError(DataError):
+    """Storage that failed or stayed silent, through no fault of the sample's.
+
+    Its batch is neither skipped nor given a stand-in: the next call tries that batch again.
+    """
+
+
 class FeedlineWarning(UserWarning):
     """Something that works, but probably not as intended."""
 

@@ -1,7 +1,9 @@
 """The loader."""
 
 import json
+import numbers
 import operator
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NoReturn
@@ -16,6 +18,8 @@ from feedline._cache import CacheDir, encode_cache_dir
 from feedline._errors import ConfigError, DataError
 from feedline._ops import Op, natives, op_list
 from feedline._sources import Source, native_source, takes_gil
+
+_READ_AHEAD = "512MB"
 
 
 class Loader:
@@ -39,12 +43,17 @@ class Loader:
         device: "cpu", "cuda" (this thread's current GPU), "cuda:N", "auto", or a list of devices
             among which each batch is split.
         layout: "NCHW", "NHWC", or "channels_last" for NCHW's shape with NHWC's strides.
-        threads: Decoding threads. By default, this rank's share of the cores.
-        prefetch: Batches made ready ahead.
+        threads: Decoding threads. By default as few as keep up, within this rank's share of cores.
+        prefetch: Batches made ready ahead. By default a few, and more if they come unevenly.
         on_error: "raise" gives a DataError in place of a bad sample's batch. "replace" puts a good
             sample in its row, marks that invalid, warns, and lists it in `errors`.
         max_errors: With more replacements in an epoch, their batches raise after all. By default
             1% of this rank's epoch, and at least 10.
+        cache: RAM for keeping samples, such as "8GB": decoded if the whole set fits so, else as
+            they are read. It never changes a batch.
+        reads_in_flight: For slow storage, the most reads at once. The loader uses as many as the
+            latency calls for. With 0, the decoding threads do all reads.
+        read_ahead: For slow storage, the most bytes read ahead of the decoding threads.
         seek_index: Whether to remember where each JPEG's rows and columns start, and from then on
             decode only the crop. It never changes a batch.
         cache_dir: Where that index is kept. By default FEEDLINE_CACHE_DIR, else the user's cache
@@ -70,6 +79,9 @@ class Loader:
         prefetch: int | None = None,
         on_error: str = "raise",
         max_errors: int | None = None,
+        cache: str | int | None = None,
+        reads_in_flight: int | None = None,
+        read_ahead: str | int = _READ_AHEAD,
         seek_index: bool = True,
         cache_dir: CacheDir = None,
     ) -> None:
@@ -90,7 +102,17 @@ class Loader:
             None
             if max_errors is None
             else arguments.integer("max_errors", max_errors, arguments.INT64),
-            engine_options(threads, prefetch, device, layout, seek_index, cache_dir),
+            engine_options(
+                threads,
+                prefetch,
+                device,
+                layout,
+                seek_index,
+                cache_dir,
+                cache,
+                reads_in_flight,
+                read_ahead,
+            ),
         )
         _exit.close_at_exit(self)
 
@@ -150,8 +172,16 @@ class Loader:
         return self._native.errors()
 
     def stats(self) -> dict[str, Any]:
-        """Counts, time spent waiting, and memory, since the loader was made."""
+        """Counts, waits, times, memory and hit rates; the `bottleneck`, and `advice` on it."""
         return self._native.stats()
+
+    def trace(self, file: str | os.PathLike[str]) -> "_Trace":
+        """Records what the loader's threads do into `file`, for Perfetto.
+
+        It goes on until the loader closes, or the result is stopped or leaves its ``with`` block.
+        """
+        self._native.trace(arguments.path("file", file))
+        return _Trace(self)
 
     def explain(self) -> str:
         """What happens to a sample, and where, in a few lines of text."""
@@ -188,6 +218,20 @@ class Loader:
         )
 
 
+class _Trace:
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+
+    def stop(self) -> None:
+        self._loader._native.stop_trace()
+
+    def __enter__(self) -> "_Trace":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+
 class _Sampler:
     def __init__(self, loader: Loader) -> None:
         self.set_epoch = loader.set_epoch
@@ -200,15 +244,29 @@ def engine_options(
     layout: object,
     seek_index: object,
     cache_dir: CacheDir,
-) -> tuple[object, ...]:
-    return (
-        arguments.optional(arguments.integer, "threads", threads),
-        arguments.optional(arguments.integer, "prefetch", prefetch),
-        arguments.device_names(device),
-        arguments.text("layout", layout),
-        arguments.boolean("seek_index", seek_index),
-        encode_cache_dir(cache_dir),
-    )
+    cache: object = None,
+    reads_in_flight: object = None,
+    read_ahead: object = _READ_AHEAD,
+) -> dict[str, object]:
+    return {
+        "threads": arguments.optional(arguments.integer, "threads", threads),
+        "prefetch": arguments.optional(arguments.integer, "prefetch", prefetch),
+        "device": arguments.device_names(device),
+        "layout": arguments.text("layout", layout),
+        "seek_index": arguments.boolean("seek_index", seek_index),
+        "cache_dir": encode_cache_dir(cache_dir),
+        "cache": _size_text("cache", 0 if cache is None else cache),
+        "reads_in_flight": arguments.optional(
+            arguments.integer, "reads_in_flight", reads_in_flight
+        ),
+        "read_ahead": _size_text("read_ahead", read_ahead),
+    }
+
+
+def _size_text(name: str, size: object) -> str:
+    if isinstance(size, bool) or not isinstance(size, str | numbers.Real):
+        arguments.refuse(name, 'a size such as "8GB", or a number of bytes', size)
+    return arguments.text(name, size) if isinstance(size, str) else f"{size:.0f}"
 
 
 def origin_of(source: Source, ops: Iterable[Op], layout: object) -> Origin:

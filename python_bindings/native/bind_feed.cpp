@@ -62,7 +62,7 @@ struct StockedFeed : detail::Feed {
 using PyFeed = Running<StockedFeed>;
 
 PyFeed make_feed(const AnySource& source, bool source_takes_gil, const std::vector<AnyOp>& ops,
-                 std::int64_t batch_size, const EngineOptions& engine,
+                 std::int64_t batch_size, const nb::dict& engine,
                  std::optional<nb::object> allocate) {
   const LoaderOptions options = to_options(batch_size, engine);
   detail::Hooks hooks = {.read_guard = read_guard(source_takes_gil)};
@@ -99,7 +99,7 @@ bool wait_for(const PyFeed& feed, double seconds) {
 
 Batch pop(const PyFeed& feed) {
   wait_for_batch([&](std::chrono::nanoseconds timeout) { return feed->wait_for(timeout); });
-  return feed->pop();
+  return with_warnings([&] { return feed->pop(); });
 }
 
 }  // namespace

@@ -88,7 +88,7 @@ PyLoader make_loader(const AnySource& source, bool source_takes_gil, const std::
                      const nb::bytes& weights, const std::string& last_batch,
                      std::optional<int> rank, std::optional<int> world_size,
                      std::optional<bool> distributed, const std::string& on_error,
-                     std::optional<std::int64_t> max_errors, const EngineOptions& engine) {
+                     std::optional<std::int64_t> max_errors, const nb::dict& engine) {
   LoaderOptions options = to_options(batch_size, engine);
   options.shuffle = shuffle;
   options.seed = seed;
@@ -151,6 +151,9 @@ void bind_loader(nb::module_& module) {
              loader->load_state_dict(LoaderState::from_json(json));
            })
       .def("errors", errors)
+      .def("trace",
+           [](const PyLoader& loader, const nb::bytes& file) { loader->trace(file.c_str()); })
+      .def("stop_trace", [](const PyLoader& loader) { without_gil([&] { loader->stop_trace(); }); })
       .def("trim", [](const PyLoader& loader) { without_gil([&] { loader->trim(); }); });
   module.def("loader", make_loader);
   bind_feed(module);

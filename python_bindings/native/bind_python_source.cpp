@@ -53,12 +53,8 @@ class Map final : public SampleOp {
 
   Schema output_schema(const Schema& input, Sample* example) const override {
     const GilHold gil;
-    try {
-      if (example != nullptr) return to_schema(learn_(to_python(input), to_python(*example)));
-    } catch (const PythonError&) {
-      // It will be raised again at its batch.
-    }
-    return to_schema(learn_(to_python(input), nb::none()));
+    const nb::object items = example != nullptr ? nb::object(to_python(*example)) : nb::none();
+    return to_schema(learn_(to_python(input), items));
   }
 
   void apply(Sample& input, Sample& output, Rng& rng) const override {

@@ -72,8 +72,9 @@ nb::str decode(std::string_view text) {
 }
 
 nb::object to_exception(const DataError& error) {
-  nb::object exception = from_errors("DataError")(decode(error.what()), decode(error.name()),
-                                                  error.index(), decode(error.cause()));
+  const bool is_outage = dynamic_cast<const StorageError*>(&error) != nullptr;
+  nb::object exception = from_errors(is_outage ? "StorageError" : "DataError")(
+      decode(error.what()), decode(error.name()), error.index(), decode(error.cause()));
   const nb::object cause = python_cause(error);
   if (!cause.is_none()) exception.attr("__cause__") = cause;
   return exception;

@@ -43,20 +43,10 @@ class Running {
   std::shared_ptr<T> value_;
 };
 
-/// Threads, prefetch depth, devices, layout, seek_index and cache_dir.
-using EngineOptions = std::tuple<std::optional<int>, std::optional<int>, std::vector<std::string>,
-                                 std::string, bool, nb::bytes>;
+/// The options that a Loader and a Feed share, from what engine_options() gives in Python.
+LoaderOptions to_options(std::int64_t batch_size, const nb::dict& engine);
 
-inline LoaderOptions to_options(std::int64_t batch_size, const EngineOptions& engine) {
-  const auto& [threads, prefetch, devices, layout, seek_index, cache_dir] = engine;
-  return {.batch_size = batch_size,
-          .device = devices,
-          .layout = layout,
-          .threads = threads,
-          .prefetch = prefetch,
-          .seek_index = seek_index,
-          .cache_dir = cache_dir.c_str()};
-}
+nb::dict to_dict(const LoaderStats& stats);
 
 inline detail::ReadGuard read_guard(bool source_takes_gil) {
   if (!source_takes_gil) return {};
@@ -66,31 +56,15 @@ inline detail::ReadGuard read_guard(bool source_takes_gil) {
   };
 }
 
-inline nb::dict to_dict(const LoaderStats& stats) {
-  nb::dict named;
-  named["samples"] = stats.samples;
-  named["batches"] = stats.batches;
-  named["wait_seconds"] = stats.wait_seconds;
-  named["wait_share"] = stats.wait_share;
-  named["host_bytes"] = stats.host_bytes;
-  named["device_bytes"] = stats.device_bytes;
-  named["threads"] = stats.threads;
-  named["prefetch"] = stats.prefetch;
-  named["index_hits"] = stats.index_hits;
-  named["index_built"] = stats.index_built;
-  named["index_unsaved"] = stats.index_unsaved;
-  return named;
-}
-
 /// Waits until `wait_for` is true with the GIL held, so that no Python thread can undo that before
 /// the caller takes its batch. A wait with the GIL held would never end if a worker needed it.
 template <typename WaitFor>
 void wait_for_batch(WaitFor wait_for) {
   release_dropped();
   while (true) {
+    wait_interruptibly(wait_for);
     issue_warnings();  // Before the batch is taken, so that one raised as an error loses none.
     if (wait_for(std::chrono::nanoseconds(0))) return;
-    wait_interruptibly(wait_for);
   }
 }
 

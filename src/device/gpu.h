@@ -72,6 +72,10 @@ struct GpuCount {
 };
 GpuCount count_gpus();
 
+/// A named stretch of the calling thread's time, for Nsight. Nearly free unless that is attached.
+void push_profiler_range(const char* name) noexcept;
+void pop_profiler_range() noexcept;
+
 /// The calling thread's current device. There must be at least one.
 int current_gpu();
 

@@ -23,4 +23,8 @@ std::shared_ptr<Gpu> open_gpu(int /*index*/) {
 
 void free_retired_gpu_memory() {}
 
+void push_profiler_range(const char* /*name*/) noexcept {}
+
+void pop_profiler_range() noexcept {}
+
 }  // namespace feedline

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <cerrno>
 
+#include "core/read_scope.h"
 #include "core/text.h"
 #include "feedline/error.h"
 
@@ -47,9 +49,16 @@ FileStamp stamp_of(int descriptor) {
 }
 
 void read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into) {
+  int flags = read_terms().may_wait ? 0 : RWF_NOWAIT;
   while (!into.empty()) {
-    const ssize_t got = pread(descriptor, into.data(), into.size(), offset);
+    const iovec rest = {into.data(), into.size()};
+    const ssize_t got = preadv2(descriptor, &rest, 1, offset, flags);
     if (got < 0 && errno == EINTR) continue;
+    if (got <= 0 && flags != 0) {
+      if (got < 0 && errno == EAGAIN) throw WouldBlock();
+      flags = 0;  // This file system cannot tell.
+      continue;
+    }
     if (got < 0) fail("read");
     if (got == 0) throw DataError("the file shrank while it was read");
     into = into.subspan(got);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ops/op_list.h"
+#include "ops/ranges.h"
 
 namespace feedline {
 
@@ -18,7 +19,7 @@ std::string Compose::describe() const {
 }
 
 RandomApply::RandomApply(std::vector<AnyOp> ops, double p) : alternatives_(2), p_(p) {
-  if (!(p >= 0 && p <= 1)) throw ConfigError(concat("RandomApply: p must be from 0 to 1, not ", p));
+  check_probability("RandomApply", p);
   alternatives_.front() = std::move(ops);
 }
 

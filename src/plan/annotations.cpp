@@ -37,8 +37,8 @@ void turn_upright(Value& mask, Orientation orientation, Workspace& workspace) {
 }
 
 void decode_in_place(Value& mask, bool orient, Workspace& workspace) {
-  const Bytes file = {reinterpret_cast<const std::uint8_t*>(mask.bytes().data()),
-                      mask.bytes().size()};
+  const Charge charge(Activity::kDecode);
+  const Bytes file = file_in(mask);
   const Orientation orientation = Orientation::from_exif(orient ? exif_orientation(file) : 1);
   try {
     decode_mask(file, workspace.decoding, workspace.spare);

@@ -51,6 +51,7 @@ void Detour::prepare(Sample& sample, std::uint64_t key, Workspace& workspace, Sa
 
 void Detour::replace(Sample& given, std::uint64_t key, Sample& returned) const {
   Rng rng(step_.key(key));
+  const Charge charge(Activity::kOp, &op_);
   op_.apply(given, returned, rng);
 }
 

@@ -31,6 +31,7 @@ class Axis {
   void crop(int start, int length, PaddingMode mode);
   void flip();
   bool is_padded() const { return !listed_.empty(); }
+  bool is_whole() const { return !is_padded() && !is_flipped() && length_ == scaling_.input; }
   bool is_flipped() const { return step_ < 0; }
   /// Only for an axis that is neither padded nor resized already.
   void resize(int length, Filter filter);
@@ -63,6 +64,9 @@ class Geometry {
  public:
   void reset(Size image);
   Size size() const { return {rows_.length(), columns_.length()}; }
+
+  bool changes_nothing() const { return !resized_ && rows_.is_whole() && columns_.is_whole(); }
+  bool is_resized() const { return resized_; }
 
   /// These return false, and change nothing, if the step needs the pixels that the earlier ones
   /// give. Straight after reset() both succeed.

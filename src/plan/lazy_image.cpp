@@ -18,6 +18,10 @@ View with_axes_swapped(View view) {
   return view;
 }
 
+Account current_account() {
+  return Meter::running() != nullptr ? Meter::running()->account() : Account();
+}
+
 }  // namespace
 
 void LazyImage::open(RowReader& reader, Orientation orientation, bool downscale) {
@@ -26,6 +30,7 @@ void LazyImage::open(RowReader& reader, Orientation orientation, bool downscale)
   geometry_.flip(orientation.flip_horizontal, orientation.flip_vertical);
   transposed_ = orientation.transpose;
   table_.reset();
+  pass_account_ = {};
   downscale_ = downscale;
   stage_is_current_ = false;
 }
@@ -33,10 +38,26 @@ void LazyImage::open(RowReader& reader, Orientation orientation, bool downscale)
 void LazyImage::apply(const View& view) {
   if (table_) pixels();
   const View stored = transposed_ ? with_axes_swapped(view) : view;
-  while (!geometry_.try_crop(stored.window, stored.padding_mode, stored.fill)) evaluate_views();
+  if (!try_pad_reader(stored)) {
+    while (!geometry_.try_crop(stored.window, stored.padding_mode, stored.fill)) evaluate_views();
+  }
   while (!geometry_.try_resize(stored.size, stored.filter)) evaluate_views();
   geometry_.flip(stored.flip_horizontal, stored.flip_vertical);
+  if (view.size != view.window.size() || !geometry_.is_resized()) pass_account_ = current_account();
   stage_is_current_ = false;
+}
+
+bool LazyImage::try_pad_reader(const View& view) {
+  constexpr int kWidestToCopy = 96;  // The copier pads short rows sooner than a reader does.
+  const bool suits = view.padding_mode == PaddingMode::kConstant &&
+                     !is_inside(view.window, geometry_.size()) &&
+                     view.window.width > kWidestToCopy && geometry_.changes_nothing() &&
+                     !(padded_reader_ && reader_ == &*padded_reader_);
+  if (!suits) return false;
+  check_pixel_limit(view.window.size());
+  reader_ = &padded_reader_.emplace(*reader_, view.window, view.fill);
+  geometry_.reset(view.window.size());
+  return true;
 }
 
 void LazyImage::apply(const Warp& warp) {
@@ -45,6 +66,7 @@ void LazyImage::apply(const Warp& warp) {
 }
 
 void LazyImage::apply(const LevelTable& table) {
+  table_account_ = current_account();
   if (!table_) {
     table_ = table;
     return;
@@ -63,7 +85,10 @@ Pixels LazyImage::pixels() {
     adopt(current = upright);
     transposed_ = false;
   }
-  if (table_) map_levels(current, *table_);
+  if (table_) {
+    const Charge charge(table_account_);
+    map_levels(current, *table_);
+  }
   table_.reset();
   return current;
 }
@@ -87,6 +112,7 @@ void LazyImage::adopt(Pixels stage) {
   reader_ = &stage_reader_.emplace(stage.data, stage.size, stage.channels);
   geometry_.reset(stage.size);
   downscale_ = false;
+  pass_account_ = {};
   stage_is_current_ = true;
 }
 
@@ -102,6 +128,7 @@ void LazyImage::write(std::byte* destination, const Finish& finish, bool read_so
 }
 
 void LazyImage::render(std::byte* destination, const Finish& finish, bool read_soon) {
+  const Charge charge(pass_account_);
   renderer_.canvas.begin(destination, geometry_.size(), channels(), finish, read_soon);
   if (downscale_) geometry_.shrink_input(*reader_);
   geometry_.render(*reader_, renderer_);

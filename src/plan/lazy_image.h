@@ -4,9 +4,11 @@
 #include <optional>
 
 #include "core/finish.h"
+#include "core/meter.h"
 #include "core/row_reader.h"
 #include "feedline/scene.h"
 #include "kernels/packed_reader.h"
+#include "kernels/padded_reader.h"
 #include "plan/geometry.h"
 #include "plan/orientation.h"
 
@@ -38,6 +40,7 @@ class LazyImage {
   Scene::Redraw redraw(Size size, int channels);
   Pixels take_spare_stage(Size size, int channels);
   void adopt(Pixels stage);
+  bool try_pad_reader(const View& view);
   /// Runs the views so far. The transposition and the table stay pending.
   void evaluate_views();
   void render(std::byte* destination, const Finish& finish, bool read_soon);
@@ -48,12 +51,16 @@ class LazyImage {
   bool transposed_ = false;
   std::optional<LevelTable> table_;
   bool downscale_ = false;
+  // Who pays for the work that was put off.
+  Account pass_account_;
+  Account table_account_;
 
   Renderer renderer_;
   // A pass reads one of these and writes the other.
   std::array<Scratch<std::uint8_t>, 2> stages_;
   int stage_ = 0;
   std::optional<MemoryReader> stage_reader_;
+  std::optional<PaddedReader> padded_reader_;
   bool stage_is_current_ = false;  // No view has come since stages_[stage_] was written.
 };
 

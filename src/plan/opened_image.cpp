@@ -4,16 +4,19 @@
 
 namespace feedline {
 
-OpenedImage::OpenedImage(const Value& value, int channels, std::optional<Size> annotated,
-                         const DecodeOptions& options, IndexStore* indexes, Workspace& workspace) {
-  const Bytes bytes = {reinterpret_cast<const std::uint8_t*>(value.bytes().data()),
-                       value.bytes().size()};
+OpenedImage::OpenedImage(const Value& value, const DecodedImage* decoded, int channels,
+                         std::optional<Size> annotated, const DecodeOptions& options,
+                         IndexStore* indexes, Workspace& workspace) {
+  const Bytes bytes = file_in(value);
   RowReader* reader = nullptr;
   Orientation orientation;
   if (value.form() == Value::Form::kBytes) {
-    decoder_ = open_image(bytes, workspace.decoding, indexes);
-    reader = decoder_.get();
-    const Orientation upright = Orientation::from_exif(exif_orientation(bytes));
+    const Charge charge(Activity::kDecode);
+    decoder_ =
+        decoded != nullptr ? decoded->open() : open_image(bytes, workspace.decoding, indexes);
+    reader = Meter::running() != nullptr ? &metered_.emplace(*decoder_) : decoder_.get();
+    const Orientation upright = Orientation::from_exif(
+        decoded != nullptr ? decoded->exif_orientation() : exif_orientation(bytes));
     // Annotations belong to the orientation that has their size, whichever was asked for.
     const std::optional<Size> expected = annotated ? annotated : value.expected_size();
     const bool size_decides = expected && upright.applied_to(reader->size()) != reader->size();

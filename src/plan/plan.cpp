@@ -27,13 +27,17 @@ class Tidy {
 
 Plan::Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
            IndexStore* indexes, const ExampleReader& read_example)
-    : schema_(std::move(schema)) {
+    : schema_(std::move(schema)), indexes_(indexes) {
   StageInput input = {schema_, "the source's", {}, indexes};
   std::vector<AnyOp> flat = spliced(ops);
   if (const Decode* decode = flat.empty() ? nullptr : as<Decode>(flat.front())) {
     input.decoding = decode->options();
     flat.erase(flat.begin());
   }
+  takes_decoded_images_ = !input.decoding.downscale &&
+                          std::any_of(schema_.begin(), schema_.end(), [](const Field& field) {
+                            return field.kind == Kind::kImage;
+                          });
   std::vector<Step> steps = to_steps(flat);
   mixing_ = Mixing::take_from(steps);
 
@@ -64,10 +68,16 @@ void Plan::learn_output(Detour& detour, const ExampleReader& read_example) {
       const auto workspace = std::make_unique<Workspace>();
       detour.prepare(run_detours(detours_.size() - 1, sample, attempt, *workspace), attempt,
                      *workspace, example);
+    } catch (const StorageError&) {
+      throw;
     } catch (const std::exception&) {
       continue;  // It will be reported at its batch.
     }
-    return detour.learn_output(&example);
+    try {
+      return detour.learn_output(&example);
+    } catch (const DataError&) {
+      continue;
+    }
   }
   detour.learn_output(nullptr);
 }
@@ -85,6 +95,26 @@ void Plan::expect_batches_of(std::int64_t rows) const {
 void Plan::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const {
   const Tidy tidy(workspace);
   last_stage_->run(run_detours(detours_.size(), sample, key, workspace), key, workspace, sink);
+}
+
+std::optional<std::vector<std::optional<DecodedImage>>> Plan::decode_images(
+    Sample& sample, std::size_t most_bytes, Workspace& workspace) const {
+  const Charge charge(Activity::kDecode);
+  std::vector<std::optional<DecodedImage>> images(schema_.size());
+  for (std::size_t position = 0; position < schema_.size(); ++position) {
+    const Value& value = sample[position];
+    if (schema_[position].kind != Kind::kImage || value.form() != Value::Form::kBytes) continue;
+    try {
+      std::optional<DecodedImage> image =
+          DecodedImage::decode(file_in(value), most_bytes, workspace.decoding, indexes_);
+      if (!image) return std::nullopt;
+      most_bytes -= image->bytes();
+      images[position] = std::move(image);
+    } catch (const DataError&) {
+      continue;
+    }
+  }
+  return images;
 }
 
 Sample& Plan::run_detours(std::size_t count, Sample& sample, std::uint64_t key,
@@ -110,8 +140,13 @@ std::string Plan::explain() const {
   std::string text;
   for (const Detour& detour : detours_) text += detour.explain();
   text += last_stage_->explain("write into the batch");
-  if (mixing_) text += concat("on the whole batch: ", mixing_->describe(), "\n");
-  return text;
+  if (!mixing_) return text;
+  const bool on_gpu = std::any_of(outputs().begin(), outputs().end(), [](const Output& output) {
+    return output.device_finish.has_value();
+  });
+  return concat(text, "on the whole batch, on the ", on_gpu ? "GPU" : "CPU", ": ",
+                mixing_->describe(), "\n  ", mixer()->label_field(),
+                " becomes float32, with a share for each class\n");
 }
 
 }  // namespace feedline

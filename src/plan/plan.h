@@ -40,6 +40,14 @@ class Plan {
   /// No value of `sample` may still be a location. Throws DataError, or what an op throws.
   void run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const;
 
+  /// Whether run() gives the same results from decode_images() as from the files.
+  bool takes_decoded_images() const { return takes_decoded_images_; }
+  /// What Workspace::decoded needs; nothing if it would take more than `most_bytes`. An image that
+  /// cannot be decoded whole is left as it is, since some of its crops may be sound.
+  std::optional<std::vector<std::optional<DecodedImage>>> decode_images(Sample& sample,
+                                                                        std::size_t most_bytes,
+                                                                        Workspace& workspace) const;
+
   /// One of the mixing ops, which all agree on classes and label field; null if there is none. It
   /// applies to every image output. Labels are still written as class numbers.
   const MixOp* mixer() const { return mixing_ ? &mixing_->op() : nullptr; }
@@ -57,10 +65,12 @@ class Plan {
                       Workspace& workspace) const;
 
   Schema schema_;
+  IndexStore* indexes_;
   std::deque<Detour> detours_;
   std::unique_ptr<const Stage> last_stage_;
   std::optional<Mixing> mixing_;
   bool copies_rows_ = false;
+  bool takes_decoded_images_ = false;
 };
 
 }  // namespace feedline

@@ -124,6 +124,7 @@ const Op* Stage::size_drawn_by() const {
 }
 
 void Stage::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const {
+  const DecodedImages decoded = std::exchange(workspace.decoded, {});
   for (std::size_t position = 0; position < schema().size(); ++position) {
     check_value(input_.owner, schema()[position], sample[position]);
   }
@@ -135,21 +136,23 @@ void Stage::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink
   for (const Image& image : images_) {
     // Later images get the boxes too, so that an op which looks at them draws alike for all.
     workspace.scene.annotate(annotations_.boxes(sample), mask_size);
-    run_image(image, sample, std::exchange(mask_size, std::nullopt), key, workspace, sink);
+    const bool is_decoded = !decoded.empty() && decoded[image.position];
+    run_image(image, sample[image.position], is_decoded ? &*decoded[image.position] : nullptr,
+              std::exchange(mask_size, std::nullopt), key, workspace, sink);
     if (&image == images_.data()) write_annotations(sample, workspace, sink);
   }
 }
 
-void Stage::run_image(const Image& image, Sample& sample, std::optional<Size> mask_size,
-                      std::uint64_t key, Workspace& workspace, RowSink& sink) const {
-  const Value& value = sample[image.position];
+void Stage::run_image(const Image& image, const Value& value, const DecodedImage* decoded,
+                      std::optional<Size> mask_size, std::uint64_t key, Workspace& workspace,
+                      RowSink& sink) const {
   const std::size_t output = first_output_[image.position];
   if (schema()[image.position].dtype != DType::kUInt8) {
     check_annotated_size(image_size(value.shape()), value, mask_size);
     return image.branches.front().write_floats(value, key, workspace, sink, output);
   }
-  const OpenedImage opened(value, image.channels, mask_size, input_.decoding, input_.indexes,
-                           workspace);
+  const OpenedImage opened(value, decoded, image.channels, mask_size, input_.decoding,
+                           input_.indexes, workspace);
   if (!image.trunk) return image.branches.front().write_scene(key, workspace, sink, output);
 
   image.trunk->run_scene_steps(workspace.scene, key);

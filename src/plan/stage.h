@@ -49,8 +49,9 @@ class Stage {
 
   Image plan_image(std::size_t position, const std::vector<Step>& steps);
   void check_ops_suit_fields(const std::vector<Step>& steps) const;
-  void run_image(const Image& image, Sample& sample, std::optional<Size> mask_size,
-                 std::uint64_t key, Workspace& workspace, RowSink& sink) const;
+  void run_image(const Image& image, const Value& value, const DecodedImage* decoded,
+                 std::optional<Size> mask_size, std::uint64_t key, Workspace& workspace,
+                 RowSink& sink) const;
   void write_annotations(Sample& sample, Workspace& workspace, RowSink& sink) const;
   std::string explain_image(const Image& image, const std::string& last_pass) const;
 

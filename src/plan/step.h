@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/meter.h"
 #include "feedline/op.h"
 
 namespace feedline {
@@ -54,6 +55,7 @@ void for_each_drawn(std::span<const Step> steps, std::uint64_t key, const Visit&
   for (const Step& step : steps) {
     Rng rng(step.key(key));
     if (step.choice == nullptr) {
+      const Charge charge(Activity::kOp, &*step.op);
       visit(step, rng);
       continue;
     }

@@ -42,9 +42,9 @@ std::vector<T> slice(const std::vector<T>& items, RowRange rows) {
 
 }  // namespace
 
-BatchBuilder::BatchBuilder(const Blueprint& blueprint)
+BatchBuilder::BatchBuilder(const Blueprint& blueprint, BatchRows::Resume resume)
     : blueprint_(blueprint),
-      rows_(blueprint.reading, blueprint.plan.schema()),
+      rows_(blueprint.supply, blueprint.policy, blueprint.plan.schema(), std::move(resume)),
       completion_(blueprint.plan, blueprint.layout, columns_),
       strings_(blueprint.layout.entries.size()) {
   for (const BatchLayout::Entry& entry : blueprint.layout.entries) {
@@ -52,16 +52,22 @@ BatchBuilder::BatchBuilder(const Blueprint& blueprint)
   }
 }
 
-std::int64_t BatchBuilder::begin(detail::PlanStream& plans) {
-  const std::int64_t rows = rows_.begin(plans);
+std::int64_t BatchBuilder::begin(PlannedBatch batch) {
+  const std::int64_t rows = rows_.begin(std::move(batch));
   for (Column& column : columns_) column.begin(rows);
   return rows;
 }
 
-void BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
-  if (blueprint_.plan.copies_rows() && try_read_rows(lane, first, count)) return;
-  const auto write = [&](Sample& sample, std::int64_t row) { write_row(lane, sample, row); };
-  for (std::int64_t row = first; row < first + count; ++row) rows_.fill(row, lane.sample, write);
+std::int64_t BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
+  if (blueprint_.plan.copies_rows() && try_read_rows(lane, first, count)) return 0;
+  const BatchRows::Write write = [&](Sample& sample, std::int64_t row) {
+    write_row(lane, sample, row);
+  };
+  std::int64_t waiting = 0;
+  for (std::int64_t row = first; row < first + count; ++row) {
+    if (!rows_.fill(row, lane, write)) ++waiting;
+  }
+  return waiting;
 }
 
 void BatchBuilder::write_row(Lane& lane, Sample& sample, std::int64_t row) {
@@ -82,8 +88,7 @@ bool BatchBuilder::try_read_rows(Lane& lane, std::int64_t first, std::int64_t co
     for (std::size_t field = 0; field < blueprint_.plan.schema().size(); ++field) {
       lane.addresses.push_back(columns_[field].address(first));
     }
-    return blueprint_.reading.source.read_rows(
-        std::span(rows_.plan().indices).subspan(first, count), lane.addresses);
+    return rows_.try_bulk(first, count, lane.addresses);
   } catch (...) {
     return false;  // Reading one by one finds the sample that is to blame.
   }
@@ -136,6 +141,8 @@ void BatchBuilder::write_counts() {
 }
 
 void BatchBuilder::complete(std::int64_t first, std::int64_t count) noexcept {
+  const MixOp* mixer = blueprint_.plan.mixer();
+  const Charge charge(mixer != nullptr ? Account{Activity::kOp, mixer} : Account{});
   for (std::int64_t piece = first; piece < first + count; ++piece) completion_.run(piece);
 }
 

@@ -14,20 +14,11 @@ namespace feedline {
 
 /// What all of a loader's batches are made from. Each part outlives the pipeline.
 struct Blueprint {
-  const Reading& reading;
+  const Supply& supply;
+  const ErrorPolicy& policy;
   const Plan& plan;
   const BatchLayout& layout;
   Destination& destination;
-};
-
-/// What one worker keeps from row to row.
-struct Lane {
-  explicit Lane(const Plan& plan) : sample(plan.schema()) {}
-
-  Sample sample;
-  Workspace workspace;
-  std::vector<std::byte*> addresses;
-  std::vector<std::byte> hard_label;  ///< As the plan wrote it, if it is to be mixed.
 };
 
 /// Makes one batch after another: begin(), fill() for every row, seal(), complete() for
@@ -35,12 +26,13 @@ struct Lane {
 /// once.
 class BatchBuilder {
  public:
-  explicit BatchBuilder(const Blueprint& blueprint);
+  BatchBuilder(const Blueprint& blueprint, BatchRows::Resume resume);
 
-  /// Takes the next plan and the buffers for it. Returns its number of rows.
-  std::int64_t begin(detail::PlanStream& plans);
-  /// A row's failure is kept for seal().
-  void fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept;
+  /// Takes the buffers for a batch. Returns its number of rows.
+  std::int64_t begin(PlannedBatch batch);
+  /// A row's failure is kept for seal(). Returns how many of the rows wait for their reads: each of
+  /// those is resumed later, to be filled again.
+  std::int64_t fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept;
   /// Throws the first row's error, if any failed. Returns how many pieces of work are left.
   std::int64_t seal();
   void complete(std::int64_t first, std::int64_t count) noexcept;

@@ -1,27 +1,12 @@
 #include "runtime/batch_rows.h"
 
-#include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "core/text.h"
-#include "io/file.h"
 #include "runtime/failures.h"
-#include "runtime/wakeup.h"
 
 namespace feedline {
 namespace {
-
-// A read that takes longer probably waits or computes without the guard's lock, and is better
-// spread over the workers.
-constexpr std::chrono::microseconds kSlowRead(200);
-constexpr int kLongestPause = 63;
-
-void fetch_located(Sample& sample) {
-  for (Value& value : sample) {
-    if (value.form() == Value::Form::kLocated) fetch(value);
-  }
-}
 
 /// What `work` throws, if anything. It leaves `sample` clear.
 template <typename Work>
@@ -36,59 +21,62 @@ std::exception_ptr try_with(Sample& sample, Work work) noexcept {
   return thrown;
 }
 
-/// A shortage of memory says nothing about the sample, and would differ from run to run.
+/// A shortage of memory or an outage says nothing about the sample, and would differ from run to
+/// run.
 bool is_fault_of_sample(const std::exception_ptr& thrown) {
-  return !holds<DeviceError>(thrown) && !holds<std::bad_alloc>(thrown);
+  return !holds<DeviceError>(thrown) && !holds<std::bad_alloc>(thrown) &&
+         !holds<StorageError>(thrown);
 }
 
 }  // namespace
 
-void read_sample(const Source& source, std::int64_t index, Sample& sample) {
-  source.read(index, sample);
-  fetch_located(sample);
-}
-
-std::int64_t BatchRows::begin(detail::PlanStream& plans) {
-  plans.next(plan_);
-  if (pause_ > 0) {
-    --pause_;
-  } else if (reading_.guard) {
-    reading_.guard([this] { read_early(); });
-  }
+std::int64_t BatchRows::begin(PlannedBatch batch) {
+  plan_ = std::move(batch.plan);
+  reads_.begin(plan_.indices, std::move(batch.reads));
   return std::ssize(plan_.indices);
 }
 
-void BatchRows::read_early() {
-  std::size_t slow_reads = 0;
-  for (const std::int64_t index : plan_.indices) {
-    EarlyRead& early = early_.emplace_back(EarlyRead{Sample(schema_)});
-    const Clock::time_point start = Clock::now();
-    try {
-      reading_.source.read(index, early.sample);
-    } catch (...) {
-      early.error = std::current_exception();
-    }
-    if (Clock::now() - start > kSlowRead) ++slow_reads;
-    // Most of them, since a few may only have been interrupted.
-    if (2 * slow_reads > std::min(early_.size() + 2, plan_.indices.size())) {
-      pause_ = std::exchange(next_pause_, std::min(2 * next_pause_ + 1, kLongestPause));
-      return;
-    }
-  }
-  next_pause_ = 0;
+bool BatchRows::fill(std::int64_t row, Lane& lane, const Write& write) noexcept {
+  bool is_over = true;
+  const std::exception_ptr thrown =
+      try_with(lane.sample, [&] { is_over = write_own_sample(row, lane, write); });
+  if (!is_over) return false;  // The row may be another worker's by now.
+  reads_.release(row);
+  lane.workspace.decoded = {};
+  if (thrown) handle_failure(row, thrown, lane, write);
+  return true;
 }
 
-void BatchRows::fill(std::int64_t row, Sample& spare, const Write& write) noexcept {
-  const std::exception_ptr thrown = try_own_sample(row, spare, write);
-  if (!thrown) return;
+bool BatchRows::write_own_sample(std::int64_t row, Lane& lane, const Write& write) {
+  const std::int64_t index = plan_.indices[row];
+  SampleCache* cache = supply_.cache;
+  SampleCache::Entry kept = cache != nullptr ? cache->find(index) : nullptr;
+  const bool is_hit = kept != nullptr;
+  Sample* sample = &lane.sample;
+  if (is_hit) {
+    const Charge charge(Activity::kRead);
+    kept->restore(*sample);
+  } else {
+    sample = reads_.take(row, index, lane.sample, resume_);
+    if (sample == nullptr) return false;
+    if (cache != nullptr) kept = cache->prepare(*sample, lane.workspace);
+  }
+  if (kept) lane.workspace.decoded = kept->images();
+  write(*sample, row);
+  if (cache != nullptr && !is_hit) cache->insert(index, std::move(kept));
+  return true;
+}
+
+void BatchRows::handle_failure(std::int64_t row, const std::exception_ptr& thrown, Lane& lane,
+                               const Write& write) noexcept {
   ErrorsByRow* list = &failed_;
   std::exception_ptr error = thrown;
   try {
-    if (reading_.policy.stand_ins && is_fault_of_sample(thrown)) {
+    if (policy_.stand_ins && is_fault_of_sample(thrown)) {
       // A row that only fills the batch repeats a sample that is counted in its own place.
       const bool counts = plan_.valid[row] != 0;
       const std::exception_ptr named = blame(row, thrown, "", "");
-      if (try_stand_ins(row, spare, write)) {
+      if (try_stand_ins(row, lane.sample, write)) {
         if (!counts) return;
         list = &replaced_;
         error = named;
@@ -101,23 +89,14 @@ void BatchRows::fill(std::int64_t row, Sample& spare, const Write& write) noexce
   list->emplace(row, std::move(error));
 }
 
-std::exception_ptr BatchRows::try_own_sample(std::int64_t row, Sample& spare, const Write& write) {
-  const bool is_read = row < std::ssize(early_);
-  if (is_read && early_[row].error) return early_[row].error;
-  Sample& sample = is_read ? early_[row].sample : spare;
-  return try_with(sample, [&] {
-    if (!is_read) reading_.source.read(plan_.indices[row], sample);
-    fetch_located(sample);
-    write(sample, row);
-  });
-}
-
 bool BatchRows::try_stand_ins(std::int64_t row, Sample& spare, const Write& write) {
-  for (int attempt = 0; const auto index = reading_.policy.stand_ins(plan_.keys[row], attempt);
-       ++attempt) {
+  // They are too rare to be worth a turn in the read stage.
+  ReadTerms terms = {.stop = supply_.stage.stop_token()};
+  const ReadScope scope(terms);
+  for (int attempt = 0; const auto index = policy_.stand_ins(plan_.keys[row], attempt); ++attempt) {
     if (index == plan_.indices[row]) continue;
     const std::exception_ptr thrown = try_with(spare, [&] {
-      read_sample(reading_.source, *index, spare);
+      read_sample(supply_.source, *index, spare);
       write(spare, row);
     });
     if (!thrown) {
@@ -134,9 +113,13 @@ void BatchRows::check() const {
   if (failed_.empty()) return;
   const auto& [row, thrown] = *failed_.begin();
   if (holds<DeviceError>(thrown)) std::rethrow_exception(thrown);
+  if (holds<StorageError>(thrown)) {
+    const DataError named = error_at(row, cause_of(thrown));
+    throw StorageError(named.name(), named.index(), named.cause());
+  }
   const std::string others =
       failed_.size() > 1 ? concat(" (and ", failed_.size() - 1, " more in this batch)") : "";
-  const std::string advice = is_fault_of_sample(thrown) ? reading_.policy.advice : "";
+  const std::string advice = is_fault_of_sample(thrown) ? policy_.advice : "";
   std::rethrow_exception(blame(row, thrown, others, advice));
 }
 
@@ -149,7 +132,7 @@ std::vector<std::exception_ptr> BatchRows::replaced() const {
 DataError BatchRows::error_at(std::int64_t row, const std::string& cause) const {
   std::string name;
   try {
-    name = reading_.source.name(plan_.indices[row]);
+    name = supply_.source.name(plan_.indices[row]);
   } catch (...) {
     name.clear();  // The error at hand matters more.
   }
@@ -162,7 +145,7 @@ std::exception_ptr BatchRows::blame(std::int64_t row, const std::exception_ptr& 
 }
 
 void BatchRows::clear() {
-  early_.clear();
+  reads_.clear();
   failed_.clear();
   replaced_.clear();
 }

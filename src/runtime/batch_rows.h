@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "feedline/detail/batch_plan.h"
-#include "feedline/detail/hooks.h"
-#include "feedline/source.h"
+#include "runtime/lane.h"
+#include "runtime/lookahead.h"
+#include "runtime/row_reads.h"
 
 namespace feedline {
 
@@ -22,16 +22,6 @@ struct ErrorPolicy {
   std::string advice;  ///< Ends the message if it fails its batch.
 };
 
-/// How rows get their samples.
-struct Reading {
-  const Source& source;
-  detail::ReadGuard guard;  ///< May be empty.
-  ErrorPolicy policy;
-};
-
-/// Fills `sample`, and fetches what the source only located.
-void read_sample(const Source& source, std::int64_t index, Sample& sample);
-
 /// The rows of one batch after another: which sample each holds, and what went wrong with it.
 /// Only fill() may be called from several threads at once.
 class BatchRows {
@@ -39,16 +29,24 @@ class BatchRows {
   /// Makes a row from a sample. After an exception it may be called again for the same row.
   using Write = std::function<void(Sample& sample, std::int64_t row)>;
 
-  /// Both must outlive it.
-  BatchRows(const Reading& reading, const Schema& schema) : reading_(reading), schema_(schema) {}
+  /// Has a row filled again, once its read is over.
+  using Resume = std::function<void(std::int64_t row)>;
 
-  /// Takes the next plan, and returns its number of rows.
-  std::int64_t begin(detail::PlanStream& plans);
+  /// All three references must outlive it.
+  BatchRows(const Supply& supply, const ErrorPolicy& policy, const Schema& schema, Resume resume)
+      : supply_(supply), policy_(policy), resume_(std::move(resume)), reads_(supply, schema) {}
+
+  /// Returns the number of rows.
+  std::int64_t begin(PlannedBatch batch);
   /// A row that got a stand-in has that one's index, and is not valid.
   const detail::BatchPlan& plan() const { return plan_; }
 
-  /// Reads the row's sample, with the help of `spare`, and writes it or a stand-in.
-  void fill(std::int64_t row, Sample& spare, const Write& write) noexcept;
+  /// Reads the row's sample, and writes it or a stand-in. False if the row waits for its read.
+  bool fill(std::int64_t row, Lane& lane, const Write& write) noexcept;
+  /// Fills rows through Source::read_rows, if it can. Throws what that throws.
+  bool try_bulk(std::int64_t first, std::int64_t count, std::span<std::byte* const> columns) {
+    return reads_.try_bulk(std::span(plan_.indices).subspan(first, count), columns);
+  }
   /// Throws the error of the first row that could not be filled.
   void check() const;
   /// A DataError for each valid row that got a stand-in, in their order.
@@ -59,25 +57,21 @@ class BatchRows {
   void clear();
 
  private:
-  struct EarlyRead {
-    Sample sample;
-    std::exception_ptr error = {};
-  };
   using ErrorsByRow = std::map<std::int64_t, std::exception_ptr>;
 
-  void read_early();
-  std::exception_ptr try_own_sample(std::int64_t row, Sample& spare, const Write& write);
+  bool write_own_sample(std::int64_t row, Lane& lane, const Write& write);
+  void handle_failure(std::int64_t row, const std::exception_ptr& thrown, Lane& lane,
+                      const Write& write) noexcept;
   bool try_stand_ins(std::int64_t row, Sample& spare, const Write& write);
   /// `thrown` nested in a DataError that names the row's sample.
   std::exception_ptr blame(std::int64_t row, const std::exception_ptr& thrown,
                            const std::string& remark, const std::string& advice) const;
 
-  const Reading& reading_;
-  const Schema& schema_;
+  const Supply& supply_;
+  const ErrorPolicy& policy_;
+  Resume resume_;
   detail::BatchPlan plan_;
-  std::vector<EarlyRead> early_;  // Of the first rows.
-  int pause_ = 0;                 // Batches to go without early reads, after they proved slow.
-  int next_pause_ = 0;
+  RowReads reads_;
 
   std::mutex mutex_;
   ErrorsByRow failed_;

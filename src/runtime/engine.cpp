@@ -1,34 +1,15 @@
 #include "runtime/engine.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/text.h"
 #include "device/select.h"
-#include "runtime/cpu_budget.h"
+#include "runtime/report.h"
 
 namespace feedline {
 namespace {
-
-constexpr int kMaxThreads = 1024;
-constexpr int kMaxPrefetch = 4096;
-
-int checked_count(const char* option, int count, int most) {
-  if (count >= 1 && count <= most) return count;
-  throw ConfigError(concat(option, " must be from 1 to ", most, ", or left out, not ", count));
-}
-
-int choose_threads(const LoaderOptions& options) {
-  if (options.threads) return checked_count("threads", *options.threads, kMaxThreads);
-  return std::min(thread_budget(read_cpu_limits()), kMaxThreads);
-}
-
-/// One batch ready, one being finished and one being started; more if few rows would leave
-/// threads idle behind a slow sample.
-int choose_prefetch(const LoaderOptions& options, int threads) {
-  if (options.prefetch) return checked_count("prefetch", *options.prefetch, kMaxPrefetch);
-  return 3 + static_cast<int>(2 * std::int64_t{threads} / options.batch_size);
-}
 
 std::string name_devices(const std::vector<Device>& devices) {
   std::vector<std::string> names(devices.size());
@@ -42,27 +23,42 @@ bool read_example(const Source& source, std::int64_t attempt, Sample& sample) {
   return true;
 }
 
-double seconds(Clock::duration duration) {
-  return std::chrono::duration<double>(duration).count();
-}
-
 }  // namespace
 
-Engine::Engine(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options,
+Engine::Engine(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
                std::int64_t rows, detail::Hooks hooks, ErrorPolicy policy)
     : source_(std::move(source)),
-      threads_(choose_threads(options)),
-      prefetch_(choose_prefetch(options, threads_)),
+      settings_(options, static_cast<bool>(hooks.read_guard)),
       destination_(select_devices(options.device), std::move(hooks.host_allocator)),
       index_(options.seek_index ? std::make_unique<DiskIndex>(options.cache_dir) : nullptr),
-      plan_(source_->schema(), std::move(ops), options.layout,
+      plan_(source_->schema(), ops, options.layout,
             devices().front().is_cuda() ? name_devices(devices()) : "", index_.get(),
             std::bind_front(read_example, std::cref(*source_))),
-      layout_(plan_, destination_, rows, prefetch_),
-      reading_{*source_, std::move(hooks.read_guard), std::move(policy)},
-      pipeline_(std::make_unique<Pipeline>(Blueprint{reading_, plan_, layout_, destination_},
-                                           threads_, prefetch_, arrivals_)) {
+      layout_(plan_, destination_, rows, settings_.prefetch),
+      read_stage_(*source_, settings_.reads_in_flight, settings_.read_ahead_bytes,
+                  gauges_.timeline),
+      cache_(settings_.cache_bytes > 0
+                 ? std::make_unique<SampleCache>(settings_.cache_bytes, source_->size(), plan_)
+                 : nullptr),
+      supply_{*source_, std::move(hooks.read_guard), read_stage_, cache_.get(), gauges_},
+      policy_(std::move(policy)),
+      monitor_([this] { return measure_vitals(supply_); }) {
   plan_.expect_batches_of(rows);
+  pipeline_ = std::make_unique<Pipeline>(blueprint_, settings_, arrivals_);
+}
+
+Engine::~Engine() {
+  pipeline_.reset();
+  try {
+    gauges_.timeline->stop();
+  } catch (const std::exception&) {
+    return;  // Only close() can report a trace that was cut short.
+  }
+}
+
+void Engine::start(std::shared_ptr<detail::PlanStream> plans) {
+  pipeline().start(std::move(plans));
+  depth_tuner_.restart();
 }
 
 Engine::Lock Engine::lock() {
@@ -98,40 +94,47 @@ Engine::Arrival Engine::await(Lock& lock, Deadline deadline,
     lock.unlock();
     arrivals_.wait(seen, deadline);
     lock.lock();
-    if (stats_.batches > 0) {
-      last_activity_ = Clock::now();
-      stats_.wait_seconds += seconds(last_activity_ - start);
-    }
+    const Clock::time_point end = Clock::now();
+    monitor_.count_wait(start, end);
+    waited_ += end - start;
+    gauges_.timeline->add_span("wait for batch", start, 0);
   }
 }
 
-void Engine::count_delivery(const Batch& batch) {
-  last_activity_ = Clock::now();
-  if (stats_.batches++ == 0) first_delivery_ = last_activity_;
-  stats_.samples += std::count(batch.valid().begin(), batch.valid().end(), 1);
+std::optional<std::string> Engine::count_delivery(const Batch& batch) {
+  const Clock::time_point now = Clock::now();
+  const double occupancy = pipeline_->occupancy();
+  const int slots = depth_tuner_.observe(now, std::exchange(waited_, {}), occupancy == 1);
+  if (slots > 0) pipeline_->deepen(slots);
+  const std::int64_t samples = std::count(batch.valid().begin(), batch.valid().end(), 1);
+  if (!monitor_.count_delivery(now, samples, occupancy)) return std::nullopt;
+  const Vitals recent = monitor_.recent();
+  return concat("the trainer waits for batches ",
+                std::lround(100 * recent.consumer_waiting / recent.elapsed), "% of the time. ",
+                gather_stats(blueprint_, settings_, monitor_, index_.get()).advice);
 }
 
 LoaderStats Engine::stats() {
   const Lock held = lock();
-  LoaderStats stats = stats_;
-  const double elapsed = seconds(last_activity_ - first_delivery_);
-  stats.wait_share = elapsed > 0 ? std::min(1.0, stats.wait_seconds / elapsed) : 0;
-  stats.host_bytes = destination_.host_bytes();
-  stats.device_bytes = destination_.device_bytes();
-  stats.threads = threads_;
-  stats.prefetch = prefetch_;
-  if (index_) {
-    stats.index_hits = index_->hits();
-    stats.index_built = index_->built();
-    stats.index_unsaved = index_->unsaved();
-  }
-  return stats;
+  return gather_stats(blueprint_, settings_, monitor_, index_.get());
 }
 
 std::string Engine::explain() const {
-  return concat(threads_, " threads keep ", prefetch_, " batches ahead, for ",
-                name_devices(devices()), "\n",
-                reading_.guard ? "reading the source takes the GIL\n" : "", plan_.explain());
+  return concat(
+      settings_.tunes_threads ? "up to " : "", settings_.threads, " threads keep ",
+      gauges_.depth.load(), " batches ahead, for ", name_devices(devices()), "\n",
+      cache_ ? concat("up to ", bytes_text(settings_.cache_bytes), " of samples stay in RAM\n")
+             : "",
+      supply_.guard ? "reading the source takes the GIL\n" : "", plan_.explain());
+}
+
+void Engine::trace(const std::filesystem::path& file) {
+  if (file.empty()) {
+    lock();
+    return gauges_.timeline->stop();
+  }
+  lock_open();
+  gauges_.timeline->start(file);
 }
 
 void Engine::trim() {
@@ -149,6 +152,8 @@ void Engine::close() {
   pipeline.reset();  // Outside the lock, since it waits for the workers.
   destination_.close();
   if (index_) index_->close();
+  if (cache_) cache_->clear();
+  gauges_.timeline->stop();
 }
 
 }  // namespace feedline

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "feedline/detail/hooks.h"
 #include "feedline/loader.h"
 #include "io/disk_index.h"
+#include "runtime/monitor.h"
 #include "runtime/pipeline.h"
 
 namespace feedline {
@@ -23,11 +25,11 @@ class Engine {
   enum class Arrival : std::uint8_t { kReady, kNone, kTimedOut };
 
   /// The ring is sized for batches of `rows`.
-  Engine(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options, std::int64_t rows,
-         detail::Hooks hooks, ErrorPolicy policy);
+  Engine(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
+         std::int64_t rows, detail::Hooks hooks, ErrorPolicy policy);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
-  ~Engine() = default;
+  ~Engine();
 
   bool forked() const { return origin_.forked(); }
   /// Throws Error in a forked child.
@@ -35,13 +37,16 @@ class Engine {
   /// Also throws once closed.
   Lock lock_open();
 
-  // These four need the lock.
+  // These five need the lock.
+  /// As Pipeline::start.
+  void start(std::shared_ptr<detail::PlanStream> plans);
   bool is_open() const { return pipeline_ != nullptr; }
   /// Throws Error once closed.
   Pipeline& pipeline();
   /// Waits until the pipeline has an outcome. `is_wanted` is asked first, and after each wake-up.
   Arrival await(Lock& lock, Deadline deadline, const std::function<bool()>& is_wanted);
-  void count_delivery(const Batch& batch);
+  /// Follows the pop() of a batch. Returns a warning to give once the lock is released, or nothing.
+  [[nodiscard]] std::optional<std::string> count_delivery(const Batch& batch);
 
   /// For when the answer of an `is_wanted` may have changed.
   void wake_waiters() { arrivals_.notify(); }
@@ -49,25 +54,31 @@ class Engine {
   const std::vector<Device>& devices() const { return destination_.devices(); }
   LoaderStats stats();
   std::string explain() const;
+  /// An empty path only ends the recording.
+  void trace(const std::filesystem::path& file);
   void trim();
   void close();
 
  private:
   ForkDetector origin_;
   AnySource source_;
-  int threads_;
-  int prefetch_;
+  Settings settings_;
   Destination destination_;
   std::unique_ptr<DiskIndex> index_;  // Null without seek_index.
   Plan plan_;
   BatchLayout layout_;
-  Reading reading_;
+  Gauges gauges_;
+  ReadStage read_stage_;
+  std::unique_ptr<SampleCache> cache_;  // Null without a budget.
+  Supply supply_;
+  ErrorPolicy policy_;
+  Blueprint blueprint_ = {supply_, policy_, plan_, layout_, destination_};
   Wakeup arrivals_;
 
   std::mutex mutex_;
-  LoaderStats stats_;
-  Clock::time_point first_delivery_;
-  Clock::time_point last_activity_;
+  Monitor monitor_;
+  DepthTuner depth_tuner_;
+  Clock::duration waited_ = {};  // For the next batch, so far.
 
   std::mutex closing_mutex_;            // Taken before mutex_.
   std::unique_ptr<Pipeline> pipeline_;  // Null once closed. Last, so that it stops first.

@@ -39,9 +39,9 @@ class PlanQueue final : public PlanStream {
 }  // namespace
 
 struct Feed::State {
-  State(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options, Hooks hooks)
+  State(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options, Hooks hooks)
       : samples(source->size()),
-        engine(std::move(source), std::move(ops), options, checked_batch_size(options.batch_size),
+        engine(std::move(source), ops, options, checked_batch_size(options.batch_size),
                std::move(hooks), {}) {}
 
   bool await(Engine::Lock& lock, Deadline deadline) {
@@ -58,9 +58,9 @@ struct Feed::State {
   std::int64_t pending = 0;
 };
 
-Feed::Feed(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options, Hooks hooks)
-    : state_(make_shared_unless_forked<State>(std::move(source), std::move(ops), options,
-                                              std::move(hooks))) {
+Feed::Feed(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
+           Hooks hooks)
+    : state_(make_shared_unless_forked<State>(std::move(source), ops, options, std::move(hooks))) {
   discard();
 }
 
@@ -87,7 +87,9 @@ Batch Feed::pop() {
   Outcome outcome = state_->engine.pipeline().pop();
   --state_->pending;
   if (!outcome.batch) std::rethrow_exception(outcome.error);
-  state_->engine.count_delivery(*outcome.batch);
+  const std::optional<std::string> starved = state_->engine.count_delivery(*outcome.batch);
+  lock.unlock();
+  if (starved) warn(*starved);
   return std::move(*outcome.batch);
 }
 
@@ -105,7 +107,7 @@ void Feed::discard() {
   const Engine::Lock lock = state_->engine.lock_open();
   state_->queue = std::make_shared<PlanQueue>();
   state_->pending = 0;
-  state_->engine.pipeline().start(state_->queue);
+  state_->engine.start(state_->queue);
   state_->engine.wake_waiters();
 }
 

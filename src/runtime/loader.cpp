@@ -58,8 +58,8 @@ bool Epoch::wait_for(std::chrono::nanoseconds timeout) {
   return live(session_).wait_for_next(ticket_, deadline_after(timeout));
 }
 
-Loader::Loader(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options)
-    : Loader(detail::LoaderAccess::make(std::move(source), std::move(ops), options, {})) {}
+Loader::Loader(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options)
+    : Loader(detail::LoaderAccess::make(std::move(source), ops, options, {})) {}
 
 std::int64_t Loader::size() const {
   return live(session_).order().batches_per_epoch();
@@ -109,6 +109,15 @@ const std::vector<Device>& Loader::devices() const {
   return live(session_).engine().devices();
 }
 
+void Loader::trace(const std::filesystem::path& file) {
+  if (file.empty()) throw ConfigError("trace needs the name of a file to write");
+  live(session_).engine().trace(file);
+}
+
+void Loader::stop_trace() {
+  live(session_).engine().trace({});
+}
+
 void Loader::trim() {
   live(session_).engine().trim();
 }
@@ -119,10 +128,10 @@ void Loader::close() {
 
 namespace detail {
 
-Loader LoaderAccess::make(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options,
-                          Hooks hooks) {
-  return Loader(make_shared_unless_forked<Session>(std::move(source), std::move(ops), options,
-                                                   std::move(hooks)));
+Loader LoaderAccess::make(AnySource source, const std::vector<AnyOp>& ops,
+                          const LoaderOptions& options, Hooks hooks) {
+  return Loader(
+      make_shared_unless_forked<Session>(std::move(source), ops, options, std::move(hooks)));
 }
 
 Epoch LoaderAccess::epoch(Loader& loader) {

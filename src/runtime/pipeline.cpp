@@ -9,27 +9,29 @@
 namespace feedline {
 namespace {
 
-/// The feeder looks for free slots by itself, a few times in each of the consumer's steps, and ever
-/// more rarely while nothing happens.
-Clock::duration nap_after(Clock::duration quiet) {
-  using namespace std::chrono_literals;
-  return std::clamp<Clock::duration>(quiet / 4, 2ms, 500ms);
-}
+/// What the slots that tuning adds may take together, on the host and the GPUs.
+constexpr std::size_t kMostAddedBytes = std::size_t{512} << 20U;
 
 }  // namespace
 
 class Pipeline::Slot final : public Scheduler::Job {
  public:
-  Slot(Pipeline& pipeline, const Blueprint& blueprint) : builder(blueprint), pipeline_(pipeline) {}
+  explicit Slot(Pipeline& pipeline)
+      : builder(pipeline.blueprint_,
+                [this](std::int64_t row) { pipeline_.scheduler_.resume(*this, row); }),
+        pipeline_(pipeline) {}
 
-  bool run_rows(int lane, std::int64_t first, std::int64_t count) noexcept override {
-    if (pipeline_.is_stale(*this)) return false;
-    if (sealed) {
-      builder.complete(first, count);
-    } else {
-      builder.fill(pipeline_.lanes_[lane], first, count);
-    }
-    return !sealed;
+  Scheduler::Progress run_rows(int lane, std::int64_t first, std::int64_t count) noexcept override {
+    if (pipeline_.is_stale(*this)) return {.is_typical = false};
+    const Span span(*pipeline_.gauges_.timeline, sealed ? "complete batch" : "make rows", count);
+    Lane& own = pipeline_.lanes_[lane];
+    if (!own.is_due_for_metering()) return run(own, first, count);
+    Ledger ledger;
+    std::optional<Meter> meter(ledger);
+    const Scheduler::Progress progress = run(own, first, count);
+    meter.reset();
+    pipeline_.gauges_.enter(ledger);
+    return progress;
   }
 
   void finish() noexcept override {
@@ -61,16 +63,29 @@ class Pipeline::Slot final : public Scheduler::Job {
   bool finished = false;  // Guarded by order_mutex_.
 
  private:
+  Scheduler::Progress run(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
+    if (!sealed) return {.waiting = builder.fill(lane, first, count)};
+    builder.complete(first, count);
+    return {.is_typical = false};
+  }
+
   Pipeline& pipeline_;
 };
 
-Pipeline::Pipeline(const Blueprint& blueprint, int threads, int prefetch, Wakeup& arrivals)
-    : arrivals_(arrivals), free_(prefetch + 1), ready_(prefetch), scheduler_(threads) {
-  for (int lane = 0; lane < threads; ++lane) lanes_.emplace_back(blueprint.plan);
-  in_progress_.reserve(prefetch);
-  for (int slot = 0; slot < prefetch; ++slot) {
-    free_.push(slots_.emplace_back(std::make_unique<Slot>(*this, blueprint)).get());
-  }
+Pipeline::Pipeline(const Blueprint& blueprint, const Settings& settings, Wakeup& arrivals)
+    : blueprint_(blueprint),
+      settings_(settings),
+      gauges_(blueprint.supply.gauges),
+      arrivals_(arrivals),
+      lookahead_(blueprint.supply),
+      thread_tuner_(settings.threads),
+      free_(settings.deepest_prefetch + 1),
+      ready_(settings.deepest_prefetch),
+      scheduler_(settings.threads, gauges_) {
+  for (int lane = 0; lane < settings.threads; ++lane) lanes_.emplace_back(blueprint.plan);
+  in_progress_.reserve(settings.deepest_prefetch);
+  for (int slot = 0; slot < settings.prefetch; ++slot) add_slot();
+  gauges_.active_threads = settings.threads;
   feeder_ = std::thread([this] { feed(); });
 }
 
@@ -78,13 +93,14 @@ Pipeline::~Pipeline() {
   stopping_ = true;
   freed_.notify();
   feeder_.join();
+  blueprint_.supply.stage.close();
   scheduler_.wait_until_idle();
 }
 
 void Pipeline::start(std::shared_ptr<detail::PlanStream> plans) {
   {
     const std::lock_guard lock(plans_mutex_);
-    plans_ = std::move(plans);
+    new_plans_ = std::move(plans);
     ++generation_;
   }
   front();  // Recycles what was ready.
@@ -100,12 +116,16 @@ const Outcome* Pipeline::front() {
 }
 
 Outcome Pipeline::pop() {
+  const int depth = gauges_.depth;
+  const auto stock = static_cast<int>(ready_.read_available());
+  occupancy_ = static_cast<double>(stock) / depth;
+  gauges_.timeline->add_count("ready batches", stock - 1);
   Slot& slot = *ready_.front();
   ready_.pop();
   Outcome outcome = std::exchange(slot.outcome, {});
   free_.push(&slot);
   // Waking a thread costs the consumer more than all the rest, and a well-stocked ring can wait.
-  if (ready_.read_available() < std::max<std::size_t>(2, slots_.size() / 2)) freed_.notify();
+  if (stock - 1 < std::max(2, depth / 2)) freed_.notify();
   return outcome;
 }
 
@@ -119,14 +139,58 @@ void Pipeline::feed() {
   while (true) {
     const std::uint64_t ticket = freed_.ticket();
     if (stopping_) return;
+    follow_restarts();
+    grow_as_asked();
     if (slot == nullptr) slot = take_free_slot();
     if (slot != nullptr && launch(*slot)) {
       slot = nullptr;
       last_launch = Clock::now();
-    } else {
+    } else if (!read_ahead()) {
+      gauges_.timeline->flush();
       const Clock::time_point now = Clock::now();
       freed_.wait(ticket, now + nap_after(now - last_launch));
     }
+  }
+}
+
+/// The feeder looks for free slots by itself, a few times in each of the consumer's steps, and ever
+/// more rarely while nothing happens.
+Clock::duration Pipeline::nap_after(Clock::duration quiet) const {
+  using std::chrono::milliseconds;
+  const ReadStage& stage = blueprint_.supply.stage;
+  const bool is_reading = stage.is_slow() && stage.totals().in_flight > 0;
+  return std::clamp<Clock::duration>(quiet / 4, milliseconds(2),
+                                     milliseconds(is_reading ? 10 : 500));
+}
+
+/// Reads are cancelled here, and not in start(), so that none of the new plans' can be among them.
+void Pipeline::follow_restarts() {
+  if (fed_generation_ == generation_) return;
+  std::unique_lock lock(plans_mutex_);
+  fed_generation_ = generation_;
+  std::shared_ptr<detail::PlanStream> plans = std::move(new_plans_);
+  lock.unlock();
+  lookahead_.restart(std::move(plans));
+}
+
+void Pipeline::add_slot() {
+  Slot* slot = slots_.emplace_back(std::make_unique<Slot>(*this)).get();
+  ++gauges_.depth;
+  free_.push(slot);
+}
+
+void Pipeline::grow_as_asked() {
+  if (wanted_depth_ <= gauges_.depth) return;
+  const std::size_t slot_bytes =
+      1 +
+      (blueprint_.destination.host_bytes() + blueprint_.destination.device_bytes()) / slots_.size();
+  const std::size_t affordable = settings_.prefetch + kMostAddedBytes / slot_bytes;
+  const std::size_t depth = std::min<std::size_t>(
+      std::min(wanted_depth_.exchange(0), settings_.deepest_prefetch), affordable);
+  try {
+    while (slots_.size() < depth) add_slot();
+  } catch (const std::bad_alloc&) {
+    return;  // The ring works as it is.
   }
 }
 
@@ -136,35 +200,56 @@ Pipeline::Slot* Pipeline::take_free_slot() {
   // The slot's last batch may still be on its way to the GPU. This is the only thread that waits
   // for a copy, and it does so before it takes a plan, which could go stale meanwhile.
   try {
+    const Span span(*gauges_.timeline, "wait for copy");
+    const Clock::time_point start = Clock::now();
     slot->shipment.settle();
+    gauges_.waiting_for_copies += Clock::now() - start;
   } catch (...) {
     slot->outcome.error = std::current_exception();
   }
+  follow_restarts();
   return slot;
 }
 
 bool Pipeline::launch(Slot& slot) {
-  std::shared_ptr<detail::PlanStream> plans;
-  {
-    const std::lock_guard lock(plans_mutex_);
-    plans = plans_;
-    slot.generation = generation_;
-  }
-  if (!plans || !plans->has_next()) return false;
-  if (slot.outcome.error) plans->skip();  // The error takes that batch's place.
+  if (!lookahead_.has_next()) return false;
+  slot.generation = fed_generation_;
+  if (slot.outcome.error) lookahead_.skip();  // The error takes that batch's place.
+  bool is_ahead = false;
   {
     const std::lock_guard lock(order_mutex_);
     slot.sealed = false;
     slot.finished = false;
+    is_ahead = in_progress_.empty() && ready_.write_available() < settings_.deepest_prefetch - 1U;
     in_progress_.push_back(&slot);
   }
   bool submitted = false;  // Once it is, the slot is no longer ours to look at.
   slot.attempt([&] {
-    scheduler_.submit(slot, slot.builder.begin(*plans));
+    const std::int64_t rows = slot.builder.begin(lookahead_.take());
+    choose_workers(rows, is_ahead);
+    scheduler_.submit(slot, rows);
     submitted = true;
   });
   if (!submitted) publish_finished(slot);
   return true;
+}
+
+void Pipeline::choose_workers(std::int64_t rows, bool is_ahead) {
+  if (!settings_.tunes_threads) return;
+  const int count = thread_tuner_.choose(Clock::now(), rows * gauges_.work_per_row(), is_ahead);
+  if (gauges_.active_threads.exchange(count) != count) scheduler_.limit_workers(count);
+}
+
+bool Pipeline::read_ahead() {
+  const Supply& supply = blueprint_.supply;
+  if (!supply.stage.is_slow() && !supply.guard) return false;
+  scheduler_.count_idle_time();
+  const double work = seconds(gauges_.work_per_row());
+  try {
+    return lookahead_.extend(supply.stage.tend(work > 0 ? settings_.threads / work : 0));
+  } catch (const std::exception&) {
+    return false;  // Out of memory or threads, which the batches that are due will report.
+  }
 }
 
 void Pipeline::publish_finished(Slot& finished) {
@@ -176,6 +261,7 @@ void Pipeline::publish_finished(Slot& finished) {
       Slot& slot = *in_progress_.front();
       in_progress_.erase(in_progress_.begin());
       slot.attempt([&] {
+        const Span span(*gauges_.timeline, "ship batch");
         slot.outcome.replaced = slot.builder.rows().replaced();
         slot.outcome.batch = slot.builder.ship(slot.shipment);
       });

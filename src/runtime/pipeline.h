@@ -4,6 +4,8 @@
 //                 takes a plan     the last one starts
 //                 and buffers      the copy to the GPU
 //
+// A row whose read would block takes a detour through the read stage, and comes back to a worker.
+//
 // A slot carries a batch but does not own its memory, which comes from the fields' pools. So the
 // slot is free again as soon as its batch is taken, however long the consumer keeps that.
 #pragma once
@@ -22,6 +24,8 @@
 
 #include "runtime/batch_builder.h"
 #include "runtime/scheduler.h"
+#include "runtime/settings.h"
+#include "runtime/tuning.h"
 #include "runtime/wakeup.h"
 
 namespace feedline {
@@ -33,12 +37,12 @@ struct Outcome {
   std::vector<std::exception_ptr> replaced;  ///< As BatchRows::replaced.
 };
 
-/// Turns a stream of plans into outcomes, in order, and up to `prefetch` ahead. Its methods are for
+/// Turns a stream of plans into outcomes, in order, a few ahead. Its methods are for
 /// one thread at a time, and only the destructor waits.
 class Pipeline {
  public:
   /// `arrivals` is notified whenever front() may have changed, and must outlive the pipeline.
-  Pipeline(const Blueprint& blueprint, int threads, int prefetch, Wakeup& arrivals);
+  Pipeline(const Blueprint& blueprint, const Settings& settings, Wakeup& arrivals);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   /// Waits for the rows being worked on and the copies in flight, and skips the rest.
@@ -54,19 +58,41 @@ class Pipeline {
   /// front() must have returned one.
   Outcome pop();
 
+  /// The share of the ring that was ready at the last pop(), that outcome included.
+  double occupancy() const { return occupancy_; }
+  /// Asks for so many more slots, as far as the settings and the memory allow.
+  void deepen(int slots) { wanted_depth_ = gauges_.depth + slots; }
+
  private:
   class Slot;
 
   void feed();
+  void follow_restarts();
+  void add_slot();
+  void grow_as_asked();
   Slot* take_free_slot();
   /// False if there is no plan for it yet.
   bool launch(Slot& slot);
+  void choose_workers(std::int64_t rows, bool is_ahead);
+  /// True if there may be more to do at once.
+  bool read_ahead();
+  Clock::duration nap_after(Clock::duration quiet) const;
   void publish_finished(Slot& finished);
   bool is_stale(const Slot& slot) const;
 
+  Blueprint blueprint_;
+  Settings settings_;
+  Gauges& gauges_;
   Wakeup& arrivals_;
   std::deque<Lane> lanes_;
+  double occupancy_ = 0;
+  std::atomic<int> wanted_depth_ = 0;
+
+  // The feeder's own.
   std::vector<std::unique_ptr<Slot>> slots_;
+  Lookahead lookahead_;
+  std::uint64_t fed_generation_ = 0;
+  ThreadTuner thread_tuner_;
 
   boost::lockfree::queue<Slot*> free_;
   Wakeup freed_;
@@ -79,7 +105,7 @@ class Pipeline {
   // Work from before the latest start() is stale: it is skipped, and never delivered.
   std::atomic<std::uint64_t> generation_ = 0;
   std::mutex plans_mutex_;
-  std::shared_ptr<detail::PlanStream> plans_;
+  std::shared_ptr<detail::PlanStream> new_plans_;  // Until the feeder takes them.
   std::atomic<bool> stopping_ = false;
 
   Scheduler scheduler_;

@@ -23,6 +23,10 @@ void record_streams(const Batch& batch, const std::vector<Stream>& streams) {
   for (std::size_t part = 0; part < parts.size(); ++part) parts[part].record_stream(streams[part]);
 }
 
+bool consumes_batch(const std::exception_ptr& error) {
+  return holds<DataError>(error) && !holds<StorageError>(error);
+}
+
 ErrorPolicy policy_for(OnError on_error, const Order& order) {
   if (on_error == OnError::kRaise) return {{}, kAdviceToReplace};
   return {std::bind_front(&Order::stand_in, &order), kAdviceWithoutStandIn};
@@ -30,12 +34,12 @@ ErrorPolicy policy_for(OnError on_error, const Order& order) {
 
 }  // namespace
 
-Session::Session(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options,
+Session::Session(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
                  Hooks hooks)
     : order_(source->size(), source->fingerprint(), options),
       progress_(order_),
       error_log_(options, order_.samples_per_rank()),
-      engine_(std::move(source), std::move(ops), options, order_.largest_batch(), std::move(hooks),
+      engine_(std::move(source), ops, options, order_.largest_batch(), std::move(hooks),
               policy_for(options.on_error, order_)) {
   aim();
 }
@@ -47,7 +51,7 @@ std::optional<Batch> Session::next(std::uint64_t& ticket, const std::vector<Stre
   // Until the position moves, a failure loses nothing: the next call makes the batch again.
   aimed_.reset();
   Outcome outcome = engine_.pipeline().pop();
-  if (outcome.error && !holds<DataError>(outcome.error)) std::rethrow_exception(outcome.error);
+  if (outcome.error && !consumes_batch(outcome.error)) std::rethrow_exception(outcome.error);
   if (outcome.batch) record_streams(*outcome.batch, streams);
 
   progress_.deliver_batch();
@@ -59,8 +63,10 @@ std::optional<Batch> Session::next(std::uint64_t& ticket, const std::vector<Stre
   }
   if (!outcome.batch) std::rethrow_exception(outcome.error);
   const ErrorLog::Verdict verdict = error_log_.enter(outcome.replaced);
-  if (!verdict.refusal) engine_.count_delivery(*outcome.batch);
+  const std::optional<std::string> starved =
+      verdict.refusal ? std::nullopt : engine_.count_delivery(*outcome.batch);
   lock.unlock();
+  if (starved) warn(*starved);
   for (const std::string& message : verdict.warnings) warn(message);
   if (verdict.refusal) std::rethrow_exception(verdict.refusal);
   return std::move(outcome.batch);
@@ -88,7 +94,7 @@ std::optional<Batch> Session::peek(const std::vector<Stream>& streams) {
   if (await(lock, 0, {}) == Arrival::kNone) return std::nullopt;
   const Outcome& outcome = *engine_.pipeline().front();
   if (!outcome.batch) {
-    if (!holds<DataError>(outcome.error)) aimed_.reset();
+    if (!consumes_batch(outcome.error)) aimed_.reset();
     std::rethrow_exception(outcome.error);
   }
   record_streams(*outcome.batch, streams);
@@ -125,7 +131,7 @@ Session::Lock Session::join_pass(std::uint64_t& ticket) {
 void Session::aim() {
   const Position target = order_.next_batch(wanted());
   if (aimed_ == target) return;
-  engine_.pipeline().start(order_.stream(target));
+  engine_.start(order_.stream(target));
   aimed_ = target;
 }
 

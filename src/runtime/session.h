@@ -18,7 +18,8 @@ namespace feedline::detail {
 /// A pass is known by a ticket, which starts as zero and which these methods update.
 class Session {
  public:
-  Session(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options, Hooks hooks);
+  Session(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
+          Hooks hooks);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() = default;

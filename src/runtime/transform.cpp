@@ -15,6 +15,14 @@ namespace {
 
 using Fields = std::vector<std::pair<std::string, Tensor>>;
 
+/// Unlike a batch's, a result's memory should stay with the allocator: the next call needs as much,
+/// and fresh pages would take longer than the ops.
+Buffer allocate_on_heap(std::size_t bytes) {
+  const std::shared_ptr<std::byte[]> memory(new std::byte[bytes + detail::kAlignment]);
+  const std::size_t past = reinterpret_cast<std::uintptr_t>(memory.get()) % detail::kAlignment;
+  return {memory, memory.get() + detail::kAlignment - past};
+}
+
 class TensorSink final : public RowSink {
  public:
   explicit TensorSink(const std::vector<Output>& outputs)
@@ -27,7 +35,7 @@ class TensorSink final : public RowSink {
                                "\" is text or bytes. Drop that field."));
     }
     const DType dtype = output.field.dtype;
-    const auto storage = host_storage(allocate_host(bytes_of(dtype, shape)));
+    const auto storage = host_storage(allocate_on_heap(bytes_of(dtype, shape)));
     tensors_[position] = output.field.kind == Kind::kImage
                              ? image_tensor(storage, dtype, shape, output.host_finish.layout)
                              : Tensor(storage, storage->data(), dtype, shape);

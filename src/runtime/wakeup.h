@@ -7,9 +7,10 @@
 #include <mutex>
 #include <optional>
 
+#include "core/clock.h"
+
 namespace feedline {
 
-using Clock = std::chrono::steady_clock;
 /// Absent for a wait without end.
 using Deadline = std::optional<Clock::time_point>;
 

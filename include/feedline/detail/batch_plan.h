@@ -25,11 +25,6 @@ class PlanStream {
   virtual bool has_next() { return true; }
   /// Overwrites `plan` with the next one, which has at least one row.
   virtual void next(BatchPlan& plan) = 0;
-
-  void skip() {
-    BatchPlan unused;
-    next(unused);
-  }
 };
 
 }  // namespace feedline::detail

@@ -16,7 +16,7 @@ namespace feedline::detail {
 class Feed {
  public:
   /// The options of order and of errors are unused, and batch_size only sizes the ring.
-  Feed(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options, Hooks hooks);
+  Feed(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options, Hooks hooks);
 
   /// Asks for one more batch, with a key for each row's random draws. It never waits.
   /// Throws std::out_of_range for an index that the source lacks.

@@ -12,7 +12,7 @@ namespace feedline::detail {
 
 /// What bindings need of a loader beyond its public methods.
 struct LoaderAccess {
-  static Loader make(AnySource source, std::vector<AnyOp> ops, const LoaderOptions& options,
+  static Loader make(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
                      Hooks hooks);
 
   /// These two name no stream: under DLPack the consumer does, at each export.

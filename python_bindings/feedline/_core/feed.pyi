@@ -21,7 +21,7 @@ def feed(
     source_takes_gil: bool,
     ops: Sequence[Op],
     batch_size: int,
-    engine: tuple[Any, ...],
+    engine: dict[str, object],
     allocate: Callable[..., Any] | None,
     /,
 ) -> Feed: ...

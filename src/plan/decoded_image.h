@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "codecs/codecs.h"
+
+namespace feedline {
+
+/// All of an encoded image's pixels, as they are stored. Any region of them is exactly what its
+/// decoder would give for that region. Immutable.
+class DecodedImage {
+ public:
+  /// Nothing if the pixels would take more than `most_bytes`. Throws DataError.
+  static std::optional<DecodedImage> decode(Bytes file, std::size_t most_bytes,
+                                            DecodeMemory& memory, IndexStore* indexes);
+
+  int exif_orientation() const { return exif_orientation_; }
+  std::size_t bytes() const { return row_bytes() * size_.height; }
+  /// It borrows the pixels.
+  std::unique_ptr<RowReader> open() const;
+
+ private:
+  class Reader;
+  std::size_t row_bytes() const { return static_cast<std::size_t>(size_.width) * channels_; }
+
+  Size size_;
+  int channels_ = 0;
+  int exif_orientation_ = 1;
+  std::unique_ptr<std::uint8_t[]> rows_;  // Each has a line for each channel.
+};
+
+}  // namespace feedline

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "core/meter.h"
+#include "runtime/timeline.h"
+
+namespace feedline {
+
+class TimeSum {
+ public:
+  void operator+=(Clock::duration time) {
+    ticks_.fetch_add(time.count(), std::memory_order_relaxed);
+  }
+  Clock::duration total() const { return Clock::duration(ticks_.load(std::memory_order_relaxed)); }
+  double seconds() const { return feedline::seconds(total()); }
+
+ private:
+  std::atomic<Clock::rep> ticks_ = 0;
+};
+
+/// What a pipeline's threads report as they go. Thread-safe.
+class Gauges {
+ public:
+  void enter(const Ledger& metered) {
+    const std::lock_guard lock(mutex_);
+    for (const auto& [account, time] : metered) ledger_[account] += time;
+  }
+  Ledger ledger() const {
+    const std::lock_guard lock(mutex_);
+    return ledger_;
+  }
+
+  /// What one worker needs for a row; zero until one is done.
+  Clock::duration work_per_row() const {
+    const std::int64_t done = rows;
+    return done > 0 ? std::max(busy.total() - blocked.total(), Clock::duration(done)) / done
+                    : Clock::duration();
+  }
+
+  // The workers'.
+  std::atomic<std::int64_t> rows = 0;
+  TimeSum busy;
+  TimeSum on_cpu;
+  TimeSum blocked;        ///< In reads of their own. A part of `busy`.
+  TimeSum without_reads;  ///< Idle while rows waited for the read stage.
+  // The feeder's.
+  TimeSum in_python;
+  TimeSum waiting_for_copies;
+  std::atomic<int> active_threads = 0;
+  std::atomic<int> depth = 0;
+
+  /// Shared with reading threads, which may outlive the loader.
+  const std::shared_ptr<Timeline> timeline = std::make_shared<Timeline>();
+
+ private:
+  mutable std::mutex mutex_;
+  Ledger ledger_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "feedline/detail/batch_plan.h"
+#include "runtime/row_reads.h"
+
+namespace feedline {
+
+struct PlannedBatch {
+  detail::BatchPlan plan;
+  /// Empty, or for each row the read that is under way; null for a row that is cached.
+  std::vector<ReadStage::Ticket> reads = {};
+};
+
+/// A stream of plans whose reads begin early, while the storage is slow. For the feeder alone.
+class Lookahead {
+ public:
+  explicit Lookahead(const Supply& supply) : supply_(supply) {}
+
+  /// Cancels every read, and goes on with `plans`.
+  void restart(std::shared_ptr<detail::PlanStream> plans);
+
+  bool has_next() { return !ahead_.empty() || (plans_ && plans_->has_next()); }
+  PlannedBatch take();
+  void skip() noexcept;
+
+  /// Begins one more batch's reads if fewer than `samples` are ahead, and says whether it did.
+  bool extend(std::int64_t samples);
+
+ private:
+  PlannedBatch plan_next(ReadStage::Need need);
+
+  const Supply& supply_;
+  std::shared_ptr<detail::PlanStream> plans_;
+  std::deque<PlannedBatch> ahead_;
+  std::int64_t samples_ahead_ = 0;
+};
+
+}  // namespace feedline

@@ -1,0 +1,382 @@
+#include "runtime/read_stage.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <list>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "core/text.h"
+#include "io/file.h"
+#include "runtime/read_pace.h"
+#include "runtime/thread_usage.h"
+
+namespace feedline {
+namespace {
+
+constexpr std::chrono::seconds kIdleThreadLife(10);
+/// After so many quick reads in a row, the workers take over again.
+constexpr int kQuickStreak = 2048;
+/// How long close() waits for a thread that is stuck on a file.
+constexpr std::chrono::milliseconds kClosingPatience(300);
+
+}  // namespace
+
+void fetch_located(Sample& sample) {
+  for (std::size_t position = 0; position < sample.schema().size(); ++position) {
+    try {
+      if (sample[position].form() == Value::Form::kLocated) fetch(sample[position]);
+    } catch (const StorageError&) {
+      throw;
+    } catch (const DataError& error) {
+      if (position == 0) throw;  // The sample's own name says which file that is.
+      throw DataError(concat("in its \"", sample.schema()[position].name, "\", ", error.cause()));
+    }
+  }
+}
+
+class ReadStage::Read {
+ public:
+  enum class State : std::uint8_t { kQueued, kRunning, kDone, kCancelled };
+
+  /// What a read needs even if it outlives the stage.
+  struct Common {
+    Schema schema;
+    std::atomic<std::size_t> bytes_held = 0;
+  };
+
+  Read(std::shared_ptr<Common> shared, std::int64_t at)
+      : common(std::move(shared)), index(at), sample(common->schema) {}
+  Read(const Read&) = delete;
+  Read& operator=(const Read&) = delete;
+  ~Read() { common->bytes_held -= bytes; }
+
+  std::shared_ptr<Common> common;
+  std::int64_t index;
+  // Its thread's until the state is kDone.
+  Sample sample;
+  std::exception_ptr error;
+  std::size_t bytes = 0;
+  // Guarded by the pool's mutex, until the read is over.
+  State state = State::kQueued;
+  Clock::time_point started;
+  std::function<void()> resume;
+};
+
+/// No ticket is dropped under its mutex, since a read's error may need Python's lock to go.
+class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
+ public:
+  using Lock = std::unique_lock<std::mutex>;
+  using State = Read::State;
+
+  Pool(const Source& source, int most_in_flight, std::size_t budget_bytes,
+       std::shared_ptr<Timeline> timeline)
+      : is_enabled(most_in_flight > 0),
+        source_(source),
+        budget_bytes_(budget_bytes),
+        timeline_(std::move(timeline)),
+        pace_(std::max(1, most_in_flight), budget_bytes) {
+    common_->schema = source.schema();
+  }
+
+  void report_blocking() {
+    quick_streak_ = 0;
+    is_slow = is_enabled;
+  }
+
+  void count(const ReadTerms& terms) {
+    if (terms.from_network > 0) from_network_ += terms.from_network;
+    if (terms.from_disk_cache > 0) from_disk_cache_ += terms.from_disk_cache;
+  }
+
+  Ticket start(std::int64_t index, Need need) {
+    Ticket read = std::make_shared<Read>(common_, index);
+    const Lock lock(mutex_);
+    if (closed_) {
+      read->state = State::kCancelled;
+    } else {
+      enqueue(read, need);
+    }
+    return read;
+  }
+
+  bool await(const Ticket& read, std::function<void()> resume) {
+    const Lock lock(mutex_);
+    if (read->state == State::kDone || read->state == State::kCancelled) return true;
+    // It may be held up by the budget, which only taking samples frees.
+    if (read->state == State::kQueued) enqueue(read, Need::kNow);
+    read->resume = std::move(resume);
+    return false;
+  }
+
+  std::int64_t tend(double samples_per_second) {
+    const Lock lock(mutex_);
+    if (samples_per_second > 0) pace_.set_demand(samples_per_second);
+    advance_pace();
+    add_a_hand();
+    timeline_->add_count("reads in flight", std::ssize(running_));
+    return is_slow ? pace_.samples_ahead() : 0;
+  }
+
+  void cancel() {
+    std::vector<Ticket> reads;
+    std::vector<std::function<void()>> waiters;
+    Lock lock(mutex_);
+    reads.assign(running_.begin(), running_.end());
+    for (std::deque<Ticket>* queue : {&needed_now_, &needed_later_}) {
+      std::move(queue->begin(), queue->end(), std::back_inserter(reads));
+      queue->clear();
+    }
+    for (const Ticket& read : reads) {
+      if (read->state == State::kDone) continue;
+      read->state = State::kCancelled;
+      if (read->resume) waiters.push_back(std::exchange(read->resume, {}));
+    }
+    std::stop_source stop = closed_ ? stop_ : std::exchange(stop_, {});
+    lock.unlock();
+    stop.request_stop();
+    for (const std::function<void()>& resume : waiters) resume();
+  }
+
+  std::stop_token stop_token() {
+    const Lock lock(mutex_);
+    return stop_.get_token();
+  }
+
+  void close() {
+    Lock lock(mutex_);
+    if (std::exchange(closed_, true)) return;
+    lock.unlock();
+    cancel();
+    work_.notify_all();
+    lock.lock();
+    left_.wait(lock, [&] { return threads_ == fetching_; });
+    left_.wait_for(lock, kClosingPatience, [&] { return threads_ == 0; });
+  }
+
+  ReadTotals totals() {
+    const Lock lock(mutex_);
+    return {waited_,
+            cpu_,
+            from_network_,
+            from_disk_cache_,
+            static_cast<int>(running_.size()),
+            pace_.mean_latency(),
+            common_->bytes_held};
+  }
+
+  const bool is_enabled;
+  std::atomic<bool> is_slow = false;
+
+ private:
+  void enqueue(const Ticket& read, Need need) {
+    (need == Need::kNow ? needed_now_ : needed_later_).push_back(read);
+    add_a_hand();
+  }
+
+  bool has_work() const {
+    return std::ssize(running_) < pace_.in_flight() &&
+           (!needed_now_.empty() ||
+            (!needed_later_.empty() && common_->bytes_held < budget_bytes_));
+  }
+
+  /// One thread at a time is woken or started. Once it has a read, it calls for the next.
+  void add_a_hand() {
+    if (hand_is_coming_ || !has_work()) return;
+    if (sleeping_ > 0) {
+      work_.notify_one();
+    } else {
+      try {
+        std::thread([pool = shared_from_this()] { pool->serve(); }).detach();
+        ++threads_;
+      } catch (const std::system_error&) {
+        if (threads_ == 0) throw;
+        return;  // Those that there are will do.
+      }
+    }
+    hand_is_coming_ = true;
+  }
+
+  void advance_pace() {
+    const Clock::time_point now = Clock::now();
+    pace_.advance(now, static_cast<int>(running_.size()),
+                  running_.empty() ? Clock::duration() : now - running_.front()->started);
+  }
+
+  void serve() {
+    pthread_setname_np(pthread_self(), "feedline-read");
+    Lock lock(mutex_);
+    hand_is_coming_ = false;
+    while (!closed_) {
+      if (has_work()) {
+        serve_one(lock);
+        continue;
+      }
+      ++sleeping_;
+      const bool was_woken = work_.wait_for(lock, kIdleThreadLife) == std::cv_status::no_timeout;
+      --sleeping_;
+      hand_is_coming_ = false;
+      if (!was_woken && !has_work()) break;
+    }
+    --threads_;
+    left_.notify_all();
+  }
+
+  void serve_one(Lock& lock) {
+    std::deque<Ticket>& queue = needed_now_.empty() ? needed_later_ : needed_now_;
+    Ticket read = std::move(queue.front());
+    queue.pop_front();
+    std::function<void()> resume;
+    if (read->state == State::kQueued) {  // It may have stood in both queues.
+      run(read, lock);
+      if (read->state == State::kRunning) read->state = State::kDone;
+      resume = std::exchange(read->resume, {});
+    }
+    lock.unlock();
+    if (resume) resume();
+    read.reset();
+    lock.lock();
+  }
+
+  void run(const Ticket& read, Lock& lock) {
+    advance_pace();
+    read->state = State::kRunning;
+    read->started = Clock::now();
+    const auto place = running_.insert(running_.end(), read);
+    add_a_hand();
+    ReadTerms terms = {.stop = stop_.get_token()};
+    const ReadScope scope(terms);
+    lock.unlock();
+
+    const ThreadUsage before = ThreadUsage::now();
+    fill(*read);
+    const bool has_blocked = has_blocked_since(before.time);
+    const ThreadUsage after = ThreadUsage::now();
+    count(terms);
+    if (has_blocked || terms.from_network > 0) {
+      report_blocking();
+    } else if (++quick_streak_ >= kQuickStreak) {
+      is_slow = false;
+    }
+
+    lock.lock();
+    advance_pace();
+    running_.erase(place);
+    pace_.count_read(after.time - before.time, read->bytes);
+    waited_ += after.time - before.time;
+    cpu_ += after.cpu - before.cpu;
+  }
+
+  void fill(Read& read) noexcept {
+    const Span span(*timeline_, "read", read.index);
+    try {
+      source_.read(read.index, read.sample);
+    } catch (...) {
+      read.error = std::current_exception();
+      return;
+    }
+    count_fetching(1);
+    try {
+      fetch_located(read.sample);
+      for (const Value& value : read.sample) read.bytes += value.bytes().size();
+    } catch (...) {
+      read.error = std::current_exception();
+    }
+    count_fetching(-1);
+    common_->bytes_held += read.bytes;
+  }
+
+  /// A thread that is fetching needs nothing of the loader's, and may be left behind.
+  void count_fetching(int change) {
+    const Lock lock(mutex_);
+    fetching_ += change;
+    if (closed_) left_.notify_all();
+  }
+
+  const Source& source_;
+  const std::size_t budget_bytes_;
+  const std::shared_ptr<Timeline> timeline_;
+  const std::shared_ptr<Read::Common> common_ = std::make_shared<Read::Common>();
+  std::atomic<int> quick_streak_ = 0;
+  std::atomic<std::int64_t> from_network_ = 0;
+  std::atomic<std::int64_t> from_disk_cache_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable work_;
+  std::condition_variable left_;
+  std::deque<Ticket> needed_now_;
+  std::deque<Ticket> needed_later_;
+  std::list<Ticket> running_;  // The oldest first.
+  ReadPace pace_;
+  std::stop_source stop_;
+  int threads_ = 0;
+  int sleeping_ = 0;
+  int fetching_ = 0;
+  bool hand_is_coming_ = false;
+  bool closed_ = false;
+  Clock::duration waited_ = {};
+  Clock::duration cpu_ = {};
+};
+
+ReadStage::ReadStage(const Source& source, int most_in_flight, std::size_t budget_bytes,
+                     std::shared_ptr<Timeline> timeline)
+    : pool_(std::make_shared<Pool>(source, most_in_flight, budget_bytes, std::move(timeline))) {}
+
+bool ReadStage::is_enabled() const {
+  return pool_->is_enabled;
+}
+
+bool ReadStage::is_slow() const {
+  return pool_->is_slow;
+}
+
+void ReadStage::report_blocking() {
+  pool_->report_blocking();
+}
+
+void ReadStage::count(const ReadTerms& terms) {
+  pool_->count(terms);
+}
+
+ReadStage::Ticket ReadStage::start(std::int64_t index, Need need) {
+  return pool_->start(index, need);
+}
+
+bool ReadStage::await(const Ticket& read, std::function<void()> resume) {
+  return pool_->await(read, std::move(resume));
+}
+
+Sample& ReadStage::result(const Ticket& read) {
+  if (read->state == Read::State::kCancelled) throw StorageError("its read was cancelled");
+  if (read->error) std::rethrow_exception(read->error);
+  return read->sample;
+}
+
+std::int64_t ReadStage::tend(double samples_per_second) {
+  return pool_->tend(samples_per_second);
+}
+
+void ReadStage::cancel() {
+  pool_->cancel();
+}
+
+std::stop_token ReadStage::stop_token() const {
+  return pool_->stop_token();
+}
+
+void ReadStage::close() {
+  pool_->close();
+}
+
+ReadTotals ReadStage::totals() const {
+  return pool_->totals();
+}
+
+}  // namespace feedline

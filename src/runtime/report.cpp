@@ -1,0 +1,131 @@
+#include "runtime/report.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace feedline {
+namespace {
+
+double share(double part, double whole) {
+  return whole > 0 ? part / whole : 0;
+}
+
+double hit_rate(std::int64_t hits, std::int64_t misses) {
+  return share(static_cast<double>(hits), static_cast<double>(hits + misses));
+}
+
+/// The workers' time, divided as that of the metered rows was.
+std::map<Account, double> estimate_seconds(const Gauges& gauges) {
+  const Ledger ledger = gauges.ledger();
+  double metered = 0;
+  for (const auto& [account, time] : ledger) metered += seconds(time);
+  std::map<Account, double> estimates;
+  for (const auto& [account, time] : ledger) {
+    estimates[account] = share(seconds(time), metered) * gauges.busy.seconds();
+  }
+  return estimates;
+}
+
+void report_times(const Supply& supply, LoaderStats& stats) {
+  constexpr std::array<const char*, 4> kStages = {"read", "decode", "ops", "write"};
+  stats.stage_seconds = {
+      {"read", seconds(supply.stage.totals().waited) + supply.gauges.in_python.seconds()},
+      {"decode", 0},
+      {"ops", 0},
+      {"write", 0},
+      {"transfer", supply.gauges.waiting_for_copies.seconds()}};
+  for (const auto& [account, time] : estimate_seconds(supply.gauges)) {
+    stats.stage_seconds[kStages.at(static_cast<std::size_t>(account.activity))] += time;
+    if (account.op != nullptr) stats.op_seconds[account.op->describe()] += time;
+  }
+}
+
+void report_caches(const Supply& supply, const DiskIndex* index, LoaderStats& stats) {
+  const ReadTotals reads = supply.stage.totals();
+  stats.reads_in_flight = reads.in_flight;
+  stats.read_latency_seconds = reads.mean_latency;
+  stats.read_ahead_bytes = reads.bytes_held;
+  stats.disk_cache_hit_rate = hit_rate(reads.from_disk_cache, reads.from_network);
+  if (supply.cache != nullptr) {
+    const CacheTotals cache = supply.cache->totals();
+    stats.cache_hit_rate = hit_rate(cache.hits, cache.misses);
+    stats.cache_bytes = cache.bytes;
+    stats.cache_holds_pixels = cache.holds_pixels;
+  }
+  if (index != nullptr) {
+    stats.index_hits = index->hits();
+    stats.index_built = index->built();
+    stats.index_unsaved = index->unsaved();
+    stats.index_hit_rate = hit_rate(stats.index_hits, stats.index_built);
+  }
+}
+
+Circumstances circumstances_of(const Blueprint& loader, const Settings& settings,
+                               const LoaderStats& stats) {
+  const Supply& supply = loader.supply;
+  const std::vector<Output>& outputs = loader.plan.outputs();
+  Circumstances found = {
+      .threads = settings.threads,
+      .cores = settings.cores,
+      .source_is_python = static_cast<bool>(supply.guard),
+      .is_remote = supply.stage.totals().from_network > 0,
+      .has_cache = supply.cache != nullptr,
+      .is_shuffled_globally = settings.reads_at_random,
+      .sends_floats = std::any_of(
+          outputs.begin(), outputs.end(),
+          [](const Output& output) { return output.host_finish.levels.dtype != DType::kUInt8; }),
+      .read_latency = stats.read_latency_seconds};
+  std::map<std::string, double> costs = stats.op_seconds;
+  costs["decoding"] = stats.stage_seconds.at("decode");
+  const auto& [name, cost] = *std::max_element(
+      costs.begin(), costs.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
+  if (cost > 0) found.costliest = name;
+  found.costliest_share = share(cost, supply.gauges.busy.seconds());
+  return found;
+}
+
+}  // namespace
+
+Vitals measure_vitals(const Supply& supply) {
+  const Gauges& gauges = supply.gauges;
+  const double blocked = gauges.blocked.seconds();
+  // Without a read stage, the workers call a Python source themselves, and wait for its lock.
+  const bool workers_call_python = supply.guard && !supply.stage.is_enabled();
+  Vitals vitals = {
+      .workers_busy = gauges.busy.seconds() - (workers_call_python ? 0 : blocked),
+      .workers_on_cpu = gauges.on_cpu.seconds(),
+      .workers_without_reads = gauges.without_reads.seconds() + (workers_call_python ? 0 : blocked),
+      .feeder_in_python = gauges.in_python.seconds(),
+      .readers_on_cpu = seconds(supply.stage.totals().cpu),
+      .waiting_for_copies = gauges.waiting_for_copies.seconds()};
+  for (const auto& [account, time] : estimate_seconds(gauges)) {
+    const auto* op = dynamic_cast<const SampleOp*>(account.op);
+    if (op != nullptr ? op->takes_gil()
+                      : workers_call_python && account.activity == Activity::kRead) {
+      vitals.workers_in_python += time;
+    }
+  }
+  return vitals;
+}
+
+LoaderStats gather_stats(const Blueprint& loader, const Settings& settings, const Monitor& monitor,
+                         const DiskIndex* index) {
+  LoaderStats stats;
+  monitor.report(stats);
+  stats.threads = settings.threads;
+  stats.active_threads = loader.supply.gauges.active_threads;
+  stats.prefetch = loader.supply.gauges.depth;
+  stats.host_bytes = loader.destination.host_bytes();
+  stats.device_bytes = loader.destination.device_bytes();
+  report_times(loader.supply, stats);
+  report_caches(loader.supply, index, stats);
+
+  const Vitals recent = monitor.recent();
+  const Circumstances circumstances = circumstances_of(loader, settings, stats);
+  stats.bottleneck = find_bottleneck(recent, circumstances);
+  stats.advice = advise(stats.bottleneck, recent, circumstances);
+  return stats;
+}
+
+}  // namespace feedline

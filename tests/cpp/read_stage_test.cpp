@@ -1,0 +1,179 @@
+// Slow reads, through whole loaders.
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+#include "core/read_scope.h"
+#include "cpp/batches.h"
+
+namespace feedline::test {
+namespace {
+
+using std::chrono::milliseconds;
+
+/// As a read from a server does, this tells a worker that it would have to wait.
+void announce_wait() {
+  if (!read_terms().may_wait) throw WouldBlock();
+}
+
+/// Waits as for a server that never answers.
+[[noreturn]] void wait_until_stopped() {
+  announce_wait();
+  while (!read_terms().stop.stop_requested()) std::this_thread::sleep_for(milliseconds(1));
+  throw StorageError("stopped");
+}
+
+FunctionSource slowed(const FunctionSource& source, const ReadHook& before) {
+  return {source.size(), source.schema(), [source, before](std::int64_t index, Sample& sample) {
+            before(index);
+            source.read(index, sample);
+          }};
+}
+
+TEST(ReadStage, ChangesNoBatchWhicheverReadsAreSlow) {
+  const LoaderOptions options = {.batch_size = 7, .shuffle = true};
+  Loader plain(pictures(200), training_ops(), options);
+  const std::vector<Rows> expected = {rows_of(plain), rows_of(plain)};
+  for (const int reads_in_flight : {0, 1, 64}) {
+    LoaderOptions slow_options = options;
+    slow_options.reads_in_flight = reads_in_flight;
+    slow_options.read_ahead = reads_in_flight == 1 ? 0 : 50'000;
+    const auto uneven = [](std::int64_t index) {
+      if (index % 3 == 0) announce_wait();
+      if (index % 7 == 0) std::this_thread::sleep_for(milliseconds(index % 5));
+    };
+    Loader slow(slowed(pictures(200), uneven), training_ops(), slow_options);
+    EXPECT_EQ(rows_of(slow), expected[0]) << reads_in_flight;
+    EXPECT_EQ(rows_of(slow), expected[1]) << reads_in_flight;
+  }
+}
+
+TEST(ReadStage, KeepsManyMoreReadsInFlightThanThereAreWorkers) {
+  Counter waiting;
+  const auto meet = [&](std::int64_t /*index*/) {
+    announce_wait();
+    waiting.add();
+    if (!waiting.reaches(100)) throw DataError("too few reads came at once");
+  };
+  Loader loader(numbers(400, meet), {}, {.batch_size = 8, .threads = 1, .reads_in_flight = 128});
+  EXPECT_EQ(indices_of(rows_of(loader)), counting(0, 400));
+}
+
+TEST(ReadStage, NoticesAReadThatBlocksWithoutWarning) {
+  std::atomic<int> by_workers = 0;
+  const auto sleep = [&](std::int64_t /*index*/) {
+    if (!read_terms().may_wait) ++by_workers;
+    std::this_thread::sleep_for(milliseconds(2));
+  };
+  Loader loader(numbers(300, sleep), {}, {.batch_size = 10, .threads = 2});
+  rows_of(loader);
+  EXPECT_LE(by_workers, 10);
+}
+
+TEST(ReadStage, GivesReadsBackToTheWorkersOnceTheyAreQuick) {
+  std::atomic<std::int64_t> last_by_a_worker = 0;
+  const auto slow_at_first = [&](std::int64_t index) {
+    if (index < 10) announce_wait();
+    if (!read_terms().may_wait) last_by_a_worker = std::max(index, last_by_a_worker.load());
+  };
+  Loader loader(numbers(300'000, slow_at_first), {},
+                {.batch_size = 1000, .threads = 1, .reads_in_flight = 1, .read_ahead = "1MB"});
+  for (const Batch& batch : loader.epoch()) {
+    if (last_by_a_worker > 10) return;
+    ASSERT_EQ(batch.size(), 1000);
+  }
+  FAIL() << "no worker read again";
+}
+
+TEST(ReadStage, ReadsOnPastAStallButOnlyWithinItsBudget) {
+  constexpr int kBytes = 100'000;
+  Counter reads;
+  const FunctionSource source(10'000, {Field::bytes("bytes")},
+                              [&](std::int64_t index, Sample& sample) {
+                                if (index == 0) wait_until_stopped();
+                                announce_wait();
+                                sample[0].set_bytes(std::string(kBytes, 'x'));
+                                reads.add();
+                              });
+  Loader loader(source, {},
+                {.batch_size = 2, .prefetch = 2, .reads_in_flight = 4, .read_ahead = 100 * kBytes});
+  ASSERT_TRUE(reads.reaches(90));
+  std::this_thread::sleep_for(milliseconds(200));
+  EXPECT_LE(reads.value(), 100 + 2 * 2 + 4);
+  EXPECT_GE(loader.stats().read_ahead_bytes, 80 * kBytes);
+}
+
+TEST(ReadStage, ReadsThatNeverEndHoldUpNeitherARestartNorTheClose) {
+  Counter stuck;
+  const auto first_half_is_gone = [&](std::int64_t index) {
+    if (index >= 50) return;
+    announce_wait();
+    stuck.add();
+    wait_until_stopped();
+  };
+  Loader loader(numbers(100, first_half_is_gone), {}, {.batch_size = 5});
+  ASSERT_TRUE(stuck.reaches(15));
+  LoaderState state = loader.state_dict();
+  state.cursor = 50;
+  loader.load_state_dict(state);
+  EXPECT_EQ(indices_of(take_batches(loader, 2)), counting(50, 60));
+  loader.close();
+}
+
+TEST(ReadStage, AnOutageSkipsAndReplacesNothing) {
+  std::atomic<bool> is_down = true;
+  const auto fail = [&](std::int64_t index) {
+    announce_wait();
+    if (index == 6 && is_down) throw StorageError("the server is down");
+  };
+  Loader loader(numbers(12, fail), {}, {.batch_size = 4, .on_error = "replace"});
+  Epoch epoch = loader.epoch();
+  EXPECT_EQ(indices_of(rows_of(epoch.next().value())), counting(0, 4));
+  EXPECT_THAT([&] { epoch.next(); }, testing::ThrowsMessage<StorageError>(testing::HasSubstr(
+                                         "row-6 (sample 6): the server is down")));
+  is_down = false;
+  EXPECT_EQ(indices_of(rows_of(epoch.next().value())), counting(4, 8));
+  EXPECT_TRUE(loader.errors().empty());
+}
+
+TEST(ReadStage, ASlowBadSampleIsRaisedAtItsBatchOrReplaced) {
+  const auto fail = [](std::int64_t index) {
+    announce_wait();
+    if (index == 6) throw DataError("it is bad");
+  };
+  Loader raising(numbers(12, fail), {}, {.batch_size = 4});
+  Epoch epoch = raising.epoch();
+  epoch.next();
+  EXPECT_THAT([&] { epoch.next(); },
+              testing::ThrowsMessage<DataError>(testing::HasSubstr("row-6")));
+  EXPECT_EQ(indices_of(rows_of(epoch.next().value())), counting(8, 12));
+
+  const WarningHandler previous = set_warning_handler([](const std::string& /*message*/) {});
+  Loader replacing(numbers(12, fail), {}, {.batch_size = 4, .on_error = "replace"});
+  EXPECT_EQ(indices_of(rows_of(replacing)).size(), 11);
+  set_warning_handler(previous);
+}
+
+TEST(ReadStage, SurvivesRestartsAndClosesAtAnyMoment) {
+  Rng rng(1);
+  const auto jitter = [](std::int64_t index) {
+    if (index % 2 == 0) announce_wait();
+    std::this_thread::sleep_for(std::chrono::microseconds(index * 37 % 300));
+  };
+  for (int round = 0; round < 30; ++round) {
+    Loader loader(numbers(500, jitter), {}, {.batch_size = 5, .threads = 1 + round % 3});
+    LoaderState state = loader.state_dict();
+    for (int jump = 0; jump < 5; ++jump) {
+      state.cursor = rng.integer(0, 400);
+      loader.load_state_dict(state);
+      const std::int64_t batches = rng.integer(0, 3);
+      ASSERT_EQ(indices_of(take_batches(loader, batches)),
+                counting(state.cursor, state.cursor + 5 * batches));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace feedline::test
