@@ -85,6 +85,13 @@ void BufferPool::reserve(std::size_t bytes, std::size_t count) {
   shelves_[reserved_bytes_]->grow_to(count, allocator_);
 }
 
+void BufferPool::reserve_another() {
+  const std::lock_guard lock(mutex_);
+  if (reserved_count_ == 0) return;
+  shelves_[reserved_bytes_]->grow_to(reserved_count_ + 1, allocator_);
+  ++reserved_count_;
+}
+
 Buffer BufferPool::acquire(std::size_t bytes) {
   const std::lock_guard lock(mutex_);
   const std::size_t wanted = std::max(aligned(bytes), reserved_bytes_);

@@ -19,6 +19,9 @@ class BufferPool {
   /// Allocates `count` buffers now, which serve every request of up to `bytes`.
   void reserve(std::size_t bytes, std::size_t count);
 
+  /// One more, if there was a reserve().
+  void reserve_another();
+
   Buffer acquire(std::size_t bytes);
 
   /// Frees idle buffers, down to the reserved count.

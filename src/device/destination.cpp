@@ -94,6 +94,14 @@ void Destination::reserve_staging(const std::vector<BufferPool*>& pools, DType d
   }
 }
 
+void Destination::deepen() {
+  for (const Route& pools : routes_) {
+    for (BufferPool* pool : pools.delivered) pool->reserve_another();
+    pools.host->reserve_another();
+    pools.host_patches->reserve_another();
+  }
+}
+
 Buffer Destination::host_buffer(std::size_t route, std::size_t bytes) {
   // Asked for nothing, an allocator might give a null address.
   return host_allocator_ ? host_allocator_(std::max<std::size_t>(bytes, 1))

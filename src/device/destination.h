@@ -66,6 +66,9 @@ class Destination {
   /// Likewise, for Cargo::patches of `shape`.
   void reserve_patches(std::size_t route, const Shape& shape, std::size_t prefetch);
 
+  /// Allocates for one more batch in the making, on each route that has a ring. Throws DeviceError.
+  void deepen();
+
   Buffer host_buffer(std::size_t route, std::size_t bytes);
   Buffer patch_buffer(std::size_t route, std::size_t bytes);
   /// Ordinary memory, for a row whose place in its batch is not known yet.

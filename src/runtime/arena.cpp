@@ -4,6 +4,8 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <mutex>
 #include <utility>
@@ -69,7 +71,12 @@ Arena::~Arena() {
 }
 
 void Arena::enqueue(std::function<void()> task) {
-  state_->arena.enqueue(std::move(task));
+  state_->arena.enqueue([run = std::move(task)] {
+    // A worker would otherwise keep the name of whichever thread caused it to start.
+    thread_local const int named = pthread_setname_np(pthread_self(), "feedline-worker");
+    static_cast<void>(named);
+    run();
+  });
 }
 
 }  // namespace feedline

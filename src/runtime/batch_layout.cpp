@@ -30,6 +30,7 @@ BatchLayout::BatchLayout(const Plan& plan, Destination& destination, std::int64_
                                   prefetch);
     }
     if (!entry.output.has_fixed_shape()) continue;
+    fixed_bytes += bytes_of(field.dtype, with_rows(batch_size, field.shape));
     destination.reserve(entry.route, field.dtype, with_rows(batch_size, field.shape),
                         entry.output.device_finish, prefetch);
   }

@@ -26,6 +26,7 @@ struct BatchLayout {
   };
   std::vector<Entry> entries;
   std::shared_ptr<const detail::BatchFields> fields;
+  std::size_t fixed_bytes = 0;  ///< Of a batch's columns whose size is known, on the host.
   std::optional<SoftLabels> soft_labels;  ///< If the plan mixes rows.
 };
 

@@ -91,7 +91,7 @@ void BatchRows::handle_failure(std::int64_t row, const std::exception_ptr& throw
 
 bool BatchRows::try_stand_ins(std::int64_t row, Sample& spare, const Write& write) {
   // They are too rare to be worth a turn in the read stage.
-  ReadTerms terms = {.stop = supply_.stage.stop_token()};
+  ReadTerms terms = {.stop = reads_.stop()};
   const ReadScope scope(terms);
   for (int attempt = 0; const auto index = policy_.stand_ins(plan_.keys[row], attempt); ++attempt) {
     if (index == plan_.indices[row]) continue;

@@ -47,10 +47,11 @@ PlannedBatch Lookahead::plan_next(ReadStage::Need need) {
   plans_->next(batch.plan);
   if (!supply_.reads_ahead()) return batch;
   try {
+    const std::stop_token era = supply_.stage.stop_token();
     batch.reads.resize(batch.plan.indices.size());
     for (std::size_t row = 0; row < batch.reads.size(); ++row) {
       const std::int64_t index = batch.plan.indices[row];
-      if (!supply_.is_cached(index)) batch.reads[row] = supply_.stage.start(index, need);
+      if (!supply_.is_cached(index)) batch.reads[row] = supply_.stage.start(index, need, era);
     }
   } catch (const std::exception&) {
     return batch;  // Out of memory or threads. The other rows begin their reads when they are due.

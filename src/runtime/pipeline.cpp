@@ -12,6 +12,15 @@ namespace {
 /// What the slots that tuning adds may take together, on the host and the GPUs.
 constexpr std::size_t kMostAddedBytes = std::size_t{512} << 20U;
 
+/// On a GPU, only pictures whose size is known can have their memory taken ahead.
+bool can_grow_safely(const Blueprint& blueprint) {
+  const std::vector<Output>& outputs = blueprint.plan.outputs();
+  return !blueprint.destination.devices().front().is_cuda() ||
+         std::all_of(outputs.begin(), outputs.end(), [](const Output& output) {
+           return !output.is_picture() || output.has_fixed_shape();
+         });
+}
+
 }  // namespace
 
 class Pipeline::Slot final : public Scheduler::Job {
@@ -79,6 +88,7 @@ Pipeline::Pipeline(const Blueprint& blueprint, const Settings& settings, Wakeup&
       arrivals_(arrivals),
       lookahead_(blueprint.supply),
       thread_tuner_(settings.threads),
+      may_grow_(can_grow_safely(blueprint)),
       free_(settings.deepest_prefetch + 1),
       ready_(settings.deepest_prefetch),
       scheduler_(settings.threads, gauges_) {
@@ -92,8 +102,8 @@ Pipeline::Pipeline(const Blueprint& blueprint, const Settings& settings, Wakeup&
 Pipeline::~Pipeline() {
   stopping_ = true;
   freed_.notify();
+  blueprint_.supply.stage.close();  // First, since the feeder may be in a read of its own.
   feeder_.join();
-  blueprint_.supply.stage.close();
   scheduler_.wait_until_idle();
 }
 
@@ -141,12 +151,12 @@ void Pipeline::feed() {
     if (stopping_) return;
     follow_restarts();
     grow_as_asked();
+    gauges_.timeline->flush();
     if (slot == nullptr) slot = take_free_slot();
     if (slot != nullptr && launch(*slot)) {
       slot = nullptr;
       last_launch = Clock::now();
     } else if (!read_ahead()) {
-      gauges_.timeline->flush();
       const Clock::time_point now = Clock::now();
       freed_.wait(ticket, now + nap_after(now - last_launch));
     }
@@ -179,18 +189,23 @@ void Pipeline::add_slot() {
   free_.push(slot);
 }
 
+/// Nobody asked for this memory, so a lack of it must never fail a batch: it is taken here, ahead.
 void Pipeline::grow_as_asked() {
-  if (wanted_depth_ <= gauges_.depth) return;
+  if (wanted_depth_ <= gauges_.depth || !may_grow_) return;
+  Destination& destination = blueprint_.destination;
   const std::size_t slot_bytes =
-      1 +
-      (blueprint_.destination.host_bytes() + blueprint_.destination.device_bytes()) / slots_.size();
-  const std::size_t affordable = settings_.prefetch + kMostAddedBytes / slot_bytes;
-  const std::size_t depth = std::min<std::size_t>(
-      std::min(wanted_depth_.exchange(0), settings_.deepest_prefetch), affordable);
+      1 + std::max(blueprint_.layout.fixed_bytes,
+                   (destination.host_bytes() + destination.device_bytes()) / slots_.size());
+  const auto depth =
+      std::min<std::size_t>(std::min(wanted_depth_.exchange(0), settings_.deepest_prefetch),
+                            settings_.prefetch + kMostAddedBytes / slot_bytes);
   try {
-    while (slots_.size() < depth) add_slot();
-  } catch (const std::bad_alloc&) {
-    return;  // The ring works as it is.
+    while (slots_.size() < depth) {
+      destination.deepen();
+      add_slot();
+    }
+  } catch (const std::exception&) {
+    may_grow_ = false;
   }
 }
 

@@ -93,6 +93,7 @@ class Pipeline {
   Lookahead lookahead_;
   std::uint64_t fed_generation_ = 0;
   ThreadTuner thread_tuner_;
+  bool may_grow_;
 
   boost::lockfree::queue<Slot*> free_;
   Wakeup freed_;

@@ -58,6 +58,8 @@ class ReadStage::Read {
   Read& operator=(const Read&) = delete;
   ~Read() { common->bytes_held -= bytes; }
 
+  bool is_over() const { return state == State::kDone || state == State::kCancelled; }
+
   std::shared_ptr<Common> common;
   std::int64_t index;
   // Its thread's until the state is kDone.
@@ -96,10 +98,10 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
     if (terms.from_disk_cache > 0) from_disk_cache_ += terms.from_disk_cache;
   }
 
-  Ticket start(std::int64_t index, Need need) {
+  Ticket start(std::int64_t index, Need need, const std::stop_token& era) {
     Ticket read = std::make_shared<Read>(common_, index);
     const Lock lock(mutex_);
-    if (closed_) {
+    if (closed_ || era != stop_.get_token()) {
       read->state = State::kCancelled;
     } else {
       enqueue(read, need);
@@ -109,7 +111,7 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
 
   bool await(const Ticket& read, std::function<void()> resume) {
     const Lock lock(mutex_);
-    if (read->state == State::kDone || read->state == State::kCancelled) return true;
+    if (read->is_over()) return true;
     // It may be held up by the budget, which only taking samples frees.
     if (read->state == State::kQueued) enqueue(read, Need::kNow);
     read->resume = std::move(resume);
@@ -135,7 +137,7 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
       queue->clear();
     }
     for (const Ticket& read : reads) {
-      if (read->state == State::kDone) continue;
+      if (read->is_over()) continue;
       read->state = State::kCancelled;
       if (read->resume) waiters.push_back(std::exchange(read->resume, {}));
     }
@@ -157,8 +159,10 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
     cancel();
     work_.notify_all();
     lock.lock();
-    left_.wait(lock, [&] { return threads_ == fetching_; });
-    left_.wait_for(lock, kClosingPatience, [&] { return threads_ == 0; });
+    // A thread that is fetching needs nothing of the loader's, and may be left behind.
+    do {
+      left_.wait_for(lock, kClosingPatience, [&] { return threads_ == 0; });
+    } while (threads_ != fetching_);
   }
 
   ReadTotals totals() {
@@ -212,6 +216,9 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
 
   void serve() {
     pthread_setname_np(pthread_self(), "feedline-read");
+    // Under the feeder's policy, each finished read would wait for a worker's time slice to end.
+    const sched_param no_priority = {};
+    pthread_setschedparam(pthread_self(), SCHED_OTHER, &no_priority);
     Lock lock(mutex_);
     hand_is_coming_ = false;
     while (!closed_) {
@@ -256,8 +263,9 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
     lock.unlock();
 
     const ThreadUsage before = ThreadUsage::now();
+    const ReadWatch watch;
     fill(*read);
-    const bool has_blocked = has_blocked_since(before.time);
+    const bool has_blocked = watch.has_blocked();
     const ThreadUsage after = ThreadUsage::now();
     count(terms);
     if (has_blocked || terms.from_network > 0) {
@@ -282,22 +290,15 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
       read.error = std::current_exception();
       return;
     }
-    count_fetching(1);
+    ++fetching_;
     try {
       fetch_located(read.sample);
       for (const Value& value : read.sample) read.bytes += value.bytes().size();
     } catch (...) {
       read.error = std::current_exception();
     }
-    count_fetching(-1);
+    --fetching_;
     common_->bytes_held += read.bytes;
-  }
-
-  /// A thread that is fetching needs nothing of the loader's, and may be left behind.
-  void count_fetching(int change) {
-    const Lock lock(mutex_);
-    fetching_ += change;
-    if (closed_) left_.notify_all();
   }
 
   const Source& source_;
@@ -305,6 +306,7 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   const std::shared_ptr<Timeline> timeline_;
   const std::shared_ptr<Read::Common> common_ = std::make_shared<Read::Common>();
   std::atomic<int> quick_streak_ = 0;
+  std::atomic<int> fetching_ = 0;
   std::atomic<std::int64_t> from_network_ = 0;
   std::atomic<std::int64_t> from_disk_cache_ = 0;
 
@@ -318,7 +320,6 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   std::stop_source stop_;
   int threads_ = 0;
   int sleeping_ = 0;
-  int fetching_ = 0;
   bool hand_is_coming_ = false;
   bool closed_ = false;
   Clock::duration waited_ = {};
@@ -345,8 +346,8 @@ void ReadStage::count(const ReadTerms& terms) {
   pool_->count(terms);
 }
 
-ReadStage::Ticket ReadStage::start(std::int64_t index, Need need) {
-  return pool_->start(index, need);
+ReadStage::Ticket ReadStage::start(std::int64_t index, Need need, const std::stop_token& era) {
+  return pool_->start(index, need, era);
 }
 
 bool ReadStage::await(const Ticket& read, std::function<void()> resume) {

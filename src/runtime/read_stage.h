@@ -54,7 +54,8 @@ class ReadStage {
   /// For a worker that has read under these terms.
   void count(const ReadTerms& terms);
 
-  Ticket start(std::int64_t index, Need need);
+  /// `era` is an earlier stop_token(). If there has been a cancel() since, that ends this read too.
+  Ticket start(std::int64_t index, Need need, const std::stop_token& era);
   /// True if the read is over. If not, `resume` is called once when it is, or when it is cancelled.
   bool await(const Ticket& read, std::function<void()> resume);
   /// Of a read that is over. Throws what the read threw.
@@ -66,7 +67,7 @@ class ReadStage {
 
   /// Ends every read that has been started, in an error. It does not wait.
   void cancel();
-  /// What cancel() stops. For a worker that must read for itself.
+  /// What the next cancel() stops.
   std::stop_token stop_token() const;
   /// As cancel(), and for later reads too. It waits for threads that are inside the source, but not
   /// for one that is stuck on a file.

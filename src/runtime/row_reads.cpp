@@ -15,12 +15,12 @@ constexpr int kLongestPause = 63;
 
 /// Runs a read on a worker, and says whether it came through without having to wait.
 template <typename Read>
-bool try_without_waiting(const Supply& supply, Read read) {
+bool try_without_waiting(const Supply& supply, const std::stop_token& stop, Read read) {
   ReadStage& stage = supply.stage;
   ReadTerms terms = {.may_wait = !stage.is_enabled()};
-  if (terms.may_wait) terms.stop = stage.stop_token();
+  if (terms.may_wait) terms.stop = stop;
   const ReadScope scope(terms);
-  const Clock::time_point start = Clock::now();
+  const ReadWatch watch;
   try {
     read();
   } catch (const WouldBlock&) {
@@ -29,8 +29,8 @@ bool try_without_waiting(const Supply& supply, Read read) {
   }
   stage.count(terms);
   // Not every wait can be foreseen. After this one, the next reads go to the stage.
-  if (has_blocked_since(start)) {
-    supply.gauges.blocked += Clock::now() - start;
+  if (watch.has_blocked()) {
+    supply.gauges.blocked += Clock::now() - watch.start();
     stage.report_blocking();
   }
   return true;
@@ -44,6 +44,7 @@ void read_sample(const Source& source, std::int64_t index, Sample& sample) {
 }
 
 void RowReads::begin(std::span<const std::int64_t> indices, std::vector<ReadStage::Ticket> begun) {
+  era_ = supply_.stage.stop_token();
   began_ahead_ = !begun.empty();
   if (began_ahead_) tickets_ = std::move(begun);
   tickets_.resize(indices.size());
@@ -58,6 +59,8 @@ void RowReads::begin(std::span<const std::int64_t> indices, std::vector<ReadStag
 }
 
 void RowReads::read_early(std::span<const std::int64_t> indices) {
+  ReadTerms terms = {.stop = era_};
+  const ReadScope scope(terms);
   std::size_t slow_reads = 0;
   for (const std::int64_t index : indices) {
     early_.emplace_back();
@@ -84,7 +87,8 @@ bool RowReads::try_bulk(std::span<const std::int64_t> indices,
   if (began_ahead_ || supply_.cache != nullptr || supply_.stage.is_slow()) return false;
   const Charge charge(Activity::kRead);
   bool has_read = false;
-  try_without_waiting(supply_, [&] { has_read = supply_.source.read_rows(indices, columns); });
+  try_without_waiting(supply_, era_,
+                      [&] { has_read = supply_.source.read_rows(indices, columns); });
   return has_read;
 }
 
@@ -94,7 +98,7 @@ Sample* RowReads::take(std::int64_t row, std::int64_t index, Sample& spare,
   ReadStage::Ticket& ticket = tickets_[row];
   if (!ticket) {
     if (Sample* sample = try_at_once(row, index, spare)) return sample;
-    ticket = supply_.stage.start(index, ReadStage::Need::kNow);
+    ticket = supply_.stage.start(index, ReadStage::Need::kNow, era_);
   }
   // The copy keeps the read alive should another worker take the row before await() has returned.
   const bool is_over =
@@ -107,12 +111,13 @@ Sample* RowReads::try_at_once(std::int64_t row, std::int64_t index, Sample& spar
   if (row < std::ssize(early_) && early_[row]) {
     EarlyRead& early = *early_[row];
     if (early.error) std::rethrow_exception(early.error);
-    return try_without_waiting(supply_, [&] { fetch_located(early.sample); }) ? &early.sample
-                                                                              : nullptr;
+    return try_without_waiting(supply_, era_, [&] { fetch_located(early.sample); }) ? &early.sample
+                                                                                    : nullptr;
   }
   if (stage.is_slow() || (supply_.guard && stage.is_enabled())) return nullptr;
-  return try_without_waiting(supply_, [&] { read_sample(supply_.source, index, spare); }) ? &spare
-                                                                                          : nullptr;
+  return try_without_waiting(supply_, era_, [&] { read_sample(supply_.source, index, spare); })
+             ? &spare
+             : nullptr;
 }
 
 void RowReads::clear() {

@@ -52,6 +52,9 @@ class RowReads {
   /// Frees what the row's read holds.
   void release(std::int64_t row) { tickets_[row].reset(); }
 
+  /// Stopped once this batch is no longer wanted.
+  const std::stop_token& stop() const { return era_; }
+
   void clear();
 
  private:
@@ -66,6 +69,7 @@ class RowReads {
   const Supply& supply_;
   const Schema& schema_;
   std::vector<ReadStage::Ticket> tickets_;
+  std::stop_token era_;
   bool began_ahead_ = false;
   std::vector<std::optional<EarlyRead>> early_;  // Of the first rows, unless they are cached.
   int pause_ = 0;  // Batches to go without early reads, after they proved slow.

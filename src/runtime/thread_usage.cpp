@@ -2,12 +2,14 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <ctime>
 
 namespace feedline {
 namespace {
 
 thread_local ThreadUsage latest = {};
+thread_local bool last_read_was_long = true;
 
 }  // namespace
 
@@ -21,13 +23,18 @@ ThreadUsage ThreadUsage::now() {
                    usage.ru_nvcsw};
 }
 
-bool has_blocked_since(Clock::time_point start) {
-  constexpr std::chrono::microseconds kWorthHandingOver(100);
-  if (Clock::now() - start < kWorthHandingOver) return false;
+ReadWatch::ReadWatch() : start_(last_read_was_long ? ThreadUsage::now().time : Clock::now()) {}
+
+bool ReadWatch::has_blocked() const {
+  using std::chrono::microseconds;
+  last_read_was_long = Clock::now() - start_ > microseconds(100);
+  if (!last_read_was_long) return false;
   const ThreadUsage before = latest;
   const ThreadUsage after = ThreadUsage::now();
+  // What came between `before` and the read may have slept too, though hardly for long.
+  const microseconds enough(before.time == start_ ? 50 : 5000);
   const Clock::duration off_cpu = (after.time - before.time) - (after.cpu - before.cpu);
-  return after.sleeps > before.sleeps && off_cpu > kWorthHandingOver / 2;
+  return after.sleeps > before.sleeps && std::min(off_cpu, after.time - start_) > enough;
 }
 
 }  // namespace feedline

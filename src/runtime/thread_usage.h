@@ -16,9 +16,18 @@ struct ThreadUsage {
   static ThreadUsage now();
 };
 
-/// Whether this thread, since `start`, has waited for something, as opposed to computing or losing
-/// its core, for longer than handing a read to another thread would take. For a short time it makes
-/// no system call. It goes by the last ThreadUsage::now(), which should be recent.
-bool has_blocked_since(Clock::time_point start);
+/// Times a read on this thread. Quick ones cost no system call.
+class ReadWatch {
+ public:
+  ReadWatch();
+
+  Clock::time_point start() const { return start_; }
+  /// Whether the thread has waited for something, as opposed to computing or losing its core, for
+  /// longer than handing the read to another would take. It may miss the first such read.
+  bool has_blocked() const;
+
+ private:
+  Clock::time_point start_;
+};
 
 }  // namespace feedline
