@@ -28,8 +28,9 @@ inline bool has_at(Bytes bytes, std::uint64_t offset, std::string_view text) {
 /// Of numbers of 1 to 16 bits, packed from the high bit down. It checks no bounds.
 inline unsigned bits_at(const std::uint8_t* packed, std::size_t index, unsigned bits) {
   const std::size_t end = (index + 1) * bits;
-  unsigned window = 0;
-  for (std::size_t at = index * bits / 8; at * 8 < end; ++at) window = window << 8U | packed[at];
+  std::size_t at = index * bits / 8;
+  unsigned window = packed[at];
+  while (++at * 8 < end) window = window << 8U | packed[at];
   return window >> (-end % 8) & ((1U << bits) - 1);
 }
 

@@ -40,10 +40,16 @@ void find_in_jpeg(Bytes file, Metadata& found) {
 }
 
 void find_in_webp(Bytes file, Metadata& found) {
-  for (std::size_t at = 12; at + 8 <= file.size();) {
-    const std::size_t length = Fields{file, std::endian::little}.u32(at + 4);
-    if (has_at(file, at, "EXIF")) found.exif = slice(file, at + 8, length);
-    if (has_at(file, at, "XMP ")) found.xmp = slice(file, at + 8, length);
+  constexpr unsigned kHasExif = 8;
+  constexpr unsigned kHasXmp = 4;
+  const Fields fields = {file, std::endian::little};
+  // libwebp ignores a chunk that the extended header does not announce.
+  const unsigned flags = has_at(file, 12, "VP8X") ? fields.u8(20) : 0;
+  for (std::size_t at = 12; flags != 0 && at + 8 <= file.size();) {
+    const std::size_t length = fields.u32(at + 4);
+    const Bytes content = slice(file, at + 8, length);
+    if ((flags & kHasExif) != 0 && has_at(file, at, "EXIF")) found.exif = content;
+    if ((flags & kHasXmp) != 0 && has_at(file, at, "XMP ")) found.xmp = content;
     at += 8 + length + length % 2;
   }
 }

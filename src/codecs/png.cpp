@@ -76,6 +76,7 @@ class PngRaster final : public Raster {
       png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // Ours say more.
       // Skips all ancillary chunks, some of which would be inflated for nothing.
       png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      png_set_chunk_malloc_max(png, 0);  // It would refuse long ones, though none is kept.
       png_read_info(png, info);
     });
     header_.size =

@@ -61,13 +61,21 @@ class RgbReader final : public RowReader {
   template <typename Number>
   void look_up(const Number* indices, Planes<std::uint8_t> row) const {
     const std::span<const Color> palette = header_.palette;
-    for (std::size_t x = 0, width = width_; x < width; ++x) {
-      if (indices[x] >= palette.size()) {
-        throw DataError(concat("the image is damaged: a pixel has colour number ", +indices[x],
-                               ", and its palette ends at ", palette.size() - 1));
-      }
-      const Color color = palette[indices[x]];
-      for (int channel = 0; channel < 3; ++channel) row[channel][x] = color[channel];
+    const std::size_t width = width_;
+    Number highest = 0;
+    for (std::size_t x = 0; x < width; ++x) highest = std::max(highest, indices[x]);
+    if (highest >= palette.size()) {
+      throw DataError(concat("the image is damaged: a pixel has colour number ", +highest,
+                             ", and its palette ends at ", palette.size() - 1));
+    }
+    std::uint8_t* red = row[0];
+    std::uint8_t* green = row[1];
+    std::uint8_t* blue = row[2];
+    for (std::size_t x = 0; x < width; ++x) {
+      const Color& color = palette[indices[x]];
+      red[x] = color[0];
+      green[x] = color[1];
+      blue[x] = color[2];
     }
   }
 

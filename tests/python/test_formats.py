@@ -242,3 +242,8 @@ def test_tiff_in_plain_subsampled_tiles():
     fields = {256: [16], 257: [16], 258: [8] * 3, 262: [6], 277: [3]}
     tiles = {322: [16], 323: [16], 324: [8], 325: [len(body)]}
     assert_decodes_to(write.tiff_container(fields | tiles, body=body), grey(luma))
+
+
+def test_a_png_with_a_vast_chunk_of_metadata():
+    content = write.png(noise(), 8, chunks=write.png_chunk(b"prVt", bytes(9_000_000)))
+    np.testing.assert_array_equal(decode(content), grey(noise()))

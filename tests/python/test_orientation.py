@@ -76,6 +76,12 @@ def test_other_values_and_broken_blocks_count_as_one(block):
     np.testing.assert_array_equal(decode(content), pillow_rgb(encode(photo(), "JPEG")))
 
 
+def test_a_webp_chunk_that_the_header_disowns_does_not_count():
+    content = bytearray(PLACES["WebP"](6))
+    content[20] = 0
+    np.testing.assert_array_equal(decode(content), pillow_rgb(content))
+
+
 RECIPES = {
     "crop and flips": (
         [fl.RandomCrop((50, 71), padding=9), fl.RandomHorizontalFlip(), fl.RandomVerticalFlip()],

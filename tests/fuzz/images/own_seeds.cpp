@@ -48,7 +48,8 @@ std::string png_with(const std::string& type, const std::string& content) {
 }
 
 std::string webp_with(const std::string& type, const std::string& content) {
-  return "RIFF" + little(content.size() + 12, 4) + "WEBP" + type + little(content.size(), 4) +
+  const std::string header = "WEBPVP8X" + little(10, 4) + little(12, 10);
+  return "RIFF" + little(content.size() + 30, 4) + header + type + little(content.size(), 4) +
          content;
 }
 
