@@ -22,3 +22,10 @@ foreach(source ${sources})
     add_test(NAME Fuzz.${name} COMMAND feedline_fuzz_${name})
   endif()
 endforeach()
+
+if(FEEDLINE_SANITIZE MATCHES fuzzer)
+  # To optimise its unrolled vector code under a sanitizer takes Clang many minutes.
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/codecs/jpeg/idct.cpp
+    TARGET_DIRECTORY feedline_objects
+    PROPERTIES COMPILE_OPTIONS -O0)
+endif()
