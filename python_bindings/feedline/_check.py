@@ -47,7 +47,7 @@ def check(
     native = native_source("source", source)
     if progress is not None and not callable(progress):
         arguments.refuse("progress", "a function or None", progress)
-    work = _core.Check(native, arguments.optional(arguments.integer, "threads", threads))
+    work = _core.start_check(native, arguments.optional(arguments.integer, "threads", threads))
     try:
         ended = False
         while not ended:

@@ -55,8 +55,9 @@ def _as_text(report: CheckReport) -> Iterator[str]:
         yield f"{len(report.classes)} classes: {_listed(report.classes)}"
     if report.mask_pixels:
         yield f"mask pixels by class: {_listed(report.mask_pixels)}"
-    good = report.samples - len(report.errors)
-    yield f"{report.samples} samples: {good} good ({report.bytes / 1e6:.1f} MB), {len(report.errors)} bad"
+    bad = len(report.errors)
+    size = f"{report.bytes / 1e6:.1f} MB"
+    yield f"{report.samples} samples: {report.samples - bad} good ({size}), {bad} bad"
 
 
 def _describe_sizes(sizes: Mapping[tuple[int, int], int]) -> Iterator[str]:

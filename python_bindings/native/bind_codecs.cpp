@@ -26,12 +26,6 @@ nb::tuple report_of(const HeldCheck& check) {
 
 void bind_codecs(nb::module_& module) {
   nb::class_<HeldCheck>(module, "Check")
-      .def(
-          "__init__",
-          [](HeldCheck* self, const AnySource& source, std::optional<int> threads) {
-            new (self) HeldCheck(without_gil([&] { return Check(source, {threads}); }));
-          },
-          nb::arg(), nb::arg().none())
       .def("wait_briefly",
            [](const HeldCheck& check) {
              return without_gil([&] { return check->wait_for(std::chrono::milliseconds(50)); });
@@ -39,6 +33,12 @@ void bind_codecs(nb::module_& module) {
       .def("samples_done", [](const HeldCheck& check) { return check->samples_done(); })
       .def("cancel", [](const HeldCheck& check) { check->cancel(); })
       .def("report", report_of);
+  module.def(
+      "start_check",
+      [](const AnySource& source, std::optional<int> threads) {
+        return HeldCheck(without_gil([&] { return Check(source, {threads}); }));
+      },
+      nb::arg(), nb::arg().none());
 
   module.def("limits", [] {
     const Limits now = limits();

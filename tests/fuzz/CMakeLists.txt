@@ -24,8 +24,10 @@ foreach(source ${sources})
 endforeach()
 
 if(FEEDLINE_SANITIZE MATCHES fuzzer)
-  # To optimise its unrolled vector code under a sanitizer takes Clang many minutes.
-  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/codecs/jpeg/idct.cpp
-    TARGET_DIRECTORY feedline_objects
+  # To optimise unrolled vector code under the sanitizers takes Clang many minutes a file.
+  set(src ${PROJECT_SOURCE_DIR}/src)
+  file(GLOB vector_code
+    ${src}/kernels/*.cpp ${src}/codecs/jpeg/idct.cpp ${src}/codecs/jpeg/lockstep.cpp)
+  set_source_files_properties(${vector_code} TARGET_DIRECTORY feedline_objects
     PROPERTIES COMPILE_OPTIONS -O0)
 endif()

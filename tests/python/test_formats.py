@@ -10,7 +10,6 @@ import feedline as fl
 import image_writers as write
 from decoding import SIZE, assert_decodes_to, decode, encode, noise, photo, pillow_rgb
 
-PUBLIC_SUFFIXES = ".jpg .jpeg .mpo .png .webp .bmp .tif .tiff .gif .pbm .pgm .ppm".split()
 PALETTE = noise(3, size=(256,))
 
 
@@ -44,7 +43,7 @@ def test_public_files(public_data, suite):
     verdicts = {
         "/".join(path.parts[-2:]): verdict(path.read_bytes())
         for path in files
-        if path.suffix in PUBLIC_SUFFIXES
+        if path.is_file() and path.suffix != ".txt"
     }
     assert verdicts
     assert {name: got for name, got in verdicts.items() if got != 0} == {}

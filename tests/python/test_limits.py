@@ -130,7 +130,8 @@ def test_huge_images_share_one_budget(tmp_path, run_python):
             return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
         fl.set_limits(memory_budget=1)
         before = peak()
-        with fl.Loader(fl.ImageFolder(sys.argv[1]), [fl.CenterCrop(8)], batch_size=8, threads=8) as loader:
+        source = fl.ImageFolder(sys.argv[1])
+        with fl.Loader(source, [fl.CenterCrop(8)], batch_size=8, threads=8) as loader:
             loader.peek()
         print(peak() - before)
         """,
