@@ -79,7 +79,8 @@ ImageList::ImageList(const fs::path& file, const ImageListOptions& options) {
   }
   listing_->warn_if_files_are_missing(file);
   if (!options.classes.empty() || options.labels_are_names) return;
-  if (const std::optional<std::string> doubt = doubt_spelling(listing_->contents.labels().classes)) {
+  if (const std::optional<std::string> doubt =
+          doubt_spelling(listing_->contents.labels().classes)) {
     warn(concat("the list ", file.string(), " ", *doubt));
   }
 }

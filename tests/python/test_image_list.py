@@ -62,6 +62,7 @@ SAVED_AS = {
     "no header": table('"{}",{}\n'),
     "label first": table('{1},"{0}"\n'),
     "extra columns": table('7,"a ""b"",\nc",{1},m.png,"{0}"\n', ",note,label,mask,path\n"),
+    "remarks": table('"{}",{},fine\n', "path,score,Remarks\n"),
     "pandas without names": table('"{}",{}\n', "0,1\n"),
     "backslashes": table('".\\{}",{}\n').replace("/", "\\"),
     "whole reals": table('"{}",{}.0\n'),

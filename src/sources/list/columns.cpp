@@ -22,9 +22,9 @@ constexpr auto kIdentifierNames = std::to_array<std::string_view>({"id", "imagei
 constexpr auto kBestLabelNames = std::to_array<std::string_view>({"label", "labels"});
 constexpr auto kLabelNames = std::to_array<std::string_view>(
     {"category", "categoryid", "class", "classid", "classname", "cls", "labelid", "target"});
-constexpr auto kNeverLabels =
-    std::to_array<std::string_view>({"", "caption", "fold", "height", "id", "imageid", "index",
-                                     "split", "text", "unnamed:0", "url", "width"});
+constexpr auto kNeverLabels = std::to_array<std::string_view>(
+    {"", "caption", "comment", "comments", "fold", "height", "id", "imageid", "index", "note",
+     "notes", "remarks", "split", "text", "unnamed:0", "url", "width"});
 
 std::string simplify(std::string_view name) {
   std::string simple = lower_case(name);
@@ -74,8 +74,7 @@ class Chooser {
         [](const ColumnSurvey& c) { return is_among(c.name, kBestLabelNames); },
         [](const ColumnSurvey& c) { return is_among(c.name, kLabelNames); },
         [&](const ColumnSurvey& c) {
-          return c.is_used && !c.names_images &&
-                 !(has_header_ && is_among(c.name, kNeverLabels));
+          return c.is_used && !c.names_images && !(has_header_ && is_among(c.name, kNeverLabels));
         }};
     for (const auto& test : tests) {
       Positions found = where(test);

@@ -12,7 +12,7 @@ namespace feedline {
 
 /// What a list's first rows show of one column.
 struct ColumnSurvey {
-  std::string name;  ///< Empty without a header.
+  std::string name;      ///< Empty without a header.
   bool is_used = false;  ///< It has a heading, or plain values.
   bool names_images = false;
 };

@@ -21,7 +21,8 @@ void check_path(const ListRow& row, const ListInput& input) {
   }
   std::string storage;
   if (!is_utf8(row.path) && !input.exists(std::string(input.to_path(row.path, storage)))) {
-    refuse_line(row.line, concat("has a path that is not UTF-8, and leads to no file. ", kNameEncoding));
+    refuse_line(row.line,
+                concat("has a path that is not UTF-8, and leads to no file. ", kNameEncoding));
   }
 }
 

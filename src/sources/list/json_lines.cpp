@@ -153,7 +153,7 @@ class JsonLinesReader final : public RowReader {
         columns_(survey(input)),
         chosen_(choose_columns(columns_, true, input.options)),
         has_vectors_(input.options.labels.has_value()),
- expects_no_label_(chosen_.labels.empty() && !input.options.labels) {}
+        expects_no_label_(chosen_.labels.empty() && !input.options.labels) {}
 
   const ListRow* next() override {
     if (!read_record(lines_, record_)) return nullptr;

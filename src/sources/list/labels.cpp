@@ -32,8 +32,9 @@ bool fits(std::int64_t value, DType dtype) {
 
 /// How programs write that a value is missing.
 bool is_gap(std::string_view cell) {
-  constexpr auto kGaps = std::to_array<std::string_view>(
-      {"-", "--", "-inf", "?", "inf", "infinity", "\\n", "<na>", "n/a", "na", "nan", "none", "null"});
+  constexpr auto kGaps =
+      std::to_array<std::string_view>({"-", "--", "-inf", "?", "inf", "infinity", "\\n", "<na>",
+                                       "n/a", "na", "nan", "none", "null"});
   const bool is_spreadsheet_error =
       cell.starts_with('#') && (cell.ends_with('!') || cell == "#N/A");
   return is_spreadsheet_error || std::count(kGaps.begin(), kGaps.end(), lower_case(cell)) > 0;

@@ -22,12 +22,14 @@ bool has_letter(std::string_view text, Test test) {
 
 /// As macOS writes accents: a mark after the plain letter.
 bool has_separate_accent(std::string_view text) {
-  return has_letter(text, [](utf::code_point letter) { return letter >= 0x300 && letter <= 0x36f; });
+  return has_letter(text,
+                    [](utf::code_point letter) { return letter >= 0x300 && letter <= 0x36f; });
 }
 
 std::string without_case_and_punctuation(std::string_view name) {
   std::string plain = lower_case(name);
-  std::erase_if(plain, [](char c) { return std::string_view(" \t\n._-").find(c) != std::string_view::npos; });
+  std::erase_if(
+      plain, [](char c) { return std::string_view(" \t\n._-").find(c) != std::string_view::npos; });
   return plain;
 }
 
@@ -45,11 +47,13 @@ std::optional<std::string> doubt_spelling(std::span<const std::string> classes) 
     if (has_separate_accent(name)) {
       return concat("spells the class ", quote(name),
                     " with a separate accent (NFD), which neither equals nor sorts like the usual "
-                    "spelling.", kWayOut);
+                    "spelling.",
+                    kWayOut);
     }
     const auto [twin, is_new] = seen.emplace(without_case_and_punctuation(name), name);
     if (!is_new) {
-      return concat("has both ", quote(twin->second), " and ", quote(name), " as classes.", kWayOut);
+      return concat("has both ", quote(twin->second), " and ", quote(name), " as classes.",
+                    kWayOut);
     }
   }
   return std::nullopt;
