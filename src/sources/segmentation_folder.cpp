@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -40,7 +41,9 @@ struct Stem {
   std::pair<std::string_view, std::string_view> folder_and_stem;
   std::int64_t file;
 
-  auto operator<=>(const Stem&) const = default;
+  bool operator<(const Stem& other) const {
+    return std::tie(folder_and_stem, file) < std::tie(other.folder_and_stem, other.file);
+  }
 };
 using Stems = std::vector<Stem>;
 

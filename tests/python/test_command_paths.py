@@ -41,6 +41,8 @@ def test_the_python_commands(capsys, form):
     assert json.loads(capsys.readouterr().out)["images"] == count
     assert main(["index", *path]) == 0
     assert f"{count} files, 0 of them bad" in capsys.readouterr().out
+    assert main(["check", *path]) == 0
+    assert main(["preview", *path, "--size", "8"]) == 0
 
 
 @pytest.mark.parametrize("form", PATHS)
