@@ -67,7 +67,8 @@ class _Folder(ImageSet):
         # `targets` and `imgs` play no part in loading.
         paths = [path for path, _ in self.dataset.samples]
         labels = _labels([target for _, target in self.dataset.samples], len(paths))
-        return (os.getcwd(), paths, labels.tobytes()), lambda: labelled_files(paths, labels)
+        identity = (os.getcwd(), paths, labels.tobytes())
+        return identity, lambda: labelled_files(paths, labels.tolist())
 
 
 class _Cifar(ImageSet):
