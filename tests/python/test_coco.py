@@ -241,7 +241,7 @@ def with_rle(counts, size=(HEIGHT, WIDTH)):
         (document(images=[image(height=0)]), '"height" has 0'),
         (document([annotation(id=7, bbox=None)]), r'annotations\[0\] \(id 7\): it has no "bbox"'),
         (document([annotation(bbox=[1, 2, 3, 4, 5])]), "a list of 4 numbers"),
-        (document([annotation(bbox=[1, 2, 3, float("nan")])]), "a finite number"),
+        (document([annotation(bbox=[1, 2, 3, float("nan")])]), "has NaN.*a finite number"),
         (document([annotation(category_id=2.5)]), "has 2.5, where an integer"),
         (document([annotation(category_id=4)]), "category 4, which is not among"),
         (document([annotation(segmentation=[[0, 0, 1e30, 0, 1, 1]])]), "far off any image"),

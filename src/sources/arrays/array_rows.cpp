@@ -17,8 +17,6 @@
 namespace feedline {
 namespace {
 
-constexpr std::size_t kMaxAxes = 64;  // As in NumPy.
-
 ArrayFormat checked(ArrayFormat format) {
   const Shape& shape = format.shape;
   if (shape.empty()) throw DataError("it is a single number, and has no rows");

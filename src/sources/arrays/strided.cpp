@@ -1,8 +1,11 @@
 #include "sources/arrays/strided.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
+#include <type_traits>
+#include <utility>
 
 #include "feedline/error.h"
 
@@ -74,23 +77,40 @@ Packer::Packer(DType dtype, std::span<const std::int64_t> shape,
   }
 }
 
-void Packer::pack(std::span<const Axis> axes, const std::byte* from, std::byte* to) const {
-  if (axes.empty()) {
+void Packer::pack(const std::byte* from, std::byte* to) const {
+  if (is_plain()) {
     std::copy_n(from, run_bytes_, to);
     return;
   }
-  const Axis axis = axes.front();
-  const auto each_step = [&](auto copy) {
+  std::array<std::int64_t, kMaxAxes> steps = {};  // Along each axis but the last, as an odometer.
+  while (true) {
+    copy_last_axis(from, to);
+    std::size_t axis = axes_.size() - 1;
+    for (; axis > 0 && steps[axis - 1] == axes_[axis - 1].extent - 1; --axis) {
+      const std::int64_t taken = std::exchange(steps[axis - 1], 0);
+      from -= taken * axes_[axis - 1].from_stride;
+      to -= taken * axes_[axis - 1].to_stride;
+    }
+    if (axis == 0) return;
+    ++steps[axis - 1];
+    from += axes_[axis - 1].from_stride;
+    to += axes_[axis - 1].to_stride;
+  }
+}
+
+void Packer::copy_last_axis(const std::byte* from, std::byte* to) const {
+  const auto copy_runs = [from, to, axis = axes_.back()](auto bytes) {
     for (std::int64_t step = 0; step < axis.extent; ++step) {
-      copy(from + step * axis.from_stride, to + step * axis.to_stride);
+      std::memcpy(to + step * axis.to_stride, from + step * axis.from_stride, bytes);
     }
   };
-  switch (axes.size() == 1 ? run_bytes_ : 0) {
-    case 1: return each_step([](auto* in, auto* out) { *out = *in; });
-    case 2: return each_step([](auto* in, auto* out) { std::memcpy(out, in, 2); });
-    case 4: return each_step([](auto* in, auto* out) { std::memcpy(out, in, 4); });
-    case 8: return each_step([](auto* in, auto* out) { std::memcpy(out, in, 8); });
-    default: return each_step([&](auto* in, auto* out) { pack(axes.subspan(1), in, out); });
+  // A size that the compiler knows makes each copy one move.
+  switch (run_bytes_) {
+    case 1: return copy_runs(std::integral_constant<std::size_t, 1>());
+    case 2: return copy_runs(std::integral_constant<std::size_t, 2>());
+    case 4: return copy_runs(std::integral_constant<std::size_t, 4>());
+    case 8: return copy_runs(std::integral_constant<std::size_t, 8>());
+    default: return copy_runs(run_bytes_);
   }
 }
 

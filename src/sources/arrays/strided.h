@@ -11,6 +11,8 @@
 
 namespace feedline {
 
+inline constexpr std::size_t kMaxAxes = 64;  // As in NumPy.
+
 /// In bytes. Throws DataError if the array is too large to exist.
 Shape dense_strides(DType dtype, const Shape& shape, bool fortran_order = false);
 
@@ -32,7 +34,7 @@ class Packer {
   /// Whether they are in that order already.
   bool is_plain() const { return axes_.empty(); }
 
-  void pack(const std::byte* from, std::byte* to) const { pack(axes_, from, to); }
+  void pack(const std::byte* from, std::byte* to) const;
 
  private:
   struct Axis {
@@ -41,7 +43,7 @@ class Packer {
     std::int64_t to_stride;
   };
 
-  void pack(std::span<const Axis> axes, const std::byte* from, std::byte* to) const;
+  void copy_last_axis(const std::byte* from, std::byte* to) const;
 
   std::vector<Axis> axes_;
   std::int64_t run_bytes_;  // What lies together at each step of the last axis.

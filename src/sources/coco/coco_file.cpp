@@ -44,6 +44,7 @@ Json need(Json object, std::string_view key) {
 [[noreturn]] void refuse(std::string_view key, Json found, std::string_view wanted) {
   constexpr std::size_t kShown = 60;
   std::string text = simdjson::minify(found);
+  if (text == R"("")") text = "NaN, Infinity or an empty string";  // See cut_json().
   if (text.size() > kShown) text.replace(kShown, std::string::npos, "...");
   throw DataError(concat("its \"", key, "\" has ", text, ", where ", wanted, " should be"));
 }
