@@ -6,14 +6,14 @@ import os
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader, Dataset, TensorDataset
+from torch.utils.data import DataLoader, TensorDataset
 from torchvision.transforms import v2
 
 import feedline as fl
@@ -50,7 +50,7 @@ class Setup:
         detail = "{:,.0f} and {:,.0f} a second".format(*medians)
         return f"{summary(ratios(speeds['ours'], speeds[best]))}; {detail}, {best}"
 
-    def data_loaders(self, dataset: Dataset[Any]) -> dict[str, Speed]:
+    def data_loaders(self, dataset: Sized) -> dict[str, Speed]:
         def speed(workers: int) -> float:
             options: Report = {"num_workers": workers, "persistent_workers": workers > 0}
             loader = DataLoader(dataset, BATCH_SIZE, shuffle=True, drop_last=True, **options)
@@ -77,7 +77,7 @@ class Setup:
         return lambda name, key: [report[key] for report in reports[name]]
 
 
-class Augmented(Dataset[Any]):
+class Augmented:
     def __init__(self, pixels: torch.Tensor, labels: torch.Tensor) -> None:
         self.pixels, self.labels = pixels, labels
         crop, to_float = v2.RandomCrop(32, padding=4), v2.ToDtype(torch.float32, scale=True)

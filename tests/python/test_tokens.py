@@ -1,6 +1,9 @@
+import importlib.util
 import os
 import pickle
 import shutil
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,3 +110,13 @@ def test_wrong_arguments(tmp_path, file, options, complaint):
     np.save(tmp_path / "floats.npy", np.ones(30))
     with pytest.raises(fl.ConfigError, match=complaint):
         fl.Tokens(tmp_path / file, **{"length": 4, **options})
+
+
+def test_the_benchmark_runs(run_program):
+    for peer in ("torchvision", "pycocotools"):
+        if importlib.util.find_spec(peer) is None:
+            pytest.skip(f"it needs {peer}")
+    script = Path(__file__).parents[2] / "bench" / "array_sources.py"
+    done = run_program(sys.executable, script, "--quick", "--only", "tokens", "coco")
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count(" or more ") == 5

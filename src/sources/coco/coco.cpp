@@ -91,24 +91,29 @@ void Coco::Catalog::sort_images() {
 void Coco::Catalog::group_annotations() {
   std::vector<std::int64_t> ids;
   for (const CocoImage& each : file.images) ids.push_back(each.id);
-  // Those of no image are sorted to the end, as if there were one image more.
   std::vector<std::size_t> owners;
+  std::int64_t unlisted = 0;
   starts.assign(ids.size() + 1, 0);
   for (const CocoAnnotation& annotation : file.annotations) {
     const auto id = std::ranges::lower_bound(ids, annotation.image_id);
-    owners.push_back(id != ids.end() && *id == annotation.image_id ? id - ids.begin() : ids.size());
-    ++starts[owners.back()];
+    if (id == ids.end() || *id != annotation.image_id) {
+      unlisted = annotation.image_id;
+      continue;
+    }
+    file.annotations[owners.size()] = annotation;
+    ++starts[owners.emplace_back(id - ids.begin())];
   }
+  if (owners.size() < file.annotations.size()) {
+    warn(concat(shown_file, " has ", file.annotations.size() - owners.size(),
+                " annotations of images that it does not list, such as image ", unlisted,
+                ". They are left out."));
+    file.annotations.resize(owners.size());
+  }
+
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   grouped.resize(owners.size());
-  for (std::size_t at = owners.size(); at-- > 0;)
+  for (std::size_t at = owners.size(); at-- > 0;) {
     grouped[--starts[owners[at]]] = &file.annotations[at];
-
-  if (const std::size_t owned = starts.back(); owned < grouped.size()) {
-    warn(concat(shown_file, " has ", grouped.size() - owned,
-                " annotations of images that it does not list, such as image ",
-                grouped[owned]->image_id, ". They are left out."));
-    grouped.resize(owned);
   }
 }
 
@@ -116,13 +121,13 @@ void Coco::Catalog::number_categories() {
   const bool has_background = options.masks == CocoMasks::kSemantic;
   for (const auto& [id, name] : file.categories)
     dense.emplace(id, dense.size() + (has_background ? 1 : 0));
-  for (const CocoAnnotation* annotation : grouped) {
-    const std::int64_t id = annotation->category_id;
+  for (const CocoAnnotation& annotation : file.annotations) {
+    const std::int64_t id = annotation.category_id;
     if (options.dense_labels && !dense.contains(id)) {
-      throw DataError(concat("image ", annotation->image_id, " has the category ", id,
+      throw DataError(concat("image ", annotation.image_id, " has the category ", id,
                              ", which is not among its \"categories\" and so has no dense label"));
     }
-    if (has_background && label_of(*annotation) == 0) {
+    if (has_background && label_of(annotation) == 0) {
       throw DataError(
           "it uses the category 0, which a semantic mask keeps for the background. "
           "Pass dense_labels=True.");
@@ -132,7 +137,8 @@ void Coco::Catalog::number_categories() {
 
 void Coco::Catalog::check_regions() const {
   const std::int64_t missing = std::ranges::count_if(
-      grouped, [](const CocoAnnotation* each) { return each->region.begin == each->region.end; });
+      file.annotations,
+      [](const CocoAnnotation& each) { return each.region.begin == each.region.end; });
   if (missing == 0) return;
   if (missing == std::ssize(grouped)) {
     throw DataError("none of its annotations has a \"segmentation\". Leave masks out.");
@@ -144,8 +150,8 @@ void Coco::Catalog::check_regions() const {
 std::uint64_t Coco::Catalog::digest() const {
   Digest digest;
   for (const CocoImage& each : file.images) digest.add(each.id).add(each.file_name);
-  for (const CocoAnnotation* each : grouped) {
-    digest.add(each->image_id).add(label_of(*each)).add(std::as_bytes(std::span(each->box)));
+  for (const CocoAnnotation& each : file.annotations) {
+    digest.add(each.image_id).add(label_of(each)).add(std::as_bytes(std::span(each.box)));
   }
   return digest.value();
 }
