@@ -42,6 +42,9 @@ std::vector<std::string> fuzz_seeds() {
   const std::string plain = "file,label\na/1.jpg,cat\nb\\2.png,dog\n";
   std::string wide = "\xff\xfe";
   for (const char letter : plain) wide.append({letter, '\0'});
+  const std::string json = R"({"file": "a.jpg", "label": [1, 0.5], "more": {"x": [[null]]}})"
+                           "\n"
+                           R"({"label": [true, "2"], "file": "\u00e9.jpg"})";
   const std::vector<std::string> lists = {
       plain,
       wide,
@@ -49,9 +52,7 @@ std::vector<std::string> fuzz_seeds() {
       "# note\nmy photo.jpg 3\n\"b c.JPG\"\t4.0\n",
       "id\t1\t1e-3\rid\t-2\tnan\r",
       "/r/a.jpg\n/r/s/b.jpg",
-      R"({"file": "a.jpg", "label": [1, 0.5], "more": {"x": [[null]]}})"
-      "\n"
-      R"({"label": [true, "2"], "file": "\u00e9.jpg"})"};
+      json};
   std::vector<std::string> seeds;
   for (char choice = 0; choice < 7; ++choice) {
     for (const std::string& list : lists) seeds.push_back(choice + list);
