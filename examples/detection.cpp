@@ -1,7 +1,5 @@
 // Detection on COCO:  example_detection IMAGES ANNOTATIONS [DEVICE]
 #include <feedline/feedline.h>
-#include <feedline/ops/color.h>
-#include <feedline/sources/coco.h>
 
 #include <array>
 #include <iostream>

@@ -1,8 +1,5 @@
 // A source of your own, here for CIFAR-10's binary files:  example_own_source FILE...
 #include <feedline/loader.h>
-#include <feedline/ops/geometry.h>
-#include <feedline/sources/concat.h>
-#include <feedline/sources/subset.h>
 
 #include <array>
 #include <fstream>

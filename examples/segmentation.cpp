@@ -1,6 +1,5 @@
 // Semantic segmentation:  example_segmentation IMAGES MASKS [DEVICE]
 #include <feedline/feedline.h>
-#include <feedline/sources/segmentation_folder.h>
 
 #include <array>
 #include <iostream>

@@ -1,12 +1,27 @@
 """Feedline keeps a GPU fed: it decodes and augments on CPU threads, and copies ahead."""
 
 from feedline import _core
-from feedline._array_sources import *
+from feedline._array_sources import Arrays, Coco, Concat, Subset, Tokens, Zip, split
 from feedline._batch import Batch
 from feedline._cache import CacheUsage, cache_usage, clear_cache
-from feedline._check import *
-from feedline._color_ops import *
-from feedline._compose import *
+from feedline._check import CheckReport, check
+from feedline._color_ops import (
+    AutoAugment,
+    ColorJitter,
+    GaussianBlur,
+    Grayscale,
+    RandAugment,
+    RandomAdjustSharpness,
+    RandomAutocontrast,
+    RandomEqualize,
+    RandomGrayscale,
+    RandomInvert,
+    RandomPhotometricDistort,
+    RandomPosterize,
+    RandomSolarize,
+    TrivialAugmentWide,
+)
+from feedline._compose import Compose, RandomApply, RandomChoice, Views
 from feedline._devices import Gpu, devices
 from feedline._errors import (
     ConfigError,
@@ -16,23 +31,117 @@ from feedline._errors import (
     FeedlineWarning,
     StorageError,
 )
-from feedline._file_sources import *
-from feedline._geometry_ops import *
-from feedline._huggingface import *
-from feedline._limits import *
+from feedline._file_sources import ImageFolder, ImageList, SegmentationFolder, TarShards
+from feedline._geometry_ops import (
+    CenterCrop,
+    Letterbox,
+    Pad,
+    RandomCrop,
+    RandomHorizontalFlip,
+    RandomIoUCrop,
+    RandomResize,
+    RandomResizedCrop,
+    RandomShortestSize,
+    RandomVerticalFlip,
+    RandomZoomOut,
+    Resize,
+    SanitizeBoundingBoxes,
+    ScaleJitter,
+)
+from feedline._huggingface import HuggingFace
+from feedline._limits import Limits, limits, set_limits
 from feedline._loader import Loader
-from feedline._map import *
-from feedline._mixing_ops import *
-from feedline._ops import *
+from feedline._map import Map
+from feedline._mixing_ops import CutMix, MixUp, RandomErasing
+from feedline._ops import Decode, Normalize, Op
 from feedline._prefetch import Prefetcher, prefetch
-from feedline._sources import *
+from feedline._sources import Field, Source
 from feedline._tensor import Tensor
 from feedline._transform import Transform
-from feedline._warp_ops import *
+from feedline._warp_ops import RandomAffine, RandomPerspective, RandomRotation
 
 __version__: str = _core.version
 
-__all__ = [name for name in dir() if not name.startswith("_")]
+__all__ = [
+    "Arrays",
+    "AutoAugment",
+    "Batch",
+    "CacheUsage",
+    "CenterCrop",
+    "CheckReport",
+    "Coco",
+    "ColorJitter",
+    "Compose",
+    "Concat",
+    "ConfigError",
+    "CutMix",
+    "DataError",
+    "Decode",
+    "DeviceError",
+    "Error",
+    "FeedlineWarning",
+    "Field",
+    "GaussianBlur",
+    "Gpu",
+    "Grayscale",
+    "HuggingFace",
+    "ImageFolder",
+    "ImageList",
+    "Letterbox",
+    "Limits",
+    "Loader",
+    "Map",
+    "MixUp",
+    "Normalize",
+    "Op",
+    "Pad",
+    "Prefetcher",
+    "RandAugment",
+    "RandomAdjustSharpness",
+    "RandomAffine",
+    "RandomApply",
+    "RandomAutocontrast",
+    "RandomChoice",
+    "RandomCrop",
+    "RandomEqualize",
+    "RandomErasing",
+    "RandomGrayscale",
+    "RandomHorizontalFlip",
+    "RandomInvert",
+    "RandomIoUCrop",
+    "RandomPerspective",
+    "RandomPhotometricDistort",
+    "RandomPosterize",
+    "RandomResize",
+    "RandomResizedCrop",
+    "RandomRotation",
+    "RandomShortestSize",
+    "RandomSolarize",
+    "RandomVerticalFlip",
+    "RandomZoomOut",
+    "Resize",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
+    "SegmentationFolder",
+    "Source",
+    "StorageError",
+    "Subset",
+    "TarShards",
+    "Tensor",
+    "Tokens",
+    "Transform",
+    "TrivialAugmentWide",
+    "Views",
+    "Zip",
+    "cache_usage",
+    "check",
+    "clear_cache",
+    "devices",
+    "limits",
+    "prefetch",
+    "set_limits",
+    "split",
+]
 
 # Tracebacks and pickles then use the public names, which outlast the private modules.
 for _name in __all__:

@@ -14,8 +14,6 @@ from feedline._columns import Column, absolute_path, to_column
 from feedline._errors import ConfigError
 from feedline._sources import Source, native_source
 
-__all__ = ["Arrays", "Coco", "Concat", "Subset", "Tokens", "Zip", "split"]
-
 AnyPath = str | bytes | os.PathLike[Any]
 Kinds = Mapping[str, Literal["array", "image"]]
 

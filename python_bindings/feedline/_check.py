@@ -9,8 +9,6 @@ from feedline import _core
 from feedline._errors import DataError
 from feedline._sources import Source, native_source
 
-__all__ = ["CheckReport", "check"]
-
 
 @dataclass(frozen=True)
 class CheckReport:

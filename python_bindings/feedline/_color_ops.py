@@ -14,23 +14,6 @@ from feedline._geometry_arguments import (
 )
 from feedline._ops import Op
 
-__all__ = [
-    "AutoAugment",
-    "ColorJitter",
-    "GaussianBlur",
-    "Grayscale",
-    "RandAugment",
-    "RandomAdjustSharpness",
-    "RandomAutocontrast",
-    "RandomEqualize",
-    "RandomGrayscale",
-    "RandomInvert",
-    "RandomPhotometricDistort",
-    "RandomPosterize",
-    "RandomSolarize",
-    "TrivialAugmentWide",
-]
-
 Jitter = float | Sequence[float] | None
 
 

@@ -6,8 +6,6 @@ from feedline import _core
 from feedline._arguments import integer, real, refuse, several, text
 from feedline._ops import Op, natives, op_list
 
-__all__ = ["Compose", "RandomApply", "RandomChoice", "Views"]
-
 
 class Compose(Op):
     """Runs the ops in order, exactly as the same ops in a plain list do."""

@@ -15,8 +15,6 @@ from feedline import _core
 from feedline._cache import CacheDir, encode_cache_dir
 from feedline._sources import Source
 
-__all__ = ["ImageFolder", "ImageList", "SegmentationFolder", "TarShards"]
-
 PathLike = str | bytes | os.PathLike[Any]
 Column = str | int
 TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]

@@ -25,23 +25,6 @@ from feedline._geometry_arguments import (
 )
 from feedline._ops import Op
 
-__all__ = [
-    "CenterCrop",
-    "Letterbox",
-    "Pad",
-    "RandomCrop",
-    "RandomHorizontalFlip",
-    "RandomIoUCrop",
-    "RandomResize",
-    "RandomResizedCrop",
-    "RandomShortestSize",
-    "RandomVerticalFlip",
-    "RandomZoomOut",
-    "Resize",
-    "SanitizeBoundingBoxes",
-    "ScaleJitter",
-]
-
 
 class RandomResizedCrop(Op):
     """Crops a random share of the image at a random aspect ratio, and resizes it.

@@ -11,8 +11,6 @@ from feedline._errors import ConfigError, DataError, warn
 from feedline._fields import Field, Kinds, check_kinds, kind_of_numbers
 from feedline._sources import Source
 
-__all__ = ["HuggingFace"]
-
 _STRING_KINDS = {"string": "text", "binary": "bytes"}
 
 

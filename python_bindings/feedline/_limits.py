@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from feedline import _arguments as arguments
 from feedline import _core
 
-__all__ = ["Limits", "limits", "set_limits"]
-
 
 @dataclass(frozen=True)
 class Limits:

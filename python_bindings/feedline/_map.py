@@ -12,8 +12,6 @@ from feedline._fields import Column, Kinds, assume_columns, check_kinds, check_s
 from feedline._items import from_items, to_items
 from feedline._ops import Op
 
-__all__ = ["Map"]
-
 _Fields = Sequence[tuple[Any, ...]]
 
 

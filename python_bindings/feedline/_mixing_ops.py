@@ -6,8 +6,6 @@ from feedline import _core
 from feedline._arguments import boolean, integer, optional, real, refuse, several, text
 from feedline._ops import Op
 
-__all__ = ["CutMix", "MixUp", "RandomErasing"]
-
 
 def _erasing_value(value: object) -> str | list[float]:
     if isinstance(value, str):

@@ -13,8 +13,6 @@ from feedline._arguments import (
     text,
 )
 
-__all__ = ["Decode", "Normalize", "Op"]
-
 
 class Op:
     """An immutable step in a loader's list of ops: the base of all ops."""

@@ -14,7 +14,6 @@ from feedline._callback import Callback
 from feedline._errors import ConfigError, DataError
 from feedline._fields import (
     Column,
-    Field,
     Kinds,
     assume_columns,
     check_kinds,
@@ -22,8 +21,6 @@ from feedline._fields import (
     learn_columns,
 )
 from feedline._items import from_items, to_items
-
-__all__ = ["Field", "Source"]
 
 _EXAMPLES = 8
 

@@ -13,8 +13,6 @@ from feedline._geometry_arguments import (
 )
 from feedline._ops import Op
 
-__all__ = ["RandomAffine", "RandomPerspective", "RandomRotation"]
-
 Angles = float | Sequence[float]
 
 
