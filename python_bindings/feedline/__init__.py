@@ -31,6 +31,7 @@ from feedline._errors import (
     FeedlineWarning,
     StorageError,
 )
+from feedline._fields import Field
 from feedline._file_sources import ImageFolder, ImageList, SegmentationFolder, TarShards
 from feedline._geometry_ops import (
     CenterCrop,
@@ -55,7 +56,7 @@ from feedline._map import Map
 from feedline._mixing_ops import CutMix, MixUp, RandomErasing
 from feedline._ops import Decode, Normalize, Op
 from feedline._prefetch import Prefetcher, prefetch
-from feedline._sources import Field, Source
+from feedline._sources import Source
 from feedline._tensor import Tensor
 from feedline._transform import Transform
 from feedline._warp_ops import RandomAffine, RandomPerspective, RandomRotation
