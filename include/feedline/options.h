@@ -15,11 +15,12 @@
 
 namespace feedline {
 
-/// `true` or "global" for a new permutation each epoch; `false` or "none" for the source's order.
-/// It is a type of its own because a bool would take any string as true.
+/// `true` or "global" for a new permutation each epoch; `false` or "none" for the source's order;
+/// "blocks" for runs of neighbouring samples, shuffled and mixed, which suit storage that seeks
+/// slowly. It is a type of its own because a bool would take any string as true.
 class Shuffle {
  public:
-  enum class Mode : std::uint8_t { kNone, kGlobal };
+  enum class Mode : std::uint8_t { kNone, kGlobal, kBlocks };
 
   template <std::same_as<bool> Bool>
   constexpr Shuffle(Bool on) : mode_(on ? Mode::kGlobal : Mode::kNone) {}

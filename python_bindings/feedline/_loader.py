@@ -32,7 +32,8 @@ class Loader:
         source: The data set.
         ops: Applied to each image in order. Decoding is implied.
         batch_size: Rows per batch on this rank.
-        shuffle: Whether to permute the whole data set anew each epoch.
+        shuffle: Whether to permute the whole data set anew each epoch. "blocks" mixes runs of
+            neighbouring samples instead, for storage that seeks slowly.
         seed: Keys the order and every augmentation. It must be the same on all ranks.
         weights: One for each sample. An epoch is then as many draws with replacement, in
             proportion to them, whatever `shuffle` says.

@@ -22,7 +22,7 @@ constexpr auto kDTypes =
 constexpr auto kLayouts = list("NCHW", "NHWC", "channels_last");
 constexpr auto kInterpolations = list("nearest", "bilinear", "bicubic");
 constexpr auto kPaddingModes = list("constant", "edge", "reflect", "symmetric");
-constexpr auto kShuffles = list("none", "global");
+constexpr auto kShuffles = list("none", "global", "blocks");
 constexpr auto kLastBatches = list("short", "drop", "pad");
 constexpr auto kOnErrors = list("raise", "replace");
 

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "feedline/random.h"
+#include "order/block_shuffle.h"
 #include "order/permutation.h"
 
 namespace feedline {
@@ -79,7 +80,9 @@ std::int64_t Order::batches_per_epoch() const {
 }
 
 std::string Order::describe() const {
-  const char* shuffled = shuffle_ == Shuffle::Mode::kGlobal ? ", shuffled," : "";
+  const char* shuffled = shuffle_ == Shuffle::Mode::kGlobal   ? ", shuffled,"
+                         : shuffle_ == Shuffle::Mode::kBlocks ? ", shuffled in blocks,"
+                                                              : "";
   return concat(samples_, " samples", weights_ ? ", drawn by weight," : shuffled, " in ",
                 batches_per_epoch(), " batches of ", largest_batch(), ", on rank ", ranks_.rank,
                 " of ", ranks_.world_size, ", with seed ", seed_);
@@ -114,11 +117,14 @@ void Order::plan(Position at, detail::BatchPlan& plan) const {
   const std::uint64_t samples_key = derive_key(epoch_key, kForSamples);
   const std::uint64_t draws_key = derive_key(epoch_key, kForWeightedDraws);
   const Permutation permutation(samples_, derive_key(epoch_key, kForPermutation));
+  const BlockShuffle blocks(samples_, derive_key(epoch_key, kForPermutation));
   for (std::int64_t row = 0; row < rows; ++row) {
     const std::int64_t position = at.cursor + ranks_.rank * rows + row;
     const std::int64_t wrapped = position % samples_;  // Filler rows repeat the epoch's start.
     if (weights_) {
       plan.indices[row] = weights_->draw(derive_key(draws_key, wrapped));
+    } else if (shuffle_ == Shuffle::Mode::kBlocks) {
+      plan.indices[row] = blocks(wrapped);
     } else {
       plan.indices[row] = shuffle_ == Shuffle::Mode::kGlobal ? permutation(wrapped) : wrapped;
     }
