@@ -12,8 +12,10 @@ constexpr std::size_t kHeldByConsumer = 2;
 
 }  // namespace
 
-void Shipment::settle() {
-  for (const std::unique_ptr<Transfer>& transfer : std::exchange(transfers_, {})) transfer->wait();
+Clock::duration Shipment::settle() {
+  Clock::duration copying = {};
+  for (const auto& transfer : std::exchange(transfers_, {})) copying += transfer->wait();
+  return copying;
 }
 
 RowRange part_rows(std::int64_t rows, std::size_t part, std::size_t parts) {

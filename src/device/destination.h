@@ -30,8 +30,10 @@ struct Cargo {
 class Shipment {
  public:
   void add(std::unique_ptr<Transfer> transfer) { transfers_.push_back(std::move(transfer)); }
-  /// Waits, and lets the host buffers go. Throws DeviceError if a copy failed.
-  void settle();
+  /// Waits, and lets the host buffers go. Returns the part of the wait that was for the copies
+  /// themselves: the rest was for the trainer's reads of the buffers that they overwrite. Throws
+  /// DeviceError if a copy failed.
+  Clock::duration settle();
 
  private:
   std::vector<std::unique_ptr<Transfer>> transfers_;

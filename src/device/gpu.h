@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "core/clock.h"
 #include "core/edits.h"
 #include "core/finish.h"
 #include "core/tensors.h"
@@ -33,8 +34,9 @@ class Transfer {
   virtual std::shared_ptr<detail::Storage> lend(Buffer buffer) = 0;
   virtual void submit() = 0;
 
-  /// Sleeps until the work is done.
-  virtual void wait() = 0;
+  /// Sleeps until the work is done. Returns how long it slept, but for the time in which the work
+  /// stood behind earlier readers.
+  virtual Clock::duration wait() = 0;
 };
 
 /// A loader's link to one GPU, with a copy stream of its own.

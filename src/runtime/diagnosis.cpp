@@ -65,7 +65,7 @@ Vitals Vitals::operator-(const Vitals& earlier) const {
   for (double Vitals::*member :
        {&Vitals::elapsed, &Vitals::consumer_waiting, &Vitals::workers_busy, &Vitals::workers_on_cpu,
         &Vitals::workers_without_reads, &Vitals::workers_in_python, &Vitals::feeder_in_python,
-        &Vitals::readers_on_cpu, &Vitals::waiting_for_copies}) {
+        &Vitals::readers_on_cpu, &Vitals::waiting_for_copies, &Vitals::waiting_for_trainer}) {
     difference.*member = std::max(0.0, this->*member - earlier.*member);
   }
   return difference;
@@ -78,12 +78,14 @@ Bottleneck find_bottleneck(const Vitals& recent, const Circumstances& loader) {
   const double reading = recent.workers_without_reads / loader.threads;
   const bool reads_compute_in_python =
       loader.source_is_python && recent.readers_on_cpu > recent.elapsed / 3;
-  const std::array<std::pair<double, Bottleneck>, 5> suspects = {{
+  const std::array<std::pair<double, Bottleneck>, 6> suspects = {{
       {(recent.workers_busy - recent.workers_in_python) / loader.threads, Bottleneck::kCpu},
       {recent.workers_in_python / loader.threads, Bottleneck::kPython},
       {recent.feeder_in_python, Bottleneck::kPython},
       {reading, reads_compute_in_python ? Bottleneck::kPython : Bottleneck::kRead},
       {recent.waiting_for_copies, Bottleneck::kTransfer},
+      // A trainer that never synchronises runs ahead of its GPU, and then waits for that in next().
+      {recent.waiting_for_trainer, Bottleneck::kNone},
   }};
   const Bottleneck worst = std::max_element(suspects.begin(), suspects.end())->second;
   const bool is_kept_from_running = cpu_share(recent, loader) < kFairCpuShare;

@@ -17,6 +17,7 @@ struct Vitals {
   double feeder_in_python = 0;
   double readers_on_cpu = 0;
   double waiting_for_copies = 0;
+  double waiting_for_trainer = 0;
 
   Vitals operator-(const Vitals& earlier) const;
 };

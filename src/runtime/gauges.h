@@ -51,6 +51,7 @@ class Gauges {
   // The feeder's.
   TimeSum in_python;
   TimeSum waiting_for_copies;
+  TimeSum waiting_for_trainer;  ///< For its GPU to be done with the buffers that copies overwrite.
   std::atomic<int> active_threads = 0;
   std::atomic<int> depth = 0;
 

@@ -217,8 +217,9 @@ Pipeline::Slot* Pipeline::take_free_slot() {
   try {
     const Span span(*gauges_.timeline, "wait for copy");
     const Clock::time_point start = Clock::now();
-    slot->shipment.settle();
-    gauges_.waiting_for_copies += Clock::now() - start;
+    const Clock::duration copying = slot->shipment.settle();
+    gauges_.waiting_for_copies += copying;
+    gauges_.waiting_for_trainer += Clock::now() - start - copying;
   } catch (...) {
     slot->outcome.error = std::current_exception();
   }

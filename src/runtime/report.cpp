@@ -98,7 +98,8 @@ Vitals measure_vitals(const Supply& supply) {
       .workers_without_reads = gauges.without_reads.seconds() + (workers_call_python ? 0 : blocked),
       .feeder_in_python = gauges.in_python.seconds(),
       .readers_on_cpu = seconds(supply.stage.totals().cpu),
-      .waiting_for_copies = gauges.waiting_for_copies.seconds()};
+      .waiting_for_copies = gauges.waiting_for_copies.seconds(),
+      .waiting_for_trainer = gauges.waiting_for_trainer.seconds()};
   for (const auto& [account, time] : estimate_seconds(gauges)) {
     const auto* op = dynamic_cast<const SampleOp*>(account.op);
     if (op != nullptr ? op->takes_gil()

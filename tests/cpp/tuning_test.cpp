@@ -119,6 +119,7 @@ TEST(Diagnosis, NamesWhereTheTimeWent) {
   EXPECT_EQ(verdict({.workers_busy = 39, .workers_on_cpu = 11, .workers_in_python = 35}), "python");
   EXPECT_EQ(verdict({.workers_busy = 8, .workers_on_cpu = 8, .feeder_in_python = 9}), "python");
   EXPECT_EQ(verdict({.workers_busy = 8, .workers_on_cpu = 8, .waiting_for_copies = 9}), "transfer");
+  EXPECT_EQ(verdict({.workers_busy = 28, .workers_on_cpu = 28, .waiting_for_trainer = 9}), "none");
 
   Vitals starved = {.workers_busy = 8, .workers_on_cpu = 8, .workers_without_reads = 30};
   const Circumstances in_python = {.threads = 4, .cores = 4, .source_is_python = true};

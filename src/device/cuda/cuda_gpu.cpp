@@ -62,27 +62,55 @@ class CudaTransfer final : public Transfer {
 
   void submit() override {
     const Scope scope(link_->context());
-    check(cudaEventRecord(in_flight_->done.get(), link_->copy_stream()), "record an event");
+    record(in_flight_->done);
     submitted_ = true;
   }
 
-  void wait() override {
-    if (!submitted_) return;  // Its batch has failed already. The destructor waits for the rest.
+  Clock::duration wait() override {
+    if (!submitted_) return {};  // Its batch has failed already. The destructor waits for the rest.
     const Scope scope(link_->context());
-    check(cudaEventSynchronize(in_flight_->done.get()), "finish copying a batch");
+    // The marks come before `done` on its stream, so stopping at them only divides the one wait.
+    Clock::duration own = {};
+    for (const Pause& pause : in_flight_->pauses) {
+      own += sleep_until(pause.start);
+      sleep_until(pause.end);
+    }
+    own += sleep_until(in_flight_->done);
     waited_ = true;
+    return own;
   }
 
  private:
+  /// Marks on the copy stream, on either side of a wait for a reader.
+  struct Pause {
+    Event start;
+    Event end;
+  };
+
   struct InFlight {
     Event done;
+    std::vector<Pause> pauses;
     std::vector<std::shared_ptr<detail::Storage>> sources;
   };
 
   void wait_for_readers(const Buffer& buffer) {
     link_->readers().hand_over(buffer.get(), 1, [&](cudaEvent_t last_read) {
+      const Pause& pause =
+          in_flight_->pauses.emplace_back(Pause{link_->events().take(), link_->events().take()});
+      record(pause.start);
       check(cudaStreamWaitEvent(link_->copy_stream(), last_read, 0), "make the copy stream wait");
+      record(pause.end);
     });
+  }
+
+  void record(const Event& event) {
+    check(cudaEventRecord(event.get(), link_->copy_stream()), "record an event");
+  }
+
+  static Clock::duration sleep_until(const Event& event) {
+    const Clock::time_point start = Clock::now();
+    check(cudaEventSynchronize(event.get()), "finish copying a batch");
+    return Clock::now() - start;
   }
 
   std::shared_ptr<Link> link_;
