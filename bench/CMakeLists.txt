@@ -7,6 +7,9 @@ target_link_libraries(feedline_make_photos PRIVATE feedline_synthetic CLI11::CLI
 add_executable(feedline_stages stages.cpp)
 target_link_libraries(feedline_stages PRIVATE feedline feedline_internal benchmark::benchmark)
 
+add_library(feedline_slow_reads MODULE slow_reads.cpp)
+target_link_libraries(feedline_slow_reads PRIVATE ${CMAKE_DL_LIBS})
+
 if(FEEDLINE_HAS_CUDA)
   add_executable(feedline_gpu_bandwidth gpu_bandwidth.cpp)
   target_link_libraries(feedline_gpu_bandwidth PRIVATE

@@ -152,6 +152,8 @@ Report measure(const Options& options) {
           {"images_per_core_second", images / cpu_seconds},
           {"first_batch_ms", first_batch * 1e3},
           {"waiting_percent", stats.wait_share * 100},
+          {"bottleneck", stats.bottleneck.name()},
+          {"advice", stats.advice},
           {"peak_memory_mb", peak_memory_mb()},
           {"ring_mb", static_cast<double>(stats.host_bytes) / 1e6},
           {"index_hits", stats.index_hits},
@@ -159,8 +161,14 @@ Report measure(const Options& options) {
           {"index_unsaved", stats.index_unsaved}};
 }
 
+/// A consumer that does nothing with its batches is always starved.
+void warn_unless_starved(const std::string& message) {
+  if (!message.starts_with("the trainer waits")) std::cerr << "warning: " << message << '\n';
+}
+
 void print_table(const Report& report) {
   const auto number = [&](const char* key) { return report.at(key).get<double>(); };
+  const auto text = [&](const char* key) { return report.at(key).get<std::string>(); };
   std::printf(
       "%.0f images to %s on %.0f threads, in %.1f s\n"
       "images per second       %10.0f\n"
@@ -170,12 +178,14 @@ void print_table(const Report& report) {
       "time to first batch     %10.1f ms\n"
       "consumer waiting        %10.1f %%\n"
       "peak memory             %10.1f MB, of which the ring is %.1f\n"
-      "seek index              %10.0f hits, %.0f built, %.0f not saved\n",
-      number("images"), report.at("device").get<std::string>().c_str(), number("threads"),
-      number("seconds"), number("images_per_second"), number("first_epoch_images_per_second"),
+      "seek index              %10.0f hits, %.0f built, %.0f not saved\n"
+      "bottleneck              %10s\n%s\n",
+      number("images"), text("device").c_str(), number("threads"), number("seconds"),
+      number("images_per_second"), number("first_epoch_images_per_second"),
       number("later_epochs_images_per_second"), number("images_per_core_second"),
       number("first_batch_ms"), number("waiting_percent"), number("peak_memory_mb"),
-      number("ring_mb"), number("index_hits"), number("index_built"), number("index_unsaved"));
+      number("ring_mb"), number("index_hits"), number("index_built"), number("index_unsaved"),
+      text("bottleneck").c_str(), text("advice").c_str());
   if (number("index_hits") > 0 && number("index_built") == 0) {
     std::puts("The index was there already. For a true first epoch, pass an empty --cache-dir.");
   }
@@ -188,6 +198,7 @@ int main(int argc, char** argv) try {
   CLI::App app("Measures how fast a data set loads.");
   add_flags(app, options);
   CLI11_PARSE(app, argc, argv);
+  fl::set_warning_handler(warn_unless_starved);
   const Report report = measure(options);
   if (options.json) {
     std::cout << report << '\n';

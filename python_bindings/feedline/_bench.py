@@ -26,11 +26,12 @@ images per core-second  {images_per_core_second:10.0f}
 time to first batch     {first_batch_ms:10.1f} ms
 consumer waiting        {waiting_percent:10.1f} %
 peak memory             {peak_memory_mb:10.1f} MB, of which the ring is {ring_mb:.1f}
-seek index              {index_hits:10} hits, {index_built} built, {index_unsaved} not saved"""
+seek index              {index_hits:10} hits, {index_built} built, {index_unsaved} not saved
+bottleneck              {bottleneck:>10}
+{advice}"""
 
 
-def add_command(parser: argparse.ArgumentParser) -> None:
-    _paths.add_arguments(parser)
+def add_job_arguments(parser: argparse.ArgumentParser, batch_size: int) -> None:
     add = parser.add_argument
     add(
         "--recipe",
@@ -38,23 +39,29 @@ def add_command(parser: argparse.ArgumentParser) -> None:
         default="train",
         help="random crop and flip, or centre crop",
     )
-    add("--batch-size", type=int, default=50)
+    add("--batch-size", type=int, default=batch_size, help="by default %(default)s")
     add("--threads", type=int, help="by default, all that this process may use")
-    add("--prefetch", type=int)
     add("--device", default="auto")
     add("--dtype", default="float32")
+    add("--json", action="store_true", help="print JSON instead of a table")
+
+
+def add_command(parser: argparse.ArgumentParser) -> None:
+    _paths.add_arguments(parser)
+    add_job_arguments(parser, batch_size=50)
+    add = parser.add_argument
+    add("--prefetch", type=int)
     add("--layout", default="NCHW")
-    add("--seconds", type=_amount, default=5.0, help="how long to measure")
+    add("--seconds", type=amount, default=5.0, help="how long to measure")
     add("--epochs", type=_count, default=0, help="measure so many epochs instead")
     add(
         "--step-ms",
-        type=_amount,
+        type=amount,
         default=0.0,
         help="sleep this long for each batch, as a training step would",
     )
     add("--downscale", action="store_true", help="start the recipe with Decode(downscale=True)")
     add("--no-seek-index", action="store_true", help="decode with libjpeg-turbo alone")
-    add("--json", action="store_true", help="print JSON instead of a table")
     parser.set_defaults(run=_run)
 
 
@@ -71,10 +78,10 @@ def memory_mb(line: str) -> float:
 
 
 def _count(text: str) -> int:
-    return int(_amount(str(int(text))))
+    return int(amount(str(int(text))))
 
 
-def _amount(text: str) -> float:
+def amount(text: str) -> float:
     if not 0 <= float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"must be 0 or more, not {text}")
     return float(text)
@@ -128,6 +135,8 @@ def _measure(options: argparse.Namespace) -> dict[str, Any]:
         "images_per_core_second": stats["samples"] / cpu_seconds,
         "first_batch_ms": first_batch * 1e3,
         "waiting_percent": stats["wait_share"] * 100,
+        "bottleneck": stats["bottleneck"],
+        "advice": stats["advice"],
         "peak_memory_mb": memory_mb("VmHWM"),
         "ring_mb": stats["host_bytes"] / 1e6,
         **{key: stats[key] for key in ("index_hits", "index_built", "index_unsaved")},

@@ -9,7 +9,7 @@ from typing import Any
 
 from feedline import _paths
 from feedline._check import CheckReport, check
-from feedline._progress import ProgressBar
+from feedline._progress import ProgressBar, printable
 
 _LONGEST_LIST = 20
 
@@ -25,7 +25,7 @@ def _run(options: argparse.Namespace) -> None:
     source = _paths.open_source(options)
     with ProgressBar("checking", len(source)) as bar:
         report = check(source, threads=options.threads, progress=bar.advance_to)
-    print(json.dumps(_as_json(report)) if options.json else _printable("\n".join(_as_text(report))))
+    print(json.dumps(_as_json(report)) if options.json else printable("\n".join(_as_text(report))))
     if report.errors:
         sys.exit(1)
 
@@ -77,9 +77,3 @@ def _listed(counts: Mapping[Any, int], most: int = _LONGEST_LIST) -> str:
         items.sort(key=lambda item: -item[1])
         items[most // 2 : -most // 2] = [(f"... {len(items) - most} more ...", 0)]
     return ", ".join(text for text, _ in items)
-
-
-def _printable(text: str) -> str:
-    """A file's name need not be valid in any encoding."""
-    encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)

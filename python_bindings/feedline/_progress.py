@@ -1,4 +1,4 @@
-"""A progress bar of our own, since NumPy is the package's only dependency."""
+"""The output of commands. The progress bar is our own, since NumPy is the only dependency."""
 
 import sys
 import time
@@ -52,3 +52,9 @@ class ProgressBar:
             file=sys.stderr,
             flush=True,
         )
+
+
+def printable(text: str) -> str:
+    """A file's name need not be valid in any encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -54,7 +54,7 @@ class Source:
         size = self._native.size()
         if not -size <= operator.index(index) < size:
             raise IndexError(f"index {index} is outside the source's {size} samples")
-        return from_items(_stored_columns(self), self._native.read(operator.index(index) % size))
+        return from_items(stored_columns(self), self._native.read(operator.index(index) % size))
 
     def name(self, index: int) -> str:
         """What messages call a sample; for a file, its path."""
@@ -83,7 +83,7 @@ def _is_python(source: Source) -> bool:
     return type(source).__getitem__ is not Source.__getitem__
 
 
-def _stored_columns(source: Source) -> list[Column]:
+def stored_columns(source: Source) -> list[Column]:
     fields = source._native.fields() if hasattr(source, "_native") else []
     return [Column(*field) for field in fields]
 
@@ -103,7 +103,7 @@ def _python_source(source: Source) -> _core.Source:
 
 def _find_columns(source: Source) -> list[Column]:
     """From the first example that can be read. The errors of the others wait for their batches."""
-    declared, stored, size = check_kinds(source.kinds), _stored_columns(source), len(source)
+    declared, stored, size = check_kinds(source.kinds), stored_columns(source), len(source)
     if size == 0 and not declared:
         raise ConfigError("the source has no samples")
     failure = None

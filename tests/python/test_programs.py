@@ -1,6 +1,7 @@
 """The commands and the examples, run as a user would."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -14,7 +15,7 @@ MEASURES = {
     *("device", "threads", "images", "seconds", "images_per_second", "images_per_core_second"),
     *("first_batch_ms", "waiting_percent", "peak_memory_mb", "ring_mb"),
     *("first_epoch_images_per_second", "later_epochs_images_per_second"),
-    *("index_hits", "index_built", "index_unsaved"),
+    *("index_hits", "index_built", "index_unsaved", "bottleneck", "advice"),
 }
 
 
@@ -41,6 +42,7 @@ def test_bench_prints_a_table(bench, photos):
     done = bench(photos, "--seconds", "0", "--device", "cpu")
     assert done.stdout.startswith("23 images to cpu")
     assert "images per core-second" in done.stdout
+    assert re.search(r"^bottleneck +none\nThe loader keeps up", done.stdout, re.MULTILINE)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,95 @@
+"""All of the doctor's measurements, in turn."""
+
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from feedline._array_sources import Arrays
+from feedline._doctor.decoding import Decoding, measure_copies, measure_decoding
+from feedline._doctor.runs import Job, run
+from feedline._doctor.storage import Storage, measure_storage
+from feedline._sources import Source
+
+_LONGEST_TRIAL_STEP = 3.0
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The real loader on the whole data set, with whatever the caches hold of it."""
+
+    rate: float
+    wait_share: float
+    bottleneck: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class Findings:
+    path: str
+    samples: int
+    job: Job
+    device: str
+    free_ram: int
+    storage: Storage
+    decoding: Decoding
+    copy_rate: float | None
+    """None without a GPU."""
+    trial: Trial | None
+    """None if a few steps would take too long."""
+
+    @property
+    def data_bytes(self) -> float:
+        return self.samples * self.storage.sample_bytes
+
+    def fits_in_ram(self, size: float) -> bool:
+        return size < 0.8 * self.free_ram
+
+
+def examine(source: Source, path: str, job: Job) -> Findings:
+    # This refuses a wrong option before any time is spent, and tells what the defaults come to.
+    with job.loader(Arrays(label=[0]), []) as loader:
+        device, threads = loader.device, loader.stats()["threads"]
+    job.ops()
+
+    _announce("storage")
+    storage = measure_storage(source, 2 * job.seconds)
+    _announce("decoding")
+    decoding = measure_decoding(source, job, threads)
+    copy_rate = None
+    if device != "cpu":
+        _announce("the copy to the GPU")
+        copy_rate = measure_copies(job)
+    trial = None
+    batch_seconds = job.batch_size / min(storage.concurrent_rate, decoding.unindexed_rate)
+    if max(batch_seconds, job.step_ms / 1e3) <= _LONGEST_TRIAL_STEP:
+        _announce("all together")
+        trial = _try_out(source, job)
+    # A query may hold a signature, and the part before an @ a password.
+    shown = re.sub(r"(?<=://)[^/]*@|\?.*", "", path) if re.match(r"\w+://", path) else path
+    return Findings(
+        shown, len(source), job, device, _free_ram(), storage, decoding, copy_rate, trial
+    )
+
+
+def _announce(subject: str) -> None:
+    if sys.stderr.isatty():
+        print(f"measuring {subject} ...", file=sys.stderr)
+
+
+def _try_out(source: Source, job: Job) -> Trial:
+    with job.loader(source, job.ops(), shuffle=job.recipe == "train", last_batch="pad") as loader:
+        result = run(loader, 3 * job.seconds, job.step_ms, warm_up=job.seconds)
+        stats = loader.stats()
+    return Trial(result.rate, result.wait_share, stats["bottleneck"], stats["advice"])
+
+
+def _free_ram() -> int:
+    """What the page cache could grow to, within the container's limit if there is one."""
+    meminfo = Path("/proc/meminfo").read_text()
+    sizes = [1024 * int(size) for size in re.findall(r"MemAvailable:\s*(\d+)", meminfo)]
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        limit = Path("/sys/fs/cgroup", name)
+        if limit.exists():
+            sizes += map(int, re.findall(r"\d+", limit.read_text()))
+    return min(sizes, default=0)

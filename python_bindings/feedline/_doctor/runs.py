@@ -1,0 +1,82 @@
+"""Timed runs of a loader."""
+
+import itertools
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from feedline._bench import recipe
+from feedline._loader import Loader
+from feedline._ops import Decode, Op
+from feedline._sources import Source
+
+
+@dataclass(frozen=True)
+class Job:
+    """The training job that is asked about."""
+
+    recipe: str
+    dtype: str
+    batch_size: int
+    step_ms: float
+    """Zero if it is not known."""
+    device: str
+    threads: int | None
+    cache_dir: str | None
+    seconds: float
+    """For each measurement."""
+
+    @property
+    def demand(self) -> float:
+        """In samples a second."""
+        return 1e3 * self.batch_size / self.step_ms if self.step_ms else 0.0
+
+    def ops(self, downscale: bool = False) -> list[Op]:
+        return [Decode(downscale=downscale), *recipe(self.recipe, self.dtype)]
+
+    def loader(self, source: Source, ops: list[Op], **options: Any) -> Loader:
+        usual = {
+            "batch_size": self.batch_size,
+            "distributed": False,
+            "device": self.device,
+            "threads": self.threads,
+            "cache_dir": self.cache_dir,
+            "on_error": "replace",
+            "max_errors": 2**62,
+        }
+        return Loader(source, ops, **usual | options)
+
+
+@dataclass(frozen=True)
+class Run:
+    rate: float
+    """In samples a second."""
+    wait_share: float
+    cores: float
+    """CPU time over wall time."""
+
+
+def run(loader: Loader, seconds: float, step_ms: float = 0, warm_up: float = 0) -> Run:
+    """Measures from one delivery to another, after `warm_up` seconds, sleeping for each step."""
+    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+
+    def train(duration: float) -> tuple[int, float]:
+        """Returns the rows taken, and the time spent in steps."""
+        rows, stepping, end = 0, 0.0, time.perf_counter() + duration
+        while rows == 0 or time.perf_counter() < end:
+            if step_ms:
+                start = time.perf_counter()
+                time.sleep(step_ms / 1e3)
+                stepping += time.perf_counter() - start
+            rows += next(batches).size
+        return rows, stepping
+
+    # What was prefetched while nobody measured would be counted for free.
+    for _ in range(1 if step_ms else loader.stats()["prefetch"]):
+        next(batches)
+    if warm_up:
+        train(warm_up)
+    start, cpu_start = time.perf_counter(), time.process_time()
+    rows, stepping = train(seconds)
+    elapsed, cpu = time.perf_counter() - start, time.process_time() - cpu_start
+    return Run(rows / elapsed, 1 - stepping / elapsed, cpu / elapsed)
