@@ -83,7 +83,7 @@ def stalls(setup: Setup) -> Iterator[Row]:
 
 
 def cache(setup: Setup) -> Iterator[Row]:
-    cached = {"options": {"cache": "4GB"}}
+    cached: dict[str, Any] = {"options": {"cache": "4GB"}}
     if not setup.probe(**cached)["cache_holds_pixels"]:
         raise RuntimeError(f"the pixels of {setup.folder} do not fit in 4 GB")
     yield "Decoded pixels in RAM, over uncached", setup.ratio(cached, {}), "2 or more"

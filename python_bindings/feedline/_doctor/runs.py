@@ -35,7 +35,7 @@ class Job:
         return [Decode(downscale=downscale), *recipe(self.recipe, self.dtype)]
 
     def loader(self, source: Source, ops: list[Op], **options: Any) -> Loader:
-        usual = {
+        usual: dict[str, Any] = {
             "batch_size": self.batch_size,
             "distributed": False,
             "device": self.device,
