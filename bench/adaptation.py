@@ -130,7 +130,7 @@ def bottlenecks(setup: Setup) -> Iterator[Row]:
 
     stagings: dict[str, tuple[str, Callable[[int], Report]]] = {
         "none": ("a step at 50% load", lambda _: probe(step_ms=step_ms)),
-        "read": ("20 ms, 8 in flight", lambda _: probe(EVERY_READ, options={"reads_in_flight": 8})),
+        "read": ("20 ms, 4 in flight", lambda _: probe(EVERY_READ, options={"reads_in_flight": 4})),
         "cpu": ("flat out", lambda _: probe()),
         "cpu_contention": ("busy processes", among_rivals),
         "python": (
