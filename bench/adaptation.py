@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from rounds import alternate, ratios, run_json, summary
-from targets import BATCH_SIZE, Row, positive
+from targets import BATCH_SIZE, Row, positive, print_rows, run_main
 
 Report = dict[str, Any]
 # As milliseconds, and the share of reads that get them.
@@ -195,14 +195,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as cache_dir:
         os.environ["FEEDLINE_CACHE_DIR"] = cache_dir
         setup.probe()  # Warms the caches.
-        print(f"{'Measure':<64}{'Result':<26}Target")
-        for name in names:
-            for measure, result, target in MEASURES[name](setup):
-                print(f"{measure:<64}{result:<26}{target}", flush=True)
+        print_rows((row for name in names for row in MEASURES[name](setup)), width=64)
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (RuntimeError, FileNotFoundError) as error:
-        sys.exit(str(error))
+    run_main(main)

@@ -24,7 +24,7 @@ namespace {
 std::atomic<long> delayed = 0;
 
 std::string variable(const char* name, const char* otherwise) {
-  const char* value = std::getenv(name);
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets them.
   return value != nullptr ? value : otherwise;
 }
 

@@ -2,11 +2,12 @@
 
 import argparse
 import functools
+import itertools
 import os
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -123,6 +124,18 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def print_rows(rows: Iterable[Row], width: int) -> None:
+    for measure, result, target in itertools.chain([("Measure", "Result", "Target")], rows):
+        print(f"{measure:<{width}}{result:<23} {target}", flush=True)
+
+
+def run_main(function: Callable[[], None]) -> None:
+    try:
+        function()
+    except (RuntimeError, FileNotFoundError) as error:
+        sys.exit(str(error))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -140,14 +153,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as cache:
         os.environ.update(FEEDLINE_CACHE_DIR=cache, PYTHONPATH=str(setup.build / "python"))
         setup.bench("C++", "--epochs", 2)  # Warms the caches.
-        print(f"{'Measure':<50}{'Result':<24}Target")
-        for name in names:
-            for measure, result, target in MEASURES[name](setup):
-                print(f"{measure:<50}{result:<24}{target}", flush=True)
+        print_rows((row for name in names for row in MEASURES[name](setup)), width=50)
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (RuntimeError, FileNotFoundError) as error:
-        sys.exit(str(error))
+    run_main(main)
