@@ -1,5 +1,5 @@
 // A source of your own, here for CIFAR-10's binary files:  example_own_source FILE...
-#include <feedline/loader.h>
+#include <feedline/feedline.h>
 
 #include <array>
 #include <fstream>

@@ -26,7 +26,7 @@ void raise(const char* type, const Error& error) {
 }
 
 /// The Python exception that `error` stems from, or None.
-nb::object python_cause(const std::exception& error) {
+nb::object python_cause(const std::exception& error) {  // NOLINT(misc-no-recursion)
   if (const auto* raised = dynamic_cast<const PythonError*>(&error)) return raised->exception();
   try {
     std::rethrow_if_nested(error);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <utility>
 
 #include "core/clock.h"
 
@@ -16,7 +18,9 @@ struct Account {
   Activity activity = Activity::kWrite;
   const Op* op = nullptr;
 
-  auto operator<=>(const Account&) const = default;
+  bool operator<(const Account& other) const {
+    return activity != other.activity ? activity < other.activity : std::less()(op, other.op);
+  }
 };
 using Ledger = std::map<Account, Clock::duration>;
 
@@ -36,11 +40,24 @@ class Meter {
   Account switch_to(Account next) noexcept;
 
  private:
+  friend class Unmetered;
   static inline thread_local Meter* running_ = nullptr;
 
   Ledger& ledger_;
   Account account_;
   Clock::time_point since_ = Clock::now();
+};
+
+/// Hides the running meter from ops that may not live as long as its ledger.
+class Unmetered {
+ public:
+  Unmetered() = default;
+  Unmetered(const Unmetered&) = delete;
+  Unmetered& operator=(const Unmetered&) = delete;
+  ~Unmetered() { Meter::running_ = hidden_; }
+
+ private:
+  Meter* hidden_ = std::exchange(Meter::running_, nullptr);
 };
 
 class Charge {

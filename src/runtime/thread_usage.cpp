@@ -9,7 +9,9 @@ namespace feedline {
 namespace {
 
 thread_local ThreadUsage latest = {};
-thread_local bool last_read_was_long = true;
+/// So many reads after a long one are watched with care, which takes system calls.
+constexpr int kCarefulReads = 8;
+thread_local int careful_reads = kCarefulReads;
 
 }  // namespace
 
@@ -23,12 +25,13 @@ ThreadUsage ThreadUsage::now() {
                    usage.ru_nvcsw};
 }
 
-ReadWatch::ReadWatch() : start_(last_read_was_long ? ThreadUsage::now().time : Clock::now()) {}
+ReadWatch::ReadWatch() : start_(careful_reads > 0 ? ThreadUsage::now().time : Clock::now()) {}
 
 bool ReadWatch::has_blocked() const {
   using std::chrono::microseconds;
-  last_read_was_long = Clock::now() - start_ > microseconds(100);
-  if (!last_read_was_long) return false;
+  const bool is_long = Clock::now() - start_ > microseconds(100);
+  careful_reads = is_long ? kCarefulReads : std::max(0, careful_reads - 1);
+  if (!is_long) return false;
   const ThreadUsage before = latest;
   const ThreadUsage after = ThreadUsage::now();
   // What came between `before` and the read may have slept too, though hardly for long.

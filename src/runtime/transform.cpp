@@ -168,6 +168,7 @@ Tensor Transform::operator()(const Image& image, std::optional<std::uint64_t> se
 }
 
 Fields Transform::fields(const Image& image, std::optional<std::uint64_t> seed) const {
+  const Unmetered unmetered;  // A loader's own op may be calling.
   try {
     return runner_->run(image, seed);
   } catch (const DataError& error) {

@@ -131,9 +131,9 @@ TEST(Column, EachViewKeepsItsPatchesInOrderUntilItsRowIsForgotten) {
   defer(1, 1, 5);
 
   const Tensor table = column.take(2).patches.value();
-  std::vector<int> widths;
+  std::vector<int> widths(8);
   for (int place = 0; place < 8; ++place) {
-    widths.push_back(static_cast<const PlainPatch*>(table.raw_data())[place].area.width);
+    widths[place] = static_cast<const PlainPatch*>(table.raw_data())[place].area.width;
   }
   EXPECT_EQ(widths, (std::vector{0, 0, 1, 2, 0, 0, 5, 0}));
 }

@@ -106,7 +106,7 @@ TEST(Monitor, WarnsOnceAfterLongStarvationAndForgetsOldWaits) {
 }
 
 TEST(Diagnosis, NamesWhereTheTimeWent) {
-  const auto verdict = [](Vitals vitals, Circumstances loader = {.threads = 4, .cores = 4}) {
+  const auto verdict = [](Vitals vitals, const Circumstances& loader = {.threads = 4, .cores = 4}) {
     vitals.elapsed = 10;
     vitals.consumer_waiting = vitals.consumer_waiting == 0 ? 5 : vitals.consumer_waiting;
     return Choice(find_bottleneck(vitals, loader)).name();

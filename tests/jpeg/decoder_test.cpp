@@ -6,6 +6,7 @@
 
 #include "codecs/jpeg/idct.h"
 #include "codecs/jpeg/seeking_reader.h"
+#include "codecs/raster.h"
 #include "jpeg/checks.h"
 #include "support/files.h"
 
@@ -147,6 +148,7 @@ std::optional<bool> check_public_file(const std::filesystem::path& path, DecodeM
     EXPECT_EQ(compare_decoders(as_bytes(file), seed).difference, std::nullopt) << path;
   }
   try {
+    if (open_if_lossless_jpeg(as_bytes(file))) return std::nullopt;  // libjpeg-turbo 2 cannot.
     const auto reader = open_image(as_bytes(file), memory);
     read_region(*reader, View::whole(reader->size()).window);
   } catch (const DataError&) {

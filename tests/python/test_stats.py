@@ -28,6 +28,15 @@ def test_time_is_told_by_stage_and_by_op(make_loader):
     assert 0 < stats["ring_occupancy"] <= 1
 
 
+def test_a_transform_inside_a_map_counts_for_the_map(make_loader):
+    def crop(sample, rng):
+        return {"image": fl.Transform([fl.CenterCrop(8)], layout="NHWC")(sample["image"])}
+
+    loader = make_loader([fl.Map(crop)])
+    list(loader)
+    assert set(loader.stats()["op_seconds"]) == {"Map(crop)"}
+
+
 def test_an_unused_loader_has_no_bottleneck(make_loader):
     stats = make_loader().stats()
     assert (stats["bottleneck"], stats["wait_share"], stats["cache_hit_rate"]) == ("none", 0, 0)
