@@ -77,7 +77,8 @@ Bottleneck find_bottleneck(const Vitals& recent, const Circumstances& loader) {
   // Each suspect's share of the time, whether it is one thread's or all workers'.
   const double reading = recent.workers_without_reads / loader.threads;
   const bool reads_compute_in_python =
-      loader.source_is_python && recent.readers_on_cpu > recent.elapsed / 3;
+      loader.source_is_python &&
+      recent.readers_on_cpu > std::min(1.0, cpu_share(recent, loader)) * recent.elapsed / 3;
   const std::array<std::pair<double, Bottleneck>, 6> suspects = {{
       {(recent.workers_busy - recent.workers_in_python) / loader.threads, Bottleneck::kCpu},
       {recent.workers_in_python / loader.threads, Bottleneck::kPython},

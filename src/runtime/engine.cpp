@@ -109,7 +109,6 @@ std::optional<std::string> Engine::count_delivery(const Batch& batch) {
   const std::int64_t samples = std::count(batch.valid().begin(), batch.valid().end(), 1);
   if (!monitor_.count_delivery(now, samples, occupancy)) return std::nullopt;
   const LoaderStats stats = gather_stats(blueprint_, settings_, monitor_, index_.get());
-  if (stats.bottleneck == Bottleneck::kNone) return std::nullopt;  // It waited for its own GPU.
   const Vitals recent = monitor_.recent();
   return concat("the trainer waits for batches ",
                 std::lround(100 * recent.consumer_waiting / recent.elapsed), "% of the time. ",

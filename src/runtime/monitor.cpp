@@ -32,7 +32,9 @@ bool Monitor::count_delivery(Clock::time_point now, std::int64_t samples, double
 
   older_ = std::exchange(newer_, vitals());
   const Vitals window = newer_ - older_;
-  const bool is_starved = window.consumer_waiting > kStarvedShare * window.elapsed;
+  // A host that runs ahead of its own GPU waits too, and is not starved.
+  const bool is_starved =
+      window.consumer_waiting - window.waiting_for_trainer > kStarvedShare * window.elapsed;
   starved_seconds_ = is_starved ? starved_seconds_ + window.elapsed : 0;
   starved_windows_ = is_starved ? starved_windows_ + 1 : 0;
   return starved_seconds_ >= kStarvedSeconds && starved_windows_ >= kStarvedWindows &&

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <bitset>
 #include <ctime>
 
 namespace feedline {
@@ -12,6 +13,10 @@ thread_local ThreadUsage latest = {};
 /// So many reads after a long one are watched with care, which takes system calls.
 constexpr int kCarefulReads = 8;
 thread_local int careful_reads = kCarefulReads;
+
+constexpr std::chrono::milliseconds kStall(50);
+constexpr std::size_t kSleepsToCount = 3;
+thread_local std::bitset<16> recent_sleeps;  // A bit for each of the last reads.
 
 }  // namespace
 
@@ -31,13 +36,17 @@ bool ReadWatch::has_blocked() const {
   using std::chrono::microseconds;
   const bool is_long = Clock::now() - start_ > microseconds(100);
   careful_reads = is_long ? kCarefulReads : std::max(0, careful_reads - 1);
+  recent_sleeps <<= 1U;
   if (!is_long) return false;
+
   const ThreadUsage before = latest;
   const ThreadUsage after = ThreadUsage::now();
-  // What came between `before` and the read may have slept too, though hardly for long.
-  const microseconds enough(before.time == start_ ? 50 : 5000);
-  const Clock::duration off_cpu = (after.time - before.time) - (after.cpu - before.cpu);
-  return after.sleeps > before.sleeps && std::min(off_cpu, after.time - start_) > enough;
+  if (after.sleeps == before.sleeps) return false;
+  const Clock::duration off_cpu =
+      std::min((after.time - before.time) - (after.cpu - before.cpu), after.time - start_);
+  // Any thread sleeps on a lock now and then, so a short wait must recur to count.
+  recent_sleeps[0] = before.time == start_ && off_cpu > microseconds(50);
+  return off_cpu > kStall || (recent_sleeps[0] && recent_sleeps.count() >= kSleepsToCount);
 }
 
 }  // namespace feedline

@@ -98,7 +98,7 @@ Files lossless_jpeg_files() {
     };
     const std::string start = "\xff\xd8" + table;
     const std::string size = big(7 + predictor, 1) + big(2, 2) + big(3, 2);
-    const std::string colors = start + segment(0xc3, size + "\3\1\x11\0\2\x11\0\3\x11\0"s);
+    const std::string colors = concat(start, segment(0xc3, size + "\3\1\x11\0\2\x11\0\3\x11\0"s));
     files.push_back(concat(start, segment(0xc3, size + "\1\1\x11\0"s), segment(0xdd, big(3, 2)),
                            scan("\1\1\0"s), big(0x43, 1), "\xff\xd0", row, "\xff\xd9"));
     files.push_back(concat(colors, scan("\3\1\0\2\0\3\0"s), row, "\xff\xd9"));
