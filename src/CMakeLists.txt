@@ -1,5 +1,5 @@
 # All but the CUDA runtime and the kernel's launch, for which the tests have stand-ins.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp codecs/*/*.cpp ops/*/*.cpp sources/*/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp codecs/*/*.cpp io/*/*.cpp ops/*/*.cpp sources/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/no_cuda.cpp$")
 add_library(feedline_objects OBJECT ${sources})
 target_link_libraries(feedline_objects PRIVATE feedline_internal)
@@ -10,7 +10,8 @@ target_include_directories(feedline_internal INTERFACE . ${PROJECT_SOURCE_DIR}/i
 target_include_directories(feedline_internal SYSTEM INTERFACE
   ${XXHASH_INCLUDE_DIR} ${SIMDJSON_INCLUDE_DIR})
 set(libraries TBB::tbb hwy::hwy JPEG::JPEG PNG::PNG TIFF::TIFF GIF::GIF ZLIB::ZLIB
-  ${WEBP_LIBRARY} ${WEBPDEMUX_LIBRARY} ${SIMDJSON_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+  ${WEBP_LIBRARY} ${WEBPDEMUX_LIBRARY} ${SIMDJSON_LIBRARY} CURL::libcurl OpenSSL::SSL
+  OpenSSL::Crypto EXPAT::EXPAT Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(feedline_internal INTERFACE
   ${libraries} Boost::headers nlohmann_json::nlohmann_json)
 

@@ -1,8 +1,9 @@
-// The cache folder, which holds the seek index, the indexes of tar shards, and unpacked copies of
-// gzipped shards. Losing any of it costs only speed.
+// The cache folder, which holds the seek index, the indexes of tar shards, unpacked copies of
+// gzipped shards, and remote data. Losing any of it costs only speed.
 //
 // Wherever a `cache_dir` is left empty, it is FEEDLINE_CACHE_DIR, else `feedline` in the user's
 // cache folder. FEEDLINE_INDEX_LIMIT, such as "20GB", caps the seek index; the default is 8GB.
+// FEEDLINE_REMOTE_LIMIT caps remote data; the default is 20GB.
 #pragma once
 
 #include <cstdint>
@@ -18,6 +19,8 @@ struct CacheUsage {
   std::int64_t indexed_shards = 0;
   std::uint64_t shard_index_bytes = 0;
   std::uint64_t unpacked_bytes = 0;
+  std::uint64_t remote_bytes = 0;
+  std::uint64_t remote_limit = 0;
 };
 
 CacheUsage cache_usage(const std::filesystem::path& cache_dir = {});

@@ -10,6 +10,7 @@
 #include "feedline/loader.h"
 #include "feedline/op.h"
 #include "feedline/ops.h"
+#include "feedline/remote.h"
 #include "feedline/source.h"
 #include "feedline/sources/array.h"
 #include "feedline/sources/arrays.h"

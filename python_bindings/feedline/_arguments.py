@@ -68,6 +68,12 @@ def path(name: str, value: Any) -> bytes:
     refuse(name, "a path", value)
 
 
+def size_text(name: str, size: object) -> str:
+    if isinstance(size, bool) or not isinstance(size, str | numbers.Real):
+        refuse(name, 'a size such as "8GB", or a number of bytes', size)
+    return text(name, size) if isinstance(size, str) else f"{size:.0f}"
+
+
 def optional(convert: Callable[[str, Any], T], name: str, value: object) -> T | None:
     return None if value is None else convert(name, value)
 

@@ -1,4 +1,4 @@
-"""The cache folder, which holds indexes and unpacked shards. Losing any of it costs only speed."""
+"""The cache folder, of indexes, unpacked shards and remote data. Losing any costs only speed."""
 
 import os
 from dataclasses import dataclass
@@ -24,6 +24,9 @@ class CacheUsage:
     shard_index_bytes: int
     unpacked_bytes: int
     """Of the copies of gzipped shards."""
+    remote_bytes: int
+    remote_limit: int
+    """From FEEDLINE_REMOTE_LIMIT, or else 20 GB."""
 
 
 def cache_usage(cache_dir: CacheDir = None) -> CacheUsage:

@@ -8,7 +8,7 @@ from typing import Any
 
 from feedline import _paths
 from feedline._cache import CacheUsage, cache_usage, clear_cache
-from feedline._errors import DataError, Error
+from feedline._errors import DataError, Error, StorageError
 from feedline._geometry_ops import CenterCrop
 from feedline._loader import Loader
 from feedline._progress import ProgressBar
@@ -72,6 +72,8 @@ def _open_every_file(
         for _ in range(len(source)):
             try:
                 next(batches)
+            except StorageError:
+                raise
             except DataError as error:
                 bad += 1
                 progress.print(f"DataError: {error}")
@@ -92,5 +94,7 @@ def _describe(usage: CacheUsage) -> str:
         f"seek index: {usage.indexed_files} files in {usage.index_bytes / 1e6:.1f} MB, "
         f"of at most {usage.index_limit / 1e6:.0f} MB\n"
         f"tar shards: {usage.indexed_shards} indexed in {usage.shard_index_bytes / 1e6:.1f} MB, "
-        f"and {usage.unpacked_bytes / 1e6:.1f} MB unpacked"
+        f"and {usage.unpacked_bytes / 1e6:.1f} MB unpacked\n"
+        f"remote data: {usage.remote_bytes / 1e6:.1f} MB, "
+        f"of at most {usage.remote_limit / 1e6:.0f} MB"
     )

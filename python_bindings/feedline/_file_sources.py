@@ -3,21 +3,40 @@
 import codecs
 import functools
 import os
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._cache import CacheDir, encode_cache_dir
+from feedline._errors import ConfigError
 from feedline._sources import Source
 
 PathLike = str | bytes | os.PathLike[Any]
 Column = str | int
+Size = str | int
 TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]
+
+
+class _Remote(NamedTuple):
+    """The arguments that say how addresses are read."""
+
+    cache_dir: CacheDir
+    cache_limit: Size | None
+    timeout: float | None
+
+    def native(self) -> tuple[float | None, bytes, str]:
+        return (
+            arguments.optional(arguments.real, "timeout", self.timeout),
+            encode_cache_dir(self.cache_dir),
+            arguments.optional(arguments.size_text, "cache_limit", self.cache_limit) or "",
+        )
+
+    def for_copy(self) -> dict[str, Any]:
+        folder = self.cache_dir and _absolute(os.fsdecode(self.cache_dir))
+        return self._replace(cache_dir=folder)._asdict()
 
 
 class _FileSource(Source):
@@ -44,11 +63,12 @@ class ImageFolder(_FileSource):
     ``image`` alone.
 
     Args:
-        root: The folder. It is listed once, now.
+        root: The folder, or an ``s3://`` address. It is listed once, now.
         classes: The class names, in the order of their labels. ``classes=train.classes`` keeps
             the labels of a validation set that lacks a class.
         extensions: Of the files to take, in any case; ``[""]`` takes all. By default those of
             every format that is decoded: torchvision's, and a few more, such as ``.gif``.
+        cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
     """
 
     def __init__(
@@ -57,13 +77,18 @@ class ImageFolder(_FileSource):
         classes: Iterable[str] | None = None,
         *,
         extensions: Iterable[str] | None = None,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
     ) -> None:
-        self.root = _expand("root", root)
+        root = _expand("root", root)
+        self.root = shown(root)
+        remote = _Remote(cache_dir, cache_limit, timeout)
         names = arguments.optional(_names, "classes", classes)
         endings = arguments.optional(_names, "extensions", extensions)
-        self._native = _core.image_folder(os.fsencode(self.root), names, endings or [])
+        self._native = _core.image_folder(os.fsencode(root), names, endings or [], remote.native())
         self._open_again = functools.partial(
-            ImageFolder, Path(self.root).absolute(), names, extensions=endings
+            ImageFolder, _absolute(root), names, extensions=endings, **remote.for_copy()
         )
 
     def __repr__(self) -> str:
@@ -78,7 +103,8 @@ class ImageList(_FileSource):
     ConfigError that names the line.
 
     Args:
-        file: The list. It is read once, now.
+        file: The list. It is read once, now. It, the root and each path may be an ``http://``,
+            ``https://`` or ``s3://`` address.
         root: What relative paths start from. By default, the folder that holds the list.
         path: The column of paths, by name or by position from 0. It is usually found.
         label: The column of labels, likewise. A list of K columns gives labels of shape (N, K),
@@ -89,6 +115,7 @@ class ImageList(_FileSource):
         suffix: Appended to each path: ``".jpg"``, for a list of bare identifiers.
         delimiter: Between columns; a space stands for any white space. It is usually detected.
         encoding: Such as ``"cp1252"``. By default UTF-8, unless a byte-order mark says otherwise.
+        cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
     """
 
     def __init__(
@@ -103,14 +130,20 @@ class ImageList(_FileSource):
         suffix: str = "",
         delimiter: str | None = None,
         encoding: str | None = None,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
     ) -> None:
-        self.file = _expand("file", file)
-        self.root = os.path.dirname(self.file) if root is None else _expand("root", root) or "."
+        file = _expand("file", file)
+        root = None if root is None else _expand("root", root) or "."
+        self.file = shown(file)
+        self.root = os.path.dirname(self.file) if root is None else shown(root)
+        remote = _Remote(cache_dir, cache_limit, timeout)
         several = [*label] if isinstance(label, Iterable) and _is_list(label) else None
         names = arguments.optional(_names, "classes", classes)
         self._native = _core.image_list(
-            os.fsencode(self.file),
-            b"" if root is None else os.fsencode(self.root),
+            os.fsencode(file),
+            os.fsencode(root or ""),
             arguments.optional(_column, "path", path),
             arguments.optional(_column, "label", label) if several is None else None,
             None if several is None else [_column("label", column) for column in several],
@@ -119,14 +152,16 @@ class ImageList(_FileSource):
             arguments.path("suffix", suffix),
             arguments.optional(_delimiter, "delimiter", delimiter),
             arguments.optional(_encoding, "encoding", encoding) or "",
+            remote.native(),
         )
         self._open_again = functools.partial(
             ImageList,
-            *(Path(self.file).absolute(), Path(self.root).absolute(), path),
+            *(_absolute(file), root and _absolute(root), path),
             *(label if several is None else several, names, label_dtype),
             suffix=suffix,
             delimiter=delimiter,
             encoding=encoding,
+            **remote.for_copy(),
         )
 
     def __repr__(self) -> str:
@@ -141,13 +176,18 @@ class TarShards(_FileSource):
 
     Args:
         paths_or_pattern: A tar (gzipped or not), a folder of them, a glob, a brace range such as
-            ``"train-{0000..0146}.tar"``, or a list of these.
+            ``"train-{0000..0146}.tar"``, or a list of these. Each may be an ``http://``,
+            ``https://`` or ``s3://`` address.
         fields: The fields to read instead. Either their names, as in ``["image", "json"]``, or a
             dict from name to extensions, as in ``{"image": "jpg;png", "mask": "seg.png"}``.
             ``"__key__"`` gives the key. A pair states the kind too, as in ``("npy", "array")``:
             image, mask, label, array, text or bytes.
-        cache_dir: Where indexes and unpacked shards are kept. By default FEEDLINE_CACHE_DIR, else
-            the user's cache folder.
+        cache_dir: Where indexes, unpacked shards and remote data are kept. By default
+            FEEDLINE_CACHE_DIR, else the user's cache folder.
+        cache_limit: The cap on the remote data there, such as ``"100GB"``; 0 keeps none. By default
+            FEEDLINE_REMOTE_LIMIT, else 20 GB.
+        timeout: For how many seconds a server may fail or stay silent before a read is a
+            StorageError. By default FEEDLINE_REMOTE_TIMEOUT, else 30.
     """
 
     def __init__(
@@ -156,24 +196,22 @@ class TarShards(_FileSource):
         *,
         fields: TarFields | None = None,
         cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
     ) -> None:
         given: Any = paths_or_pattern
         patterns = [_expand("each shard", one) for one in (given if _is_list(given) else [given])]
+        remote = _Remote(cache_dir, cache_limit, timeout)
         self._native, shards, self._field_names = _core.tar_shards(
             [os.fsencode(pattern) for pattern in patterns],
             [] if fields is None else _tar_fields(fields),
-            encode_cache_dir(cache_dir),
-            threading.current_thread() is threading.main_thread(),
+            remote.native(),
         )
         self.shards: list[str] = shards
-        """The files that the patterns stood for."""
-        here = os.getcwd()
-        self._open_again = functools.partial(
-            TarShards,
-            [os.path.join(here, shard) for shard in shards],
-            fields=fields,
-            cache_dir=cache_dir and os.path.join(here, os.fsdecode(cache_dir)),
-        )
+        """The files that the patterns stood for, and the addresses without their credentials."""
+        has_credentials = any(shown(pattern) != pattern for pattern in patterns)
+        again = [_absolute(path) for path in (patterns if has_credentials else shards)]
+        self._open_again = functools.partial(TarShards, again, fields=fields, **remote.for_copy())
 
     def __repr__(self) -> str:
         more = f" and {len(self.shards) - 1} more" if len(self.shards) > 1 else ""
@@ -207,6 +245,10 @@ class SegmentationFolder(_FileSource):
         skip_unpaired: bool = False,
     ) -> None:
         self.images, self.masks = _expand("images", images), _expand("masks", masks)
+        if _is_address(self.images) or _is_address(self.masks):
+            raise ConfigError(
+                "SegmentationFolder reads no address. TarShards does, with masks too."
+            )
         self._native = _core.segmentation_folder(
             os.fsencode(self.images),
             os.fsencode(self.masks),
@@ -217,7 +259,7 @@ class SegmentationFolder(_FileSource):
         )
         self._open_again = functools.partial(
             SegmentationFolder,
-            *(Path(self.images).absolute(), Path(self.masks).absolute(), mask_dtype),
+            *(_absolute(self.images), _absolute(self.masks), mask_dtype),
             image_suffix=image_suffix,
             mask_suffix=mask_suffix,
             skip_unpaired=skip_unpaired,
@@ -237,6 +279,19 @@ def labelled_files(paths: Iterable[PathLike], labels: Sequence[int]) -> Source:
     encoded = [arguments.path("each path", path) for path in paths]
     source._native = _core.labelled_files(encoded, np.ascontiguousarray(labels, np.int64))
     return source
+
+
+def shown(path: str) -> str:
+    """A path as it is, and an address without its credentials."""
+    return _core.shown_path(os.fsencode(path))
+
+
+def _is_address(path: str) -> bool:
+    return _core.is_address(os.fsencode(path))
+
+
+def _absolute(path: str) -> str:
+    return path if _is_address(path) else os.path.join(os.getcwd(), path)
 
 
 def _expand(name: str, path: object) -> str:

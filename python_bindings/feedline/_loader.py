@@ -1,7 +1,6 @@
 """The loader."""
 
 import json
-import numbers
 import operator
 import os
 import sys
@@ -256,18 +255,12 @@ def engine_options(
         "layout": arguments.text("layout", layout),
         "seek_index": arguments.boolean("seek_index", seek_index),
         "cache_dir": encode_cache_dir(cache_dir),
-        "cache": _size_text("cache", 0 if cache is None else cache),
+        "cache": arguments.size_text("cache", 0 if cache is None else cache),
         "reads_in_flight": arguments.optional(
             arguments.integer, "reads_in_flight", reads_in_flight
         ),
-        "read_ahead": _size_text("read_ahead", read_ahead),
+        "read_ahead": arguments.size_text("read_ahead", read_ahead),
     }
-
-
-def _size_text(name: str, size: object) -> str:
-    if isinstance(size, bool) or not isinstance(size, str | numbers.Real):
-        arguments.refuse(name, 'a size such as "8GB", or a number of bytes', size)
-    return arguments.text(name, size) if isinstance(size, str) else f"{size:.0f}"
 
 
 def origin_of(source: Source, ops: Iterable[Op], layout: object) -> Origin:

@@ -6,7 +6,7 @@ from typing import Any
 
 from feedline import _core
 from feedline._errors import ConfigError
-from feedline._file_sources import ImageFolder, ImageList, TarShards
+from feedline._file_sources import ImageFolder, ImageList, TarShards, shown
 from feedline._sources import Source
 
 # Each flag's argument of ImageList.
@@ -24,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds PATH, as `options.path`, and the flags that say how to read it, with --cache-dir."""
     parser.add_argument(
         "path",
-        help="a folder of images, a list file, or tar shards: a file, folder, glob or brace range",
+        help="a folder of images, a list file, or tar shards: a file, folder, glob or brace range; "
+        "or an http, https or s3 address of one",
     )
     parser.add_argument("more", nargs="*", default=[], help="more shards, as a shell expands them")
     add_cache_dir(parser)
@@ -52,12 +53,15 @@ def open_source(options: argparse.Namespace) -> Source:
     given = {flag: value for flag, value in given.items() if value is not None}
     for flag in given:
         if form != ("shards" if flag == "fields" else "list"):
-            raise ConfigError(f"--{flag.replace('_', '-')} does not apply to the {form} {path}")
+            raise ConfigError(
+                f"--{flag.replace('_', '-')} does not apply to the {form} {shown(path)}"
+            )
     if form == "shards":
         return TarShards([path, *options.more], fields=options.fields, cache_dir=options.cache_dir)
     if form == "list":
-        return ImageList(path, **{_LIST_FLAGS[flag]: value for flag, value in given.items()})
-    return ImageFolder(path)
+        chosen = {_LIST_FLAGS[flag]: value for flag, value in given.items()}
+        return ImageList(path, cache_dir=options.cache_dir, **chosen)
+    return ImageFolder(path, cache_dir=options.cache_dir)
 
 
 def _column(text: str) -> str | int:

@@ -1,5 +1,6 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/variant.h>
+#include <unistd.h>
 
 #include <tuple>
 #include <variant>
@@ -19,6 +20,7 @@ namespace {
 using Names = std::vector<nb::bytes>;
 using Column = std::variant<int, nb::bytes>;
 using FieldChoice = std::tuple<std::string, Names, std::optional<std::string>>;
+using Remote = std::tuple<std::optional<double>, nb::bytes, std::string>;
 
 std::string_view view_of(const nb::bytes& bytes) {
   return {bytes.c_str(), bytes.size()};
@@ -44,6 +46,11 @@ std::optional<Kind> to_kind(const std::optional<std::string>& name) {
   return static_cast<Kind>(Spelling{"a field's kind", kKindNames}.find(*name));
 }
 
+RemoteOptions to_options(const Remote& remote) {
+  const auto& [timeout, cache_dir, cache_limit] = remote;
+  return {timeout, to_string(cache_dir), cache_limit};
+}
+
 /// The arguments are evaluated first, with the GIL.
 template <typename T, typename... Arguments>
 T open(const Arguments&... arguments) {
@@ -51,23 +58,25 @@ T open(const Arguments&... arguments) {
 }
 
 AnySource image_folder(const nb::bytes& root, const std::optional<Names>& classes,
-                       const Names& extensions) {
+                       const Names& extensions, const Remote& remote) {
   return open<ImageFolder>(to_string(root),
                            classes ? std::optional(to_strings(*classes)) : std::nullopt,
-                           to_strings(extensions));
+                           to_strings(extensions), to_options(remote));
 }
 
 AnySource image_list(const nb::bytes& file, const nb::bytes& root,
                      const std::optional<Column>& path, const std::optional<Column>& label,
                      const std::optional<std::vector<Column>>& labels, const Names& classes,
                      const std::optional<std::string>& label_dtype, const nb::bytes& suffix,
-                     std::optional<int> delimiter, const std::string& encoding) {
+                     std::optional<int> delimiter, const std::string& encoding,
+                     const Remote& remote) {
   ImageListOptions options = {.root = to_string(root),
                               .classes = to_strings(classes),
                               .labels_are_names = label_dtype == "str",
                               .suffix = to_string(suffix),
                               .delimiter = delimiter,
-                              .encoding = encoding};
+                              .encoding = encoding,
+                              .remote = to_options(remote)};
   if (path) options.path = to_column(*path);
   if (label) options.label = to_column(*label);
   if (labels) {
@@ -86,16 +95,30 @@ AnySource labelled_files(
   return ImageList::from_samples(views, {labels.data(), labels.size()});
 }
 
-void check_signals(std::int64_t /*done*/, std::int64_t /*shards*/) {
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+/// No std::exception, which the library might take for a bad sample.
+struct Interrupt {
+  nb::python_error raised;
+};
+
+void translate_interrupt(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (Interrupt& interrupt) {
+    interrupt.raised.restore();
+  }
 }
 
 /// Only the main thread gets signals, and any other must not ask for the GIL while Python exits.
+void check_signals() {
+  if (gettid() != getpid()) return;
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw Interrupt();
+}
+
 nb::tuple tar_shards(const Names& patterns, const std::vector<FieldChoice>& fields,
-                     const nb::bytes& cache_dir, bool is_main_thread) {
-  TarShardsOptions options = {.cache_dir = to_string(cache_dir)};
-  if (is_main_thread) options.on_progress = check_signals;
+                     const Remote& remote) {
+  TarShardsOptions options = {.remote = to_options(remote)};
+  options.cache_dir = options.remote.cache_dir;
   for (const auto& [name, extensions, kind] : fields) {
     options.fields.push_back({name, to_strings(extensions), to_kind(kind)});
   }
@@ -118,6 +141,10 @@ AnySource segmentation_folder(const nb::bytes& images, const nb::bytes& masks,
 }  // namespace
 
 void bind_file_sources(nb::module_& module) {
+  nb::register_exception_translator(translate_interrupt);
+  detail::set_interrupt_check(check_signals);
+  module.def("is_address", [](const nb::bytes& path) { return is_address(view_of(path)); });
+  module.def("shown_path", [](const nb::bytes& path) { return decode(shown_path(view_of(path))); });
   module.def("image_folder", image_folder);
   module.def("image_list", image_list);
   module.def("labelled_files", labelled_files);
@@ -128,7 +155,9 @@ void bind_file_sources(nb::module_& module) {
   });
   module.def("guess_source_type", [](const nb::bytes& path) {
     constexpr std::array kNames = {"folder", "list", "shards"};
-    return kNames.at(static_cast<std::size_t>(guess_source_type(to_string(path))));
+    const SourceType type =
+        without_gil([text = to_string(path)] { return guess_source_type(text); });
+    return kNames.at(static_cast<std::size_t>(type));
   });
 }
 

@@ -4,22 +4,17 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
 #include <string>
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/environment.h"
 
 namespace feedline {
 namespace {
 
 // ImageNet's training set needs about half of this.
 constexpr std::uint64_t kDefaultIndexLimit = 8'000'000'000;
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any.
-  return value != nullptr ? value : "";
-}
 
 std::filesystem::path default_folder() {
   if (const std::string own = variable("FEEDLINE_CACHE_DIR"); !own.empty()) return own;
@@ -36,8 +31,27 @@ std::filesystem::path resolve_cache_folder(const std::filesystem::path& given) {
   return std::filesystem::absolute(given.empty() ? default_folder() : given, error);
 }
 
-void remove_cache_files(std::span<const std::filesystem::path> files,
-                        const std::filesystem::path& folder) {
+std::vector<std::filesystem::path> numbered_cache_files(const std::filesystem::path& cache_dir,
+                                                        std::string_view name, int count) {
+  const std::filesystem::path folder = resolve_cache_folder(cache_dir);
+  std::vector<std::filesystem::path> paths;
+  for (int number = 0; number < count && !folder.empty(); ++number) {
+    paths.push_back(folder / name / std::to_string(number));
+  }
+  return paths;
+}
+
+std::uint64_t total_bytes(std::span<const std::filesystem::path> files) {
+  std::uint64_t total = 0;
+  for (const std::filesystem::path& path : files) {
+    std::error_code error;
+    const std::uintmax_t bytes = std::filesystem::file_size(path, error);
+    if (!error) total += bytes;
+  }
+  return total;
+}
+
+void remove_cache_files(std::span<const std::filesystem::path> files) {
   namespace fs = std::filesystem;
   std::error_code error;
   for (const fs::path& path : files) {
@@ -45,6 +59,7 @@ void remove_cache_files(std::span<const std::filesystem::path> files,
     fs::remove(path, error);
     if (error) throw Error(concat("cannot remove ", path.string(), ": ", error.message()));
   }
+  const fs::path folder = files.empty() ? "" : files.front().parent_path();
   if (fs::is_directory(fs::symlink_status(folder, error))) fs::remove(folder, error);
 }
 

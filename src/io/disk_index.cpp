@@ -1,10 +1,10 @@
 #include "io/disk_index.h"
 
-#include <string>
 #include <vector>
 
 #include "feedline/cache.h"
 #include "io/cache_folder.h"
+#include "io/remote/remote_cache.h"
 #include "io/shard_cache.h"
 
 namespace feedline {
@@ -14,18 +14,8 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t kShards = 8;
 
-fs::path index_folder(const fs::path& cache_dir) {
-  const fs::path folder = resolve_cache_folder(cache_dir);
-  return folder.empty() ? folder : folder / "seek-index-v1";
-}
-
 std::vector<fs::path> shard_paths(const fs::path& cache_dir) {
-  const fs::path folder = index_folder(cache_dir);
-  std::vector<fs::path> paths;
-  for (std::uint64_t shard = 0; shard < kShards && !folder.empty(); ++shard) {
-    paths.push_back(folder / std::to_string(shard));
-  }
-  return paths;
+  return numbered_cache_files(cache_dir, "seek-index-v1", kShards);
 }
 
 }  // namespace
@@ -53,20 +43,17 @@ std::int64_t DiskIndex::entries() {
 }
 
 CacheUsage cache_usage(const fs::path& cache_dir) {
-  CacheUsage usage = {resolve_cache_folder(cache_dir), DiskIndex(cache_dir).entries(), 0,
-                      index_limit()};
-  for (const fs::path& path : shard_paths(cache_dir)) {
-    std::error_code error;
-    const std::uintmax_t bytes = fs::file_size(path, error);
-    if (!error) usage.index_bytes += bytes;
-  }
+  CacheUsage usage = {resolve_cache_folder(cache_dir), DiskIndex(cache_dir).entries(),
+                      total_bytes(shard_paths(cache_dir)), index_limit()};
   add_shard_usage(cache_dir, usage);
+  add_remote_usage(cache_dir, usage);
   return usage;
 }
 
 void clear_cache(const fs::path& cache_dir) {
-  remove_cache_files(shard_paths(cache_dir), index_folder(cache_dir));
+  remove_cache_files(shard_paths(cache_dir));
   clear_shard_cache(cache_dir);
+  clear_remote_cache(cache_dir);
 }
 
 }  // namespace feedline

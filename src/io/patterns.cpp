@@ -162,4 +162,22 @@ Texts expand_wildcards(const std::string& pattern) {
   return paths;
 }
 
+bool matches_wildcards(std::string_view pattern, std::string_view path) {
+  const fs::path whole(path);
+  const Texts names(whole.begin(), whole.end());
+  // Whether the pattern so far can stand for that many of the path's parts.
+  std::vector<bool> covers(names.size() + 1);
+  covers[0] = true;
+  for (const fs::path& part : fs::path(pattern)) {
+    std::vector<bool> next = part == "**" ? covers : std::vector<bool>(covers.size());
+    for (std::size_t at = 0; at < names.size(); ++at) {
+      const bool fits =
+          part == names[at] || fnmatch(part.c_str(), names[at].c_str(), FNM_PERIOD) == 0;
+      if (fits && (part == "**" ? next : covers)[at]) next[at + 1] = true;
+    }
+    covers = std::move(next);
+  }
+  return covers.back();
+}
+
 }  // namespace feedline

@@ -52,11 +52,9 @@ std::vector<OwnFile> own_files(const fs::path& cache_dir) {
 
 }  // namespace
 
-ShardCacheEntry::ShardCacheEntry(const fs::path& cache_dir, const std::string& shard) {
+ShardCacheEntry::ShardCacheEntry(const fs::path& cache_dir, const std::string& identity) {
   const fs::path folder = shard_folder(cache_dir);
   if (folder.empty()) return;
-  std::error_code error;  // Opening the shard reports it.
-  const std::string identity = fs::canonical(shard, error);
   const XXH128_hash_t hash = XXH3_128bits(identity.data(), identity.size());
   stem_ = folder / concat(std::hex, std::setfill('0'), std::setw(kStemLength / 2), hash.high64,
                           std::setw(kStemLength / 2), hash.low64);
@@ -95,7 +93,7 @@ void add_shard_usage(const fs::path& cache_dir, CacheUsage& usage) {
 void clear_shard_cache(const fs::path& cache_dir) {
   std::vector<fs::path> paths;
   for (const OwnFile& file : own_files(cache_dir)) paths.push_back(file.path);
-  remove_cache_files(paths, shard_folder(cache_dir));
+  remove_cache_files(paths);
 }
 
 }  // namespace feedline

@@ -9,13 +9,13 @@
 namespace feedline {
 
 /// The files that a cache folder has for one shard, in `shards-v1`. They are named after the
-/// shard's path, so a changed shard's files replace the old ones.
+/// shard's path or address, so a changed shard's files replace the old ones.
 class ShardCacheEntry {
  public:
   enum Part : std::uint8_t { kIndex, kIndexDraft, kCopy, kCopyDraft, kLock };
 
   /// `cache_dir` is as the user gave it. Touches nothing.
-  ShardCacheEntry(const std::filesystem::path& cache_dir, const std::string& shard);
+  ShardCacheEntry(const std::filesystem::path& cache_dir, const std::string& identity);
 
   /// Empty if there is no cache folder.
   std::string path(Part part) const;

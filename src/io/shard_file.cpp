@@ -6,9 +6,9 @@
 //            A key lies within 32 slots from bucket (top bits x buckets) >> 32
 //   record   a u64 XXH3 of the bytes, seeded with the key's low 64 bits; then the bytes
 //
-// Records, and larger tables, are only ever appended. Readers take no lock: the checksum ties a
-// record to its key and its length, so a torn, stale or damaged read is a miss. Writers take turns
-// by flock, and write the record, then the header, then the slot, so a kill leaves no trap.
+// Records, and larger tables, are appended and never moved. Readers take no lock: the checksum ties
+// a record to its key and its length, so a torn, stale or damaged read is a miss. Writers take
+// turns by flock, and write the record, then the header, then the slot, so a kill leaves no trap.
 // The file is read, never mapped: it costs no memory, and its truncation raises no SIGBUS.
 #include "io/shard_file.h"
 
@@ -26,6 +26,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -70,6 +71,13 @@ std::uint32_t tag_of(ContentKey key) {
 
 std::uint64_t checksum(ContentKey key, std::span<const std::uint8_t> bytes) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), key.low);
+}
+
+std::vector<std::uint64_t> make_record(ContentKey key, std::span<const std::uint8_t> bytes) {
+  std::vector<std::uint64_t> record(1 + round_up(bytes.size(), kUnit) / kUnit);
+  record[0] = checksum(key, bytes);
+  std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::uint8_t*>(record.data() + 1));
+  return record;
 }
 
 /// Gives up after about a millisecond: the holder may be stopped, and the entry can wait an epoch.
@@ -170,13 +178,17 @@ bool ShardFile::find(ContentKey key, std::span<std::uint8_t> bytes) {
     const std::lock_guard lock(mutex_);
     if (!open_to_read()) return false;
   }
+  return locate(key, bytes).has_value();
+}
+
+std::optional<std::uint64_t> ShardFile::locate(ContentKey key, std::span<std::uint8_t> bytes) {
   const std::optional<Header> header = read_header();
   std::array<Slot, kWindow> slots = {};
   if (!header ||
       !read_at<Slot>(descriptor_, header->slot_offset(header->bucket_of(tag_of(key))), slots)) {
-    return false;
+    return std::nullopt;
   }
-  return std::any_of(slots.begin(), slots.end(), [&](Slot slot) {
+  const auto* found = std::find_if(slots.begin(), slots.end(), [&](Slot slot) {
     if (slot.is_free() || slot.tag != tag_of(key)) return false;
     std::uint64_t check = 0;
     const std::array<iovec, 2> parts = {{{&check, sizeof(check)}, {bytes.data(), bytes.size()}}};
@@ -185,9 +197,18 @@ bool ShardFile::find(ContentKey key, std::span<std::uint8_t> bytes) {
     return got == static_cast<ssize_t>(sizeof(check) + bytes.size()) &&
            check == checksum(key, bytes);
   });
+  return found == slots.end() ? std::nullopt : std::optional(found->record * kUnit);
 }
 
 bool ShardFile::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
+  return store(key, bytes, false);
+}
+
+bool ShardFile::assign(ContentKey key, std::span<const std::uint8_t> bytes) {
+  return store(key, bytes, true);
+}
+
+bool ShardFile::store(ContentKey key, std::span<const std::uint8_t> bytes, bool overwrites) {
   const std::uint64_t least_file =
       sizeof(Header) + (kFirstBuckets + kWindow) * sizeof(Slot) + 2 * kUnit;
   if (least_file + bytes.size() > limit_) return false;
@@ -195,15 +216,16 @@ bool ShardFile::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
   if (!open_to_write()) return false;
   const FileLock file_lock(descriptor_);
   if (!file_lock.held()) return false;
-  std::vector<std::uint8_t> existing(bytes.size());
-  return find(key, existing) ||
-         (has_disk_room(descriptor_, bytes.size()) && insert_locked(key, bytes));
+  const auto existing = std::make_unique_for_overwrite<std::uint8_t[]>(bytes.size());
+  if (const std::optional<std::uint64_t> place = locate(key, {existing.get(), bytes.size()})) {
+    if (!overwrites) return true;
+    const std::vector<std::uint64_t> record = make_record(key, bytes);
+    return write_at(descriptor_, *place, std::as_bytes(std::span(record)));
+  }
+  return has_disk_room(descriptor_, bytes.size()) && insert_locked(key, bytes);
 }
 
 bool ShardFile::insert_locked(ContentKey key, std::span<const std::uint8_t> bytes) {
-  std::vector<std::uint64_t> record(1 + round_up(bytes.size(), kUnit) / kUnit);
-  record[0] = checksum(key, bytes);
-  std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::uint8_t*>(record.data() + 1));
   const auto is_crowded = [](const Header& header) {
     return header.entries * 2 >= header.buckets + kWindow;
   };
@@ -213,7 +235,7 @@ bool ShardFile::insert_locked(ContentKey key, std::span<const std::uint8_t> byte
   if (header) {
     const std::uint64_t larger_table =
         is_crowded(*header) ? 2 * (header->table_end() - header->table) : 0;
-    if (header->end + larger_table + record.size() * kUnit > limit_) {
+    if (header->end + larger_table + kUnit + round_up(bytes.size(), kUnit) > limit_) {
       if (header->end > limit_) return false;  // It is shared with someone who allows more.
       // Unsigned, so that a file from the future counts as old.
       if (seconds_now() - header->created < static_cast<std::uint64_t>(kept_when_full_.count()))
@@ -234,6 +256,7 @@ bool ShardFile::insert_locked(ContentKey key, std::span<const std::uint8_t> byte
 
   const Slot slot = {tag_of(key), static_cast<std::uint32_t>(header->end / kUnit)};
   ++header->entries;
+  const std::vector<std::uint64_t> record = make_record(key, bytes);
   return append(*header, std::as_bytes(std::span(record))) && write_header(*header) &&
          write_at(descriptor_, header->slot_offset(bucket + place),
                   std::as_bytes(std::span(&slot, 1)));

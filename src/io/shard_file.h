@@ -30,6 +30,8 @@ class ShardFile {
   bool find(ContentKey key, std::span<std::uint8_t> bytes);
   /// Whether the entry is there afterwards.
   bool insert(ContentKey key, std::span<const std::uint8_t> bytes);
+  /// As insert, but it overwrites an entry of the same key and length.
+  bool assign(ContentKey key, std::span<const std::uint8_t> bytes);
   std::int64_t entries();
 
  private:
@@ -41,6 +43,9 @@ class ShardFile {
   bool open_to_write();
 
   std::optional<Header> read_header();
+  /// Where the record lies, which it reads into `bytes`.
+  std::optional<std::uint64_t> locate(ContentKey key, std::span<std::uint8_t> bytes);
+  bool store(ContentKey key, std::span<const std::uint8_t> bytes, bool overwrites);
   bool insert_locked(ContentKey key, std::span<const std::uint8_t> bytes);
   std::optional<Header> start_afresh();
   bool grow_table(Header& header);

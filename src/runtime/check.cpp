@@ -8,6 +8,7 @@
 #include <mutex>
 #include <thread>
 
+#include "core/read_scope.h"
 #include "io/file.h"
 #include "plan/inspector.h"
 #include "runtime/cpu_budget.h"
@@ -49,7 +50,7 @@ class Check::Work {
         running_(std::min<std::int64_t>(threads, size_)) {
     total_.samples = size_;
     for (std::int64_t left = running_; left > 0; --left) {
-      threads_.emplace_back([this](const std::stop_token& stop) { run(stop); });
+      threads_.emplace_back([this] { run(stop_.get_token()); });
     }
   }
   Work(const Work&) = delete;
@@ -57,7 +58,7 @@ class Check::Work {
   ~Work() { cancel(); }
 
   std::int64_t done() const { return done_; }
-  void cancel() { next_ = size_; }
+  void cancel() { stop_.request_stop(); }
 
   bool wait_for(std::chrono::nanoseconds timeout) {
     std::unique_lock lock(mutex_);
@@ -76,22 +77,23 @@ class Check::Work {
 
  private:
   void run(const std::stop_token& stop) noexcept {
-    std::exception_ptr failure;
     try {
       const CheckReport part = inspect_until_done(stop);
       const std::lock_guard lock(mutex_);
       add(part, total_);
     } catch (...) {
-      failure = std::current_exception();
-      cancel();
+      const std::lock_guard lock(mutex_);
+      // A later failure may only be the cancelling's doing.
+      if (stop_.request_stop()) failure_ = std::current_exception();
     }
     const std::lock_guard lock(mutex_);
-    if (failure) failure_ = failure;
     --running_;
     ended_.notify_all();
   }
 
   CheckReport inspect_until_done(const std::stop_token& stop) {
+    ReadTerms terms = {.stop = stop};
+    const ReadScope scope(terms);
     CheckReport part;
     Sample sample(plan_.schema());
     const auto inspector = std::make_unique<Inspector>(plan_);
@@ -102,6 +104,8 @@ class Check::Work {
           if (value.form() == Value::Form::kLocated) fetch(value);
         }
         inspector->inspect(sample, part);
+      } catch (const StorageError& error) {
+        throw StorageError(source_->name(index), index, error.cause());
       } catch (...) {
         part.errors.emplace_back(source_->name(index), index, cause_of(std::current_exception()));
       }
@@ -116,12 +120,13 @@ class Check::Work {
   const std::int64_t size_;
   std::atomic<std::int64_t> next_ = 0;
   std::atomic<std::int64_t> done_ = 0;
+  std::stop_source stop_;
 
   std::mutex mutex_;
   std::condition_variable ended_;
   std::int64_t running_;
   CheckReport total_;
-  std::exception_ptr failure_;  // Of the check itself, such as a lack of memory.
+  std::exception_ptr failure_;  // Of the check itself, such as an outage.
 
   std::vector<std::jthread> threads_;  // Last, so that they end first.
 };

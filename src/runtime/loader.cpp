@@ -149,6 +149,8 @@ bool LoaderAccess::wait_to_peek(Loader& loader, std::chrono::nanoseconds timeout
 void LoaderAccess::read(const Source& source, std::int64_t index, Sample& sample) {
   try {
     read_sample(source, index, sample);
+  } catch (const StorageError& error) {
+    throw StorageError(source.name(index), index, error.cause());
   } catch (const DataError& error) {
     std::throw_with_nested(DataError(source.name(index), index, error.cause()));
   }

@@ -1,17 +1,45 @@
 #include "feedline/sources/guess.h"
 
-#include "core/text.h"
+#include <algorithm>
+
 #include "feedline/error.h"
 #include "io/file.h"
 #include "io/gzip.h"
 #include "io/patterns.h"
+#include "io/remote/object_tree.h"
 #include "sources/image_scan.h"
+#include "sources/opening.h"
 #include "sources/tar/archive.h"
 #include "sources/tar/shard_paths.h"
 
 namespace feedline {
+namespace {
+
+/// By its name, where that is enough.
+SourceType guess_remote_type(const Address& address) {
+  if (is_shard(address.path) || is_pattern(address.path) ||
+      address.path.find("%7B") != std::string::npos) {
+    return SourceType::kTarShards;
+  }
+  const bool is_folder = address.path.ends_with('/');
+  if (!address.is_s3()) {
+    return is_folder && address.query.empty() ? SourceType::kImageFolder : SourceType::kImageList;
+  }
+  const RemoteStore store({});
+  if (!is_folder && store.exists(address)) return SourceType::kImageList;
+  const ListingPage top = list_objects(store, address.as_folder(), false);
+  const bool has_shards = std::any_of(top.objects.begin(), top.objects.end(),
+                                      [](const ListedObject& file) { return is_shard(file.key); });
+  if (!has_shards) return SourceType::kImageFolder;
+  const ObjectTree objects(store, address.as_folder());
+  const bool has_images = ImageScan("", image_extensions(), &objects).take_all().size() > 0;
+  return has_images ? SourceType::kImageFolder : SourceType::kTarShards;
+}
+
+}  // namespace
 
 SourceType guess_source_type(const std::filesystem::path& path) try {
+  if (is_address(path.native())) return guess_remote_type(Address::parse(path.native()));
   std::error_code error;
   if (std::filesystem::is_directory(path, error)) {
     const bool has_shards_alone =
@@ -25,7 +53,7 @@ SourceType guess_source_type(const std::filesystem::path& path) try {
   const File file(path);
   return is_tar(file) || is_gzip(file) ? SourceType::kTarShards : SourceType::kImageList;
 } catch (const DataError& error) {
-  throw ConfigError(concat(path.string(), ": ", error.cause()));
+  refuse_to_open(shown_path(path.native()), error);
 }
 
 }  // namespace feedline

@@ -5,10 +5,12 @@
 #include <utility>
 
 #include "core/text.h"
+#include "io/remote/object_tree.h"
 #include "sources/digest.h"
 #include "sources/image_scan.h"
 #include "sources/indexing.h"
 #include "sources/listing.h"
+#include "sources/opening.h"
 
 namespace feedline {
 namespace {
@@ -51,11 +53,19 @@ std::uint64_t fingerprint_of(const PathTable& files) {
   return digest.value();
 }
 
+std::optional<Address> bucket_folder(const std::string& root) {
+  if (!is_address(root)) return std::nullopt;
+  const Address address = Address::parse(root);
+  if (address.is_s3()) return address.as_folder();
+  throw ConfigError(concat(address.shown(), " cannot be listed, as HTTP has no way to. Give ",
+                           "ImageList a file that names the images."));
+}
+
 }  // namespace
 
 struct ImageFolder::Listing {
   Listing(const std::filesystem::path& path, const std::optional<Names>& given_classes,
-          const Names& given_extensions);
+          const Names& given_extensions, const RemoteOptions& remote);
 
   /// Fills `files`, and returns the folders that had no images.
   Names add_class_folders(ImageScan& scan);
@@ -65,8 +75,11 @@ struct ImageFolder::Listing {
     return files[index];
   }
 
-  std::string shown_root;     // As the user wrote it.
-  std::string absolute_root;  // For reading, which must survive a change of directory.
+  RemoteStore store;
+  std::optional<Address> remote_root;
+  std::vector<std::uint64_t> versions;  // Of the remote files, as they were listed.
+  std::string shown_root;               // As the user wrote it.
+  std::string absolute_root;            // For reading, which must survive a change of directory.
   Names classes;
   PathTable files;
   std::uint64_t fingerprint = 0;
@@ -74,11 +87,13 @@ struct ImageFolder::Listing {
 
 ImageFolder::Listing::Listing(const std::filesystem::path& path,
                               const std::optional<Names>& given_classes,
-                              const Names& given_extensions)
-    : shown_root(path / "") {
+                              const Names& given_extensions, const RemoteOptions& remote)
+    : store(remote), remote_root(bucket_folder(path)), shown_root(path / "") {
   if (path.empty()) throw ConfigError("ImageFolder needs a folder, and its path is empty");
   const Names extensions = normalize_extensions(given_extensions);
-  ImageScan scan(shown_root, extensions);
+  std::optional<ObjectTree> objects;
+  if (remote_root) opening(shown_root, [&] { objects.emplace(store, *remote_root); });
+  ImageScan scan(shown_root, extensions, objects ? &*objects : nullptr);
   absolute_root = std::filesystem::absolute(shown_root);
   classes = given_classes.value_or(scan.folders());
   const Names empty_folders = add_class_folders(scan);
@@ -106,6 +121,9 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path,
     files = std::move(scan.loose_images());
   }
   fingerprint = fingerprint_of(files);
+  for (std::int64_t index = 0; objects && index < files.size(); ++index) {
+    versions.push_back(objects->version(files[index].folder, files[index].name));
+  }
 }
 
 Names ImageFolder::Listing::add_class_folders(ImageScan& scan) {
@@ -123,8 +141,8 @@ Names ImageFolder::Listing::add_class_folders(ImageScan& scan) {
 }
 
 ImageFolder::ImageFolder(const std::filesystem::path& root, const std::optional<Names>& classes,
-                         const Names& extensions)
-    : listing_(std::make_shared<Listing>(root, classes, extensions)) {}
+                         const Names& extensions, const RemoteOptions& remote)
+    : listing_(std::make_shared<Listing>(root, classes, extensions, remote)) {}
 
 std::vector<std::string> ImageFolder::classes() const {
   return listing_->classes;
@@ -141,7 +159,12 @@ Schema ImageFolder::schema() const {
 
 void ImageFolder::read(std::int64_t index, Sample& sample) const {
   const PathTable::Entry file = listing_->at(index);
-  sample["image"].locate({file.under(listing_->absolute_root)});
+  if (std::optional<Address> address = listing_->remote_root) {
+    address->path = file.under(address->path);
+    listing_->store.read(*address, sample["image"], listing_->versions[index]);
+  } else {
+    sample["image"].locate({file.under(listing_->absolute_root)});
+  }
   if (!listing_->classes.empty()) sample["label"].set(file.label);
 }
 

@@ -4,9 +4,13 @@
 
 #include "core/text.h"
 #include "io/file.h"
+#include "io/remote/store.h"
 #include "sources/indexing.h"
 #include "sources/list/contents.h"
+#include "sources/list/root.h"
 #include "sources/list/spelling.h"
+#include "sources/number.h"
+#include "sources/opening.h"
 
 namespace feedline {
 namespace {
@@ -21,67 +25,117 @@ bool is_file(const fs::path& path) {
 void check_options(const ImageListOptions& options) {
   if (options.label && options.labels) throw ConfigError("give either label or labels, not both");
   std::error_code error;
-  if (!options.root.empty() && !fs::is_directory(options.root, error)) {
+  if (!options.root.empty() && !is_address(options.root.native()) &&
+      !fs::is_directory(options.root, error)) {
     throw ConfigError(concat("root must be a folder, and ", options.root.string(), " is none"));
   }
 }
 
-ListContents read_list(const fs::path& file, const fs::path& root,
+class TextBytes final : public ByteSource {
+ public:
+  explicit TextBytes(std::string text) : text_(std::move(text)) {}
+
+  std::int64_t size() const override { return std::ssize(text_); }
+  void read(std::int64_t offset, std::span<std::byte> into) const override {
+    text_.copy(reinterpret_cast<char*>(into.data()), into.size(), offset);
+  }
+
+ private:
+  std::string text_;
+};
+
+/// Tells the parser which cells lead to files. It asks about many, and a request is slow.
+class FileFinder {
+ public:
+  FileFinder(const ListRoot& root, const RemoteStore& store) : root_(&root), store_(&store) {}
+
+  bool operator()(const std::string& path) {
+    if (is_address(path)) return true;
+    if (!root_->is_remote()) return is_file(root_->absolute(path));
+    // Such a cell is a label, or a row that was split at the wrong delimiter.
+    if (parse_number(path) || path.find_first_of(",;|\t ") != std::string::npos) return false;
+    const auto [known, is_new] = answers_.try_emplace(path, false);
+    try {
+      if (is_new) known->second = store_->exists(*root_->address_of(path));
+    } catch (const AccessRefused&) {
+      // S3 says so of a missing object, to those who may not list the bucket.
+    }
+    return known->second;
+  }
+
+ private:
+  const ListRoot* root_;
+  const RemoteStore* store_;
+  TextMap<bool> answers_;
+};
+
+ListContents read_list(const std::string& file, const ListRoot& root, const RemoteStore& store,
                        const ImageListOptions& options) try {
+  if (is_address(file)) {
+    const TextBytes bytes(store.read_text(Address::parse(file)));
+    return ListContents({bytes, options, FileFinder(root, store)});
+  }
   const File bytes(file);
-  ListContents contents(
-      {bytes, options, [&](const std::string& path) { return is_file(root / path); }});
+  ListContents contents({bytes, options, FileFinder(root, store)});
   if (bytes.stamp_now() != bytes.stamp_at_opening())
     throw DataError("it changed while it was read");
   return contents;
+} catch (const StorageError& error) {
+  refuse_to_open(shown_path(file), error);
 } catch (const Error& error) {
-  throw ConfigError(concat("the list ", file.string(), ": ", error.what()));
+  throw ConfigError(concat("the list ", shown_path(file), ": ", without_credentials(error.what())));
 }
 
 }  // namespace
 
 struct ImageList::Listing {
-  Listing(const fs::path& root, ListContents listed)
-      : shown_root(root / ""),
-        absolute_root(root.empty() ? fs::current_path() / "" : fs::absolute(shown_root)),
-        contents(std::move(listed)),
-        fingerprint(contents.fingerprint()) {}
+  Listing(const std::string& file, const ImageListOptions& options)
+      : store(std::in_place, options.remote),
+        root(options.root.empty() ? ListRoot::around(file) : ListRoot(options.root)),
+        contents(read_list(file, root, *store, options)) {}
+  explicit Listing(ListContents listed) : root(""), contents(std::move(listed)) {}
 
-  std::string path(std::int64_t index, const std::string& root) const {
+  std::string path(std::int64_t index) const {
     check_index(index, contents.size());
-    const PathTable::Entry file = contents.path(index);
-    return file.under(file.folder.starts_with('/') ? "" : root);
+    return contents.path(index).under("");
+  }
+
+  /// Rows that are addresses are taken on trust, since each may have a server of its own.
+  bool is_missing(const std::string& file) const {
+    if (is_address(file)) return false;
+    if (!root.is_remote()) return !is_file(root.absolute(file));
+    return !opening(root.shown(file), [&] { return store->exists(*root.address_of(file)); });
   }
 
   /// A missing file is a bad sample. When all that are tried are missing, the root is wrong.
-  void warn_if_files_are_missing(const fs::path& file) const {
+  void warn_if_files_are_missing(const std::string& list) const {
     constexpr std::int64_t kTried = 8;
     for (std::int64_t step = 0; step < kTried; ++step) {
-      if (is_file(path(step * contents.size() / kTried, absolute_root))) return;
+      if (!is_missing(path(step * contents.size() / kTried))) return;
     }
-    warn(concat("the list ", file.string(), " names files that are not there, such as ",
-                path(0, shown_root), ". Pass root= to say where its paths start."));
+    warn(concat("the list ", list, " names files that are not there, such as ", root.shown(path(0)),
+                ". Pass root= to say where its paths start."));
   }
 
-  std::string shown_root;     // As the user wrote it.
-  std::string absolute_root;  // For reading, which must survive a change of directory.
+  std::optional<RemoteStore> store;  // None for a list in memory, whose paths are all local.
+  ListRoot root;
   ListContents contents;
-  std::uint64_t fingerprint;
+  std::uint64_t fingerprint = contents.fingerprint();
 };
 
 ImageList::ImageList(const fs::path& file, const ImageListOptions& options) {
   check_options(options);
-  const fs::path root = options.root.empty() ? file.parent_path() : options.root;
-  listing_ = std::make_shared<Listing>(root, read_list(file, root, options));
+  const std::string name = shown_path(file.native());
+  listing_ = std::make_shared<Listing>(file, options);
   if (!options.classes.empty() && !listing_->contents.label_shape()) {
-    throw ConfigError(concat("classes were given, but no column of ", file.string(),
+    throw ConfigError(concat("classes were given, but no column of ", name,
                              " has labels. Pass label=, or leave classes out."));
   }
-  listing_->warn_if_files_are_missing(file);
+  listing_->warn_if_files_are_missing(name);
   if (!options.classes.empty() || options.labels_are_names) return;
   if (const std::optional<std::string> doubt =
           doubt_spelling(listing_->contents.labels().classes)) {
-    warn(concat("the list ", file.string(), " ", *doubt));
+    warn(concat("the list ", name, " ", *doubt));
   }
 }
 
@@ -91,7 +145,7 @@ ImageList ImageList::from_samples(std::span<const std::string_view> paths,
     throw ConfigError(concat("a list needs a path or more, and a label for each, not ",
                              paths.size(), " paths and ", labels.size(), " labels"));
   }
-  return ImageList(std::make_shared<const Listing>("", ListContents(paths, labels)));
+  return ImageList(std::make_shared<const Listing>(ListContents(paths, labels)));
 }
 
 std::vector<std::string> ImageList::classes() const {
@@ -110,7 +164,12 @@ Schema ImageList::schema() const {
 }
 
 void ImageList::read(std::int64_t index, Sample& sample) const {
-  sample["image"].locate({listing_->path(index, listing_->absolute_root)});
+  const std::string path = listing_->path(index);
+  if (const auto address = listing_->store ? listing_->root.address_of(path) : std::nullopt) {
+    listing_->store->read(*address, sample["image"]);
+  } else {
+    sample["image"].locate({listing_->root.absolute(path)});
+  }
   const ListContents& contents = listing_->contents;
   if (!contents.label_shape()) return;
   contents.labels().copy(
@@ -119,7 +178,7 @@ void ImageList::read(std::int64_t index, Sample& sample) const {
 }
 
 std::string ImageList::name(std::int64_t index) const {
-  return listing_->path(index, listing_->shown_root);
+  return listing_->store ? listing_->root.shown(listing_->path(index)) : listing_->path(index);
 }
 
 std::uint64_t ImageList::fingerprint() const {

@@ -4,16 +4,18 @@
 #include <utility>
 
 #include "core/text.h"
+#include "io/remote/object_tree.h"
 #include "sources/file_names.h"
 
 namespace feedline {
 
-ImageScan::ImageScan(std::string root, std::span<const std::string> extensions)
-    : root_(std::move(root)), extensions_(extensions), ancestors_{identify_directory(root_)} {
+ImageScan::ImageScan(std::string root, std::span<const std::string> extensions,
+                     const ObjectTree* objects)
+    : root_(std::move(root)), extensions_(extensions), objects_(objects) {
+  ancestors_.push_back(identify(""));
   folders_ = list("", 0, loose_images_);
-  std::erase_if(folders_, [&](const std::string& folder) {
-    return identify_directory(root_ + folder) == ancestors_.front();
-  });
+  std::erase_if(folders_,
+                [&](const std::string& folder) { return identify(folder) == ancestors_.front(); });
   std::sort(folders_.begin(), folders_.end());
 }
 
@@ -44,10 +46,16 @@ std::string ImageScan::describe_rest() const {
   return text + (is_shard(other_example_) ? ". TarShards reads shards." : "");
 }
 
+DirectoryId ImageScan::identify(const std::string& folder) {
+  // Objects have no links, so no folder of theirs is ever another.
+  return objects_ != nullptr ? DirectoryId{0, ++object_folders_}
+                             : identify_directory(root_ + folder);
+}
+
 std::vector<std::string> ImageScan::list(const std::string& folder, std::int64_t label,
                                          PathTable& table) {
   std::vector<std::string> children;
-  list_directory(root_ + folder, [&](std::string_view name, bool is_directory) {
+  const auto visit = [&](std::string_view name, bool is_directory) {
     if (is_litter(name, is_directory)) return;
     if (is_directory) {
       children.emplace_back(name);
@@ -57,14 +65,19 @@ std::vector<std::string> ImageScan::list(const std::string& folder, std::int64_t
       if (is_foreign_image(name)) ++foreign_images_;
       if (other_files_++ == 0) other_example_ = concat(folder, name);
     }
-  });
+  };
+  if (objects_ != nullptr) {
+    objects_->list(folder, visit);
+  } else {
+    list_directory(root_ + folder, visit);
+  }
   table.end_folder(folder, label);
   return children;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the system's limit on a path's length bounds the depth.
 void ImageScan::walk(const std::string& folder, std::int64_t label, PathTable& table) {
-  const DirectoryId id = identify_directory(root_ + folder);
+  const DirectoryId id = identify(folder);
   const bool is_loop = std::find(ancestors_.begin(), ancestors_.end(), id) != ancestors_.end();
   if (is_loop) return;
   ancestors_.push_back(id);

@@ -11,14 +11,16 @@
 
 namespace feedline {
 
+class ObjectTree;
+
 /// Finds the image files under a root, by extension, and leaves out what operating systems and
 /// notebooks litter folders with.
 class ImageScan {
  public:
   /// `root` ends with a slash. Lists its top level, or throws ConfigError. `extensions` must
-  /// outlive the scan.
-  explicit ImageScan(std::string root,
-                     std::span<const std::string> extensions = image_extensions());
+  /// outlive the scan, and so must `objects`, which stand in for the file system.
+  explicit ImageScan(std::string root, std::span<const std::string> extensions = image_extensions(),
+                     const ObjectTree* objects = nullptr);
 
   /// The root's folders, in byte order.
   const std::vector<std::string>& folders() const { return folders_; }
@@ -37,13 +39,16 @@ class ImageScan {
   std::string describe_rest() const;
 
  private:
+  DirectoryId identify(const std::string& folder);
   std::vector<std::string> list(const std::string& folder, std::int64_t label, PathTable& table);
   void walk(const std::string& folder, std::int64_t label, PathTable& table);
 
   std::string root_;
   std::span<const std::string> extensions_;
+  const ObjectTree* objects_;
   std::vector<std::string> folders_;
   std::vector<DirectoryId> ancestors_;
+  ino_t object_folders_ = 0;
   PathTable loose_images_;
   std::int64_t foreign_images_ = 0;
   std::int64_t other_files_ = 0;

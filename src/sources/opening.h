@@ -6,13 +6,21 @@
 
 namespace feedline {
 
-/// Returns what `open` does, and turns a DataError into a ConfigError that names the file.
+/// Throws a ConfigError that names the file. An outage is no fault of the arguments, and stays one.
+[[noreturn]] inline void refuse_to_open(const std::string& name, const DataError& error) {
+  if (dynamic_cast<const StorageError*>(&error) != nullptr) {
+    throw StorageError(name, -1, error.cause());
+  }
+  throw ConfigError(name + ": " + error.cause());
+}
+
+/// Returns what `open` does, and gives a DataError to refuse_to_open().
 template <typename Open>
 auto opening(const std::filesystem::path& path, Open open) {
   try {
     return open();
   } catch (const DataError& error) {
-    throw ConfigError(path.string() + ": " + error.cause());
+    refuse_to_open(path, error);
   }
 }
 

@@ -2,7 +2,9 @@
 
 #include "core/text.h"
 #include "feedline/random.h"
+#include "io/remote/store.h"
 #include "sources/indexing.h"
+#include "sources/opening.h"
 #include "sources/tar/fields.h"
 #include "sources/tar/sample_reader.h"
 #include "sources/tar/shard_paths.h"
@@ -27,8 +29,7 @@ Field array_field(const TarField& field, const Shards& shards) {
         }
         varies = member->size != size;
       } catch (const DataError& error) {
-        throw ConfigError(
-            concat(shard->name(), ":", shard->index().key(sample), ": ", error.cause()));
+        refuse_to_open(concat(shard->name(), ":", shard->index().key(sample)), error);
       }
     }
   }
@@ -47,16 +48,22 @@ Field to_field(const TarField& field, const Shards& shards) {
   }
 }
 
+RemoteOptions remote_options(const TarShardsOptions& options) {
+  RemoteOptions remote = options.remote;
+  if (remote.cache_dir.empty()) remote.cache_dir = options.cache_dir;
+  return remote;
+}
+
 }  // namespace
 
 struct TarShards::Catalog {
-  Catalog(const std::vector<std::string>& paths, const TarShardsOptions& options)
-      : indexer(options.cache_dir),
-        shards(open_shards(paths, indexer,
-                           [&](std::int64_t done) {
-                             if (options.on_progress) options.on_progress(done, std::ssize(paths));
-                           })),
-        fields(choose_fields(options.fields, shards)) {
+  Catalog(const std::vector<std::string>& patterns, const TarShardsOptions& options)
+      : store(remote_options(options)), indexer(options.cache_dir) {
+    const std::vector<std::string> paths = find_shards(patterns, store);
+    shards = open_shards(paths, store, indexer, [&](std::int64_t done) {
+      if (options.on_progress) options.on_progress(done, std::ssize(paths));
+    });
+    fields = choose_fields(options.fields, shards);
     for (const TarField& field : fields) schema.push_back(to_field(field, shards));
     for (const auto& shard : shards) {
       samples.append(shard->index().size());
@@ -70,6 +77,7 @@ struct TarShards::Catalog {
     }
   }
 
+  RemoteStore store;
   ShardIndexer indexer;
   Shards shards;
   std::vector<TarField> fields;
@@ -79,7 +87,7 @@ struct TarShards::Catalog {
 };
 
 TarShards::TarShards(const std::vector<std::string>& shards, const TarShardsOptions& options)
-    : catalog_(std::make_shared<Catalog>(find_shards(shards), options)) {}
+    : catalog_(std::make_shared<Catalog>(shards, options)) {}
 
 std::vector<std::string> TarShards::shards() const {
   std::vector<std::string> names;
@@ -97,7 +105,9 @@ Schema TarShards::schema() const {
 
 void TarShards::read(std::int64_t index, Sample& sample) const {
   const PartIndex::Place place = catalog_->samples.find(index);
-  TarSampleReader reader(*catalog_->shards[place.part], place.index);
+  const Shard& shard = *catalog_->shards[place.part];
+  TarSampleReader reader(shard, place.index);
+  if (shard.is_remote()) reader.read_together(catalog_->fields);
   for (std::size_t field = 0; field < catalog_->fields.size(); ++field) {
     reader.read(catalog_->fields[field], sample[field]);
   }

@@ -8,13 +8,15 @@
 #include <utility>
 #include <vector>
 
+#include "feedline/remote.h"
 #include "feedline/source.h"
 
 namespace feedline {
 
 /// The images under `root/<class>/`, at any depth, with torchvision's order and labels. Its fields
 /// are `image` and `label`; a root that holds images but no class folders gives `image` alone.
-/// The folder is listed once, at construction. Copies share the listing.
+/// The folder, which may be an s3:// address, is listed once, at construction. Copies share the
+/// listing.
 class ImageFolder final : public Source {
  public:
   explicit ImageFolder(const std::filesystem::path& root) : ImageFolder(root, std::nullopt, {}) {}
@@ -28,7 +30,7 @@ class ImageFolder final : public Source {
   /// those of every format that is decoded: torchvision's, and a few more, such as .gif.
   ImageFolder(const std::filesystem::path& root,
               const std::optional<std::vector<std::string>>& classes,
-              const std::vector<std::string>& extensions);
+              const std::vector<std::string>& extensions, const RemoteOptions& remote = {});
 
   std::vector<std::string> classes() const override;
 

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "feedline/remote.h"
 #include "feedline/source.h"
 
 namespace feedline {
@@ -39,6 +40,8 @@ struct ImageListOptions {
   std::optional<char> delimiter = {};
   /// As iconv names it. By default UTF-8, unless a byte-order mark says UTF-16 or UTF-32.
   std::string encoding = {};
+  /// For the list, the root and the paths that are addresses.
+  RemoteOptions remote = {};
 };
 
 /// The images that a CSV, TSV or JSON Lines file names, or a file of `path label` lines, in its
@@ -59,7 +62,7 @@ class ImageList final : public Source {
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;
-  /// The image's path.
+  /// The image's path, or its address without credentials.
   std::string name(std::int64_t index) const override;
   /// Covers the relative paths and the labels, and not how the list was saved.
   std::uint64_t fingerprint() const override;

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "feedline/remote.h"
 #include "feedline/source.h"
 
 namespace feedline {
@@ -32,6 +33,8 @@ struct TarShardsOptions {
   std::filesystem::path cache_dir = {};
   /// Called on the constructing thread, about 20 times a second. It may throw to stop the indexing.
   std::function<void(std::int64_t done, std::int64_t shards)> on_progress = {};
+  /// Its cache_dir is by default the one above.
+  RemoteOptions remote = {};
 };
 
 /// The samples of WebDataset shards: tars, perhaps gzipped, in which the files `KEY.EXTENSION` of
@@ -40,7 +43,8 @@ struct TarShardsOptions {
 class TarShards final : public Source {
  public:
   /// Each of `shards` is a file, a folder of shards, a glob or a brace range, such as
-  /// "train-{0000..0146}.tar". Throws ConfigError if a shard is missing, damaged or cut short.
+  /// "train-{0000..0146}.tar"; or such an address. Throws ConfigError if a shard is missing,
+  /// damaged or cut short, and StorageError if its server fails.
   explicit TarShards(const std::vector<std::string>& shards, const TarShardsOptions& options = {});
   explicit TarShards(std::initializer_list<std::string> shards,
                      const TarShardsOptions& options = {})
@@ -48,7 +52,7 @@ class TarShards final : public Source {
   explicit TarShards(const std::filesystem::path& shards, const TarShardsOptions& options = {})
       : TarShards(std::vector{shards.string()}, options) {}
 
-  /// The files that the patterns stood for.
+  /// The files that the patterns stood for, and the addresses without their credentials.
   std::vector<std::string> shards() const;
 
   std::int64_t size() const override;

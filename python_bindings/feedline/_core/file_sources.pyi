@@ -5,8 +5,12 @@ from numpy.typing import NDArray
 
 from .sources import Source
 
+_Remote = tuple[float | None, bytes, str]
+
+def is_address(path: bytes, /) -> bool: ...
+def shown_path(path: bytes, /) -> str: ...
 def image_folder(
-    root: bytes, classes: Sequence[bytes] | None, extensions: Sequence[bytes], /
+    root: bytes, classes: Sequence[bytes] | None, extensions: Sequence[bytes], remote: _Remote, /
 ) -> Source: ...
 def image_list(
     file: bytes,
@@ -19,14 +23,14 @@ def image_list(
     suffix: bytes,
     delimiter: int | None,
     encoding: str,
+    remote: _Remote,
     /,
 ) -> Source: ...
 def labelled_files(paths: Sequence[bytes], labels: NDArray[np.int64], /) -> Source: ...
 def tar_shards(
     patterns: Sequence[bytes],
     fields: Sequence[tuple[str, Sequence[bytes], str | None]],
-    cache_dir: bytes,
-    is_main_thread: bool,
+    remote: _Remote,
     /,
 ) -> tuple[Source, list[str], list[str]]: ...
 def segmentation_folder(

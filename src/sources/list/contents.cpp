@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "io/remote/address.h"
 #include "sources/digest.h"
 #include "sources/file_names.h"
 #include "sources/list/line_reader.h"
@@ -16,10 +17,16 @@ void check_path(const ListRow& row, const ListInput& input) {
   if (row.path.empty()) refuse_line(row.line, "has a blank path");
   if (row.path.find('\0') != std::string_view::npos)
     refuse_line(row.line, "has a zero in its path");
-  if (row.path.find("://") != std::string_view::npos) {
-    refuse_line(row.line, concat("has the address ", quote(row.path), ". Only files are read."));
-  }
   std::string storage;
+  if (is_address(row.path)) {
+    try {
+      Address::parse(input.to_path(row.path, storage));
+    } catch (const ConfigError& error) {
+      refuse_line(row.line, concat("cannot be used: ", error.what()));
+    }
+  } else if (row.path.find("://") != std::string_view::npos) {
+    refuse_line(row.line, concat("has ", quote(row.path), ", which is no path and no address"));
+  }
   if (!is_utf8(row.path) && !input.exists(std::string(input.to_path(row.path, storage)))) {
     refuse_line(row.line,
                 concat("has a path that is not UTF-8, and leads to no file. ", kNameEncoding));
@@ -34,7 +41,7 @@ std::size_t shared_root_length(const std::vector<std::string>& folders) {
     const auto end = std::mismatch(root.begin(), root.end(), folder.begin(), folder.end()).first;
     root = root.substr(0, end - root.begin());
   }
-  return root.starts_with('/') ? root.rfind('/') + 1 : 0;
+  return root.starts_with('/') || is_address(root) ? root.rfind('/') + 1 : 0;
 }
 
 }  // namespace
@@ -53,7 +60,9 @@ ListContents::ListContents(std::span<const std::string_view> paths,
 }
 
 void ListContents::add_path(std::string_view path, TextMap<std::uint32_t>& folders) {
-  const std::string_view name = file_name_of(path);
+  // An address's query, whatever slashes it has, stays with its name.
+  const std::string_view place = is_address(path) ? path.substr(0, path.find('?')) : path;
+  const std::string_view name = path.substr(place.rfind('/') + 1);
   folder_of_.push_back(number_of(path.substr(0, path.size() - name.size()), folders));
   names_.push_back(text_.add(name));
 }
@@ -82,14 +91,22 @@ bool ListContents::read(const ListInput& input, bool as_names) {
 }
 
 std::uint64_t ListContents::fingerprint() const {
-  const std::size_t root = shared_root_length(folders_);
+  // Addresses count without their credentials, which expire.
+  std::vector<std::string> folders = folders_;
+  for (std::string& folder : folders) {
+    if (is_address(folder)) folder = without_credentials(folder);
+  }
+  const std::size_t root = shared_root_length(folders);
   std::vector<std::uint64_t> folder_hashes;
-  for (const std::string_view folder : folders_) {
+  for (const std::string_view folder : folders) {
     folder_hashes.push_back(Digest().add(folder.substr(root)).value());
   }
   Digest digest;
   for (std::int64_t row = 0; row < size(); ++row) {
-    digest.add(folder_hashes[folder_of_[row]]).add(std::string_view(names_[row]));
+    const std::string_view name = names_[row];
+    const bool is_web =
+        folders_[folder_of_[row]].starts_with("http") && is_address(folders_[folder_of_[row]]);
+    digest.add(folder_hashes[folder_of_[row]]).add(is_web ? name.substr(0, name.find('?')) : name);
   }
   for (const std::int64_t value : labels_.values) digest.add(value);
   return digest.value();

@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/remote/address.h"
 
 namespace feedline {
 namespace {
@@ -28,7 +29,8 @@ void refuse_line(std::int64_t line, std::string_view fault) {
 
 std::string quote(std::string_view text) {
   constexpr std::size_t kShown = 120;
-  return concat('"', text.substr(0, kShown), text.size() > kShown ? "...\"" : "\"");
+  const std::string clean = without_credentials(text);
+  return concat('"', clean.substr(0, kShown), clean.size() > kShown ? "...\"" : "\"");
 }
 
 LineReader::LineReader(const ByteSource& bytes, std::string encoding)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "io/remote/address.h"
 #include "sources/file_names.h"
 #include "sources/list/line_reader.h"
 
@@ -37,6 +38,7 @@ bool ListInput::names_image(std::string_view cell) const {
 }
 
 bool has_image_extension(std::string_view cell) {
+  if (is_address(cell)) cell = cell.substr(0, cell.find('?'));
   return has_extension(cell, image_extensions()) || is_foreign_image(cell);
 }
 

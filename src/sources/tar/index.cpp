@@ -173,6 +173,8 @@ TarIndex index_archive(const ByteSource& bytes) {
   IndexBuilder builder;
   try {
     walk_archive(bytes, [&](const ArchivedFile& file) { builder.add(file); });
+  } catch (const StorageError&) {
+    throw;
   } catch (const DataError& error) {
     throw DataError(error.cause() + builder.describe_place());
   }

@@ -1,38 +1,31 @@
 #include "sources/tar/indexer.h"
 
 #include <chrono>
-#include <thread>
 #include <utility>
 
+#include "core/read_scope.h"
 #include "core/text.h"
 #include "io/cache_folder.h"
 #include "io/gzip.h"
+#include "io/waiting.h"
 
 namespace feedline {
 namespace {
 
-using std::chrono::milliseconds;
-using std::chrono::seconds;
 using Entry = ShardCacheEntry;
-
-void check_not_stopped(const std::stop_token& stop) {
-  if (stop.stop_requested()) throw DataError("its indexing was stopped");
-}
 
 class StoppableBytes final : public ByteSource {
  public:
-  StoppableBytes(const ByteSource& bytes, std::stop_token stop)
-      : bytes_(&bytes), stop_(std::move(stop)) {}
+  explicit StoppableBytes(std::unique_ptr<const ByteSource> bytes) : bytes_(std::move(bytes)) {}
 
   std::int64_t size() const override { return bytes_->size(); }
   void read(std::int64_t offset, std::span<std::byte> into) const override {
-    check_not_stopped(stop_);
+    check_wait();
     bytes_->read(offset, into);
   }
 
  private:
-  const ByteSource* bytes_;
-  std::stop_token stop_;
+  std::unique_ptr<const ByteSource> bytes_;
 };
 
 /// From `start` to what was the end when it was made.
@@ -52,21 +45,13 @@ class Slice final : public ByteSource {
   std::int64_t size_;
 };
 
-/// File times advance in ticks, so a second change within a tick would leave the stamp as it is.
-void wait_until_changes_show(const FileStamp& stamp) {
-  const std::chrono::nanoseconds changed(stamp.changed_ns);
-  const std::chrono::nanoseconds tick =
-      milliseconds(changed % seconds(1) == seconds(0) ? 1020 : 20);
-  const auto age = std::chrono::system_clock::now().time_since_epoch() - changed;
-  if (age > -tick && age < tick) std::this_thread::sleep_for(tick - age);
-}
-
-std::optional<IndexedShard> load(const std::string& path, const Entry& entry) {
-  const FileStamp stamp = File(path).stamp_at_opening();
+std::optional<IndexedShard> load(const ShardOrigin& origin, const Entry& entry) {
+  const FileStamp stamp = origin.stamp();
   try {
     const File file(entry.path(Entry::kIndex));
     std::optional<StoredIndex> stored = StoredIndex::from_bytes(file.read_text(0, file.size()));
     if (!stored || stored->shard != stamp) return std::nullopt;
+    if (!stored->copy && !origin.allows_random_reads()) return std::nullopt;
     if (!stored->copy) return IndexedShard{std::move(*stored)};
     if (File(entry.path(Entry::kCopy)).stamp_at_opening() != stored->copy) return std::nullopt;
     return IndexedShard{std::move(*stored), entry.path(Entry::kCopy)};
@@ -85,7 +70,16 @@ void save(const StoredIndex& stored, const Entry& entry) {
 /// Appends the tar to `file`, and returns it with its index.
 std::pair<std::shared_ptr<const ByteSource>, TarIndex> unpack(
     const ByteSource& packed, const std::shared_ptr<OutputFile>& file) {
+  constexpr std::int64_t kPieceBytes = 256 << 10;
   const std::int64_t start = file->size();
+  if (!is_gzip(packed)) {
+    for (std::int64_t offset = 0; offset < packed.size(); offset += kPieceBytes) {
+      const std::string piece = packed.read_text(offset, kPieceBytes);
+      file->append(std::as_bytes(std::span(piece)));
+    }
+    auto tar = std::make_shared<const Slice>(file, start);
+    return {tar, index_archive(*tar)};
+  }
   const std::optional<std::string> fault =
       gunzip(packed, [&](std::span<const std::byte> piece) { file->append(piece); });
   auto tar = std::make_shared<const Slice>(file, start);
@@ -112,43 +106,42 @@ IndexedShard unpack_to_cache(const ByteSource& packed, const Entry& entry) {
 ShardIndexer::ShardIndexer(const std::filesystem::path& cache_dir)
     : cache_folder_(resolve_cache_folder(cache_dir)) {}
 
-std::optional<IndexedShard> ShardIndexer::try_index(const std::string& path,
-                                                    const std::stop_token& stop) {
-  const Entry entry(cache_folder_, path);
-  if (std::optional<IndexedShard> shard = load(path, entry)) return shard;
+std::optional<IndexedShard> ShardIndexer::try_index(const ShardOrigin& origin) {
+  const Entry entry(cache_folder_, origin.identity());
+  if (!origin.has_stamp()) return build(origin, entry);
+  if (std::optional<IndexedShard> shard = load(origin, entry)) return shard;
   const ShardCacheClaim claim(entry);
   if (claim.is_held_by_another()) return std::nullopt;
   // The last holder may have finished in between.
-  if (std::optional<IndexedShard> shard = load(path, entry)) return shard;
-  return build(path, entry, stop);
+  if (std::optional<IndexedShard> shard = load(origin, entry)) return shard;
+  return build(origin, entry);
 }
 
-IndexedShard ShardIndexer::index(const std::string& path, const std::stop_token& stop) {
-  constexpr seconds kPatience(10);
-  constexpr milliseconds kPause(20);
-  const Entry entry(cache_folder_, path);
+IndexedShard ShardIndexer::index(const ShardOrigin& origin) {
+  constexpr std::chrono::seconds kPatience(10);
+  constexpr std::chrono::milliseconds kPause(20);
+  if (!read_terms().may_wait) throw WouldBlock();
+  const Entry entry(cache_folder_, origin.identity());
   std::uintmax_t unpacked = -1;
-  for (auto last_sign = std::chrono::steady_clock::now();; std::this_thread::sleep_for(kPause)) {
-    check_not_stopped(stop);
-    if (std::optional<IndexedShard> shard = try_index(path, stop)) return std::move(*shard);
+  for (Clock::time_point last_sign = Clock::now();; pause_for(kPause)) {
+    if (std::optional<IndexedShard> shard = try_index(origin)) return std::move(*shard);
     std::error_code error;
     const std::uintmax_t size = std::filesystem::file_size(entry.path(Entry::kCopyDraft), error);
-    const auto now = std::chrono::steady_clock::now();
-    if (std::exchange(unpacked, size) != size) last_sign = now;
-    if (now - last_sign > kPatience) return build(path, entry, stop);
+    if (std::exchange(unpacked, size) != size) last_sign = Clock::now();
+    if (Clock::now() - last_sign > kPatience) return build(origin, entry);
   }
 }
 
-IndexedShard ShardIndexer::build(const std::string& path, const Entry& entry,
-                                 const std::stop_token& stop) {
-  const File file(path);
-  wait_until_changes_show(file.stamp_at_opening());
-  const StoppableBytes bytes(file, stop);
+IndexedShard ShardIndexer::build(const ShardOrigin& origin, const Entry& entry) {
+  const FileStamp stamp = origin.stamp();
+  const StoppableBytes bytes(origin.scan());
   IndexedShard shard;
-  if (!is_gzip(bytes)) {
+  if (origin.allows_random_reads() && !is_gzip(bytes)) {
     shard.stored.index = index_archive(bytes);
     std::error_code error;  // The shard at this path may once have been gzipped.
     std::filesystem::remove(entry.path(Entry::kCopy), error);
+  } else if (!origin.has_stamp()) {
+    shard = unpack_to_temporary_file(bytes);  // No later run could tell whether it is stale.
   } else {
     try {
       shard = unpack_to_cache(bytes, entry);
@@ -157,8 +150,8 @@ IndexedShard ShardIndexer::build(const std::string& path, const Entry& entry,
       shard = unpack_to_temporary_file(bytes);
     }
   }
-  shard.stored.shard = file.stamp_at_opening();
-  if (file.stamp_now() != shard.stored.shard) throw DataError("it changed while it was indexed");
+  shard.stored.shard = stamp;
+  if (origin.stamp() != stamp) throw DataError("it changed while it was indexed");
   try {
     if (!shard.temporary_copy) save(shard.stored, entry);
   } catch (const WriteError& error) {
@@ -176,9 +169,11 @@ IndexedShard ShardIndexer::unpack_to_temporary_file(const ByteSource& packed) tr
   auto [tar, index] = unpack(packed, temporary_);
   return {{{}, std::nullopt, std::move(index)}, "", std::move(tar)};
 } catch (const WriteError& error) {
-  throw DataError(concat("it is gzipped, and can be unpacked neither into the cache folder (",
-                         write_failure().value_or(""), ") nor into a temporary file (",
-                         error.what(), "). Pass another cache_dir, or unpack it yourself."));
+  throw DataError(concat(
+      "it is gzipped, or its server gives no ranges, and it can be unpacked neither into the cache "
+      "folder (",
+      write_failure().value_or("its server names no version"), ") nor into a temporary file (",
+      error.what(), "). Pass another cache_dir, or unpack it yourself."));
 }
 
 void ShardIndexer::note_failure(const WriteError& error) {

@@ -4,19 +4,19 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <stop_token>
 #include <string>
 
 #include "core/process.h"
 #include "io/output_file.h"
 #include "io/shard_cache.h"
+#include "sources/tar/origin.h"
 #include "sources/tar/stored_index.h"
 
 namespace feedline {
 
 struct IndexedShard {
   StoredIndex stored;
-  /// Where a gzipped shard lies unpacked: in the cache, or else in a temporary file.
+  /// Where the copy of a shard that needs one lies: in the cache, or else in a temporary file.
   std::string copy_path = {};
   std::shared_ptr<const ByteSource> temporary_copy = {};
 };
@@ -28,19 +28,18 @@ class ShardIndexer {
   /// `cache_dir` is as the user gave it.
   explicit ShardIndexer(const std::filesystem::path& cache_dir);
 
-  /// Nothing if another process is building it. Throws DataError with the cause alone, also when it
-  /// is stopped.
-  std::optional<IndexedShard> try_index(const std::string& path, const std::stop_token& stop);
+  /// Nothing if another process is building it. Throws DataError with the cause alone, also when
+  /// this thread's reads are stopped.
+  std::optional<IndexedShard> try_index(const ShardOrigin& origin);
   /// Waits for that process, unless it seems to be stuck.
-  IndexedShard index(const std::string& path, const std::stop_token& stop);
+  IndexedShard index(const ShardOrigin& origin);
 
   /// Why the cache could not be written, if that has happened.
   std::optional<std::string> write_failure() const;
   const std::filesystem::path& cache_folder() const { return cache_folder_; }
 
  private:
-  IndexedShard build(const std::string& path, const ShardCacheEntry& entry,
-                     const std::stop_token& stop);
+  IndexedShard build(const ShardOrigin& origin, const ShardCacheEntry& entry);
   IndexedShard unpack_to_temporary_file(const ByteSource& packed);
   void note_failure(const WriteError& error);
 

@@ -1,5 +1,9 @@
 #include "sources/tar/sample_reader.h"
 
+#include <algorithm>
+#include <limits>
+
+#include "core/sample_limits.h"
 #include "core/text.h"
 #include "sources/arrays/npy.h"
 #include "sources/arrays/numbers.h"
@@ -61,6 +65,27 @@ const TarMember* TarSampleReader::find(const TarField& field) const {
   return found;
 }
 
+void TarSampleReader::read_together(std::span<const TarField> fields) {
+  // About what a round trip is worth.
+  constexpr std::int64_t kMostUnwanted = 256 << 10;
+  std::int64_t start = std::numeric_limits<std::int64_t>::max();
+  std::int64_t end = 0;
+  std::int64_t wanted = 0;
+  int members = 0;
+  for (const TarField& field : fields) {
+    const TarMember* member = find(field);
+    if (member == nullptr || member->is_small()) continue;
+    start = std::min(start, member->place);
+    end = std::max(end, member->place + member->size);
+    wanted += member->size;
+    ++members;
+  }
+  if (members < 2 || end - start > wanted + kMostUnwanted || !within_byte_limit(end - start))
+    return;
+  together_ = shard_->open()->read_text(start, end - start);
+  together_start_ = start;
+}
+
 void TarSampleReader::read(const TarField& field, Value& value) {
   const TarIndex& index = shard_->index();
   if (field.extensions.front() == kKeyExtension) return value.set_bytes(index.key(sample_));
@@ -83,6 +108,10 @@ void TarSampleReader::read(const TarField& field, Value& value) {
 void TarSampleReader::read_member(const TarMember& member, Value& value) {
   if (member.is_small()) {
     return value.set_bytes({reinterpret_cast<const char*>(&member.place), member.size});
+  }
+  if (!together_.empty()) {
+    return value.set_bytes(
+        std::string_view(together_).substr(member.place - together_start_, member.size));
   }
   if (!tar_) tar_ = shard_->open();
   tar_->read(member.place, value.allocate_bytes(member.size));

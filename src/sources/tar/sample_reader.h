@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "feedline/sample.h"
@@ -18,6 +19,9 @@ class TarSampleReader {
   /// Null if the sample lacks it.
   const TarMember* find(const TarField& field) const;
 
+  /// Gets the members of these fields in one read, if they lie close together.
+  void read_together(std::span<const TarField> fields);
+
   void read(const TarField& field, Value& value);
 
  private:
@@ -26,6 +30,8 @@ class TarSampleReader {
   const Shard* shard_;
   std::int64_t sample_;
   std::shared_ptr<const ByteSource> tar_;
+  std::string together_;
+  std::int64_t together_start_ = 0;
 };
 
 }  // namespace feedline

@@ -16,10 +16,12 @@ namespace feedline {
 class Shard {
  public:
   /// `indexer` must outlive it.
-  Shard(std::string name, IndexedShard indexed, ShardIndexer& indexer);
+  Shard(std::string name, ShardOrigin origin, IndexedShard indexed, ShardIndexer& indexer);
 
-  /// As the user wrote it.
+  /// As the user wrote it, but for credentials.
   const std::string& name() const { return name_; }
+  /// Whether each read of it is a request.
+  bool is_remote() const { return origin_.is_remote() && !has_copy_; }
   const TarIndex& index() const { return index_; }
   TarIndex& index() { return index_; }
 
@@ -37,9 +39,9 @@ class Shard {
   std::shared_ptr<const ByteSource> open_copy() const;
 
   std::string name_;
-  std::string path_;  // Absolute, to survive a change of directory.
+  ShardOrigin origin_;
   FileStamp stamp_;
-  bool is_gzipped_;
+  bool has_copy_;
   ShardIndexer* indexer_;
   mutable std::mutex mutex_;
   mutable Copy copy_;  // Made again if the cache is cleared.
@@ -49,8 +51,8 @@ class Shard {
 using Shards = std::vector<std::unique_ptr<Shard>>;
 
 /// Indexes on several threads. Meanwhile it calls `on_progress(done)` on this one, often; that may
-/// throw to stop it. Throws ConfigError for the first shard that is bad.
-Shards open_shards(std::span<const std::string> paths, ShardIndexer& indexer,
-                   const std::function<void(std::int64_t)>& on_progress);
+/// throw to stop it. Throws ConfigError for the first shard that is bad, or StorageError.
+Shards open_shards(std::span<const std::string> paths, const RemoteStore& store,
+                   ShardIndexer& indexer, const std::function<void(std::int64_t)>& on_progress);
 
 }  // namespace feedline

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "core/clock.h"
+#include "feedline/error.h"
+#include "io/remote/connections.h"
+#include "io/remote/patience.h"
+#include "io/remote/s3_session.h"
+
+namespace feedline {
+
+/// The server will not let us read that. Trying again would not help.
+class AccessRefused : public StorageError {
+ public:
+  using StorageError::StorageError;
+};
+
+class NoSuchObject : public DataError {
+ public:
+  using DataError::DataError;
+};
+
+/// What a client takes from the environment, once, on the thread that makes the source.
+struct ClientSettings {
+  explicit ClientSettings(Clock::duration read_timeout);
+
+  Clock::duration timeout;
+  std::string ca_file;
+  std::string ca_folder;
+  AwsEnvironment aws;
+};
+
+/// Gets objects, through redirects, resets and outages. Thread-safe, but not across a fork.
+class Client {
+ public:
+  /// `settings` must outlive it.
+  explicit Client(const ClientSettings& settings);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
+
+  struct Wish {
+    const Address& address;
+    std::string header = {};  ///< A range or a condition.
+    /// For an object that is read many times: later reads go straight to where it was found.
+    bool remembers_redirect = false;
+  };
+
+  /// The status is 200, 206, 304 or 416. Throws NoSuchObject, StorageError or WouldBlock, and obeys
+  /// read_terms(). No message has a credential, or the object's name.
+  ResponseHead get(const Wish& wish, Receiver& receiver);
+
+  /// As Address::identity(). The same bucket's name on another endpoint is another bucket.
+  std::string identity(const Address& address);
+
+ private:
+  class Errand;
+
+  Trust& trust_in(const std::string& ca_file);
+  std::optional<Address> find_shortcut(const Address& from);
+  void set_shortcut(const Address& from, std::optional<Address> to);
+
+  const ClientSettings& settings_;
+  S3Session s3_;
+  OutageWatch outages_;
+  std::mutex mutex_;
+  std::map<std::string, std::unique_ptr<Trust>> trusts_;
+  std::map<std::string, Address> shortcuts_;
+  std::shared_ptr<Connections> connections_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,70 @@
+// Single HTTP requests over libcurl, on the caller's thread.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "io/remote/address.h"
+#include "io/remote/receiver.h"
+
+namespace feedline {
+
+class Trust;
+
+/// A GET.
+struct Request {
+  Address address;
+  std::vector<std::string> headers = {};
+};
+
+struct Reply {
+  /// Why no whole response came, if none did.
+  std::string fault;
+  bool may_pass = true;  ///< Whether another try might not meet that fault.
+
+  ResponseHead head;
+  std::string redirect;
+  std::string error_page;  ///< Its start. It may repeat credentials.
+};
+
+/// Called at least every kWaitSlice, with how many bytes the receiver has been given. It returns
+/// false, or throws, to give up.
+using KeepWaiting = std::function<bool(std::int64_t received)>;
+
+/// The open connections of a process, so that all its sources keep within one share of its
+/// descriptors. Thread-safe.
+class Connections {
+ public:
+  /// The connections close when the last owner lets go.
+  static std::shared_ptr<Connections> shared();
+
+  Connections();
+  Connections(const Connections&) = delete;
+  Connections& operator=(const Connections&) = delete;
+  ~Connections();
+
+  /// Tries once, and follows no redirect. The receiver gets only responses of status 200 and 206.
+  Reply send(const Request& request, Trust& trust, Receiver& receiver,
+             const KeepWaiting& keep_waiting);
+
+ private:
+  class Connection;
+  using List = std::list<Connection>;
+
+  /// These move one connection out of idle_, and back.
+  List borrow(const std::string& key);
+  void give_back(List connection);
+
+  const std::size_t most_;
+  std::mutex mutex_;
+  List idle_;  // The latest used first.
+  std::size_t busy_ = 0;
+};
+
+}  // namespace feedline

@@ -1,0 +1,164 @@
+#include "io/remote/object.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/read_scope.h"
+#include "core/text.h"
+#include "io/output_file.h"
+#include "io/waiting.h"
+
+namespace feedline {
+namespace {
+
+[[noreturn]] void refuse_change() {
+  throw DataError("it has changed on the server since the source was made. Make the source again.");
+}
+
+}  // namespace
+
+/// Takes the wanted bytes from whatever a server sends: that range, a part of it, or everything.
+class RemoteObject::RangeReceiver final : public Receiver {
+ public:
+  RangeReceiver(const RemoteObject& object, std::int64_t offset, std::span<std::byte> into)
+      : object_(object), offset_(offset), into_(into) {}
+
+  void begin(const ResponseHead& head) override {
+    object_.check_unchanged(head);
+    const bool is_part = head.status == 206;
+    if (is_part && !(head.range && head.range->first <= offset_ &&
+                     head.length.value_or(head.range->length) == head.range->length)) {
+      throw StorageError("the server sent another range than was asked for");
+    }
+    to_skip_ = offset_ - (is_part ? head.range->first : 0);
+    const std::int64_t offered = (is_part ? head.range->length : object_.size_) - to_skip_;
+    wanted_ = std::clamp<std::int64_t>(offered, 0, std::ssize(into_));
+    filled_ = 0;
+  }
+
+  bool take(std::span<const std::byte> piece) override {
+    const std::size_t skipped = std::min<std::size_t>(to_skip_, piece.size());
+    to_skip_ -= static_cast<std::int64_t>(skipped);
+    const std::size_t used = std::min(piece.size() - skipped, wanted_ - filled_);
+    std::copy_n(piece.data() + skipped, used, into_.data() + filled_);
+    filled_ += used;
+    return skipped + used == piece.size();
+  }
+
+  std::size_t filled() const { return filled_; }
+
+ private:
+  const RemoteObject& object_;
+  std::int64_t offset_;
+  std::span<std::byte> into_;
+  std::int64_t to_skip_ = 0;
+  std::size_t wanted_ = 0;
+  std::size_t filled_ = 0;
+};
+
+class RemoteObject::ReadAhead final : public ByteSource {
+ public:
+  explicit ReadAhead(const RemoteObject& object) : object_(object) {}
+
+  std::int64_t size() const override { return object_.size_; }
+
+  void read(std::int64_t offset, std::span<std::byte> into) const override {
+    constexpr std::int64_t kWindowBytes = 4 << 20;
+    if (offset < start_ || offset + std::ssize(into) > start_ + std::ssize(window_)) {
+      start_ = offset;
+      window_.resize(std::max(std::ssize(into), std::min(kWindowBytes, size() - offset)));
+      object_.fetch(start_, window_);
+    }
+    std::copy_n(window_.begin() + (offset - start_), into.size(), into.begin());
+  }
+
+ private:
+  const RemoteObject& object_;
+  mutable std::int64_t start_ = 0;
+  mutable std::vector<std::byte> window_;
+};
+
+class RemoteObject::Download final : public ByteSource, public Receiver {
+ public:
+  explicit Download(const RemoteObject& object) : object_(object) {}
+
+  void begin(const ResponseHead& head) override {
+    check_is_whole(head);
+    object_.check_unchanged(head);
+    file_ = OutputFile::temporary();
+  }
+  bool take(std::span<const std::byte> piece) override {
+    file_->append(piece);
+    return true;
+  }
+
+  std::int64_t size() const override { return file_->size(); }
+  void read(std::int64_t offset, std::span<std::byte> into) const override {
+    file_->read(offset, into);
+  }
+
+ private:
+  const RemoteObject& object_;
+  std::shared_ptr<OutputFile> file_;
+};
+
+RemoteObject::RemoteObject(const RemoteStore& store, Address address)
+    : store_(store), address_(std::move(address)), identity_(store.client().identity(address_)) {
+  ResponseHead head = store.probe(address_, true);
+  if (head.is_settling()) {
+    pause_for(std::chrono::seconds(1));
+    head = store.probe(address_, true);
+  }
+  size_ = head.object_size().value_or(0);
+  // A server that calls every moment the time of the last change names no version.
+  version_ = head.is_settling() && head.etag.empty() ? 0 : head.version();
+  allows_ranges_ = head.status == 206 && size_ > 0 && version_ != 0;
+  key_ = RemoteCache::key_of(concat(identity_, '\0', size_, ' ', version_));
+}
+
+void RemoteObject::read(std::int64_t offset, std::span<std::byte> into) const {
+  if (store_.cache().find_range(key_, offset, into)) {
+    ++read_terms().from_disk_cache;
+    return;
+  }
+  fetch(offset, into);
+  ++read_terms().from_network;
+  store_.cache().insert_range(key_, offset, into);
+}
+
+std::unique_ptr<const ByteSource> RemoteObject::scan() const try {
+  if (allows_ranges_) return std::make_unique<ReadAhead>(*this);
+  auto download = std::make_unique<Download>(*this);
+  check_is_whole(store_.client().get({address_}, *download));
+  return download;
+} catch (const WriteError& error) {
+  throw StorageError(concat("its server gives no ranges, and it cannot be downloaded to a ",
+                            "temporary file: ", error.what(), ". Set TMPDIR."));
+}
+
+void RemoteObject::fetch(std::int64_t offset, std::span<std::byte> into) const {
+  while (!into.empty()) {
+    RangeReceiver receiver(*this, offset, into);
+    const std::string range = "Range: bytes=" + std::to_string(offset) + '-' +
+                              std::to_string(offset + std::ssize(into) - 1);
+    const int status = store_.client().get({address_, range, true}, receiver).status;
+    if (status == 416) refuse_change();
+    if (status == 304 || receiver.filled() == 0) {
+      throw StorageError("the server sent none of the range that was asked for");
+    }
+    offset += static_cast<std::int64_t>(receiver.filled());
+    into = into.subspan(receiver.filled());
+  }
+}
+
+void RemoteObject::check_unchanged(const ResponseHead& head) const {
+  if (version_ == 0) return;
+  // As a proxy's own page would not.
+  if (head.version() == 0) throw StorageError("the server's answer no longer names a version");
+  if (head.version() != version_ || (size_ > 0 && head.object_size().value_or(size_) != size_)) {
+    refuse_change();
+  }
+}
+
+}  // namespace feedline

@@ -1,0 +1,109 @@
+#include "io/remote/patience.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/read_scope.h"
+#include "core/text.h"
+#include "feedline/error.h"
+#include "io/waiting.h"
+
+namespace feedline {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kFirstPause(10);
+constexpr milliseconds kLongestPause(1000);
+/// Long enough for any queue of reads to fail.
+constexpr milliseconds kOutageLife(2000);
+/// The first try may be silent for this share of the time-out, and each later one twice as long.
+constexpr int kFirstSilenceDivisor = 6;
+
+/// From half of it to all of it, so that reads which failed together do not return together.
+Clock::duration with_jitter(Clock::duration pause) {
+  constexpr int kSteps = 251;
+  return pause / 2 + pause / 2 * (Clock::now().time_since_epoch().count() % kSteps) / kSteps;
+}
+
+}  // namespace
+
+std::atomic<Clock::time_point>& OutageWatch::last_answer(const std::string& server) {
+  return last_answers_[std::hash<std::string>()(server) % last_answers_.size()];
+}
+
+void OutageWatch::note_answer(const std::string& server) {
+  last_answer(server) = Clock::now();
+}
+
+void OutageWatch::note_time_out(const std::string& server, Clock::time_point since,
+                                const std::string& cause) {
+  const std::stop_token& stop = read_terms().stop;
+  const Clock::time_point now = Clock::now();
+  // Answers that were on their way as the server went do not speak for it.
+  if (!stop.stop_possible() || last_answer(server).load() > since + (now - since) / 2) return;
+  const std::lock_guard lock(mutex_);
+  outage_ = {server, stop, cause};
+  outage_end_ = now + kOutageLife;
+}
+
+void OutageWatch::check(const std::string& server) {
+  if (Clock::now() > outage_end_.load()) return;
+  const std::lock_guard lock(mutex_);
+  if (outage_.server == server && outage_.among == read_terms().stop) {
+    throw StorageError(outage_.cause);
+  }
+}
+
+Patience::Patience(std::string server, Clock::duration timeout, OutageWatch& watch)
+    : server_(std::move(server)),
+      timeout_(timeout),
+      watch_(watch),
+      pause_(kFirstPause),
+      silence_allowed_(timeout / kFirstSilenceDivisor),
+      last_progress_(Clock::now()) {}
+
+void Patience::start_try() {
+  received_ = 0;
+  check();
+  last_sound_ = Clock::now();
+}
+
+bool Patience::keep_waiting(std::int64_t received) {
+  const Clock::time_point now = Clock::now();
+  if (std::exchange(received_, received) < received) last_sound_ = now;
+  if (received > most_received_) {
+    most_received_ = received;
+    last_progress_ = now;
+  }
+  check();
+  if (now - last_sound_ < silence_allowed_) return true;
+  silence_allowed_ *= 2;
+  return false;
+}
+
+void Patience::back_off(const std::string& fault, std::optional<std::int64_t> asked_seconds) {
+  constexpr std::int64_t kDay = 86'400;
+  fault_ = fault;
+  received_ = 0;
+  const Clock::duration asked = std::chrono::seconds(std::min(asked_seconds.value_or(0), kDay));
+  pause_for(std::max(with_jitter(pause_), std::min(asked, timeout_ / 2)), [this] { check(); });
+  pause_ = std::min<Clock::duration>({2 * pause_, kLongestPause, timeout_ / 4});
+}
+
+void Patience::check() {
+  check_wait();
+  watch_.check(server_);
+  // Early by the time between two checks, so that the error is there within the time-out.
+  const Clock::duration margin = std::min<Clock::duration>(2 * kWaitSlice, timeout_ / 8);
+  // A try that is catching up with an earlier one is let be.
+  const Clock::time_point since = received_ > 0 ? last_sound_ : last_progress_;
+  if (Clock::now() - since < timeout_ - margin) return;
+  const std::string cause =
+      concat(server_, " has failed for ", seconds(timeout_), " s: ", fault_,
+             ". To wait longer, pass timeout= to the source, or set FEEDLINE_REMOTE_TIMEOUT.");
+  watch_.note_time_out(server_, since, cause);
+  throw StorageError(cause);
+}
+
+}  // namespace feedline

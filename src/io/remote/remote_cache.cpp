@@ -1,0 +1,101 @@
+// Format version 1. A range is one entry, keyed by its object, offset and length. A whole object is
+// two, in one file: its bytes, keyed by their own hash, and a CachedObject, keyed by its identity.
+#include "io/remote/remote_cache.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <type_traits>
+
+#include "io/cache_folder.h"
+#include "io/environment.h"
+
+namespace feedline {
+namespace {
+
+static_assert(sizeof(CachedObject) == 160 &&
+              std::has_unique_object_representations_v<CachedObject>);
+
+constexpr std::uint64_t kDefaultLimit = 20'000'000'000;
+// Enough that ranks seldom wait for one another, and for a terabyte in all.
+constexpr int kFiles = 32;
+
+std::vector<std::filesystem::path> file_paths(const std::filesystem::path& cache_dir) {
+  return numbered_cache_files(cache_dir, "remote-v1", kFiles);
+}
+
+ContentKey hash(std::span<const std::byte> bytes) {
+  const XXH128_hash_t value = XXH3_128bits(bytes.data(), bytes.size());
+  return {value.low64, value.high64};
+}
+
+ContentKey range_key(ContentKey object, std::uint64_t offset, std::uint64_t length) {
+  const std::array parts = {object.low, object.high, offset, length};
+  return hash(std::as_bytes(std::span(parts)));
+}
+
+template <typename T>
+auto as_record(std::span<T> items) {
+  using Byte = std::conditional_t<std::is_const_v<T>, const std::uint8_t, std::uint8_t>;
+  return std::span(reinterpret_cast<Byte*>(items.data()), items.size_bytes());
+}
+
+}  // namespace
+
+RemoteCache::RemoteCache(const std::filesystem::path& cache_dir, std::uint64_t limit) {
+  if (limit == 0) return;
+  for (const auto& path : file_paths(cache_dir)) files_.emplace_back(path, limit / kFiles);
+}
+
+ContentKey RemoteCache::key_of(std::string_view identity) {
+  return hash(std::as_bytes(std::span(identity)));
+}
+
+bool RemoteCache::find_range(ContentKey object, std::int64_t offset, std::span<std::byte> into) {
+  const ContentKey key = range_key(object, offset, into.size());
+  return is_on() && file_of(key).find(key, as_record(into));
+}
+
+void RemoteCache::insert_range(ContentKey object, std::int64_t offset,
+                               std::span<const std::byte> bytes) {
+  const ContentKey key = range_key(object, offset, bytes.size());
+  if (is_on()) file_of(key).insert(key, as_record(bytes));
+}
+
+std::optional<CachedObject> RemoteCache::find(ContentKey object) {
+  CachedObject known;
+  if (!file_of(object).find(object, as_record(std::span(&known, 1)))) return std::nullopt;
+  known.condition.back() = '\0';
+  return known;
+}
+
+bool RemoteCache::read(ContentKey object, const CachedObject& known, std::span<std::byte> into) {
+  return file_of(object).find(known.content, as_record(into));
+}
+
+void RemoteCache::insert(ContentKey object, CachedObject known, std::span<const std::byte> bytes) {
+  known.content = hash(bytes);
+  known.size = std::ssize(bytes);
+  if (file_of(object).insert(known.content, as_record(bytes))) update(object, known);
+}
+
+void RemoteCache::update(ContentKey object, const CachedObject& known) {
+  file_of(object).assign(object, as_record(std::span(&known, 1)));
+}
+
+std::uint64_t remote_limit(std::string_view given) {
+  constexpr const char* kName = "FEEDLINE_REMOTE_LIMIT";
+  if (!given.empty()) return parse_size("cache_limit", given);
+  return variable(kName).empty() ? kDefaultLimit : parse_size(kName, variable(kName));
+}
+
+void add_remote_usage(const std::filesystem::path& cache_dir, CacheUsage& usage) {
+  usage.remote_bytes = total_bytes(file_paths(cache_dir));
+  usage.remote_limit = remote_limit();
+}
+
+void clear_remote_cache(const std::filesystem::path& cache_dir) {
+  remove_cache_files(file_paths(cache_dir));
+}
+
+}  // namespace feedline

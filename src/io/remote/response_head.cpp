@@ -1,0 +1,67 @@
+#include "io/remote/response_head.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "io/remote/ascii.h"
+
+namespace feedline {
+namespace {
+
+using ascii::parse_count;
+using ascii::split;
+
+/// "bytes 0-99/1234", with a star for either half that is unknown.
+void read_content_range(std::string_view value, ResponseHead& head) {
+  head.range.reset();
+  head.total.reset();
+  const auto [unit, numbers] = split(value, ' ');
+  if (ascii::lower(unit) != "bytes") return;
+  const auto [span, total] = split(numbers, '/');
+  head.total = parse_count(total);
+  const std::optional<std::int64_t> first = parse_count(split(span, '-').first);
+  const std::optional<std::int64_t> last = parse_count(split(span, '-').second);
+  if (first && last && *first <= *last &&
+      *last < head.total.value_or(std::numeric_limits<std::int64_t>::max())) {
+    head.range = {*first, *last - *first + 1};
+  }
+}
+
+}  // namespace
+
+std::uint64_t version_of(std::string_view validator) {
+  // Listings and proxies differ in how they dress the same tag.
+  if (validator.starts_with("W/")) validator.remove_prefix(2);
+  if (validator.starts_with('"')) validator.remove_prefix(1);
+  if (validator.ends_with('"')) validator.remove_suffix(1);
+  return validator.empty() ? 0 : XXH3_64bits(validator.data(), validator.size()) | 1U;
+}
+
+void ResponseHead::add_line(std::string_view line) {
+  if (line.starts_with("HTTP/")) {
+    *this = {};
+    status = static_cast<int>(parse_count(split(line, ' ').second.substr(0, 3)).value_or(0));
+    return;
+  }
+  const std::string name = ascii::lower(split(line, ':').first);
+  const std::string_view value = ascii::trim(split(line, ':').second);
+  if (std::any_of(value.begin(), value.end(), [](char c) { return c < ' ' || c > '~'; })) return;
+  if (name == "content-length") length = parse_count(value);
+  if (name == "content-range") read_content_range(value, *this);
+  if (name == "retry-after") retry_after_seconds = parse_count(value);
+  if (name == "etag") etag = value;
+  if (name == "last-modified") last_modified = value;
+  if (name == "date") date = value;
+  // It becomes part of a host's name.
+  if (name == "x-amz-bucket-region" && ascii::is_word(value, "-")) bucket_region = value;
+}
+
+std::string ResponseHead::condition() const {
+  if (!etag.empty()) return "If-None-Match: " + etag;
+  return last_modified.empty() ? "" : "If-Modified-Since: " + last_modified;
+}
+
+}  // namespace feedline

@@ -1,0 +1,136 @@
+#include "io/remote/s3_settings.h"
+
+#include <filesystem>
+
+#include "core/text.h"
+#include "feedline/error.h"
+#include "io/environment.h"
+#include "io/file.h"
+#include "io/remote/ascii.h"
+
+namespace feedline {
+namespace {
+
+constexpr const char* kId = "aws_access_key_id";
+constexpr const char* kSecret = "aws_secret_access_key";
+constexpr const char* kToken = "aws_session_token";
+
+std::string aws_file(const char* variable_name, const std::string& usual_name) {
+  std::string path = variable(variable_name);
+  if (path.empty()) path = "~/.aws/" + usual_name;
+  return path.starts_with("~/") ? variable("HOME") + path.substr(1) : path;
+}
+
+std::map<std::string, AwsSection> read_sections(const std::string& path) try {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) return {};
+  const File file(path);
+  return parse_aws_profiles(file.read_text(0, file.size()));
+} catch (const DataError& error) {
+  throw StorageError(concat(path, ": ", error.cause()));
+}
+
+bool is_yes(const std::string& value) {
+  const std::string word = ascii::lower(value);
+  return word == "1" || word == "yes" || word == "true";
+}
+
+std::optional<AwsKeys> keys_in(AwsSection& section) {
+  const AwsKeys keys = {section[kId], section[kSecret], section[kToken]};
+  if (keys.id.empty() && keys.secret.empty()) return std::nullopt;
+  if (keys.id.empty() || keys.secret.empty()) {
+    throw StorageError("S3 needs both an access key ID and a secret access key, and one is unset");
+  }
+  if ((keys.id + keys.session_token).find_first_of("\r\n") != std::string::npos) {
+    throw StorageError("the AWS access key ID or session token has a line break in it");
+  }
+  return keys;
+}
+
+std::optional<AwsKeys> keys_of_profile(AwsSection& profile) {
+  const std::optional<AwsKeys> keys = keys_in(profile);
+  for (const std::string way : {"role_arn", "sso_session", "sso_start_url", "credential_process"}) {
+    // Keys beside a role are only those with which to assume it.
+    if (!profile.contains(way) || (keys && way != "role_arn")) continue;
+    throw StorageError(
+        concat("the AWS profile gets its keys through ", way,
+               ", which is not supported. Set the variables that `aws configure "
+               "export-credentials --format env` prints, or AWS_NO_SIGN_REQUEST=1."));
+  }
+  return keys;
+}
+
+Address parse_endpoint(const std::string& text) try {
+  Address endpoint = Address::parse(text);
+  if (endpoint.is_s3()) throw ConfigError("it must start with http:// or https://");
+  return {endpoint.scheme, "", endpoint.host, endpoint.as_folder().path, ""};
+} catch (const ConfigError& error) {
+  throw StorageError(concat("the S3 endpoint setting is wrong: ", error.what()));
+}
+
+}  // namespace
+
+Address S3Settings::locate(const Address& object, const std::string& bucket_region) const {
+  const char* domain = bucket_region.starts_with("cn-") ? ".amazonaws.com.cn" : ".amazonaws.com";
+  Address address =
+      endpoint ? *endpoint : Address{"https", "", "s3." + bucket_region + domain, "/", ""};
+  const std::string& bucket = object.host;
+  // A name with a dot would not match the certificate.
+  const bool suits_host = ascii::is_word(bucket, "-") && bucket == ascii::lower(bucket);
+  if (suits_host && (endpoint ? addressing_style == "virtual" : addressing_style != "path")) {
+    address.host.insert(0, bucket + '.');
+  } else {
+    address.path += object.path == "/" ? bucket : bucket + '/';
+  }
+  address.path += ascii::percent_encode(std::string_view(object.path).substr(1), "/");
+  address.query = object.query;
+  return address;
+}
+
+AwsEnvironment::AwsEnvironment()
+    : variables_({{kId, variable("AWS_ACCESS_KEY_ID")},
+                  {kSecret, variable("AWS_SECRET_ACCESS_KEY")},
+                  {kToken, variable("AWS_SESSION_TOKEN")},
+                  {"region", variable({"AWS_REGION", "AWS_DEFAULT_REGION"})},
+                  {"endpoint_url", variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"})},
+                  {"ca_bundle", variable("AWS_CA_BUNDLE")}}),
+      profile_(variable({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"})),
+      config_file_(aws_file("AWS_CONFIG_FILE", "config")),
+      credentials_file_(aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials")),
+      is_anonymous_(is_yes(variable("AWS_NO_SIGN_REQUEST"))) {}
+
+AwsSection AwsEnvironment::read_profile() const {
+  const std::string name = profile_.empty() ? "default" : profile_;
+  auto credentials = read_sections(credentials_file_);
+  auto config = read_sections(config_file_);
+  if (name != "default" && !credentials.contains(name) && !config.contains("profile " + name)) {
+    throw StorageError(concat("the AWS profile \"", name, "\" is in neither ", credentials_file_,
+                              " nor ", config_file_));
+  }
+  AwsSection profile = credentials[name];
+  profile.merge(config["profile " + name]);
+  if (name == "default") profile.merge(config[name]);
+  const std::string own_endpoint = config["services " + profile["services"]]["s3.endpoint_url"];
+  if (!own_endpoint.empty()) profile["endpoint_url"] = own_endpoint;
+  return profile;
+}
+
+S3Settings AwsEnvironment::read_settings() const {
+  AwsSection variables = variables_;
+  AwsSection profile = read_profile();
+  const auto setting = [&](const char* name) {
+    return variables[name].empty() ? profile[name] : variables[name];
+  };
+  S3Settings settings = {.addressing_style = setting("s3.addressing_style"),
+                         .ca_bundle = setting("ca_bundle")};
+  if (!is_anonymous_) settings.keys = keys_in(variables);
+  if (!is_anonymous_ && !settings.keys) settings.keys = keys_of_profile(profile);
+  if (!setting("endpoint_url").empty()) settings.endpoint = parse_endpoint(setting("endpoint_url"));
+  if (!setting("region").empty()) settings.region = setting("region");
+  if (!ascii::is_word(settings.region, "-_")) {
+    throw StorageError("the AWS region setting is no region's name, such as us-east-1");
+  }
+  return settings;
+}
+
+}  // namespace feedline

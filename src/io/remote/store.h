@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "feedline/remote.h"
+#include "feedline/sample.h"
+#include "io/remote/client.h"
+#include "io/remote/forking.h"
+#include "io/remote/remote_cache.h"
+
+namespace feedline {
+
+/// One source's way to remote objects, through the disk cache. It opens nothing until it is used.
+/// Safe from any thread, and in a forked child. Its methods throw as Client::get does.
+class RemoteStore {
+ public:
+  /// Throws ConfigError for a wrong option or variable.
+  explicit RemoteStore(const RemoteOptions& options);
+
+  /// Gives `value` an object's bytes. A cached copy is used if the server has vouched for it since
+  /// this store was made, or if it has the version that a listing gave.
+  void read(const Address& address, Value& value, std::uint64_t listed_version = 0) const;
+
+  /// These three never use the cache.
+  std::string read_text(const Address& address) const;
+  bool exists(const Address& address) const;
+  /// Asks for the first byte, since a signed address allows no HEAD.
+  ResponseHead probe(const Address& address, bool remembers_redirect = false) const;
+
+  Client& client() const { return *client_; }
+  RemoteCache& cache() const { return *cache_; }
+
+ private:
+  ResponseHead download(const Address& address, const std::string& condition, Value& value) const;
+
+  ClientSettings settings_;
+  std::int64_t opened_ns_;
+  PerProcess<Client> client_;
+  PerProcess<RemoteCache> cache_;
+};
+
+/// For the receivers of a whole object. Throws StorageError if the response has only a part.
+void check_is_whole(const ResponseHead& head);
+
+}  // namespace feedline

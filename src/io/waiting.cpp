@@ -1,0 +1,75 @@
+#include "io/waiting.h"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+#include <vector>
+
+#include "core/read_scope.h"
+#include "feedline/error.h"
+#include "feedline/remote.h"
+
+namespace feedline {
+namespace {
+
+std::atomic<void (*)()> interrupt_check = nullptr;
+
+}  // namespace
+
+void detail::set_interrupt_check(void (*check)()) {
+  interrupt_check = check;
+}
+
+void check_wait() {
+  const std::stop_token& stop = read_terms().stop;
+  if (stop.stop_requested()) throw StorageError("its read was cancelled");
+  if (stop.stop_possible() || interrupt_check == nullptr) return;
+  // Seldom, since it may have to wait for an interpreter's lock.
+  thread_local Clock::time_point last_check;
+  if (Clock::now() - last_check < kWaitSlice) return;
+  last_check = Clock::now();
+  interrupt_check.load()();
+}
+
+void pause_for(Clock::duration duration, const std::function<void()>& check) {
+  for (const Clock::time_point end = Clock::now() + duration; Clock::now() < end;) {
+    std::this_thread::sleep_until(std::min(end, Clock::now() + kWaitSlice));
+    check_wait();
+    if (check) check();
+  }
+}
+
+void run_in_parallel(std::size_t count, std::size_t threads,
+                     const std::function<void(std::size_t)>& work,
+                     const std::function<void()>& on_wait) {
+  std::atomic<std::size_t> next = 0;
+  std::stop_source stop;
+  const auto serve = [&] {
+    ReadTerms terms = {.stop = stop.get_token()};
+    const ReadScope scope(terms);
+    try {
+      for (std::size_t at = next++; at < count && !stop.stop_requested(); at = next++) work(at);
+    } catch (...) {
+      if (stop.request_stop()) throw;  // Any later failure may only be the stop's doing.
+    }
+  };
+  std::vector<std::future<void>> workers;
+  try {
+    while (workers.size() < std::min(threads, count)) {
+      workers.push_back(std::async(std::launch::async, serve));
+    }
+    for (std::future<void>& worker : workers) {
+      while (worker.wait_for(kWaitSlice) != std::future_status::ready) {
+        check_wait();
+        if (on_wait) on_wait();
+      }
+      worker.get();
+    }
+  } catch (...) {
+    stop.request_stop();
+    throw;
+  }
+}
+
+}  // namespace feedline
