@@ -7,9 +7,10 @@ python=$venv/bin/python
 
 build_packages=(g++ cmake ninja-build libtbb-dev libboost-dev libhwy-dev libjpeg-dev libpng-dev
   libwebp-dev libtiff-dev libgif-dev zlib1g-dev nlohmann-json3-dev libxxhash-dev
-  libsimdjson-dev libcli11-dev libbenchmark-dev)
+  libsimdjson-dev libcurl4-openssl-dev libssl-dev libexpat1-dev libcli11-dev libbenchmark-dev)
 # shellcheck disable=SC2034  # The scripts that source this file use it.
-test_packages=("${build_packages[@]}" libgmock-dev libopencv-imgproc-dev ccache python3-dev python3-venv)
+test_packages=("${build_packages[@]}" libgmock-dev libopencv-imgproc-dev ccache python3-dev python3-venv nginx-light
+  libnginx-mod-http-echo openssl)
 
 # NVIDIA's installers leave the toolkit off the PATH.
 if [[ -x /usr/local/cuda/bin/nvcc ]]; then PATH=$PATH:/usr/local/cuda/bin; fi
@@ -60,6 +61,18 @@ install_python_tools() {
   fi
   "$python" -m pip install --quiet --no-compile --disable-pip-version-check -r "$wanted"
   cp "$wanted" "$installed"
+}
+
+# Puts SeaweedFS, the tests' S3 server, on the PATH. Debian has none, so it takes micromamba.
+install_s3_server() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/feedline/seaweedfs
+  if ! command -v weed >/dev/null && [[ ! -x $prefix/bin/weed ]] &&
+    command -v micromamba >/dev/null; then
+    say "Installing SeaweedFS in $prefix"
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge seaweedfs ||
+      say "That failed, so the S3 tests will be skipped."
+  fi
+  PATH=$PATH:$prefix/bin
 }
 
 # Runs a command that calls CMake, so that it compiles through ccache if there is one.

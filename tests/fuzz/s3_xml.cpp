@@ -1,0 +1,28 @@
+// Any bytes as an answer from S3: a listing whose keys are usable, or none.
+#include "io/remote/s3_xml.h"
+
+#include "fuzz/target.h"
+#include "io/remote/ascii.h"
+
+std::vector<std::string> feedline::test::fuzz_seeds() {
+  return {R"(<?xml version="1.0"?><ListBucketResult xmlns="a"><IsTruncated>true</IsTruncated>)"
+          "<Contents><Key>a+b%2B&amp;&#233;</Key><ETag>&quot;1&quot;</ETag></Contents>"
+          "<CommonPrefixes><Prefix><![CDATA[c/]]></Prefix></CommonPrefixes>"
+          "<NextContinuationToken>t</NextContinuationToken><EncodingType>url</EncodingType>"
+          "</ListBucketResult>",
+          "<Error><Code>AccessDenied</Code><Message>m</Message></Error>",
+          R"(<!DOCTYPE a [<!ENTITY b "c">]><ListBucketResult>&b;</ListBucketResult>)"};
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using feedline::test::require;
+  const std::string_view xml(reinterpret_cast<const char*>(data), size);
+  const std::string code = feedline::parse_error_code(xml);
+  require(code.empty() || feedline::ascii::is_word(code), "an error's code is a word");
+  if (const auto page = feedline::parse_listing(xml)) {
+    for (const feedline::ListedObject& object : page->objects) {
+      require(!object.key.empty() && object.key.find('\0') == std::string::npos, "a key is usable");
+    }
+  }
+  return 0;
+}
