@@ -46,7 +46,8 @@ def add_cache_dir(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cache-dir", help="by default FEEDLINE_CACHE_DIR, else the user's cache")
 
 
-def open_source(options: argparse.Namespace) -> Source:
+def open_source(options: argparse.Namespace, cache_limit: int | None = None) -> Source:
+    remote: dict[str, Any] = {"cache_dir": options.cache_dir, "cache_limit": cache_limit}
     path = os.path.expanduser(options.path)
     form = "shards" if options.more else _core.guess_source_type(os.fsencode(path))
     given = {flag: getattr(options, flag) for flag in (*_LIST_FLAGS, "fields")}
@@ -57,11 +58,11 @@ def open_source(options: argparse.Namespace) -> Source:
                 f"--{flag.replace('_', '-')} does not apply to the {form} {shown(path)}"
             )
     if form == "shards":
-        return TarShards([path, *options.more], fields=options.fields, cache_dir=options.cache_dir)
+        return TarShards([path, *options.more], fields=options.fields, **remote)
     if form == "list":
         chosen = {_LIST_FLAGS[flag]: value for flag, value in given.items()}
-        return ImageList(path, cache_dir=options.cache_dir, **chosen)
-    return ImageFolder(path, cache_dir=options.cache_dir)
+        return ImageList(path, **remote, **chosen)
+    return ImageFolder(path, **remote)
 
 
 def _column(text: str) -> str | int:

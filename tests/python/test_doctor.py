@@ -170,7 +170,7 @@ def verdict_on(step_ms=100, samples=10**7, copy_rate=None, trial=None, storage=(
     return judge(
         Findings(
             *("data", samples, Job("train", "float32", 100, step_ms, "cpu", None, None, 1), "cpu"),
-            64 * 10**9,
+            *(64 * 10**9, 20 * 10**9),
             dataclasses.replace(disk, **dict(storage)),
             dataclasses.replace(cpu, **dict(decoding)),
             copy_rate,
@@ -180,6 +180,7 @@ def verdict_on(step_ms=100, samples=10**7, copy_rate=None, trial=None, storage=(
 
 
 SLOW_DISK = {"concurrent_rate": 250, "random_rate": 100}
+SLOW_SERVER = SLOW_DISK | {"is_remote": True}
 
 
 @pytest.mark.parametrize(
@@ -196,10 +197,8 @@ SLOW_DISK = {"concurrent_rate": 250, "random_rate": 100}
         ({"step_ms": 60}, True, "cpu", ["from the second epoch", "feedline index"]),
         ({"storage": SLOW_DISK}, False, "read", ["wait 75%", '"blocks"', "100 MB/s"]),
         ({"storage": SLOW_DISK, "samples": 10**4}, True, "cpu", ["first epoch only"]),
-        (
-            {"storage": SLOW_DISK | {"is_remote": True}, "samples": 10**4},
-            *(False, "read", ['cache="2GB"']),
-        ),
+        ({"storage": SLOW_SERVER, "samples": 3 * 10**5}, False, "read", ['cache_limit="40GB"']),
+        ({"storage": SLOW_SERVER, "samples": 10**4}, True, "cpu", ["first epoch only"]),
         ({"copy_rate": 500}, False, "transfer", ["PCIe"]),
         ({"trial": Trial(700, 0.3, "read", "Do this.")}, False, "cpu", ["waited 30%", "Do this."]),
     ],

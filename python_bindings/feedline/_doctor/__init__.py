@@ -39,7 +39,7 @@ def _run(options: argparse.Namespace) -> None:
         cache_dir=options.cache_dir,
         seconds=options.seconds,
     )
-    source = _paths.open_source(options)
+    source = _paths.open_source(options, cache_limit=0)  # Or remote reads would not be cold.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FeedlineWarning)  # Bad samples are among the findings.
         findings = examine(source, options.path, job)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from feedline._array_sources import Arrays
+from feedline._cache import cache_usage
 from feedline._doctor.decoding import Decoding, measure_copies, measure_decoding
 from feedline._doctor.runs import Job, run
 from feedline._doctor.storage import Storage, measure_storage
+from feedline._file_sources import shown
 from feedline._sources import Source
 
 _LONGEST_TRIAL_STEP = 3.0
@@ -16,7 +18,7 @@ _LONGEST_TRIAL_STEP = 3.0
 
 @dataclass(frozen=True)
 class Trial:
-    """The real loader on the whole data set, with whatever the caches hold of it."""
+    """The real loader on the whole data set, with whatever the page cache holds of it."""
 
     rate: float
     wait_share: float
@@ -31,6 +33,7 @@ class Findings:
     job: Job
     device: str
     free_ram: int
+    disk_cache_limit: int
     storage: Storage
     decoding: Decoding
     copy_rate: float | None
@@ -44,6 +47,13 @@ class Findings:
 
     def fits_in_ram(self, size: float) -> bool:
         return size < 0.8 * self.free_ram
+
+    @property
+    def is_read_once(self) -> bool:
+        """Whether the disk cache, or for local data the page cache, will hold all of it."""
+        if self.storage.is_remote:
+            return self.data_bytes < 0.8 * self.disk_cache_limit
+        return self.fits_in_ram(self.data_bytes)
 
 
 def examine(source: Source, path: str, job: Job) -> Findings:
@@ -65,10 +75,9 @@ def examine(source: Source, path: str, job: Job) -> Findings:
     if max(batch_seconds, job.step_ms / 1e3) <= _LONGEST_TRIAL_STEP:
         _announce("all together")
         trial = _try_out(source, job)
-    # A query may hold a signature, and the part before an @ a password.
-    shown = re.sub(r"(?<=://)[^/]*@|\?.*", "", path) if re.match(r"\w+://", path) else path
+    rooms = _free_ram(), cache_usage(job.cache_dir).remote_limit
     return Findings(
-        shown, len(source), job, device, _free_ram(), storage, decoding, copy_rate, trial
+        shown(path), len(source), job, device, *rooms, storage, decoding, copy_rate, trial
     )
 
 

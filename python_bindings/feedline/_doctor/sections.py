@@ -48,7 +48,7 @@ def as_text(findings: Findings, sections: list[Section], verdict: Verdict) -> st
 def _storage(findings: Findings) -> Section:
     storage = findings.storage
     if storage.is_remote:
-        note = "It is remote. What the disk cache already holds comes faster than the rest will."
+        note = "It is remote, and was read without the disk cache."
     elif storage.is_cold:
         note = "The files were dropped from the page cache first."
     else:
@@ -109,7 +109,7 @@ def _trial(findings: Findings) -> Section:
     if trial is None:
         return Section(title, "Not tried, since a few steps would take too long.", [])
     label = "with the step" if findings.job.step_ms else "flat out"
-    note = "The loader on the whole set, with the caches as they are."
+    note = "The loader on the whole set, with the page cache as it is."
     return Section(
         title,
         f'{note} Its bottleneck was "{trial.bottleneck}".',

@@ -36,8 +36,8 @@ def judge(findings: Findings) -> Verdict:
     if findings.copy_rate is not None:
         later["transfer"] = findings.copy_rate
     first = later | {"cpu": min(decoding.rate, decoding.unindexed_rate)}
-    if not storage.is_remote and findings.fits_in_ram(findings.data_bytes):
-        del later["read"]  # The page cache will hold it.
+    if findings.is_read_once:
+        del later["read"]
     limit = min(later, key=later.__getitem__)
     rate, first_rate = later[limit], min(first.values())
     can_feed, summary = _summarise(findings, rate, first_rate, _STAGES[limit])
@@ -100,8 +100,11 @@ def _change_storage(findings: Findings) -> Iterator[str]:
             f'Pass shuffle="blocks": this storage reads neighbouring samples '
             f"{storage.sequential_rate / storage.random_rate:.1f} times as fast as random ones."
         )
-    if storage.is_remote and findings.fits_in_ram(findings.data_bytes):
-        yield f"Pass {_cache(findings.data_bytes)}, so that each sample is fetched only once."
+    if storage.is_remote and not findings.is_read_once:
+        yield (
+            f"Give the source {_cache(1.1 * findings.data_bytes, 'cache_limit')} and a cache_dir "
+            "on a local SSD, so that each sample is fetched only once."
+        )
     wanted = (findings.job.demand or findings.decoding.rate) * storage.sample_bytes
     yield (
         f"Copy the data, about {size_text(findings.data_bytes)}, to storage that gives "
@@ -137,5 +140,5 @@ def _change_decoding(findings: Findings) -> Iterator[str]:
         )
 
 
-def _cache(estimate: float) -> str:
-    return f'cache="{math.ceil(1.2 * estimate / 1e9)}GB"'
+def _cache(estimate: float, option: str = "cache") -> str:
+    return f'{option}="{math.ceil(1.2 * estimate / 1e9)}GB"'
