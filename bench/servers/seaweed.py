@@ -38,6 +38,7 @@ class Seaweed(Server):
             "master.volumeSizeLimitMB": 64,
             "volume.max": 64,
             "filer": "true",
+            "filer.saveToFilerLimit": 1 << 20,  # Making volumes for a bucket can take 20 s.
             "filer.localSocket": "filer.sock",
             "s3": "true",
             "s3.config": "s3.json",

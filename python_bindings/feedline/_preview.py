@@ -13,7 +13,7 @@ from feedline._array_sources import Coco
 from feedline._batch import Batch
 from feedline._color_ops import ColorJitter, RandAugment, RandomPhotometricDistort
 from feedline._errors import ConfigError, Error
-from feedline._file_sources import SegmentationFolder
+from feedline._file_sources import SegmentationFolder, shown
 from feedline._geometry_ops import (
     CenterCrop,
     Letterbox,
@@ -138,7 +138,7 @@ def _run(options: argparse.Namespace) -> None:
         ops.append(SanitizeBoundingBoxes())
     source = _open(options)
     if len(source) == 0:
-        raise ConfigError(f"{options.path} has no samples to draw")
+        raise ConfigError(f"{shown(options.path)} has no samples to draw")
     with Loader(
         source,
         ops,

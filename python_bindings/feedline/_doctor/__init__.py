@@ -13,6 +13,7 @@ from feedline._doctor.runs import Job
 from feedline._doctor.sections import as_text, sections_of
 from feedline._doctor.verdict import judge
 from feedline._errors import ConfigError, FeedlineWarning
+from feedline._file_sources import shown
 from feedline._progress import printable
 
 
@@ -42,7 +43,7 @@ def _run(options: argparse.Namespace) -> None:
     source = _paths.open_source(options, cache_limit=0)  # Or remote reads would not be cold.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FeedlineWarning)  # Bad samples are among the findings.
-        findings = examine(source, options.path, job)
+        findings = examine(source, shown(options.path), job)
     verdict = judge(findings)
     sections = sections_of(findings)
     if options.json:
