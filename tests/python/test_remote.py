@@ -328,6 +328,34 @@ def test_commands_take_addresses(site, kind, run_program):
     assert SECRET not in done.stdout + done.stderr
 
 
+def test_the_doctor_and_a_trace_show_no_credentials(site, run_program, tmp_path):
+    url, report, trace = (
+        with_password(site.put_shard("a.tar")),
+        tmp_path / "report",
+        tmp_path / "trace",
+    )
+    flags = ("--seconds=0.05", "--batch-size=4", "--device=cpu", "--report", report)
+    done = run_program(sys.executable, "-m", "feedline", "doctor", url, *flags)
+    assert f"{site.url}/a.tar" in done.stdout, done.stderr
+    source = fl.TarShards(url, cache_limit=0)
+    with fl.Loader(source, [fl.CenterCrop(1)], batch_size=5) as loader, loader.trace(trace):
+        list(loader)
+    assert SECRET not in done.stdout + done.stderr + report.read_text() + trace.read_text()
+
+
+def test_many_reads_fit_in_few_descriptors(site, run_python):
+    site.put_list(200)
+    code = """
+        import os, resource, sys, feedline as fl
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+        for source in [fl.ImageList(sys.argv[1], cache_limit=0) for _ in range(4)]:
+            with fl.Loader(source, [fl.CenterCrop(1)], batch_size=200) as loader:
+                next(iter(loader))
+        print(len(os.listdir("/proc/self/fd")))
+    """
+    assert int(run_python(code, f"{site.nginx.url}/list.csv")) < 512
+
+
 def test_a_forked_child_reads_while_its_parent_does(site, monkeypatch, run_python):
     site.put_shard("a.tar")
     monkeypatch.setenv("CURL_CA_BUNDLE", str(site.nginx.certificate))
