@@ -84,7 +84,6 @@ class Pipeline::Slot final : public Scheduler::Job {
 Pipeline::Pipeline(const Blueprint& blueprint, const Settings& settings, Wakeup& arrivals)
     : blueprint_(blueprint),
       settings_(settings),
-      samples_(blueprint.supply.source.size()),
       gauges_(blueprint.supply.gauges),
       arrivals_(arrivals),
       lookahead_(blueprint.supply),
@@ -263,8 +262,7 @@ bool Pipeline::read_ahead() {
   scheduler_.count_idle_time();
   const double work = seconds(gauges_.work_per_row());
   try {
-    const std::int64_t wanted = supply.stage.tend(work > 0 ? settings_.threads / work : 0);
-    return lookahead_.extend(std::min(wanted, samples_));
+    return lookahead_.extend(supply.stage.tend(work > 0 ? settings_.threads / work : 0));
   } catch (const std::exception&) {
     return false;  // Out of memory or threads, which the batches that are due will report.
   }

@@ -82,7 +82,6 @@ class Pipeline {
 
   Blueprint blueprint_;
   Settings settings_;
-  std::int64_t samples_;  // Reading further ahead would fetch each again before its first use.
   Gauges& gauges_;
   Wakeup& arrivals_;
   std::deque<Lane> lanes_;
