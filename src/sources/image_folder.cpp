@@ -128,14 +128,19 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path,
 
 Names ImageFolder::Listing::add_class_folders(ImageScan& scan) {
   const TextMap<std::int64_t> labels = labels_by_name(classes);
-  Names empty_folders;
+  std::vector<std::int64_t> folder_labels;
   for (const std::string& folder : scan.folders()) {
     const auto label = labels.find(folder);
     if (label == labels.end()) {
       throw ConfigError(concat(shown_root, " has the folder \"", folder,
                                "\", which is not among the classes given: ", first_few(classes)));
     }
-    if (scan.add_tree(folder, label->second, files) == 0) empty_folders.push_back(folder);
+    folder_labels.push_back(label->second);
+  }
+  const std::vector<std::int64_t> counts = scan.add_trees(folder_labels, files);
+  Names empty_folders;
+  for (std::size_t at = 0; at < counts.size(); ++at) {
+    if (counts[at] == 0) empty_folders.push_back(scan.folders()[at]);
   }
   return empty_folders;
 }

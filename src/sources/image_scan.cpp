@@ -1,6 +1,7 @@
 #include "sources/image_scan.h"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "core/text.h"
@@ -19,6 +20,40 @@ ImageScan::ImageScan(std::string root, std::span<const std::string> extensions,
   std::sort(folders_.begin(), folders_.end());
 }
 
+ImageScan::ImageScan(const ImageScan& whole, DirectoryId root)
+    : root_(whole.root_),
+      extensions_(whole.extensions_),
+      objects_(whole.objects_),
+      ancestors_{root},
+      object_folders_(whole.object_folders_) {}
+
+std::vector<std::int64_t> ImageScan::add_trees(std::span<const std::int64_t> labels,
+                                               PathTable& table) {
+  constexpr std::size_t kMostThreads = 8;
+  const std::size_t parts = std::min(objects_ != nullptr ? 1 : kMostThreads, folders_.size());
+  std::vector<std::int64_t> counts(folders_.size());
+  const auto scan_part = [&](std::size_t part, DirectoryId root) {
+    std::pair<ImageScan, PathTable> found(ImageScan(*this, root), PathTable());
+    for (std::size_t at = counts.size() * part / parts; at < counts.size() * (part + 1) / parts;
+         ++at) {
+      counts[at] = found.first.add_tree(folders_[at], labels[at], found.second);
+    }
+    return found;
+  };
+  std::vector<std::future<std::pair<ImageScan, PathTable>>> results;
+  for (std::size_t part = 0; part < parts; ++part) {
+    results.push_back(std::async(scan_part, part, ancestors_.front()));
+  }
+  for (auto& result : results) {
+    auto [scan, files] = result.get();
+    table.append(std::move(files));
+    foreign_images_ += scan.foreign_images_;
+    if (other_files_ == 0) other_example_ = scan.other_example_;
+    other_files_ += scan.other_files_;
+  }
+  return counts;
+}
+
 std::int64_t ImageScan::add_tree(const std::string& folder, std::int64_t label, PathTable& table) {
   const std::int64_t size_before = table.size();
   const std::size_t folders_before = table.folders();
@@ -29,7 +64,7 @@ std::int64_t ImageScan::add_tree(const std::string& folder, std::int64_t label, 
 
 PathTable ImageScan::take_all() {
   PathTable all = std::exchange(loose_images_, {});
-  for (const std::string& folder : folders_) add_tree(folder, 0, all);
+  add_trees(std::vector<std::int64_t>(folders_.size()), all);
   return all;
 }
 

@@ -25,8 +25,9 @@ class ImageScan {
   /// The root's folders, in byte order.
   const std::vector<std::string>& folders() const { return folders_; }
 
-  /// Adds the images under one of folders(), at any depth, and returns how many there were.
-  std::int64_t add_tree(const std::string& folder, std::int64_t label, PathTable& table);
+  /// Adds the images under each of folders(), at any depth, with its label, and returns how many
+  /// each had. Several threads list them, which on a network file system saves most of the time.
+  std::vector<std::int64_t> add_trees(std::span<const std::int64_t> labels, PathTable& table);
 
   /// The images that lie in the root itself.
   PathTable& loose_images() { return loose_images_; }
@@ -39,6 +40,10 @@ class ImageScan {
   std::string describe_rest() const;
 
  private:
+  /// A scan of the same root, which has listed nothing.
+  ImageScan(const ImageScan& whole, DirectoryId root);
+
+  std::int64_t add_tree(const std::string& folder, std::int64_t label, PathTable& table);
   DirectoryId identify(const std::string& folder);
   std::vector<std::string> list(const std::string& folder, std::int64_t label, PathTable& table);
   void walk(const std::string& folder, std::int64_t label, PathTable& table);

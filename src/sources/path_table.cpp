@@ -38,6 +38,18 @@ void PathTable::sort_folders_from(std::size_t first) {
   }
 }
 
+void PathTable::append(PathTable rest) {
+  appended_text_.push_back(std::move(rest.text_));
+  for (TextStore& text : rest.appended_text_) appended_text_.push_back(std::move(text));
+  for (; !rest.names_.empty(); rest.names_.pop_front()) names_.push_back(rest.names_.front());
+  for (Folder folder : rest.folders_) {
+    folder.first_name += size_;
+    folder.first_index += size_;
+    folders_.push_back(folder);
+  }
+  size_ += rest.size_;
+}
+
 PathTable::Entry PathTable::operator[](std::int64_t index) const {
   const Folder& folder = *std::prev(std::partition_point(
       folders_.begin(), folders_.end(), [&](const Folder& f) { return f.first_index <= index; }));

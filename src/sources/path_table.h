@@ -23,6 +23,9 @@ class PathTable {
   /// Puts the folders from number `first` on in the byte order of their paths.
   void sort_folders_from(std::size_t first);
 
+  /// Puts the folders of `rest` after these.
+  void append(PathTable rest);
+
   std::int64_t size() const { return size_; }
 
   struct Entry {
@@ -48,6 +51,7 @@ class PathTable {
 
   // Deques, because a doubling vector would briefly hold everything twice.
   TextStore text_;
+  std::deque<TextStore> appended_text_;
   std::deque<const char*> names_;
   std::deque<Folder> folders_;
   std::int64_t size_ = 0;
