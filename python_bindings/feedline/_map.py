@@ -30,7 +30,7 @@ class Map(Op):
 
     def __init__(
         self,
-        fn: Callable[[dict[str, Any], np.random.Generator], Mapping[str, Any]],
+        fn: Callable[[dict[str, Any], "np.random.Generator"], Mapping[str, Any]],
         kinds: Kinds | None = None,
     ) -> None:
         if not callable(fn):
