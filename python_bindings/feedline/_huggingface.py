@@ -1,7 +1,6 @@
 """Data sets of Hugging Face's ``datasets`` package."""
 
 import dataclasses
-import hashlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -64,6 +63,8 @@ class HuggingFace(Source):
 
     def fingerprint(self) -> bytes:
         """Of the rows chosen and their labels. The dataset's own changes when its files move."""
+        import hashlib  # Not at the top, since it costs every process a megabyte.
+
         digest = hashlib.blake2b(b"" if self._rows is None else self._rows.astype("<i8").tobytes())
         for name in self._labels:
             digest.update(self._columns[name].fill_null(-1).to_numpy().astype("<i8").tobytes())

@@ -1,7 +1,6 @@
 """The base of all data sets, ours and users' alike."""
 
 import functools
-import hashlib
 import operator
 import os
 from collections.abc import Mapping, Sequence
@@ -143,4 +142,6 @@ def _fingerprint(source: Source) -> int:
             arguments.refuse("fingerprint", "an integer, a string or bytes", given)
         given = str(operator.index(given))
     text = given.encode(errors="surrogatepass") if isinstance(given, str) else given
+    import hashlib  # Not at the top, since it costs every process a megabyte.
+
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little")
