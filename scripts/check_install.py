@@ -12,7 +12,8 @@ import feedline as fl
 def check_files(site: Path) -> None:
     package = Path(fl.__file__).parent
     assert package.parent.samefile(site), f"feedline was imported from {package}"
-    for file in (package / "py.typed", package / "_core.pyi", site / "bin" / "feedline"):
+    expected = ("py.typed", "_core/__init__.pyi", "torch/__init__.py", "../bin/feedline")
+    for file in (package / name for name in expected):
         assert file.is_file(), f"{file} was not installed"
 
 
