@@ -48,7 +48,7 @@ std::optional<AwsKeys> keys_in(AwsSection& section) {
 }
 
 std::optional<AwsKeys> keys_of_profile(AwsSection& profile) {
-  const std::optional<AwsKeys> keys = keys_in(profile);
+  std::optional<AwsKeys> keys = keys_in(profile);
   for (const std::string way : {"role_arn", "sso_session", "sso_start_url", "credential_process"}) {
     // Keys beside a role are only those with which to assume it.
     if (!profile.contains(way) || (keys && way != "role_arn")) continue;

@@ -98,6 +98,7 @@ std::uint64_t ListContents::fingerprint() const {
   }
   const std::size_t root = shared_root_length(folders);
   std::vector<std::uint64_t> folder_hashes;
+  folder_hashes.reserve(folders.size());
   for (const std::string_view folder : folders) {
     folder_hashes.push_back(Digest().add(folder.substr(root)).value());
   }
