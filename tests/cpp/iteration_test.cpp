@@ -99,7 +99,7 @@ TEST(Peek, ShowsTheNextBatchAndChangesNothing) {
 TEST(Prefetch, RunsIntoTheNextEpochAndReadsNothingTwice) {
   Counter reads;
   Loader loader(numbers(4, [&](std::int64_t /*index*/) { reads.add(); }), {},
-                {.batch_size = 2, .prefetch = 3});
+                {.batch_size = 2, .prefetch = 3, .reads_in_flight = 0});
   EXPECT_TRUE(reads.reaches(6));
   EXPECT_EQ(loader.state_dict().cursor, 0);
   for (int epoch = 0; epoch < 5; ++epoch) {

@@ -27,20 +27,21 @@ FunctionSource stalling_at(std::int64_t slow, Counter& released) {
   });
 }
 
+// These see the workers from inside the source, so they keep the read stage out.
 TEST(Workers, AllShareTheFirstBatchEvenIfTheyOutnumberTheCores) {
   const int cores = static_cast<int>(std::thread::hardware_concurrency());
   for (const int threads : {2, cores, cores + 5}) {
     Counter arrived;
     Loader loader(meeting_of(threads, arrived), {},
-                  {.batch_size = threads, .threads = threads, .prefetch = 1});
+                  {.batch_size = threads, .threads = threads, .prefetch = 1, .reads_in_flight = 0});
     EXPECT_NO_THROW(loader.peek()) << threads;
   }
 }
 
 TEST(Workers, OfTwoLoadersAllRunAtOnce) {
   Counter arrived;
-  Loader first(meeting_of(7, arrived), {}, {.batch_size = 8, .threads = 4});
-  Loader second(meeting_of(7, arrived), {}, {.batch_size = 8, .threads = 3});
+  Loader first(meeting_of(7, arrived), {}, {.batch_size = 8, .threads = 4, .reads_in_flight = 0});
+  Loader second(meeting_of(7, arrived), {}, {.batch_size = 8, .threads = 3, .reads_in_flight = 0});
   EXPECT_NO_THROW(first.peek());
   EXPECT_NO_THROW(second.peek());
 }
@@ -53,7 +54,7 @@ TEST(Workers, AreNoMoreThanAskedFor) {
     --busy;
   };
   const Loader crowd(numbers(100), {}, {.batch_size = 8, .threads = 8});
-  Loader loader(numbers(100, count_in), {}, {.batch_size = 8, .threads = 2});
+  Loader loader(numbers(100, count_in), {}, {.batch_size = 8, .threads = 2, .reads_in_flight = 0});
   EXPECT_EQ(rows_of(loader).size(), 100);
   EXPECT_EQ(loader.stats().threads, 2);
 }

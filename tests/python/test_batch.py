@@ -40,7 +40,7 @@ def test_held_batches_are_never_overwritten(make_loader):
 
 
 def test_keeping_labels_keeps_no_images_and_trim_gives_back_the_rest(make_loader):
-    loader = make_loader([fl.CenterCrop(256)])
+    loader = make_loader([fl.CenterCrop(256)], prefetch=3)
     ring = loader.stats()["host_bytes"]
     labels = [batch.to_torch()["label"] for _ in range(4) for batch in loader]
     assert loader.stats()["host_bytes"] == ring
