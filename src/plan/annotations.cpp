@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/array_traits.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "kernels/transpose.h"
@@ -13,12 +14,8 @@
 namespace feedline {
 namespace {
 
-Size plane_size(const Shape& shape) {
-  return {static_cast<int>(shape.end()[-2]), static_cast<int>(shape.back())};
-}
-
 void turn_upright(Value& mask, Orientation orientation, Workspace& workspace) {
-  const Size size = plane_size(mask.shape());
+  const Size size = picture_size(mask.shape());
   Value& spare = workspace.spare;
   if (orientation.flip_horizontal || orientation.flip_vertical) {
     MaskMap& map = workspace.scene.mask_map;
@@ -120,7 +117,7 @@ std::optional<Size> Annotations::prepare(Sample& sample, bool orient, Workspace&
         decode_in_place(value, orient, workspace);
         check_value("the decoded", field, value);
       }
-      const Size size = plane_size(value.shape());
+      const Size size = picture_size(value.shape());
       if (mask_size.value_or(size) != size) {
         throw DataError(concat("its masks differ in height and width: ", to_text(*mask_size),
                                " and ", to_text(size)));

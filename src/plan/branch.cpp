@@ -3,6 +3,7 @@
 #include <cstring>
 #include <utility>
 
+#include "core/array_traits.h"
 #include "core/sample_limits.h"
 #include "core/tensors.h"
 #include "core/text.h"
@@ -77,7 +78,7 @@ void Branch::write_views(Pixels image, std::uint64_t key, Workspace& workspace, 
 void Branch::write_floats(const Value& image, std::uint64_t key, Workspace& workspace,
                           RowSink& sink, std::size_t output) const {
   const Shape& shape = image.shape();
-  const Size size = {static_cast<int>(shape[0]), static_cast<int>(shape[1])};
+  const Size size = packed_size(shape);
   std::byte* destination = reserve(size, static_cast<int>(shape[2]), workspace, sink, output);
   if (output_.host_finish.interleaved()) {
     std::memcpy(destination, image.bytes().data(), image.bytes().size());

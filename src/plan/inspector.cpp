@@ -3,16 +3,13 @@
 #include <algorithm>
 
 #include "codecs/format.h"
+#include "core/array_traits.h"
 #include "core/tensors.h"
 
 namespace feedline {
 namespace {
 
 using Counts = std::map<std::int64_t, std::int64_t>;
-
-bool is_integer(DType dtype) {
-  return dtype >= DType::kUInt8 && dtype <= DType::kInt64;
-}
 
 /// By runs, which in a mask are long.
 template <typename Integer>

@@ -1,5 +1,6 @@
 #include "plan/opened_image.h"
 
+#include "core/array_traits.h"
 #include "core/text.h"
 
 namespace feedline {
@@ -23,9 +24,7 @@ OpenedImage::OpenedImage(const Value& value, const DecodedImage* decoded, int ch
     if (size_decides ? expected != reader->size() : options.orient) orientation = upright;
   } else {
     const Shape& shape = value.shape();
-    reader =
-        &pixels_.emplace(bytes.data(), Size(static_cast<int>(shape[0]), static_cast<int>(shape[1])),
-                         static_cast<int>(shape[2]));
+    reader = &pixels_.emplace(bytes.data(), packed_size(shape), static_cast<int>(shape[2]));
   }
   check_annotated_size(orientation.applied_to(reader->size()), value, annotated);
   claim_.emplace(reader->size());

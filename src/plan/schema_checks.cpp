@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/array_traits.h"
 #include "core/sample_limits.h"
 #include "core/tensors.h"
 #include "core/text.h"
@@ -10,8 +11,8 @@
 namespace feedline {
 namespace {
 
-bool is_integer(DType dtype) {
-  return dtype <= DType::kInt64;
+bool suits_mask(DType dtype) {
+  return dtype == DType::kBool || is_integer(dtype);
 }
 
 bool is_side(std::int64_t side) {
@@ -29,7 +30,7 @@ std::string fault_of(const Field& field) {
       }
       return "is an image, so it must be uint8, or floats, of shape (height, width, 1 or 3)";
     case Kind::kMask:
-      if (is_integer(field.dtype) && (shape.size() == 2 || shape.size() == 3) &&
+      if (suits_mask(field.dtype) && (shape.size() == 2 || shape.size() == 3) &&
           shape[0] >= kVarying && is_side(shape.end()[-2]) && is_side(shape.back())) {
         return {};
       }
@@ -115,7 +116,7 @@ void check_value(std::string_view owner, const Field& field, const Value& value)
   if (value.form() == Value::Form::kUnset && field.kind == Kind::kTransform) return;
   if (value.form() != Value::Form::kArray) fail("was not set");
   if (is_string(field.kind)) fail("has numbers, and should have text or bytes");
-  const bool type_suits = is_mask ? is_integer(value.dtype()) : value.dtype() == field.dtype;
+  const bool type_suits = is_mask ? suits_mask(value.dtype()) : value.dtype() == field.dtype;
   if (!type_suits || !matches(value.shape(), field.shape)) {
     fail(concat("is ", describe(value.dtype(), value.shape()), ", and should be ",
                 describe(field.dtype, field.shape)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/array_traits.h"
 #include "core/text.h"
 #include "feedline/ops/views.h"
 #include "plan/narration.h"
@@ -14,10 +15,6 @@ namespace {
 
 bool is_views(const Step& step) {
   return as<Views>(step.op) != nullptr;
-}
-
-Size image_size(const Shape& shape) {
-  return {static_cast<int>(shape[0]), static_cast<int>(shape[1])};
 }
 
 std::string describe_fields(const Schema& schema) {
@@ -64,7 +61,8 @@ Stage::Image Stage::plan_image(std::size_t position, const std::vector<Step>& st
   const Field& field = input_.schema[position];
   const bool to_gray = input_.decoding.mode == ColorMode::kGray && field.dtype == DType::kUInt8;
   ImageType type = {{}, to_gray ? 1 : static_cast<int>(field.shape[2]), field.dtype};
-  if (field.shape[0] != kVarying && field.shape[1] != kVarying) type.size = image_size(field.shape);
+  if (field.shape[0] != kVarying && field.shape[1] != kVarying)
+    type.size = packed_size(field.shape);
   Image image = {position, type.channels, {}, {}};
 
   const auto views = std::find_if(steps.begin(), steps.end(), is_views);
@@ -148,7 +146,7 @@ void Stage::run_image(const Image& image, const Value& value, const DecodedImage
                       RowSink& sink) const {
   const std::size_t output = first_output_[image.position];
   if (schema()[image.position].dtype != DType::kUInt8) {
-    check_annotated_size(image_size(value.shape()), value, mask_size);
+    check_annotated_size(packed_size(value.shape()), value, mask_size);
     return image.branches.front().write_floats(value, key, workspace, sink, output);
   }
   const OpenedImage opened(value, decoded, image.channels, mask_size, input_.decoding,

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/array_traits.h"
 #include "device/destination.h"
 #include "plan/output.h"
 
@@ -80,10 +81,5 @@ class Column {
 
 /// The shape of the bytes that hold a batch's deferred patches.
 Shape patch_table_shape(const Output& output, std::int64_t rows);
-
-/// The height and width of an image or mask of this shape.
-inline Size picture_size(const Shape& shape) {
-  return {static_cast<int>(shape[shape.size() - 2]), static_cast<int>(shape.back())};
-}
 
 }  // namespace feedline

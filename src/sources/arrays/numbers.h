@@ -4,13 +4,10 @@
 #include <cstddef>
 #include <span>
 
+#include "core/array_traits.h"
 #include "feedline/dtype.h"
 
 namespace feedline {
-
-constexpr bool is_integer(DType dtype) {
-  return dtype >= DType::kUInt8 && dtype <= DType::kInt64;
-}
 
 void swap_byte_order(DType dtype, std::span<std::byte> numbers);
 
