@@ -1,4 +1,5 @@
-// The whole public API.
+// The whole public API, which later releases only add to. What is in namespace detail, or names a
+// type from there, is no part of it.
 #pragma once
 
 #include "feedline/batch.h"

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <iterator>
 #include <memory>
 #include <optional>
@@ -98,6 +99,8 @@ class Loader {
   /// Makes the next pass epoch `epoch`; later ones count on from there. A restored position in
   /// that same epoch is kept.
   void set_epoch(std::int64_t epoch);
+  /// The epoch that the next pass will be, or will continue: where a resumed loop starts.
+  std::int64_t next_epoch() const;
 
   /// Counts delivered batches only, not prefetched ones.
   LoaderState state_dict() const;
@@ -117,6 +120,7 @@ class Loader {
   /// Throws Error if some of the recording could not be written.
   void stop_trace();
 
+  const Source& source() const;
   /// The first of devices().
   Device device() const;
   const std::vector<Device>& devices() const;

@@ -5,10 +5,9 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <vector>
 
+#include "feedline/byte_size.h"
 #include "feedline/choice.h"
 #include "feedline/device.h"
 #include "feedline/tensor.h"
@@ -50,25 +49,15 @@ enum class OnError : std::uint8_t {
 };
 Spelling spelling(OnError);
 
-/// A number of bytes, or text such as "8GB" or "1.5 GiB".
-class ByteSize {
- public:
-  template <std::integral Integer>
-  ByteSize(Integer bytes) : text_(std::to_string(bytes)) {}
-  ByteSize(const char* text) : text_(text) {}
-  ByteSize(std::string text) : text_(std::move(text)) {}
-
-  const std::string& text() const { return text_; }
-
- private:
-  std::string text_;
-};
-
-/// Written with designated initialisers. Members are only ever appended.
+/// Written with designated initialisers, in this order, which is also Python's. Members are only
+/// ever appended.
 struct LoaderOptions {
   std::int64_t batch_size = 0;  ///< Rows per batch on this rank. Required.
   Shuffle shuffle = false;
   std::uint64_t seed = 0;  ///< Keys the order and every augmentation. The same on all ranks.
+  /// If not empty, one for each sample. An epoch is then as many draws with replacement, in
+  /// proportion to them, whatever `shuffle` says.
+  std::vector<double> weights = {};
   Choice<LastBatch> last_batch = LastBatch::kShort;
 
   /// This process's share. Under a launcher that started several ranks, one of these three must
@@ -87,20 +76,10 @@ struct LoaderOptions {
   /// Batches made ready ahead of the consumer. By default a few, and more if they come unevenly.
   std::optional<int> prefetch = {};
 
-  /// Remember where each JPEG's rows and columns start, and from then on decode only the crop.
-  /// It never changes a batch.
-  bool seek_index = true;
-  /// Where that index is kept: see cache.h.
-  std::filesystem::path cache_dir = {};
-
   Choice<OnError> on_error = OnError::kRaise;
   /// With more replacements than this in an epoch, their batches become DataErrors after all. By
   /// default 1% of this rank's epoch, and at least 10.
   std::optional<std::int64_t> max_errors = {};
-
-  /// If not empty, one for each sample. An epoch is then as many draws with replacement, in
-  /// proportion to them, whatever `shuffle` says.
-  std::vector<double> weights = {};
 
   /// RAM for keeping samples: decoded if the whole set fits so, else as they are read. It never
   /// changes a batch.
@@ -109,6 +88,12 @@ struct LoaderOptions {
   /// loader uses what the latency calls for. With no reads in flight, decoding threads do them all.
   std::optional<int> reads_in_flight = {};
   ByteSize read_ahead = "512MB";
+
+  /// Remember where each JPEG's rows and columns start, and from then on decode only the crop.
+  /// It never changes a batch.
+  bool seek_index = true;
+  /// Where that index is kept: see cache.h.
+  std::filesystem::path cache_dir = {};
 };
 
 }  // namespace feedline

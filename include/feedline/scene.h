@@ -32,7 +32,7 @@ struct Box {
 
 /// One sample's image, masks and boxes on their way through the ops. It does as little as it can,
 /// as late as it can: neighbouring views become one pass, and so do neighbouring level tables.
-/// What it lends is valid until the next call that is not const. Throws DataError.
+/// What it lends is valid until the next non-const call. Throws DataError. Not for deriving from.
 class Scene {
  public:
   Scene() = default;

@@ -22,7 +22,7 @@ from feedline._color_ops import (
     TrivialAugmentWide,
 )
 from feedline._compose import Compose, RandomApply, RandomChoice, Views
-from feedline._devices import Gpu, devices
+from feedline._devices import GpuInfo, devices
 from feedline._errors import (
     ConfigError,
     DataError,
@@ -83,7 +83,7 @@ __all__ = [
     "FeedlineWarning",
     "Field",
     "GaussianBlur",
-    "Gpu",
+    "GpuInfo",
     "Grayscale",
     "HuggingFace",
     "ImageFolder",

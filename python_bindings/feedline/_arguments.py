@@ -102,7 +102,7 @@ def dtype_name(value: object) -> str:
 
 
 def device_names(value: object) -> list[str]:
-    """Takes a name, a torch.device or a Gpu, or a list of them."""
+    """Takes a name, a torch.device or a GpuInfo, or a list of them."""
     names = []
     for device in value if isinstance(value, list | tuple) else [value]:
         if device is None or isinstance(device, numbers.Number):

@@ -6,7 +6,7 @@ from feedline import _core
 
 
 @dataclass(frozen=True)
-class Gpu:
+class GpuInfo:
     """A GPU, which can be passed as a loader's `device`."""
 
     device: str
@@ -20,9 +20,9 @@ class Gpu:
         return self.device
 
 
-def devices() -> list[Gpu]:
+def devices() -> list[GpuInfo]:
     """The GPUs that CUDA_VISIBLE_DEVICES leaves visible; none on a machine without a driver.
 
     It creates no CUDA context, but it starts the driver, which a child forked later cannot use.
     """
-    return [Gpu(*facts) for facts in _core.gpus()]
+    return [GpuInfo(*facts) for facts in _core.gpus()]

@@ -5,6 +5,7 @@ import operator
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Any, NoReturn
 
 import numpy as np
@@ -136,6 +137,11 @@ class Loader:
         self._native.set_epoch(arguments.integer("epoch", epoch, arguments.INT64))
 
     @property
+    def next_epoch(self) -> int:
+        """The epoch that the next iteration begins or continues: where a resumed loop starts."""
+        return self._native.next_epoch()
+
+    @property
     def sampler(self) -> "_Sampler":
         """For trainers that call ``loader.sampler.set_epoch``, as Lightning does."""
         return _Sampler(self)
@@ -175,13 +181,17 @@ class Loader:
         """Counts, waits, times, memory and hit rates; the `bottleneck`, and `advice` on it."""
         return self._native.stats()
 
-    def trace(self, file: str | os.PathLike[str]) -> "_Trace":
+    def trace(self, file: str | os.PathLike[str]) -> AbstractContextManager[None]:
         """Records what the loader's threads do into `file`, for Perfetto.
 
-        It goes on until the loader closes, or the result is stopped or leaves its ``with`` block.
+        It goes on until stop_trace() or close(), or until the result leaves its ``with`` block.
         """
         self._native.trace(arguments.path("file", file))
         return _Trace(self)
+
+    def stop_trace(self) -> None:
+        """Ends the recording. Raises Error if some of it could not be written."""
+        self._native.stop_trace()
 
     def explain(self) -> str:
         """What happens to a sample, and where, in a few lines of text."""
@@ -211,6 +221,9 @@ class Loader:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def __repr__(self) -> str:
+        return f"<Loader of {self._source!r}: {len(self)} batches, for {', '.join(self.devices)}>"
+
     def __reduce__(self) -> NoReturn:
         raise ConfigError(
             "a Loader has threads, so it cannot be pickled or copied. Make one in each process, "
@@ -222,14 +235,11 @@ class _Trace:
     def __init__(self, loader: Loader) -> None:
         self._loader = loader
 
-    def stop(self) -> None:
-        self._loader._native.stop_trace()
-
-    def __enter__(self) -> "_Trace":
-        return self
+    def __enter__(self) -> None:
+        pass
 
     def __exit__(self, *exception: object) -> None:
-        self.stop()
+        self._loader.stop_trace()
 
 
 class _Sampler:

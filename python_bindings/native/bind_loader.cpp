@@ -145,6 +145,7 @@ void bind_loader(nb::module_& module) {
       .def("peek", peek)
       .def("set_epoch",
            [](const PyLoader& loader, std::int64_t epoch) { loader->set_epoch(epoch); })
+      .def("next_epoch", [](const PyLoader& loader) { return loader->next_epoch(); })
       .def("save", [](const PyLoader& loader) { return loader->state_dict().to_json(); })
       .def("restore",
            [](const PyLoader& loader, std::string_view json) {

@@ -12,11 +12,11 @@ LoaderOptions to_options(std::int64_t batch_size, const nb::dict& engine) {
           .layout = text("layout"),
           .threads = count("threads"),
           .prefetch = count("prefetch"),
-          .seek_index = nb::cast<bool>(engine["seek_index"]),
-          .cache_dir = nb::cast<nb::bytes>(engine["cache_dir"]).c_str(),
           .cache = text("cache"),
           .reads_in_flight = count("reads_in_flight"),
-          .read_ahead = text("read_ahead")};
+          .read_ahead = text("read_ahead"),
+          .seek_index = nb::cast<bool>(engine["seek_index"]),
+          .cache_dir = nb::cast<nb::bytes>(engine["cache_dir"]).c_str()};
 }
 
 nb::dict to_dict(const LoaderStats& stats) {

@@ -51,6 +51,7 @@ class Engine {
   /// For when the answer of an `is_wanted` may have changed.
   void wake_waiters() { arrivals_.notify(); }
 
+  const Source& source() const { return *source_; }
   const std::vector<Device>& devices() const { return destination_.devices(); }
   LoaderStats stats();
   std::string explain() const;

@@ -81,6 +81,10 @@ void Loader::set_epoch(std::int64_t epoch) {
   live(session_).set_epoch(epoch);
 }
 
+std::int64_t Loader::next_epoch() const {
+  return live(session_).next_epoch();
+}
+
 LoaderState Loader::state_dict() const {
   return live(session_).save();
 }
@@ -99,6 +103,10 @@ LoaderStats Loader::stats() const {
 
 std::string Loader::explain() const {
   return live(session_).explain();
+}
+
+const Source& Loader::source() const {
+  return live(session_).engine().source();
 }
 
 Device Loader::device() const {

@@ -155,6 +155,11 @@ void Session::set_epoch(std::int64_t epoch) {
   aim();
 }
 
+std::int64_t Session::next_epoch() {
+  const Lock lock = engine_.lock();
+  return progress_.upcoming().epoch;
+}
+
 LoaderState Session::save() {
   const Lock lock = engine_.lock();
   return order_.save(progress_.to_save());

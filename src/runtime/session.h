@@ -33,6 +33,7 @@ class Session {
   bool wait_to_peek(Deadline deadline);
 
   void set_epoch(std::int64_t epoch);
+  std::int64_t next_epoch();
   LoaderState save();
   void restore(const LoaderState& state);
 

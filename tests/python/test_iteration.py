@@ -192,3 +192,20 @@ def test_a_loader_that_holds_its_own_iterator_is_collected(photos):
     del loader
     gc.collect()
     assert alive() is None
+
+
+@pytest.mark.parametrize(("taken", "epochs"), [(1, [0, 1, 2]), (2, [1, 2]), (3, [1, 2])])
+def test_a_loop_resumed_from_next_epoch_takes_each_step_once(taken, epochs):
+    def make():
+        return fl.Loader(fl.Arrays(x=np.arange(4)), batch_size=2)
+
+    first = make()
+    assert first.next_epoch == 0
+    list(itertools.islice(itertools.chain(first, first), taken))
+    resumed = make()
+    resumed.load_state_dict(first.state_dict())
+    steps = [epoch for epoch in range(resumed.next_epoch, 3) for _ in resumed]
+    assert sorted(set(steps)) == epochs
+    assert len(steps) == 6 - taken
+    resumed.set_epoch(7)
+    assert resumed.next_epoch == 7

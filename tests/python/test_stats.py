@@ -74,3 +74,15 @@ def test_closing_ends_a_trace(make_loader, tmp_path):
 def test_a_trace_that_cannot_be_written_says_so(make_loader, file):
     with pytest.raises(fl.ConfigError, match="trace"):
         make_loader().trace(file)
+
+
+def test_stop_trace_ends_a_trace(make_loader, tmp_path):
+    loader = make_loader()
+    loader.trace(tmp_path / "trace.json")
+    list(loader)
+    loader.stop_trace()
+    text = (tmp_path / "trace.json").read_text()
+    list(loader)
+    loader.close()
+    assert "ready batches" in text
+    assert (tmp_path / "trace.json").read_text() == text
