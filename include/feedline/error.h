@@ -21,7 +21,7 @@ class ConfigError : public Error {
   using Error::Error;
 };
 
-/// A missing GPU, a failed CUDA call, or no memory for the ring.
+/// A missing GPU, a failed CUDA call, or a lack of memory or threads. No batch is lost.
 class DeviceError : public Error {
  public:
   using Error::Error;
@@ -48,8 +48,8 @@ class DataError : public Error {
   std::shared_ptr<const Details> details_;  // Shared, so that copying cannot throw.
 };
 
-/// Storage that failed or stayed silent, through no fault of the sample's. Its batch is neither
-/// skipped nor given a stand-in: the next call tries that batch again.
+/// Storage that failed or stayed silent, or a lack of file descriptors: no fault of the sample's.
+/// Its batch is neither skipped nor given a stand-in: the next call tries that batch again.
 class StorageError : public DataError {
  public:
   using DataError::DataError;

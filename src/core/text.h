@@ -17,6 +17,7 @@ namespace feedline {
 template <typename... Parts>
 std::string concat(const Parts&... parts) {
   std::ostringstream out;
+  out.exceptions(std::ios::badbit);  // Or a lack of memory would silently cut it short.
   out.imbue(std::locale::classic());
   (out << ... << parts);
   return out.str();
