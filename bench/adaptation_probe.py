@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import feedline as fl
-from feedline._bench import recipe
-from feedline._doctor.runs import run
+from feedline._cli.doctor.runs import run
+from feedline._cli.recipes import recipe
 
 BATCH_SIZE = 50
 

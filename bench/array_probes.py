@@ -10,7 +10,7 @@ from typing import Any
 from pycocotools.coco import COCO
 
 import feedline as fl
-from feedline._bench import memory_mb
+from feedline._cli.bench import memory_mb
 
 WINDOW = 2048
 OPENERS: dict[str, Callable[[Path], Any]] = {

@@ -151,7 +151,7 @@ Report measure(const Options& options) {
            later_images > 0 ? later_images / (seconds - first_epoch) : 0},
           {"images_per_core_second", images / cpu_seconds},
           {"first_batch_ms", first_batch * 1e3},
-          {"waiting_percent", stats.wait_share * 100},
+          {"wait_share", stats.wait_share},
           {"bottleneck", stats.bottleneck.name()},
           {"advice", stats.advice},
           {"peak_memory_mb", peak_memory_mb()},
@@ -176,18 +176,19 @@ void print_table(const Report& report) {
       "  in later epochs       %10.0f\n"
       "images per core-second  %10.0f\n"
       "time to first batch     %10.1f ms\n"
-      "consumer waiting        %10.1f %%\n"
+      "consumer waiting        %10.1f%%\n"
       "peak memory             %10.1f MB, of which the ring is %.1f\n"
       "seek index              %10.0f hits, %.0f built, %.0f not saved\n"
       "bottleneck              %10s\n%s\n",
       number("images"), text("device").c_str(), number("threads"), number("seconds"),
       number("images_per_second"), number("first_epoch_images_per_second"),
       number("later_epochs_images_per_second"), number("images_per_core_second"),
-      number("first_batch_ms"), number("waiting_percent"), number("peak_memory_mb"),
+      number("first_batch_ms"), 100 * number("wait_share"), number("peak_memory_mb"),
       number("ring_mb"), number("index_hits"), number("index_built"), number("index_unsaved"),
       text("bottleneck").c_str(), text("advice").c_str());
   if (number("index_hits") > 0 && number("index_built") == 0) {
-    std::puts("The index was there already. For a true first epoch, pass an empty --cache-dir.");
+    std::puts(
+        "The index was there already. For a true first epoch, give --cache-dir a new folder.");
   }
 }
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import feedline as fl
-from feedline._bench import memory_mb
+from feedline._cli.bench import memory_mb
 
 Report = dict[str, Any]
 

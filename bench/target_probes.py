@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import feedline as fl
-from feedline._bench import memory_mb, recipe
+from feedline._cli.bench import memory_mb
+from feedline._cli.recipes import recipe
 
 FILES_PER_CLASS = 1000
 Report = dict[str, Any]

@@ -59,7 +59,7 @@ def python(setup: Setup) -> Iterator[Row]:
 def waiting(setup: Setup) -> Iterator[Row]:
     def percent() -> float:
         step_ms = 1e3 * BATCH_SIZE / (0.8 * setup.speed("Python"))
-        return float(setup.bench("Python", "--epochs", 5, "--step-ms", step_ms)["waiting_percent"])
+        return 100 * float(setup.bench("Python", "--epochs", 5, "--step-ms", step_ms)["wait_share"])
 
     percents = [percent() for _ in range(setup.rounds)]
     yield "Waiting at 80% of capacity, five epochs (%)", summary(percents), "under 1"

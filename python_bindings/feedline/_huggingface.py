@@ -1,6 +1,7 @@
 """Data sets of Hugging Face's ``datasets`` package."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable
 from typing import Any
 
@@ -25,12 +26,11 @@ class HuggingFace(Source):
     """
 
     def __init__(
-        self, dataset: Any, columns: Iterable[str] | None = None, kinds: Kinds | None = None
+        self, dataset: Any, *, columns: Iterable[str] | None = None, kinds: Kinds | None = None
     ) -> None:
         _check_dataset(dataset)
         self.dataset = dataset
         self.kinds = _choose_fields(dataset, columns, check_kinds({} if kinds is None else kinds))
-        self._arguments = (dataset, list(self.kinds), self.kinds)
         features = {name: dataset.features[name] for name in self.kinds}
         self._images = [name for name in features if _type(features[name]) == "Image"]
         self._labels = [name for name in features if _type(features[name]) == "ClassLabel"]
@@ -77,7 +77,8 @@ class HuggingFace(Source):
         return f"HuggingFace: {len(self)} rows of {', '.join(self.kinds)}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self._arguments
+        options = {"columns": list(self.kinds), "kinds": self.kinds}
+        return functools.partial(type(self), **options), (self.dataset,)
 
 
 def _type(thing: object) -> str:

@@ -1,5 +1,6 @@
 """An op that is written in Python."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -31,6 +32,7 @@ class Map(Op):
     def __init__(
         self,
         fn: Callable[[dict[str, Any], "np.random.Generator"], Mapping[str, Any]],
+        *,
         kinds: Kinds | None = None,
     ) -> None:
         if not callable(fn):
@@ -53,6 +55,10 @@ class Map(Op):
 
     def _apply(self, fields: _Fields, items: Sequence[Any], wanted: _Fields, key: int) -> list[Any]:
         return to_items(_columns(wanted), self._call(fields, items, key))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        fn, kinds = self._arguments
+        return functools.partial(type(self), kinds=kinds), (fn,)
 
 
 def _columns(fields: _Fields) -> list[Column]:

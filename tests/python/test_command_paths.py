@@ -1,11 +1,14 @@
 """Every command takes a folder, a list file or shards."""
 
 import json
+import os
+import subprocess
 import sys
 
 import pytest
 
 from feedline._cli import main
+from shapes import write_shapes
 from shards import picture, samples, write_shard
 
 BENCH = ["--epochs", "1", "--device", "cpu", "--json"]
@@ -19,6 +22,7 @@ PATHS = {
     "braces": (["shards/{0..1}.tar"], 9),
     "expanded by a shell": (["shards/0.tar", "packed"], 6),
 }
+ANNOTATED = [["--coco", "instances.json", "--coco-masks", "semantic"], ["--masks", "masks"]]
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +49,25 @@ def test_the_python_commands(capsys, form):
     assert main(["preview", *path, "--size", "8"]) == 0
 
 
+@pytest.mark.parametrize("flags", ANNOTATED, ids=["coco", "masks"])
+def test_the_python_commands_take_annotations(tmp_path_factory, monkeypatch, capsys, flags):
+    monkeypatch.chdir(write_shapes(tmp_path_factory.mktemp("shapes")))
+    assert main(["check", "images", *flags]) == 0
+    assert "mask pixels" in capsys.readouterr().out
+    assert main(["index", "images", *flags]) == 0
+    assert main(["bench", "images", *flags, *BENCH]) == 0
+    assert main(["doctor", "images", *flags, "--seconds=0", "--batch-size=2", "--device=cpu"]) == 0
+
+
+def test_a_closed_pipe_ends_a_command_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing) as pipe:
+        command = [sys.executable, "-m", "feedline", "cache"]
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, check=False)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
 @pytest.mark.parametrize("form", PATHS)
 def test_the_cpp_benchmark(run_program, build_dir, form):
     path, count = PATHS[form]
@@ -57,6 +80,7 @@ def test_the_cpp_benchmark(run_program, build_dir, form):
     [
         (["nowhere"], "nowhere: the file cannot be opened"),
         (["images", "--root", "x"], "--root does not apply to the folder images"),
+        (["shards", "--masks", "x"], "--masks does not apply to the shards shards"),
         (["shards", "--fields", "image=png,txt"], 'the field "txt"'),
     ],
 )

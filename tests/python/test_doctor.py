@@ -15,11 +15,12 @@ import pytest
 
 import feedline as fl
 from feedline._cli import main
-from feedline._doctor.decoding import Decoding
-from feedline._doctor.examination import Findings, Trial
-from feedline._doctor.runs import Job
-from feedline._doctor.storage import Storage
-from feedline._doctor.verdict import judge
+from feedline._cli.doctor.decoding import Decoding
+from feedline._cli.doctor.examination import Findings, Trial
+from feedline._cli.doctor.memory import free_ram
+from feedline._cli.doctor.runs import Job
+from feedline._cli.doctor.storage import Storage
+from feedline._cli.doctor.verdict import judge
 
 FEEDLINE = (sys.executable, "-m", "feedline")
 QUICKLY = ("--seconds", "0.02", "--batch-size", "4", "--threads", "3", "--device", "cpu")
@@ -61,12 +62,13 @@ class Page(html.parser.HTMLParser):
 
 def test_it_measures_each_stage(doctor, photos):
     source = fl.ImageFolder(photos)
-    report = json.loads(doctor(photos, "--json"))
-    assert (report["samples"], report["can_feed"], report["copy_rate"]) == (23, None, None)
+    verdict = json.loads(doctor(photos, "--json"))
+    report = verdict["findings"]
+    assert (report["samples"], verdict["can_feed"], report["copy_rate"]) == (23, None, None)
     mean_size = sum(file.stat().st_size for file in photos.glob("*/*")) / 23
     assert mean_size / 4 < report["storage"]["sample_bytes"] < 7 * mean_size
     assert list(report["decoding"]["rate_by_threads"]) == ["1", "2", "3"]
-    assert report["rate"] == report["decoding"]["rate_by_threads"]["3"]
+    assert verdict["images_per_second"] == report["decoding"]["rate_by_threads"]["3"]
     assert report["decoding"]["cached_rate"] > 0
     pixels = [3 * math.prod(size) * count for size, count in fl.check(source).sizes.items()]
     assert report["decoding"]["pixel_bytes"] == pytest.approx(sum(pixels) / 23, rel=0.05)
@@ -86,12 +88,12 @@ def test_it_reads_shards_from_the_device(doctor, photos, tmp_path):
     system = subprocess.check_output(["stat", "-f", "-c%T", tmp_path], text=True).strip()
     if system not in ("ext2/ext3", "xfs"):
         pytest.skip(f"{system} may not report reads from its device")
-    assert json.loads(doctor(shard.name, "--json"))["storage"]["is_cold"]
+    assert json.loads(doctor(shard.name, "--json"))["findings"]["storage"]["is_cold"]
 
 
 def test_it_sees_slow_storage(run_program, photos, slow_reads):
     done = run_program(*FEEDLINE, "doctor", photos, *QUICKLY, "--json", env=slow_reads(30))
-    storage = json.loads(done.stdout)["storage"]
+    storage = json.loads(done.stdout)["findings"]["storage"]
     assert min(storage["latencies_ms"]) >= 30
     assert max(storage["random_rate"], storage["sequential_rate"]) <= 1000 / 30
     assert storage["concurrent_rate"] <= storage["concurrency"] * 1000 / 30
@@ -147,7 +149,7 @@ def test_commands_starve_without_the_warning_that_a_trainer_gets(
 ):
     """They run side by side and mostly sleep, for as long as the warning takes."""
     trainer = """
-import sys, feedline as fl, feedline._doctor.runs as runs
+import sys, feedline as fl, feedline._cli.doctor.runs as runs
 runs.run(fl.Loader(fl.ImageFolder(sys.argv[1]), [fl.CenterCrop(8)], batch_size=4,
     reads_in_flight=2), 20)"""
     flags = (photos, "--seconds=20", "--device=cpu", "--threads=1")
@@ -161,6 +163,23 @@ runs.run(fl.Loader(fl.ImageFolder(sys.argv[1]), [fl.CenterCrop(8)], batch_size=4
     assert trained.stderr.count("FeedlineWarning: the trainer waits") == 1
     for done in benches:
         assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("groups", "limits", "free"),
+    [
+        ("0::/job/step", {"job/step/memory.max": "max"}, 4096),
+        ("0::/job/step", {"job/memory.max": "1000", "job/step/memory.max": "max"}, 1000),
+        ("2:cpu:/a\n1:memory:/outside", {"memory/memory.limit_in_bytes": "2000"}, 2000),
+    ],
+)
+def test_free_ram_is_within_the_tightest_limit(tmp_path, groups, limits, free):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in limits.items()}
+    files |= {"proc/meminfo": "MemAvailable:  4 kB", "proc/self/cgroup": groups}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert free_ram(tmp_path) == free
 
 
 def verdict_on(step_ms=100, samples=10**7, copy_rate=None, trial=None, storage=(), decoding=()):

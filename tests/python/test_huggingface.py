@@ -82,7 +82,7 @@ def test_columns_of_every_type():
     assert (data["ids"].dtype, data["ids"].tolist()) == (np.int64, [[0, 0], [1, 2]])
     assert (data["label"].dtype, data["grid"].shape) == (np.int64, (2, 2, 3))
     assert data["box"].shape == (2, 1, 4)
-    assert whole(fl.HuggingFace(dataset.flatten(), ["meta.a"]))["meta.a"].tolist() == [1, 2]
+    assert whole(fl.HuggingFace(dataset.flatten(), columns=["meta.a"]))["meta.a"].tolist() == [1, 2]
 
 
 def test_an_image_column_can_be_a_mask():
@@ -101,13 +101,13 @@ def test_an_empty_cell_is_a_bad_sample():
 
 
 def test_what_it_cannot_serve_is_refused(by_path):
-    for arguments, complaint in (
-        ([datasets.DatasetDict(train=by_path)], r'dataset\["train"\]'),
-        ([by_path.to_iterable_dataset()], "streaming=False"),
-        ([by_path.with_transform(dict)], "has a transform"),
-        (["cifar10"], "must be a datasets.Dataset"),
-        ([by_path, ["img"]], "no column"),
-        ([by_path, []], "at least one"),
+    for dataset, columns, complaint in (
+        (datasets.DatasetDict(train=by_path), None, r'dataset\["train"\]'),
+        (by_path.to_iterable_dataset(), None, "streaming=False"),
+        (by_path.with_transform(dict), None, "has a transform"),
+        ("cifar10", None, "must be a datasets.Dataset"),
+        (by_path, ["img"], "no column"),
+        (by_path, [], "at least one"),
     ):
         with pytest.raises(fl.ConfigError, match=complaint):
-            fl.HuggingFace(*arguments)
+            fl.HuggingFace(dataset, columns=columns)

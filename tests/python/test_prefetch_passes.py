@@ -13,7 +13,6 @@ import pytest
 import torch
 
 import feedline as fl
-from feedline import _reader
 
 HANG_SECONDS = 60
 
@@ -156,7 +155,7 @@ def test_a_new_prefetcher_waits_for_an_abandoned_one(monkeypatch):
             self.position += 1
             return self.position - 1
 
-    monkeypatch.setattr(_reader, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("feedline._prefetch.reader._PATIENCE_SECONDS", 0)
     iterable = SharedCursor()
     assert next(iter(fl.prefetch(iterable, "cpu"))) == 0
     assert list(fl.prefetch(iterable, "cpu")) == [0, 1, 2]

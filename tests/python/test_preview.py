@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 import feedline as fl
 from feedline._cli import main
-from feedline._contact_sheet import color_of
+from feedline._preview.sheet import color_of
 from shapes import CLASSES, write_shapes
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -118,7 +118,7 @@ def test_what_cannot_be_drawn_says_why(make_loader, tmp_path, monkeypatch):
             batch.save_grid(tmp_path / "sheet.png", **{option: 0})
     with pytest.raises(fl.ConfigError, match="no image"):
         make_loader([], fl.Arrays(label=[1])).peek().save_grid(tmp_path / "sheet.png")
-    monkeypatch.delitem(sys.modules, "feedline._contact_sheet")
+    monkeypatch.delitem(sys.modules, "feedline._preview.sheet")
     monkeypatch.setitem(sys.modules, "PIL", None)
     with pytest.raises(fl.Error, match="pip install"):
         batch.save_grid(tmp_path / "sheet.png")
@@ -126,7 +126,7 @@ def test_what_cannot_be_drawn_says_why(make_loader, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("recipe", ["plain", "train", "val", "randaugment"])
 def test_the_command_draws_a_folder(photos, tmp_path, capsys, texts, recipe):
-    flags = f"--recipe {recipe} --size 128 --count 6 --columns 2".split()
+    flags = f"--recipe {recipe} --size 128 --limit 6 --columns 2".split()
     assert main(["preview", str(photos), *flags, "-o", str(tmp_path / "sheet.jpg")]) == 0
     assert Image.open(tmp_path / "sheet.jpg").size == (
         2 * 128 + 3 * GAP,

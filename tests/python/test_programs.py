@@ -13,7 +13,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 FEEDLINE = (sys.executable, "-m", "feedline")
 MEASURES = {
     *("device", "threads", "images", "seconds", "images_per_second", "images_per_core_second"),
-    *("first_batch_ms", "waiting_percent", "peak_memory_mb", "ring_mb"),
+    *("first_batch_ms", "wait_share", "peak_memory_mb", "ring_mb"),
     *("first_epoch_images_per_second", "later_epochs_images_per_second"),
     *("index_hits", "index_built", "index_unsaved", "bottleneck", "advice"),
 }

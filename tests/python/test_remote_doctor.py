@@ -13,7 +13,7 @@ def test_it_reads_from_the_server_each_time_and_shows_no_secret(site, kind, tmp_
     flags = ["--json", "--seconds=0.1", "--batch-size=4", "--device=cpu", "--report"]
     assert main(["doctor", url, *flags, str(page)]) == 0
     printed = capsys.readouterr().out
-    storage = json.loads(printed)["storage"]
+    storage = json.loads(printed)["findings"]["storage"]
     assert storage["is_remote"]
     assert min(storage["latencies_ms"]) >= 10
     assert SECRET not in printed + page.read_text()

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from feedline import _core
-from feedline._parcel import Parcel
 from feedline._prefetch import Prefetcher, prefetch
+from feedline._prefetch.parcel import Parcel
 from feedline.torch._head_start import with_head_start
 from feedline.torch._order import Epoch, Step
 from feedline.torch._stock import only_seeds

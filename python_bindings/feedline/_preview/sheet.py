@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from feedline._tiles import Tile
+from feedline._preview.tiles import Tile
 
 Color = tuple[int, int, int]
 Namer = Callable[[int], str]

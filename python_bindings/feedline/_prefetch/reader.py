@@ -10,7 +10,7 @@ from typing import Any
 
 from feedline import _exit
 from feedline._errors import Error
-from feedline._parcel import Parcel
+from feedline._prefetch.parcel import Parcel
 
 CLOSED = "this prefetcher is closed"
 

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element, tostring
 
-from feedline._doctor.examination import Findings
-from feedline._doctor.sections import Section, describe
-from feedline._doctor.verdict import Verdict
+from feedline._cli.doctor.examination import Findings
+from feedline._cli.doctor.sections import Section, describe
+from feedline._cli.doctor.verdict import Verdict
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _STYLE = """

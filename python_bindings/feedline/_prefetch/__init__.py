@@ -9,8 +9,8 @@ from typing import Any
 from feedline import _arguments as arguments
 from feedline import _core, _exit
 from feedline._errors import Error
-from feedline._parcel import FRAMEWORKS, Parcel
-from feedline._reader import CLOSED, Reader, refuse_if_forked
+from feedline._prefetch.parcel import FRAMEWORKS, Parcel
+from feedline._prefetch.reader import CLOSED, Reader, refuse_if_forked
 from feedline._tensor import Tensor
 
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from feedline._bench import recipe
+from feedline._cli.recipes import recipe
 from feedline._loader import Loader
 from feedline._ops import Decode, Op
 from feedline._sources import Source

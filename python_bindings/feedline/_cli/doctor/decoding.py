@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from feedline._array_sources import Arrays, Subset
-from feedline._doctor.runs import Job, Run, run
-from feedline._doctor.storage import size_of
+from feedline._cli.doctor.runs import Job, Run, run
+from feedline._cli.doctor.storage import size_of
 from feedline._errors import ConfigError, DataError, StorageError
 from feedline._file_sources import ImageFolder
 from feedline._loader import Loader

@@ -3,31 +3,28 @@
 import argparse
 import json
 import math
-import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from feedline import _paths
 from feedline._check import CheckReport, check
-from feedline._progress import ProgressBar, printable
+from feedline._cli import flags, paths
+from feedline._cli.output import ProgressBar, printable
 
 _LONGEST_LIST = 20
 
 
-def add_command(parser: argparse.ArgumentParser) -> None:
-    _paths.add_arguments(parser)
-    parser.add_argument("--threads", type=int, help="by default, all that this process may use")
-    parser.add_argument("--json", action="store_true", help="print JSON, with every count in full")
-    parser.set_defaults(run=_run)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    paths.add_arguments(parser)
+    flags.add_threads(parser)
+    flags.add_json(parser)
 
 
-def _run(options: argparse.Namespace) -> None:
-    source = _paths.open_source(options)
+def run(options: argparse.Namespace) -> int:
+    source = paths.open_source(options)
     with ProgressBar("checking", len(source)) as bar:
         report = check(source, threads=options.threads, progress=bar.advance_to)
     print(json.dumps(_as_json(report)) if options.json else printable("\n".join(_as_text(report))))
-    if report.errors:
-        sys.exit(1)
+    return 1 if report.errors else 0
 
 
 def _as_json(report: CheckReport) -> dict[str, Any]:

@@ -1,16 +1,14 @@
 """All of the doctor's measurements, in turn."""
 
-import re
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 from feedline._array_sources import Arrays
 from feedline._cache import cache_usage
-from feedline._doctor.decoding import Decoding, measure_copies, measure_decoding
-from feedline._doctor.runs import Job, run
-from feedline._doctor.storage import Storage, measure_storage
-from feedline._file_sources import shown
+from feedline._cli.doctor.decoding import Decoding, measure_copies, measure_decoding
+from feedline._cli.doctor.memory import free_ram
+from feedline._cli.doctor.runs import Job, run
+from feedline._cli.doctor.storage import Storage, measure_storage
 from feedline._sources import Source
 
 _LONGEST_TRIAL_STEP = 3.0
@@ -75,9 +73,17 @@ def examine(source: Source, path: str, job: Job) -> Findings:
     if max(batch_seconds, job.step_ms / 1e3) <= _LONGEST_TRIAL_STEP:
         _announce("all together")
         trial = _try_out(source, job)
-    rooms = _free_ram(), cache_usage(job.cache_dir).remote_limit
     return Findings(
-        shown(path), len(source), job, device, *rooms, storage, decoding, copy_rate, trial
+        path=path,
+        samples=len(source),
+        job=job,
+        device=device,
+        free_ram=free_ram(),
+        disk_cache_limit=cache_usage(job.cache_dir).remote_limit,
+        storage=storage,
+        decoding=decoding,
+        copy_rate=copy_rate,
+        trial=trial,
     )
 
 
@@ -91,14 +97,3 @@ def _try_out(source: Source, job: Job) -> Trial:
         result = run(loader, 3 * job.seconds, job.step_ms, warm_up=job.seconds)
         stats = loader.stats()
     return Trial(result.rate, result.wait_share, stats["bottleneck"], stats["advice"])
-
-
-def _free_ram() -> int:
-    """What the page cache could grow to, within the container's limit if there is one."""
-    meminfo = Path("/proc/meminfo").read_text()
-    sizes = [1024 * int(size) for size in re.findall(r"MemAvailable:\s*(\d+)", meminfo)]
-    for name in ("memory.max", "memory/memory.limit_in_bytes"):
-        limit = Path("/sys/fs/cgroup", name)
-        if limit.exists():
-            sizes += map(int, re.findall(r"\d+", limit.read_text()))
-    return min(sizes, default=0)

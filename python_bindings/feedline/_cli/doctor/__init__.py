@@ -6,28 +6,24 @@ import json
 import warnings
 from pathlib import Path
 
-from feedline import _bench, _paths
-from feedline._doctor.examination import examine
-from feedline._doctor.page import as_page
-from feedline._doctor.runs import Job
-from feedline._doctor.sections import as_text, sections_of
-from feedline._doctor.verdict import judge
+from feedline._cli import flags, paths
+from feedline._cli.doctor.examination import examine
+from feedline._cli.doctor.page import as_page
+from feedline._cli.doctor.runs import Job
+from feedline._cli.doctor.sections import as_text, sections_of
+from feedline._cli.doctor.verdict import judge
+from feedline._cli.output import printable
 from feedline._errors import ConfigError, FeedlineWarning
 from feedline._file_sources import shown
-from feedline._progress import printable
 
 
-def add_command(parser: argparse.ArgumentParser) -> None:
-    _paths.add_arguments(parser)
-    _bench.add_job_arguments(parser, batch_size=256)
-    add = parser.add_argument
-    add("--step-ms", type=_bench.amount, default=0.0, help="what a training step takes")
-    add("--seconds", type=_bench.amount, default=1.0, help="the length of each measurement")
-    add("--report", type=Path, metavar="FILE", help="also write an HTML page with plots")
-    parser.set_defaults(run=_run)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    paths.add_arguments(parser)
+    flags.add_job(parser, batch_size=256, seconds=1.0)
+    parser.add_argument("--report", type=Path, metavar="FILE", help="also write a page with plots")
 
 
-def _run(options: argparse.Namespace) -> None:
+def run(options: argparse.Namespace) -> int:
     if options.report and not options.report.parent.is_dir():
         raise ConfigError(f"the report cannot be written: {options.report.parent} is no folder")
     job = Job(
@@ -40,14 +36,14 @@ def _run(options: argparse.Namespace) -> None:
         cache_dir=options.cache_dir,
         seconds=options.seconds,
     )
-    source = _paths.open_source(options, cache_limit=0)  # Or remote reads would not be cold.
+    source = paths.open_source(options, cache_limit=0)  # Or remote reads would not be cold.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FeedlineWarning)  # Bad samples are among the findings.
         findings = examine(source, shown(options.path), job)
     verdict = judge(findings)
     sections = sections_of(findings)
     if options.json:
-        print(json.dumps(dataclasses.asdict(verdict) | dataclasses.asdict(findings)))
+        print(json.dumps(dataclasses.asdict(verdict) | {"findings": dataclasses.asdict(findings)}))
     else:
         print(printable(as_text(findings, sections, verdict)))
     if options.report:
@@ -56,3 +52,4 @@ def _run(options: argparse.Namespace) -> None:
             options.report.write_text(page, "utf-8", errors="backslashreplace")
         except OSError as error:
             raise ConfigError(f"the report cannot be written: {error}") from None
+    return 0

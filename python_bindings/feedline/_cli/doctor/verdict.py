@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from feedline._doctor.examination import Findings
+from feedline._cli.doctor.examination import Findings
 
 _STAGES = {"read": "storage", "cpu": "decoding", "transfer": "the copy to the GPU"}
 _NEGLIGIBLE_WAIT = 0.05
@@ -18,8 +18,8 @@ class Verdict:
     """None without a step."""
     limit: str
     """The slowest stage after the first epoch: "read", "cpu" or "transfer"."""
-    rate: float
-    first_epoch_rate: float
+    images_per_second: float
+    first_epoch_images_per_second: float
     summary: str
     changes: list[str]
 

@@ -4,8 +4,8 @@ import statistics
 import textwrap
 from typing import NamedTuple
 
-from feedline._doctor.examination import Findings
-from feedline._doctor.verdict import Verdict, size_text
+from feedline._cli.doctor.examination import Findings
+from feedline._cli.doctor.verdict import Verdict, size_text
 
 
 class Row(NamedTuple):

@@ -4,10 +4,10 @@ import argparse
 import os
 from typing import Any
 
+import feedline as fl
 from feedline import _core
-from feedline._errors import ConfigError
-from feedline._file_sources import ImageFolder, ImageList, TarShards, shown
-from feedline._sources import Source
+from feedline._cli import flags
+from feedline._file_sources import shown
 
 # Each flag's argument of ImageList.
 _LIST_FLAGS = {
@@ -17,6 +17,12 @@ _LIST_FLAGS = {
     "label_dtype": "label_dtype",
     "suffix": "suffix",
     "encoding": "encoding",
+}
+# The form of PATH that each flag goes with.
+_FORMS = {
+    **dict.fromkeys(_LIST_FLAGS, "list"),
+    "fields": "shards",
+    **dict.fromkeys(("coco", "masks"), "folder"),
 }
 
 
@@ -28,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "or an http, https or s3 address of one",
     )
     parser.add_argument("more", nargs="*", default=[], help="more shards, as a shell expands them")
-    add_cache_dir(parser)
+    flags.add_cache_dir(parser)
 
     add = parser.add_argument_group("for a list file").add_argument
     add("--root", help="where its paths start; by default, its own folder")
@@ -41,28 +47,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("for shards").add_argument
     add("--fields", type=_fields, help='those to read, as in "image,label" or "image=png,txt"')
 
+    annotations = parser.add_argument_group("for a folder with annotations")
+    add = annotations.add_mutually_exclusive_group().add_argument
+    add("--masks", metavar="FOLDER", help="a mask for each image")
+    add("--coco", metavar="FILE", help="annotations in COCO's format")
+    add = annotations.add_argument
+    add("--coco-masks", choices=["instance", "semantic"], help="make masks of its outlines")
 
-def add_cache_dir(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--cache-dir", help="by default FEEDLINE_CACHE_DIR, else the user's cache")
+
+def open_source(options: argparse.Namespace, cache_limit: int | None = None) -> fl.Source:
+    """It has at least one sample."""
+    source = _open(options, {"cache_dir": options.cache_dir, "cache_limit": cache_limit})
+    if len(source) == 0:
+        raise fl.ConfigError(f"{shown(options.path)} has no samples")
+    return source
 
 
-def open_source(options: argparse.Namespace, cache_limit: int | None = None) -> Source:
-    remote: dict[str, Any] = {"cache_dir": options.cache_dir, "cache_limit": cache_limit}
+def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
     path = os.path.expanduser(options.path)
     form = "shards" if options.more else _core.guess_source_type(os.fsencode(path))
-    given = {flag: getattr(options, flag) for flag in (*_LIST_FLAGS, "fields")}
-    given = {flag: value for flag, value in given.items() if value is not None}
+    given = {flag: value for flag in _FORMS if (value := getattr(options, flag)) is not None}
     for flag in given:
-        if form != ("shards" if flag == "fields" else "list"):
-            raise ConfigError(
+        if _FORMS[flag] != form:
+            raise fl.ConfigError(
                 f"--{flag.replace('_', '-')} does not apply to the {form} {shown(path)}"
             )
+    if options.coco is not None:
+        return fl.Coco(path, options.coco, masks=options.coco_masks)
+    if options.coco_masks:
+        raise fl.ConfigError("--coco-masks needs --coco FILE")
+    if options.masks is not None:
+        return fl.SegmentationFolder(path, options.masks)
     if form == "shards":
-        return TarShards([path, *options.more], fields=options.fields, **remote)
+        return fl.TarShards([path, *options.more], fields=options.fields, **remote)
     if form == "list":
         chosen = {_LIST_FLAGS[flag]: value for flag, value in given.items()}
-        return ImageList(path, **remote, **chosen)
-    return ImageFolder(path, **remote)
+        return fl.ImageList(path, **remote, **chosen)
+    return fl.ImageFolder(path, **remote)
 
 
 def _column(text: str) -> str | int:

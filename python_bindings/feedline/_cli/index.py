@@ -1,0 +1,68 @@
+"""`feedline index`."""
+
+import argparse
+from typing import Any
+
+from feedline._cache import cache_usage
+from feedline._cli import cache, flags, paths
+from feedline._cli.output import ProgressBar
+from feedline._errors import DataError, Error, StorageError
+from feedline._geometry_ops import CenterCrop
+from feedline._loader import Loader
+from feedline._sources import Source
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    paths.add_arguments(parser)
+    flags.add_threads(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    source = paths.open_source(options)
+    # A busy cache may refuse entries, and a full one may start afresh. A second pass mends both.
+    for title in ("indexing", "checking"):
+        before = cache_usage(options.cache_dir).indexed_files
+        stats, bad = _open_every_file(source, options, title)
+        usage = cache_usage(options.cache_dir)
+        if usage.indexed_files - before >= stats["index_built"]:
+            break
+    print(f"{len(source)} files, {bad} of them bad")
+    print(cache.describe(usage))
+    if stats["index_unsaved"]:
+        raise Error(
+            "some indexes could not be saved: the cache is read-only, busy or at its limit, or its "
+            "disk is nearly full. Pass --cache-dir, or raise FEEDLINE_INDEX_LIMIT."
+        )
+    return 1 if bad else 0
+
+
+def _open_every_file(
+    source: Source, options: argparse.Namespace, title: str
+) -> tuple[dict[str, Any], int]:
+    """Returns the loader's stats, and how many files are bad.
+
+    Opening a file builds its whole index, however small the crop. With one file to a batch, a bad
+    one hides no other.
+    """
+    bad = 0
+    loader = Loader(
+        source,
+        [CenterCrop(1)],
+        batch_size=1,
+        distributed=False,
+        threads=options.threads,
+        prefetch=min(len(source), 256),
+        cache_dir=options.cache_dir,
+    )
+    with loader, ProgressBar(title, len(source)) as progress:
+        batches = iter(loader)
+        for _ in range(len(source)):
+            try:
+                next(batches)
+            except StorageError:
+                raise
+            except DataError as error:
+                bad += 1
+                progress.print(f"bad: {error}")
+            progress.advance()
+    return loader.stats(), bad

@@ -1,0 +1,47 @@
+"""`feedline preview`."""
+
+import argparse
+
+from feedline import _arguments as arguments
+from feedline._cli import paths
+from feedline._cli.output import printable
+from feedline._cli.recipes import AUGMENTATIONS, SIZE
+from feedline._geometry_ops import SanitizeBoundingBoxes
+from feedline._loader import Loader
+from feedline._preview import COUNTS, SIDES, SMALLEST_SIDE
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    paths.add_arguments(parser)
+    add = parser.add_argument
+    add("--recipe", choices=list(AUGMENTATIONS), default="plain", help="by default, whole images")
+    add("--size", type=int, default=SIZE, help="the side that the recipe gives")
+    add("--limit", type=int, default=64, help="the most samples to draw; by default %(default)s")
+    add("--columns", type=int, help="the samples on each line; by default the sheet is square")
+    add("--seed", type=int, default=0, help="picks the samples and their augmentations")
+    add("--in-order", action="store_true", help="draw the first samples, instead of random ones")
+    add("-o", "--output", default="preview.png", help="by default %(default)s")
+
+
+def run(options: argparse.Namespace) -> int:
+    limit = arguments.integer("--limit", options.limit, COUNTS)
+    ops = AUGMENTATIONS[options.recipe](arguments.integer("--size", options.size, SIDES))
+    if options.coco:
+        ops.append(SanitizeBoundingBoxes())
+    source = paths.open_source(options)
+    with Loader(
+        source,
+        ops,
+        batch_size=min(limit, len(source)),
+        shuffle=not options.in_order,
+        seed=options.seed,
+        distributed=False,
+        prefetch=1,
+        seek_index=False,
+    ) as loader:
+        batch = next(iter(loader))
+    side = max(options.size, SMALLEST_SIDE)
+    batch.save_grid(options.output, limit=limit, columns=options.columns, side=side)
+    names = [f"#{index}: {source.name(index)}" for index in batch.indices]
+    print(printable("\n".join([*map(repr, ops), *names, f"wrote {options.output}"])))
+    return 0
