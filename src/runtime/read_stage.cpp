@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
-#include <deque>
 #include <list>
 #include <mutex>
 #include <system_error>
@@ -44,7 +43,7 @@ void fetch_located(Sample& sample) {
 
 class ReadStage::Read {
  public:
-  enum class State : std::uint8_t { kQueued, kRunning, kDone, kCancelled };
+  enum class State : std::uint8_t { kNeededLater, kNeededNow, kRunning, kDone, kCancelled };
 
   /// What a read needs even if it outlives the stage.
   struct Common {
@@ -67,7 +66,8 @@ class ReadStage::Read {
   std::exception_ptr error;
   std::size_t bytes = 0;
   // Guarded by the pool's mutex, until the read is over.
-  State state = State::kQueued;
+  State state = State::kCancelled;
+  std::list<Ticket>::iterator place;  // In the one list that its state names.
   Clock::time_point started;
   std::function<void()> resume;
 };
@@ -101,11 +101,11 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   Ticket start(std::int64_t index, Need need, const std::stop_token& era) {
     Ticket read = std::make_shared<Read>(common_, index);
     const Lock lock(mutex_);
-    if (closed_ || era != stop_.get_token()) {
-      read->state = State::kCancelled;
-    } else {
-      enqueue(read, need);
-    }
+    if (closed_ || era != stop_.get_token()) return read;
+    std::list<Ticket>& queue = need == Need::kNow ? needed_now_ : needed_later_;
+    read->place = queue.insert(queue.end(), read);
+    read->state = need == Need::kNow ? State::kNeededNow : State::kNeededLater;
+    add_a_hand();
     return read;
   }
 
@@ -113,7 +113,11 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
     const Lock lock(mutex_);
     if (read->is_over()) return true;
     // It may be held up by the budget, which only taking samples frees.
-    if (read->state == State::kQueued) enqueue(read, Need::kNow);
+    if (read->state == State::kNeededLater) {
+      needed_now_.splice(needed_now_.end(), needed_later_, read->place);
+      read->state = State::kNeededNow;
+    }
+    add_a_hand();
     read->resume = std::move(resume);
     return false;
   }
@@ -128,14 +132,12 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   }
 
   void cancel() {
-    std::vector<Ticket> reads;
+    std::list<Ticket> reads;
     std::vector<std::function<void()>> waiters;
     Lock lock(mutex_);
     reads.assign(running_.begin(), running_.end());
-    for (std::deque<Ticket>* queue : {&needed_now_, &needed_later_}) {
-      std::move(queue->begin(), queue->end(), std::back_inserter(reads));
-      queue->clear();
-    }
+    reads.splice(reads.end(), needed_now_);
+    reads.splice(reads.end(), needed_later_);
     for (const Ticket& read : reads) {
       if (read->is_over()) continue;
       read->state = State::kCancelled;
@@ -180,11 +182,6 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   std::atomic<bool> is_slow = false;
 
  private:
-  void enqueue(const Ticket& read, Need need) {
-    (need == Need::kNow ? needed_now_ : needed_later_).push_back(read);
-    add_a_hand();
-  }
-
   bool has_work() const {
     return std::ssize(running_) < pace_.in_flight() &&
            (!needed_now_.empty() ||
@@ -237,26 +234,22 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   }
 
   void serve_one(Lock& lock) {
-    std::deque<Ticket>& queue = needed_now_.empty() ? needed_later_ : needed_now_;
-    Ticket read = std::move(queue.front());
-    queue.pop_front();
-    std::function<void()> resume;
-    if (read->state == State::kQueued) {  // It may have stood in both queues.
-      run(read, lock);
-      if (read->state == State::kRunning) read->state = State::kDone;
-      resume = std::exchange(read->resume, {});
-    }
+    std::list<Ticket>& queue = needed_now_.empty() ? needed_later_ : needed_now_;
+    Ticket read = queue.front();
+    run(read, queue, lock);
+    if (read->state == State::kRunning) read->state = State::kDone;
+    const std::function<void()> resume = std::exchange(read->resume, {});
     lock.unlock();
     if (resume) resume();
     read.reset();
     lock.lock();
   }
 
-  void run(const Ticket& read, Lock& lock) {
+  void run(const Ticket& read, std::list<Ticket>& queue, Lock& lock) {
     advance_pace();
     read->state = State::kRunning;
     read->started = Clock::now();
-    const auto place = running_.insert(running_.end(), read);
+    running_.splice(running_.end(), queue, read->place);
     add_a_hand();
     ReadTerms terms = {.stop = stop_.get_token()};
     const ReadScope scope(terms);
@@ -276,7 +269,7 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
 
     lock.lock();
     advance_pace();
-    running_.erase(place);
+    running_.erase(read->place);
     pace_.count_read(after.time - before.time, read->bytes);
     waited_ += after.time - before.time;
     cpu_ += after.cpu - before.cpu;
@@ -313,9 +306,11 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   std::mutex mutex_;
   std::condition_variable work_;
   std::condition_variable left_;
-  std::deque<Ticket> needed_now_;
-  std::deque<Ticket> needed_later_;
-  std::list<Ticket> running_;  // The oldest first.
+  // A read stands in only one of these at a time, so that none keeps its bytes once it is over.
+  // Each has its oldest first.
+  std::list<Ticket> needed_now_;
+  std::list<Ticket> needed_later_;
+  std::list<Ticket> running_;
   ReadPace pace_;
   std::stop_source stop_;
   int threads_ = 0;

@@ -105,6 +105,21 @@ TEST(ReadStage, ReadsOnPastAStallButOnlyWithinItsBudget) {
   EXPECT_GE(loader.stats().read_ahead_bytes, 80 * kBytes);
 }
 
+TEST(ReadStage, KeepsToItsBudgetWhenTheWorkersOvertakeTheReads) {
+  constexpr int kBytes = 10'000;
+  const FunctionSource source(400, {Field::bytes("bytes")},
+                              [](std::int64_t /*index*/, Sample& sample) {
+                                announce_wait();
+                                std::this_thread::sleep_for(milliseconds(1));
+                                sample[0].set_bytes(std::string(kBytes, 'x'));
+                              });
+  Loader loader(source, {},
+                {.batch_size = 4, .prefetch = 3, .reads_in_flight = 2, .read_ahead = 20 * kBytes});
+  for (Epoch epoch = loader.epoch(); epoch.next();) {
+    ASSERT_LE(loader.stats().read_ahead_bytes, (20 + 3 * 4 + 2 * 2) * kBytes);
+  }
+}
+
 TEST(ReadStage, ReadsThatNeverEndHoldUpNeitherARestartNorTheClose) {
   Counter stuck;
   const auto first_half_is_gone = [&](std::int64_t index) {
