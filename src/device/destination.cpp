@@ -167,7 +167,7 @@ Tensor Destination::send_and_finish(const Cargo& cargo, std::size_t part, Transf
     const Tensor extra = slice_rows(whole, row_before, edits.has_extra_row ? 1 : 0);
     Buffer staged = pool.acquire(rows.bytes() + extra.bytes());
     transfer.copy(rows, staged);
-    transfer.copy(extra, Buffer(staged, staged.get() + rows.bytes()));
+    if (edits.has_extra_row) transfer.copy(extra, Buffer(staged, staged.get() + rows.bytes()));
     return staged;
   };
 

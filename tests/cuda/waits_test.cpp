@@ -102,6 +102,21 @@ TEST_F(Waits, ACopyWaitsForEveryEarlierReader) {
   EXPECT_TRUE(same(seen(), {filled('a'), filled('a'), filled('b'), filled('b')}));
 }
 
+TEST_F(Waits, TheReadersOfABufferThatStaysEmptyDoNotPileUp) {
+  const Tensor nothing = slice_rows(pinned(filled('a')), 0, 0);
+  for (int round = 0; round < 40; ++round) {
+    const std::unique_ptr<Transfer> transfer = gpu->begin_transfer();
+    if (round < 20) {
+      transfer->copy(nothing, buffer);
+    } else {
+      transfer->finish(buffer, {0, 1, 1, 1}, {}, {}, buffer);
+    }
+    transfer->submit();
+    transfer->lend(buffer)->add_reader(stream);
+  }
+  EXPECT_LT(fake::usage().handles, 10);
+}
+
 TEST_F(Waits, TheKernelWaitsForAnEarlierReader) {
   {
     const Shut trainer(Gate::kTrainer);

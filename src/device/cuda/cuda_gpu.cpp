@@ -27,9 +27,9 @@ class CudaTransfer final : public Transfer {
   }
 
   void copy(const Tensor& from, const Buffer& to) override {
-    if (from.bytes() == 0) return;
     const Scope scope(link_->context());
     wait_for_readers(to);
+    if (from.bytes() == 0) return;
     in_flight_->sources.push_back(from.storage());
     check(cudaMemcpyAsync(to.get(), from.raw_data(), from.bytes(), cudaMemcpyHostToDevice,
                           link_->copy_stream()),
@@ -38,9 +38,9 @@ class CudaTransfer final : public Transfer {
 
   void finish(const Buffer& from, const Shape& planar, const Finish& finish, const Edits& edits,
               const Buffer& to) override {
-    if (planar[0] == 0) return;
     const Scope scope(link_->context());
     wait_for_readers(to);
+    if (planar[0] == 0) return;
     const auto views = static_cast<int>(views_of({planar.begin() + 1, planar.end()}));
     const auto image = planar.end() - 3;
     const FinishJob job = {.levels = reinterpret_cast<const std::uint8_t*>(from.get()),
@@ -93,6 +93,7 @@ class CudaTransfer final : public Transfer {
     std::vector<std::shared_ptr<detail::Storage>> sources;
   };
 
+  /// Even for an empty write, or the events of a buffer that stays empty would pile up.
   void wait_for_readers(const Buffer& buffer) {
     link_->readers().hand_over(buffer.get(), 1, [&](cudaEvent_t last_read) {
       const Pause& pause =
