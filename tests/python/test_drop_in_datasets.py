@@ -1,6 +1,8 @@
 """Which data sets feedline.torch runs natively, and that it gives what PyTorch gives either way."""
 
 import functools
+import itertools
+import multiprocessing
 import pickle
 import random
 import struct
@@ -13,6 +15,7 @@ from drop_in_support import (
     LEVEL,
     DataLoader,
     Image,
+    Numbers,
     TorchLoader,
     assert_as_torch,
     assert_same,
@@ -23,6 +26,7 @@ from drop_in_support import (
     v1,
     without_pillow,
 )
+from feedline._feed import Feed
 
 data, datasets = torch.utils.data, torchvision.datasets
 
@@ -117,6 +121,12 @@ def test_parts_with_different_transforms(photos, folder):
 def test_parts_with_different_dtypes():
     parts = [data.TensorDataset(torch.ones(5, dtype=dtype)) for dtype in (torch.int32, torch.int64)]
     assert_as_torch(data.ConcatDataset(parts), native=False)
+
+
+def test_parts_with_different_channels(cifar, mnist):
+    cifar.transform = mnist.transform = v1.Compose([v1.CenterCrop(20), v1.ToTensor()])
+    for parts in (cifar + mnist, mnist + cifar):
+        assert_as_torch(parts, native=False, batch_size=13)
 
 
 def test_it_reads_what_torchvision_reads(folder):
@@ -260,10 +270,68 @@ def test_a_file_that_only_pillow_reads(damaged, monkeypatch):
 def test_a_time_out_loses_no_batch(folder, monkeypatch):
     batches = iter(DataLoader(folder, 23, num_workers=1, timeout=300))
     with monkeypatch.context() as patch:
-        patch.setattr("feedline._feed.Feed.wait", lambda *_: False)
+        patch.setattr(Feed, "wait", lambda *_: False)
         with pytest.raises(RuntimeError, match="timed out after 300 seconds"):
             next(batches)
     assert len(list(batches)) == 1
+
+
+@pytest.mark.parametrize("error", [fl.DeviceError, fl.StorageError, KeyboardInterrupt])
+def test_a_failure_that_is_not_the_samples_loses_no_batch(folder, monkeypatch, error):
+    pop = Feed.pop
+
+    def pop_and_fail(feed):
+        pop(feed)
+        raise error("for once")
+
+    loader = DataLoader(folder, 5)
+    running = iter(loader)
+    batches = [next(running)]
+    state = loader.state_dict()
+    with monkeypatch.context() as patch:
+        patch.setattr(Feed, "pop", pop_and_fail)
+        with pytest.raises(error, match="for once"):
+            next(running)
+    assert loader.state_dict() == state
+    assert_same([*batches, *running], list(TorchLoader(folder, 5)), 2 * LEVEL)
+
+
+def test_a_time_out_of_pytorchs_workers_counts_no_batch():
+    gate = multiprocessing.Event()
+    loader = DataLoader([7], num_workers=1, timeout=0.01, collate_fn=lambda _: gate.wait())
+    running = iter(loader)
+    with pytest.raises(RuntimeError, match="timed out"):
+        next(running)
+    gate.set()
+    assert loader.state_dict()["_num_yielded"] == 0
+
+
+class Repeating:
+    def __init__(self, sampler):
+        self.sampler = sampler
+
+    def __iter__(self):
+        while True:
+            yield from self.sampler
+
+
+def test_a_subclass_may_replace_the_batch_sampler(folder):
+    def two_epochs(kind):
+        torch.manual_seed(0)
+        loader = kind(folder, 5, generator=torch.Generator(), shuffle=True)
+        object.__setattr__(loader, "batch_sampler", Repeating(loader.batch_sampler))
+        return list(itertools.islice(loader, 10))
+
+    assert_same(two_epochs(DataLoader), two_epochs(TorchLoader), 2 * LEVEL)
+
+
+def test_a_generator_may_be_given_later():
+    def epoch(kind):
+        loader = kind(Numbers(), 23, num_workers=1)
+        loader.generator = torch.Generator().manual_seed(3)
+        return list(loader)
+
+    assert_same(epoch(DataLoader), epoch(TorchLoader))
 
 
 def test_a_child_forked_in_mid_epoch_still_loads(folder):

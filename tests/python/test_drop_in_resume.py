@@ -227,6 +227,17 @@ def test_distributed_epochs_count_on_unless_they_are_pinned(as_rank, dataset):
         assert_same(list(loader), expected)
 
 
+def test_ranks_that_may_have_parted_are_warned(as_rank, dataset):
+    as_rank(0, 2)
+    loader = DataLoader(dataset, 3, shuffle=True, distributed=True)
+    next(iter(loader))
+    loader.sampler.set_epoch(0)
+    list(loader)
+    next(iter(loader))
+    with pytest.warns(fl.FeedlineWarning, match="abandoned"):
+        list(loader)
+
+
 def test_the_ranks_come_from_slurm_too_or_else_it_warns(as_rank, dataset, monkeypatch):
     loader = DataLoader(dataset, 1, distributed=True)
     monkeypatch.delenv("RANK")

@@ -14,9 +14,9 @@ from feedline.torch._engines import Engine, Engines
 from feedline.torch._iteration import Iteration
 from feedline.torch._native_engine import NativeEngine
 from feedline.torch._order import Order
-from feedline.torch._sampled import SampledOrder, samplers_in
+from feedline.torch._orders import Orders
+from feedline.torch._sampled import samplers_in
 from feedline.torch._sharded import ShardedSampler
-from feedline.torch._streamed import StreamedOrder
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -85,7 +85,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
             in_order=in_order,
         )
         self._engines = Engines()
-        self._order = self._make_order()
+        self._orders = Orders()
 
     def __iter__(self) -> Iterator[Any]:
         return Iteration(self)
@@ -99,7 +99,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
     def explain(self) -> str:
         """Which path the next epoch would take, and what keeps it from the native one."""
         with self._next_engine() as engine:
-            return engine.explain() if isinstance(engine, NativeEngine) else engine.explain(self)
+            return engine.explain(self)
 
     @property
     def valid(self) -> Any:
@@ -137,13 +137,9 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise ConfigError(f"the state is damaged: {error!r}") from error
 
-    def _make_order(self) -> Order:
-        if isinstance(self.dataset, torch.utils.data.IterableDataset):
-            return StreamedOrder(self.dataset, self.generator, self.persistent_workers)
-        if isinstance(self.sampler, ShardedSampler) and self.sampler.was_made_for(self):
-            return self.sampler
-        sampler = self.sampler if self.batch_sampler is None else self.batch_sampler
-        return SampledOrder(sampler, self.generator, self.persistent_workers)
+    @property
+    def _order(self) -> Order:
+        return self._orders.of(self)
 
     @contextlib.contextmanager
     def _next_engine(self) -> Iterator[Engine]:

@@ -5,11 +5,13 @@ from typing import Any
 
 from feedline._errors import DeviceError, Error
 from feedline.torch._datasets import Recipe, recognise
-from feedline.torch._native_engine import NativeEngine, Settings
+from feedline.torch._native_engine import NativeBatches, NativeEngine, Settings
 from feedline.torch._stock import UnrecognisedError, is_default_collate
-from feedline.torch._worker_engine import WorkerEngine, may_change_dataset
+from feedline.torch._worker_engine import WorkerBatches, WorkerEngine, may_change_dataset
 
 Engine = NativeEngine | WorkerEngine
+Batches = NativeBatches | WorkerBatches
+"""What an engine's run() gives. It advances the epoch for each batch, or error in its place."""
 
 
 class Engines:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from feedline._errors import DataError, warn
+from feedline._errors import DataError, StorageError, warn
 from feedline._feed import Feed
 from feedline.torch._datasets import Recipe, as_indices
 from feedline.torch._head_start import with_head_start
-from feedline.torch._order import Step, seeded
+from feedline.torch._order import Epoch, Step, seeded
 
 _ROWS_IF_UNKNOWN = 32
 
@@ -26,7 +26,7 @@ class Settings(NamedTuple):
 
     @classmethod
     def of(cls, loader: Any) -> "Settings":
-        rows = getattr(loader.batch_sampler, "batch_size", None)
+        rows = getattr(loader.batch_sampler, "batch_size", loader.batch_size)
         device = str(loader.device or "cpu")
         pinned = bool(loader.pin_memory) and device == "cpu" and torch.cuda.is_available()
         rows = rows if isinstance(rows, int) and rows > 0 else _ROWS_IF_UNKNOWN
@@ -61,52 +61,67 @@ class NativeEngine:
         own = self.recipe
         return (own.ops, self.settings, own.contents) == (recipe.ops, settings, recipe.contents)
 
-    def explain(self) -> str:
+    def explain(self, loader: Any) -> str:
         return f"Native: Feedline's threads make each batch.\n{self.feed.explain()}"
+
+    def run(self, loader: Any, epoch: Epoch) -> "NativeBatches":
+        return NativeBatches(self, loader, epoch)
 
     def stop(self) -> None:
         self.feed.discard()
 
 
-class NativeBatches:
-    """One iteration. It keeps the feed supplied with steps, from the consumer's thread."""
+class _Pending(NamedTuple):
+    step: Step
+    is_native: bool
+    """Other indices than places in the data set mean whatever it makes of them."""
 
-    def __init__(self, engine: NativeEngine, loader: Any, steps: Iterator[Step]) -> None:
+
+class NativeBatches:
+    """One iteration. It keeps the feed supplied with steps, from the consumer's thread.
+
+    Only a bad sample or an error of the sampler's takes a batch's place. After any other exception,
+    the next call makes the same batch again.
+    """
+
+    def __init__(self, engine: NativeEngine, loader: Any, epoch: Epoch) -> None:
         self._engine = engine
         self._feed = engine.feed
         self._count = len(engine.source)
         self._dataset = loader.dataset
         self._timeout = loader.timeout
-        self._steps: Iterator[Step] | None = steps
+        self._epoch = epoch
+        self._steps: Iterator[Step] | None = epoch.start()
         self._sampler_error: Exception | None = None
-        self._ahead: collections.deque[tuple[Step, bool]] = collections.deque()  # And if pushed.
-        self._push()
+        self._pending: collections.deque[_Pending] = collections.deque()
+        self._feed_is_in_step = True  # Whether it holds just the native ones of those.
+        self._draw_ahead()
 
     @property
     def is_spent(self) -> bool:
-        return not self._ahead and self._sampler_error is None
-
-    def __iter__(self) -> "NativeBatches":
-        return self
+        return not self._pending and self._sampler_error is None
 
     def __next__(self) -> list[Any]:
-        if not self._ahead:
+        if not self._pending:
             error, self._sampler_error = self._sampler_error, None
             raise error or StopIteration
-        step, was_pushed = self._ahead[0]
-        if was_pushed and self._timeout and not self._feed.wait(self._timeout):
-            raise TimeoutWaitingError(f"DataLoader timed out after {self._timeout} seconds")
-        outcome = self._pop() if was_pushed else None
-        self._ahead.popleft()
-        self._push()
-        if outcome is None:  # Such indices mean whatever the data set makes of them.
+        if not self._feed_is_in_step:
+            self._push_again()
+        step, is_native = self._pending[0]
+        if is_native and self._timeout and not self._feed.wait(self._timeout):
+            raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds")
+        self._feed_is_in_step = False
+        outcome = self._pop() if is_native else None
+        self._draw_ahead(taken=1)
+        self._pending.popleft()
+        self._epoch.advance()
+        self._feed_is_in_step = True
+        if outcome is None:
             return self._from_dataset(step)
-        if isinstance(outcome, DataError):
-            return self._rescue(step, outcome)
-        return outcome
+        return self._rescue(step, outcome) if isinstance(outcome, DataError) else outcome
 
-    def _push(self) -> None:
-        while self._steps is not None and len(self._ahead) < self._feed.prefetch:
+    def _draw_ahead(self, taken: int = 0) -> None:
+        while self._steps is not None and len(self._pending) - taken < self._feed.prefetch:
             try:
                 step = next(self._steps)
             except StopIteration:
@@ -114,15 +129,27 @@ class NativeBatches:
             except Exception as error:  # It is raised after the batches before it.
                 self._steps, self._sampler_error = None, error
             else:
-                indices = as_indices(step.indices, self._count)
-                if indices is not None:
-                    self._feed.push(indices, step.key)
-                    step = Step(indices, step.key)  # A sampler may reuse its list.
-                self._ahead.append((step, indices is not None))
+                self._push(step)
+
+    def _push(self, step: Step) -> None:
+        indices = as_indices(step.indices, self._count)  # A copy: a sampler may reuse its list.
+        if indices is None:
+            self._pending.append(_Pending(step, is_native=False))
+        else:
+            self._pending.append(_Pending(Step(indices, step.key), is_native=True))
+            self._feed.push(indices, step.key)
+
+    def _push_again(self) -> None:
+        self._feed.discard()
+        for step, is_native in self._pending:
+            if is_native:
+                self._feed.push(*step)
 
     def _pop(self) -> list[Any] | DataError:
         try:
             tensors = self._feed.to_torch(self._feed.pop())
+        except StorageError:
+            raise
         except DataError as error:
             return error.with_traceback(None)
         return [tensors[name] for name in self._engine.recipe.fields]
@@ -146,7 +173,3 @@ class NativeBatches:
         return [
             each.pin_memory() if settings.pinned else each.to(settings.device) for each in batch
         ]
-
-
-class TimeoutWaitingError(RuntimeError):
-    """The batch is not lost: the next call waits for it again."""

@@ -46,6 +46,7 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
         self.valid: Any = None
         self.delivered = self._next = _Place(0, 0)
         self._restored: _Place | None = None
+        self._is_pinned = True  # Whether _next is known to be the same on all ranks.
 
     @property
     def rank(self) -> int:
@@ -61,9 +62,11 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next iteration this epoch. A restored position in that same epoch is kept."""
-        restored = self._restored
-        keeps = restored is not None and restored.epoch == epoch
-        self.delivered = self._next = restored if restored and keeps else _Place(int(epoch), 0)
+        place = self._restored
+        if place is None or place.epoch != epoch:
+            place = _Place(int(epoch), 0)
+        self.delivered = self._next = place
+        self._is_pinned = True
 
     def __len__(self) -> int:
         world = self.num_replicas
@@ -78,7 +81,9 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
 
     def was_made_for(self, loader: Any) -> bool:
         """To any other loader it is an ordinary sampler."""
-        return (loader.batch_size, loader.drop_last) == (self.batch_size, self.drop_last)
+        is_batched_plainly = getattr(loader.batch_sampler, "sampler", None) is self
+        sizes = (loader.batch_size, loader.drop_last)
+        return is_batched_plainly and sizes == (self.batch_size, self.drop_last)
 
     def new_epoch(self, loader: Any) -> Epoch:
         return _ShardedEpoch(self)
@@ -102,11 +107,19 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
             raise ValueError(place)
         self.delivered = self._restored = place
         self._next = _Place(place.epoch + 1, 0) if place.cursor == len(self.dataset) else place
+        self._is_pinned = True
 
     def begin(self) -> _Place:
         if launch() is None:
             warn("distributed=True found no process group and no launcher: this is rank 0 of 1.")
-        self.delivered, self._restored = self._next, None
+        may_have_parted = self.shuffle and self.num_replicas > 1 and not self._is_pinned
+        if may_have_parted and next(self.deals(self.delivered.cursor), None):
+            warn(
+                "an epoch was abandoned, and the next began without set_epoch(). If only some "
+                "ranks did so, they now differ on the epoch. Call loader.sampler.set_epoch() "
+                "before each one."
+            )
+        self.delivered, self._restored, self._is_pinned = self._next, None, False
         self._next = _Place(self.epoch + 1, 0)
         return self.delivered
 

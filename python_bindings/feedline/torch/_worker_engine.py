@@ -53,7 +53,13 @@ class WorkerEngine:
             lines.append(f"It goes to {self.device} {how}.")
         return "\n".join(lines)
 
-    def run(self, loader: Any, epoch: Epoch, steps: Iterator[Step]) -> Iterator[Any]:
+    def run(self, loader: Any, epoch: Epoch) -> "WorkerBatches":
+        return WorkerBatches(self._open(loader, epoch, epoch.start()), epoch)
+
+    def stop(self) -> None:
+        """Dropping an iteration is what stops PyTorch's workers."""
+
+    def _open(self, loader: Any, epoch: Epoch, steps: Iterator[Step]) -> Iterator[Any]:
         inner = self._make_inner(loader, epoch) if self._persistent is None else self._persistent
         self._persistent = inner if loader.persistent_workers else None
         skipped = epoch.skipped if isinstance(epoch, StreamedEpoch) else 0
@@ -72,10 +78,8 @@ class WorkerEngine:
             return self._prefetch(open_batches)
         # On another thread, the data set would race with the trainer for the global generators.
         uploader = self._uploader = self._uploader or _core.uploader([str(self.device)], 1)
+        # Unlike a generator, a map goes on after an exception.
         return map(lambda batch: Parcel(batch, uploader, "torch").open(), open_batches())  # noqa: C417
-
-    def stop(self) -> None:
-        """Dropping an iteration is what stops PyTorch's workers."""
 
     def _uploads(self, loader: Any) -> bool:
         return self.device is not None and not (loader.pin_memory and self.device.type == "cpu")
@@ -102,6 +106,32 @@ class WorkerEngine:
             generator=epoch.generator(),
             **options,
         )
+
+
+class WorkerBatches:
+    """One iteration."""
+
+    is_spent = False  # Only asking for one more tells.
+
+    def __init__(self, batches: Iterator[Any], epoch: Epoch) -> None:
+        self._batches = batches
+        self._epoch = epoch
+
+    def __next__(self) -> Any:
+        try:
+            batch = next(self._batches)
+        except Exception as error:
+            if _takes_a_batch(error):
+                self._epoch.advance()
+            raise
+        self._epoch.advance()
+        return batch
+
+
+def _takes_a_batch(error: Exception) -> bool:
+    """A time-out or a dead worker does not. PyTorch tells them from a sample's error in words."""
+    is_the_loaders_own = isinstance(error, RuntimeError) and str(error).startswith("DataLoader ")
+    return not (is_the_loaders_own or isinstance(error, StopIteration))
 
 
 def may_change_dataset(loader: Any) -> bool:
