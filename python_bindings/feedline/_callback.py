@@ -6,6 +6,8 @@ from typing import Any
 
 from feedline._errors import DataError, Error
 
+_RAISED = "_feedline_raised"  # An attribute of the owner, which is the user's object.
+
 
 class Callback:
     """Calls ``function(owner, *arguments)`` without keeping `owner` alive. Nor may `function`."""
@@ -13,7 +15,10 @@ class Callback:
     def __init__(self, owner: object, function: Callable[..., Any]) -> None:
         self._owner = weakref.ref(owner)
         self._function = function
-        self._raised = weakref.ref(vars(owner).setdefault("_raised", _Raised()))
+        raised = vars(owner).get(_RAISED)
+        if not isinstance(raised, _Raised):
+            raised = vars(owner)[_RAISED] = _Raised()
+        self._raised = weakref.ref(raised)
 
     def __call__(self, *arguments: object) -> Any:
         owner = self._owner()
@@ -29,7 +34,7 @@ class _Raised(dict[int, BaseException]):
     """The exceptions that are on their way to a consumer. A copy of their owner has none."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Raised, ()
+        return dict, ()  # So that a user's pickle names nothing private.
 
 
 class Failure:

@@ -1,6 +1,7 @@
 """Stops our threads before the interpreter, and after it CUDA, shut down under them."""
 
 import atexit
+import contextlib
 import threading
 import weakref
 from typing import Protocol
@@ -37,8 +38,8 @@ def end_daemon_thread_if_exiting() -> None:
 @atexit.register
 def _close_all() -> None:
     _exiting.set()
-    try:
-        for resource in list(_open):
-            resource.close()
-    finally:
-        _core.end_callbacks()
+    with contextlib.ExitStack() as closing:  # One that fails does not keep the others open.
+        closing.callback(_core.end_callbacks)
+        with contextlib.suppress(KeyError):  # Daemon threads may be adding more, so no iteration.
+            while True:
+                closing.callback(_open.pop().close)

@@ -11,7 +11,7 @@ from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError, DataError
 
-KINDS = ("image", "mask", "boxes", "label", "array", "text", "bytes")
+KINDS = ("image", "mask", "boxes", "label", "array", "text", "bytes", "transform")
 VARYING = -1
 
 
@@ -20,7 +20,7 @@ class Field:
     """An entry of ``kinds`` that says more than the kind. What it leaves out, an example shows.
 
     Args:
-        kind: "image", "mask", "boxes", "label", "array", "text" or "bytes".
+        kind: "image", "mask", "boxes", "label", "array", "text", "bytes" or "transform".
         dtype: That of the batch.
         shape: That of one sample, with None for an extent that varies.
         varying: Whether the first extent differs among samples. The batch is then padded, and has
@@ -107,15 +107,17 @@ def learn_columns(
     example: Mapping[str, Any], declared: Mapping[str, Field], earlier: Sequence[Column] = ()
 ) -> list[Column]:
     """A field that is named in `earlier` stays what it was, as far as its value allows."""
-    if missing := [name for name in declared if name not in example]:
+    absent = {name: field for name, field in declared.items() if name not in example}
+    if missing := [name for name, field in absent.items() if field.kind != "transform"]:
         raise DataError(f"kinds names {missing}, and the sample has only {list(example)}")
     if odd := [name for name in example if not isinstance(name, str)]:
         raise DataError(f"the names of fields must be strings, unlike {odd}")
     known = {column.name: column for column in earlier}
-    return [
+    columns = [
         _declare(declared.get(name), _learn(name, value, declared.get(name), known.get(name)))
         for name, value in example.items()
     ]
+    return columns + assume_columns(absent)  # A transform that is left out starts as the identity.
 
 
 def assume_columns(declared: Mapping[str, Field], earlier: Sequence[Column] = ()) -> list[Column]:
@@ -135,6 +137,7 @@ def _usual(name: str, kind: str) -> Column:
         "boxes": Column(name, kind, "float32", (VARYING, 4)),
         "label": Column(name, kind, "int64"),
         "array": Column(name, kind, "float32"),
+        "transform": Column(name, kind, "float32", (3, 3)),
     }.get(kind, Column(name, kind))
 
 

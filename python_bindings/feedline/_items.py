@@ -30,9 +30,13 @@ def from_items(columns: Sequence[Column], items: Sequence[Any]) -> dict[str, Any
 
 def _to_array(dtype: str, shape: list[int], memory: bytearray) -> Any:
     if dtype == "bfloat16":  # NumPy has none, and float32 holds it exactly.
-        bits = np.frombuffer(memory, np.uint16).astype(np.uint32) << 16
-        return bits.view(np.float32).reshape(shape)[()]
+        return widen_bfloat16(np.frombuffer(memory, np.uint16)).reshape(shape)[()]
     return np.frombuffer(memory, _DTYPES[dtype]).reshape(shape)[()]
+
+
+def widen_bfloat16(bits: NDArray[Any]) -> NDArray[np.float32]:
+    """It is the upper half of a float32."""
+    return (bits.astype(np.uint32) << 16).view(np.float32)
 
 
 def to_items(columns: Sequence[Column], sample: object) -> list[Any]:
@@ -93,7 +97,9 @@ def _image(column: Column, value: Any) -> Any:
     if is_encoded(value):
         return _encoded(value)
     channels, dtype = column.shape[-1], _DTYPES[column.dtype]
-    array = _pixels(value, channels) if is_pillow_image(value) else as_numbers(column.name, value)
+    array = (
+        pillow_pixels(value, channels) if is_pillow_image(value) else as_numbers(column.name, value)
+    )
     if array.ndim == 2:
         array = array[..., None]
     if array.ndim != 3 or array.shape[2] not in (1, channels):
@@ -107,7 +113,8 @@ def _image(column: Column, value: Any) -> Any:
     return _packed(array if array.shape[2] == channels else array.repeat(channels, 2), dtype)
 
 
-def _pixels(image: Any, channels: int) -> NDArray[Any]:
+def pillow_pixels(image: Any, channels: int) -> NDArray[Any]:
+    """As a plain array, it would give a palette's numbers, or YCbCr, in place of RGB."""
     if image.mode.startswith("I;16"):  # Pillow would clip it to white.
         return np.asarray(np.asarray(image) >> 8, np.uint8)
     if image.mode in ("I", "F"):

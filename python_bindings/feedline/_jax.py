@@ -7,7 +7,6 @@ therefore gets a copy of its own, and a helper thread holds our buffer until tha
 
 import functools
 import importlib
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 
@@ -36,5 +35,7 @@ def _copy_with_receipt() -> Any:
 
 
 @functools.cache
-def _keeper() -> ThreadPoolExecutor:
+def _keeper() -> Any:
+    from concurrent.futures import ThreadPoolExecutor  # It would cost every process 0.7 MB.
+
     return ThreadPoolExecutor(1, thread_name_prefix="feedline-jax")

@@ -13,6 +13,7 @@ from feedline._callback import Callback
 from feedline._errors import ConfigError, DataError
 from feedline._fields import (
     Column,
+    Field,
     Kinds,
     assume_columns,
     check_kinds,
@@ -105,6 +106,8 @@ def _find_columns(source: Source) -> list[Column]:
     declared, stored, size = check_kinds(source.kinds), stored_columns(source), len(source)
     if size == 0 and not declared:
         raise ConfigError("the source has no samples")
+    # A stored sample, as Coco's, leaves its transform out.
+    declared = {c.name: Field(c.kind) for c in stored if c.kind == "transform"} | declared
     failure = None
     count = min(size, _EXAMPLES)
     for index in (size * step // count for step in range(count)):
@@ -114,8 +117,7 @@ def _find_columns(source: Source) -> list[Column]:
             failure = failure or error
             continue
         try:
-            columns = learn_columns(check_sample(example), declared, stored)
-            return columns + [c for c in stored if c.kind == "transform" and c.name not in example]
+            return learn_columns(check_sample(example), declared, stored)
         except DataError as error:
             failure = failure or ConfigError(f"{type(source).__name__}[{index}]: {error}")
     if isinstance(failure, ConfigError):

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from feedline import _arguments as arguments
 from feedline import _core
+from feedline._fields import is_pillow_image
+from feedline._items import pillow_pixels
 from feedline._ops import Op, natives, op_list
 from feedline._tensor import Tensor
 
@@ -65,11 +67,8 @@ class Transform:
 
 
 def _pixels(image: Any) -> NDArray[np.uint8]:
-    # As an array, a Pillow image would give a palette's numbers, or YCbCr, in place of RGB.
-    if hasattr(image, "getbands") and image.mode not in ("RGB", "L"):
-        if image.mode.startswith(("I", "F")):
-            arguments.refuse("image", "of 8 bits a channel. Pass the file instead", image)
-        image = image.convert("RGB")
+    if is_pillow_image(image):
+        image = pillow_pixels(image, 1 if image.mode == "L" else 3)
     pixels = np.ascontiguousarray(image)
     if pixels.ndim == 2:
         pixels = pixels[..., None]

@@ -44,6 +44,19 @@ def test_images_of_every_mode_become_rgb():
     assert (found[5:] == grey[..., None]).all()
 
 
+def test_a_declared_transform_maps_the_original_image_to_the_delivered_one():
+    source = Listed([{"image": PIXELS}], image="image", moved="transform")
+    [matrix] = whole(source, [fl.Resize((12, 4)), fl.RandomHorizontalFlip(1)])["moved"]
+    assert matrix.tolist() == [[-0.5, 0, 4], [0, 2, 0], [0, 0, 1]]
+
+
+def test_a_used_sources_pickle_names_nothing_private():
+    source = Listed([{"label": 1}])
+    whole(source)
+    assert b"feedline._" not in pickle.dumps(source)
+    assert whole(pickle.loads(pickle.dumps(source)))["label"] == [1]
+
+
 def test_plain_fields_need_no_kind():
     def sample(i):
         numbers = {"label": i, "score": i / 2, "flag": i == 1, "pair": [i, 7]}

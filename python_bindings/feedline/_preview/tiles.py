@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from feedline._batch import Batch
 from feedline._compose import Compose, Views
+from feedline._items import widen_bfloat16
 from feedline._ops import Normalize, Op
 from feedline._tensor import Tensor
 
@@ -134,9 +135,7 @@ def _on_host(value: Any) -> Any:
         return value
     if value.dtype != "bfloat16":
         return value.to_numpy()
-    # The upper half of a float32, so ml_dtypes is not needed.
-    bits = Tensor(value._native.bits()).to_numpy()
-    return (bits.astype(np.uint32) << 16).view(np.float32)
+    return widen_bfloat16(Tensor(value._native.bits()).to_numpy())  # Without ml_dtypes.
 
 
 def _find_normalize(ops: Iterable[Op], name: str) -> Normalize | None:
