@@ -5,17 +5,19 @@ Only their types and counts are checked here. The C++ library checks their value
 
 import contextlib
 import enum
+import functools
 import numbers
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Set
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, ParamSpec, TypeVar
 
 import numpy as np
 
 from feedline._errors import ConfigError
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 INT32 = range(-(2**31), 2**31)
 INT64 = range(-(2**63), 2**63)
@@ -24,6 +26,23 @@ UINT64 = range(2**64)
 
 def refuse(name: str, wanted: str, value: object) -> NoReturn:
     raise ConfigError(f"{name} must be {wanted}, not {value!r}")
+
+
+def with_hints(hints: Mapping[str, str]) -> Callable[[Callable[P, T]], Callable[P, T]]:
+    """Makes a function say what to do in place of some options that it does not have."""
+
+    def decorate(function: Callable[P, T]) -> Callable[P, T]:
+        @functools.wraps(function)
+        def checked(*values: P.args, **options: P.kwargs) -> T:
+            owner = function.__qualname__.removesuffix(".__init__")
+            wrong = [f"{owner} has no {name}. {hints[name]}." for name in options if name in hints]
+            if wrong:
+                raise TypeError("\n".join(wrong))
+            return function(*values, **options)
+
+        return checked
+
+    return decorate
 
 
 def integer(name: str, value: Any, within: range = INT32) -> int:

@@ -1,7 +1,6 @@
 """What a loader yields."""
 
 import os
-import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -61,6 +60,11 @@ class Batch(Mapping[str, Any]):
         """One batch for each of the loader's devices, with consecutive rows."""
         return [Batch(part, self._origin) for part in self._native.parts()]
 
+    def kind(self, name: str) -> str:
+        """What a field means, in the words of a Field: "image", "boxes", "label" and so on."""
+        self._require(name)
+        return self._native.kind(name)
+
     def to_numpy(self) -> dict[str, Any]:
         """Views if the batch is on the host, and copies if not."""
         return self._convert(Tensor.to_numpy)
@@ -99,11 +103,6 @@ class Batch(Mapping[str, Any]):
 
         save_grid(self, file, limit=limit, columns=columns, side=side, classes=classes)
 
-    @property
-    def _legend(self) -> types.SimpleNamespace:
-        kinds = {name: self._native.kind(name) for name in self}
-        return types.SimpleNamespace(kinds=kinds, **self._origin._asdict())
-
     def _convert(self, convert: Callable[[Tensor], Any]) -> dict[str, Any]:
         native = self._native
         return {
@@ -113,9 +112,12 @@ class Batch(Mapping[str, Any]):
             for name in native.names()
         }
 
-    def __getitem__(self, name: str) -> Any:
+    def _require(self, name: str) -> None:
         if name not in self:
             raise KeyError(f"the batch has no field {name!r}. It has: {', '.join(self)}")
+
+    def __getitem__(self, name: str) -> Any:
+        self._require(name)
         if self._native.is_string(name):
             return self._native.strings(name)
         return Tensor(self._native.tensor(name))

@@ -20,6 +20,18 @@ from feedline._ops import Op, natives, op_list
 from feedline._sources import Source, native_source, takes_gil
 
 _READ_AHEAD = "512MB"
+# What to do in place of the options of PyTorch's DataLoader.
+_FOR_PYTORCH_USERS = {
+    "drop_last": 'Pass last_batch="drop"',
+    "num_workers": "Leave it out, or pass threads",
+    "prefetch_factor": "Leave it out, or pass prefetch",
+    "persistent_workers": "Leave it out: the threads outlast each epoch",
+    "pin_memory": 'Pass device="cuda", which pins and copies ahead',
+    "generator": "Pass seed",
+    "sampler": "Pass shuffle, weights or distributed, or use feedline.torch.DataLoader",
+    "batch_sampler": "Use feedline.torch.DataLoader",
+    "collate_fn": "Use a Map, or feedline.torch.DataLoader",
+}
 
 
 class Loader:
@@ -61,6 +73,7 @@ class Loader:
             folder.
     """
 
+    @arguments.with_hints(_FOR_PYTORCH_USERS)
     def __init__(
         self,
         source: Source,
@@ -154,17 +167,17 @@ class Loader:
         state: dict[str, Any] = json.loads(self._native.save())
         return state
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next iteration continue from `state`, at any world size or batch size.
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Makes the next iteration continue from there, at any world size or batch size.
 
         Raises ConfigError if it comes from another seed, shuffle, weights or data set.
         """
         try:
-            text = json.dumps({**state}, default=operator.index)
+            text = json.dumps({**state_dict}, default=operator.index)
         except (TypeError, ValueError):
             text = None
         if text is None:
-            arguments.refuse("state", "what state_dict() returned", state)
+            arguments.refuse("state_dict", "what state_dict() returned", state_dict)
         self._native.restore(text)
 
     @property

@@ -1,5 +1,6 @@
 """The ops. Names, arguments, defaults and distributions are those of torchvision.transforms.v2."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, NoReturn
 
@@ -12,6 +13,7 @@ from feedline._arguments import (
     several,
     text,
 )
+from feedline._errors import ConfigError
 
 
 class Op:
@@ -86,14 +88,29 @@ def op_list(name: str, ops: object) -> list[Op]:
     """The ops of a list. A Compose stands for a list of itself."""
     if isinstance(ops, Op) and hasattr(ops, "transforms"):
         return [ops]
+    if hasattr(ops, "transforms"):  # Another library's Compose.
+        _refuse_op(ops)
     if not isinstance(ops, Iterable) or isinstance(ops, str | Set | Mapping):
         refuse(name, "a plain list of Feedline's ops", ops)
     listed = list(ops)
     for op in listed:
         if not isinstance(op, Op) or not hasattr(op, "_native"):
-            hint = ", or a function inside Map" if callable(op) else ""
-            refuse("each op", f"one of Feedline's, such as RandomHorizontalFlip(){hint}", op)
+            _refuse_op(op)
     return listed
+
+
+def _refuse_op(op: object) -> NoReturn:
+    name, package = type(op).__name__, sys.modules["feedline"]
+    if type(op).__module__.startswith("torchvision."):
+        if name in package.__all__:
+            raise ConfigError(f"this {name} is torchvision's. Use Feedline's: feedline.{name}.")
+        if name in ("ToTensor", "PILToTensor", "ToImage", "ToDtype", "ConvertImageDtype"):
+            raise ConfigError(
+                f"leave torchvision's {name} out. Images come as uint8 tensors, and as floats "
+                "after feedline.Normalize, which includes the division by 255."
+            )
+    hint = ", or a function inside Map" if callable(op) else ""
+    refuse("each op", f"one of Feedline's, such as RandomHorizontalFlip(){hint}", op)
 
 
 def natives(ops: Iterable[Op]) -> list[_core.Op]:

@@ -1,7 +1,7 @@
 """One field of a batch, and its ways into other frameworks."""
 
 import importlib
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -111,6 +111,14 @@ class Tensor:
         if copy is False and (result is not array or self.device != "cpu"):
             raise ValueError("this tensor cannot become such an array without a copy")
         return result
+
+    @classmethod
+    def __torch_function__(cls, function: Any, *_: object, **__: object) -> NoReturn:
+        """Without it, PyTorch says that its argument "must be Tensor, not Tensor"."""
+        raise TypeError(
+            f"{getattr(function, '__name__', function)}() got a feedline.Tensor. Take PyTorch's "
+            'views of the batch first, which copies nothing: batch.to_torch()["image"].'
+        )
 
     def __len__(self) -> int:
         if not self.shape:

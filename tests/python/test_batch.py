@@ -19,8 +19,18 @@ def test_a_batch_is_a_mapping_of_tensors(make_loader):
     assert (batch.indices.dtype, batch.valid.dtype) == (np.int64, np.bool_)
     assert batch.get("boxes") is batch.get(0) is None
     assert "shape=(5, 3, 16, 16), dtype=uint8, device=cpu" in repr(batch)
-    with pytest.raises(KeyError, match="image, label"):
-        batch["images"]
+    assert [batch.kind(name) for name in batch] == ["image", "label", "array"]
+    for ask in (batch.__getitem__, batch.kind):
+        with pytest.raises(KeyError, match="image, label"):
+            ask("images")
+
+
+def test_pytorch_converts_a_tensor_and_otherwise_says_how_to(make_loader):
+    batch = make_loader().peek()
+    for convert in (torch.from_dlpack, torch.as_tensor, torch.asarray):
+        assert torch.equal(convert(batch["image"]), batch.to_torch()["image"])
+    with pytest.raises(TypeError, match=r"conv2d\(\) got a feedline.Tensor.*to_torch"):
+        torch.nn.Conv2d(3, 1, 1)(batch["image"])
 
 
 def test_code_that_rebuilds_mappings_gets_a_dict(make_loader):

@@ -59,6 +59,15 @@ def test_what_is_no_list_of_ops_is_refused(make_loader, ops):
         make_loader(ops)
 
 
+def test_habits_from_pytorch_are_told_the_way(make_loader):
+    with pytest.raises(fl.ConfigError, match=r"feedline\.CenterCrop"):
+        make_loader([v2.CenterCrop(4)])
+    with pytest.raises(fl.ConfigError, match="leave torchvision's ToImage out"):
+        make_loader([v2.ToImage()])
+    with pytest.raises(TypeError, match=r'Loader has no drop_last\. Pass last_batch="drop"'):
+        make_loader(drop_last=True)
+
+
 @pytest.mark.parametrize(
     ("op", "valid", "argument", "values"),
     [

@@ -33,7 +33,7 @@ def save_grid(
         ) from error
     path = os.fsdecode(arguments.path("file", file))
     limit = arguments.integer("limit", limit, COUNTS)
-    names = batch._legend.classes or () if classes is None else classes
+    names = (batch._origin.classes or ()) if classes is None else classes
 
     samples: list[list[Tile]] = []
     for part in batch.parts:

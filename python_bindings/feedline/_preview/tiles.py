@@ -53,7 +53,8 @@ class Tiles:
     """Reads a batch that lies on one device, through a copy on the host."""
 
     def __init__(self, batch: Batch, classes: Classes) -> None:
-        self._legend = batch._legend
+        self._origin = batch._origin
+        self._kinds = {name: batch.kind(name) for name in batch}
         self._classes = classes
         self._indices, self._valid = batch.indices, batch.valid
         self._fields = {name: _on_host(value) for name, value in batch.items()}
@@ -75,7 +76,7 @@ class Tiles:
         return tiles
 
     def _named(self, kind: str) -> list[str]:
-        return [name for name, its_kind in self._legend.kinds.items() if its_kind == kind]
+        return [name for name, its_kind in self._kinds.items() if its_kind == kind]
 
     def _value(self, name: str, row: int) -> Any:
         """Without its padding."""
@@ -83,10 +84,10 @@ class Tiles:
         return value if counts is None else value[: counts[row]]
 
     def _levels(self, name: str, image: NDArray[Any]) -> NDArray[np.uint8]:
-        if self._legend.layout != "NHWC":
+        if self._origin.layout != "NHWC":
             image = image.transpose(1, 2, 0)
         if image.dtype != np.uint8:
-            shares = _unnormalized(image, _find_normalize(self._legend.ops, name))
+            shares = _unnormalized(image, _find_normalize(self._origin.ops, name))
             image = np.rint(255 * shares.clip(0, 1)).astype(np.uint8)
         return np.ascontiguousarray(np.broadcast_to(image, (*image.shape[:2], 3)))
 
