@@ -77,8 +77,8 @@ class HuggingFace(Source):
         return f"HuggingFace: {len(self)} rows of {', '.join(self.kinds)}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        options = {"columns": list(self.kinds), "kinds": self.kinds}
-        return functools.partial(type(self), **options), (self.dataset,)
+        make = functools.partial(type(self), columns=list(self.kinds), kinds=self.kinds)
+        return make, (self.dataset,)
 
 
 def _type(thing: object) -> str:

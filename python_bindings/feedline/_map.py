@@ -58,7 +58,7 @@ class Map(Op):
 
     def __reduce__(self) -> tuple[Any, ...]:
         fn, kinds = self._arguments
-        return functools.partial(type(self), kinds=kinds), (fn,)
+        return functools.partial(type(self), kinds=check_kinds(kinds)), (fn,)
 
 
 def _columns(fields: _Fields) -> list[Column]:

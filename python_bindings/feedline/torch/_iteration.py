@@ -44,8 +44,9 @@ class Iteration:
         engine = loader._engines.take(loader)
         self._give_back = weakref.finalize(self, loader._engines.give_back, engine)
         self._give_back.atexit = False
-        self._batches = engine.run(loader, self._epoch)
-        return self._batches
+        batches: Batches = engine.run(loader, self._epoch)
+        self._batches = batches
+        return batches
 
     def _end(self) -> None:
         self._batches, self._is_over = None, True
