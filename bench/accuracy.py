@@ -5,11 +5,8 @@ photograph a tile is from. A third of the tiles are held out, and always go thro
 loader, so a difference in the training pixels would cost accuracy.
 """
 
-import argparse
 import itertools
-import os
 import statistics
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +15,8 @@ from PIL import Image
 from torchvision import datasets, transforms
 
 from feedline.torch import DataLoader
-from peers import MEAN, STD, jpeg_files
-from targets import positive
+from harness import make_parser, positive, scratch_folder
+from photos import MEAN, STD, jpeg_files
 
 GRID = 9
 TILE = 40
@@ -63,16 +60,14 @@ def train(loader: Any, epochs: int) -> Any:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("folder", type=Path, help="photographs")
     parser.add_argument("--classes", type=positive, default=12, help="how many of them to use")
     parser.add_argument("--seeds", type=positive, default=8)
     parser.add_argument("--epochs", type=positive, default=10)
     options = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        os.environ["FEEDLINE_CACHE_DIR"] = str(root / "cache")
+    with scratch_folder() as root:
         cut_tiles(jpeg_files(options.folder)[: options.classes], root)
         crop = transforms.RandomResizedCrop(SIDE, scale=(0.3, 1))
         training = tiles(root / "train", crop, transforms.RandomHorizontalFlip())

@@ -1,6 +1,5 @@
 """Measures how the loader hides slow storage, tunes itself, and names its bottleneck."""
 
-import argparse
 import collections
 import contextlib
 import functools
@@ -16,10 +15,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rounds import alternate, ratios, run_json, summary
-from targets import BATCH_SIZE, Row, positive, print_rows, run_main
+from harness import (
+    Report,
+    Row,
+    add_only,
+    add_quick,
+    by_name,
+    make_parser,
+    positive,
+    print_rows,
+    run_main,
+    scratch_folder,
+)
+from photos import BATCH_SIZE
+from rounds import ratio, run_json, summary
 
-Report = dict[str, Any]
 # As milliseconds, and the share of reads that get them.
 EVERY_READ = (20, 1.0)
 RARE_STALLS = (500, 0.01)
@@ -65,9 +75,7 @@ class Setup:
         return 1e3 * BATCH_SIZE / (load * self.rate())
 
     def ratio(self, first: Mapping[str, Any], second: Mapping[str, Any]) -> str:
-        contenders = {"first": lambda: self.rate(**first), "second": lambda: self.rate(**second)}
-        results = alternate(contenders, self.rounds)
-        return summary(ratios(results["first"], results["second"]))
+        return ratio(lambda: self.rate(**first), lambda: self.rate(**second), self.rounds)
 
 
 def latency(setup: Setup) -> Iterator[Row]:
@@ -102,8 +110,8 @@ def tuning(setup: Setup) -> Iterator[Row]:
     for name, case in cases.items():
         best = max((setup.rate(**case, options=cell), place) for place, cell in enumerate(grid))[1]
         settings = "{threads} threads, prefetch {prefetch}".format(**grid[best])
-        ratio = setup.ratio(case, case | {"options": grid[best]})
-        yield f"Automatic over {settings}, {name}", ratio, "0.95 or more"
+        share = setup.ratio(case, case | {"options": grid[best]})
+        yield f"Automatic over {settings}, {name}", share, "0.95 or more"
 
 
 @contextlib.contextmanager
@@ -173,27 +181,26 @@ def metering_percent(setup: Setup) -> float:
     return 100 * statistics.fmean(METERING.search(line) is not None for line in samples)
 
 
-MEASURES = {m.__name__: m for m in (latency, stalls, cache, tuning, bottlenecks, cost)}
+MEASURES = by_name(latency, stalls, cache, tuning, bottlenecks, cost)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     add = parser.add_argument
     add("folder", type=Path, help="a few hundred photographs, in class folders")
     add("--build", type=Path, required=True, help="a build folder with the Python package")
-    add("--only", choices=MEASURES, action="extend", nargs="+", help="the measures to take")
+    add_only(parser, MEASURES)
     add("--rounds", type=positive, default=3)
     add("--seconds", type=float, default=1.0, help="the length of most timed runs")
     add("--trials", type=positive, default=10, help="of each bottleneck")
-    add("--quick", action="store_true", help="only see that it runs")
+    add_quick(parser)
     options = vars(parser.parse_args())
     names = options.pop("only") or MEASURES
     if options.pop("quick"):
         options.update(rounds=1, seconds=0.2, trials=1)
     setup = Setup(**options)
 
-    with tempfile.TemporaryDirectory() as cache_dir:
-        os.environ["FEEDLINE_CACHE_DIR"] = cache_dir
+    with scratch_folder():
         setup.probe()  # Warms the caches.
         print_rows((row for name in names for row in MEASURES[name](setup)), width=64)
 

@@ -14,8 +14,7 @@ from typing import Any
 import feedline as fl
 from feedline._cli.doctor.runs import run
 from feedline._cli.recipes import recipe
-
-BATCH_SIZE = 50
+from photos import BATCH_SIZE
 
 
 @dataclasses.dataclass(frozen=True)

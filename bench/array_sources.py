@@ -1,11 +1,9 @@
 """Measures Arrays, Tokens and Coco against their peers, and at ten times the samples."""
 
-import argparse
 import functools
 import os
 import statistics
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,14 +17,22 @@ from torchvision.transforms import v2
 import feedline as fl
 from array_data import COCO_IMAGES, random_rows, write_coco, write_tokens
 from array_probes import WINDOW, batches_per_second, feedline_speed
+from harness import (
+    Row,
+    add_only,
+    add_quick,
+    by_name,
+    make_parser,
+    positive,
+    print_rows,
+    scratch_folder,
+)
 from rounds import alternate, ratios, run_json, summary
-from targets import Row, positive
 
 BATCH_SIZE = 256
 TOKEN_BATCH_SIZE = 64
 MEAN, STD = (0.49, 0.48, 0.45), (0.25, 0.24, 0.26)
 Speed = Callable[[], float]
-Report = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Setup:
 
     def data_loaders(self, dataset: Sized) -> dict[str, Speed]:
         def speed(workers: int) -> float:
-            options: Report = {"num_workers": workers, "persistent_workers": workers > 0}
+            options: dict[str, Any] = {"num_workers": workers, "persistent_workers": workers > 0}
             loader = DataLoader(dataset, BATCH_SIZE, shuffle=True, drop_last=True, **options)
             return BATCH_SIZE * batches_per_second(lambda: loader, self.seconds)
 
@@ -69,11 +75,11 @@ class Setup:
     def probe(self, runs: Mapping[str, tuple[str, Path]], seconds: float) -> Callable[..., Any]:
         """Opens each (kind, file) once a round. Gives a function from run and key to the values."""
         script = Path(__file__).with_name("array_probes.py")
-        commands: Report = {
+        commands = {
             name: functools.partial(run_json, sys.executable, script, kind, file, seconds)
             for name, (kind, file) in runs.items()
         }
-        reports: Report = alternate(commands, min(self.rounds, 3))
+        reports = alternate(commands, min(self.rounds, 3))
         return lambda name, key: [report[key] for report in reports[name]]
 
 
@@ -108,8 +114,8 @@ def images(setup: Setup) -> Iterator[Row]:
     x, y = random_rows(setup.count(50_000), 32, 32, 3)
     ops = fl.RandomCrop(32, padding=4), fl.RandomHorizontalFlip(), fl.Normalize(MEAN, STD)
     dataset = Augmented(torch.from_numpy(x).permute(0, 3, 1, 2).contiguous(), torch.from_numpy(y))
-    ratio = setup.over(setup.ours(fl.Arrays(image=x, label=y), *ops), setup.data_loaders(dataset))
-    yield "Augmented Arrays over DataLoader", ratio, "30 or more"
+    gain = setup.over(setup.ours(fl.Arrays(image=x, label=y), *ops), setup.data_loaders(dataset))
+    yield "Augmented Arrays over DataLoader", gain, "30 or more"
 
 
 def tokens(setup: Setup) -> Iterator[Row]:
@@ -169,25 +175,23 @@ def scale(setup: Setup) -> Iterator[Row]:
             yield f"{kind}, ten times: {measure}", summary(ratios(large, small)), target
 
 
-MEASURES = {measure.__name__: measure for measure in (rows, images, tokens, coco, scale)}
+MEASURES = by_name(rows, images, tokens, coco, scale)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     add = parser.add_argument
-    add("--only", choices=MEASURES, action="extend", nargs="+", help="the measures to take")
+    add_only(parser, MEASURES)
     add("--rounds", type=positive, default=5, help="at most three of those that open files")
     add("--seconds", type=float, default=1.0, help="the length of each timed run")
-    add("--quick", action="store_true", help="a smoke run on tiny data, whose figures mean nothing")
+    add_quick(parser)
     options = parser.parse_args()
     sizes = (1, 0.02, 0.0) if options.quick else (options.rounds, options.seconds, 1.0)
 
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["FEEDLINE_CACHE_DIR"] = folder
-        print(f"{'Measure':<50}{'Target':<12}Result")
-        for name in options.only or MEASURES:
-            for measure, result, target in MEASURES[name](Setup(Path(folder), *sizes)):
-                print(f"{measure:<50}{target:<12}{result}", flush=True)
+    with scratch_folder() as folder:
+        setup, names = Setup(folder, *sizes), options.only or MEASURES
+        results = (row for name in names for row in MEASURES[name](setup))
+        print_rows(results, width=50, result_width=76)
 
 
 if __name__ == "__main__":

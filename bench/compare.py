@@ -8,7 +8,6 @@ import argparse
 import functools
 import importlib.util
 import json
-import os
 import statistics
 import sys
 import tempfile
@@ -16,8 +15,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from first_epoch import first_epoch_speed, write_distinct_copies
+from harness import keep_to_cores, make_parser, positive, scratch_folder
 from peers import PEERS, RECIPES
-from rounds import alternate, ratios, run_json, summary
+from photos import BATCH_SIZE
+from rounds import FEEDLINE, alternate, ratios, run_json, summary
 
 OURS = ("later epochs", "first epoch", "seek_index=False")
 Contenders = dict[str, Callable[[], float]]
@@ -46,23 +47,13 @@ def timer(options: argparse.Namespace, name: str, setting: int) -> Callable[[], 
 
 def our_contenders(options: argparse.Namespace, copies: Path) -> Contenders:
     write_distinct_copies(options.folder, copies)
-    run_json(
-        sys.executable,
-        "-mfeedline",
-        "bench",
-        options.folder,
-        "--epochs=1",
-        "--device=cpu",
-        "--json",
-    )
+    # This builds the index that later epochs use.
+    run_json(*FEEDLINE, "bench", options.folder, "--epochs=1", "--device=cpu", "--json")
     recipe = "--downscale" if options.recipe == "downscale" else f"--recipe={options.recipe}"
     sizes = (f"--threads={options.threads}", f"--batch-size={options.batch_size}")
     first = functools.partial(first_epoch_speed, copies, recipe, *sizes)
-    return dict(
-        zip(
-            OURS, (timer(options, "feedline", 0), first, timer(options, "feedline", 1)), strict=True
-        )
-    )
+    later, unindexed = (timer(options, "feedline", setting) for setting in (0, 1))
+    return dict(zip(OURS, (later, first, unindexed), strict=True))
 
 
 def peers_at_their_best(options: argparse.Namespace) -> Contenders:
@@ -104,23 +95,19 @@ def report(rates: dict[str, list[float]], as_json: bool) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = make_parser(__doc__)
     parser.add_argument("folder", type=Path, help="JPEGs in class folders")
     parser.add_argument("--recipe", choices=RECIPES, default="train")
     parser.add_argument("--peers", nargs="+", choices=list(PEERS)[1:], default=list(PEERS)[1:])
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=positive, default=5)
     parser.add_argument("--seconds", type=float, default=4)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--batch-size", type=int, default=50)
+    parser.add_argument("--threads", type=positive, default=2)
+    parser.add_argument("--batch-size", type=positive, default=BATCH_SIZE)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
 
-    # Every loader gets the same cores, however many threads it starts.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
-    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as copies:
-        os.environ["FEEDLINE_CACHE_DIR"] = cache
+    keep_to_cores(options.threads)
+    with scratch_folder(), tempfile.TemporaryDirectory() as copies:
         contenders = our_contenders(options, Path(copies)) | peers_at_their_best(options)
         report(alternate(contenders, options.rounds), options.json)
 

@@ -1,13 +1,12 @@
-"""How far Decode(downscale=True) is from a full decode:  python downscale_error.py FOLDER SIDE"""
-
-import sys
+"""Measures how far Decode(downscale=True) is from a full decode."""
 
 import numpy as np
 
 import feedline as fl
+from harness import make_parser, positive, run_main, scratch_folder
 
 
-def main(folder: str, side: int) -> None:
+def measure(folder: str, side: int) -> None:
     source = fl.ImageFolder(folder)
     exact, shrunk = (
         fl.Loader(source, [fl.Decode(downscale=on), fl.RandomResizedCrop(side)], batch_size=1)
@@ -17,10 +16,22 @@ def main(folder: str, side: int) -> None:
         np.abs(a.to_numpy()["image"].astype(int) - b.to_numpy()["image"])
         for a, b in zip(exact, shrunk, strict=True)
     )
-    means, peaks = np.array([(each.mean(), each.max()) for each in differences if each.any()]).T
+    shrunken = [(each.mean(), each.max()) for each in differences if each.any()]
+    if not shrunken:
+        raise RuntimeError(f"no image was shrunk: none is a JPEG that is large beside {side}")
+    means, peaks = np.array(shrunken).T
     print(f"{len(means)} of {len(source)} images were shrunk. In levels of 255, among those:")
     print(f"mean {means.mean():.2f}, worst mean {means.max():.2f}, worst pixel {peaks.max():.0f}")
 
 
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("folder", help="photographs")
+    parser.add_argument("side", type=positive, help="of the random crops")
+    options = parser.parse_args()
+    with scratch_folder():
+        measure(options.folder, options.side)
+
+
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    run_main(main, fl.Error)

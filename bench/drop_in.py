@@ -3,11 +3,9 @@
 Each measurement is of whole epochs, from iter() to the end, over links to FOLDER's photographs.
 """
 
-import argparse
 import functools
 import itertools
 import os
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,9 +16,9 @@ from torchvision import datasets, transforms
 
 import feedline as fl
 from feedline.torch import DataLoader
-from peers import MEAN, SIDE, STD, jpeg_files
+from harness import add_quick, make_parser, positive, scratch_folder
+from photos import BATCH_SIZE, MEAN, SIDE, STD, jpeg_files
 from rounds import alternate, ratios, summary
-from targets import BATCH_SIZE, positive
 
 # PyTorch's workers are several times slower, so their epochs have fewer samples.
 WORKERS_SHARE = 0.25
@@ -41,10 +39,8 @@ def unknown(image: Any) -> Any:
 
 
 def link_photos(folder: Path, root: Path, count: int) -> Path:
-    if not (photos := jpeg_files(folder)):
-        raise SystemExit(f"{folder} holds no JPEG files")
     (root / "photos").mkdir(parents=True)
-    for number, photo in zip(range(count), itertools.cycle(photos)):
+    for number, photo in zip(range(count), itertools.cycle(jpeg_files(folder))):
         (root / "photos" / f"{number}.jpg").symlink_to(photo.resolve())
     return root
 
@@ -103,23 +99,22 @@ def speed(loader: Any, seconds: float) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     add = parser.add_argument
     add("folder", type=Path, help="photographs")
     add("--samples", type=positive, default=4000, help="in an epoch")
     add("--workers", type=positive, default=len(os.sched_getaffinity(0)))
     add("--rounds", type=positive, default=5)
     add("--seconds", type=float, default=2.0, help="the least length of each timed run")
-    add("--quick", action="store_true", help="only check that it runs")
+    add_quick(parser)
     options = parser.parse_args()
     if options.quick:
         options.samples, options.workers, options.rounds, options.seconds = 8, 1, 1, 0
 
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["FEEDLINE_CACHE_DIR"] = os.path.join(scratch, "cache")
+    with scratch_folder() as scratch:
         print(f"{'Case':<52}{'Images/s':<22}{'Ratio':<22}Target")
         for name, ours, theirs, target in cases(
-            options.folder, Path(scratch), options.samples, options.workers
+            options.folder, scratch, options.samples, options.workers
         ):
             if isinstance(theirs, fl.Loader):
                 for loader in (theirs, ours):  # Builds the seek index and the rings.
@@ -129,8 +124,8 @@ def main() -> None:
                 "theirs": functools.partial(speed, theirs, options.seconds),
             }
             results = alternate(contenders, options.rounds)
-            ratio = summary(ratios(results["ours"], results["theirs"]))
-            print(f"{name:<52}{summary(results['ours'], 0):<22}{ratio:<22}{target}", flush=True)
+            lead = summary(ratios(results["ours"], results["theirs"]))
+            print(f"{name:<52}{summary(results['ours'], 0):<22}{lead:<22}{target}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,27 +1,34 @@
 """Measures the sources that read files: their speed, and how they scale."""
 
-import argparse
+import functools
 import io
 import itertools
 import os
 import statistics
 import sys
-import tarfile
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from PIL import Image
 
 import feedline as fl
-from rounds import alternate, ratios, run_json, summary
+from harness import (
+    Report,
+    Row,
+    add_only,
+    add_quick,
+    by_name,
+    make_parser,
+    print_rows,
+    run_main,
+    scratch_folder,
+)
+from photos import write_shard
+from rounds import FEEDLINE, alternate, ratio, ratios, run_json, summary
 
 PER_FOLDER = 1000  # Also the samples of a shard.
 SOURCES = ("ImageFolder", "ImageList", "TarShards", "SegmentationFolder")
-Row = tuple[str, str, str]  # The measure, its result and its target.
-Report = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -42,17 +49,6 @@ class Setup:
         if not root.exists():
             write_tree(root, count)
         return root
-
-
-def write_shard(path: Path, samples: Iterable[tuple[str, bytes, int]]) -> None:
-    """In the layout of webdataset's writer, whose fractional times give each file a pax header."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tarfile.open(path, "w") as tar:
-        for key, image, label in samples:
-            for extension, content in (("cls", b"%d" % label), ("jpg", image)):
-                header = tarfile.TarInfo(f"{key}.{extension}")
-                header.size, header.mtime = len(content), 0.5
-                tar.addfile(header, io.BytesIO(content))
 
 
 def small_image(mode: str, format: str) -> bytes:
@@ -79,45 +75,41 @@ def write_tree(root: Path, count: int) -> None:
             rows.writelines(f"images/n{label:08}/{stem}.jpg,n{label:08}\n" for stem in stems)
 
 
-def compare(setup: Setup, first: Callable[[], float], second: Callable[[], float]) -> str:
-    results = alternate({"first": first, "second": second}, setup.rounds)
-    return summary(ratios(results["first"], results["second"]))
-
-
 def shards(setup: Setup) -> Iterator[Row]:
     folder = fl.ImageFolder(setup.photos)
     files = (Path(folder.name(index)) for index in range(len(folder)))
     samples = ((f"{index:07}", file.read_bytes(), 0) for index, file in enumerate(files))
     for number in range(4):
-        share = itertools.islice(samples, len(folder) // 4 + 1)
-        write_shard(setup.scratch / f"photos/{number}.tar", share)
+        quarter = itertools.islice(samples, len(folder) // 4 + 1)
+        write_shard(setup.scratch / f"photos/{number}.tar", quarter)
 
     def speed(path: Path) -> float:
         flags = ("--device=cpu", "--json", f"--seconds={2 * setup.seconds}")
-        return float(
-            run_json(sys.executable, "-mfeedline", "bench", path, *flags)["images_per_second"]
-        )
+        return float(run_json(*FEEDLINE, "bench", path, *flags)["images_per_second"])
 
     speed(setup.photos)  # Fills the seek index, which both share.
-    ratio = compare(setup, lambda: speed(setup.scratch / "photos"), lambda: speed(setup.photos))
-    yield "Shards over a folder of the same files", ratio, "0.95 or more"
+    share = ratio(
+        lambda: speed(setup.scratch / "photos"), lambda: speed(setup.photos), setup.rounds
+    )
+    yield "Shards over a folder of the same files", share, "0.95 or more"
 
 
 def opening(setup: Setup) -> Iterator[Row]:
     def seconds(source: str) -> float:
         return float(setup.probe(source, setup.tree(setup.files), 0)["seconds"])
 
-    ratio = compare(setup, lambda: seconds("torchvision"), lambda: seconds("ImageFolder"))
-    yield f"Opening {setup.files:,} files, times faster than torchvision", ratio, "3 or more"
+    gain = ratio(lambda: seconds("torchvision"), lambda: seconds("ImageFolder"), setup.rounds)
+    yield f"Opening {setup.files:,} files, times faster than torchvision", gain, "3 or more"
 
 
 def scaling(setup: Setup) -> Iterator[Row]:
     trees = {"few": setup.tree(setup.files // 10), "many": setup.tree(setup.files)}
     for source in SOURCES:
-        reports: dict[str, list[Report]] = {size: [] for size in trees}
-        for turn in range(setup.rounds):
-            for size in list(trees)[:: -1 if turn % 2 else 1]:
-                reports[size].append(setup.probe(source, trees[size], setup.seconds))
+        probes = {
+            size: functools.partial(setup.probe, source, tree, setup.seconds)
+            for size, tree in trees.items()
+        }
+        reports = alternate(probes, setup.rounds)
         for key, measure, target in (
             ("seconds", "opening time", "11 or less"),
             ("indexed_seconds", "opening time once indexed", "11 or less"),
@@ -148,29 +140,22 @@ def descriptors(setup: Setup) -> Iterator[Row]:
     )
 
 
-MEASURES = {measure.__name__: measure for measure in (shards, opening, scaling, descriptors)}
+MEASURES = by_name(shards, opening, scaling, descriptors)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     add = parser.add_argument
     add("photos", type=Path, help="a folder of photographs")
-    add("--only", choices=MEASURES, action="extend", nargs="+", help="the measures to take")
-    add("--quick", action="store_true", help="only show that it runs")
+    add_only(parser, MEASURES)
+    add_quick(parser)
     options = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["FEEDLINE_CACHE_DIR"] = f"{scratch}/cache"
+    with scratch_folder() as scratch:
         sizes = (1, 0.05, 10_000, 300) if options.quick else (5, 1.0, 200_000, 5000)
-        setup = Setup(options.photos, Path(scratch), *sizes)
-        print(f"{'Measure':<58}{'Result':<26}Target")
-        for name in options.only or MEASURES:
-            for measure, result, target in MEASURES[name](setup):
-                print(f"{measure:<58}{result:<26}{target}", flush=True)
+        setup, names = Setup(options.photos, scratch, *sizes), options.only or MEASURES
+        print_rows((row for name in names for row in MEASURES[name](setup)), width=58)
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (RuntimeError, fl.Error) as error:
-        sys.exit(str(error))
+    run_main(main, fl.Error)

@@ -2,12 +2,11 @@
 
 import math
 import os
-import sys
 import tempfile
 from pathlib import Path
 
-from peers import jpeg_files
-from rounds import run_json
+from photos import jpeg_files
+from rounds import FEEDLINE, run_json
 
 LEAST_BYTES = 400_000_000
 
@@ -30,6 +29,6 @@ def write_distinct_copies(folder: Path, into: Path) -> None:
 def first_epoch_speed(copies: Path, *flags: object) -> float:
     """Images per second, from the making of the loader on, with an empty cache."""
     with tempfile.TemporaryDirectory() as cache:
-        command = [sys.executable, "-mfeedline", "bench", copies, "--cache-dir", cache]
+        command = [*FEEDLINE, "bench", copies, "--cache-dir", cache]
         report = run_json(*command, "--json", "--device=cpu", "--epochs=1", *flags)
     return float(report["images_per_second"])

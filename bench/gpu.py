@@ -21,6 +21,7 @@ from pathlib import Path
 
 import feedline as fl
 from gpu_feeds import Workload, feedline_batches, images_per_second
+from harness import make_parser
 from rounds import alternate, ratios, run_json, summary
 
 HEADER = f"{'measure':<46}{'device':<24}{'median (range)':<26}{'bar':<9}{'verdict':<9}note"
@@ -204,9 +205,7 @@ def take(options: argparse.Namespace, measure: str) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = make_parser(__doc__)
     add = parser.add_argument
     add("folder", help="JPEGs in class folders")
     add("--build", default="build", help="a folder that holds the C++ programs, at any depth")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import feedline as fl
-from peers import MEAN, SIDE, STD
+from photos import MEAN, SIDE, STD
 
 Item = TypeVar("Item")
 

@@ -19,13 +19,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-MEAN = [0.485, 0.456, 0.406]
-STD = [0.229, 0.224, 0.225]
-SIDE = 224
-SHORT_SIDE = 256
+from photos import BATCH_SIZE, MEAN, SHORT_SIDE, SIDE, STD, jpeg_files
+
 # With "downscale", the peers run the training recipe as it is.
 RECIPES = ("train", "val", "downscale")
 WARM_UP_SECONDS = 1.0
@@ -37,11 +34,6 @@ class Job:
     batch_size: int
     threads: int
     recipe: str
-
-
-def jpeg_files(folder: str | Path) -> list[Path]:
-    found = Path(folder).rglob("*")
-    return sorted(path for path in found if path.suffix.lower() in (".jpg", ".jpeg"))
 
 
 def feedline(job: Job, seek_index: bool) -> Iterator[Any]:
@@ -245,7 +237,7 @@ def main() -> None:
     parser.add_argument("folder")
     parser.add_argument("--recipe", choices=RECIPES, default="train")
     parser.add_argument("--setting", type=int, default=0)
-    parser.add_argument("--batch-size", type=int, default=50)
+    parser.add_argument("--batch-size", type=int, default=BATCH_SIZE)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=5)
     options = parser.parse_args()

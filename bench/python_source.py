@@ -3,13 +3,14 @@
 import argparse
 import functools
 import os
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import feedline as fl
+from harness import Row, add_quick, make_parser, positive, print_rows, scratch_folder
+from photos import BATCH_SIZE
 from rounds import alternate, ratios, summary
 
 # How long the training loop runs Python for each batch, over the time it takes to make one.
@@ -64,10 +65,10 @@ def speed(source: fl.Source, options: argparse.Namespace, threads: int, step: fl
         return images / (time.perf_counter() - start)
 
 
-def measure(options: argparse.Namespace, scratch: Path) -> None:
+def measure(options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
     folder = fl.ImageFolder(options.folder)
     memory = InMemory(folder)
-    sources = {"ImageFolder": folder, "a Python source": memory}
+    sources = {"ImageFolder": folder, "A Python source": memory}
     if not options.quick:
         sources["HuggingFace"] = from_parquet(memory, folder.classes, scratch)
     with fl.Loader(folder, [fl.RandomResizedCrop(8)], batch_size=options.batch_size) as loader:
@@ -75,7 +76,6 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
     one_thread = speed(folder, options, 1, 0)
 
     cores = len(os.sched_getaffinity(0))
-    print(f"{'Over ImageFolder':<48}{'Result':<24}Target")
     for loop, share in LOOPS.items():
         threads = max(1, cores - 1) if share else cores
         run = functools.partial(
@@ -85,24 +85,23 @@ def measure(options: argparse.Namespace, scratch: Path) -> None:
         results = alternate(contenders, options.rounds)
         baseline = results.pop("ImageFolder")
         for name, speeds in results.items():
-            ratio = summary(ratios(speeds, baseline))
-            print(f"{f'{name}, with {loop}':<48}{ratio:<24}0.85 or more", flush=True)
+            share_of_folder = summary(ratios(speeds, baseline))
+            yield f"{name} over ImageFolder, with {loop}", share_of_folder, "0.85 or more"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     add = parser.add_argument
     add("folder", type=Path, help="JPEG photographs, in class folders; they must fit in memory")
-    add("--batch-size", type=int, default=50)
-    add("--rounds", type=int, default=7)
+    add("--batch-size", type=positive, default=BATCH_SIZE)
+    add("--rounds", type=positive, default=7)
     add("--seconds", type=float, default=2.0, help="the length of each timed run")
-    add("--quick", action="store_true", help="only see that it runs")
+    add_quick(parser)
     options = parser.parse_args()
     if options.quick:
         options.rounds, options.seconds = 1, 0.05
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["FEEDLINE_CACHE_DIR"] = scratch
-        measure(options, Path(scratch))
+    with scratch_folder() as scratch:
+        print_rows(measure(options, scratch), width=64)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from torchvision.io import decode_image
 from torchvision.transforms import v2
 
 import feedline as fl
-from peers import MEAN, STD, jpeg_files
+from photos import MEAN, STD, jpeg_files
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 

@@ -8,15 +8,14 @@ import argparse
 import contextlib
 import functools
 import json
-import os
 import statistics
 import sys
-import tempfile
 import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 
+from harness import add_quick, keep_to_cores, make_parser, positive, scratch_folder
 from recipe_loaders import Counts, Job, albumentations, feedline, torchvision_v2
 from rounds import alternate, ratios, summary
 
@@ -84,16 +83,14 @@ def print_table(job: Job, rates: dict[str, list[float]]) -> None:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = make_parser(__doc__)
     parser.add_argument("folder", type=Path, help="JPEGs in class folders")
     parser.add_argument("--coco", type=Path, nargs=2, metavar=("IMAGES", "ANNOTATIONS"))
     parser.add_argument("--recipes", nargs="+", choices=list(TITLES), default=list(TITLES))
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=positive, default=3)
     parser.add_argument("--seconds", type=float, default=1.8)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--quick", action="store_true", help="only show that everything runs")
+    parser.add_argument("--threads", type=positive, default=2)
+    add_quick(parser)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     if options.quick:
@@ -103,11 +100,10 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+    keep_to_cores(options.threads)
     warnings.filterwarnings("ignore", "This DataLoader will create")  # The extra worker is meant.
     report = {}
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["FEEDLINE_CACHE_DIR"] = cache
+    with scratch_folder():
         for recipe in options.recipes:
             data = options.coco if recipe == "detection" else (options.folder, None)
             if data is None:

@@ -1,13 +1,11 @@
 """Measures reading over HTTP from a server that is slow, uneven, faulty or gone."""
 
-import argparse
 import functools
 import hashlib
 import itertools
 import os
 import signal
 import statistics
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,13 +14,14 @@ from pathlib import Path
 from typing import Any
 
 import feedline as fl
-from file_sources import Row, write_shard
+from harness import Row, add_only, add_quick, by_name, make_parser, print_rows, scratch_folder
+from photos import write_shard
 from rounds import alternate, ratios, summary
 from servers.nginx import Nginx
 from servers.process import HOST
 from servers.proxy import Fault, Message, Proxy, at_random
 
-BATCH = 128
+BATCH_SIZE = 128
 EPOCH_SAMPLES = 50_000  # The photographs are repeated up to this.
 KINDS = ("TarShards", "ImageList")
 TIMEOUT = 3.0
@@ -69,7 +68,7 @@ def write_site(photos: Path, root: Path) -> int:
 def make_loader(source: fl.Source, **options: Any) -> fl.Loader:
     ops = [fl.RandomResizedCrop(224), fl.RandomHorizontalFlip()]
     return fl.Loader(
-        source, ops, batch_size=BATCH, shuffle=True, seed=0, last_batch="drop", **options
+        source, ops, batch_size=BATCH_SIZE, shuffle=True, seed=0, last_batch="drop", **options
     )
 
 
@@ -83,7 +82,7 @@ def consume(setup: Setup, source: fl.Source, seconds: float, step: float = 0) ->
             while (start := time.perf_counter()) < end:
                 next(batches)
                 waited += time.perf_counter() - start
-                samples += BATCH
+                samples += BATCH_SIZE
                 time.sleep(step)
             return samples, waited
 
@@ -100,17 +99,12 @@ def consume(setup: Setup, source: fl.Source, seconds: float, step: float = 0) ->
 def latency(setup: Setup) -> Iterator[Row]:
     for kind in KINDS:
         places = {"local": setup.root, "20 ms away": f"{setup.nginx.url}/slow"}
-        runs: dict[str, list[Run]] = {name: [] for name in places}
-
-        def rate(source: fl.Source, kept: list[Run]) -> float:
-            kept.append(consume(setup, source, setup.seconds))
-            return kept[-1].rate
-
-        contenders: dict[str, Callable[[], float]] = {
-            name: functools.partial(rate, setup.source(kind, place), runs[name])
+        contenders = {
+            name: functools.partial(consume, setup, setup.source(kind, place), setup.seconds)
             for name, place in places.items()
         }
-        rates = alternate(contenders, setup.rounds)
+        runs = alternate(contenders, setup.rounds)
+        rates = {name: [run.rate for run in kept] for name, kept in runs.items()}
         yield (
             f"{kind}, 20 ms added to every read, against local",
             summary(ratios(rates["20 ms away"], rates["local"])),
@@ -129,7 +123,7 @@ def latency(setup: Setup) -> Iterator[Row]:
 def stalls(setup: Setup) -> Iterator[Row]:
     for kind in KINDS:
         local, spiky = (setup.source(kind, at) for at in (setup.root, f"{setup.nginx.url}/spiky"))
-        step = BATCH / (0.7 * consume(setup, local, setup.seconds).rate)
+        step = BATCH_SIZE / (0.7 * consume(setup, local, setup.seconds).rate)
         runs = [consume(setup, spiky, 2 * setup.seconds, step) for _ in range(setup.rounds)]
         yield (
             f"{kind}, 1% of reads take 500 ms, consumer at 70% of local: % waiting",
@@ -151,7 +145,7 @@ def faults(setup: Setup) -> Iterator[Row]:
     spoil = at_random(0.05, "reset", "cut", "503")
 
     def misbehave(turns: Iterator[int], request: Message) -> Fault | None:
-        if next(turns) == BATCH:
+        if next(turns) == BATCH_SIZE:
             setup.nginx.stop()
             time.sleep(0.5)
             setup.nginx.start()
@@ -208,26 +202,24 @@ def outage(setup: Setup) -> Iterator[Row]:
         setup.nginx.start()
 
 
+MEASURES = by_name(latency, stalls, faults, outage)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (latency, stalls, faults, outage)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("photos", type=Path, help="a folder of JPEG photographs")
-    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
-    parser.add_argument("--quick", action="store_true", help="only show that it runs")
+    add_only(parser, MEASURES)
+    add_quick(parser)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        os.environ.update(FEEDLINE_CACHE_DIR=str(scratch / "cache"), no_proxy=HOST)
-        repeats = write_site(options.photos, scratch / "site")
-        with Nginx(scratch / "site", scratch / "nginx", delays=True) as nginx:
-            setup = Setup(
-                scratch / "site", nginx, repeats, *((1, 0.5) if options.quick else (3, 4))
-            )
-            consume(setup, setup.source("TarShards", setup.root), setup.seconds)  # The seek index.
-            print(f"{'Measure':<78}{'Result':<26}Target")
-            for part in options.only:
-                for measure, result, target in parts[part](setup):
-                    print(f"{measure:<78}{result:<26}{target}", flush=True)
+    rounds, seconds = (1, 0.5) if options.quick else (3, 4)
+    os.environ["no_proxy"] = HOST
+    with scratch_folder() as scratch:
+        site = scratch / "site"
+        repeats = write_site(options.photos, site)
+        with Nginx(site, scratch / "nginx", delays=True) as nginx:
+            setup, names = Setup(site, nginx, repeats, rounds, seconds), options.only or MEASURES
+            consume(setup, setup.source("TarShards", site), seconds)  # Builds the seek index.
+            print_rows((row for name in names for row in MEASURES[name](setup)), width=78)
 
 
 if __name__ == "__main__":

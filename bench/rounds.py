@@ -3,22 +3,30 @@
 import json
 import statistics
 import subprocess
+import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TypeVar
+
+from harness import Report
+
+FEEDLINE = (sys.executable, "-mfeedline")
+Result = TypeVar("Result")
 
 
-def run_json(*command: object) -> dict[str, Any]:
+def run_json(*command: object) -> Report:
     """Runs a command whose output ends with a JSON object, from a line's start on."""
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr[-2000:]}")
-    report: dict[str, Any] = json.loads(done.stdout[done.stdout.rfind("\n{") + 1 :])
+    report: Report = json.loads(done.stdout[done.stdout.rfind("\n{") + 1 :])
     return report
 
 
-def alternate(contenders: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+def alternate(
+    contenders: Mapping[str, Callable[[], Result]], rounds: int
+) -> dict[str, list[Result]]:
     """Measures each contender once a round, in an order that reverses from round to round."""
-    results: dict[str, list[float]] = {name: [] for name in contenders}
+    results: dict[str, list[Result]] = {name: [] for name in contenders}
     for turn in range(rounds):
         for name in list(contenders)[:: -1 if turn % 2 else 1]:
             results[name].append(contenders[name]())
@@ -34,3 +42,9 @@ def summary(values: Sequence[float], digits: int = 2) -> str:
     """The median, and the range."""
     middle, low, high = (f"{pick(values):.{digits}f}" for pick in (statistics.median, min, max))
     return f"{middle} ({low} to {high})"
+
+
+def ratio(first: Callable[[], float], second: Callable[[], float], rounds: int) -> str:
+    """The summary of `first` over `second`."""
+    results = alternate({"first": first, "second": second}, rounds)
+    return summary(ratios(results["first"], results["second"]))

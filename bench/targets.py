@@ -1,22 +1,28 @@
 """Measures Feedline against its own targets. compare.py measures it against other loaders."""
 
-import argparse
 import functools
-import itertools
 import os
 import statistics
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from first_epoch import first_epoch_speed, write_distinct_copies
-from rounds import alternate, ratios, run_json, summary
-
-BATCH_SIZE = 50
-Row = tuple[str, str, str]  # The measure, its result and its target.
+from harness import (
+    Report,
+    Row,
+    add_only,
+    by_name,
+    make_parser,
+    positive,
+    print_rows,
+    run_main,
+    scratch_folder,
+)
+from photos import BATCH_SIZE
+from rounds import FEEDLINE, ratio, run_json, summary
 
 
 @dataclass(frozen=True)
@@ -28,8 +34,8 @@ class Setup:
     epochs: int
     files: int
 
-    def bench(self, language: str, *flags: object, threads: int = 2) -> dict[str, Any]:
-        cpp, python = [self.build / "bench/feedline_bench"], [sys.executable, "-mfeedline", "bench"]
+    def bench(self, language: str, *flags: object, threads: int = 2) -> Report:
+        cpp, python = [self.build / "bench/feedline_bench"], [*FEEDLINE, "bench"]
         fixed = f"--device cpu --json --batch-size {BATCH_SIZE} --threads {threads}".split()
         return run_json(*(cpp if language == "C++" else python), self.folder, *fixed, *flags)
 
@@ -37,23 +43,19 @@ class Setup:
         report = self.bench(language, "--seconds", self.seconds, threads=threads)
         return float(report["images_per_second"])
 
-    def ratio(self, first: Callable[[], float], second: Callable[[], float]) -> str:
-        results = alternate({"first": first, "second": second}, self.rounds)
-        return summary(ratios(results["first"], results["second"]))
-
-    def probe(self, name: str, amount: float) -> dict[str, Any]:
+    def probe(self, name: str, amount: float) -> Report:
         script = Path(__file__).with_name("target_probes.py")
         return run_json(sys.executable, script, name, self.folder, BATCH_SIZE, amount)
 
 
 def threads(setup: Setup) -> Iterator[Row]:
-    ratio = setup.ratio(lambda: setup.speed("C++", 2), lambda: setup.speed("C++", 1))
-    yield "Two threads over one", ratio, "1.85 or more"
+    gain = ratio(lambda: setup.speed("C++", 2), lambda: setup.speed("C++", 1), setup.rounds)
+    yield "Two threads over one", gain, "1.85 or more"
 
 
 def python(setup: Setup) -> Iterator[Row]:
-    ratio = setup.ratio(lambda: setup.speed("Python"), lambda: setup.speed("C++"))
-    yield "Python over C++", ratio, "0.97 or more"
+    share = ratio(lambda: setup.speed("Python"), lambda: setup.speed("C++"), setup.rounds)
+    yield "Python over C++", share, "0.97 or more"
 
 
 def waiting(setup: Setup) -> Iterator[Row]:
@@ -97,51 +99,31 @@ def index(setup: Setup) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as copies:
         write_distinct_copies(setup.folder, Path(copies))
         speed = functools.partial(first_epoch_speed, Path(copies), "--threads=2")
-        ratio = setup.ratio(speed, lambda: speed("--no-seek-index"))
-    yield "First epoch over seek_index=False", ratio, "0.9 or more"
+        share = ratio(speed, lambda: speed("--no-seek-index"), setup.rounds)
+    yield "First epoch over seek_index=False", share, "0.9 or more"
 
     def crop_time(way: str) -> float:
         flags = (f"--benchmark_filter=decode/crop/{way}", "--benchmark_format=json")
         report = run_json(setup.build / "bench/feedline_stages", setup.folder, *flags)
         return float(report["benchmarks"][0]["real_time"])
 
-    ratio = setup.ratio(lambda: crop_time("libjpeg"), lambda: crop_time("indexed"))
-    yield "Decoding the crop, over libjpeg-turbo's crop", ratio, "2 or more"
+    gain = ratio(lambda: crop_time("libjpeg"), lambda: crop_time("indexed"), setup.rounds)
+    yield "Decoding the crop, over libjpeg-turbo's crop", gain, "2 or more"
 
-    size = run_json(sys.executable, "-mfeedline", "cache", "--json")["index_bytes"]
+    size = run_json(*FEEDLINE, "cache", "--json")["index_bytes"]
     data = sum(path.stat().st_size for path in setup.folder.rglob("*") if path.is_file())
     yield "Index size (% of the data)", f"{100 * size / data:.2f}", "3 or less"
 
 
-MEASURES = {
-    m.__name__: m for m in (threads, python, waiting, latency, memory, listing, idle, index)
-}
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"must be 1 or more, not {text}")
-    return int(text)
-
-
-def print_rows(rows: Iterable[Row], width: int) -> None:
-    for measure, result, target in itertools.chain([("Measure", "Result", "Target")], rows):
-        print(f"{measure:<{width}}{result:<23} {target}", flush=True)
-
-
-def run_main(function: Callable[[], None]) -> None:
-    try:
-        function()
-    except (RuntimeError, FileNotFoundError) as error:
-        sys.exit(str(error))
+MEASURES = by_name(threads, python, waiting, latency, memory, listing, idle, index)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     add = parser.add_argument
     add("folder", type=Path, help="photographs, in class folders")
     add("--build", type=Path, required=True, help="a build folder with the Python package")
-    add("--only", choices=MEASURES, action="extend", nargs="+", help="the measures to take")
+    add_only(parser, MEASURES)
     add("--rounds", type=positive, default=5)
     add("--seconds", type=float, default=2.0, help="the length of each timed run")
     add("--epochs", type=positive, default=100, help="over which to watch memory")
@@ -150,8 +132,8 @@ def main() -> None:
     names = options.pop("only") or MEASURES
     setup = Setup(**options)
 
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ.update(FEEDLINE_CACHE_DIR=cache, PYTHONPATH=str(setup.build / "python"))
+    with scratch_folder():
+        os.environ["PYTHONPATH"] = str(setup.build / "python")
         setup.bench("C++", "--epochs", 2)  # Warms the caches.
         print_rows((row for name in names for row in MEASURES[name](setup)), width=50)
 

@@ -3,7 +3,6 @@
 Feedline's time is what each further warp adds to a Transform, so it leaves out the copies.
 """
 
-import argparse
 import functools
 import time
 from collections.abc import Callable
@@ -12,6 +11,7 @@ import cv2
 import numpy as np
 
 import feedline as fl
+from harness import add_quick, make_parser
 from rounds import alternate, ratios, summary
 
 FILTERS = {"nearest": cv2.INTER_NEAREST, "bilinear": cv2.INTER_LINEAR, "bicubic": cv2.INTER_CUBIC}
@@ -46,8 +46,8 @@ def compare(side: int, name: str, repeats: int, rounds: int) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="only check that it runs")
+    parser = make_parser(__doc__)
+    add_quick(parser)
     quick = parser.parse_args().quick
     cv2.setNumThreads(1)
     print(f"| Side | Filter | Feedline, µs | OpenCV {cv2.__version__}, µs | Speed over OpenCV |")

@@ -119,4 +119,4 @@ def test_the_benchmark_runs(run_program):
     script = Path(__file__).parents[2] / "bench" / "array_sources.py"
     done = run_program(sys.executable, script, "--quick", "--only", "tokens", "coco")
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count(" or more ") == 5
+    assert done.stdout.count(" or more") == 5
