@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "bindings.h"
-#include "borrowed.h"
+#include "callbacks.h"
 #include "feedline/sources/arrays.h"
 #include "feedline/sources/coco.h"
 #include "feedline/sources/concat.h"
@@ -47,7 +47,7 @@ void bind_arrays(nb::module_& module) {
       .def("as_plain", [](const Array& array) { return array.as(Kind::kArray); })
       .def("as_image", [](const Array& array) { return array.as(Kind::kImage); });
   module.def("memory_array", [](std::uintptr_t address, const Format& format, nb::object owner) {
-    return Array(to_pointer<const void*>(address), to_format(format), keep_alive(std::move(owner)));
+    return Array(to_pointer<const void*>(address), to_format(format), share(std::move(owner)));
   });
   module.def("file_array", [](const nb::bytes& path, std::int64_t offset, const Format& format) {
     return slowly(
