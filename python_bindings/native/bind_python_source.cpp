@@ -9,6 +9,18 @@
 namespace feedline::python {
 namespace {
 
+/// Runs `work` under the GIL. Converting a sample may run out of memory outside any callback.
+template <typename Work>
+void in_python(Work work) {
+  const GilHold gil;
+  try {
+    work();
+  } catch (const nb::python_error& error) {
+    if (error.matches(PyExc_MemoryError)) throw std::bad_alloc();
+    throw;
+  }
+}
+
 class PythonSource final : public Source {
  public:
   /// What is asked once, so that only reads and names need Python.
@@ -28,8 +40,7 @@ class PythonSource final : public Source {
   std::uint64_t fingerprint() const override { return facts_.fingerprint; }
 
   void read(std::int64_t index, Sample& sample) const override {
-    const GilHold gil;
-    fill_sample(read_(index), sample);
+    in_python([&] { fill_sample(read_(index), sample); });
   }
 
   std::string name(std::int64_t index) const override {
@@ -58,10 +69,11 @@ class Map final : public SampleOp {
   }
 
   void apply(Sample& input, Sample& output, Rng& rng) const override {
-    const GilHold gil;
-    fill_sample(
-        apply_(to_python(input.schema()), to_python(input), to_python(output.schema()), rng.bits()),
-        output);
+    in_python([&] {
+      fill_sample(apply_(to_python(input.schema()), to_python(input), to_python(output.schema()),
+                         rng.bits()),
+                  output);
+    });
   }
 
  private:

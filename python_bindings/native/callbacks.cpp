@@ -3,9 +3,9 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cerrno>
 #include <chrono>
 #include <future>
-#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -83,17 +83,28 @@ void drop(PyObject* object) noexcept {
   --traffic().busy_threads;
 }
 
-/// Throws the Python exception that is set.
+/// The errno of an OSError, or else 0.
+int error_number(const nb::python_error& raised) {
+  int number = 0;
+  if (raised.matches(PyExc_OSError)) nb::try_cast(raised.value().attr("errno"), number);
+  return number;
+}
+
+/// Throws the Python exception that is set. A shortage must not pass for a bad sample.
 [[noreturn]] void throw_raised(nb::handle callback) {
   const nb::python_error raised;
   if (raised.matches(PyExc_KeyboardInterrupt) && !is_our_thread()) throw Interrupt();
+  const int error = error_number(raised);
+  if (raised.matches(PyExc_MemoryError) || error == ENOMEM) throw std::bad_alloc();
   const nb::object failure = nb::steal(unless_exiting(
       [&] { return PyObject_CallMethod(callback.ptr(), "keep", "(O)", raised.value().ptr()); }));
   if (!failure) {
-    PyErr_Clear();
+    if (nb::python_error().matches(PyExc_MemoryError)) throw std::bad_alloc();
     throw DataError("Python raised an exception, and another in describing it");
   }
-  throw PythonError(from_bytes(failure.attr("cause")), share(failure));
+  const std::string cause = from_bytes(failure.attr("cause"));
+  if (error == EMFILE || error == ENFILE) throw StorageError(cause);
+  throw PythonError(cause, share(failure));
 }
 
 bool is_exiting() {
@@ -162,7 +173,7 @@ void stop_threads(std::function<void()> stop, Patience patience) {
   ++traffic().busy_threads;
   try {
     std::thread(run).detach();
-  } catch (const std::system_error&) {
+  } catch (const std::exception&) {
     without_gil(run);
   }
   if (is_our_thread()) return;

@@ -1,5 +1,6 @@
 #include "codecs/codecs.h"
 
+#include <cerrno>
 #include <cstring>
 #include <utility>
 
@@ -29,6 +30,7 @@ class JpegRaster final : public Raster {
 
 /// Null for a lossy JPEG, which has readers of its own.
 std::unique_ptr<Raster> open_raster(Bytes file) {
+  errno = 0;  // For refuse_damaged().
   switch (detect_format(file)) {
     case ImageFormat::kJpeg: return open_if_lossless_jpeg(file);
     case ImageFormat::kPng: return open_png(file);

@@ -1,6 +1,7 @@
 #include "codecs/format.h"
 
 #include <array>
+#include <cerrno>
 #include <iomanip>
 
 #include "codecs/fields.h"
@@ -109,6 +110,7 @@ void refuse_truncated(ImageFormat format, Bytes file) {
 }
 
 void refuse_damaged(ImageFormat format, std::string_view how) {
+  if (errno == ENOMEM) throw std::bad_alloc();
   throw DataError(concat("the ", format_name(format), " is damaged: ", how));
 }
 

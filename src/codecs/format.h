@@ -19,6 +19,8 @@ std::string_view format_name(ImageFormat format);
 [[noreturn]] void refuse_unknown_format(Bytes file);
 
 [[noreturn]] void refuse_truncated(ImageFormat format, Bytes file);
+/// Most libraries report a failed malloc as damage. So it throws std::bad_alloc instead if errno,
+/// which is cleared as each file is opened, tells of one.
 [[noreturn]] void refuse_damaged(ImageFormat format, std::string_view how);
 /// `form` is such as "a BMP that holds a JPEG".
 [[noreturn]] void refuse_form(std::string_view form);

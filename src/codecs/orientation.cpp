@@ -62,9 +62,10 @@ Bytes inflate_start(Bytes deflated, std::vector<std::uint8_t>& memory) {
   stream.avail_in = deflated.size();
   stream.next_out = memory.data();
   stream.avail_out = memory.size();
-  if (inflateInit(&stream) != Z_OK) return {};
-  inflate(&stream, Z_SYNC_FLUSH);
+  if (inflateInit(&stream) != Z_OK) throw std::bad_alloc();
+  const int status = inflate(&stream, Z_SYNC_FLUSH);
   inflateEnd(&stream);
+  if (status == Z_MEM_ERROR) throw std::bad_alloc();
   return slice(memory, 0, stream.total_out);
 }
 

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "codecs/format.h"
 #include "codecs/png_chunks.h"
 #include "codecs/raster.h"
 
@@ -36,7 +37,8 @@ class Decompressor {
   template <typename Calls>
   void run(Calls calls) {
     if (setjmp(png_jmpbuf(png)) != 0) {
-      throw DataError(ran_out_ ? kTruncated : concat("the PNG is damaged: ", message_.data()));
+      if (ran_out_) throw DataError(kTruncated);
+      refuse_damaged(ImageFormat::kPng, message_.data());
     }
     calls();
   }

@@ -37,6 +37,7 @@ std::optional<std::string> gunzip(const ByteSource& bytes,
       stream.next_out = reinterpret_cast<Bytef*>(unpacked.get());
       stream.avail_out = kPieceBytes;
       status = inflate(&stream, Z_NO_FLUSH);
+      if (status == Z_MEM_ERROR) throw std::bad_alloc();
       write({unpacked.get(), static_cast<std::size_t>(kPieceBytes - stream.avail_out)});
       if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
         return concat("its gzip data are damaged: ", stream.msg ? stream.msg : zError(status));

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
 #include <thread>
 #include <vector>
 
 #include "core/read_scope.h"
+#include "core/threads.h"
 #include "feedline/error.h"
 #include "feedline/remote.h"
 
@@ -45,31 +48,39 @@ void run_in_parallel(std::size_t count, std::size_t threads,
                      const std::function<void()>& on_wait) {
   std::atomic<std::size_t> next = 0;
   std::stop_source stop;
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::size_t ended = 0;
+  std::exception_ptr failure;
   const auto serve = [&] {
     ReadTerms terms = {.stop = stop.get_token()};
     const ReadScope scope(terms);
     try {
       for (std::size_t at = next++; at < count && !stop.stop_requested(); at = next++) work(at);
     } catch (...) {
-      if (stop.request_stop()) throw;  // Any later failure may only be the stop's doing.
+      // Any later failure may only be the stop's doing.
+      if (stop.request_stop()) failure = std::current_exception();
     }
+    const std::lock_guard lock(mutex);
+    ++ended;
+    changed.notify_one();
   };
-  std::vector<std::future<void>> workers;
+  const std::vector<std::jthread> workers =
+      start_threads("feedline-open", std::min(threads, count), serve);
+  const auto wait_a_slice = [&] {
+    std::unique_lock lock(mutex);
+    return changed.wait_for(lock, kWaitSlice, [&] { return ended == workers.size(); });
+  };
   try {
-    while (workers.size() < std::min(threads, count)) {
-      workers.push_back(std::async(std::launch::async, serve));
-    }
-    for (std::future<void>& worker : workers) {
-      while (worker.wait_for(kWaitSlice) != std::future_status::ready) {
-        check_wait();
-        if (on_wait) on_wait();
-      }
-      worker.get();
+    while (!wait_a_slice()) {
+      check_wait();
+      if (on_wait) on_wait();
     }
   } catch (...) {
     stop.request_stop();
     throw;
   }
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace feedline

@@ -70,11 +70,15 @@ void Plan::learn_output(Detour& detour, const ExampleReader& read_example) {
                      *workspace, example);
     } catch (const StorageError&) {
       throw;
+    } catch (const std::bad_alloc&) {
+      throw;
     } catch (const std::exception&) {
       continue;  // It will be reported at its batch.
     }
     try {
       return detour.learn_output(&example);
+    } catch (const StorageError&) {
+      throw;
     } catch (const DataError&) {
       continue;
     }

@@ -1,82 +1,161 @@
+// oneTBB starts a worker when one is first wanted, mostly from another worker, and ends the process
+// if it cannot. So an arena proves that there is room for its workers, and has them start at once.
 #include "runtime/arena.h"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
 
-#include <pthread.h>
-
 #include <algorithm>
+#include <condition_variable>
 #include <mutex>
+#include <stdexcept>
 #include <utility>
 
+#include "core/clock.h"
 #include "core/process.h"
+#include "core/threads.h"
 #include "feedline/error.h"
 
 namespace feedline {
 namespace {
 
+constexpr const char* kThreadName = "feedline-worker";
+constexpr unsigned kSlotsForCallers = 0;
+/// What oneTBB may allocate for one, on a thread where it cannot bear a failure.
+constexpr std::size_t kBytesPerWorker = std::size_t{4} << 20U;
+
+/// Counts the live workers that have run a task of ours.
+class Roll {
+ public:
+  static Roll& instance() {
+    static auto* const roll = new Roll;  // Never destroyed: workers may outlive main.
+    return *roll;
+  }
+
+  static void enter_this_thread() { thread_local const Entry entry; }
+
+  int size() {
+    const std::lock_guard lock(mutex_);
+    return size_;
+  }
+
+  void wait_for_size(int size, Clock::time_point deadline) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_until(lock, deadline, [&] { return size_ >= size; });
+  }
+
+ private:
+  struct Entry {
+    Entry() {
+      prepare_thread(kThreadName);
+      instance().add(1);
+    }
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry() { instance().add(-1); }
+  };
+
+  void add(int change) {
+    const std::lock_guard lock(mutex_);
+    size_ += change;
+    changed_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int size_ = 0;
+};
+
+/// Keeps workers in `arena` until there are `count` in all, so that oneTBB starts the missing ones.
+void call_roll(tbb::task_arena& arena, int count) {
+  // The program's other uses of oneTBB may be keeping some busy.
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
+  Roll& roll = Roll::instance();
+  for (int task = 0; task < count; ++task) {
+    arena.enqueue([&roll, count, deadline] {
+      Roll::enter_this_thread();
+      roll.wait_for_size(count, deadline);
+    });
+  }
+  roll.wait_for_size(count, deadline);
+}
+
 /// oneTBB's limit is process-wide, and the smallest live one wins. So all loaders share one, which
 /// is raised to their sum. It is never lowered, nor set below the default: idle workers sleep, and
 /// the program's other uses of oneTBB must lose none.
-class WorkerLimit {
+class Workers {
  public:
-  static WorkerLimit& instance() {
-    static auto* const limit = new WorkerLimit;  // Never destroyed: workers may outlive main.
-    return *limit;
+  static Workers& instance() {
+    static auto* const workers = new Workers;  // Never destroyed, as the roll.
+    return *workers;
   }
 
-  void add(int workers) {
+  /// Initializes `arena` for `threads` workers.
+  void add(tbb::task_arena& arena, int threads) {
     if (origin_.forked()) {
       throw Error(
           "a loader cannot start in a process forked from one that has made a loader, since its "
           "threads did not survive the fork. Fork first, or use the \"spawn\" start method.");
     }
     const std::lock_guard lock(mutex_);
-    wanted_ += workers;
-    const int parallelism = wanted_ + 1;  // It counts the application's thread.
-    if (parallelism <= allowed_) return;
-    allowed_ = parallelism;
-    control_ = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism,
-                                                     allowed_);
+    const int wanted = wanted_ + threads;
+    const int missing = wanted - Roll::instance().size();
+    if (missing > 0) prove_room_for_threads(missing, kBytesPerWorker);
+    const int allowed = allow(wanted);
+    arena.initialize(threads, kSlotsForCallers);
+    if (missing > 0) {
+      tbb::task_arena wider(allowed, kSlotsForCallers);
+      call_roll(allowed > threads ? wider : arena, allowed);
+    }
+    wanted_ = wanted;
   }
 
-  void remove(int workers) {
+  void remove(int threads) {
     const std::lock_guard lock(mutex_);
-    wanted_ -= workers;
+    wanted_ -= threads;
   }
 
  private:
+  /// Returns how many of them there can be, which the program's own limit may lower.
+  int allow(int workers) {
+    constexpr auto kLimit = tbb::global_control::max_allowed_parallelism;
+    if (parallelism_ == 0) parallelism_ = tbb::info::default_concurrency();
+    if (workers + 1 > parallelism_) {  // It counts the application's thread.
+      control_ = std::make_unique<tbb::global_control>(kLimit, workers + 1);
+      parallelism_ = workers + 1;
+    }
+    return std::clamp(static_cast<int>(tbb::global_control::active_value(kLimit)) - 1, 1, workers);
+  }
+
   ForkDetector origin_;
   std::mutex mutex_;
   int wanted_ = 0;
-  int allowed_ = tbb::info::default_concurrency();
+  int parallelism_ = 0;  // Zero until oneTBB is first called, which must follow the proof of room.
   std::unique_ptr<tbb::global_control> control_;
 };
 
 }  // namespace
 
 struct Arena::State {
-  explicit State(int threads) : arena(threads, /*reserved_for_masters=*/0) {}
   tbb::task_arena arena;
 };
 
-Arena::Arena(int threads) : state_(std::make_unique<State>(threads)) {
-  WorkerLimit::instance().add(threads);
-  state_->arena.initialize();
+Arena::Arena(int threads) : state_(std::make_unique<State>()) {
+  Workers::instance().add(state_->arena, threads);
 }
 
 Arena::~Arena() {
-  WorkerLimit::instance().remove(state_->arena.max_concurrency());
+  Workers::instance().remove(state_->arena.max_concurrency());
 }
 
-void Arena::enqueue(std::function<void()> task) {
+void Arena::enqueue(std::function<void()> task) try {
   state_->arena.enqueue([run = std::move(task)] {
-    // A worker would otherwise keep the name of whichever thread caused it to start.
-    thread_local const int named = pthread_setname_np(pthread_self(), "feedline-worker");
-    static_cast<void>(named);
+    Roll::enter_this_thread();
     run();
   });
+} catch (const std::runtime_error&) {
+  return;  // oneTBB had queued it before it failed to start one more worker.
 }
 
 }  // namespace feedline

@@ -102,11 +102,10 @@ std::int64_t BatchBuilder::seal() {
   std::memcpy(columns_.back().address(0), plan.valid.data(), plan.valid.size());
   try {
     return completion_.prepare(std::ssize(plan.indices), plan.keys.front());
-  } catch (const DeviceError&) {
-    throw;
   } catch (...) {
-    // No one sample is to blame for a mix, but the first keys it.
     const std::exception_ptr thrown = std::current_exception();
+    if (is_shortage(thrown)) throw;
+    // No one sample is to blame for a mix, but the first keys it.
     const std::string cause = "its batch could not be completed: " + cause_of(thrown);
     std::rethrow_exception(with_advice(rows_.error_at(0, cause), "", thrown));
   }

@@ -21,13 +21,6 @@ std::exception_ptr try_with(Sample& sample, Work work) noexcept {
   return thrown;
 }
 
-/// A shortage of memory or an outage says nothing about the sample, and would differ from run to
-/// run.
-bool is_fault_of_sample(const std::exception_ptr& thrown) {
-  return !holds<DeviceError>(thrown) && !holds<std::bad_alloc>(thrown) &&
-         !holds<StorageError>(thrown);
-}
-
 }  // namespace
 
 std::int64_t BatchRows::begin(PlannedBatch batch) {
@@ -69,7 +62,6 @@ bool BatchRows::write_own_sample(std::int64_t row, Lane& lane, const Write& writ
 
 void BatchRows::handle_failure(std::int64_t row, const std::exception_ptr& thrown, Lane& lane,
                                const Write& write) noexcept {
-  ErrorsByRow* list = &failed_;
   std::exception_ptr error = thrown;
   try {
     if (policy_.stand_ins && is_fault_of_sample(thrown)) {
@@ -77,16 +69,19 @@ void BatchRows::handle_failure(std::int64_t row, const std::exception_ptr& throw
       const bool counts = plan_.valid[row] != 0;
       const std::exception_ptr named = blame(row, thrown, "", "");
       if (try_stand_ins(row, lane.sample, write)) {
-        if (!counts) return;
-        list = &replaced_;
-        error = named;
+        const std::lock_guard lock(mutex_);
+        if (counts) replaced_.emplace(row, named);
+        return;
       }
     }
   } catch (...) {
     error = std::current_exception();
   }
+  if (supply_.cache != nullptr && is_shortage(error)) supply_.cache->give_way();
   const std::lock_guard lock(mutex_);
-  list->emplace(row, std::move(error));
+  if (++failed_.count > 1 && row > failed_.first_row) return;
+  failed_.first_row = row;
+  std::swap(failed_.first, error);
 }
 
 bool BatchRows::try_stand_ins(std::int64_t row, Sample& spare, const Write& write) {
@@ -110,17 +105,11 @@ bool BatchRows::try_stand_ins(std::int64_t row, Sample& spare, const Write& writ
 }
 
 void BatchRows::check() const {
-  if (failed_.empty()) return;
-  const auto& [row, thrown] = *failed_.begin();
-  if (holds<DeviceError>(thrown)) std::rethrow_exception(thrown);
-  if (holds<StorageError>(thrown)) {
-    const DataError named = error_at(row, cause_of(thrown));
-    throw StorageError(named.name(), named.index(), named.cause());
-  }
-  const std::string others =
-      failed_.size() > 1 ? concat(" (and ", failed_.size() - 1, " more in this batch)") : "";
-  const std::string advice = is_fault_of_sample(thrown) ? policy_.advice : "";
-  std::rethrow_exception(blame(row, thrown, others, advice));
+  const auto& [count, row, thrown] = failed_;
+  if (count == 0) return;
+  if (!is_fault_of_sample(thrown)) throw_blameless(thrown, error_at(row, cause_of(thrown)));
+  const std::string others = count > 1 ? concat(" (and ", count - 1, " more in this batch)") : "";
+  std::rethrow_exception(blame(row, thrown, others, policy_.advice));
 }
 
 std::vector<std::exception_ptr> BatchRows::replaced() const {
@@ -146,7 +135,7 @@ std::exception_ptr BatchRows::blame(std::int64_t row, const std::exception_ptr& 
 
 void BatchRows::clear() {
   reads_.clear();
-  failed_.clear();
+  failed_ = {};
   replaced_.clear();
 }
 

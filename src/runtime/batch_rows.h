@@ -57,7 +57,12 @@ class BatchRows {
   void clear();
 
  private:
-  using ErrorsByRow = std::map<std::int64_t, std::exception_ptr>;
+  /// Only the first is kept: when memory has run out, there is room for few exceptions.
+  struct Failures {
+    std::int64_t count = 0;
+    std::int64_t first_row = 0;
+    std::exception_ptr first;
+  };
 
   bool write_own_sample(std::int64_t row, Lane& lane, const Write& write);
   void handle_failure(std::int64_t row, const std::exception_ptr& thrown, Lane& lane,
@@ -74,8 +79,8 @@ class BatchRows {
   RowReads reads_;
 
   std::mutex mutex_;
-  ErrorsByRow failed_;
-  ErrorsByRow replaced_;
+  Failures failed_;
+  std::map<std::int64_t, std::exception_ptr> replaced_;  // By row.
 };
 
 }  // namespace feedline

@@ -6,9 +6,9 @@
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 
 #include "core/read_scope.h"
+#include "core/threads.h"
 #include "io/file.h"
 #include "plan/inspector.h"
 #include "runtime/cpu_budget.h"
@@ -46,12 +46,12 @@ class Check::Work {
   Work(AnySource source, int threads)
       : source_(std::move(source)),
         plan_(source_->schema(), {}, Layout::kNCHW, ""),
-        size_(source_->size()),
-        running_(std::min<std::int64_t>(threads, size_)) {
+        size_(source_->size()) {
     total_.samples = size_;
-    for (std::int64_t left = running_; left > 0; --left) {
-      threads_.emplace_back([this] { run(stop_.get_token()); });
-    }
+    const std::lock_guard lock(mutex_);
+    threads_ = start_threads("feedline-check", std::min<std::int64_t>(threads, size_),
+                             [this] { run(stop_.get_token()); });
+    running_ = std::ssize(threads_);
   }
   Work(const Work&) = delete;
   Work& operator=(const Work&) = delete;
@@ -104,10 +104,11 @@ class Check::Work {
           if (value.form() == Value::Form::kLocated) fetch(value);
         }
         inspector->inspect(sample, part);
-      } catch (const StorageError& error) {
-        throw StorageError(source_->name(index), index, error.cause());
       } catch (...) {
-        part.errors.emplace_back(source_->name(index), index, cause_of(std::current_exception()));
+        const std::exception_ptr thrown = std::current_exception();
+        const DataError named(source_->name(index), index, cause_of(thrown));
+        if (!is_fault_of_sample(thrown)) throw_blameless(thrown, named);
+        part.errors.push_back(named);
       }
       for (Value& value : sample) value.clear();
       ++done_;
@@ -124,7 +125,7 @@ class Check::Work {
 
   std::mutex mutex_;
   std::condition_variable ended_;
-  std::int64_t running_;
+  std::int64_t running_ = 0;
   CheckReport total_;
   std::exception_ptr failure_;  // Of the check itself, such as an outage.
 

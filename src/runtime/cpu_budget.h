@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 
 namespace feedline {
@@ -16,9 +15,5 @@ struct CpuLimits {
 int thread_budget(const CpuLimits& limits);
 
 CpuLimits read_cpu_limits();
-
-/// The tightest quota of this process's cgroup and its ancestors, under v1 or v2. `root` holds
-/// proc/ and sys/. oneTBB reads it only from version 2022.3 on.
-std::optional<double> read_cgroup_quota(const std::filesystem::path& root);
 
 }  // namespace feedline

@@ -44,6 +44,12 @@ Engine::Engine(AnySource source, const std::vector<AnyOp>& ops, const LoaderOpti
       policy_(std::move(policy)),
       monitor_([this] { return measure_vitals(supply_); }) {
   plan_.expect_batches_of(rows);
+  if (destination_.host_bytes() > settings_.memory_limit) {
+    throw DeviceError(concat("the batches to prefetch take ", bytes_text(destination_.host_bytes()),
+                             ", and the cgroup leaves this process ",
+                             bytes_text(settings_.memory_limit),
+                             ". Lower batch_size or prefetch."));
+  }
   pipeline_ = std::make_unique<Pipeline>(blueprint_, settings_, arrivals_);
 }
 

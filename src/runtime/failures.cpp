@@ -18,6 +18,21 @@ class AdvisedError : public DataError {
 
 }  // namespace
 
+bool is_shortage(const std::exception_ptr& thrown) {
+  return holds<DeviceError>(thrown) || holds<std::bad_alloc>(thrown);
+}
+
+bool is_fault_of_sample(const std::exception_ptr& thrown) {
+  return !is_shortage(thrown) && !holds<StorageError>(thrown);
+}
+
+void throw_blameless(const std::exception_ptr& thrown, const DataError& named) {
+  if (holds<DeviceError>(thrown)) std::rethrow_exception(thrown);
+  if (holds<StorageError>(thrown)) throw StorageError(named.name(), named.index(), named.cause());
+  throw DeviceError(std::string(named.what()) +
+                    ". Free some, or lower threads, batch_size, prefetch or cache.");
+}
+
 std::string cause_of(const std::exception_ptr& thrown) {
   try {
     std::rethrow_exception(thrown);

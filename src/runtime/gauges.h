@@ -26,8 +26,9 @@ class TimeSum {
 /// What a pipeline's threads report as they go. Thread-safe.
 class Gauges {
  public:
-  void enter(const Ledger& metered) {
+  void enter(Ledger metered) noexcept {
     const std::lock_guard lock(mutex_);
+    ledger_.merge(metered);  // It moves the new accounts over, and so allocates nothing.
     for (const auto& [account, time] : metered) ledger_[account] += time;
   }
   Ledger ledger() const {

@@ -6,6 +6,8 @@
 #include <chrono>
 #include <utility>
 
+#include "core/threads.h"
+
 namespace feedline {
 namespace {
 
@@ -39,7 +41,7 @@ class Pipeline::Slot final : public Scheduler::Job {
     std::optional<Meter> meter(ledger);
     const Scheduler::Progress progress = run(own, first, count);
     meter.reset();
-    pipeline_.gauges_.enter(ledger);
+    pipeline_.gauges_.enter(std::move(ledger));
     return progress;
   }
 
@@ -96,7 +98,7 @@ Pipeline::Pipeline(const Blueprint& blueprint, const Settings& settings, Wakeup&
   in_progress_.reserve(settings.deepest_prefetch);
   for (int slot = 0; slot < settings.prefetch; ++slot) add_slot();
   gauges_.active_threads = settings.threads;
-  feeder_ = std::thread([this] { feed(); });
+  feeder_ = start_thread("feedline-feeder", [this] { feed(); });
 }
 
 Pipeline::~Pipeline() {
@@ -140,7 +142,6 @@ Outcome Pipeline::pop() {
 }
 
 void Pipeline::feed() {
-  pthread_setname_np(pthread_self(), "feedline-feeder");
   // Under the default policy it would take the core of the trainer that wakes it.
   const sched_param no_priority = {};
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
@@ -196,9 +197,10 @@ void Pipeline::grow_as_asked() {
   const std::size_t slot_bytes =
       1 + std::max(blueprint_.layout.fixed_bytes,
                    (destination.host_bytes() + destination.device_bytes()) / slots_.size());
+  const std::size_t room = std::min(kMostAddedBytes, settings_.memory_limit / 16);
   const auto depth =
       std::min<std::size_t>(std::min(wanted_depth_.exchange(0), settings_.deepest_prefetch),
-                            settings_.prefetch + kMostAddedBytes / slot_bytes);
+                            settings_.prefetch + room / slot_bytes);
   try {
     while (slots_.size() < depth) {
       destination.deepen();

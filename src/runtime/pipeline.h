@@ -110,7 +110,7 @@ class Pipeline {
   std::atomic<bool> stopping_ = false;
 
   Scheduler scheduler_;
-  std::thread feeder_;
+  std::jthread feeder_;
 };
 
 }  // namespace feedline

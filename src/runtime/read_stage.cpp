@@ -7,12 +7,10 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
-#include <system_error>
-#include <thread>
 #include <utility>
-#include <vector>
 
 #include "core/text.h"
+#include "core/threads.h"
 #include "io/file.h"
 #include "runtime/read_pace.h"
 #include "runtime/thread_usage.h"
@@ -101,7 +99,7 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   Ticket start(std::int64_t index, Need need, const std::stop_token& era) {
     Ticket read = std::make_shared<Read>(common_, index);
     const Lock lock(mutex_);
-    if (closed_ || era != stop_.get_token()) return read;
+    if (closed_ || era.stop_requested()) return read;
     std::list<Ticket>& queue = need == Need::kNow ? needed_now_ : needed_later_;
     read->place = queue.insert(queue.end(), read);
     read->state = need == Need::kNow ? State::kNeededNow : State::kNeededLater;
@@ -131,26 +129,28 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
     return is_slow ? pace_.samples_ahead() : 0;
   }
 
-  void cancel() {
-    std::list<Ticket> reads;
-    std::vector<std::function<void()>> waiters;
+  /// It allocates nothing, since it is what follows a lack of memory.
+  void cancel() noexcept {
+    std::list<Ticket> unstarted;
     Lock lock(mutex_);
-    reads.assign(running_.begin(), running_.end());
-    reads.splice(reads.end(), needed_now_);
-    reads.splice(reads.end(), needed_later_);
-    for (const Ticket& read : reads) {
-      if (read->is_over()) continue;
-      read->state = State::kCancelled;
-      if (read->resume) waiters.push_back(std::exchange(read->resume, {}));
+    stop_.request_stop();
+    unstarted.splice(unstarted.end(), needed_now_);
+    unstarted.splice(unstarted.end(), needed_later_);
+    for (const std::list<Ticket>* reads : {&unstarted, &running_}) {
+      for (const Ticket& read : *reads) read->state = State::kCancelled;
     }
-    std::stop_source stop = closed_ ? stop_ : std::exchange(stop_, {});
-    lock.unlock();
-    stop.request_stop();
-    for (const std::function<void()>& resume : waiters) resume();
+    for (const Ticket& read : unstarted) resume_waiter(*read, lock);
+    const auto has_waiter = [](const Ticket& read) { return read->is_over() && read->resume; };
+    while (true) {  // Reads leave that list whenever the lock is released.
+      const auto found = std::find_if(running_.begin(), running_.end(), has_waiter);
+      if (found == running_.end()) break;
+      resume_waiter(**found, lock);
+    }
   }
 
   std::stop_token stop_token() {
     const Lock lock(mutex_);
+    if (stop_.stop_requested() && !closed_) stop_ = {};
     return stop_.get_token();
   }
 
@@ -182,6 +182,14 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   std::atomic<bool> is_slow = false;
 
  private:
+  static void resume_waiter(Read& read, Lock& lock) {
+    const std::function<void()> resume = std::exchange(read.resume, {});
+    if (!resume) return;
+    lock.unlock();
+    resume();
+    lock.lock();
+  }
+
   bool has_work() const {
     return std::ssize(running_) < pace_.in_flight() &&
            (!needed_now_.empty() ||
@@ -195,9 +203,9 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
       work_.notify_one();
     } else {
       try {
-        std::thread([pool = shared_from_this()] { pool->serve(); }).detach();
+        start_thread("feedline-read", [pool = shared_from_this()] { pool->serve(); }).detach();
         ++threads_;
-      } catch (const std::system_error&) {
+      } catch (const std::exception&) {
         if (threads_ == 0) throw;
         return;  // Those that there are will do.
       }
@@ -212,7 +220,6 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   }
 
   void serve() {
-    pthread_setname_np(pthread_self(), "feedline-read");
     // Under the feeder's policy, each finished read would wait for a worker's time slice to end.
     const sched_param no_priority = {};
     pthread_setschedparam(pthread_self(), SCHED_OTHER, &no_priority);

@@ -121,6 +121,14 @@ void SampleCache::clear() {
   totals_.bytes = 0;
 }
 
+void SampleCache::give_way() noexcept {
+  Entries dropped;
+  const std::lock_guard lock(mutex_);
+  dropped.swap(entries_);
+  totals_.bytes = budget_bytes_ = 0;
+  totals_.holds_pixels = false;
+}
+
 CacheTotals SampleCache::totals() const {
   const std::lock_guard lock(mutex_);
   return totals_;

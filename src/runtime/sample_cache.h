@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -66,6 +67,8 @@ class SampleCache {
   void insert(std::int64_t index, Entry entry);
 
   void clear();
+  /// For when memory has run out: it frees all that it holds, and keeps nothing from then on.
+  void give_way() noexcept;
 
   CacheTotals totals() const;
 
@@ -76,7 +79,7 @@ class SampleCache {
   /// Returns the entries, to be freed outside the lock.
   Entries give_up_on_pixels();
 
-  const std::size_t budget_bytes_;
+  std::atomic<std::size_t> budget_bytes_;  // Changed under mutex_.
   const std::int64_t samples_;
   const Plan& plan_;
 

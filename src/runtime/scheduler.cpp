@@ -37,6 +37,11 @@ class Shift {
   std::int64_t rows_ = 0;
 };
 
+template <typename T>
+void make_room(boost::circular_buffer<T>& queue, std::size_t count) {
+  if (queue.capacity() < count) queue.set_capacity(2 * count);
+}
+
 }  // namespace
 
 Scheduler::Scheduler(int threads, Gauges& gauges)
@@ -46,6 +51,10 @@ Scheduler::Scheduler(int threads, Gauges& gauges)
 
 void Scheduler::submit(Job& job, std::int64_t rows, Turn turn) {
   Lock lock(mutex_);
+  // Any row may come to be resumed, and that must not fail.
+  make_room(resumed_, unfinished_rows_ + rows);
+  make_room(unclaimed_, std::ssize(unclaimed_) + 1);
+  unfinished_rows_ += rows;
   const bool is_first = turn == Turn::kFirst;
   unclaimed_.insert(is_first ? unclaimed_.begin() : unclaimed_.end(), {&job, 0, rows, turn});
   job.unfinished_ = rows;
@@ -68,8 +77,8 @@ void Scheduler::call_workers(Lock& lock, std::int64_t runs) {
     lock.unlock();
     try {
       arena_.enqueue([this, lane] { work(lane); });
-    } catch (const std::exception&) {
-      work(lane);  // Out of memory or threads. Slow is better than stuck.
+    } catch (const std::bad_alloc&) {
+      work(lane);  // Slow is better than stuck.
     }
     if (runs == 1) return;
     lock.lock();
@@ -99,7 +108,7 @@ void Scheduler::wait_until_idle() {
 
 Scheduler::Run Scheduler::claim() {
   const bool ends_batch = !unclaimed_.empty() && unclaimed_.front().turn == Turn::kFirst;
-  std::deque<Run>& queue = ends_batch || resumed_.empty() ? unclaimed_ : resumed_;
+  Queue& queue = ends_batch || resumed_.empty() ? unclaimed_ : resumed_;
   Run& rest = queue.front();
   Run run = rest;
   run.count = std::min(ends_batch ? 1 : run_length_, rest.count);
@@ -132,6 +141,7 @@ void Scheduler::work(int lane) noexcept {
       run_length_ =
           std::clamp<std::int64_t>(kRunTime * done / taken, 1, std::max(run_length_, 2 * done));
     }
+    unfinished_rows_ -= done;
     run.job->unfinished_ -= done + 1;
     if (run.job->unfinished_ == 0) {
       lock.unlock();

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <boost/circular_buffer.hpp>
 #include <condition_variable>
 #include <cstdint>
-#include <deque>
 #include <mutex>
 #include <vector>
 
@@ -65,6 +65,7 @@ class Scheduler {
     std::int64_t count;
     Turn turn;
   };
+  using Queue = boost::circular_buffer<Run>;
 
   /// Starts workers for so many new runs. It lets go of the lock.
   void call_workers(Lock& lock, std::int64_t runs);
@@ -78,8 +79,9 @@ class Scheduler {
   Arena arena_;
   std::mutex mutex_;
   std::condition_variable idle_;
-  std::deque<Run> resumed_;  // They go first: they are the older, and they hold memory.
-  std::deque<Run> unclaimed_;
+  Queue resumed_;  // They go first: they are the older, and they hold memory.
+  Queue unclaimed_;
+  std::int64_t unfinished_rows_ = 0;
   std::vector<int> free_lanes_;
   int limit_;
   std::int64_t run_length_ = 1;

@@ -3,10 +3,12 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cstdint>
 
 #include "core/text.h"
 #include "feedline/error.h"
 #include "io/cache_folder.h"
+#include "runtime/cgroup.h"
 #include "runtime/cpu_budget.h"
 
 namespace feedline {
@@ -46,6 +48,9 @@ Settings::Settings(const LoaderOptions& options, bool source_is_guarded)
       reads_at_random(options.shuffle.mode() == Shuffle::Mode::kGlobal) {
   const CpuLimits limits = read_cpu_limits();
   cores = limits.own_cpus;
+  memory_limit = read_cgroup_memory("/").value_or(SIZE_MAX) / limits.local_ranks;
+  // A cache that filled the cgroup would have the process killed, hours into its first epoch.
+  cache_bytes = std::min(cache_bytes, memory_limit / 4 * 3);
   threads = options.threads ? checked_count("threads", *options.threads, 1, kMaxThreads)
                             : std::min(thread_budget(limits), kMaxThreads);
   prefetch = options.prefetch ? checked_count("prefetch", *options.prefetch, 1, kMaxPrefetch)

@@ -19,7 +19,8 @@ struct Settings {
   int reads_in_flight;
   std::size_t read_ahead_bytes;
   std::size_t cache_bytes;
-  bool reads_at_random;  ///< Only advice wants to know.
+  std::size_t memory_limit;  ///< This rank's share of the cgroup's. Huge if there is none.
+  bool reads_at_random;      ///< Only advice wants to know.
 };
 
 }  // namespace feedline

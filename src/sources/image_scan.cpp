@@ -1,11 +1,12 @@
 #include "sources/image_scan.h"
 
 #include <algorithm>
-#include <future>
+#include <optional>
 #include <utility>
 
 #include "core/text.h"
 #include "io/remote/object_tree.h"
+#include "io/waiting.h"
 #include "sources/file_names.h"
 
 namespace feedline {
@@ -32,20 +33,16 @@ std::vector<std::int64_t> ImageScan::add_trees(std::span<const std::int64_t> lab
   constexpr std::size_t kMostThreads = 8;
   const std::size_t parts = std::min(objects_ != nullptr ? 1 : kMostThreads, folders_.size());
   std::vector<std::int64_t> counts(folders_.size());
-  const auto scan_part = [&](std::size_t part, DirectoryId root) {
-    std::pair<ImageScan, PathTable> found(ImageScan(*this, root), PathTable());
+  std::vector<std::optional<std::pair<ImageScan, PathTable>>> found(parts);
+  run_in_parallel(parts, parts, [&](std::size_t part) {
+    auto& [scan, files] = found[part].emplace(ImageScan(*this, ancestors_.front()), PathTable());
     for (std::size_t at = counts.size() * part / parts; at < counts.size() * (part + 1) / parts;
          ++at) {
-      counts[at] = found.first.add_tree(folders_[at], labels[at], found.second);
+      counts[at] = scan.add_tree(folders_[at], labels[at], files);
     }
-    return found;
-  };
-  std::vector<std::future<std::pair<ImageScan, PathTable>>> results;
-  for (std::size_t part = 0; part < parts; ++part) {
-    results.push_back(std::async(scan_part, part, ancestors_.front()));
-  }
-  for (auto& result : results) {
-    auto [scan, files] = result.get();
+  });
+  for (auto& part : found) {
+    auto [scan, files] = std::move(part).value();
     table.append(std::move(files));
     foreign_images_ += scan.foreign_images_;
     if (other_files_ == 0) other_example_ = scan.other_example_;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "cpp/sources.h"
+#include "runtime/cgroup.h"
 #include "support/environment.h"
 #include "support/files.h"
 

@@ -135,7 +135,7 @@ TEST(Prefetch, DiscardsErrorsWithTheirBatches) {
 TEST(DataErrors, NameTheFirstBadRowAndConsumeTheirBatch) {
   const auto fail_some = [](std::int64_t index) {
     if (index == 5 || index == 6) throw std::runtime_error("disk on fire");
-    if (index == 13) throw std::bad_alloc();
+    if (index == 13) throw DataError("it is torn");
   };
   for (const int threads : {1, 7}) {
     Loader loader(numbers(14, fail_some), {}, {.batch_size = 4, .threads = threads});
@@ -153,10 +153,23 @@ TEST(DataErrors, NameTheFirstBadRowAndConsumeTheirBatch) {
       }
       EXPECT_EQ(loader.state_dict().cursor, 8);
       EXPECT_EQ(indices_of(rows_of(epoch.next().value())), counting(8, 12));
-      EXPECT_REFUSED(DataError, "not enough memory", epoch.next());
+      EXPECT_REFUSED(DataError, "it is torn", epoch.next());
       EXPECT_FALSE(epoch.next());
     }
   }
+}
+
+TEST(DataErrors, AreNotForALackOfMemoryWhichLosesNoBatch) {
+  std::atomic<bool> is_short = true;
+  const auto fail_one = [&](std::int64_t index) {
+    if (index == 1 && is_short) throw std::bad_alloc();
+  };
+  Loader loader(numbers(8, fail_one), {}, {.batch_size = 4, .on_error = "replace"});
+  Epoch epoch = loader.epoch();
+  EXPECT_REFUSED(DeviceError, "row-1 (sample 1): there is not enough memory", epoch.next());
+  is_short = false;
+  EXPECT_EQ(indices_of(rows_of(epoch.next().value())), counting(0, 4));
+  EXPECT_TRUE(loader.errors().empty());
 }
 
 TEST(DataErrors, ComeFromWhateverASourceThrows) {

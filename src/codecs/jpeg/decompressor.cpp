@@ -49,6 +49,11 @@ std::string Decompressor::explain_truncation() const {
   return concat("the JPEG is truncated: its ", file_bytes_, " bytes end before the image does");
 }
 
+void Decompressor::fail() {
+  if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+  throw DataError(explain_error());
+}
+
 std::string Decompressor::explain_error() {
   if (info.input_scan_number > limits().max_jpeg_scans) {
     return concat("the JPEG is over the limit of ", limits().max_jpeg_scans,
@@ -63,7 +68,6 @@ std::string Decompressor::explain_error() {
     case JERR_EMPTY_IMAGE:
       if (info.image_width == 0 || info.num_components == 0) break;
       return "it is a JPEG whose height comes last, in a DNL marker, which is not decoded";
-    case JERR_OUT_OF_MEMORY: return "there is not enough memory to decode it";
     default: break;
   }
   std::array<char, JMSG_LENGTH_MAX> message = {};

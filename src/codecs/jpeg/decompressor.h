@@ -23,7 +23,7 @@ class Decompressor {
   /// libjpeg leaves `calls` by longjmp, so it must hold nothing that has a destructor.
   template <typename Calls>
   void run(Calls calls) {
-    if (setjmp(escape_) != 0) throw DataError(explain_error());
+    if (setjmp(escape_) != 0) fail();
     calls();
   }
 
@@ -35,6 +35,7 @@ class Decompressor {
   [[noreturn]] static void escape(j_common_ptr common);
   static void on_message(j_common_ptr common, int level);
   static void limit_scans(j_common_ptr common);
+  [[noreturn]] void fail();
   std::string explain_error();
 
   std::size_t file_bytes_;

@@ -1,6 +1,7 @@
 #include "codecs/tiff/file.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <string_view>
 
@@ -30,7 +31,7 @@ constexpr auto kHarmless = std::to_array<std::string_view>({
 
 File::File(Bytes bytes) : bytes_(bytes) {
   open(/*mapped=*/false);  // So that read() sees it if a tag lies past the end.
-  if (ran_out_ || !tiff_) check(false);
+  if (ran_out_ || lacked_memory_ || !tiff_) check(false);
   const std::uint32_t blocks =
       TIFFIsTiled(get()) != 0 ? TIFFNumberOfTiles(get()) : TIFFNumberOfStrips(get());
   for (std::uint32_t block = 0; block < blocks; ++block) {
@@ -74,6 +75,7 @@ void File::open(bool mapped) {
 }
 
 void File::check(bool succeeded) const {
+  if (lacked_memory_) throw std::bad_alloc();
   const bool complained = complaint_[0] != '\0';
   if (succeeded && !complained) return;
   if (ran_out_) refuse_truncated(kFormat, bytes_);
@@ -98,7 +100,9 @@ toff_t File::seek(thandle_t self, toff_t offset, int whence) {
 // These two return 1 to keep the message from the process-wide handlers.
 int File::on_error(TIFF* /*tiff*/, void* self, const char* /*module*/, const char* format,
                    va_list arguments) {
-  auto& complaint = static_cast<File*>(self)->complaint_;
+  File& file = *static_cast<File*>(self);
+  file.lacked_memory_ |= errno == ENOMEM;
+  auto& complaint = file.complaint_;
   if (complaint[0] == '\0') std::vsnprintf(complaint.data(), complaint.size(), format, arguments);
   return 1;
 }
@@ -106,6 +110,7 @@ int File::on_error(TIFF* /*tiff*/, void* self, const char* /*module*/, const cha
 int File::on_warning(TIFF* tiff, void* self, const char* module, const char* format,
                      va_list arguments) {
   File& file = *static_cast<File*>(self);
+  file.lacked_memory_ |= errno == ENOMEM;
   if (!file.tiff_ || file.complaint_[0] != '\0') return 1;
   on_error(tiff, self, module, format, arguments);
   const std::string_view message = file.complaint_.data();

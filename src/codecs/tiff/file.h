@@ -48,6 +48,7 @@ class File {
   Bytes bytes_;
   std::uint64_t position_ = 0;
   bool ran_out_ = false;
+  bool lacked_memory_ = false;            // libtiff then drops a tag, with only a warning.
   std::array<char, 200> complaint_ = {};  // The first.
   std::unique_ptr<TIFF, Close> tiff_;
 };
