@@ -1,5 +1,8 @@
 // The built-in ops. Names, arguments, defaults and distributions are those of
 // torchvision.transforms.v2. A constructor throws ConfigError for a wrong argument.
+//
+// Optional arguments are a struct, in Python's order, unless there is only one. Name its members,
+// as in {.scale = {0.2, 1.0}}. A later release may append more.
 #pragma once
 
 #include "feedline/ops/boxes.h"
@@ -15,3 +18,4 @@
 #include "feedline/ops/random_resize.h"
 #include "feedline/ops/views.h"
 #include "feedline/ops/warps.h"
+#include "feedline/ops/width_height.h"

@@ -3,14 +3,13 @@
 from feedline import _core
 from feedline._array_sources import Arrays, Coco, Concat, Subset, Tokens, Zip, split
 from feedline._batch import Batch
+from feedline._box_ops import RandomIoUCrop, SanitizeBoundingBoxes
 from feedline._cache import CacheUsage, cache_usage, clear_cache
 from feedline._check import CheckReport, check
 from feedline._color_ops import (
-    AutoAugment,
     ColorJitter,
     GaussianBlur,
     Grayscale,
-    RandAugment,
     RandomAdjustSharpness,
     RandomAutocontrast,
     RandomEqualize,
@@ -19,7 +18,6 @@ from feedline._color_ops import (
     RandomPhotometricDistort,
     RandomPosterize,
     RandomSolarize,
-    TrivialAugmentWide,
 )
 from feedline._compose import Compose, RandomApply, RandomChoice, Views
 from feedline._devices import GpuInfo, devices
@@ -39,14 +37,12 @@ from feedline._geometry_ops import (
     Pad,
     RandomCrop,
     RandomHorizontalFlip,
-    RandomIoUCrop,
     RandomResize,
     RandomResizedCrop,
     RandomShortestSize,
     RandomVerticalFlip,
     RandomZoomOut,
     Resize,
-    SanitizeBoundingBoxes,
     ScaleJitter,
 )
 from feedline._huggingface import HuggingFace
@@ -55,6 +51,7 @@ from feedline._loader import Loader
 from feedline._map import Map
 from feedline._mixing_ops import CutMix, MixUp, RandomErasing
 from feedline._ops import Decode, Normalize, Op
+from feedline._policy_ops import AutoAugment, RandAugment, TrivialAugmentWide
 from feedline._prefetch import Prefetcher, prefetch
 from feedline._sources import Source
 from feedline._tensor import Tensor

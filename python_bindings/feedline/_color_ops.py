@@ -1,17 +1,10 @@
-"""Ops that change colours, and the policies that mix them with changes of geometry."""
+"""Ops that change colours. They leave masks and boxes alone."""
 
-import enum
 from collections.abc import Sequence
 
 from feedline import _core
-from feedline._arguments import integer, real, repeated, several, text
-from feedline._geometry_arguments import (
-    FillLike,
-    InterpolationLike,
-    Ints,
-    parse_fill,
-    parse_interpolation,
-)
+from feedline._arguments import integer, real, several
+from feedline._op_arguments import Ints, parse_pair, parse_size
 from feedline._ops import Op
 
 Jitter = float | Sequence[float] | None
@@ -63,10 +56,10 @@ class RandomPhotometricDistort(Op):
     ) -> None:
         self._build(
             _core.random_photometric_distort,
-            several(real, "brightness", brightness, (2,)),
-            several(real, "contrast", contrast, (2,)),
-            several(real, "saturation", saturation, (2,)),
-            several(real, "hue", hue, (2,)),
+            parse_pair("brightness", brightness),
+            parse_pair("contrast", contrast),
+            parse_pair("saturation", saturation),
+            parse_pair("hue", hue),
             real("p", p),
         )
 
@@ -97,7 +90,7 @@ class GaussianBlur(Op):
         sigmas = several(real, "sigma", sigma, (1, 2))
         self._build(
             _core.gaussian_blur,
-            repeated("kernel_size", kernel_size, (1, 2)),
+            parse_size(kernel_size, "kernel_size"),
             [sigmas[0], sigmas[-1]],
         )
 
@@ -143,74 +136,4 @@ class RandomAdjustSharpness(Op):
     def __init__(self, sharpness_factor: float, p: float = 0.5) -> None:
         self._build(
             _core.random_adjust_sharpness, real("sharpness_factor", sharpness_factor), real("p", p)
-        )
-
-
-class RandAugment(Op):
-    """Makes several changes of colour or geometry, each one of fourteen, at one strength.
-
-    Args:
-        num_ops: How many changes.
-        magnitude: Their strength, from 0 to one less than `num_magnitude_bins`.
-        num_magnitude_bins: How many strengths there are.
-        interpolation: For shears and rotations: "nearest", "bilinear" or "bicubic".
-        fill: For what a change uncovers: a level, (red, green, blue), or a dict with "image" and
-            "mask". None is black.
-    """
-
-    def __init__(
-        self,
-        num_ops: int = 2,
-        magnitude: int = 9,
-        num_magnitude_bins: int = 31,
-        interpolation: InterpolationLike = "nearest",
-        fill: FillLike = None,
-    ) -> None:
-        self._build(
-            _core.rand_augment,
-            integer("num_ops", num_ops),
-            integer("magnitude", magnitude),
-            integer("num_magnitude_bins", num_magnitude_bins),
-            parse_interpolation(interpolation),
-            parse_fill(fill),
-        )
-
-
-class TrivialAugmentWide(Op):
-    """Makes one of RandAugment's changes, at a random strength from a wider range."""
-
-    def __init__(
-        self,
-        num_magnitude_bins: int = 31,
-        interpolation: InterpolationLike = "nearest",
-        fill: FillLike = None,
-    ) -> None:
-        self._build(
-            _core.trivial_augment_wide,
-            integer("num_magnitude_bins", num_magnitude_bins),
-            parse_interpolation(interpolation),
-            parse_fill(fill),
-        )
-
-
-class AutoAugment(Op):
-    """Draws one of 25 learnt pairs of changes, and makes each of the two with its own probability.
-
-    Args:
-        policy: "imagenet", "cifar10" or "svhn", or torchvision's AutoAugmentPolicy.
-        interpolation: As for RandAugment.
-        fill: As for RandAugment.
-    """
-
-    def __init__(
-        self,
-        policy: str | enum.Enum = "imagenet",
-        interpolation: InterpolationLike = "nearest",
-        fill: FillLike = None,
-    ) -> None:
-        self._build(
-            _core.auto_augment,
-            text("policy", policy),
-            parse_interpolation(interpolation),
-            parse_fill(fill),
         )

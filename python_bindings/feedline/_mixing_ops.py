@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from feedline import _core
 from feedline._arguments import boolean, integer, optional, real, refuse, several, text
+from feedline._op_arguments import parse_pair
 from feedline._ops import Op
 
 
@@ -47,8 +48,8 @@ class RandomErasing(Op):
         self._build(
             _core.random_erasing,
             real("p", p),
-            several(real, "scale", scale, (2,)),
-            several(real, "ratio", ratio, (2,)),
+            parse_pair("scale", scale),
+            parse_pair("ratio", ratio),
             _erasing_value(value),
         )
 

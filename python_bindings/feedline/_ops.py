@@ -5,14 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, NoReturn
 
 from feedline import _core
-from feedline._arguments import (
-    boolean,
-    dtype_name,
-    real,
-    refuse,
-    several,
-    text,
-)
+from feedline._arguments import boolean, dtype_name, real, refuse, several, text
 from feedline._errors import ConfigError
 
 
@@ -32,7 +25,10 @@ class Op:
         raise AttributeError("ops are immutable: make a new one")
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and other._arguments == self._arguments
+        if type(other) is not type(self):
+            return NotImplemented
+        # The text rounds numbers, and the arguments miss the order of a dict, which keys draws.
+        return other._arguments == self._arguments and repr(other) == repr(self)
 
     def __hash__(self) -> int:
         return hash(repr(self))
@@ -71,11 +67,18 @@ class Normalize(Op):
         mean: On the scale of 0 to 1; one number for each channel, or one for all.
         std: Likewise.
         dtype: "float32", "float16" or "bfloat16".
+        inplace: Has no effect. The source's data is never changed.
     """
 
     def __init__(
-        self, mean: float | Sequence[float], std: float | Sequence[float], dtype: object = "float32"
+        self,
+        mean: float | Sequence[float],
+        std: float | Sequence[float],
+        dtype: object = "float32",
+        *,
+        inplace: bool = False,
     ) -> None:
+        boolean("inplace", inplace)
         self._build(
             _core.normalize,
             several(real, "mean", mean, (1, 3)),

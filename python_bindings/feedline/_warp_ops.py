@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from feedline import _core
 from feedline._arguments import boolean, optional, real, refuse, several
-from feedline._geometry_arguments import (
+from feedline._op_arguments import (
     FillLike,
     InterpolationLike,
     parse_fill,

@@ -65,7 +65,7 @@ AnyOp random_shortest_size(const std::vector<int>& min_size, std::optional<int> 
 
 AnyOp scale_jitter(Pair target_size, Bounds scale_range, const std::string& interpolation,
                    bool antialias) {
-  return ScaleJitter(target_size, {scale_range, interpolation, antialias});
+  return ScaleJitter({target_size[0], target_size[1]}, {scale_range, interpolation, antialias});
 }
 
 AnyOp random_rotation(Bounds degrees, const std::string& interpolation, bool expand, Center center,

@@ -5,8 +5,7 @@
 #include <numbers>
 
 #include "core/sample_limits.h"
-#include "core/text.h"
-#include "feedline/error.h"
+#include "ops/moves.h"
 
 namespace feedline {
 namespace {
@@ -48,29 +47,6 @@ Size expanded(Size input, const Matrix& m) {
 }
 
 }  // namespace
-
-Fill checked_fill(std::string_view op, const Fill& fill) {
-  for (const int level : fill.levels) {
-    if (level < 0 || level > 255) {
-      throw ConfigError(concat(op, ": fill must be from 0 to 255, not ", level));
-    }
-  }
-  return fill;
-}
-
-Color color_of(const Fill& fill) {
-  const auto [red, green, blue] = fill.levels;
-  return {static_cast<std::uint8_t>(red), static_cast<std::uint8_t>(green),
-          static_cast<std::uint8_t>(blue)};
-}
-
-std::string describe_fill(const Fill& fill) {
-  const auto [red, green, blue] = fill.levels;
-  const bool grey = red == green && red == blue;
-  const std::string image = grey ? concat(red) : concat("(", join(fill.levels), ")");
-  if (fill.mask == (grey ? red : 0)) return "fill=" + image;
-  return concat(R"(fill={"image": )", image, R"(, "mask": )", fill.mask, "}");
-}
 
 Warp affine_warp(Size input, const Affine& affine, Interpolation interpolation, const Fill& fill) {
   // The image is sheared along x, then along y, then turned and scaled. This undoes those in turn.

@@ -1,22 +1,13 @@
-// Warps from torchvision's parameters, and the fill that goes with them.
+// Warps from torchvision's parameters.
 #pragma once
 
 #include <array>
 #include <optional>
-#include <string>
-#include <string_view>
 
 #include "feedline/ops/fill.h"
 #include "feedline/view.h"
 
 namespace feedline {
-
-/// Throws ConfigError unless each level is from 0 to 255.
-Fill checked_fill(std::string_view op, const Fill& fill);
-/// `fill` has been checked.
-Color color_of(const Fill& fill);
-/// "fill=...", as Python would take it.
-std::string describe_fill(const Fill& fill);
 
 /// The arguments of torchvision's affine(). Angles are in degrees, and pairs are (x, y).
 struct Affine {

@@ -1,5 +1,7 @@
+#include "core/text.h"
 #include "feedline/ops/geometry.h"
-#include "ops/arguments.h"
+#include "ops/checks.h"
+#include "ops/moves.h"
 
 namespace feedline {
 namespace {
@@ -12,7 +14,9 @@ int centred_start(int side, int crop) {
 
 }  // namespace
 
-CenterCrop::CenterCrop(Size size) : size_(checked_size("CenterCrop", size)) {}
+CenterCrop::CenterCrop(Size size) : size_(size) {
+  check_size("CenterCrop", size);
+}
 
 View CenterCrop::view(Size input, Rng& /*rng*/) const {
   return View::crop({centred_start(input.height, size_.height),

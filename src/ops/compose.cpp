@@ -5,8 +5,10 @@
 #include <numeric>
 #include <utility>
 
-#include "ops/op_list.h"
-#include "ops/ranges.h"
+#include "core/text.h"
+#include "feedline/error.h"
+#include "ops/checks.h"
+#include "ops/describe.h"
 
 namespace feedline {
 

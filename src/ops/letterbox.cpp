@@ -1,14 +1,16 @@
 #include <algorithm>
 
+#include "core/text.h"
 #include "feedline/ops/padding.h"
-#include "ops/arguments.h"
-#include "ops/views.h"
+#include "ops/checks.h"
+#include "ops/describe.h"
+#include "ops/moves.h"
 
 namespace feedline {
 
-Letterbox::Letterbox(Size size, const LetterboxOptions& options)
-    : size_(checked_size("Letterbox", size)), options_(options) {
-  checked_fill("Letterbox", options.fill);
+Letterbox::Letterbox(Size size, const LetterboxOptions& options) : size_(size), options_(options) {
+  check_size("Letterbox", size);
+  check_fill("Letterbox", options.fill);
 }
 
 void Letterbox::run(Scene& scene, Rng& /*rng*/) const {

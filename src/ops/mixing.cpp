@@ -19,7 +19,8 @@ std::pair<int, int> clipped_span(std::int64_t centre, double reach, int side) {
 
 }  // namespace
 
-BetaMix::BetaMix(const char* name, MixOptions options) : name_(name), options_(std::move(options)) {
+detail::BetaMix::BetaMix(const char* name, MixOptions options)
+    : name_(name), options_(std::move(options)) {
   // Far beyond any real use, and near enough that no draw overflows.
   if (!(options_.alpha >= 1e-30 && options_.alpha <= 1e30)) {
     throw ConfigError(concat(name, ": alpha must be a positive number, not ", options_.alpha,
@@ -30,7 +31,7 @@ BetaMix::BetaMix(const char* name, MixOptions options) : name_(name), options_(s
   }
 }
 
-std::string BetaMix::describe() const {
+std::string detail::BetaMix::describe() const {
   const std::string& field = options_.labels_getter;
   return concat(name_, "(alpha=", options_.alpha,
                 options_.num_classes ? concat(", num_classes=", *options_.num_classes) : "",

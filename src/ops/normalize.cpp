@@ -1,9 +1,12 @@
+#include "feedline/ops/normalize.h"
+
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "core/levels.h"
-#include "feedline/ops/normalize.h"
-#include "ops/arguments.h"
+#include "core/text.h"
+#include "feedline/error.h"
 
 namespace feedline {
 namespace {

@@ -1,6 +1,10 @@
+#include "core/sample_limits.h"
+#include "core/text.h"
+#include "feedline/error.h"
 #include "feedline/ops/padding.h"
-#include "ops/ranges.h"
-#include "ops/views.h"
+#include "ops/checks.h"
+#include "ops/describe.h"
+#include "ops/moves.h"
 
 namespace feedline {
 
@@ -8,7 +12,7 @@ Pad::Pad(Padding padding, const PadOptions& options) : padding_(padding), option
   for (const int side : sides_of(padding)) {
     check_within("Pad", "padding", side, {-kMaxSide, kMaxSide});
   }
-  checked_fill("Pad", options.fill);
+  check_fill("Pad", options.fill);
 }
 
 View Pad::view(Size input, Rng& /*rng*/) const {

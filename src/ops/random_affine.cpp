@@ -1,9 +1,12 @@
 // RandomAffine, and RandomRotation, which is a case of it that may also grow the image.
+#include "core/sample_limits.h"
+#include "core/text.h"
 #include "feedline/ops/warps.h"
 #include "ops/affine.h"
-#include "ops/arguments.h"
-#include "ops/ranges.h"
-#include "ops/views.h"
+#include "ops/checks.h"
+#include "ops/describe.h"
+#include "ops/draws.h"
+#include "ops/moves.h"
 
 namespace feedline {
 namespace {
@@ -22,17 +25,13 @@ std::string describe_center(const Center& center) {
   return center ? concat(", center=(", join(*center), ")") : "";
 }
 
-double draw(Bounds bounds, Rng& rng) {
-  return rng.uniform(bounds[0], bounds[1]);
-}
-
 }  // namespace
 
 RandomRotation::RandomRotation(Degrees degrees, const RandomRotationOptions& options)
     : degrees_(degrees), options_(options) {
   check_bounds("RandomRotation", "degrees", degrees.bounds, kAngles);
   check_center("RandomRotation", options.center);
-  checked_fill("RandomRotation", options.fill);
+  check_fill("RandomRotation", options.fill);
 }
 
 void RandomRotation::run(Scene& scene, Rng& rng) const {
@@ -69,7 +68,7 @@ RandomAffine::RandomAffine(Degrees degrees, const RandomAffineOptions& options)
   check_bounds("RandomAffine", "shear", options.shear.x.bounds, kShears);
   check_bounds("RandomAffine", "shear", options.shear.y.bounds, kShears);
   check_center("RandomAffine", options.center);
-  checked_fill("RandomAffine", options.fill);
+  check_fill("RandomAffine", options.fill);
 }
 
 void RandomAffine::run(Scene& scene, Rng& rng) const {

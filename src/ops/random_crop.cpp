@@ -1,9 +1,12 @@
 #include <algorithm>
 
+#include "core/sample_limits.h"
+#include "core/text.h"
+#include "feedline/error.h"
 #include "feedline/ops/geometry.h"
-#include "ops/arguments.h"
-#include "ops/ranges.h"
-#include "ops/views.h"
+#include "ops/checks.h"
+#include "ops/describe.h"
+#include "ops/moves.h"
 
 namespace feedline {
 namespace {
@@ -18,11 +21,12 @@ int draw_start(int padded_side, int before, int crop, Rng& rng) {
 }  // namespace
 
 RandomCrop::RandomCrop(Size size, const RandomCropOptions& options)
-    : size_(checked_size("RandomCrop", size)), options_(options) {
+    : size_(size), options_(options) {
+  check_size("RandomCrop", size);
   for (const int side : sides_of(options.padding)) {
     check_within("RandomCrop", "padding", side, {0, kMaxSide});
   }
-  checked_fill("RandomCrop", options.fill);
+  check_fill("RandomCrop", options.fill);
 }
 
 View RandomCrop::view(Size input, Rng& rng) const {

@@ -2,9 +2,12 @@
 #include <cmath>
 #include <limits>
 
+#include "core/text.h"
+#include "feedline/error.h"
 #include "feedline/ops/mixing.h"
-#include "ops/arguments.h"
-#include "ops/ranges.h"
+#include "ops/checks.h"
+#include "ops/draws.h"
+#include "ops/moves.h"
 
 namespace feedline {
 namespace {
@@ -31,7 +34,7 @@ RandomErasing::RandomErasing(double p, const RandomErasingOptions& options)
   constexpr double kLargest = std::numeric_limits<float>::max();
   check_probability(kName, p);
   check_bounds(kName, "scale", options.scale, {0, 1});
-  check_bounds(kName, "ratio", options.ratio, {1e-9, 1e9});
+  check_bounds(kName, "ratio", options.ratio, kAspectRatios);
   for (const double number : options.value.numbers.value_or(std::array<double, 3>{})) {
     check_within(kName, "value", number, {-kLargest, kLargest});
   }
@@ -49,17 +52,13 @@ std::optional<Patch> RandomErasing::patch(Size image, Rng& rng) const {
 std::optional<Rect> RandomErasing::draw_area(Size image, Rng& rng) const {
   const double whole = static_cast<double>(image.height) * image.width;
   for (int attempt = 0; attempt < kTries; ++attempt) {
-    const double pixels = whole * rng.uniform(options_.scale[0], options_.scale[1]);
-    const double tallness =
-        std::exp(rng.uniform(std::log(options_.ratio[0]), std::log(options_.ratio[1])));
+    const double pixels = whole * draw(options_.scale, rng);
+    const double tallness = draw_ratio(options_.ratio, rng);
     const double height = round_half_even(std::sqrt(pixels * tallness));
     const double width = round_half_even(std::sqrt(pixels / tallness));
     if (height < image.height && width < image.width) {
       if (height == 0 || width == 0) break;
-      const Size size(static_cast<int>(height), static_cast<int>(width));
-      return Rect{static_cast<int>(rng.integer(0, image.height - size.height)),
-                  static_cast<int>(rng.integer(0, image.width - size.width)), size.height,
-                  size.width};
+      return draw_place({static_cast<int>(height), static_cast<int>(width)}, image, rng);
     }
   }
   return std::nullopt;

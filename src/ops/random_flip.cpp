@@ -1,6 +1,6 @@
 #include "core/text.h"
 #include "feedline/ops/geometry.h"
-#include "ops/ranges.h"
+#include "ops/checks.h"
 
 namespace feedline {
 namespace {
@@ -11,17 +11,17 @@ const char* name_of(bool horizontal) {
 
 }  // namespace
 
-RandomFlip::RandomFlip(bool horizontal, double p) : horizontal_(horizontal), p_(p) {
+detail::RandomFlip::RandomFlip(bool horizontal, double p) : horizontal_(horizontal), p_(p) {
   check_probability(name_of(horizontal), p);
 }
 
-View RandomFlip::view(Size input, Rng& rng) const {
+View detail::RandomFlip::view(Size input, Rng& rng) const {
   View view = View::whole(input);
   (horizontal_ ? view.flip_horizontal : view.flip_vertical) = rng.chance(p_);
   return view;
 }
 
-std::string RandomFlip::describe() const {
+std::string detail::RandomFlip::describe() const {
   return concat(name_of(horizontal_), "(p=", p_, ")");
 }
 

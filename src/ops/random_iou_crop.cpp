@@ -1,11 +1,10 @@
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "core/text.h"
 #include "feedline/error.h"
 #include "feedline/ops/boxes.h"
-#include "ops/ranges.h"
+#include "ops/checks.h"
 
 namespace feedline {
 namespace {
@@ -13,7 +12,6 @@ namespace {
 /// torchvision draws overlaps for ever, which hangs if none can be met and none means "no crop".
 constexpr int kRounds = 100;
 constexpr int kMostTrials = 10'000;
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 bool holds_centre(Rect window, const Box& box) {
   const float x = (box.left + box.right) / 2;
@@ -39,12 +37,12 @@ RandomIoUCrop::RandomIoUCrop(RandomIoUCropOptions options) : options_(std::move(
   check_bounds("RandomIoUCrop", "(min_scale, max_scale)", {options_.min_scale, options_.max_scale},
                {0, 1});
   check_bounds("RandomIoUCrop", "(min_aspect_ratio, max_aspect_ratio)",
-               {options_.min_aspect_ratio, options_.max_aspect_ratio}, {0, kInfinity});
+               {options_.min_aspect_ratio, options_.max_aspect_ratio}, {0, kUnbounded});
   if (options_.sampler_options.empty()) {
     throw ConfigError("RandomIoUCrop: sampler_options must not be empty");
   }
   for (const double least : options_.sampler_options) {
-    check_within("RandomIoUCrop", "sampler_options", least, {0, kInfinity});
+    check_within("RandomIoUCrop", "sampler_options", least, {0, kUnbounded});
   }
   check_within("RandomIoUCrop", "trials", options_.trials, {1, kMostTrials});
 }

@@ -2,10 +2,11 @@
 #include <array>
 #include <optional>
 
+#include "core/text.h"
 #include "feedline/ops/warps.h"
-#include "ops/affine.h"
-#include "ops/arguments.h"
-#include "ops/ranges.h"
+#include "ops/checks.h"
+#include "ops/describe.h"
+#include "ops/moves.h"
 
 namespace feedline {
 namespace {
@@ -77,7 +78,7 @@ std::optional<Matrix> map_from(const Corners& corners, Size size) {
 RandomPerspective::RandomPerspective(const RandomPerspectiveOptions& options) : options_(options) {
   check_within("RandomPerspective", "distortion_scale", options.distortion_scale, {0, 1});
   check_probability("RandomPerspective", options.p);
-  checked_fill("RandomPerspective", options.fill);
+  check_fill("RandomPerspective", options.fill);
 }
 
 void RandomPerspective::run(Scene& scene, Rng& rng) const {
@@ -92,8 +93,9 @@ void RandomPerspective::run(Scene& scene, Rng& rng) const {
 }
 
 std::string RandomPerspective::describe() const {
-  return concat("RandomPerspective(", options_.distortion_scale, ", p=", options_.p, ", ",
-                describe_filter(options_.interpolation), ", ", describe_fill(options_.fill), ")");
+  return concat("RandomPerspective(distortion_scale=", options_.distortion_scale,
+                ", p=", options_.p, ", ", describe_filter(options_.interpolation), ", ",
+                describe_fill(options_.fill), ")");
 }
 
 }  // namespace feedline

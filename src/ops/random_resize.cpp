@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <utility>
 
-#include "ops/arguments.h"
-#include "ops/ranges.h"
-#include "ops/views.h"
+#include "core/text.h"
+#include "feedline/error.h"
+#include "ops/checks.h"
+#include "ops/describe.h"
+#include "ops/draws.h"
+#include "ops/moves.h"
 
 namespace feedline {
 
 RandomResize::RandomResize(int min_size, int max_size, const RandomResizeOptions& options)
     : min_size_(min_size), max_size_(max_size), options_(options) {
-  check_within("RandomResize", "min_size", min_size, {1, kMaxSide});
+  check_side("RandomResize", "min_size", min_size);
   if (max_size <= min_size) {
     throw ConfigError(concat("RandomResize: max_size, which is never drawn, must be greater than ",
                              "min_size, ", min_size, ", not ", max_size));
@@ -35,10 +38,8 @@ RandomShortestSize::RandomShortestSize(std::vector<int> min_size,
                                        const RandomShortestSizeOptions& options)
     : short_sides_(std::move(min_size)), options_(options) {
   if (short_sides_.empty()) throw ConfigError("RandomShortestSize: min_size must not be empty");
-  for (const int side : short_sides_) {
-    check_within("RandomShortestSize", "min_size", side, {1, kMaxSide});
-  }
-  check_within("RandomShortestSize", "max_size", options.max_size.value_or(1), {1, kMaxSide});
+  for (const int side : short_sides_) check_side("RandomShortestSize", "min_size", side);
+  if (options.max_size) check_side("RandomShortestSize", "max_size", *options.max_size);
 }
 
 View RandomShortestSize::view(Size input, Rng& rng) const {
@@ -56,17 +57,17 @@ std::string RandomShortestSize::describe() const {
                 describe_filter(options_.interpolation, options_.antialias), ")");
 }
 
-ScaleJitter::ScaleJitter(std::array<int, 2> target_size, const ScaleJitterOptions& options)
-    : target_(target_size[1], target_size[0]), options_(options) {
-  for (const int side : target_size)
-    check_within("ScaleJitter", "target_size", side, {1, kMaxSide});
+ScaleJitter::ScaleJitter(WidthHeight target_size, const ScaleJitterOptions& options)
+    : target_(target_size), options_(options) {
+  check_side("ScaleJitter", "target_size", target_size.width);
+  check_side("ScaleJitter", "target_size", target_size.height);
   check_bounds("ScaleJitter", "scale_range", options.scale_range, {0, kLargestScale});
 }
 
 View ScaleJitter::view(Size input, Rng& rng) const {
   const double fit = std::min(static_cast<double>(target_.height) / input.height,
                               static_cast<double>(target_.width) / input.width);
-  const double scale = rng.uniform(options_.scale_range[0], options_.scale_range[1]);
+  const double scale = draw(options_.scale_range, rng);
   // In float, like torchvision, so that a side which should be whole falls the same way.
   const float ratio = static_cast<float>(fit) * static_cast<float>(scale);
   const Size size = whole_size("ScaleJitter", input.height * ratio, input.width * ratio);

@@ -1,13 +1,18 @@
 #include <algorithm>
 
+#include "core/sample_limits.h"
+#include "core/text.h"
+#include "feedline/error.h"
 #include "feedline/ops/geometry.h"
-#include "ops/arguments.h"
-#include "ops/views.h"
+#include "ops/checks.h"
+#include "ops/describe.h"
+#include "ops/moves.h"
 
 namespace feedline {
 
 Resize::Resize(int short_side, const ResizeOptions& options)
-    : short_side_(checked_size("Resize", short_side).height), options_(options) {
+    : short_side_(short_side), options_(options) {
+  check_size("Resize", short_side);
   if (options.max_size && *options.max_size <= short_side) {
     throw ConfigError(concat("Resize: max_size must be greater than size, ", short_side, ", not ",
                              *options.max_size));
@@ -20,8 +25,8 @@ Resize::Resize(std::nullopt_t /*no_size*/, const ResizeOptions& options) : optio
   }
 }
 
-Resize::Resize(Size size, const ResizeOptions& options)
-    : size_(checked_size("Resize", size)), options_(options) {
+Resize::Resize(Size size, const ResizeOptions& options) : size_(size), options_(options) {
+  check_size("Resize", size);
   if (options.max_size) {
     throw ConfigError("Resize: max_size goes with a single number as size, not (height, width)");
   }

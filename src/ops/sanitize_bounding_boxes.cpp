@@ -1,18 +1,16 @@
 #include <cstdint>
-#include <limits>
 #include <vector>
 
 #include "core/text.h"
 #include "feedline/ops/boxes.h"
-#include "ops/ranges.h"
+#include "ops/checks.h"
 
 namespace feedline {
 
 SanitizeBoundingBoxes::SanitizeBoundingBoxes(const SanitizeBoundingBoxesOptions& options)
     : options_(options) {
-  constexpr Bounds kAllowed = {1, std::numeric_limits<double>::infinity()};
-  check_within("SanitizeBoundingBoxes", "min_size", options.min_size, kAllowed);
-  check_within("SanitizeBoundingBoxes", "min_area", options.min_area, kAllowed);
+  check_within("SanitizeBoundingBoxes", "min_size", options.min_size, {1, kUnbounded});
+  check_within("SanitizeBoundingBoxes", "min_area", options.min_area, {1, kUnbounded});
 }
 
 void SanitizeBoundingBoxes::run(Scene& scene, Rng& /*rng*/) const {

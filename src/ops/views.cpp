@@ -2,7 +2,9 @@
 
 #include <utility>
 
-#include "ops/op_list.h"
+#include "core/text.h"
+#include "feedline/error.h"
+#include "ops/describe.h"
 
 namespace feedline {
 

@@ -96,6 +96,14 @@ TEST(BuiltInOps, RefuseWrongArguments) {
   EXPECT_REFUSED(ConfigError, "dtype", Normalize({0.5}, {1.0}, "int8"));
 }
 
+TEST(BuiltInOps, TakeOneNumberWherePythonDoes) {
+  EXPECT_EQ(Normalize(0.5, 0.25).describe(), Normalize({0.5}, std::array{0.25}).describe());
+  EXPECT_EQ(GaussianBlur(3, 1.5).describe(), GaussianBlur({3, 3}, {1.5, 1.5}).describe());
+  EXPECT_EQ(ScaleJitter(8).describe(), ScaleJitter({8, 8}).describe());
+  EXPECT_THAT(RandomShortestSize(8).describe(), testing::HasSubstr("([8], "));
+  EXPECT_THAT(RandomShortestSize({8, 9}).describe(), testing::HasSubstr("([8, 9], "));
+}
+
 TEST(Normalize, WarnsOfAMeanOnTheScaleOfLevels) {
   Warnings warnings;
   const Normalize mistaken({123.7, 116.3, 103.5}, {58.4});

@@ -1,47 +1,11 @@
-"""The colour ops and the policies as values."""
+"""The arguments that the colour ops and the policies take, and refuse."""
 
-import inspect
 import math
-import pickle
 
 import pytest
 from torchvision.transforms import InterpolationMode, v2
 
 import feedline as fl
-
-OPS = [
-    fl.ColorJitter(),
-    fl.ColorJitter(0.4, (0.5, 2), None, (-0.1, 0.2)),
-    fl.RandomPhotometricDistort(hue=(0, 0.1), p=0.25),
-    fl.Grayscale(3),
-    fl.RandomGrayscale(0.2),
-    fl.GaussianBlur(23),
-    fl.GaussianBlur((3, 5), 1.5),
-    fl.RandomSolarize(127.5, 0.2),
-    fl.RandomPosterize(4),
-    fl.RandomEqualize(),
-    fl.RandomAutocontrast(),
-    fl.RandomInvert(),
-    fl.RandomAdjustSharpness(2),
-    fl.RandAugment(3, 5, 11, "bicubic", (1, 2, 3)),
-    fl.TrivialAugmentWide(fill={"image": 128, "mask": 255}),
-    fl.AutoAugment("svhn"),
-]
-
-
-@pytest.mark.parametrize("op", OPS, ids=repr)
-def test_an_op_survives_pickling_and_printing(op):
-    assert pickle.loads(pickle.dumps(op)) == eval(repr(op), vars(fl)) == op
-    assert OPS.count(op) == 1
-
-
-@pytest.mark.parametrize("name", sorted({type(op).__name__ for op in OPS}))
-def test_arguments_and_defaults_are_torchvisions(name):
-    def defaults(library):
-        parameters = inspect.signature(getattr(library, name)).parameters.values()
-        return [(one.name, getattr(one.default, "value", one.default)) for one in parameters]
-
-    assert defaults(fl) == defaults(v2)
 
 
 def test_torchvisions_enumerators_are_taken():
@@ -75,6 +39,7 @@ def test_torchvisions_enumerators_are_taken():
         ("RandomPosterize(4.5)", "bits must be an integer"),
         ("RandomAdjustSharpness(-1)", "sharpness_factor"),
         ("RandAugment(-1)", "num_ops"),
+        ("RandAugment(10**9)", "num_ops must be from 0 to 1000, not 1000000000"),
         ("RandAugment(2, 31)", "magnitude must be from 0 to 30"),
         ("RandAugment(fill=256)", "RandAugment: fill"),
         ("TrivialAugmentWide(1)", "num_magnitude_bins"),

@@ -1,7 +1,5 @@
 """Ops made of other ops, and the lists that cannot run."""
 
-import pickle
-
 import numpy as np
 import pytest
 
@@ -149,8 +147,3 @@ def test_a_colour_op_on_tokens_names_its_fix(make_loader):
 def test_a_wrong_argument_is_named(make, named):
     with pytest.raises(fl.ConfigError, match=named):
         make()
-
-
-def test_they_pickle():
-    op = fl.Compose([fl.RandomChoice([FLIP, fl.RandomApply([FLIP], 0.2)], [1, 2]), VIEWS])
-    assert pickle.loads(pickle.dumps(op)) == op

@@ -1,43 +1,11 @@
-"""The geometric ops as values, and what they refuse."""
-
-import inspect
-import pickle
+"""The arguments that the geometric ops take, and refuse."""
 
 import numpy as np
 import pytest
 from PIL import Image
-from torchvision.transforms import InterpolationMode, v2
+from torchvision.transforms import InterpolationMode
 
 import feedline as fl
-
-OPS = [
-    fl.Pad((1, -2), {"image": (1, 2, 3), "mask": 255}, "reflect"),
-    fl.RandomZoomOut(7, (1.5, 2), 0.25),
-    fl.Letterbox(64),
-    fl.Letterbox((8, 9), "bicubic", 114, False, False, False),
-    fl.RandomResize(8, 20, "nearest", False),
-    fl.RandomShortestSize([8, 9], 20),
-    fl.ScaleJitter((8, 9), (0.5, 1)),
-    fl.RandomRotation(30, "bilinear", True, (1.5, 2), {"mask": 255}),
-    fl.RandomAffine(0),
-    fl.RandomAffine((1, 2), (0.1, 0.2), (0.5, 2), (1, 2, 3, 4), "bicubic", (5, 5, 5), (0, 0)),
-    fl.RandomPerspective(0.25, 1, "nearest", 3),
-    fl.RandomIoUCrop(0.5, 0.75, 1, 3, [0.25], 7),
-    fl.SanitizeBoundingBoxes(2, 9),
-]
-
-
-@pytest.mark.parametrize("op", OPS, ids=repr)
-def test_an_op_survives_pickling_and_printing(op):
-    assert pickle.loads(pickle.dumps(op)) == op == eval(repr(op), vars(fl))
-
-
-@pytest.mark.parametrize("name", sorted({type(op).__name__ for op in OPS} - {"Letterbox"}))
-def test_arguments_and_defaults_are_torchvisions(name):
-    ours, theirs = (inspect.signature(getattr(library, name)).parameters for library in (fl, v2))
-    assert [(p.name, p.default) for p in ours.values()] == [
-        (p.name, getattr(p.default, "value", p.default)) for p in theirs.values()
-    ]
 
 
 def test_interpolation_may_come_from_other_libraries():

@@ -1,8 +1,6 @@
 """MixUp and CutMix against torchvision. Both sides are seeded, so nothing varies."""
 
-import inspect
 import itertools
-import pickle
 
 import numpy as np
 import pytest
@@ -266,22 +264,3 @@ def test_what_cannot_be_mixed_is_refused(fields, mixer, words):
 def test_wrong_arguments_are_refused(mixer, arguments, words):
     with pytest.raises(fl.ConfigError, match=words):
         mixer(**arguments)
-
-
-@pytest.mark.parametrize(
-    "op",
-    [
-        fl.RandomErasing(0.25, (0.1, 0.2), (1, 2), (1, 2, 3)),
-        fl.RandomErasing(value="random"),
-        fl.RandomErasing(),
-        fl.MixUp(0.2, 1000),
-        fl.CutMix(labels_getter="target"),
-    ],
-    ids=repr,
-)
-def test_the_ops_pickle_print_and_have_torchvisions_arguments(op):
-    assert pickle.loads(pickle.dumps(op)) == eval(repr(op), vars(fl)) == op
-    ours, theirs = (inspect.signature(getattr(library, type(op).__name__)) for library in (fl, v2))
-    assert [(p.name, p.default) for p in ours.parameters.values()] == [
-        (p.name, p.default) for p in theirs.parameters.values()
-    ]

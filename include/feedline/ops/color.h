@@ -6,95 +6,15 @@
 #include <string>
 
 #include "feedline/op.h"
+#include "feedline/ops/width_height.h"
 
 namespace feedline {
+
+namespace detail {
 
 class ColorOp : public SceneOp {
  public:
   std::optional<Size> output_size(std::optional<Size> input) const final { return input; }
-};
-
-/// The range of a uniform draw: how far it may stray from changing nothing, or its two bounds.
-struct Jitter {
-  constexpr Jitter(double either_way = 0) : spread(either_way) {}
-  constexpr Jitter(double low, double high) : bounds({low, high}) {}
-
-  double spread = 0;
-  std::optional<std::array<double, 2>> bounds = {};
-};
-
-/// The first three are factors around 1. Hue is in turns of the colour wheel, from -0.5 to 0.5.
-struct ColorJitterOptions {
-  Jitter brightness = {};
-  Jitter contrast = {};
-  Jitter saturation = {};
-  Jitter hue = {};
-};
-
-/// Changes brightness, contrast, saturation and hue by random amounts, in a random order.
-class ColorJitter final : public ColorOp {
- public:
-  explicit ColorJitter(const ColorJitterOptions& options = {});
-
-  void run(Scene& scene, Rng& rng) const override;
-  std::string describe() const override;
-
- private:
-  ColorJitterOptions options_;
-};
-
-struct RandomPhotometricDistortOptions {
-  std::array<double, 2> brightness = {0.875, 1.125};
-  std::array<double, 2> contrast = {0.5, 1.5};
-  std::array<double, 2> saturation = {0.5, 1.5};
-  std::array<double, 2> hue = {-0.05, 0.05};
-  double p = 0.5;
-};
-
-/// SSD's jitter: each of ColorJitter's changes, and a shuffle of the channels, has probability `p`.
-class RandomPhotometricDistort final : public ColorOp {
- public:
-  explicit RandomPhotometricDistort(const RandomPhotometricDistortOptions& options = {});
-
-  void run(Scene& scene, Rng& rng) const override;
-  std::string describe() const override;
-
- private:
-  RandomPhotometricDistortOptions options_;
-};
-
-class Grayscale final : public ColorOp {
- public:
-  /// With 3, all three are equal.
-  explicit Grayscale(int num_output_channels = 1);
-
-  void run(Scene& scene, Rng& rng) const override;
-  int output_channels(int /*input*/) const override { return channels_; }
-  std::string describe() const override;
-
- private:
-  int channels_;
-};
-
-/// Width first, as torchvision has it here alone. A single number makes a square.
-struct KernelSize {
-  constexpr KernelSize(int side) : width(side), height(side) {}
-  constexpr KernelSize(int across, int down) : width(across), height(down) {}
-
-  int width, height;
-};
-
-/// Blurs with a standard deviation, in pixels, that is drawn between two bounds.
-class GaussianBlur final : public ColorOp {
- public:
-  explicit GaussianBlur(KernelSize kernel_size, std::array<double, 2> sigma = {0.1, 2.0});
-
-  void run(Scene& scene, Rng& rng) const override;
-  std::string describe() const override;
-
- private:
-  KernelSize kernel_size_;
-  std::array<double, 2> sigma_;
 };
 
 /// What the ops share that make one fixed change with probability `p`.
@@ -115,8 +35,86 @@ class OccasionalColorOp : public ColorOp {
   double p_;
 };
 
+}  // namespace detail
+
+/// The range of a uniform draw: how far it may stray from changing nothing, or its two bounds.
+struct Jitter {
+  constexpr Jitter(double either_way = 0) : spread(either_way) {}
+  constexpr Jitter(double low, double high) : bounds({low, high}) {}
+
+  double spread = 0;
+  std::optional<std::array<double, 2>> bounds = {};
+};
+
+/// The first three are factors around 1. Hue is in turns of the colour wheel, from -0.5 to 0.5.
+struct ColorJitterOptions {
+  Jitter brightness = {};
+  Jitter contrast = {};
+  Jitter saturation = {};
+  Jitter hue = {};
+};
+
+/// Changes brightness, contrast, saturation and hue by random amounts, in a random order.
+class ColorJitter final : public detail::ColorOp {
+ public:
+  explicit ColorJitter(const ColorJitterOptions& options = {});
+
+  void run(Scene& scene, Rng& rng) const override;
+  std::string describe() const override;
+
+ private:
+  ColorJitterOptions options_;
+};
+
+struct RandomPhotometricDistortOptions {
+  std::array<double, 2> brightness = {0.875, 1.125};
+  std::array<double, 2> contrast = {0.5, 1.5};
+  std::array<double, 2> saturation = {0.5, 1.5};
+  std::array<double, 2> hue = {-0.05, 0.05};
+  double p = 0.5;
+};
+
+/// SSD's jitter: each of ColorJitter's changes, and a shuffle of the channels, has probability `p`.
+class RandomPhotometricDistort final : public detail::ColorOp {
+ public:
+  explicit RandomPhotometricDistort(const RandomPhotometricDistortOptions& options = {});
+
+  void run(Scene& scene, Rng& rng) const override;
+  std::string describe() const override;
+
+ private:
+  RandomPhotometricDistortOptions options_;
+};
+
+class Grayscale final : public detail::ColorOp {
+ public:
+  /// With 3, all three are equal.
+  explicit Grayscale(int num_output_channels = 1);
+
+  void run(Scene& scene, Rng& rng) const override;
+  int output_channels(int /*input*/) const override { return channels_; }
+  std::string describe() const override;
+
+ private:
+  int channels_;
+};
+
+/// Blurs with a standard deviation, in pixels, that is drawn between two bounds.
+class GaussianBlur final : public detail::ColorOp {
+ public:
+  explicit GaussianBlur(WidthHeight kernel_size, std::array<double, 2> sigma = {0.1, 2.0});
+  GaussianBlur(WidthHeight kernel_size, double sigma) : GaussianBlur(kernel_size, {sigma, sigma}) {}
+
+  void run(Scene& scene, Rng& rng) const override;
+  std::string describe() const override;
+
+ private:
+  WidthHeight kernel_size_;
+  std::array<double, 2> sigma_;
+};
+
 /// Keeps the number of channels.
-class RandomGrayscale final : public OccasionalColorOp {
+class RandomGrayscale final : public detail::OccasionalColorOp {
  public:
   explicit RandomGrayscale(double p = 0.1) : OccasionalColorOp("RandomGrayscale", {}, p) {}
 
@@ -124,7 +122,7 @@ class RandomGrayscale final : public OccasionalColorOp {
   void change(Scene& scene) const override;
 };
 
-class RandomInvert final : public OccasionalColorOp {
+class RandomInvert final : public detail::OccasionalColorOp {
  public:
   explicit RandomInvert(double p = 0.5) : OccasionalColorOp("RandomInvert", {}, p) {}
   Work work() const override { return Work::kLevels; }
@@ -134,7 +132,7 @@ class RandomInvert final : public OccasionalColorOp {
 };
 
 /// Inverts the levels from `threshold` up. It is on the scale of 0 to 255.
-class RandomSolarize final : public OccasionalColorOp {
+class RandomSolarize final : public detail::OccasionalColorOp {
  public:
   explicit RandomSolarize(double threshold, double p = 0.5);
   Work work() const override { return Work::kLevels; }
@@ -146,7 +144,7 @@ class RandomSolarize final : public OccasionalColorOp {
 };
 
 /// Keeps the highest `bits` bits of each level.
-class RandomPosterize final : public OccasionalColorOp {
+class RandomPosterize final : public detail::OccasionalColorOp {
  public:
   explicit RandomPosterize(int bits, double p = 0.5);
   Work work() const override { return Work::kLevels; }
@@ -158,7 +156,7 @@ class RandomPosterize final : public OccasionalColorOp {
 };
 
 /// Flattens each channel's histogram.
-class RandomEqualize final : public OccasionalColorOp {
+class RandomEqualize final : public detail::OccasionalColorOp {
  public:
   explicit RandomEqualize(double p = 0.5) : OccasionalColorOp("RandomEqualize", {}, p) {}
 
@@ -167,7 +165,7 @@ class RandomEqualize final : public OccasionalColorOp {
 };
 
 /// Stretches each channel to span the levels from 0 to 255.
-class RandomAutocontrast final : public OccasionalColorOp {
+class RandomAutocontrast final : public detail::OccasionalColorOp {
  public:
   explicit RandomAutocontrast(double p = 0.5) : OccasionalColorOp("RandomAutocontrast", {}, p) {}
 
@@ -176,7 +174,7 @@ class RandomAutocontrast final : public OccasionalColorOp {
 };
 
 /// A factor of 0 smooths the image, 1 keeps it, and more sharpens it.
-class RandomAdjustSharpness final : public OccasionalColorOp {
+class RandomAdjustSharpness final : public detail::OccasionalColorOp {
  public:
   explicit RandomAdjustSharpness(double sharpness_factor, double p = 0.5);
 

@@ -1,4 +1,4 @@
-// Ops that crop, resize, pad and flip.
+// Ops that crop, resize and flip. Masks and boxes move with the image.
 #pragma once
 
 #include <array>
@@ -105,6 +105,8 @@ class RandomCrop final : public GeometricOp {
   RandomCropOptions options_;
 };
 
+namespace detail {
+
 /// What the two flips share.
 class RandomFlip : public GeometricOp {
  public:
@@ -121,12 +123,14 @@ class RandomFlip : public GeometricOp {
   double p_;
 };
 
-class RandomHorizontalFlip final : public RandomFlip {
+}  // namespace detail
+
+class RandomHorizontalFlip final : public detail::RandomFlip {
  public:
   explicit RandomHorizontalFlip(double p = 0.5) : RandomFlip(true, p) {}
 };
 
-class RandomVerticalFlip final : public RandomFlip {
+class RandomVerticalFlip final : public detail::RandomFlip {
  public:
   explicit RandomVerticalFlip(double p = 0.5) : RandomFlip(false, p) {}
 };

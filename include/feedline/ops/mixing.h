@@ -29,7 +29,7 @@ struct ErasingValue {
 struct RandomErasingOptions {
   std::array<double, 2> scale = {0.02, 0.33};  ///< Bounds on the patch's share of the area.
   std::array<double, 2> ratio = {0.3, 3.3};    ///< Bounds on its height over its width.
-  ErasingValue value = {};                     ///< Levels before Normalize, and values after it.
+  ErasingValue value = 0;                      ///< Levels before Normalize, and values after it.
 };
 
 /// With probability `p`, overwrites a random rectangle. Masks and boxes stay as they are.
@@ -54,6 +54,8 @@ struct MixOptions {
   std::string labels_getter = "label";  ///< The name of the field that holds the labels.
 };
 
+namespace detail {
+
 /// What MixUp and CutMix share.
 class BetaMix : public MixOp {
  public:
@@ -71,8 +73,10 @@ class BetaMix : public MixOp {
   MixOptions options_;
 };
 
+}  // namespace detail
+
 /// Blends each image and label with the one before it in the batch. It must follow Normalize.
-class MixUp final : public BetaMix {
+class MixUp final : public detail::BetaMix {
  public:
   explicit MixUp(const MixOptions& options = {}) : BetaMix("MixUp", options) {}
 
@@ -80,7 +84,7 @@ class MixUp final : public BetaMix {
 };
 
 /// Pastes a box from the image before it into each image, and blends their labels by area.
-class CutMix final : public BetaMix {
+class CutMix final : public detail::BetaMix {
  public:
   explicit CutMix(const MixOptions& options = {}) : BetaMix("CutMix", options) {}
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "feedline/op.h"
+#include "feedline/ops/width_height.h"
 
 namespace feedline {
 
@@ -42,6 +43,8 @@ class RandomShortestSize final : public GeometricOp {
  public:
   explicit RandomShortestSize(std::vector<int> min_size,
                               const RandomShortestSizeOptions& options = {});
+  explicit RandomShortestSize(int min_size, const RandomShortestSizeOptions& options = {})
+      : RandomShortestSize(std::vector{min_size}, options) {}
 
   View view(Size input, Rng& rng) const override;
   bool draws_size() const override { return short_sides_.size() > 1; }
@@ -61,15 +64,14 @@ struct ScaleJitterOptions {
 /// Resizes the image to fit `target_size` times a random scale.
 class ScaleJitter final : public GeometricOp {
  public:
-  /// `target_size` is (width, height), unlike a Size, because that is how torchvision reads it.
-  explicit ScaleJitter(std::array<int, 2> target_size, const ScaleJitterOptions& options = {});
+  explicit ScaleJitter(WidthHeight target_size, const ScaleJitterOptions& options = {});
 
   View view(Size input, Rng& rng) const override;
   bool draws_size() const override { return options_.scale_range[0] < options_.scale_range[1]; }
   std::string describe() const override;
 
  private:
-  Size target_;
+  WidthHeight target_;
   ScaleJitterOptions options_;
 };
 

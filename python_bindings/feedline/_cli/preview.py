@@ -3,10 +3,10 @@
 import argparse
 
 from feedline import _arguments as arguments
+from feedline._box_ops import SanitizeBoundingBoxes
 from feedline._cli import paths
 from feedline._cli.output import printable
 from feedline._cli.recipes import AUGMENTATIONS, SIZE
-from feedline._geometry_ops import SanitizeBoundingBoxes
 from feedline._loader import Loader
 from feedline._preview import COUNTS, SIDES, SMALLEST_SIDE
 

@@ -2,8 +2,8 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "feedline/ops/color.h"
+#include "ops/checks.h"
 #include "ops/color/adjust.h"
-#include "ops/ranges.h"
 
 namespace feedline {
 
@@ -21,16 +21,17 @@ std::string Grayscale::describe() const {
   return concat("Grayscale(num_output_channels=", channels_, ")");
 }
 
-OccasionalColorOp::OccasionalColorOp(const char* name, std::optional<double> argument, double p)
+detail::OccasionalColorOp::OccasionalColorOp(const char* name, std::optional<double> argument,
+                                             double p)
     : name_(name), argument_(argument), p_(p) {
   check_probability(name, p);
 }
 
-void OccasionalColorOp::run(Scene& scene, Rng& rng) const {
+void detail::OccasionalColorOp::run(Scene& scene, Rng& rng) const {
   if (rng.chance(p_)) change(scene);
 }
 
-std::string OccasionalColorOp::describe() const {
+std::string detail::OccasionalColorOp::describe() const {
   return concat(name_, "(", argument_ ? concat(*argument_, ", ") : "", "p=", p_, ")");
 }
 

@@ -4,6 +4,7 @@
 #include "feedline/error.h"
 #include "feedline/ops/color.h"
 #include "kernels/blur.h"
+#include "ops/draws.h"
 
 namespace feedline {
 namespace {
@@ -12,7 +13,7 @@ constexpr int kMaxTaps = 1023;
 
 }  // namespace
 
-GaussianBlur::GaussianBlur(KernelSize kernel_size, std::array<double, 2> sigma)
+GaussianBlur::GaussianBlur(WidthHeight kernel_size, std::array<double, 2> sigma)
     : kernel_size_(kernel_size), sigma_(sigma) {
   for (const int taps : {kernel_size.width, kernel_size.height}) {
     if (taps < 1 || taps > kMaxTaps || taps % 2 == 0) {
@@ -28,7 +29,7 @@ GaussianBlur::GaussianBlur(KernelSize kernel_size, std::array<double, 2> sigma)
 }
 
 void GaussianBlur::run(Scene& scene, Rng& rng) const {
-  const double sigma = rng.uniform(sigma_[0], sigma_[1]);
+  const double sigma = draw(sigma_, rng);
   const BlurWeights across = gaussian_weights(kernel_size_.width, sigma);
   const BlurWeights down = gaussian_weights(kernel_size_.height, sigma);
   if (!across.empty() || !down.empty()) blur(scene.pixels(), across, down);

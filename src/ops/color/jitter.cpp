@@ -4,8 +4,9 @@
 #include "core/text.h"
 #include "feedline/ops/color.h"
 #include "kernels/color.h"
+#include "ops/checks.h"
 #include "ops/color/adjust.h"
-#include "ops/ranges.h"
+#include "ops/draws.h"
 
 namespace feedline {
 namespace {
@@ -44,10 +45,6 @@ ColorJitterOptions as_jitter(const RandomPhotometricDistortOptions& options) {
   const auto between = [](Bounds bounds) { return Jitter(bounds[0], bounds[1]); };
   return {between(options.brightness), between(options.contrast), between(options.saturation),
           between(options.hue)};
-}
-
-double draw(Bounds bounds, Rng& rng) {
-  return rng.uniform(bounds[0], bounds[1]);
 }
 
 template <std::size_t kCount>

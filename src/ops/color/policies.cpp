@@ -1,34 +1,32 @@
 #include "feedline/ops/policies.h"
 
-#include <limits>
-
-#include "ops/affine.h"
-#include "ops/arguments.h"
+#include "core/text.h"
+#include "ops/checks.h"
 #include "ops/color/learnt_policies.h"
 #include "ops/color/policy_changes.h"
-#include "ops/ranges.h"
+#include "ops/describe.h"
 
 namespace feedline {
 namespace {
 
-constexpr double kNoEnd = std::numeric_limits<double>::infinity();
+constexpr int kMostOps = 1000;  // Far beyond any real use. Many more would seem to hang.
 
 Change draw_change(Rng& rng) {
   return static_cast<Change>(rng.integer(0, static_cast<int>(Change::kInvert) - 1));
 }
 
 std::string describe_warps(Choice<Interpolation> interpolation, const Fill& fill) {
-  return concat(describe_filter(interpolation, true), ", ", describe_fill(fill));
+  return concat(describe_filter(interpolation), ", ", describe_fill(fill));
 }
 
 }  // namespace
 
 RandAugment::RandAugment(const RandAugmentOptions& options) : options_(options) {
   const int bins = options.num_magnitude_bins;
-  check_within("RandAugment", "num_ops", options.num_ops, {0, kNoEnd});
-  check_within("RandAugment", "num_magnitude_bins", bins, {2, kNoEnd});
+  check_within("RandAugment", "num_ops", options.num_ops, {0, kMostOps});
+  check_within("RandAugment", "num_magnitude_bins", bins, {2, kUnbounded});
   check_within("RandAugment", "magnitude", options.magnitude, {0, bins - 1.0});
-  checked_fill("RandAugment", options.fill);
+  check_fill("RandAugment", options.fill);
 }
 
 void RandAugment::run(Scene& scene, Rng& rng) const {
@@ -47,8 +45,9 @@ std::string RandAugment::describe() const {
 
 TrivialAugmentWide::TrivialAugmentWide(const TrivialAugmentWideOptions& options)
     : options_(options) {
-  check_within("TrivialAugmentWide", "num_magnitude_bins", options.num_magnitude_bins, {2, kNoEnd});
-  checked_fill("TrivialAugmentWide", options.fill);
+  check_within("TrivialAugmentWide", "num_magnitude_bins", options.num_magnitude_bins,
+               {2, kUnbounded});
+  check_fill("TrivialAugmentWide", options.fill);
 }
 
 void TrivialAugmentWide::run(Scene& scene, Rng& rng) const {
@@ -63,13 +62,13 @@ std::string TrivialAugmentWide::describe() const {
                 describe_warps(options_.interpolation, options_.fill), ")");
 }
 
-Spelling spelling(AutoAugmentPolicy /*type*/) {
+Spelling spelling(AutoAugmentPolicy /*tag*/) {
   static constexpr std::array<std::string_view, 3> kNames = {"imagenet", "cifar10", "svhn"};
   return {"policy", kNames};
 }
 
 AutoAugment::AutoAugment(const AutoAugmentOptions& options) : options_(options) {
-  checked_fill("AutoAugment", options.fill);
+  check_fill("AutoAugment", options.fill);
 }
 
 void AutoAugment::run(Scene& scene, Rng& rng) const {

@@ -4,8 +4,8 @@
 #include <numbers>
 
 #include "ops/affine.h"
-#include "ops/arguments.h"
 #include "ops/color/adjust.h"
+#include "ops/moves.h"
 
 namespace feedline {
 namespace {
@@ -28,10 +28,7 @@ void shear(Scene& scene, const ChangeSpace& space, double across, double down) {
 /// A shift by whole pixels is a crop, which fuses with the crops before it.
 void translate(Scene& scene, const Fill& fill, int right, int down) {
   if (right == 0 && down == 0) return;
-  View view = View::crop({-down, -right, scene.size().height, scene.size().width});
-  view.fill = color_of(fill);
-  view.mask_fill = fill.mask;
-  scene.apply(view);
+  scene.apply(padded_view({-down, -right, scene.size().height, scene.size().width}, fill));
 }
 
 void rotate(Scene& scene, const ChangeSpace& space, double degrees) {

@@ -1,4 +1,4 @@
-"""The arguments that ops which move pixels share, in every form that torchvision takes."""
+"""The arguments that several ops share, in every form that torchvision takes."""
 
 import numbers
 from collections.abc import Callable, Mapping, Sequence, Sized
@@ -34,6 +34,10 @@ class Fill(NamedTuple):
     blue: int
     mask: int
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As a plain dict, so that an op's pickle holds no private name."""
+        return dict, ([("image", self[:3]), ("mask", self.mask)],)
+
 
 def parse_size(size: Ints, name: str = "size") -> list[int]:
     return repeated(name, size, (1, 2))
@@ -60,8 +64,6 @@ def parse_interpolation(interpolation: InterpolationLike) -> str:
 
 def parse_fill(fill: FillLike) -> Fill:
     """A number fills masks too, a colour leaves them 0, and a dict sets the two apart."""
-    if isinstance(fill, Fill):
-        return fill
     given = _by_target(fill) if isinstance(fill, Mapping) else {"others": fill}
     image = _levels("fill", given.get("image", given.get("others")), (1, 3))
     if "mask" in given:

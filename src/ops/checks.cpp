@@ -1,8 +1,9 @@
-#include "ops/ranges.h"
+#include "ops/checks.h"
 
 #include <cmath>
 #include <iomanip>
 
+#include "core/sample_limits.h"
 #include "core/text.h"
 #include "feedline/error.h"
 
@@ -19,13 +20,34 @@ std::string wording(Bounds allowed) {
 
 void check_within(std::string_view op, std::string_view name, double value, Bounds allowed) {
   if (value >= allowed[0] && value <= allowed[1]) return;
-  throw ConfigError(concat(op, ": ", name, " must be ", wording(allowed), ", not ", value));
+  throw ConfigError(concat(op, ": ", name, " must be ", wording(allowed), ", not ",
+                           std::setprecision(10), value));
 }
 
 void check_bounds(std::string_view op, std::string_view name, Bounds bounds, Bounds allowed) {
   if (allowed[0] <= bounds[0] && bounds[0] <= bounds[1] && bounds[1] <= allowed[1]) return;
   throw ConfigError(concat(op, ": ", name, " must be (low, high), in that order and ",
                            wording(allowed), ", not (", join(bounds), ")"));
+}
+
+void check_probability(std::string_view op, double p) {
+  check_within(op, "p", p, {0, 1});
+}
+
+void check_side(std::string_view op, std::string_view name, int side) {
+  check_within(op, name, side, {1, kMaxSide});
+}
+
+void check_size(std::string_view op, Size size) {
+  check_side(op, "size", size.height);
+  check_side(op, "size", size.width);
+  if (within_pixel_limit(size)) return;
+  throw ConfigError(
+      concat(op, ": size must be at most ", pixel_limit_text(), ", not ", to_text(size)));
+}
+
+void check_fill(std::string_view op, const Fill& fill) {
+  for (const int level : fill.levels) check_within(op, "fill", level, {0, 255});
 }
 
 }  // namespace feedline

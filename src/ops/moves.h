@@ -1,20 +1,30 @@
-// The views that several ops are made of.
+// The sizes and views that ops which move pixels are made of.
 #pragma once
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstdint>
 #include <string_view>
 
 #include "core/sample_limits.h"
 #include "core/text.h"
 #include "feedline/error.h"
 #include "feedline/ops/geometry.h"
-#include "ops/affine.h"
 
 namespace feedline {
 
-/// Beyond any real use, and it keeps products with a side finite and exact enough.
-inline constexpr double kLargestScale = 1e6;
+/// Python's round(): ties go to the even neighbour.
+inline double round_half_even(double value) {
+  return value - std::remainder(value, 1.0);
+}
+
+/// `fill` has been checked.
+inline Color color_of(const Fill& fill) {
+  const auto [red, green, blue] = fill.levels;
+  return {static_cast<std::uint8_t>(red), static_cast<std::uint8_t>(green),
+          static_cast<std::uint8_t>(blue)};
+}
 
 inline std::array<int, 4> sides_of(Padding padding) {
   return {padding.left, padding.top, padding.right, padding.bottom};
