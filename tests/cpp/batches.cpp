@@ -6,13 +6,17 @@ namespace feedline::test {
 namespace {
 
 void append_rows(const Batch& batch, Rows& rows) {
-  for (std::int64_t row = 0; row < batch.size(); ++row) {
-    std::string bytes;
-    for (const std::string& name : batch.names()) {
-      const std::size_t length = batch[name].bytes() / batch.size();
-      bytes.append(static_cast<const char*>(batch[name].raw_data()) + row * length, length);
+  for (const Batch& part : batch.parts()) {
+    std::vector<Tensor> fields;
+    for (const std::string& name : part.names()) fields.push_back(part[name].to_host());
+    for (std::int64_t row = 0; row < part.size(); ++row) {
+      std::string bytes;
+      for (const Tensor& field : fields) {
+        const std::size_t length = field.bytes() / part.size();
+        bytes.append(static_cast<const char*>(field.raw_data()) + row * length, length);
+      }
+      rows.push_back({part.indices()[row], part.valid()[row] != 0, bytes});
     }
-    rows.push_back({batch.indices()[row], batch.valid()[row] != 0, bytes});
   }
 }
 

@@ -1,7 +1,7 @@
 # The real CUDA back end, run against a stand-in for the runtime and the driver.
 if(NOT FEEDLINE_HAS_CUDA)
   add_test(NAME cuda_tests COMMAND ${CMAKE_COMMAND} -E echo "Skipped: they need a CUDA toolkit")
-  set_tests_properties(cuda_tests PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped")
+  set_tests_properties(cuda_tests PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped" LABELS concurrent)
   return()
 endif()
 
@@ -28,15 +28,14 @@ target_link_libraries(feedline_on_fake_cuda PUBLIC fake_cuda)
 
 # The tests of single waits come first, since scripts/mutate-waits stops at the first failure.
 add_library(cuda_test_objects OBJECT
-  waits_test.cpp blame_test.cpp handoff_test.cpp failure_test.cpp selection_test.cpp last_stage_test.cpp
-  fixture.cpp)
+  waits_test.cpp blame_test.cpp handoff_test.cpp failure_test.cpp selection_test.cpp
+  last_stage_test.cpp model_test.cpp fixture.cpp)
 target_link_libraries(cuda_test_objects PUBLIC feedline_test_support fake_cuda)
 target_compile_options(cuda_test_objects PRIVATE -O0)  # They compile in half the time.
 
 add_executable(cuda_tests)
-target_link_libraries(cuda_tests PRIVATE cuda_test_objects feedline_on_fake_cuda)
-set(limits TIMEOUT 300 ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan.supp)
-gtest_discover_tests(cuda_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES ${limits})
+target_link_libraries(cuda_tests PRIVATE cuda_test_objects feedline_test_helpers feedline_on_fake_cuda)
+gtest_discover_tests(cuda_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 
 if(FEEDLINE_PYTHON)
   feedline_add_package(feedline_python_on_fake_cuda feedline_on_fake_cuda
@@ -54,7 +53,8 @@ if(FEEDLINE_PYTHON3)
   set_target_properties(cuda_mutants PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_compile_options(cuda_mutants PRIVATE -O0)
   # It defines all of the back end's symbols, so the linker leaves the archive's own alone.
-  target_link_libraries(cuda_mutants PRIVATE cuda_test_objects feedline_on_fake_cuda)
+  target_link_libraries(cuda_mutants PRIVATE
+    cuda_test_objects feedline_test_helpers feedline_on_fake_cuda)
   add_test(NAME mutate_waits COMMAND ${FEEDLINE_PYTHON3} ${mutate_waits} $<TARGET_FILE:cuda_mutants>)
-  set_tests_properties(mutate_waits PROPERTIES ${limits})
+  set_tests_properties(mutate_waits PROPERTIES TIMEOUT 300)
 endif()
