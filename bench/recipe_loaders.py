@@ -187,7 +187,7 @@ def torchvision_v2(job: Job, extra_workers: int, planar_first: bool) -> Counts:
 
 
 def albumentations_views(recipe: str) -> list[Any]:
-    """The nearest that it has. Where that differs it is less work: see docs/color.md."""
+    """The nearest that it has. Where that differs it is less work: see docs/benchmarks.md."""
     import albumentations as a
     import cv2
 

@@ -1,4 +1,4 @@
-// Ops of your own: a lambda on a cv::Mat, and a struct whose view fuses with ours.
+// Ops of your own, a lambda on a cv::Mat and a struct that fuses:  example_opencv_op FOLDER
 #include <feedline/feedline.h>
 #include <feedline/opencv.h>
 
