@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import feedline as fl
+from conftest import HAS_GPU
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FEEDLINE = (sys.executable, "-m", "feedline")
@@ -79,3 +80,15 @@ def test_the_opencv_example(run_program, build_dir, photos):
     done = run_program(program, photos)
     assert "one pass: CornerSquare() + Resize" in done.stdout, done.stderr
     assert done.stdout.endswith("23 images\n")
+
+
+@pytest.mark.parametrize("name", ["example_libtorch_trainer", "example_cuda_trainer"])
+def test_the_cpp_trainers(name, run_program, build_dir, photos):
+    program = build_dir / "examples" / name
+    if not program.exists():
+        pytest.skip(f"this build has no {name}")
+    if "cuda" in name and not HAS_GPU:
+        pytest.skip("it needs a GPU")
+    done = run_program(program, photos)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"^epoch 2: loss \d", done.stdout, re.MULTILINE)

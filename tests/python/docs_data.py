@@ -1,0 +1,98 @@
+"""The files that the examples in the docs read: a tiny stand-in for each data set named."""
+
+import json
+import os
+import shutil
+
+import datasets
+import numpy as np
+from PIL import Image
+
+from shards import write_shard
+
+BREEDS = ("beagle", "collie", "poodle")
+
+
+def write_all(root, photos):
+    """`photos` is a folder of class folders."""
+    for name in ("imagenet/train", "imagenet/val", "build/demo/photos", "scraped"):
+        shutil.copytree(photos, root / name)
+    jpegs = sorted(photos.glob("*/*.jpg"))
+    shutil.copy(jpegs[0], root / "cat.jpg")
+    (root / "scraped/bee/cut.jpg").write_bytes(jpegs[0].read_bytes()[:2048])
+    for write in (write_lists, write_shards, write_coco, write_voc, write_hugging_face):
+        write(root, jpegs)
+    write_arrays(root)
+    for path in root.rglob("*"):
+        os.utime(path, (0, 1e9))  # A remote shard that is new would be waited for.
+
+
+def copy_into(folder, files):
+    folder.mkdir(parents=True)
+    for file in files:
+        shutil.copy(file, folder)
+
+
+def write_lists(root, jpegs):
+    copy_into(root / "images", jpegs)
+    rows = [(jpeg.name, BREEDS[n % 3], "train" if n % 4 else "val") for n, jpeg in enumerate(jpegs)]
+    tables = {
+        "pets.csv": ["file,breed,split", *map(",".join, rows)],
+        "faces.tsv": ["file\tsmiling\tglasses", *(f"images/{row[0]}\t1\t0" for row in rows)],
+    }
+    tables["train.csv"] = tables["val.csv"] = tables["pets.csv"]
+    for name, lines in tables.items():
+        (root / name).write_text("\n".join(lines))
+
+
+def write_shards(root, jpegs):
+    image = min((jpeg.read_bytes() for jpeg in jpegs), key=len)
+    for number in range(147):
+        members = [(f"{number}.jpg", image), (f"{number}.cls", b"1")]
+        write_shard(root / f"train-{number:04}.tar", members)
+    np.save(root / "pose.npy", np.zeros((17, 2), np.float32))
+    mask_for(jpegs[0]).save(root / "seg.png")
+    files = {"0.jpg": jpegs[0], "0.seg.png": root / "seg.png", "0.npy": root / "pose.npy"}
+    write_shard(root / "scenes/0.tar", [(name, file.read_bytes()) for name, file in files.items()])
+
+
+def size_of(image):
+    with Image.open(image) as opened:
+        return opened.size
+
+
+def mask_for(image):
+    return Image.new("L", size_of(image), 1)
+
+
+def write_coco(root, jpegs):
+    images, annotations = [], []
+    for number, jpeg in enumerate(jpegs[:3]):
+        width, height = size_of(jpeg)
+        images.append({"id": number, "file_name": jpeg.name, "width": width, "height": height})
+        triangle = {"bbox": [10, 10, 40, 40], "segmentation": [[10, 10, 50, 10, 50, 50]]}
+        annotations.append({"id": number, "image_id": number, "category_id": 1, **triangle})
+    content = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "a"}]}
+    for part in ("train2017", "val2017"):
+        copy_into(root / "coco" / part, jpegs[:3])
+        (root / f"coco/instances_{part}.json").write_text(json.dumps(content))
+
+
+def write_voc(root, jpegs):
+    copy_into(root / "voc/images", jpegs[:3])
+    (root / "voc/masks").mkdir()
+    for jpeg in jpegs[:3]:
+        mask_for(jpeg).save(root / f"voc/masks/{jpeg.stem}.png")
+
+
+def write_hugging_face(root, jpegs):
+    table = datasets.Dataset.from_dict({"image": list(map(str, jpegs[:3])), "label": [0, 1, 2]})
+    table.cast_column("image", datasets.Image()).save_to_disk(root / "beans")
+
+
+def write_arrays(root):
+    np.save(root / "labels.npy", [0, 1])
+    np.save(root / "pixels.npy", np.zeros((2, 32, 32, 3), np.uint8))
+    (root / "data").mkdir()
+    for number in range(2):
+        np.arange(5000, dtype=np.uint16).tofile(root / f"data/train_{number}.bin")
