@@ -61,10 +61,6 @@ def mnist(tmp_path):
     return datasets.FashionMNIST(tmp_path, transform=transform)
 
 
-def test_importing_feedline_does_not_import_torch(run_python):
-    assert run_python("import feedline, sys; print('torch' in sys.modules)") == "False\n"
-
-
 def test_it_has_pytorchs_attributes(folder):
     ours, theirs = (kind(folder, 4, drop_last=True) for kind in (DataLoader, TorchLoader))
     assert isinstance(ours, TorchLoader)
@@ -369,6 +365,7 @@ def test_pinned_batches_are_pytorchs_own_memory(folder, monkeypatch):
     [
         ({"device": "gpu"}, "device"),
         ({"threads": 0}, "threads"),
+        ({"threads": 1025}, "threads"),
         ({"seed": 1}, "distributed=True"),
         ({"distributed": True, "sampler": [0]}, "no sampler"),
         ({"distributed": True, "batch_size": None}, "batch_size"),

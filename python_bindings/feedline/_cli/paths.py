@@ -30,10 +30,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Adds PATH, as `options.path`, and the flags that say how to read it, with --cache-dir."""
     parser.add_argument(
         "path",
+        metavar="PATH",
         help="a folder of images, a list file, or tar shards: a file, folder, glob or brace range; "
         "or an http, https or s3 address of one",
     )
-    parser.add_argument("more", nargs="*", default=[], help="more shards, as a shell expands them")
+    parser.add_argument(
+        "more", metavar="MORE", nargs="*", default=[], help="more shards, as a shell expands them"
+    )
     flags.add_cache_dir(parser)
 
     add = parser.add_argument_group("for a list file").add_argument

@@ -10,7 +10,7 @@ from feedline.torch._data_loader import DataLoader
 from feedline.torch._sampled import samplers_in
 from feedline.torch._sharded import ShardedSampler
 
-_ORDER_OPTIONS = ("batch_size", "shuffle", "sampler", "batch_sampler", "drop_last")
+_ORDER_OPTIONS = {"batch_size", "shuffle", "sampler", "batch_sampler", "drop_last"}
 
 
 def adopt(prepared: Any) -> Any:
@@ -28,7 +28,11 @@ def adopt(prepared: Any) -> Any:
         return prepared
     if any(isinstance(each, ShardedSampler) for each in samplers_in(inner)):
         raise ConfigError("Accelerate shares out the batches itself: leave distributed=True out.")
-    names = inspect.signature(torch.utils.data.DataLoader).parameters.keys() - _ORDER_OPTIONS
+    theirs, ours = (
+        inspect.signature(kind).parameters.keys()
+        for kind in (torch.utils.data.DataLoader, DataLoader)
+    )
+    names = (theirs & ours) - _ORDER_OPTIONS
     options = {name: getattr(inner, name) for name in names}
     prepared.base_dataloader = DataLoader(**options, **_order_options(inner))
     prepared.dl_state_dict = prepared.base_dataloader.state_dict()

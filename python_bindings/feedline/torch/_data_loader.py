@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -9,7 +10,7 @@ import torch
 
 from feedline import _arguments as arguments
 from feedline import _core
-from feedline._errors import ConfigError
+from feedline._errors import ConfigError, Error
 from feedline.torch._engines import Engine, Engines
 from feedline.torch._iteration import Iteration
 from feedline.torch._native_engine import NativeEngine
@@ -21,6 +22,9 @@ from feedline.torch._sharded import ShardedSampler
 T_co = TypeVar("T_co", covariant=True)
 
 _STATE_VERSION = 1
+# The native check would come too late, and only keep the loader from the native path.
+_THREADS = range(1, 1025)
+_HAS_RECENT_TORCH = "in_order" in inspect.signature(torch.utils.data.DataLoader).parameters
 
 
 class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
@@ -64,11 +68,13 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
         seed: int | None = None,
         threads: int | None = None,
     ) -> None:
+        if not _HAS_RECENT_TORCH:
+            raise Error(f"feedline.torch needs PyTorch 2.6 or later, not {torch.__version__}.")
         self.device = None if device is None else _resolve(device)
         self.distributed = arguments.boolean("distributed", distributed)
         self.seed = None if seed is None else arguments.integer("seed", seed, arguments.UINT64)
         if threads is not None:
-            threads = arguments.integer("threads", threads, range(1, 4097))
+            threads = arguments.integer("threads", threads, _THREADS)
         self.threads = threads
         if seed is not None and not distributed:
             raise ConfigError("seed= goes with distributed=True. Without it, pass generator=.")
