@@ -1,7 +1,14 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
+if(NOT Python_Development.Module_FOUND)
+  message(FATAL_ERROR "The headers of ${Python_EXECUTABLE} are missing. On Debian or Ubuntu:\n"
+    "  sudo apt-get install python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}-dev")
+endif()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
-  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_package(nanobind CONFIG REQUIRED)
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "nanobind is missing:\n  ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 add_library(feedline_binding_objects OBJECT ${sources})
@@ -31,4 +38,4 @@ endfunction()
 feedline_add_package(feedline_python feedline ${PROJECT_BINARY_DIR}/python)
 target_link_libraries(feedline_binding_objects PRIVATE nanobind-static)
 target_compile_options(nanobind-static PRIVATE -w)
-install(TARGETS feedline_python LIBRARY DESTINATION feedline COMPONENT python)
+install(TARGETS feedline_python LIBRARY DESTINATION feedline COMPONENT python EXCLUDE_FROM_ALL)
