@@ -2,7 +2,9 @@
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <unistd.h>
 
+#include <array>
 #include <new>
 #include <string_view>
 #include <utility>
@@ -14,6 +16,12 @@
 namespace feedline {
 namespace {
 
+constexpr std::array kSystemBundles = {
+    "/etc/ssl/certs/ca-certificates.crt",                 // Debian, Ubuntu, Arch
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Red Hat, Fedora, Amazon Linux
+    "/etc/ssl/ca-bundle.pem",                             // SUSE
+};
+
 const char* or_null(const std::string& text) {
   return text.empty() ? nullptr : text.c_str();
 }
@@ -23,6 +31,20 @@ bool curl_uses_our_openssl() {
   // "OpenSSL 3." here is "OpenSSL/3." there.
   const std::string_view ours = std::string_view(OPENSSL_VERSION_TEXT).substr(8, 2);
   return library != nullptr && std::string_view(library).starts_with(concat("OpenSSL/", ours));
+}
+
+bool exists(const char* path) {
+  return ::access(path, F_OK) == 0;
+}
+
+/// A wheel's OpenSSL looks where the distribution that built it keeps them, which may be nowhere.
+int load_system_authorities(X509_STORE* store) {
+  if (!exists(X509_get_default_cert_file()) && !exists(X509_get_default_cert_dir())) {
+    for (const char* bundle : kSystemBundles) {
+      if (X509_STORE_load_locations(store, bundle, nullptr) == 1) return 1;
+    }
+  }
+  return X509_STORE_set_default_paths(store);
 }
 
 CURLcode lend_store(CURL* /*handle*/, void* context, void* store) {
@@ -55,7 +77,7 @@ X509_STORE* Trust::store() {
   std::shared_ptr<X509_STORE> store(X509_STORE_new(), X509_STORE_free);
   if (!store) throw std::bad_alloc();
   const int loaded = file_.empty() && folder_.empty()
-                         ? X509_STORE_set_default_paths(store.get())
+                         ? load_system_authorities(store.get())
                          : X509_STORE_load_locations(store.get(), or_null(file_), or_null(folder_));
   ERR_clear_error();
   if (loaded != 1) throw StorageError(concat("no certificates can be read from ", file_));
