@@ -4,10 +4,22 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # A fused multiply-add rounds differently, and batches must not depend on the processor.
 set(feedline_flags -ffp-contract=off -fno-semantic-interposition -Wall -Wextra -Wpedantic -Wshadow)
+
+# A parent project may have no build type, which would leave the decoders unoptimised, or may ask
+# for fast math, which would change the pixels and drop the checks for NaN.
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  separate_arguments(release_flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS_RELEASE}")
+  list(APPEND feedline_flags ${release_flags})
+endif()
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+get_directory_property(inherited_flags COMPILE_OPTIONS)
+if("${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}} ${inherited_flags}" MATCHES "-Ofast|-math")
+  list(PREPEND feedline_flags -fno-fast-math)
+endif()
+
 if(FEEDLINE_WERROR)
   list(APPEND feedline_flags -Werror)
 endif()

@@ -23,12 +23,10 @@ if(TARGET feedline_libtorch)
 endif()
 
 # Debian's OpenCVConfig.cmake comes only with all of OpenCV, so the two modules are found by hand.
-find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 opencv5)
-find_library(OPENCV_CORE_LIBRARY opencv_core)
-find_library(OPENCV_IMGPROC_LIBRARY opencv_imgproc)
-if(OPENCV_INCLUDE_DIR AND OPENCV_CORE_LIBRARY AND OPENCV_IMGPROC_LIBRARY)
+feedline_import(opencv_core opencv2/core.hpp opencv4 opencv5)
+feedline_import(opencv_imgproc opencv2/imgproc.hpp opencv4 opencv5)
+if(TARGET feedline::opencv_core AND TARGET feedline::opencv_imgproc)
   add_executable(example_opencv_op opencv_op.cpp)
-  target_include_directories(example_opencv_op SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
   target_link_libraries(example_opencv_op PRIVATE
-    feedline::feedline ${OPENCV_IMGPROC_LIBRARY} ${OPENCV_CORE_LIBRARY})
+    feedline::feedline feedline::opencv_imgproc feedline::opencv_core)
 endif()

@@ -5,11 +5,11 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=${FEEDLINE_VENV:-${XDG_CACHE_HOME:-$HOME/.cache}/feedline/venv}
 python=$venv/bin/python
 
-build_packages=(g++ cmake ninja-build libtbb-dev libboost-dev libhwy-dev libjpeg-dev libpng-dev
-  libwebp-dev libtiff-dev libgif-dev zlib1g-dev nlohmann-json3-dev libxxhash-dev
+build_packages=(g++ cmake ninja-build ccache libtbb-dev libboost-dev libhwy-dev libjpeg-dev
+  libpng-dev libwebp-dev libtiff-dev libgif-dev zlib1g-dev nlohmann-json3-dev libxxhash-dev
   libsimdjson-dev libcurl4-openssl-dev libssl-dev libexpat1-dev libcli11-dev libbenchmark-dev)
 # shellcheck disable=SC2034  # The scripts that source this file use it.
-test_packages=("${build_packages[@]}" libgmock-dev libopencv-imgproc-dev ccache python3-dev python3-venv nginx-light
+test_packages=("${build_packages[@]}" libgmock-dev libopencv-imgproc-dev python3-dev python3-venv nginx-light
   libnginx-mod-http-echo openssl)
 
 # NVIDIA's installers leave the toolkit off the PATH.
@@ -84,15 +84,19 @@ with_ccache() {
   fi
 }
 
+# Warnings are errors only on request, as in CI, since each new compiler brings new ones. All builds
+# must agree on it to share their objects through ccache.
+werror=${FEEDLINE_WERROR:-OFF}
+
 # configure FOLDER [CMAKE_OPTION...]
 configure() {
-  with_ccache cmake -S "$root" -G Ninja -B "$@"
+  with_ccache cmake -S "$root" -G Ninja -DFEEDLINE_WERROR="$werror" -B "$@"
 }
 
 # The build that the tests run and the linters read.
 test_build=${FEEDLINE_BUILD_DIR:-$root/build/test}
 configure_test_build() {
-  configure "$test_build" -DFEEDLINE_WERROR=ON -DFEEDLINE_PYTHON=ON -DPython_EXECUTABLE="$python"
+  configure "$test_build" --preset dev -DPython_EXECUTABLE="$python"
 }
 
 # step NAME COMMAND...: a failure is kept for report_steps, so that one run shows every fault.

@@ -3,7 +3,7 @@ include(GoogleTest)
 # Fixtures, and access to the library's private headers. It names no build of the library, since
 # some tests link one with a stand-in for CUDA.
 add_library(feedline_test_support INTERFACE)
-target_include_directories(feedline_test_support INTERFACE .)
+target_include_directories(feedline_test_support INTERFACE . ${PROJECT_BINARY_DIR}/include)
 target_link_libraries(feedline_test_support INTERFACE
   feedline_internal feedline_synthetic GTest::gmock GTest::gtest_main)
 

@@ -27,3 +27,4 @@
 #include "feedline/sources/zip.h"
 #include "feedline/stats.h"
 #include "feedline/transform.h"
+#include "feedline/version.h"
