@@ -1,5 +1,6 @@
 #include "interpreter.h"
 
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,9 @@ std::vector<std::string>& pending_warnings() {
   thread_local std::vector<std::string> messages;
   return messages;
 }
+
+/// In all threads together. Asking this first spares next() the search for thread-local storage.
+std::atomic<std::size_t> pending_count = 0;
 
 nb::object from_errors(const char* name) {
   return nb::module_::import_("feedline._errors").attr(name);
@@ -82,7 +86,10 @@ nb::object to_exception(const DataError& error) {
 
 void route_errors_and_warnings() {
   nb::register_exception_translator(translate);
-  set_warning_handler([](const std::string& message) { pending_warnings().push_back(message); });
+  set_warning_handler([](const std::string& message) {
+    pending_warnings().push_back(message);
+    ++pending_count;
+  });
 }
 
 void set_python_error() noexcept {
@@ -98,7 +105,8 @@ void set_python_error() noexcept {
 }
 
 void issue_warnings() {
-  if (pending_warnings().empty()) return;
+  if (pending_count == 0) return;
+  pending_count -= pending_warnings().size();
   for (const std::string& message : std::exchange(pending_warnings(), {})) {
     from_errors("warn")(decode(message));
   }

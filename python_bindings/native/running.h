@@ -82,6 +82,9 @@ void bind_running(nb::class_<Running<T>>& type) {
       .def("close", &Running<T>::close);
 }
 
+using PyLoader = Running<Loader>;
+
+void bind_epoch(nb::module_& module);
 void bind_feed(nb::module_& module);
 
 }  // namespace feedline::python

@@ -5,7 +5,7 @@
 #include <climits>
 #include <cmath>
 
-#include "core/scratch.h"
+#include "core/arithmetic.h"
 
 namespace feedline {
 namespace {

@@ -88,20 +88,6 @@ std::string Order::describe() const {
                 " of ", ranks_.world_size, ", with seed ", seed_);
 }
 
-bool Order::finished(Position at) const {
-  return samples_ - at.cursor < (last_batch_ == LastBatch::kDrop ? global_batch() : 1);
-}
-
-Position Order::after(Position at) const {
-  at.cursor += global_batch();
-  if (finished(at)) at.cursor = samples_;
-  return at;
-}
-
-Position Order::next_batch(Position at) const {
-  return finished(at) ? Position{at.epoch + 1, 0} : at;
-}
-
 std::int64_t Order::rows_at(Position at) const {
   if (last_batch_ != LastBatch::kShort) return batch_size_;
   return std::min(batch_size_, divide_up<std::int64_t>(samples_ - at.cursor, ranks_.world_size));

@@ -35,12 +35,18 @@ class Order {
   Ranks ranks() const { return ranks_; }
 
   /// Whether the epoch has no batch left.
-  bool finished(Position at) const;
+  bool finished(Position at) const {
+    return samples_ - at.cursor < (last_batch_ == LastBatch::kDrop ? global_batch() : 1);
+  }
   /// One batch on. After the last, the cursor is the size of the data set, dropped tail included,
   /// so that the epoch stays finished under any other batch size.
-  Position after(Position at) const;
+  Position after(Position at) const {
+    at.cursor += global_batch();
+    if (finished(at)) at.cursor = samples_;
+    return at;
+  }
   /// `at` itself, or the start of the next epoch if it is finished.
-  Position next_batch(Position at) const;
+  Position next_batch(Position at) const { return finished(at) ? Position{at.epoch + 1, 0} : at; }
 
   /// `at` must not be finished.
   void plan(Position at, detail::BatchPlan& plan) const;

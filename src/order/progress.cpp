@@ -14,11 +14,6 @@ void Progress::begin_pass() {
   pin_is_latest_ = false;
 }
 
-void Progress::deliver_batch() {
-  at_ = order_.after(at_);
-  pin_is_latest_ = false;
-}
-
 void Progress::pin(std::int64_t epoch) {
   check_epoch(epoch);
   pin_ = epoch;

@@ -24,7 +24,10 @@ class Progress {
   bool skips_unpinned() const { return begun_ && !pin_ && !order_.finished(at_); }
 
   void begin_pass();
-  void deliver_batch();
+  void deliver_batch() {
+    at_ = order_.after(at_);
+    pin_is_latest_ = false;
+  }
   void pin(std::int64_t epoch);
   void restore(Position position);
 

@@ -62,7 +62,8 @@ std::optional<Batch> Session::next(std::uint64_t& ticket, const std::vector<Stre
     aim();
   }
   if (!outcome.batch) std::rethrow_exception(outcome.error);
-  const ErrorLog::Verdict verdict = error_log_.enter(outcome.replaced);
+  const ErrorLog::Verdict verdict =
+      outcome.replaced.empty() ? ErrorLog::Verdict() : error_log_.enter(outcome.replaced);
   const std::optional<std::string> starved =
       verdict.refusal ? std::nullopt : engine_.count_delivery(*outcome.batch);
   lock.unlock();

@@ -65,10 +65,6 @@ void Timeline::add_span(const char* name, Clock::time_point start, std::int64_t 
   if (is_recording()) add({name, start, Clock::now(), number, gettid()});
 }
 
-void Timeline::add_count(const char* name, std::int64_t count) noexcept {
-  if (is_recording()) add({name, Clock::now(), {}, count, 0});
-}
-
 void Timeline::add(const Event& event) noexcept {
   const std::lock_guard lock(events_mutex_);
   try {

@@ -25,7 +25,9 @@ class Timeline {
 
   /// `name` is a literal. `number` counts rows, or is a sample's index.
   void add_span(const char* name, Clock::time_point start, std::int64_t number) noexcept;
-  void add_count(const char* name, std::int64_t count) noexcept;
+  void add_count(const char* name, std::int64_t count) noexcept {
+    if (is_recording()) add({name, Clock::now(), {}, count, 0});
+  }
 
   /// Writes what has piled up, unless it just did. The file is whole JSON after each time, should
   /// the process die.

@@ -30,6 +30,7 @@ int DepthTuner::observe(Clock::time_point now, Clock::duration waited, bool ring
   if (has_been_full_) shortfall_ += seconds(waited);
   if (!ring_was_full || waited > Clock::duration()) return 0;
   has_been_full_ = true;
+  if (shortfall_ == 0) return 0;
   const double steps_lost = std::exchange(shortfall_, 0) / std::max(step_, 1e-6);
   return static_cast<int>(std::min(std::ceil(steps_lost), kMostAtOnce));
 }

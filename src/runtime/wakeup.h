@@ -15,7 +15,8 @@ namespace feedline {
 using Deadline = std::optional<Clock::time_point>;
 
 inline Deadline deadline_after(std::chrono::nanoseconds timeout) {
-  constexpr std::chrono::nanoseconds kLongest = std::chrono::years(100);  // Or the sum overflows.
+  constexpr std::chrono::nanoseconds kLongest = std::chrono::years(100);   // Or the sum overflows.
+  if (timeout <= std::chrono::nanoseconds(0)) return Clock::time_point();  // Spares the clock.
   return Clock::now() + std::min(timeout, kLongest);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "codecs/jpeg/segments.h"
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -50,8 +51,6 @@ namespace feedline::jpeg {
 HWY_EXPORT(copy_to_marker);
 
 bool Bitstream::load(const Frame& frame) {
-  constexpr int kFirstRestart = 0xd0;
-  constexpr int kEndOfImage = 0xd9;
   const int mcus = frame.mcus().height * frame.mcus().width;
   const std::size_t intervals =
       frame.restart_interval > 0 ? (mcus - 1) / frame.restart_interval + 1 : 1;
