@@ -135,7 +135,7 @@ class Loader:
         return self._native.size()
 
     def __iter__(self) -> Iterator[Batch]:
-        return _core.Epoch(self._native, self, Batch, self._origin)
+        return _core.epoch(self._native, self, Batch, self._origin)
 
     def peek(self) -> Batch | None:
         """The batch that would be delivered next, without delivering it. The two share memory.

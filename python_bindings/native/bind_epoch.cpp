@@ -113,8 +113,11 @@ void bind_epoch(nb::module_& module) {
                                          {Py_tp_iternext, reinterpret_cast<void*>(next_batch)},
                                          {Py_tp_traverse, reinterpret_cast<void*>(traverse)},
                                          {0, nullptr}};
-  nb::class_<PyEpoch>(module, "Epoch", nb::type_slots(iterator))
-      .def(nb::init<nb::handle_t<PyLoader>, nb::object, nb::type_object, nb::object>());
+  const nb::class_<PyEpoch> type(module, "Epoch", nb::type_slots(iterator));
+  module.def("epoch", [](nb::handle_t<PyLoader> loader, nb::object owner,
+                         nb::type_object batch_type, nb::object origin) {
+    return PyEpoch(loader, std::move(owner), std::move(batch_type), std::move(origin));
+  });
 }
 
 }  // namespace feedline::python

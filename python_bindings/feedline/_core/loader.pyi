@@ -7,11 +7,8 @@ from .sources import Source
 
 _T = TypeVar("_T")
 
-class Epoch(Iterator[_T]):
-    def __init__(
-        self, loader: Loader, owner: object, batch_type: type[_T], origin: object, /
-    ) -> None: ...
-    def __next__(self) -> _T: ...
+class Epoch:
+    """The iterator that epoch() returns."""
 
 class Loader:
     def size(self) -> int: ...
@@ -29,6 +26,9 @@ class Loader:
     def trim(self) -> None: ...
     def close(self) -> None: ...
 
+def epoch(
+    loader: Loader, owner: object, batch_type: type[_T], origin: object, /
+) -> Iterator[_T]: ...
 def loader(
     source: Source,
     source_takes_gil: bool,
