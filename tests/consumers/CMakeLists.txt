@@ -1,0 +1,40 @@
+# A user's project, which takes Feedline in by the ROUTE given. scripts/test-consumers builds it.
+cmake_minimum_required(VERSION 3.24)
+project(consumer LANGUAGES CXX)
+enable_testing()
+
+cmake_path(SET checkout NORMALIZE ${PROJECT_SOURCE_DIR}/../..)
+if(ROUTE STREQUAL "find_package")
+  find_package(feedline 99 QUIET)
+  if(feedline_FOUND)
+    message(FATAL_ERROR "The package claims to be of any version")
+  endif()
+  find_package(feedline ${VERSION} REQUIRED)
+  find_package(feedline REQUIRED)  # As a second part of a large project would.
+elseif(ROUTE STREQUAL "add_subdirectory")
+  add_subdirectory(${checkout} feedline)
+  include(no_leaks.cmake)
+elseif(ROUTE STREQUAL "FetchContent")
+  include(FetchContent)
+  FetchContent_Declare(feedline SOURCE_DIR ${checkout})
+  FetchContent_MakeAvailable(feedline)
+  # A project may turn CUDA on for itself later, and must then get CMake's usual defaults.
+  if(CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+    add_library(kernel OBJECT EXCLUDE_FROM_ALL kernel.cu)
+  endif()
+else()
+  message(FATAL_ERROR "ROUTE must be find_package, add_subdirectory or FetchContent")
+endif()
+
+add_executable(program main.cpp load.cpp)
+target_link_libraries(program PRIVATE feedline::feedline)
+add_test(NAME program COMMAND program ${VERSION})
+
+# With the whole archive, any library that the target forgets to name fails the link.
+add_library(plugin SHARED load.cpp)
+target_link_libraries(plugin PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,feedline::feedline>)
+target_link_options(plugin PRIVATE LINKER:--no-undefined)
+add_executable(host main.cpp)
+target_link_libraries(host PRIVATE plugin)
+add_test(NAME plugin COMMAND host ${VERSION})

@@ -1,0 +1,3 @@
+__global__ void clear(float* values) {
+  values[threadIdx.x] = 0;
+}
