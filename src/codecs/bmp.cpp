@@ -63,8 +63,9 @@ class BmpRaster final : public Raster {
     expand_runs([&](int line, int column, unsigned index) {
       const int y = flipped(line) - region.top;
       const int x = column - region.left;
-      if (y >= 0 && y < region.height && x >= 0 && x < region.width)
+      if (y >= 0 && y < region.height && x >= 0 && x < region.width) {
         row_[y * row_bytes + x] = index;
+      }
     });
   }
 
@@ -134,8 +135,9 @@ class BmpRaster final : public Raster {
     const Masks stated = {file_.u32(kStart), file_.u32(kStart + 4), file_.u32(kStart + 8)};
     if (stated != Masks()) masks_ = stated;
     for (const std::uint64_t mask : masks_) {
-      if (mask == 0 || mask >> bits_ != 0)
+      if (mask == 0 || mask >> bits_ != 0) {
         refuse_damaged(kFormat, "a colour has an impossible mask");
+      }
     }
     return kStart + (compression_ == kAlphaBitMasks ? 16 : 12);
   }

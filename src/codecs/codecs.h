@@ -33,6 +33,7 @@ struct DecodeMemory {
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory,
                                       IndexStore* indexes = nullptr);
 
+/// As open_image(), for a lossy JPEG.
 std::unique_ptr<RowReader> open_jpeg(Bytes file, DecodeMemory& memory, IndexStore* indexes);
 
 /// Sets `into` to the stored class numbers, not turned upright: uint8, uint16 or int32 of shape

@@ -14,7 +14,7 @@
 namespace feedline {
 namespace {
 
-constexpr const char* kTruncated = "the PNG is truncated: it ends before its last chunk";
+constexpr ImageFormat kFormat = ImageFormat::kPng;
 
 /// libpng's state, with its errors turned into DataError.
 class Decompressor {
@@ -22,6 +22,7 @@ class Decompressor {
   explicit Decompressor(Bytes file)
       : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)),
         info(png_create_info_struct(png)),
+        file_(file),
         unread_(file) {
     if (info == nullptr) {
       png_destroy_read_struct(&png, nullptr, nullptr);
@@ -37,8 +38,8 @@ class Decompressor {
   template <typename Calls>
   void run(Calls calls) {
     if (setjmp(png_jmpbuf(png)) != 0) {
-      if (ran_out_) throw DataError(kTruncated);
-      refuse_damaged(ImageFormat::kPng, message_.data());
+      if (ran_out_) refuse_truncated(kFormat, file_);
+      refuse_damaged(kFormat, message_.data());
     }
     calls();
   }
@@ -59,11 +60,12 @@ class Decompressor {
   static void read(png_structp png, png_bytep into, std::size_t count) {
     auto& self = *static_cast<Decompressor*>(png_get_io_ptr(png));
     self.ran_out_ = count > self.unread_.size();
-    if (self.ran_out_) png_error(png, kTruncated);
+    if (self.ran_out_) png_error(png, "truncated");
     std::memcpy(into, self.unread_.data(), count);
     self.unread_ = self.unread_.subspan(count);
   }
 
+  Bytes file_;
   Bytes unread_;
   bool ran_out_ = false;
   std::array<char, 200> message_ = {};
@@ -83,7 +85,7 @@ class PngRaster final : public Raster {
     });
     header_.size =
         checked_image_size(png_get_image_height(png, info), png_get_image_width(png, info));
-    if (!visit_png_chunks(file, [](std::string_view, Bytes) {})) throw DataError(kTruncated);
+    if (!visit_png_chunks(file, [](std::string_view, Bytes) {})) refuse_truncated(kFormat, file);
 
     const int bits = png_get_bit_depth(png, info);
     header_.channels = png_get_channels(png, info) < 3 ? 1 : 3;

@@ -92,8 +92,9 @@ class PnmRaster final : public Raster {
       return fill_row([&](std::size_t) { return words_.next_number(is_bitmap_); });
     }
     const std::uint8_t* line = body_.data() + region_.top++ * stride_;
-    if (is_bitmap_)
+    if (is_bitmap_) {
       return fill_row([&](std::size_t x) { return bits_at(line, region_.left + x, 1); });
+    }
     line += region_.left * pixel_bytes();
     if (header_.white == 255) return line;
     if (header_.white < 255) return fill_row([&](std::size_t at) { return line[at]; });

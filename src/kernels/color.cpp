@@ -100,7 +100,6 @@ class Gray {
   Weights high_, low_;
 };
 
-/// Leaves the result in the first plane.
 void gray_run(Planes<std::uint8_t> planes, std::size_t count, const Weights& weights) {
   const Gray gray_of(weights);
   for (std::size_t x = 0; x < count; x += kStep) {
@@ -175,15 +174,14 @@ HWY_EXPORT(turn_run);
 
 namespace {
 
-// The kernels get these as an argument: GCC would multiply by constants with slower shifts and
-// sums.
+// The kernels get these as an argument: GCC would multiply by a constant with slower shifts.
 constexpr std::array<std::uint16_t, 3> kLuma = {19595, 38470, 7471};
 
 /// Calls `read(grays, first, count)` for each run of pixels.
 template <typename Read>
 void read_grays(Pixels pixels, const Read& read) {
   read_runs(pixels, [&](Planes<std::uint8_t> planes, std::size_t first, std::size_t count) {
-    if (planes.channels == 3) HWY_DYNAMIC_DISPATCH(gray_run)(planes, count, kLuma);
+    if (planes.channels == 3) gray_into_first_line(planes, count);
     read(planes[0], first, count);
   });
 }
@@ -192,6 +190,10 @@ void read_grays(Pixels pixels, const Read& read) {
 
 void scale_levels(Pixels pixels, int base, double factor) {
   HWY_DYNAMIC_DISPATCH(scale_line)(pixels.data, pixels.bytes(), base, factor);
+}
+
+void gray_into_first_line(Planes<std::uint8_t> rgb, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(gray_run)(rgb, count, kLuma);
 }
 
 void write_gray(Pixels from, Pixels to) {

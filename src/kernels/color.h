@@ -3,8 +3,10 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
+#include "core/planes.h"
 #include "feedline/scene.h"
 
 namespace feedline {
@@ -12,6 +14,9 @@ namespace feedline {
 /// Multiplies each level's distance from `base` by `factor`. It is faster than a table.
 void scale_levels(Pixels pixels, int base, double factor);
 
+/// Replaces the red line with the greys. It works in whole vectors, so each line needs kLineSlack
+/// to spare.
+void gray_into_first_line(Planes<std::uint8_t> rgb, std::size_t count);
 /// Either may have 1 or 3 channels, and they may be the same pixels.
 void write_gray(Pixels from, Pixels to);
 /// The sum of what write_gray() would make of each pixel.

@@ -68,10 +68,9 @@ void convert_as(const std::uint8_t* levels, std::size_t count, const LevelPatter
 
 void convert(const std::uint8_t* levels, std::size_t count, const LevelPattern& pattern,
              DType dtype, bool bypass_cache, std::byte* output) {
-  const auto run = dtype == DType::kFloat16    ? convert_as<Float16>
-                   : dtype == DType::kBFloat16 ? convert_as<BFloat16>
-                                               : convert_as<float>;
-  run(levels, count, pattern, bypass_cache, output);
+  visit_float_type(dtype, [&](auto zero) {
+    convert_as<decltype(zero)>(levels, count, pattern, bypass_cache, output);
+  });
 }
 
 }  // namespace feedline::HWY_NAMESPACE

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/row_memory.h"
 #include "kernels/taps.h"
 
 namespace feedline {
@@ -46,27 +47,14 @@ void Copier::run(RowReader& reader, std::span<const int> rows, std::span<const i
   const auto [left, width] = picked_range(columns);
   const bool only_padding = height == 0 || width == 0;
   if (!only_padding) reader.start({top, left, height, width});
-
   find_stretches(columns);
-  order_.resize(rows.size());
-  std::iota(order_.begin(), order_.end(), 0);
-  if (!std::is_sorted(rows.begin(), rows.end())) {
-    // Filled rows need no input, so only the others have to be in order.
-    const auto copied =
-        std::partition(order_.begin(), order_.end(), [&](int row) { return rows[row] == kFill; });
-    std::sort(copied, order_.end(), [&](int a, int b) { return rows[a] < rows[b]; });
-  }
+  order_rows(rows);
 
   const int channels = reader.channels();
   const bool is_small = rows.size() * columns.size() <= kSmallImage;
-  const auto planes = [&](Scratch<std::uint8_t>& memory, std::size_t length) {
-    const std::size_t stride = round_up(length + kLineSlack, kLineSlack);
-    return Planes<std::uint8_t>{memory.take(stride * channels), static_cast<std::ptrdiff_t>(stride),
-                                channels};
-  };
-  const Planes<std::uint8_t> input = planes(input_, width);
+  const Planes<std::uint8_t> input = take_row(input_, width, channels);
   const Planes<std::uint8_t> output =
-      planes(output_, columns.size() * (is_small ? rows.size() : 1));
+      take_row(output_, columns.size() * (is_small ? rows.size() : 1), channels);
   const bool is_straight = stretches_.size() == 1 && !stretches_[0].reversed;
 
   int next_input = top;
@@ -87,6 +75,17 @@ void Copier::run(RowReader& reader, std::span<const int> rows, std::span<const i
   }
   if (is_small) canvas.write(0, output, static_cast<int>(rows.size()));
   canvas.end();
+}
+
+void Copier::order_rows(std::span<const int> rows) {
+  order_.resize(rows.size());
+  std::iota(order_.begin(), order_.end(), 0);
+  if (!std::is_sorted(rows.begin(), rows.end())) {
+    // Filled rows need no input, so only the others have to be in order.
+    const auto copied =
+        std::partition(order_.begin(), order_.end(), [&](int row) { return rows[row] == kFill; });
+    std::sort(copied, order_.end(), [&](int a, int b) { return rows[a] < rows[b]; });
+  }
 }
 
 void Copier::find_stretches(std::span<const int> columns) {

@@ -27,6 +27,7 @@ class Copier {
     bool reversed;
   };
 
+  void order_rows(std::span<const int> rows);
   void find_stretches(std::span<const int> columns);
   void copy_row(Planes<std::uint8_t> from, int left, Color fill, Planes<std::uint8_t> to) const;
 

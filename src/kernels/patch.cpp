@@ -44,8 +44,9 @@ void write_noise(T* output, int count, std::uint64_t key, std::uint64_t first, i
     std::uint64_t bits[kBlock];
     float squares[kBlock];
     float sines[kBlock];
-    for (int at = 0; at < length; ++at)
+    for (int at = 0; at < length; ++at) {
       bits[at] = noise_bits(key, first + std::int64_t{x + at} * step);
+    }
     for (int at = 0; at < length; ++at) {
       squares[at] = squared_radius(bits[at] >> 32U);
       sines[at] = sine_of_angle(bits[at]);
@@ -56,14 +57,16 @@ void write_noise(T* output, int count, std::uint64_t key, std::uint64_t first, i
     }
   }
 #endif
-  for (; x < count; ++x)
+  for (; x < count; ++x) {
     output[x] = narrow<T>(standard_normal(noise_bits(key, first + std::int64_t{x} * step)));
+  }
 }
 
 inline void write_noise(std::uint8_t* output, int count, std::uint64_t key, std::uint64_t first,
                         int step) {
-  for (int x = 0; x < count; ++x)
+  for (int x = 0; x < count; ++x) {
     output[x] = noise_bits(key, first + std::int64_t{x} * step) >> 56U;
+  }
 }
 
 template <typename T>

@@ -72,8 +72,9 @@ void write_kept_rows(const Value& value, Workspace& workspace, RowSink& sink, st
   const std::span<const int> kept = workspace.scene.box_list.rows();
   shape[0] = std::ssize(kept);
   std::byte* to = sink.reserve(output, shape);
-  for (const int row : kept)
+  for (const int row : kept) {
     to = std::copy_n(value.bytes().data() + row * row_bytes, row_bytes, to);
+  }
 }
 
 /// A value that is set holds the moves before a SampleOp.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/scratch.h"
 #include "core/text.h"
 #include "feedline/error.h"
 #include "plan/matrix.h"
@@ -71,6 +72,11 @@ void BoxList::keep(std::span<const std::uint8_t> flags) {
   }
   boxes_.resize(kept);
   rows_.resize(kept);
+}
+
+void BoxList::release_if_large() {
+  feedline::release_if_large(boxes_);
+  feedline::release_if_large(rows_);
 }
 
 }  // namespace feedline

@@ -24,6 +24,8 @@ class BoxList {
   /// Each remaining box's row in the source's fields.
   std::span<const int> rows() const { return rows_; }
 
+  void release_if_large();
+
  private:
   std::vector<Box> boxes_;
   std::vector<int> rows_;

@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "core/array_traits.h"
-#include "core/sample_limits.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "kernels/patch.h"
 #include "kernels/transpose.h"
 #include "plan/schema_checks.h"
+#include "plan/sizes.h"
 
 namespace feedline {
 namespace {
@@ -91,7 +91,7 @@ void Branch::write_floats(const Value& image, std::uint64_t key, Workspace& work
 
 std::byte* Branch::reserve(Size size, int channels, Workspace& workspace, RowSink& sink,
                            std::size_t output) const {
-  check_pixel_limit(size);
+  check_held_size(size);
   Shape& shape = workspace.shape;
   shape = {channels, size.height, size.width};
   if (views_) shape.insert(shape.begin(), *views_);
@@ -114,8 +114,9 @@ void Branch::run_value_steps(std::byte* image, Size size, std::uint64_t key, Row
   const Finish& host = output_.host_finish;
   const int channels = recipe_.output().channels;
   for_each_drawn(recipe_.value_steps(), key, [&](const Step& step, Rng& rng) {
-    if (step.value != nullptr)
+    if (step.value != nullptr) {
       return step.value->apply(lend_image(image, host, size, channels), rng);
+    }
     const std::optional<Patch> patch = draw_patch(*step.erase, size, rng);
     if (!patch) return;
     if (output_.device_finish) return sink.defer(output, view, *patch);

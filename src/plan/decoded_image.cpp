@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/memory_budget.h"
+#include "kernels/row_memory.h"
 
 namespace feedline {
 
@@ -50,15 +51,14 @@ std::optional<DecodedImage> DecodedImage::decode(Bytes file, std::size_t most_by
   const MemoryClaim claim(image.size_);
   image.rows_ = std::make_unique_for_overwrite<std::uint8_t[]>(image.bytes());
   const std::size_t width = image.size_.width;
-  const std::size_t stride = round_up(width + kLineSlack, kLineSlack);
   Scratch<std::uint8_t> scratch;
-  const Planes<std::uint8_t> row = {scratch.take(stride * image.channels_),
-                                    static_cast<std::ptrdiff_t>(stride), image.channels_};
+  const Planes<std::uint8_t> row = take_row(scratch, width, image.channels_);
   reader->start(View::whole(image.size_).window);
   for (std::uint8_t* to = image.rows_.get(); to != image.rows_.get() + image.bytes();) {
     reader->read_row(row);
-    for (int channel = 0; channel < row.channels; ++channel)
+    for (int channel = 0; channel < row.channels; ++channel) {
       to = std::copy_n(row[channel], width, to);
+    }
   }
   return image;
 }

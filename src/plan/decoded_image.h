@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "codecs/codecs.h"
 
@@ -31,5 +32,8 @@ class DecodedImage {
   int exif_orientation_ = 1;
   std::unique_ptr<std::uint8_t[]> rows_;  // Each has a line for each channel.
 };
+
+/// Empty, or for each of the source's fields the pixels that take its file's place, if any do.
+using DecodedImages = std::span<const std::optional<DecodedImage>>;
 
 }  // namespace feedline

@@ -44,9 +44,10 @@ StageInput Detour::next_input() const {
   return {returned_, op_.describe() + "'s"};
 }
 
-void Detour::prepare(Sample& sample, std::uint64_t key, Workspace& workspace, Sample& given) const {
+void Detour::prepare(Sample& sample, std::uint64_t key, Workspace& workspace, Sample& given,
+                     DecodedImages decoded) const {
   SampleSink sink(given);
-  stage_.run(sample, key, workspace, sink);
+  stage_.run(sample, key, workspace, sink, decoded);
 }
 
 void Detour::replace(Sample& given, std::uint64_t key, Sample& returned) const {

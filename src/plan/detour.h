@@ -25,7 +25,8 @@ class Detour {
   StageInput next_input() const;
 
   /// The stage, and then the op.
-  void prepare(Sample& sample, std::uint64_t key, Workspace& workspace, Sample& given) const;
+  void prepare(Sample& sample, std::uint64_t key, Workspace& workspace, Sample& given,
+               DecodedImages decoded = {}) const;
   void replace(Sample& given, std::uint64_t key, Sample& returned) const;
 
   std::string explain() const;

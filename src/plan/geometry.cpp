@@ -2,14 +2,9 @@
 
 #include <algorithm>
 
+#include "plan/sizes.h"
+
 namespace feedline {
-namespace {
-
-bool is_inside(int start, int length, int side) {
-  return start >= 0 && length >= 0 && length <= side - start;
-}
-
-}  // namespace
 
 int padded_source(int position, int length, PaddingMode mode) {
   if (position >= 0 && position < length) return position;
@@ -21,18 +16,18 @@ int padded_source(int position, int length, PaddingMode mode) {
   return phase < length ? phase : period - phase - repeated_edge;
 }
 
-bool is_inside(Rect area, Size image) {
-  return is_inside(area.top, area.height, image.height) &&
-         is_inside(area.left, area.width, image.width);
-}
-
 void Axis::reset(int length) {
   offset_ = 0;
   scaling_ = {length, length, {}};
-  length_ = length;
+  set_length(length);
   first_ = 0;
   step_ = 1;
   listed_.clear();
+}
+
+void Axis::set_length(int length) {
+  length_ = length;
+  was_long_ |= length > kLongSide;
 }
 
 void Axis::crop(int start, int length, PaddingMode mode) {
@@ -46,7 +41,7 @@ void Axis::crop(int start, int length, PaddingMode mode) {
     }
     listed_.swap(spare_);
   }
-  length_ = length;
+  set_length(length);
 }
 
 void Axis::flip() {
@@ -62,7 +57,7 @@ void Axis::resize(int length, Filter filter) {
   // The filters are symmetric, so an earlier flip can move behind the resize.
   offset_ = std::min(at(0), at(length_ - 1));
   scaling_ = {length_, length, filter};
-  length_ = length;
+  set_length(length);
   first_ = is_flipped() ? length - 1 : 0;
 }
 

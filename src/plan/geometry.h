@@ -12,8 +12,6 @@ namespace feedline {
 /// Which of `length` samples shows at `position`, which may be outside them; or kFill.
 int padded_source(int position, int length, PaddingMode mode);
 
-bool is_inside(Rect area, Size image);
-
 /// The kernels that run a Geometry, with their memory.
 struct Renderer {
   Resampler resampler;
@@ -26,6 +24,8 @@ class Axis {
  public:
   void reset(int length);
   int length() const { return length_; }
+  /// Whether its length has ever passed kLongSide. It outlasts reset().
+  bool was_long() const { return was_long_; }
 
   /// `start` and `start + length` may lie outside.
   void crop(int start, int length, PaddingMode mode);
@@ -45,6 +45,7 @@ class Axis {
   AxisJob job();
 
  private:
+  void set_length(int length);
   int at(int position) const { return is_padded() ? listed_[position] : first_ + position * step_; }
 
   int offset_ = 0;
@@ -55,6 +56,7 @@ class Axis {
   int step_ = 1;
   std::vector<int> listed_;
   std::vector<int> spare_;
+  bool was_long_ = false;
 };
 
 /// As many crops, flips and paddings as follow one another, with at most one resize among them,
@@ -67,6 +69,7 @@ class Geometry {
 
   bool changes_nothing() const { return !resized_ && rows_.is_whole() && columns_.is_whole(); }
   bool is_resized() const { return resized_; }
+  bool was_long() const { return rows_.was_long() || columns_.was_long(); }
 
   /// These return false, and change nothing, if the step needs the pixels that the earlier ones
   /// give. Straight after reset() both succeed.

@@ -5,6 +5,7 @@
 #include "codecs/format.h"
 #include "core/array_traits.h"
 #include "core/tensors.h"
+#include "plan/integer_types.h"
 
 namespace feedline {
 namespace {
@@ -18,7 +19,7 @@ void count(std::span<const std::byte> bytes, Counts& counts) {
   const Integer* const end = at + bytes.size() / sizeof(Integer);
   while (at != end) {
     const Integer* other = std::find_if(at, end, [at](Integer number) { return number != *at; });
-    counts[+*at] += other - at;
+    counts[static_cast<std::int64_t>(+*at)] += other - at;
     at = other;
   }
 }
@@ -29,8 +30,7 @@ void count_image(const Value& value, const Shape& decoded, CheckReport& report) 
     ++report.formats["pixels"];
     return;
   }
-  const Bytes file(reinterpret_cast<const std::uint8_t*>(value.bytes().data()),
-                   value.bytes().size());
+  const Bytes file = file_in(value);
   ++report.formats[std::string(format_name(detect_format(file)))];
   if (exif_orientation(file) != 1) ++report.oriented;
 }
@@ -71,15 +71,7 @@ void Inspector::count_integers(std::size_t output, Counts& counts) {
   const DType dtype = plan_.outputs()[output].field.dtype;
   Result& result = results_[output];
   const std::span<const std::byte> bytes(result.memory.data(), bytes_of(dtype, result.shape));
-  switch (dtype) {
-    case DType::kUInt8: return count<std::uint8_t>(bytes, counts);
-    case DType::kUInt16: return count<std::uint16_t>(bytes, counts);
-    case DType::kUInt32: return count<std::uint32_t>(bytes, counts);
-    case DType::kInt8: return count<std::int8_t>(bytes, counts);
-    case DType::kInt16: return count<std::int16_t>(bytes, counts);
-    case DType::kInt32: return count<std::int32_t>(bytes, counts);
-    default: return count<std::int64_t>(bytes, counts);
-  }
+  visit_integer_type(dtype, [&](auto zero) { count<decltype(zero)>(bytes, counts); });
 }
 
 }  // namespace feedline

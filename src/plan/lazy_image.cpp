@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "core/sample_limits.h"
 #include "kernels/level_table.h"
 #include "kernels/transpose.h"
 #include "kernels/warp.h"
+#include "plan/sizes.h"
 
 namespace feedline {
 namespace {
@@ -101,7 +101,7 @@ Scene::Redraw LazyImage::redraw(Size size, int channels) {
 }
 
 Pixels LazyImage::take_spare_stage(Size size, int channels) {
-  check_pixel_limit(size);
+  check_held_size(size);
   Pixels stage = {nullptr, size, channels};
   stage.data = stages_.at(1 - stage_).take(stage.bytes() + kLineSlack);
   return stage;
@@ -136,6 +136,9 @@ void LazyImage::render(std::byte* destination, const Finish& finish, bool read_s
 
 void LazyImage::release_if_large() {
   for (Scratch<std::uint8_t>& stage : stages_) stage.release_if_large();
+  if (!geometry_.was_long()) return;
+  geometry_ = Geometry();
+  renderer_ = Renderer();
 }
 
 }  // namespace feedline

@@ -34,6 +34,7 @@ class LazyImage {
   /// The last pass, straight into the image's final place.
   void write(std::byte* destination, const Finish& finish, bool read_soon);
 
+  /// Only open() may follow.
   void release_if_large();
 
  private:

@@ -2,16 +2,12 @@
 
 #include <cstdlib>
 
-#include "core/sample_limits.h"
 #include "core/text.h"
 #include "plan/matrix.h"
+#include "plan/sizes.h"
 
 namespace feedline {
 namespace {
-
-bool is_possible(Size size) {
-  return size.height >= 1 && size.height <= kMaxSide && size.width >= 1 && size.width <= kMaxSide;
-}
 
 void check_view(const View& view) {
   const auto is_start = [](int start) { return std::llabs(start) <= 2LL * kMaxSide; };
@@ -67,6 +63,7 @@ Scene::Redraw LiveScene::redraw(int channels) {
 
 void LiveScene::release_if_large() {
   image.release_if_large();
+  box_list.release_if_large();
   mask_map.release_if_large();
 }
 

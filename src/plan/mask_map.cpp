@@ -9,24 +9,11 @@
 #include "feedline/error.h"
 #include "kernels/warp.h"
 #include "plan/geometry.h"
+#include "plan/integer_types.h"
+#include "plan/sizes.h"
 
 namespace feedline {
 namespace {
-
-/// Calls `visit` with a zero of the integer type that `dtype` names.
-template <typename Visit>
-void visit_integer_type(DType dtype, Visit visit) {
-  switch (dtype) {
-    case DType::kUInt16: return visit(std::uint16_t{});
-    case DType::kUInt32: return visit(std::uint32_t{});
-    case DType::kUInt64: return visit(std::uint64_t{});
-    case DType::kInt8: return visit(std::int8_t{});
-    case DType::kInt16: return visit(std::int16_t{});
-    case DType::kInt32: return visit(std::int32_t{});
-    case DType::kInt64: return visit(std::int64_t{});
-    default: return visit(std::uint8_t{});
-  }
-}
 
 [[noreturn]] void refuse_number(const std::string& number, DType dtype) {
   throw DataError(concat("its mask needs the number ", number, ", which ", Choice(dtype).name(),
@@ -42,6 +29,7 @@ To narrowed(From number) {
 }  // namespace
 
 void MaskMap::open(Size size) {
+  check_held_size(size);
   warped_.clear();
   fills_.clear();
   reset_axes(size);
@@ -80,6 +68,7 @@ void MaskMap::move_axis(std::vector<int>& axis, int start, int length, int resiz
     spare_[flipped ? resized - 1 - output : output] = source == kFill ? fill : axis[source];
   }
   axis.swap(spare_);
+  if (resized > kLongSide) nearest_ = Taps();
 }
 
 void MaskMap::apply(const Warp& warp) {

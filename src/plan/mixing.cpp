@@ -4,13 +4,13 @@
 #include <utility>
 
 #include "core/text.h"
-#include "plan/geometry.h"
+#include "plan/sizes.h"
 
 namespace feedline {
 
 std::optional<Mixing> Mixing::take_from(std::vector<Step>& steps) {
   const auto mixes = [](const Step& step) { return step.mix != nullptr; };
-  if (steps.empty() || !steps.back().any(mixes)) return std::nullopt;
+  if (steps.empty() || !any_part(steps.back(), mixes)) return std::nullopt;
   Mixing mixing(std::move(steps.back()));
   steps.pop_back();
   return mixing;
@@ -34,8 +34,8 @@ void Mixing::gather(const Step& step) {
   }
   if (is_mixing) return;
   throw ConfigError(concat(describe(),
-                           " is drawn once for a whole batch, so each of its choices "
-                           "must be a single op that mixes rows. Move the rest before it."));
+                           " is drawn once for a whole batch, so each of its choices must be a "
+                           "single op that mixes rows. Move the rest before it."));
 }
 
 void Mixing::check(const std::vector<Output>& outputs) const {

@@ -10,7 +10,7 @@ using Work = SceneOp::Work;
 /// For a choice, the most that any of its parts asks.
 Work work_of(const Step& step) {
   const auto does = [&](Work work) {
-    return step.any([&](const Step& part) {
+    return any_part(step, [&](const Step& part) {
       return part.scene != nullptr ? part.scene->work() == work
                                    : part.erase != nullptr && work == Work::kPixels;
     });

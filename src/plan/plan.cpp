@@ -12,6 +12,7 @@ namespace {
 /// A few bad samples at the start must not keep a SampleOp from seeing an example.
 constexpr int kExampleAttempts = 8;
 
+/// Gives back what a huge sample took, however its run ends.
 class Tidy {
  public:
   explicit Tidy(Workspace& workspace) : workspace_(workspace) {}
@@ -91,14 +92,16 @@ void Plan::expect_batches_of(std::int64_t rows) const {
   if (op == nullptr || rows == 1) return;
   throw ConfigError(
       concat(op->describe(),
-             " gives each image a size of its own, and a batch needs "
-             "one size. Add Resize((height, width)), Letterbox or a crop after it, or use "
-             "batch_size=1."));
+             " gives each image a size of its own, and a batch needs one size. Add "
+             "Resize((height, width)), Letterbox or a crop after it, or use batch_size=1."));
 }
 
-void Plan::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const {
+void Plan::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink,
+               DecodedImages decoded) const {
   const Tidy tidy(workspace);
-  last_stage_->run(run_detours(detours_.size(), sample, key, workspace), key, workspace, sink);
+  if (detours_.empty()) return last_stage_->run(sample, key, workspace, sink, decoded);
+  Sample& replaced = run_detours(detours_.size(), sample, key, workspace, decoded);
+  last_stage_->run(replaced, key, workspace, sink, {});
 }
 
 std::optional<std::vector<std::optional<DecodedImage>>> Plan::decode_images(
@@ -122,7 +125,7 @@ std::optional<std::vector<std::optional<DecodedImage>>> Plan::decode_images(
 }
 
 Sample& Plan::run_detours(std::size_t count, Sample& sample, std::uint64_t key,
-                          Workspace& workspace) const {
+                          Workspace& workspace, DecodedImages decoded) const {
   std::vector<Sample>& samples = workspace.samples;
   for (std::size_t next = samples.size() / 2; next < count; ++next) {
     samples.reserve(2 * count);  // So that both are added, or neither.
@@ -133,7 +136,7 @@ Sample& Plan::run_detours(std::size_t count, Sample& sample, std::uint64_t key,
   }
   Sample* current = &sample;
   for (std::size_t at = 0; at < count; ++at) {
-    detours_[at].prepare(*current, key, workspace, samples[2 * at]);
+    detours_[at].prepare(*current, key, workspace, samples[2 * at], std::exchange(decoded, {}));
     current = &samples[2 * at + 1];
     detours_[at].replace(samples[2 * at], key, *current);
   }

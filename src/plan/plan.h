@@ -38,11 +38,12 @@ class Plan {
   void expect_batches_of(std::int64_t rows) const;
 
   /// No value of `sample` may still be a location. Throws DataError, or what an op throws.
-  void run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const;
+  void run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink,
+           DecodedImages decoded = {}) const;
 
   /// Whether run() gives the same results from decode_images() as from the files.
   bool takes_decoded_images() const { return takes_decoded_images_; }
-  /// What Workspace::decoded needs; nothing if it would take more than `most_bytes`. An image that
+  /// What run() takes as `decoded`; nothing if that would be more than `most_bytes`. An image that
   /// cannot be decoded whole is left as it is, since some of its crops may be sound.
   std::optional<std::vector<std::optional<DecodedImage>>> decode_images(Sample& sample,
                                                                         std::size_t most_bytes,
@@ -61,8 +62,8 @@ class Plan {
  private:
   void learn_output(Detour& detour, const ExampleReader& read_example);
   /// Runs the first `count` detours, and returns the last one's result.
-  Sample& run_detours(std::size_t count, Sample& sample, std::uint64_t key,
-                      Workspace& workspace) const;
+  Sample& run_detours(std::size_t count, Sample& sample, std::uint64_t key, Workspace& workspace,
+                      DecodedImages decoded = {}) const;
 
   Schema schema_;
   IndexStore* indexes_;

@@ -8,7 +8,7 @@
 #include "feedline/ops/decode.h"
 #include "feedline/ops/views.h"
 #include "kernels/patch.h"
-#include "plan/geometry.h"
+#include "plan/sizes.h"
 
 namespace feedline {
 namespace {
@@ -26,17 +26,16 @@ namespace {
   }
   if (as<SampleOp>(step.op) != nullptr) {
     throw ConfigError(concat(name,
-                             " replaces whole samples. Put it in the main list, before any "
-                             "Views, and draw any chance inside it."));
+                             " replaces whole samples. Put it in the main list, before any Views, "
+                             "and draw any chance inside it."));
   }
   if (step.mix != nullptr) {
     throw ConfigError(concat(name,
-                             " mixes finished batches. Make it the last op, alone or with "
-                             "other such ops in one RandomChoice."));
+                             " mixes finished batches. Make it the last op, alone or with other "
+                             "such ops in one RandomChoice."));
   }
-  throw ConfigError(concat(name,
-                           " must derive from one of the kinds of op, such as GeometricOp, "
-                           "PixelOp or ValueOp"));
+  throw ConfigError(concat(
+      name, " must derive from one of the kinds of op, such as GeometricOp, PixelOp or ValueOp"));
 }
 
 ImageType after(std::span<const Step> steps, ImageType type);
@@ -44,8 +43,8 @@ ImageType after(std::span<const Step> steps, ImageType type);
 ImageType after_scene_op(const SceneOp& op, ImageType type) {
   if (type.dtype != DType::kUInt8) {
     throw ConfigError(concat(op.describe(),
-                             " works on uint8 pixels. Move it before Normalize, or "
-                             "whatever else makes the images floats."));
+                             " works on uint8 pixels. Move it before Normalize, or whatever else "
+                             "makes the images floats."));
   }
   // An op that keeps a known size also keeps a drawn one. Of any other we know too little.
   const Size probe = {1 << 12, 1 << 12};
@@ -56,6 +55,10 @@ ImageType after_scene_op(const SceneOp& op, ImageType type) {
     }
   } catch (const DataError& error) {
     throw ConfigError(concat("the ops suit no image of this source: ", error.cause()));
+  }
+  if (type.size && !is_possible(*type.size)) {
+    throw ConfigError(concat(op.describe(), " would give this source's images the impossible size ",
+                             to_text(*type.size)));
   }
   if (op.draws_size()) type.size_drawn_by = &op;
   type.channels = op.output_channels(type.channels);
@@ -71,9 +74,9 @@ ImageType after_choice(const Step& step, const ImageType& input) {
   for (const std::vector<Step>& alternative : std::span(step.alternatives).subspan(1)) {
     const ImageType type = after(alternative, input);
     if (type.channels != joint.channels) {
-      throw ConfigError(concat(step.op->describe(),
-                               " gives some images 1 channel and others 3. "
-                               "Use num_output_channels=3."));
+      throw ConfigError(
+          concat(step.op->describe(),
+                 " gives some images 1 channel and others 3. Use num_output_channels=3."));
     }
     if (type.size_drawn_by != nullptr) joint.size_drawn_by = type.size_drawn_by;
     if (known && type.size && known != type.size) joint.size_drawn_by = &*step.op;
@@ -100,9 +103,9 @@ ImageType after(std::span<const Step> steps, ImageType type) {
 
 LevelMap level_map(const ConvertOp& converter, const ImageType& input) {
   if (input.dtype != DType::kUInt8) {
-    throw ConfigError(concat(converter.describe(),
-                             " takes uint8 pixels, and these are floats "
-                             "already. Do not normalize them twice."));
+    throw ConfigError(
+        concat(converter.describe(),
+               " takes uint8 pixels, and these are floats already. Do not normalize them twice."));
   }
   const Conversion conversion = converter.conversion();
   const auto suits = [&](const std::vector<float>& numbers) {
@@ -110,10 +113,10 @@ LevelMap level_map(const ConvertOp& converter, const ImageType& input) {
            std::all_of(numbers.begin(), numbers.end(), [](float x) { return std::isfinite(x); });
   };
   if (!suits(conversion.offset) || !suits(conversion.scale)) {
-    throw ConfigError(concat(converter.describe(),
-                             " needs one finite number for all channels, or "
-                             "one for each of the images' ",
-                             input.channels));
+    throw ConfigError(
+        concat(converter.describe(),
+               " needs one finite number for all channels, or one for each of the images' ",
+               input.channels));
   }
   if (!is_level_type(conversion.dtype)) {
     throw ConfigError(concat(converter.describe(), " must give float32, float16 or bfloat16"));
@@ -151,7 +154,7 @@ Recipe::Recipe(std::vector<Step> steps, const ImageType& input)
     }
     output_ = after({&step, 1}, output_);
     if (output_.dtype == DType::kUInt8) ++scene_steps_;
-    reads_values_ |= step.any([](const Step& part) { return part.value != nullptr; });
+    reads_values_ |= any_part(step, [](const Step& part) { return part.value != nullptr; });
   }
 }
 

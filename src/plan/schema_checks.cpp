@@ -7,6 +7,7 @@
 #include "core/sample_limits.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "plan/sizes.h"
 
 namespace feedline {
 namespace {
@@ -16,7 +17,7 @@ bool suits_mask(DType dtype) {
 }
 
 bool is_side(std::int64_t side) {
-  return side == kVarying || (side > 0 && side <= kMaxSide);
+  return side == kVarying || is_possible_side(side);
 }
 
 /// What is wrong with a field's type and shape; empty if nothing is.
@@ -66,8 +67,7 @@ std::string describe(DType dtype, const Shape& shape) {
 /// Whether an image's or a mask's array has pixels, and no more than the limit.
 bool has_possible_size(const Field& field, const Shape& shape) {
   const std::size_t first = field.kind == Kind::kMask ? shape.size() - 2 : 0;
-  const auto fits = [](std::int64_t side) { return side > 0 && side <= kMaxSide; };
-  return fits(shape[first]) && fits(shape[first + 1]) &&
+  return is_possible_side(shape[first]) && is_possible_side(shape[first + 1]) &&
          within_pixel_limit({static_cast<int>(shape[first]), static_cast<int>(shape[first + 1])});
 }
 

@@ -8,6 +8,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "feedline/error.h"
+#include "plan/integer_types.h"
 
 namespace feedline {
 namespace {
@@ -21,20 +22,12 @@ T load(const std::byte* bytes) {
 
 /// Exact for every number that could be a class.
 double load_real(const std::byte* bytes, DType dtype) {
-  switch (dtype) {
-    case DType::kBool:
-    case DType::kUInt8: return load<std::uint8_t>(bytes);
-    case DType::kUInt16: return load<std::uint16_t>(bytes);
-    case DType::kUInt32: return load<std::uint32_t>(bytes);
-    case DType::kUInt64: return static_cast<double>(load<std::uint64_t>(bytes));
-    case DType::kInt8: return load<std::int8_t>(bytes);
-    case DType::kInt16: return load<std::int16_t>(bytes);
-    case DType::kInt32: return load<std::int32_t>(bytes);
-    case DType::kInt64: return static_cast<double>(load<std::int64_t>(bytes));
-    case DType::kFloat64: return load<double>(bytes);
-    default:
-      return visit_float_type(dtype, [&](auto zero) { return widen(load<decltype(zero)>(bytes)); });
+  if (dtype == DType::kFloat64) return load<double>(bytes);
+  if (is_level_type(dtype)) {
+    return visit_float_type(dtype, [&](auto zero) { return widen(load<decltype(zero)>(bytes)); });
   }
+  return visit_integer_type(
+      dtype, [&](auto zero) { return static_cast<double>(load<decltype(zero)>(bytes)); });
 }
 
 std::size_t find_labels(const MixOp& mixer, const std::vector<Output>& outputs) {

@@ -6,7 +6,6 @@
 #include "core/array_traits.h"
 #include "core/text.h"
 #include "feedline/ops/views.h"
-#include "plan/narration.h"
 #include "plan/opened_image.h"
 #include "plan/schema_checks.h"
 
@@ -17,19 +16,14 @@ bool is_views(const Step& step) {
   return as<Views>(step.op) != nullptr;
 }
 
+bool needs_boxes(const Step& step) {
+  return step.scene != nullptr && step.scene->needs_boxes();
+}
+
 std::string describe_fields(const Schema& schema) {
   std::vector<std::string> names;
   for (const Field& field : schema) names.push_back(field.name);
   return join(names);
-}
-
-std::string describe_annotation(const Output& output) {
-  const Field& field = output.field;
-  if (output.is_string()) return field.name + ": a list on the host\n";
-  const bool moves = field.kind == Kind::kMask || field.kind == Kind::kBoxes;
-  return concat(field.name, ": ", Choice(field.dtype).name(), " ", to_text(field.shape),
-                moves ? ", moved with the image" : "", field.per_box ? ", a row for each box" : "",
-                output.is_ragged() ? ", padded, with lengths in " + output.count_name() : "", "\n");
 }
 
 }  // namespace
@@ -61,8 +55,9 @@ Stage::Image Stage::plan_image(std::size_t position, const std::vector<Step>& st
   const Field& field = input_.schema[position];
   const bool to_gray = input_.decoding.mode == ColorMode::kGray && field.dtype == DType::kUInt8;
   ImageType type = {{}, to_gray ? 1 : static_cast<int>(field.shape[2]), field.dtype};
-  if (field.shape[0] != kVarying && field.shape[1] != kVarying)
+  if (field.shape[0] != kVarying && field.shape[1] != kVarying) {
     type.size = packed_size(field.shape);
+  }
   Image image = {position, type.channels, {}, {}};
 
   const auto views = std::find_if(steps.begin(), steps.end(), is_views);
@@ -95,16 +90,16 @@ void Stage::check_ops_suit_fields(const std::vector<Step>& steps) const {
                              " fields are ", describe_fields(schema()),
                              ". Use a source of images alone, or drop the rest in a Map."));
   }
-  const auto check_boxes = [&](const Step& step) {
-    if (annotations_.have_boxes() || step.scene == nullptr || !step.scene->needs_boxes())
-      return false;
-    throw ConfigError(concat(step.op->describe(), " needs boxes, and ", input_.owner, " fields (",
+  if (annotations_.have_boxes()) return;
+  const auto refuse_box_ops = [&](const Recipe& recipe) {
+    const Step* step = find_step(recipe.scene_steps(), needs_boxes);
+    if (step == nullptr) return;
+    throw ConfigError(concat(step->op->describe(), " needs boxes, and ", input_.owner, " fields (",
                              describe_fields(schema()), ") have none. Leave it out."));
   };
-  for (const Step& step : steps) step.any(check_boxes);
-  for (const Branch& branch : images_.front().branches) {
-    for (const Step& step : branch.recipe().scene_steps()) step.any(check_boxes);
-  }
+  const Image& image = images_.front();
+  if (image.trunk) refuse_box_ops(*image.trunk);
+  for (const Branch& branch : image.branches) refuse_box_ops(branch.recipe());
 }
 
 bool Stage::copies_rows() const {
@@ -121,8 +116,8 @@ const Op* Stage::size_drawn_by() const {
   return nullptr;
 }
 
-void Stage::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const {
-  const DecodedImages decoded = std::exchange(workspace.decoded, {});
+void Stage::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink,
+                DecodedImages decoded) const {
   for (std::size_t position = 0; position < schema().size(); ++position) {
     check_value(input_.owner, schema()[position], sample[position]);
   }
@@ -167,45 +162,6 @@ void Stage::write_annotations(Sample& sample, Workspace& workspace, RowSink& sin
     if (field.kind == Kind::kImage) continue;
     Annotations::write(field, sample[position], workspace, sink, first_output_[position]);
   }
-}
-
-std::string Stage::explain(const std::string& last_pass) const {
-  std::string text;
-  auto image = images_.begin();
-  for (std::size_t position = 0; position < schema().size(); ++position) {
-    text += schema()[position].kind == Kind::kImage
-                ? explain_image(*image++, last_pass)
-                : describe_annotation(outputs_[first_output_[position]]);
-  }
-  return text;
-}
-
-std::string Stage::explain_image(const Image& image, const std::string& last_pass) const {
-  const auto indented = [](const std::vector<std::string>& lines) {
-    return concat("  ", join(lines, "\n  "), "\n");
-  };
-  const Field& field = schema()[image.position];
-  std::string decoding;
-  if (field.dtype == DType::kUInt8) {
-    decoding =
-        concat("  decode only the region that the first pass reads",
-               input_.indexes != nullptr ? ", through the seek index" : "",
-               input_.decoding.downscale ? ", shrunk as far as its resize allows" : "", "\n");
-  }
-  std::string text;
-  if (image.trunk) {
-    text = concat(field.name, ": shared by its views\n", std::exchange(decoding, ""),
-                  indented(narrate(*image.trunk, "keep for the views", "")));
-  }
-  for (const Branch& branch : image.branches) {
-    const Output& output = branch.output();
-    const Finish& finish = output.device_finish.value_or(output.host_finish);
-    text += concat(
-        output.field.name, ": ", Choice(finish.levels.dtype).name(), " ",
-        to_text(output.field.shape), " in ", Choice(finish.layout).name(), "\n", decoding,
-        indented(narrate(branch.recipe(), last_pass, output.device_finish ? target_.gpus : "")));
-  }
-  return text;
 }
 
 }  // namespace feedline

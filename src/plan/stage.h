@@ -8,6 +8,7 @@
 #include "feedline/ops/decode.h"
 #include "plan/annotations.h"
 #include "plan/branch.h"
+#include "plan/decoded_image.h"
 
 namespace feedline {
 
@@ -34,7 +35,8 @@ class Stage {
   /// The op that gives each image a size of its own, if there is one.
   const Op* size_drawn_by() const;
 
-  void run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink) const;
+  void run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink,
+           DecodedImages decoded) const;
 
   /// `last_pass` says where the images go.
   std::string explain(const std::string& last_pass) const;

@@ -15,10 +15,12 @@ Step::Step(AnyOp given, std::size_t at)
       mix(as<MixOp>(op)),
       choice(as<ChoiceOp>(op)) {
   if (choice == nullptr) return;
-  for (const std::vector<AnyOp>& ops : choice->alternatives())
+  for (const std::vector<AnyOp>& ops : choice->alternatives()) {
     alternatives.push_back(to_steps(ops));
-  if (alternatives.empty())
+  }
+  if (alternatives.empty()) {
     throw ConfigError(concat(op->describe(), " has nothing to choose from"));
+  }
 }
 
 std::vector<AnyOp> spliced(std::span<const AnyOp> ops) {

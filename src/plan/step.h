@@ -21,16 +21,6 @@ struct Step {
 
   std::uint64_t key(std::uint64_t list_key) const { return derive_key(list_key, place); }
 
-  /// Whether `test` holds for this step, or for one among its alternatives at any depth.
-  template <typename Test>
-  bool any(Test test) const {
-    bool found = test(*this);
-    for (const std::vector<Step>& alternative : alternatives) {
-      for (const Step& step : alternative) found = found || step.any(test);
-    }
-    return found;
-  }
-
   AnyOp op;
   std::size_t place;
   // One of these is set, unless the op is of a kind that the plan itself handles.
@@ -41,6 +31,24 @@ struct Step {
   const ChoiceOp* choice;
   std::vector<std::vector<Step>> alternatives;
 };
+
+/// The first of `steps`, or of their alternatives at any depth, that passes `test`; else null.
+template <typename Test>
+const Step* find_step(std::span<const Step> steps, const Test& test) {
+  for (const Step& step : steps) {
+    if (test(step)) return &step;
+    for (const std::vector<Step>& alternative : step.alternatives) {
+      if (const Step* found = find_step(alternative, test)) return found;
+    }
+  }
+  return nullptr;
+}
+
+/// Whether `test` holds for `step`, or for any that it may choose.
+template <typename Test>
+bool any_part(const Step& step, const Test& test) {
+  return find_step({&step, 1}, test) != nullptr;
+}
 
 /// `ops` with each choice of a single list, such as Compose, replaced by that list.
 std::vector<AnyOp> spliced(std::span<const AnyOp> ops);

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "codecs/codecs.h"
 #include "feedline/sample.h"
 #include "kernels/gray_reader.h"
-#include "plan/decoded_image.h"
 #include "plan/live_scene.h"
 
 namespace feedline {
@@ -16,12 +13,8 @@ inline Bytes file_in(const Value& value) {
   return {reinterpret_cast<const std::uint8_t*>(value.bytes().data()), value.bytes().size()};
 }
 
-/// Empty, or for each of the source's fields the pixels that take its file's place, if any do.
-using DecodedImages = std::span<const std::optional<DecodedImage>>;
-
 /// The memory that one thread works in, for one plan.
 struct Workspace {
-  DecodedImages decoded;  ///< For the next run, which takes them.
   DecodeMemory decoding;
   GrayReader gray;
   LiveScene scene;

@@ -60,8 +60,8 @@ std::int64_t BatchBuilder::begin(PlannedBatch batch) {
 
 std::int64_t BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
   if (blueprint_.plan.copies_rows() && try_read_rows(lane, first, count)) return 0;
-  const BatchRows::Write write = [&](Sample& sample, std::int64_t row) {
-    write_row(lane, sample, row);
+  const BatchRows::Write write = [&](Sample& sample, DecodedImages decoded, std::int64_t row) {
+    write_row(lane, sample, decoded, row);
   };
   std::int64_t waiting = 0;
   for (std::int64_t row = first; row < first + count; ++row) {
@@ -70,7 +70,7 @@ std::int64_t BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t cou
   return waiting;
 }
 
-void BatchBuilder::write_row(Lane& lane, Sample& sample, std::int64_t row) {
+void BatchBuilder::write_row(Lane& lane, Sample& sample, DecodedImages decoded, std::int64_t row) {
   for (Column& column : columns_) column.forget(row);
   ColumnSink sink(columns_, row);
   const std::optional<SoftLabels>& labels = blueprint_.layout.soft_labels;
@@ -78,7 +78,7 @@ void BatchBuilder::write_row(Lane& lane, Sample& sample, std::int64_t row) {
     lane.hard_label.resize(labels->given_bytes());
     sink.divert(labels->position(), lane.hard_label.data());
   }
-  blueprint_.plan.run(sample, rows_.plan().keys[row], lane.workspace, sink);
+  blueprint_.plan.run(sample, rows_.plan().keys[row], lane.workspace, sink, decoded);
   if (labels) labels->soften(lane.hard_label.data(), columns_[labels->position()].address(row));
 }
 

@@ -44,7 +44,7 @@ class BatchBuilder {
 
  private:
   bool try_read_rows(Lane& lane, std::int64_t first, std::int64_t count);
-  void write_row(Lane& lane, Sample& sample, std::int64_t row);
+  void write_row(Lane& lane, Sample& sample, DecodedImages decoded, std::int64_t row);
   void check_picture_sizes() const;
   void write_counts();
   std::vector<Cargo> take_columns();

@@ -35,7 +35,6 @@ bool BatchRows::fill(std::int64_t row, Lane& lane, const Write& write) noexcept 
       try_with(lane.sample, [&] { is_over = write_own_sample(row, lane, write); });
   if (!is_over) return false;  // The row may be another worker's by now.
   reads_.release(row);
-  lane.workspace.decoded = {};
   if (thrown) handle_failure(row, thrown, lane, write);
   return true;
 }
@@ -54,8 +53,7 @@ bool BatchRows::write_own_sample(std::int64_t row, Lane& lane, const Write& writ
     if (sample == nullptr) return false;
     if (cache != nullptr) kept = cache->prepare(*sample, lane.workspace);
   }
-  if (kept) lane.workspace.decoded = kept->images();
-  write(*sample, row);
+  write(*sample, kept ? kept->images() : DecodedImages(), row);
   if (cache != nullptr && !is_hit) cache->insert(index, std::move(kept));
   return true;
 }
@@ -92,7 +90,7 @@ bool BatchRows::try_stand_ins(std::int64_t row, Sample& spare, const Write& writ
     if (index == plan_.indices[row]) continue;
     const std::exception_ptr thrown = try_with(spare, [&] {
       read_sample(supply_.source, *index, spare);
-      write(spare, row);
+      write(spare, {}, row);
     });
     if (!thrown) {
       plan_.indices[row] = *index;

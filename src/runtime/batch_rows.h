@@ -27,7 +27,7 @@ struct ErrorPolicy {
 class BatchRows {
  public:
   /// Makes a row from a sample. After an exception it may be called again for the same row.
-  using Write = std::function<void(Sample& sample, std::int64_t row)>;
+  using Write = std::function<void(Sample& sample, DecodedImages decoded, std::int64_t row)>;
 
   /// Has a row filled again, once its read is over.
   using Resume = std::function<void(std::int64_t row)>;

@@ -6,8 +6,6 @@ from scipy import stats
 
 import feedline as fl
 
-UNLIKELY = 1e-4
-
 
 def draw(ops, pixels, count=1):
     """`count` results for one image of shape (height, width, channels)."""

@@ -2,13 +2,11 @@
 
 import numpy as np
 import torch
-from scipy import stats
 
 import feedline as fl
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 DRAWS = 3000
-UNLIKELY = 1e-4
 
 
 def telltale_images(count, size):
@@ -33,15 +31,3 @@ def changed_area(before, after):
     changed = (before != after).flatten(0, -3).any(0)
     rows, columns = (torch.nonzero(changed.any(axis)).flatten().tolist() for axis in (1, 0))
     return (rows[0], columns[0], len(rows), len(columns)) if rows else (0, 0, 0, 0)
-
-
-def least_likelihood(ours, theirs):
-    """Of two lists of areas coming from one distribution, judged by each of several traits."""
-
-    def traits(areas):
-        top, left, height, width = np.array(areas).T
-        shape = [height * width, height - width]
-        return [top, left, height, width, top + height, left + width, *shape]
-
-    pairs = zip(traits(ours), traits(theirs), strict=True)
-    return min(stats.ks_2samp(*pair, method="asymp").pvalue for pair in pairs)

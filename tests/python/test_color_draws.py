@@ -9,7 +9,8 @@ from scipy import stats
 from torchvision.transforms import v2
 
 import feedline as fl
-from color_support import UNLIKELY, draw, dull_noise, match, on_pillow
+from color_support import draw, dull_noise, match, on_pillow
+from likelihood import UNLIKELY
 
 DRAWS = 3000
 NOISE = dull_noise()

@@ -7,10 +7,10 @@ from scipy import stats
 from torchvision.transforms import v2
 
 import feedline as fl
+from likelihood import UNLIKELY, likelihood_of_areas
 from reference import draw_windows, load_images, save_png
 
 DRAWS = 2000
-UNLIKELY = 1e-4
 
 
 def torchvision_windows(op, size):
@@ -18,16 +18,6 @@ def torchvision_windows(op, size):
     image = torch.empty(3, *size)
     draws = (op.make_params([image]) for _ in range(DRAWS))
     return np.array([[draw[key] for key in ("top", "left", "height", "width")] for draw in draws])
-
-
-def traits(windows):
-    top, left, height, width = windows.T
-    return [top, left, height, width, height * width, width / height, top + height, left + width]
-
-
-def least_likelihood(ours, theirs):
-    pairs = zip(traits(ours), traits(theirs), strict=True)
-    return min(stats.ks_2samp(*pair, method="asymp").pvalue for pair in pairs)
 
 
 @pytest.mark.parametrize(
@@ -42,19 +32,21 @@ def least_likelihood(ours, theirs):
 def test_random_resized_crop(tmp_path, size, bounds):
     op = fl.RandomResizedCrop(size, interpolation="nearest", **bounds)
     theirs = torchvision_windows(v2.RandomResizedCrop(size, **bounds), size)
-    assert least_likelihood(draw_windows(tmp_path, size, op, DRAWS), theirs) > UNLIKELY
+    assert likelihood_of_areas(draw_windows(tmp_path, size, op, DRAWS), theirs) > UNLIKELY
 
 
 def test_the_comparison_notices_another_scale(tmp_path):
     size = (48, 64)
     op = fl.RandomResizedCrop(size, scale=(0.2, 1.0), interpolation="nearest")
     theirs = torchvision_windows(v2.RandomResizedCrop(size), size)
-    assert least_likelihood(draw_windows(tmp_path, size, op, DRAWS), theirs) < UNLIKELY
+    assert likelihood_of_areas(draw_windows(tmp_path, size, op, DRAWS), theirs) < UNLIKELY
 
 
 def test_random_crop(tmp_path):
     ours = draw_windows(tmp_path, (20, 40), fl.RandomCrop((16, 9)), DRAWS)
-    assert least_likelihood(ours, torchvision_windows(v2.RandomCrop((16, 9)), (20, 40))) > UNLIKELY
+    assert (
+        likelihood_of_areas(ours, torchvision_windows(v2.RandomCrop((16, 9)), (20, 40))) > UNLIKELY
+    )
     assert abs(np.corrcoef(ours[:, 0], ours[:, 1])[0, 1]) < 0.1
 
 

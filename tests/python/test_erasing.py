@@ -7,16 +7,8 @@ from scipy import stats
 from torchvision.transforms import v2
 
 import feedline as fl
-from mixing_support import (
-    DRAWS,
-    MEAN,
-    STD,
-    UNLIKELY,
-    changed_area,
-    least_likelihood,
-    load,
-    telltale_images,
-)
+from likelihood import UNLIKELY, likelihood_of_areas
+from mixing_support import DRAWS, MEAN, STD, changed_area, load, telltale_images
 
 
 def before_and_after(size, count, ops, eraser, **options):
@@ -64,12 +56,12 @@ def torchvisions_areas(size, **arguments):
 )
 def test_the_areas_have_torchvisions_distribution(size, arguments):
     ours, theirs = our_areas(size, **arguments), torchvisions_areas(size, **arguments)
-    assert least_likelihood(ours, theirs) > UNLIKELY
+    assert likelihood_of_areas(ours, theirs) > UNLIKELY
 
 
 def test_the_comparison_notices_another_ratio():
     ours = our_areas((30, 40), p=1, ratio=(0.5, 3.3))
-    assert least_likelihood(ours, torchvisions_areas((30, 40), p=1)) < UNLIKELY
+    assert likelihood_of_areas(ours, torchvisions_areas((30, 40), p=1)) < UNLIKELY
 
 
 def noise(ops, **options):

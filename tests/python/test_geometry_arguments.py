@@ -69,10 +69,17 @@ def test_a_random_size_cannot_end_the_list(make_loader, op):
         make_loader([fl.CenterCrop(8), op])
 
 
+def test_a_size_that_is_known_to_be_impossible_is_refused_at_once(make_loader):
+    with pytest.raises(fl.ConfigError, match=r"^Pad.*impossible size"):
+        make_loader([fl.CenterCrop(8), *[fl.Pad(2**28)] * 4, fl.CenterCrop(8)])
+
+
 @pytest.mark.parametrize("op", [fl.RandomIoUCrop(), fl.SanitizeBoundingBoxes()], ids=repr)
 def test_an_op_on_boxes_needs_a_source_with_boxes(make_loader, op):
-    with pytest.raises(fl.ConfigError, match="boxes"):
-        make_loader([op, fl.CenterCrop(8)])
+    views = fl.Views({"a": (1, [])})
+    for ops in ([op], [fl.RandomApply([op])], [op, views], [views, op]):
+        with pytest.raises(fl.ConfigError, match=rf"^{type(op).__name__}.* needs boxes"):
+            make_loader([*ops, fl.CenterCrop(8)])
 
 
 @pytest.mark.parametrize(

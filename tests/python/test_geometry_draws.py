@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 import torch
-from scipy import stats
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 import feedline as fl
+from likelihood import UNLIKELY, least_likelihood
 
 DRAWS = 800
-UNLIKELY = 1e-4
 SIZE = (37, 50)
 BOXES = np.float32([[17, 12, 29, 22], [28, 8, 36, 15], [4, 14, 24, 34]])
 
@@ -37,10 +36,6 @@ def their_draws(op):
     return [traits(boxes.canvas_size, boxes.numpy()) for boxes in results]
 
 
-def least_likelihood(ours, theirs):
-    return stats.ks_2samp(our_draws(ours), their_draws(theirs), method="asymp").pvalue.min()
-
-
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [
@@ -62,7 +57,7 @@ def least_likelihood(ours, theirs):
 )
 def test_the_distribution_is_torchvisions(name, arguments):
     ours, theirs = (getattr(library, name)(**arguments) for library in (fl, v2))
-    assert least_likelihood(ours, theirs) > UNLIKELY
+    assert least_likelihood(our_draws(ours), their_draws(theirs)) > UNLIKELY
 
 
 @pytest.mark.parametrize(
@@ -73,4 +68,4 @@ def test_the_distribution_is_torchvisions(name, arguments):
     ],
 )
 def test_the_comparison_notices_other_arguments(ours, theirs):
-    assert least_likelihood(ours, theirs) < UNLIKELY
+    assert least_likelihood(our_draws(ours), their_draws(theirs)) < UNLIKELY

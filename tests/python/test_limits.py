@@ -78,6 +78,31 @@ def test_the_pixel_limit_is_exact(form):
         decode(content)
 
 
+@pytest.mark.parametrize("last", [[], [fl.RandomEqualize(1), fl.CenterCrop(1)]])
+def test_no_limit_allows_more_pixels_at_once_than_32_bits_can_number(last):
+    fl.set_limits(max_pixels=2**40)
+    pixel, pad = np.full((1, 1), 7, np.uint8), fl.Pad(2**15)
+    with pytest.raises(fl.DataError, match="65537x65537 has more than the 2147483647 pixels"):
+        fl.Transform([pad, *last])(pixel)
+    assert fl.Transform([pad, fl.CenterCrop(1)])(pixel).item() == 7
+
+
+def test_a_very_long_image_costs_no_memory_once_it_is_done(run_python):
+    growth = run_python(
+        """
+        import mmap, numpy as np, feedline as fl
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE
+        line = np.ones((1, 20_000_000), np.uint8)
+        transform = fl.Transform([fl.Resize((1, 8))])
+        before = resident()
+        transform(line)
+        print(resident() - before)
+        """
+    )
+    assert int(growth) < 80e6  # Its filter's tables take 300 MB.
+
+
 def test_the_byte_limit_is_exact():
     content = encode(photo(), "PNG")
     fl.set_limits(max_sample_bytes=len(content))

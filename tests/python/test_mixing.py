@@ -9,16 +9,8 @@ from scipy import stats
 from torchvision.transforms import v2
 
 import feedline as fl
-from mixing_support import (
-    DRAWS,
-    MEAN,
-    STD,
-    UNLIKELY,
-    changed_area,
-    least_likelihood,
-    load,
-    telltale_images,
-)
+from likelihood import UNLIKELY, likelihood_of_areas
+from mixing_support import DRAWS, MEAN, STD, changed_area, load, telltale_images
 
 CLASSES = 7
 NORMALIZE = fl.Normalize(MEAN, STD)
@@ -98,7 +90,7 @@ def likelihood_of_boxes(size, our_alpha, their_alpha):
     op, image = v2.CutMix(alpha=their_alpha), torch.empty(3, *size)
     boxes = (op.make_params([image])["box"] for _ in range(DRAWS))
     theirs = [(y, x, b - y, r - x) if b > y and r > x else (0,) * 4 for x, y, r, b in boxes]
-    return least_likelihood(ours, theirs)
+    return likelihood_of_areas(ours, theirs)
 
 
 @pytest.mark.parametrize(("size", "alpha"), [((24, 40), 1.0), ((7, 5), 0.3)])

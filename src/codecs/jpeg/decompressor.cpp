@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "codecs/format.h"
+#include "codecs/jpeg/segments.h"
 #include "core/sample_limits.h"
 
 namespace feedline::jpeg {
@@ -15,7 +17,9 @@ Decompressor& owner(j_common_ptr common) {
 
 }  // namespace
 
-Decompressor::Decompressor(std::size_t file_bytes) : file_bytes_(file_bytes) {
+// Delegating makes the destructor run even if this throws, by when libjpeg may hold memory.
+Decompressor::Decompressor(Bytes file) : Decompressor() {
+  file_ = file;
   info.err = jpeg_std_error(&errors_);
   info.client_data = this;
   errors_.error_exit = escape;
@@ -45,34 +49,25 @@ void Decompressor::limit_scans(j_common_ptr common) {
   if (owner(common).info.input_scan_number > limits().max_jpeg_scans) escape(common);
 }
 
-std::string Decompressor::explain_truncation() const {
-  return concat("the JPEG is truncated: its ", file_bytes_, " bytes end before the image does");
-}
-
 void Decompressor::fail() {
-  if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-  throw DataError(explain_error());
-}
-
-std::string Decompressor::explain_error() {
   if (info.input_scan_number > limits().max_jpeg_scans) {
-    return concat("the JPEG is over the limit of ", limits().max_jpeg_scans,
-                  " scans. To allow it, raise max_jpeg_scans with set_limits");
+    throw DataError(concat("the JPEG is over the limit of ", limits().max_jpeg_scans,
+                           " scans. To allow it, raise max_jpeg_scans with set_limits"));
   }
-  const int detail = errors_.msg_parm.i[0];
   switch (errors_.msg_code) {
-    case JWRN_JPEG_EOF: return explain_truncation();
-    case JERR_BAD_PRECISION: return concat("it is a ", detail, "-bit JPEG, which is not decoded");
-    case JERR_SOF_UNSUPPORTED:
-      return "it is a hierarchical or lossless arithmetic JPEG, which is not decoded";
+    case JERR_OUT_OF_MEMORY: throw std::bad_alloc();
+    case JWRN_JPEG_EOF: refuse_truncated(ImageFormat::kJpeg, file_);
+    case JERR_BAD_PRECISION: refuse_form(concat("a ", errors_.msg_parm.i[0], "-bit JPEG"));
+    case JERR_SOF_UNSUPPORTED: refuse_form("a hierarchical or lossless arithmetic JPEG");
     case JERR_EMPTY_IMAGE:
       if (info.image_width == 0 || info.num_components == 0) break;
-      return "it is a JPEG whose height comes last, in a DNL marker, which is not decoded";
+      refuse_form(kHeightComesLast);
     default: break;
   }
+  // libjpeg tells damage from a lack of memory itself, so refuse_damaged() need not guess.
   std::array<char, JMSG_LENGTH_MAX> message = {};
   errors_.format_message(reinterpret_cast<j_common_ptr>(&info), message.data());
-  return concat("the JPEG is damaged: ", message.data());
+  throw DataError(concat("the JPEG is damaged: ", message.data()));
 }
 
 }  // namespace feedline::jpeg

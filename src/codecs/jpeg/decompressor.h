@@ -2,12 +2,11 @@
 
 #include <csetjmp>
 #include <cstdio>
-#include <string>
 
 // It needs <cstdio> before it.
 #include <jpeglib.h>
 
-#include "feedline/error.h"
+#include "codecs/bytes.h"
 
 namespace feedline::jpeg {
 
@@ -15,7 +14,7 @@ namespace feedline::jpeg {
 /// would lend its tables to a file that has none, and the result would depend on what came before.
 class Decompressor {
  public:
-  explicit Decompressor(std::size_t file_bytes);
+  explicit Decompressor(Bytes file);
   Decompressor(const Decompressor&) = delete;
   Decompressor& operator=(const Decompressor&) = delete;
   ~Decompressor() { jpeg_destroy_decompress(&info); }
@@ -27,18 +26,17 @@ class Decompressor {
     calls();
   }
 
-  std::string explain_truncation() const;
-
   jpeg_decompress_struct info = {};
 
  private:
+  Decompressor() = default;
+
   [[noreturn]] static void escape(j_common_ptr common);
   static void on_message(j_common_ptr common, int level);
   static void limit_scans(j_common_ptr common);
   [[noreturn]] void fail();
-  std::string explain_error();
 
-  std::size_t file_bytes_;
+  Bytes file_;
   jpeg_error_mgr errors_ = {};
   jpeg_progress_mgr progress_ = {};
   std::jmp_buf escape_ = {};

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "codecs/format.h"
+
 namespace feedline::jpeg {
 namespace {
 
@@ -64,7 +66,7 @@ std::optional<Component> describe_component(const jpeg_decompress_struct& info, 
 }  // namespace
 
 LibjpegReader::LibjpegReader(Bytes file, Scratch<std::uint8_t>& scratch)
-    : jpeg_(file.size()), scratch_(scratch) {
+    : jpeg_(file), scratch_(scratch) {
   jpeg_decompress_struct& info = jpeg_.info;
   jpeg_.run([&] {
     jpeg_mem_src(&info, file.data(), file.size());
@@ -74,7 +76,7 @@ LibjpegReader::LibjpegReader(Bytes file, Scratch<std::uint8_t>& scratch)
   check_pixel_limit(size_);
   // What is left starts at the first scan, past any thumbnail and its end marker.
   if (!has_end_marker({info.src->next_input_byte, info.src->bytes_in_buffer})) {
-    throw DataError(jpeg_.explain_truncation());
+    refuse_truncated(ImageFormat::kJpeg, file);
   }
   if (info.out_color_space != JCS_CMYK) info.out_color_space = JCS_RGB;
 }
@@ -85,7 +87,7 @@ bool LibjpegReader::try_shrink(int factor) {
   if (info.max_h_samp_factor > 2 || info.max_v_samp_factor > 2) return false;
   info.scale_num = 1;
   info.scale_denom = factor;
-  size_ = {(size_.height + factor - 1) / factor, (size_.width + factor - 1) / factor};
+  size_ = {divide_up(size_.height, factor), divide_up(size_.width, factor)};
   return true;
 }
 
@@ -96,8 +98,9 @@ std::optional<Frame> LibjpegReader::common_frame() const {
                           info.Se == kBlockLength - 1 && info.Ah == 0 && info.Al == 0;
   const bool known_colors =
       info.jpeg_color_space == JCS_YCbCr || info.jpeg_color_space == JCS_GRAYSCALE;
-  if (!sequential || !known_colors || info.comps_in_scan != info.num_components)
+  if (!sequential || !known_colors || info.comps_in_scan != info.num_components) {
     return std::nullopt;
+  }
 
   Frame frame = {.size = size_,
                  .components = info.num_components,
@@ -130,8 +133,7 @@ void LibjpegReader::start_packed(Rect region) {
 
   region_ = region;
   skipped_bytes_ = (region.left - left) * info.output_components;
-  // Misaligned on purpose: libjpeg-turbo writes aligned rows past the cache, and we read them
-  // next.
+  // Misaligned on purpose: libjpeg-turbo writes aligned rows past the cache, and we read them next.
   const auto stride = round_up<std::size_t>(std::size_t{width} * info.output_components, 64);
   std::uint8_t* memory = scratch_.take(stride * kStripRows + 8) + 8;
   for (int row = 0; row < kStripRows; ++row) strip_.at(row) = memory + row * stride;

@@ -125,7 +125,7 @@ class LosslessRaster final : public Raster {
   void read_frame() {
     bits_ = frame_.u8(0);
     require(bits_ >= 2 && bits_ <= 16, "its precision is impossible");
-    if (frame_.u16(1) == 0) refuse_form("a JPEG whose height comes last, in a DNL marker");
+    if (frame_.u16(1) == 0) refuse_form(kHeightComesLast);
     header_ = {.size = checked_image_size(frame_.u16(1), frame_.u16(3)),
                .channels = static_cast<int>(frame_.u8(5)),
                .dtype = DType::kUInt16,
@@ -210,8 +210,9 @@ class LosslessRaster final : public Raster {
 std::unique_ptr<Raster> open_if_lossless_jpeg(Bytes file) {
   std::size_t at = 0;
   while (const std::optional<jpeg::Segment> segment = jpeg::next_segment(file, at)) {
-    if (segment->marker == jpeg::kLosslessFrame)
+    if (segment->marker == jpeg::kLosslessFrame) {
       return std::make_unique<jpeg::LosslessRaster>(file);
+    }
     if (segment->marker == jpeg::kStartOfScan || segment->marker == jpeg::kEndOfImage) break;
   }
   return nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "codecs/fields.h"
 
@@ -18,6 +19,10 @@ enum Marker : std::uint8_t {
   kExifOrXmp = 0xe1,
   kAdobe = 0xee,
 };
+
+/// A form that neither decoder takes.
+inline constexpr std::string_view kHeightComesLast =
+    "a JPEG whose height comes last, in a DNL marker";
 
 struct Segment {
   std::uint8_t marker;
