@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <optional>
 #include <string>
 
@@ -103,7 +104,9 @@ class Grayscale final : public detail::ColorOp {
 class GaussianBlur final : public detail::ColorOp {
  public:
   explicit GaussianBlur(WidthHeight kernel_size, std::array<double, 2> sigma = {0.1, 2.0});
-  GaussianBlur(WidthHeight kernel_size, double sigma) : GaussianBlur(kernel_size, {sigma, sigma}) {}
+  /// It takes no integer, so that GaussianBlur({3, 5}) can only mean a kernel's size.
+  template <std::floating_point Real>
+  GaussianBlur(WidthHeight kernel_size, Real sigma) : GaussianBlur(kernel_size, {sigma, sigma}) {}
 
   void run(Scene& scene, Rng& rng) const override;
   std::string describe() const override;
