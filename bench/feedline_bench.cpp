@@ -1,6 +1,6 @@
 // Measures how fast a data set loads. `feedline bench` is its twin in Python.
+#include <feedline/detail/source_access.h>
 #include <feedline/feedline.h>
-#include <feedline/sources/guess.h>
 #include <feedline/sources/image_list.h>
 #include <feedline/sources/tar_shards.h>
 
@@ -77,10 +77,11 @@ std::optional<fl::ListColumn> to_column(const std::optional<std::string>& text) 
 
 fl::AnySource open_source(const Options& options) {
   const std::string& path = options.paths.front();
-  const fl::SourceType type =
-      options.paths.size() > 1 ? fl::SourceType::kTarShards : fl::guess_source_type(path);
-  if (type == fl::SourceType::kImageFolder) return fl::ImageFolder(path);
-  if (type == fl::SourceType::kTarShards) {
+  const fl::detail::SourceType type = options.paths.size() > 1
+                                          ? fl::detail::SourceType::kTarShards
+                                          : fl::detail::guess_source_type(path);
+  if (type == fl::detail::SourceType::kImageFolder) return fl::ImageFolder(path);
+  if (type == fl::detail::SourceType::kTarShards) {
     return fl::TarShards(options.paths, {.cache_dir = options.cache_dir});
   }
   return fl::ImageList(path, {.root = options.root,

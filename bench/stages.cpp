@@ -9,7 +9,7 @@
 #include "codecs/codecs.h"
 #include "core/tensors.h"
 #include "io/disk_index.h"
-#include "io/file.h"
+#include "io/fetch.h"
 #include "plan/lazy_image.h"
 
 namespace feedline {

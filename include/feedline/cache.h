@@ -2,8 +2,11 @@
 // gzipped shards, and remote data. Losing any of it costs only speed.
 //
 // Wherever a `cache_dir` is left empty, it is FEEDLINE_CACHE_DIR, else `feedline` in the user's
-// cache folder. FEEDLINE_INDEX_LIMIT, such as "20GB", caps the seek index; the default is 8GB.
-// FEEDLINE_REMOTE_LIMIT caps remote data; the default is 20GB.
+// cache folder. Sizes such as "20GB" in these variables cap its parts:
+//
+//   FEEDLINE_INDEX_LIMIT     8GB    the seek index
+//   FEEDLINE_UNPACKED_LIMIT  100GB  unpacked shards, but for those that were used within a day
+//   FEEDLINE_REMOTE_LIMIT    20GB   remote data
 #pragma once
 
 #include <cstdint>
@@ -19,6 +22,7 @@ struct CacheUsage {
   std::int64_t indexed_shards = 0;
   std::uint64_t shard_index_bytes = 0;
   std::uint64_t unpacked_bytes = 0;
+  std::uint64_t unpacked_limit = 0;
   std::uint64_t remote_bytes = 0;
   std::uint64_t remote_limit = 0;
 };

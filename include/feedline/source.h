@@ -30,6 +30,9 @@ class Source {
   /// The names of the labels, in order; none if they have no names.
   virtual std::vector<std::string> classes() const { return {}; }
 
+  /// Each sample's class number, if that is known without reading the samples; else none.
+  virtual std::vector<std::int64_t> labels() const { return {}; }
+
   /// Lets a saved state refuse another data set of the same size. It should ignore the root path
   /// and file times, so that a copy of the data resumes.
   virtual std::uint64_t fingerprint() const { return 0; }

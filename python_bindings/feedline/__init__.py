@@ -1,11 +1,12 @@
 """Feedline keeps a GPU fed: it decodes and augments on CPU threads, and copies ahead."""
 
 from feedline import _core
-from feedline._array_sources import Arrays, Coco, Concat, Subset, Tokens, Zip, split
+from feedline._array_sources import Arrays, Tokens
 from feedline._batch import Batch
 from feedline._box_ops import RandomIoUCrop, SanitizeBoundingBoxes
 from feedline._cache import CacheUsage, cache_usage, clear_cache
 from feedline._check import CheckReport, check
+from feedline._coco import Coco
 from feedline._color_ops import (
     ColorJitter,
     GaussianBlur,
@@ -19,6 +20,7 @@ from feedline._color_ops import (
     RandomPosterize,
     RandomSolarize,
 )
+from feedline._combined_sources import Concat, Subset, Zip, split
 from feedline._compose import Compose, RandomApply, RandomChoice, Views
 from feedline._devices import GpuInfo, devices
 from feedline._errors import (

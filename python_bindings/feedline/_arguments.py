@@ -97,13 +97,25 @@ def optional(convert: Callable[[str, Any], T], name: str, value: object) -> T | 
     return None if value is None else convert(name, value)
 
 
+def is_list(value: object) -> bool:
+    # A set has no order, and a mapping's values need not follow its order.
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Set | Mapping)
+
+
+def listed(name: str, value: Any, wanted: str = "a list") -> list[Any]:
+    """The items of a sequence, array, tensor or iterator."""
+    plain = value.tolist() if hasattr(value, "tolist") else value
+    if not is_list(plain):
+        refuse(name, wanted, value)
+    return list(plain)
+
+
 def several(
     convert: Callable[[str, Any], T], name: str, value: Any, counts: tuple[int, ...]
 ) -> list[T]:
     """The items of a sequence, array or tensor. A single number counts as one item."""
     plain = value.tolist() if hasattr(value, "tolist") else value
-    ordered = isinstance(plain, Iterable) and not isinstance(plain, str | bytes | Mapping | Set)
-    items = [convert(name, item) for item in (plain if ordered else [plain])]
+    items = [convert(name, item) for item in (plain if is_list(plain) else [plain])]
     if len(items) not in counts:
         refuse(name, f"{' or '.join(map(str, counts))} numbers", value)
     return items

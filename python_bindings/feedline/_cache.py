@@ -24,6 +24,8 @@ class CacheUsage:
     shard_index_bytes: int
     unpacked_bytes: int
     """Of the copies of gzipped shards."""
+    unpacked_limit: int
+    """From FEEDLINE_UNPACKED_LIMIT, or else 100 GB. Copies that are in use may exceed it."""
     remote_bytes: int
     remote_limit: int
     """From FEEDLINE_REMOTE_LIMIT, or else 20 GB."""
@@ -40,4 +42,4 @@ def clear_cache(cache_dir: CacheDir = None) -> None:
 
 
 def encode_cache_dir(cache_dir: CacheDir) -> bytes:
-    return b"" if cache_dir is None else arguments.path("cache_dir", cache_dir)
+    return b"" if cache_dir is None else os.path.expanduser(arguments.path("cache_dir", cache_dir))

@@ -3,19 +3,20 @@
 import codecs
 import functools
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from feedline import _arguments as arguments
 from feedline import _core
+from feedline._builtin_source import BuiltinSource
 from feedline._cache import CacheDir, encode_cache_dir
-from feedline._errors import ConfigError
-from feedline._sources import Source
+from feedline._locations import PathLike, absolute, location, locations, shown
+from feedline._sources import Source, stored_columns
 
-PathLike = str | bytes | os.PathLike[Any]
-Column = str | int
+ListColumn = str | int
+Cell = str | int
 Size = str | int
 TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]
 
@@ -27,36 +28,19 @@ class _Remote(NamedTuple):
     cache_limit: Size | None
     timeout: float | None
 
-    def native(self) -> tuple[float | None, bytes, str]:
+    def native(self) -> tuple[bytes, str | None, float | None]:
         return (
-            arguments.optional(arguments.real, "timeout", self.timeout),
             encode_cache_dir(self.cache_dir),
-            arguments.optional(arguments.size_text, "cache_limit", self.cache_limit) or "",
+            arguments.optional(arguments.size_text, "cache_limit", self.cache_limit),
+            arguments.optional(arguments.real, "timeout", self.timeout),
         )
 
     def for_copy(self) -> dict[str, Any]:
-        folder = self.cache_dir and _absolute(os.fsdecode(self.cache_dir))
+        folder = self.cache_dir and absolute(location("cache_dir", self.cache_dir))
         return self._replace(cache_dir=folder)._asdict()
 
 
-class _FileSource(Source):
-    """Pickles as its arguments, with absolute paths: the copy lists the files again."""
-
-    _open_again: Callable[[], Source]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            key: value for key, value in vars(self).items() if key not in ("_native", "classes")
-        }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, **vars(state["_open_again"]()))
-
-    def _count(self) -> str:
-        return f"{len(self)} images" + (f" in {len(self.classes)} classes" if self.classes else "")
-
-
-class ImageFolder(_FileSource):
+class ImageFolder(BuiltinSource):
     """The images under ``root/<class>/``, at any depth, with torchvision's order and labels.
 
     Its fields are ``image`` and ``label``. A root that holds images but no class folders gives
@@ -81,21 +65,20 @@ class ImageFolder(_FileSource):
         cache_limit: Size | None = None,
         timeout: float | None = None,
     ) -> None:
-        root = _expand("root", root)
+        root = location("root", root)
         self.root = shown(root)
         remote = _Remote(cache_dir, cache_limit, timeout)
-        names = arguments.optional(_names, "classes", classes)
-        endings = arguments.optional(_names, "extensions", extensions)
-        self._native = _core.image_folder(os.fsencode(root), names, endings or [], remote.native())
+        names, endings = _names("classes", classes), _names("extensions", extensions)
+        self._native = _core.image_folder(os.fsencode(root), names, endings, remote.native())
         self._open_again = functools.partial(
-            ImageFolder, _absolute(root), names, extensions=endings, **remote.for_copy()
+            ImageFolder, absolute(root), names, extensions=endings, **remote.for_copy()
         )
 
     def __repr__(self) -> str:
-        return f"ImageFolder({self.root!r}): {self._count()}"
+        return f"ImageFolder({self.root!r}): {_count_images(self)}"
 
 
-class ImageList(_FileSource):
+class ImageList(BuiltinSource):
     """The images that a CSV, TSV or JSON Lines file names, or a file of ``path label`` lines.
 
     Its fields are ``image`` and, if the list has labels, ``label``. Names are sorted into
@@ -112,6 +95,9 @@ class ImageList(_FileSource):
         classes: The class names, in the order of their labels, as in ``classes=train.classes``.
         label_dtype: An integer type, bool, float32 or float64; or ``str``, to take labels for
             names even if they look like numbers.
+        where: Keeps the rows that have such a value in each such column, as in
+            ``{"split": "train"}`` or ``{"fold": [0, 1, 2]}``. The classes are still those of the
+            whole list, so that its parts agree.
         suffix: Appended to each path: ``".jpg"``, for a list of bare identifiers.
         delimiter: Between columns; a space stands for any white space. It is usually detected.
         encoding: Such as ``"cp1252"``. By default UTF-8, unless a byte-order mark says otherwise.
@@ -122,11 +108,12 @@ class ImageList(_FileSource):
         self,
         file: PathLike,
         root: PathLike | None = None,
-        path: Column | None = None,
-        label: Column | Iterable[Column] | None = None,
+        path: ListColumn | None = None,
+        label: ListColumn | Iterable[ListColumn] | None = None,
         classes: Iterable[str] | None = None,
-        label_dtype: Any = None,
         *,
+        label_dtype: Any = None,
+        where: Mapping[Any, Cell | Iterable[Cell]] | None = None,
         suffix: str = "",
         delimiter: str | None = None,
         encoding: str | None = None,
@@ -134,21 +121,23 @@ class ImageList(_FileSource):
         cache_limit: Size | None = None,
         timeout: float | None = None,
     ) -> None:
-        file = _expand("file", file)
-        root = None if root is None else _expand("root", root) or "."
+        file = location("file", file)
+        root = None if root is None else location("root", root) or "."
         self.file = shown(file)
         self.root = os.path.dirname(self.file) if root is None else shown(root)
         remote = _Remote(cache_dir, cache_limit, timeout)
-        several = [*label] if isinstance(label, Iterable) and _is_list(label) else None
-        names = arguments.optional(_names, "classes", classes)
+        several = arguments.listed("label", label) if arguments.is_list(label) else None
+        names = _names("classes", classes)
+        filters = [] if where is None else _filters(where)
         self._native = _core.image_list(
             os.fsencode(file),
             os.fsencode(root or ""),
             arguments.optional(_column, "path", path),
             arguments.optional(_column, "label", label) if several is None else None,
             None if several is None else [_column("label", column) for column in several],
-            names or [],
+            names,
             None if label_dtype is None else _label_dtype(label_dtype),
+            filters,
             arguments.path("suffix", suffix),
             arguments.optional(_delimiter, "delimiter", delimiter),
             arguments.optional(_encoding, "encoding", encoding) or "",
@@ -156,8 +145,10 @@ class ImageList(_FileSource):
         )
         self._open_again = functools.partial(
             ImageList,
-            *(_absolute(file), root and _absolute(root), path),
-            *(label if several is None else several, names, label_dtype),
+            *(absolute(file), root and absolute(root), path),
+            *(label if several is None else several, names),
+            label_dtype=label_dtype,
+            where=dict(filters),
             suffix=suffix,
             delimiter=delimiter,
             encoding=encoding,
@@ -165,10 +156,10 @@ class ImageList(_FileSource):
         )
 
     def __repr__(self) -> str:
-        return f"ImageList({self.file!r}): {self._count()}"
+        return f"ImageList({self.file!r}): {_count_images(self)}"
 
 
-class TarShards(_FileSource):
+class TarShards(BuiltinSource):
     """WebDataset shards, read in any order: the files ``KEY.EXTENSION`` of a key are a sample.
 
     Its fields are ``image``; ``label``, from ``.cls``; and each other extension that at least half
@@ -199,10 +190,9 @@ class TarShards(_FileSource):
         cache_limit: Size | None = None,
         timeout: float | None = None,
     ) -> None:
-        given: Any = paths_or_pattern
-        patterns = [_expand("each shard", one) for one in (given if _is_list(given) else [given])]
+        patterns = locations("each shard", paths_or_pattern)
         remote = _Remote(cache_dir, cache_limit, timeout)
-        self._native, shards, self._field_names = _core.tar_shards(
+        self._native, shards = _core.tar_shards(
             [os.fsencode(pattern) for pattern in patterns],
             [] if fields is None else _tar_fields(fields),
             remote.native(),
@@ -210,16 +200,16 @@ class TarShards(_FileSource):
         self.shards: list[str] = shards
         """The files that the patterns stood for, and the addresses without their credentials."""
         has_credentials = any(shown(pattern) != pattern for pattern in patterns)
-        again = [_absolute(path) for path in (patterns if has_credentials else shards)]
+        again = [absolute(path) for path in (patterns if has_credentials else shards)]
         self._open_again = functools.partial(TarShards, again, fields=fields, **remote.for_copy())
 
     def __repr__(self) -> str:
         more = f" and {len(self.shards) - 1} more" if len(self.shards) > 1 else ""
-        fields = ", ".join(self._field_names)
+        fields = ", ".join(field.name for field in stored_columns(self))
         return f"TarShards({self.shards[0]!r}{more}): {len(self)} samples of {fields}"
 
 
-class SegmentationFolder(_FileSource):
+class SegmentationFolder(BuiltinSource):
     """Pairs each image with the mask of the same relative path, extension aside.
 
     Its fields are ``image`` and ``mask``. A file with no partner, or two, is a ConfigError.
@@ -238,17 +228,13 @@ class SegmentationFolder(_FileSource):
         self,
         images: PathLike,
         masks: PathLike,
-        mask_dtype: Any = "int64",
         *,
+        mask_dtype: Any = "int64",
         image_suffix: str = "",
         mask_suffix: str = "",
         skip_unpaired: bool = False,
     ) -> None:
-        self.images, self.masks = _expand("images", images), _expand("masks", masks)
-        if _is_address(self.images) or _is_address(self.masks):
-            raise ConfigError(
-                "SegmentationFolder reads no address. TarShards does, with masks too."
-            )
+        self.images, self.masks = location("images", images), location("masks", masks)
         self._native = _core.segmentation_folder(
             os.fsencode(self.images),
             os.fsencode(self.masks),
@@ -259,7 +245,9 @@ class SegmentationFolder(_FileSource):
         )
         self._open_again = functools.partial(
             SegmentationFolder,
-            *(_absolute(self.images), _absolute(self.masks), mask_dtype),
+            absolute(self.images),
+            absolute(self.masks),
+            mask_dtype=mask_dtype,
             image_suffix=image_suffix,
             mask_suffix=mask_suffix,
             skip_unpaired=skip_unpaired,
@@ -281,36 +269,38 @@ def labelled_files(paths: Iterable[PathLike], labels: Sequence[int]) -> Source:
     return source
 
 
-def shown(path: str) -> str:
-    """A path as it is, and an address without its credentials."""
-    return _core.shown_path(os.fsencode(path))
+def _count_images(source: Source) -> str:
+    classes = f" in {len(source.classes)} classes" if source.classes else ""
+    return f"{len(source)} images{classes}"
 
 
-def _is_address(path: str) -> bool:
-    return _core.is_address(os.fsencode(path))
+def _names(name: str, values: object) -> list[Any]:
+    """As the file system spells them. None gives none."""
+    given = [] if values is None else arguments.listed(name, values, "a list of names")
+    return [arguments.path(f"each of {name}", value) for value in given]
 
 
-def _absolute(path: str) -> str:
-    return path if _is_address(path) else os.path.join(os.getcwd(), path)
+def _filters(where: object) -> list[tuple[Any, list[Any]]]:
+    if not isinstance(where, Mapping):
+        arguments.refuse("where", 'a dict such as {"split": "train"}', where)
+    filters = []
+    for column, wanted in where.items():
+        values = wanted if arguments.is_list(wanted) or isinstance(wanted, Set) else [wanted]
+        cells = [_cell(f"where[{column!r}]", value) for value in values]
+        filters.append((_column("each key of where", column), cells))
+    return filters
 
 
-def _expand(name: str, path: object) -> str:
-    return os.fsdecode(os.path.expanduser(arguments.path(name, path)))
-
-
-def _is_list(value: object) -> bool:
-    # A set has no order, and a mapping's values need not follow its order.
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Set | Mapping)
-
-
-def _names(name: str, values: Any) -> list[Any]:
-    if not _is_list(values):
-        arguments.refuse(name, "a list of names", values)
-    return [arguments.path(f"each of {name}", value) for value in values]
+def _cell(name: str, value: object) -> bytes:
+    if isinstance(value, str | bytes):
+        return arguments.path(name, value)
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        arguments.refuse(name, "text as the list spells it, an integer, or a list of these", value)
+    return b"%d" % arguments.integer(name, value, arguments.INT64)
 
 
 def _column(name: str, column: object) -> int | bytes:
-    if isinstance(column, str):
+    if isinstance(column, str | bytes):
         return arguments.path(name, column)
     if isinstance(column, bool) or not hasattr(column, "__index__"):
         arguments.refuse(name, "a column's name or position", column)

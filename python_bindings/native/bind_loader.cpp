@@ -52,7 +52,8 @@ nb::tuple describe_cache(const nb::bytes& cache_dir) {
   const CacheUsage usage = cache_usage(cache_dir.c_str());
   return nb::make_tuple(decode(usage.folder.native()), usage.indexed_files, usage.index_bytes,
                         usage.index_limit, usage.indexed_shards, usage.shard_index_bytes,
-                        usage.unpacked_bytes, usage.remote_bytes, usage.remote_limit);
+                        usage.unpacked_bytes, usage.unpacked_limit, usage.remote_bytes,
+                        usage.remote_limit);
 }
 
 }  // namespace

@@ -1,6 +1,10 @@
 #include "bindings.h"
 #include "feedline/detail/loader_access.h"
+#include "feedline/sources/concat.h"
+#include "feedline/sources/subset.h"
+#include "feedline/sources/zip.h"
 #include "interpreter.h"
+#include "opening.h"
 #include "samples.h"
 
 namespace feedline::python {
@@ -11,6 +15,32 @@ nb::list read(const AnySource& source, std::int64_t index) {
   Sample sample(schema);
   without_gil([&] { detail::LoaderAccess::read(*source, index, sample); });
   return to_python(sample);
+}
+
+nb::bytes to_bytes(std::span<const std::int64_t> numbers) {
+  return nb::bytes(numbers.data(), numbers.size_bytes());
+}
+
+/// Returns the bytes of each part's indices.
+nb::list split_indices(const AnySource& source, const std::vector<double>& fractions,
+                       std::uint64_t seed) {
+  nb::list parts;
+  for (const Subset& part : slowly([&] { return split(source, fractions, seed); })) {
+    parts.append(to_bytes(part.indices()));
+  }
+  return parts;
+}
+
+void bind_combinations(nb::module_& module) {
+  using Sources = std::vector<AnySource>;
+  module.def("subset", [](const AnySource& source, const Integers& indices) {
+    return AnySource(Subset(source, {indices.data(), indices.data() + indices.size()}));
+  });
+  module.def("split", split_indices);
+  module.def("concat", [](const Sources& sources) { return AnySource(Concat(sources)); });
+  module.def("zip", [](const Sources& sources, const std::vector<std::string>& prefixes) {
+    return AnySource(Zip(sources, {.prefixes = prefixes}));
+  });
 }
 
 }  // namespace
@@ -26,11 +56,11 @@ void bind_sources(nb::module_& module) {
       .def("read", read)
       .def("name",
            [](const AnySource& source, std::int64_t index) { return decode(source->name(index)); })
-      .def("classes", [](const AnySource& source) {
-        nb::list names;
-        for (const std::string& name : source->classes()) names.append(decode(name));
-        return names;
+      .def("classes", [](const AnySource& source) { return decode_each(source->classes()); })
+      .def("labels", [](const AnySource& source) {
+        return to_bytes(without_gil([&] { return source->labels(); }));
       });
+  bind_combinations(module);
 }
 
 }  // namespace feedline::python

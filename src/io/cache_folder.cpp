@@ -1,20 +1,16 @@
 #include "io/cache_folder.h"
 
-#include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <string>
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/ascii.h"
 #include "io/environment.h"
 
 namespace feedline {
 namespace {
-
-// ImageNet's training set needs about half of this.
-constexpr std::uint64_t kDefaultIndexLimit = 8'000'000'000;
 
 std::filesystem::path default_folder() {
   if (const std::string own = variable("FEEDLINE_CACHE_DIR"); !own.empty()) return own;
@@ -28,7 +24,7 @@ std::filesystem::path default_folder() {
 
 std::filesystem::path resolve_cache_folder(const std::filesystem::path& given) {
   std::error_code error;  // The result is then empty.
-  return std::filesystem::absolute(given.empty() ? default_folder() : given, error);
+  return std::filesystem::absolute(expand_home(given.empty() ? default_folder() : given), error);
 }
 
 std::vector<std::filesystem::path> numbered_cache_files(const std::filesystem::path& cache_dir,
@@ -63,19 +59,12 @@ void remove_cache_files(std::span<const std::filesystem::path> files) {
   if (fs::is_directory(fs::symlink_status(folder, error))) fs::remove(folder, error);
 }
 
-std::uint64_t index_limit() {
-  constexpr const char* kName = "FEEDLINE_INDEX_LIMIT";
-  const std::string limit = variable(kName);
-  return limit.empty() ? kDefaultIndexLimit : parse_size(kName, limit);
-}
-
 std::uint64_t parse_size(std::string_view option, std::string_view text) {
   double amount = -1;
   const char* end = text.data() + text.size();
-  std::string unit(std::from_chars(text.data(), end, amount, std::chars_format::fixed).ptr, end);
+  const char* rest = std::from_chars(text.data(), end, amount, std::chars_format::fixed).ptr;
+  std::string unit = ascii::lower({rest, end});
   std::erase(unit, ' ');
-  std::transform(unit.begin(), unit.end(), unit.begin(),
-                 [](unsigned char c) { return std::tolower(c); });
   if (unit.ends_with('b')) unit.pop_back();
 
   const std::size_t prefix =
@@ -88,6 +77,11 @@ std::uint64_t parse_size(std::string_view option, std::string_view text) {
   if (unit.empty() && amount >= 0 && amount < 1e18) return static_cast<std::uint64_t>(amount);
   throw ConfigError(
       concat(option, R"( must be a size such as "8GB" or "500MiB", not ")", text, "\""));
+}
+
+std::uint64_t size_from_variable(const char* name, std::uint64_t otherwise) {
+  const std::string text = variable(name);
+  return text.empty() ? otherwise : parse_size(name, text);
 }
 
 }  // namespace feedline

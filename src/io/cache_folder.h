@@ -22,10 +22,10 @@ std::uint64_t total_bytes(std::span<const std::filesystem::path> files);
 /// Error.
 void remove_cache_files(std::span<const std::filesystem::path> files);
 
-/// The cap on the seek index, in bytes. Throws ConfigError if FEEDLINE_INDEX_LIMIT is no size.
-std::uint64_t index_limit();
-
 /// Reads "8GB", "1.5 GiB" or "4096". Throws ConfigError, which names `option`.
 std::uint64_t parse_size(std::string_view option, std::string_view text);
+
+/// The size in an environment variable, if that is set. Throws as parse_size() does.
+std::uint64_t size_from_variable(const char* name, std::uint64_t otherwise);
 
 }  // namespace feedline

@@ -2,58 +2,56 @@
 
 #include <vector>
 
-#include "feedline/cache.h"
 #include "io/cache_folder.h"
-#include "io/remote/remote_cache.h"
-#include "io/shard_cache.h"
 
 namespace feedline {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t kShards = 8;
+constexpr std::uint64_t kTables = 8;
 
-std::vector<fs::path> shard_paths(const fs::path& cache_dir) {
-  return numbered_cache_files(cache_dir, "seek-index-v1", kShards);
+std::vector<fs::path> table_paths(const fs::path& cache_dir) {
+  return numbered_cache_files(cache_dir, "seek-index-v1", kTables);
+}
+
+std::uint64_t index_limit() {
+  // ImageNet's training set needs about half of this.
+  return size_from_variable("FEEDLINE_INDEX_LIMIT", 8'000'000'000);
 }
 
 }  // namespace
 
 DiskIndex::DiskIndex(const fs::path& cache_dir) {
   const std::uint64_t limit = index_limit();
-  for (const fs::path& path : shard_paths(cache_dir)) shards_.emplace_back(path, limit / kShards);
+  for (const fs::path& path : table_paths(cache_dir)) tables_.emplace_back(path, limit / kTables);
 }
 
 bool DiskIndex::find(ContentKey key, std::span<std::uint8_t> bytes) {
-  const bool found = !shards_.empty() && shards_[key.high % kShards].find(key, bytes);
+  const bool found = !tables_.empty() && tables_[key.high % kTables].find(key, bytes);
   if (found) ++hits_;
   return found;
 }
 
 void DiskIndex::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
   ++built_;
-  if (shards_.empty() || !shards_[key.high % kShards].insert(key, bytes)) ++unsaved_;
+  if (tables_.empty() || !tables_[key.high % kTables].insert(key, bytes)) ++unsaved_;
 }
 
 std::int64_t DiskIndex::entries() {
   std::int64_t count = 0;
-  for (ShardFile& shard : shards_) count += shard.entries();
+  for (CacheTable& table : tables_) count += table.entries();
   return count;
 }
 
-CacheUsage cache_usage(const fs::path& cache_dir) {
-  CacheUsage usage = {resolve_cache_folder(cache_dir), DiskIndex(cache_dir).entries(),
-                      total_bytes(shard_paths(cache_dir)), index_limit()};
-  add_shard_usage(cache_dir, usage);
-  add_remote_usage(cache_dir, usage);
-  return usage;
+void add_index_usage(const fs::path& cache_dir, CacheUsage& usage) {
+  usage.indexed_files = DiskIndex(cache_dir).entries();
+  usage.index_bytes = total_bytes(table_paths(cache_dir));
+  usage.index_limit = index_limit();
 }
 
-void clear_cache(const fs::path& cache_dir) {
-  remove_cache_files(shard_paths(cache_dir));
-  clear_shard_cache(cache_dir);
-  clear_remote_cache(cache_dir);
+void clear_disk_index(const fs::path& cache_dir) {
+  remove_cache_files(table_paths(cache_dir));
 }
 
 }  // namespace feedline

@@ -6,7 +6,8 @@
 #include <filesystem>
 
 #include "core/index_store.h"
-#include "io/shard_file.h"
+#include "feedline/cache.h"
+#include "io/cache_table.h"
 
 namespace feedline {
 
@@ -23,7 +24,7 @@ class DiskIndex final : public IndexStore {
 
   std::int64_t entries();
   /// Closes the files, while no other thread uses them. The counts stay.
-  void close() { shards_.clear(); }
+  void close() { tables_.clear(); }
 
   // Since construction.
   std::int64_t hits() const { return hits_; }
@@ -31,10 +32,14 @@ class DiskIndex final : public IndexStore {
   std::int64_t unsaved() const { return unsaved_; }
 
  private:
-  std::deque<ShardFile> shards_;  // None if there is nowhere to keep them.
+  std::deque<CacheTable> tables_;  // None if there is nowhere to keep them.
   std::atomic<std::int64_t> hits_ = 0;
   std::atomic<std::int64_t> built_ = 0;
   std::atomic<std::int64_t> unsaved_ = 0;
 };
+
+void add_index_usage(const std::filesystem::path& cache_dir, CacheUsage& usage);
+/// Throws Error if a file cannot be removed.
+void clear_disk_index(const std::filesystem::path& cache_dir);
 
 }  // namespace feedline

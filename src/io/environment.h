@@ -19,4 +19,10 @@ inline std::string variable(const char* name) {
   return variable({name});
 }
 
+/// Reads a leading "~/" as a shell does, since none has seen a path in a program or a Dockerfile.
+inline std::string expand_home(const std::string& path) {
+  const std::string home = path.starts_with("~/") ? variable("HOME") : "";
+  return home.empty() ? path : home + path.substr(1);
+}
+
 }  // namespace feedline

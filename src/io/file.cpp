@@ -1,10 +1,13 @@
 #include "io/file.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "core/read_scope.h"
@@ -14,8 +17,25 @@
 namespace feedline {
 namespace {
 
-[[noreturn]] void fail(const char* action) {
-  throw DataError(concat("the file cannot be ", action, ": ", system_message(errno)));
+/// The process has run out of something, or the mount has lost its server. Any other file would
+/// fail alike.
+bool is_outage(int error) {
+  constexpr std::array kOutages = {EMFILE,    ENFILE,    ENOMEM,       ENOTCONN, ECONNABORTED,
+                                   ETIMEDOUT, EHOSTDOWN, EHOSTUNREACH, ENETDOWN, ENETUNREACH};
+  return std::ranges::count(kOutages, error) > 0;
+}
+
+[[noreturn]] void fail(const char* action, int error = errno) {
+  const std::string cause = concat("the file cannot be ", action, ": ", system_message(error));
+  if (error == EMFILE) throw StorageError(cause + ". Raise the limit with `ulimit -n`.");
+  if (is_outage(error)) throw StorageError(cause);
+  throw DataError(cause);
+}
+
+struct stat status_of(int descriptor) {
+  struct stat status = {};
+  if (fstat(descriptor, &status) != 0) fail("read");
+  return status;
 }
 
 /// Wraps round, should a time be centuries away.
@@ -41,9 +61,18 @@ File::~File() {
   close(descriptor_);
 }
 
+std::uint64_t File::inode() const {
+  return status_of(descriptor_).st_ino;
+}
+
+std::size_t descriptors_to_spare() {
+  rlimit limit = {};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return 0;
+  return std::min<rlim_t>(limit.rlim_cur / 8, 512);
+}
+
 FileStamp stamp_of(int descriptor) {
-  struct stat status = {};
-  if (fstat(descriptor, &status) != 0) fail("read");
+  const struct stat status = status_of(descriptor);
   if (!S_ISREG(status.st_mode)) throw DataError("it is not a regular file");
   return {status.st_size, nanoseconds_of(status.st_mtim), nanoseconds_of(status.st_ctim)};
 }
@@ -64,19 +93,6 @@ void read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into
     into = into.subspan(got);
     offset += got;
   }
-}
-
-void fetch(Value& value) {
-  const Location& location = value.location();
-  const File file(location.path);
-  const std::int64_t size = file.size();
-  if (location.offset < 0 || location.offset > size || location.length.value_or(0) < 0 ||
-      location.length.value_or(0) > size - location.offset) {
-    throw DataError(concat("the file has ", size, " bytes, too few for ",
-                           location.length.value_or(0), " at offset ", location.offset));
-  }
-  file.read(location.offset,
-            value.allocate_bytes(location.length.value_or(size - location.offset)));
 }
 
 }  // namespace feedline

@@ -5,7 +5,6 @@
 #include <span>
 #include <string>
 
-#include "feedline/sample.h"
 #include "io/byte_source.h"
 
 namespace feedline {
@@ -19,12 +18,17 @@ struct FileStamp {
   bool operator==(const FileStamp&) const = default;
 };
 
+/// How many files or connections one user of them may keep open: an eighth of the process's limit,
+/// and few enough to leave select() the numbers below 1,024 that it needs.
+std::size_t descriptors_to_spare();
+
 /// What File does, for the owners of other descriptors.
 FileStamp stamp_of(int descriptor);
 void read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into);
 
 /// A regular file, open for reading. It is read, never mapped, so one that shrinks meanwhile is an
-/// error and not a SIGBUS. Failures are DataErrors that give the cause without the path.
+/// error and not a SIGBUS. Failures are DataErrors that give the cause without the path, and
+/// StorageErrors where the file is not at fault.
 class File final : public ByteSource {
  public:
   explicit File(const std::string& path);
@@ -36,6 +40,7 @@ class File final : public ByteSource {
   std::int64_t size() const override { return opened_.size; }
   FileStamp stamp_at_opening() const { return opened_; }
   FileStamp stamp_now() const { return stamp_of(descriptor_); }
+  std::uint64_t inode() const;
 
   void read(std::int64_t offset, std::span<std::byte> into) const override {
     read_exactly(descriptor_, offset, into);
@@ -45,8 +50,5 @@ class File final : public ByteSource {
   int descriptor_;
   FileStamp opened_;
 };
-
-/// Replaces a located value with the bytes it points to, or throws DataError with the cause.
-void fetch(Value& value);
 
 }  // namespace feedline

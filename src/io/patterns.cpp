@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
@@ -12,6 +11,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/ascii.h"
 #include "io/directory.h"
 
 namespace feedline {
@@ -35,14 +35,13 @@ Texts expand_range(std::string_view text, std::size_t most) {
   bool is_padded = false;
   for (bool more = true; more;) {
     const std::string_view part = text.substr(0, text.find(".."));
-    std::uint32_t number = 0;
-    const auto [end, error] = std::from_chars(part.begin(), part.end(), number);
-    if (error != std::errc() || end != part.end()) return {};
+    const std::optional<std::uint32_t> number = ascii::parse<std::uint32_t>(part);
+    if (!number) return {};
     if (numbers.size() < 2) {
       width = std::max(width, part.size());
       is_padded |= part.size() > 1 && part.front() == '0';
     }
-    numbers.push_back(number);
+    numbers.push_back(*number);
     more = part.size() < text.size();
     text.remove_prefix(part.size() + (more ? 2 : 0));
   }
@@ -159,6 +158,19 @@ Texts expand_wildcards(const std::string& pattern) {
   }
   std::sort(paths.begin(), paths.end());
   paths.erase(std::unique(paths.begin(), paths.end()), paths.end());
+  return paths;
+}
+
+Texts expand_pattern(const std::string& pattern) {
+  std::error_code error;
+  if (fs::exists(pattern, error)) return {pattern};
+  Texts paths;
+  for (const std::string& path : expand_braces(pattern)) {
+    const bool is_plain = !is_pattern(path) || fs::exists(path, error);
+    const Texts matches = is_plain ? Texts{path} : expand_wildcards(path);
+    if (matches.empty()) throw ConfigError(concat("no file matches ", path));
+    paths.insert(paths.end(), matches.begin(), matches.end());
+  }
   return paths;
 }
 

@@ -19,6 +19,10 @@ std::vector<std::string> expand_braces(std::string_view pattern, std::size_t mos
 /// any number of folders, and follows no link.
 std::vector<std::string> expand_wildcards(const std::string& pattern);
 
+/// What a path, a glob or a brace range stands for. A path that exists is never a pattern. Throws
+/// ConfigError for a glob that matches nothing.
+std::vector<std::string> expand_pattern(const std::string& pattern);
+
 /// Whether expand_wildcards() would give `path`, were there such a file.
 bool matches_wildcards(std::string_view pattern, std::string_view path);
 

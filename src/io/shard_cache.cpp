@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define XXH_INLINE_ALL
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <ctime>
 #include <iomanip>
 #include <vector>
 
@@ -21,6 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::time_t kHour = 3600;
 constexpr int kStemLength = 32;
 // In the order of Part.
 constexpr auto kEndings =
@@ -34,6 +37,10 @@ fs::path shard_folder(const fs::path& cache_dir) {
 struct OwnFile {
   fs::path path;
   ShardCacheEntry::Part part;
+
+  bool is_copy() const {
+    return part == ShardCacheEntry::kCopy || part == ShardCacheEntry::kCopyDraft;
+  }
 };
 
 std::vector<OwnFile> own_files(const fs::path& cache_dir) {
@@ -50,6 +57,13 @@ std::vector<OwnFile> own_files(const fs::path& cache_dir) {
   return files;
 }
 
+/// All zeros for a file that is gone.
+struct stat status_of(const fs::path& path) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0) status = {};
+  return status;
+}
+
 }  // namespace
 
 ShardCacheEntry::ShardCacheEntry(const fs::path& cache_dir, const std::string& identity) {
@@ -62,6 +76,13 @@ ShardCacheEntry::ShardCacheEntry(const fs::path& cache_dir, const std::string& i
 
 std::string ShardCacheEntry::path(Part part) const {
   return stem_.empty() ? stem_ : std::string(stem_).append(kEndings[part]);
+}
+
+// The index bears the mark, since touching the copy would make it count as changed.
+void ShardCacheEntry::note_use() const {
+  const std::string index = path(kIndex);
+  if (status_of(index).st_mtime > std::time(nullptr) - kHour) return;
+  utimensat(AT_FDCWD, index.c_str(), nullptr, 0);
 }
 
 ShardCacheClaim::ShardCacheClaim(const ShardCacheEntry& entry)
@@ -79,14 +100,43 @@ ShardCacheClaim::~ShardCacheClaim() {
   close(descriptor_);
 }
 
+std::uint64_t unpacked_limit() {
+  return size_from_variable("FEEDLINE_UNPACKED_LIMIT", 100'000'000'000);
+}
+
+std::uint64_t trim_unpacked_copies(const fs::path& cache_dir, std::uint64_t limit) {
+  struct Copy {
+    fs::path path;
+    std::time_t last_used;
+    std::uint64_t bytes;
+  };
+  std::vector<Copy> copies;
+  std::uint64_t total = 0;
+  for (const OwnFile& file : own_files(cache_dir)) {
+    if (!file.is_copy()) continue;
+    const struct stat copy = status_of(file.path);
+    const struct stat index =
+        status_of(fs::path(file.path).replace_extension(kEndings[ShardCacheEntry::kIndex]));
+    copies.push_back({file.path, std::max({copy.st_mtime, copy.st_atime, index.st_mtime}),
+                      static_cast<std::uint64_t>(copy.st_size)});
+    total += copies.back().bytes;
+  }
+  std::ranges::sort(copies, {}, &Copy::last_used);
+  for (const Copy& copy : copies) {
+    if (total <= limit || copy.last_used > std::time(nullptr) - 24 * kHour) break;
+    if (unlink(copy.path.c_str()) == 0) total -= copy.bytes;
+  }
+  return total;
+}
+
 void add_shard_usage(const fs::path& cache_dir, CacheUsage& usage) {
-  for (const auto& [path, part] : own_files(cache_dir)) {
+  usage.unpacked_limit = unpacked_limit();
+  for (const OwnFile& file : own_files(cache_dir)) {
     std::error_code error;
-    const std::uintmax_t bytes = fs::file_size(path, error);
+    const std::uintmax_t bytes = fs::file_size(file.path, error);
     if (error) continue;
-    const bool is_copy = part == ShardCacheEntry::kCopy || part == ShardCacheEntry::kCopyDraft;
-    (is_copy ? usage.unpacked_bytes : usage.shard_index_bytes) += bytes;
-    if (part == ShardCacheEntry::kIndex) ++usage.indexed_shards;
+    (file.is_copy() ? usage.unpacked_bytes : usage.shard_index_bytes) += bytes;
+    if (file.part == ShardCacheEntry::kIndex) ++usage.indexed_shards;
   }
 }
 

@@ -20,6 +20,9 @@ class ShardCacheEntry {
   /// Empty if there is no cache folder.
   std::string path(Part part) const;
 
+  /// Keeps trim_unpacked_copies() from its copy for another day.
+  void note_use() const;
+
  private:
   std::string stem_;
 };
@@ -42,6 +45,13 @@ class ShardCacheClaim {
   int descriptor_ = -1;
   bool held_by_another_ = false;
 };
+
+/// The cap on the copies, in bytes. Throws ConfigError if FEEDLINE_UNPACKED_LIMIT is no size.
+std::uint64_t unpacked_limit();
+
+/// While the copies take more than `limit`, removes the one that has been idle longest, if that is
+/// over a day. Returns what the rest take. A source that still reads one unpacks it again.
+std::uint64_t trim_unpacked_copies(const std::filesystem::path& cache_dir, std::uint64_t limit);
 
 void add_shard_usage(const std::filesystem::path& cache_dir, CacheUsage& usage);
 

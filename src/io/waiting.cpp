@@ -10,8 +10,8 @@
 
 #include "core/read_scope.h"
 #include "core/threads.h"
+#include "feedline/detail/source_access.h"
 #include "feedline/error.h"
-#include "feedline/remote.h"
 
 namespace feedline {
 namespace {
@@ -44,8 +44,7 @@ void pause_for(Clock::duration duration, const std::function<void()>& check) {
 }
 
 void run_in_parallel(std::size_t count, std::size_t threads,
-                     const std::function<void(std::size_t)>& work,
-                     const std::function<void()>& on_wait) {
+                     const std::function<void(std::size_t)>& work) {
   std::atomic<std::size_t> next = 0;
   std::stop_source stop;
   std::mutex mutex;
@@ -72,10 +71,7 @@ void run_in_parallel(std::size_t count, std::size_t threads,
     return changed.wait_for(lock, kWaitSlice, [&] { return ended == workers.size(); });
   };
   try {
-    while (!wait_a_slice()) {
-      check_wait();
-      if (on_wait) on_wait();
-    }
+    while (!wait_a_slice()) check_wait();
   } catch (...) {
     stop.request_stop();
     throw;

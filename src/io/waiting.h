@@ -20,10 +20,9 @@ void check_wait();
 void pause_for(Clock::duration duration, const std::function<void()>& check = {});
 
 /// Calls `work` with each number below `count`, on up to `threads` new threads. Meanwhile it calls
-/// check_wait() and `on_wait` on this one. The first exception stops the other threads' reads, and
-/// is thrown once they have ended.
+/// check_wait() on this one. The first exception stops the other threads' reads, and is thrown once
+/// they have ended.
 void run_in_parallel(std::size_t count, std::size_t threads,
-                     const std::function<void(std::size_t)>& work,
-                     const std::function<void()>& on_wait = {});
+                     const std::function<void(std::size_t)>& work);
 
 }  // namespace feedline

@@ -9,7 +9,7 @@
 
 #include "core/read_scope.h"
 #include "core/threads.h"
-#include "io/file.h"
+#include "io/fetch.h"
 #include "plan/inspector.h"
 #include "runtime/cpu_budget.h"
 #include "runtime/failures.h"
@@ -100,9 +100,7 @@ class Check::Work {
     for (std::int64_t index = next_++; index < size_ && !stop.stop_requested(); index = next_++) {
       try {
         source_->read(index, sample);
-        for (Value& value : sample) {
-          if (value.form() == Value::Form::kLocated) fetch(value);
-        }
+        fetch_located(sample);
         inspector->inspect(sample, part);
       } catch (...) {
         const std::exception_ptr thrown = std::current_exception();

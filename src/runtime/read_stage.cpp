@@ -11,7 +11,7 @@
 
 #include "core/text.h"
 #include "core/threads.h"
-#include "io/file.h"
+#include "io/fetch.h"
 #include "runtime/read_pace.h"
 #include "runtime/thread_usage.h"
 
@@ -25,19 +25,6 @@ constexpr int kQuickStreak = 2048;
 constexpr std::chrono::milliseconds kClosingPatience(300);
 
 }  // namespace
-
-void fetch_located(Sample& sample) {
-  for (std::size_t position = 0; position < sample.schema().size(); ++position) {
-    try {
-      if (sample[position].form() == Value::Form::kLocated) fetch(sample[position]);
-    } catch (const StorageError&) {
-      throw;
-    } catch (const DataError& error) {
-      if (position == 0) throw;  // The sample's own name says which file that is.
-      throw DataError(concat("in its \"", sample.schema()[position].name, "\", ", error.cause()));
-    }
-  }
-}
 
 class ReadStage::Read {
  public:

@@ -17,9 +17,6 @@
 
 namespace feedline {
 
-/// Fetches what the source only located. An error in any field but the first names that field.
-void fetch_located(Sample& sample);
-
 struct ReadTotals {
   Clock::duration waited = {};  ///< By all reading threads together.
   Clock::duration cpu = {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/fetch.h"
 #include "runtime/thread_usage.h"
 
 namespace feedline {

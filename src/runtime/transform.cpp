@@ -7,7 +7,7 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
-#include "io/file.h"
+#include "io/fetch.h"
 #include "plan/plan.h"
 
 namespace feedline {

@@ -175,6 +175,16 @@ std::vector<std::string> Concat::classes() const {
   return chain_->classes;
 }
 
+std::vector<std::int64_t> Concat::labels() const {
+  std::vector<std::int64_t> labels;
+  for (const Link& link : chain_->links) {
+    const std::vector<std::int64_t> own = link.source->labels();
+    if (std::ssize(own) != link.source->size()) return {};
+    labels.insert(labels.end(), own.begin(), own.end());
+  }
+  return labels;
+}
+
 std::uint64_t Concat::fingerprint() const {
   Digest digest;
   for (const Link& link : chain_->links) digest.add(*link.source);

@@ -21,12 +21,6 @@ bool is_shard(std::string_view name);
 /// What operating systems and notebooks leave in folders.
 bool is_litter(std::string_view name, bool is_directory);
 
-/// Of ASCII letters, whatever the locale.
-std::string lower_case(std::string_view text);
-
-/// Without the white space at its ends.
-std::string_view trim(std::string_view text);
-
 /// What follows the last slash.
 inline std::string_view file_name_of(std::string_view path) {
   return path.substr(path.rfind('/') + 1);

@@ -1,7 +1,6 @@
-#include "feedline/sources/guess.h"
-
 #include <algorithm>
 
+#include "feedline/detail/source_access.h"
 #include "feedline/error.h"
 #include "io/file.h"
 #include "io/gzip.h"
@@ -15,6 +14,8 @@
 namespace feedline {
 namespace {
 
+using detail::SourceType;
+
 /// By its name, where that is enough.
 SourceType guess_remote_type(const Address& address) {
   if (is_shard(address.path) || is_pattern(address.path) ||
@@ -25,7 +26,7 @@ SourceType guess_remote_type(const Address& address) {
   if (!address.is_s3()) {
     return is_folder && address.query.empty() ? SourceType::kImageFolder : SourceType::kImageList;
   }
-  const RemoteStore store({});
+  const RemoteStore store(RemoteOptions{});
   if (!is_folder && store.exists(address)) return SourceType::kImageList;
   const ListingPage top = list_objects(store, address.as_folder(), false);
   const bool has_shards = std::any_of(top.objects.begin(), top.objects.end(),
@@ -38,7 +39,7 @@ SourceType guess_remote_type(const Address& address) {
 
 }  // namespace
 
-SourceType guess_source_type(const std::filesystem::path& path) try {
+SourceType detail::guess_source_type(const std::filesystem::path& path) try {
   if (is_address(path.native())) return guess_remote_type(Address::parse(path.native()));
   std::error_code error;
   if (std::filesystem::is_directory(path, error)) {

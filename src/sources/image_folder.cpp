@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "io/ascii.h"
 #include "io/remote/object_tree.h"
 #include "sources/digest.h"
 #include "sources/image_scan.h"
@@ -22,7 +23,7 @@ Names normalize_extensions(const Names& given) {
   Names extensions;
   for (const std::string& extension : given) {
     const bool is_complete = extension.empty() || extension.starts_with('.');
-    extensions.push_back(concat(is_complete ? "" : ".", lower_case(extension)));
+    extensions.push_back(concat(is_complete ? "" : ".", ascii::lower(extension)));
   }
   return extensions;
 }
@@ -31,11 +32,11 @@ Names normalize_extensions(const Names& given) {
 void warn_if_numbers_mislead(const Names& classes) {
   // A name with many digits is an identifier, which nobody takes for a label.
   const auto is_small_number = [](const std::string& name) {
-    return name.size() <= 6 && name.find_first_not_of("0123456789") == std::string::npos;
+    return name.size() <= 6 && ascii::parse_count(name).has_value();
   };
   if (!std::all_of(classes.begin(), classes.end(), is_small_number)) return;
   for (std::int64_t label = 0; label < std::ssize(classes); ++label) {
-    if (std::stoll(classes[label]) == label) continue;
+    if (ascii::parse_count(classes[label]) == label) continue;
     warn(
         concat("class folders are labelled in the order of their names as text, as in "
                "torchvision, so the folder \"",
@@ -64,8 +65,7 @@ std::optional<Address> bucket_folder(const std::string& root) {
 }  // namespace
 
 struct ImageFolder::Listing {
-  Listing(const std::filesystem::path& path, const std::optional<Names>& given_classes,
-          const Names& given_extensions, const RemoteOptions& remote);
+  Listing(const std::filesystem::path& path, const ImageFolderOptions& options);
 
   /// Fills `files`, and returns the folders that had no images.
   Names add_class_folders(ImageScan& scan);
@@ -85,17 +85,15 @@ struct ImageFolder::Listing {
   std::uint64_t fingerprint = 0;
 };
 
-ImageFolder::Listing::Listing(const std::filesystem::path& path,
-                              const std::optional<Names>& given_classes,
-                              const Names& given_extensions, const RemoteOptions& remote)
-    : store(remote), remote_root(bucket_folder(path)), shown_root(path / "") {
+ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFolderOptions& options)
+    : store(RemoteOptions::of(options)), remote_root(bucket_folder(path)), shown_root(path / "") {
   if (path.empty()) throw ConfigError("ImageFolder needs a folder, and its path is empty");
-  const Names extensions = normalize_extensions(given_extensions);
+  const Names extensions = normalize_extensions(options.extensions);
   std::optional<ObjectTree> objects;
   if (remote_root) opening(shown_root, [&] { objects.emplace(store, *remote_root); });
   ImageScan scan(shown_root, extensions, objects ? &*objects : nullptr);
   absolute_root = std::filesystem::absolute(shown_root);
-  classes = given_classes.value_or(scan.folders());
+  classes = options.classes.empty() ? scan.folders() : options.classes;
   const Names empty_folders = add_class_folders(scan);
   const std::int64_t loose = scan.loose_images().size();
 
@@ -109,11 +107,11 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path,
       warn(concat(loose, " images lie in ", shown_root,
                   " beside its class folders, and are left out"));
     }
-    if (!given_classes) warn_if_numbers_mislead(classes);
+    if (options.classes.empty()) warn_if_numbers_mislead(classes);
   } else if (loose == 0) {
     throw ConfigError(
         concat("found no images under ", shown_root, ", only ", scan.describe_rest()));
-  } else if (given_classes && !given_classes->empty()) {
+  } else if (!options.classes.empty()) {
     throw ConfigError(concat("classes were given, but the images in ", shown_root,
                              " are not in class folders. Leave classes out."));
   } else {
@@ -145,12 +143,19 @@ Names ImageFolder::Listing::add_class_folders(ImageScan& scan) {
   return empty_folders;
 }
 
-ImageFolder::ImageFolder(const std::filesystem::path& root, const std::optional<Names>& classes,
-                         const Names& extensions, const RemoteOptions& remote)
-    : listing_(std::make_shared<Listing>(root, classes, extensions, remote)) {}
+ImageFolder::ImageFolder(const std::filesystem::path& root, const ImageFolderOptions& options)
+    : listing_(std::make_shared<Listing>(root, options)) {}
 
 std::vector<std::string> ImageFolder::classes() const {
   return listing_->classes;
+}
+
+std::vector<std::int64_t> ImageFolder::labels() const {
+  std::vector<std::int64_t> labels(listing_->classes.empty() ? 0 : size());
+  for (std::int64_t index = 0; index < std::ssize(labels); ++index) {
+    labels[index] = listing_->files[index].label;
+  }
+  return labels;
 }
 
 std::int64_t ImageFolder::size() const {

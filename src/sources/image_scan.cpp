@@ -109,6 +109,7 @@ std::vector<std::string> ImageScan::list(const std::string& folder, std::int64_t
 
 // NOLINTNEXTLINE(misc-no-recursion): the system's limit on a path's length bounds the depth.
 void ImageScan::walk(const std::string& folder, std::int64_t label, PathTable& table) {
+  check_wait();
   const DirectoryId id = identify(folder);
   const bool is_loop = std::find(ancestors_.begin(), ancestors_.end(), id) != ancestors_.end();
   if (is_loop) return;

@@ -6,11 +6,12 @@
 #include <utility>
 #include <vector>
 
+#include "core/array_traits.h"
 #include "core/text.h"
-#include "sources/arrays/numbers.h"
 #include "sources/digest.h"
 #include "sources/image_scan.h"
 #include "sources/indexing.h"
+#include "sources/opening.h"
 
 namespace feedline {
 namespace {
@@ -19,6 +20,7 @@ namespace {
 struct Tree {
   Tree(const std::filesystem::path& root, std::string_view role) : shown_root(root / "") {
     if (root.empty()) throw ConfigError(concat("the path of the ", role, " is empty"));
+    require_local("SegmentationFolder", root);
     ImageScan scan(shown_root);
     absolute_root = std::filesystem::absolute(shown_root);
     files = scan.take_all();

@@ -84,6 +84,14 @@ std::vector<std::string> Subset::classes() const {
   return source_->classes();
 }
 
+std::vector<std::int64_t> Subset::labels() const {
+  const std::vector<std::int64_t> all = source_->labels();
+  if (std::ssize(all) != source_->size()) return {};
+  std::vector<std::int64_t> labels = *indices_;
+  for (std::int64_t& label : labels) label = all[label];
+  return labels;
+}
+
 std::uint64_t Subset::fingerprint() const {
   return Digest().add(*source_).add(std::as_bytes(std::span(*indices_))).value();
 }

@@ -46,14 +46,14 @@ void Zip::Join::add(const AnySource& source, const std::string& prefix) {
     field.name.insert(0, prefix);
     if (std::ranges::find(schema, field.name, &Field::name) != schema.end()) {
       throw ConfigError(concat("two of Zip's sources have the field \"", field.name,
-                               "\". Tell them apart with prefixes, such as [\"\", \"second_\"]."));
+                               "\". Tell them apart with prefixes=[\"\", \"second_\"]."));
     }
     schema.push_back(std::move(field));
   }
 }
 
-Zip::Zip(const std::vector<AnySource>& sources, const std::vector<std::string>& prefixes)
-    : join_(std::make_shared<Join>(sources, prefixes)) {}
+Zip::Zip(const std::vector<AnySource>& sources, const ZipOptions& options)
+    : join_(std::make_shared<Join>(sources, options.prefixes)) {}
 
 std::int64_t Zip::size() const {
   return join_->size;
@@ -88,6 +88,13 @@ std::string Zip::name(std::int64_t index) const {
 std::vector<std::string> Zip::classes() const {
   for (const Join::Member& member : join_->members) {
     if (std::vector<std::string> names = member.source->classes(); !names.empty()) return names;
+  }
+  return {};
+}
+
+std::vector<std::int64_t> Zip::labels() const {
+  for (const Join::Member& member : join_->members) {
+    if (std::vector<std::int64_t> labels = member.source->labels(); !labels.empty()) return labels;
   }
   return {};
 }

@@ -91,10 +91,10 @@ TEST_F(Folder, EmptyClassesKeepTheirLabelsWithOneWarning) {
 
 TEST_F(Folder, GivenClassesSetTheLabels) {
   add({"cat/1.jpg", "dog/1.jpg"});
-  EXPECT_EQ(listing(ImageFolder(root, {"dog", "ant", "cat"})),
+  EXPECT_EQ(listing(ImageFolder(root, {.classes = {"dog", "ant", "cat"}})),
             (Names{"cat/1.jpg=2", "dog/1.jpg=0"}));
-  EXPECT_REFUSED(ConfigError, "\"dog\"", ImageFolder(root, {"ant", "bee", "cat"}));
-  EXPECT_REFUSED(ConfigError, "twice", ImageFolder(root, {"cat", "dog", "cat"}));
+  EXPECT_REFUSED(ConfigError, "\"dog\"", ImageFolder(root, {.classes = {"ant", "bee", "cat"}}));
+  EXPECT_REFUSED(ConfigError, "twice", ImageFolder(root, {.classes = {"cat", "dog", "cat"}}));
 }
 
 TEST_F(Folder, NumberedClassesSortAsTextWithAWarning) {
@@ -136,7 +136,7 @@ TEST_F(Folder, FingerprintSurvivesACopyButNotARenameOrOtherLabels) {
   fs::copy(root / "one", root / "two", fs::copy_options::recursive);
   const std::uint64_t original = ImageFolder(root / "one").fingerprint();
   EXPECT_EQ(ImageFolder(root / "two/").fingerprint(), original);
-  EXPECT_NE(ImageFolder(root / "two", Names{"b", "a"}).fingerprint(), original);
+  EXPECT_NE(ImageFolder(root / "two", {.classes = {"b", "a"}}).fingerprint(), original);
   fs::rename(root / "two/b/2.jpg", root / "two/b/3.jpg");
   EXPECT_NE(ImageFolder(root / "two").fingerprint(), original);
 }

@@ -3,7 +3,7 @@
 
 #include "feedline/error.h"
 #include "fuzz/target.h"
-#include "io/remote/ascii.h"
+#include "io/ascii.h"
 
 std::vector<std::string> feedline::test::fuzz_seeds() {
   return {"https://me:p%40ss@Host.test:443/a b/../c.tar?X-Amz-Signature=d&e=f#g",

@@ -13,6 +13,7 @@ ImageListOptions pick_options(std::uint8_t choice) {
     case 4: return {.label_dtype = DType::kInt8, .suffix = ".jpg"};
     case 5: return {.labels_are_names = true, .delimiter = ' '};
     case 6: return {.encoding = "CP1252"};
+    case 7: return {.where = {{-1, {"cat", "1"}}}};
     default: return {};
   }
 }
@@ -25,7 +26,7 @@ void check(std::string_view text, const ImageListOptions& options) {
   require(std::ssize(labels.values) == list.size() * list.labels_per_row(), "rows are alike");
   std::vector<std::byte> row_labels(list.labels_per_row() * size_of(labels.dtype));
   for (std::int64_t row = 0; row < list.size(); ++row) {
-    require(list.path(row).under("").find('\\') == std::string::npos, "paths have slashes");
+    require(list.path(row).find('\\') == std::string::npos, "paths have slashes");
     labels.copy(row * list.labels_per_row(), row_labels);
   }
   if (!labels.classes.empty() && labels.dtype != DType::kFloat32) {

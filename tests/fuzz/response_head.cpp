@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "fuzz/target.h"
-#include "io/remote/ascii.h"
+#include "io/ascii.h"
 
 std::vector<std::string> feedline::test::fuzz_seeds() {
   return {

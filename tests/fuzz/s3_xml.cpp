@@ -2,7 +2,7 @@
 #include "io/remote/s3_xml.h"
 
 #include "fuzz/target.h"
-#include "io/remote/ascii.h"
+#include "io/ascii.h"
 
 std::vector<std::string> feedline::test::fuzz_seeds() {
   return {R"(<?xml version="1.0"?><ListBucketResult xmlns="a"><IsTruncated>true</IsTruncated>)"

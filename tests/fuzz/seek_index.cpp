@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "fuzz/target.h"
-#include "io/shard_file.h"
+#include "io/cache_table.h"
 #include "jpeg/checks.h"
 #include "support/files.h"
 
@@ -24,7 +24,7 @@ void use_as_shard(Bytes input, bool mend_header) {
     const std::uint64_t check = XXH3_64bits(file.data(), kHashedBytes);
     std::memcpy(&file[kHashedBytes], &check, sizeof(check));
   }
-  ShardFile shard(folder.write("shard", file), 1U << 20U);
+  CacheTable shard(folder.write("shard", file), 1U << 20U);
   for (const std::uint64_t tag : {std::uint64_t{0}, scramble(input.size()), ~std::uint64_t{0}}) {
     const std::array<std::uint8_t, 3> stored = {1, 2, static_cast<std::uint8_t>(tag)};
     std::array<std::uint8_t, 3> found = {};
@@ -53,7 +53,7 @@ void use_as_checkpoints(Bytes input, std::uint8_t choice) {
 
 std::vector<std::string> fuzz_seeds() {
   const TempDir scratch;
-  ShardFile shard(scratch.path() / "shard", 1U << 20U);
+  CacheTable shard(scratch.path() / "shard", 1U << 20U);
   Rng rng(0);
   std::vector<std::string> seeds;
   for (std::uint8_t seed = 0; seed < 64; ++seed) {

@@ -5,7 +5,7 @@ target_include_directories(feedline_jpeg_checks PUBLIC ..)
 add_executable(feedline_jpeg_tests
   damage_test.cpp
   decoder_test.cpp
-  shard_file_test.cpp
+  cache_table_test.cpp
   stored_index_test.cpp
 )
 target_link_libraries(feedline_jpeg_tests PRIVATE feedline_jpeg_checks feedline_test_support)

@@ -148,16 +148,6 @@ def test_a_mask_for_tokens_stays_as_it_is():
     assert_array_equal(got["mask"], attention, strict=True)
 
 
-def test_names_can_be_overruled():
-    pixels, labels = noise((9, 6, 8, 3)), noise(9)
-    named = {"image": pixels, "label": labels, "photo": pixels}
-    source = fl.Arrays._with_kinds(named, {"image": "array", "label": "array", "photo": "image"})
-    got = columns(pickle.loads(pickle.dumps(source)), layout="NCHW")
-    assert_array_equal(got["image"], pixels, strict=True)
-    assert_array_equal(got["label"], labels, strict=True)
-    assert_array_equal(got["photo"], pixels.transpose(0, 3, 1, 2))
-
-
 def test_memory_is_read_in_place():
     array = np.zeros((4, 9)).T
     source = fl.Arrays(x=array)

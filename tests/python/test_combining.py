@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 import feedline as fl
 from contents import columns, resumes_on
+from shards import samples, write_shard
 
 
 def counting(*limits):
@@ -62,6 +63,33 @@ def test_concat_takes_images_of_differing_sizes(photos):
     assert got["label"][:3].tolist() == [2, 1, 0]
 
 
+def test_labels_are_known_without_reading(photos, tmp_path):
+    shard = fl.TarShards(write_shard(tmp_path / "0.tar", samples([7, 2])))
+    numbers = fl.Arrays(image=np.zeros((3, 2, 2, 3), "u1"), label=np.array([5, -1, 4], ">i2"))
+    chain = fl.Concat([fl.ImageFolder(photos), shard, numbers])
+    source = fl.Subset(fl.Zip([counting(28), chain]), slice(None, None, -1))
+    assert_array_equal(source.labels, columns(source, [fl.CenterCrop(1)])["label"], strict=True)
+    for without in (counting(3), fl.Arrays(label=[0.5]), fl.Arrays(label=[[1]])):
+        assert without.labels is None
+        assert fl.Concat([fl.Subset(without, [0])]).labels is None
+    odd = write_shard(tmp_path / "1.tar", [("a.cls", b"1234567890"), ("b.cls", b"cat")])
+    assert fl.TarShards(odd).labels.tolist() == [1234567890, -1]
+
+
+class Head(fl.Subset):
+    def __init__(self, source):
+        super().__init__(source, [0, 1])
+        self.note, self.classes = "kept", ["x", "y"]
+
+
+def test_a_subclass_pickles_with_its_attributes():
+    head = Head(fl.Arrays(label=[1, 0, 1]))
+    assert head.labels.tolist() == [1, 0]
+    copy = pickle.loads(pickle.dumps(head))
+    assert (type(copy), copy.note, copy.classes) == (Head, "kept", ["x", "y"])
+    assert columns(copy)["label"].tolist() == copy.labels.tolist() == [1, 0]
+
+
 def test_concat_refuses_differing_classes(photos):
     other = fl.ImageFolder(photos, classes=["ant", "cat", "bee"])
     with pytest.raises(fl.ConfigError, match=r'"cat" as its class 1.*"bee".*classes='):
@@ -69,7 +97,7 @@ def test_concat_refuses_differing_classes(photos):
 
 
 def test_zip_prefixes_names():
-    got = columns(fl.Zip([counting(20), counting(20, 40)], ["", "next_"]), shuffle=True)
+    got = columns(fl.Zip([counting(20), counting(20, 40)], prefixes=["", "next_"]), shuffle=True)
     assert_array_equal(got["x"], got["indices"])
     assert_array_equal(got["next_x"], got["indices"] + 20)
 
@@ -110,7 +138,8 @@ def test_split_warns_of_an_empty_part():
 def test_a_state_tells_combinations_apart():
     def combined(order=(0, 1), start=0, seed=0):
         parts = [counting(10), counting(10, 20)]
-        both = fl.Zip([fl.Concat(parts[i] for i in order), counting(start, start + 20)], ["", "_"])
+        chain = fl.Concat(parts[i] for i in order)
+        both = fl.Zip([chain, counting(start, start + 20)], prefixes=["", "_"])
         return fl.split(both, [0.5, 0.5], seed)[0]
 
     assert resumes_on(combined(), pickle.loads(pickle.dumps(combined())))
@@ -135,7 +164,7 @@ def test_a_state_tells_combinations_apart():
         (lambda s: fl.Concat([fl.Arrays(x=[[1]]), fl.Arrays(x=[[1, 2]])]), r"shape \(2"),
         (lambda s: fl.Zip([]), "at least one"),
         (lambda s: fl.Zip([s, s]), '"x".*prefixes'),
-        (lambda s: fl.Zip([s, s], ["a"]), "1 prefixes for 2"),
+        (lambda s: fl.Zip([s, s], prefixes=["a"]), "1 prefixes for 2"),
         (lambda s: fl.Zip([s, fl.Arrays(y=[1])]), "has 1 samples, and the first has 5"),
         (lambda s: fl.split(s, [0.5, 0.4]), "add up to 1"),
         (lambda s: fl.split(s, [1.5, -0.5]), "negative"),

@@ -61,7 +61,7 @@ def test_names_that_are_not_utf8(make_folder):
 def test_litter_and_loops_shift_no_label(make_folder):
     root = make_folder("a/1.jpg", "b/1.jpg")
     clean = samples(fl.ImageFolder(root))
-    make_folder(".ipynb_checkpoints/1.jpg", "__MACOSX/a/1.jpg", "a/._1.jpg")
+    make_folder(".ipynb_checkpoints/1.jpg", "__MACOSX/a/1.jpg", "a/._1.jpg", "lost+found/1.jpg")
     (root / ".DS_Store").touch()
     (root / "a" / "loop").symlink_to(root / "a")
     assert samples(fl.ImageFolder(root)) == clean

@@ -70,6 +70,8 @@ SAVED_AS = {
     "spaces and header": table("{}  \t {}\r\n", "Our training images\npath label\n"),
     "spaces and quotes": table('"{}" {}\n'),
     "comments": table("# next\n{} {}\n"),
+    "commented out": table('# a.jpg,7\n"{}",{}\n'),
+    "commented out with spaces": table("# a.jpg 7\n{} {}\n"),
     "joined": CLEAN.replace("a/1", "\ufeffpath,label\na/1"),
     "json lines": table('{{"id": {{"x": [1]}}, "file_name": "{}", "label": {}}}\r\n\n', "\ufeff"),
 }
@@ -141,6 +143,31 @@ def test_a_list_without_labels(open_list, text, options):
     assert ({*data}, len(data["image"])) == ({"image", "valid", "indices"}, 2)
 
 
+ROWS = [("a.jpg", "dog", "train", 0), ("b.jpg", "ant", "val", 1), ("c.jpg", "cat", "train", 2.0)]
+KEYS = ("path", "label", "split", "fold")
+
+
+@pytest.mark.parametrize("is_json", [False, True])
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ({"Split": "train"}, [0, 2]),
+        ({2: "val"}, [1]),
+        ({"fold": range(1, 3)}, [1, 2]),
+        ({"split": "train", "fold": {1, 2}}, [2]),
+    ],
+)
+def test_rows_are_chosen_and_keep_the_classes_of_all(open_list, is_json, where, kept):
+    rows = [*ROWS, ("", "", "test", 3)]
+    objects = [json.dumps(dict(zip(KEYS, row, strict=True))) for row in rows]
+    lines = objects if is_json else [",".join(map(str, row)) for row in [KEYS, *rows]]
+    opened = open_list("\n".join(lines), where=where)
+    for source in (opened, pickle.loads(pickle.dumps(opened))):
+        assert source.classes == ["ant", "cat", "dog"]
+        assert [source.classes[label] for label in source.labels] == [ROWS[n][1] for n in kept]
+        assert columns(source)["image"][:, 0, 0, 0].tolist() == [3 + n for n in kept]
+
+
 def json_lines(*labels):
     return "".join(json.dumps({"path": "a.jpg", "label": label}) + "\n" for label in labels)
 
@@ -194,6 +221,11 @@ def json_lines(*labels):
         (json_lines({"x": 1}), {}, "nested values"),
         ('{"path": "a.jpg", "x": ' + "[" * 100_000, {}, "deeper than 100"),
         (CLEAN, {"root": "/no/such/folder"}, "root must be a folder"),
+        (CLEAN, {"where": {"label": [3, 4]}}, 'asks for "4", which no row has.*"3", "0", "12"'),
+        (CLEAN, {"where": {"label": 3, "path": "a/1.PNG"}}, "no row meets all"),
+        (CLEAN, {"where": {"split": "train"}}, 'no column named "split"'),
+        (CLEAN, {"where": {"label": []}}, "at least one value"),
+        (CLEAN, {"where": {"label": True}}, "as the list spells it"),
         (CLEAN, {"label": 1.5}, "name or position"),
         (CLEAN, {"delimiter": ", "}, "one ASCII character"),
         (CLEAN, {"encoding": "klingon"}, "does not know"),

@@ -190,6 +190,9 @@ def test_a_missing_image_is_a_bad_sample(site):
         (lambda url: fl.ImageList(f"{url}/none.csv"), "none.csv: .*no such object"),
         (lambda url: fl.ImageFolder(url), "cannot be listed"),
         (lambda url: fl.SegmentationFolder(url, url), "reads no address"),
+        (lambda url: fl.Coco(".", url), "reads no address"),
+        (lambda url: fl.Tokens(url, 8), "reads no address"),
+        (lambda url: fl.Arrays(x=url), "reads no address"),
         (lambda url: fl.TarShards(url.replace("http", "ftp")), "not ftp"),
         (lambda url: fl.TarShards(f"{url}/a.tar", timeout=0), "timeout must be"),
         (lambda url: fl.ImageList(f"{url}/a.csv", cache_limit="much"), "cache_limit must be"),
@@ -324,7 +327,7 @@ def test_commands_take_addresses(site, kind, run_program):
     url = with_password(site.put_either(kind)[1])
     done = run_program(sys.executable, "-m", "feedline", "check", url)
     assert done.returncode == 0, done.stderr
-    assert "20" in done.stdout
+    assert "20 samples: 20 good" in done.stdout
     assert SECRET not in done.stdout + done.stderr
 
 

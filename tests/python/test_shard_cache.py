@@ -115,12 +115,37 @@ def test_the_cache_is_counted_and_cleared_under_a_running_source(folder, cache, 
     assert numbers_in(source) == NUMBERS
 
 
+def test_copies_over_the_limit_make_way_once_they_are_idle(tmp_path, cache, monkeypatch):
+    paths = [write_shard(tmp_path / f"{n}.tar", samples([n]), "w:gz") for n in range(4)]
+    monkeypatch.setenv("FEEDLINE_UNPACKED_LIMIT", str(2 * 10240))
+    idle = fl.TarShards(paths[:2])
+    with pytest.warns(fl.FeedlineWarning, match="30.7 kB.*FEEDLINE_UNPACKED_LIMIT"):
+        fl.TarShards(paths[2])
+    for days, path in enumerate(sorted(cache.iterdir()), start=2):
+        os.utime(path, (time.time() - days * 86400,) * 2)
+    newest = min(cache.glob("*.tar"))
+    before = {*cache.glob("*.tar")}
+    fl.TarShards(paths[3])
+    assert before & {*cache.glob("*.tar")} == {newest}
+    assert fl.cache_usage().unpacked_bytes == fl.cache_usage().unpacked_limit
+    assert numbers_in(idle) == [0, 1]
+
+
+def test_the_home_folder_is_expanded(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("FEEDLINE_CACHE_DIR", "~/set")
+    fl.TarShards(folder)
+    fl.TarShards(folder, cache_dir="~/given")
+    assert [fl.cache_usage(tmp_path / name).indexed_shards for name in ("set", "given")] == [2, 2]
+
+
 def test_a_cache_folder_that_cannot_be_written_costs_only_time(folder):
     with pytest.warns(fl.FeedlineWarning, match="cannot be written: Not a directory"):
         source = fl.TarShards([folder, folder], cache_dir=folder / "0.tar/cache")
     assert numbers_in(source) == NUMBERS * 2
 
 
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write to any folder")
 def test_a_read_only_cache_is_still_read(folder, cache):
     fl.TarShards(folder)
     cache.chmod(0o555)
@@ -136,7 +161,7 @@ def test_writes_that_fail_leave_nothing_behind(folder, cache, run_python):
         print(len(fl.TarShards(sys.argv[1] + "/0.tar")))
         try:
             fl.TarShards(sys.argv[1])
-        except fl.ConfigError as error:
+        except fl.StorageError as error:
             print(error)
     """
     count, message = run_python(code, folder).splitlines()

@@ -1,6 +1,7 @@
 import importlib.util
 import os
 import pickle
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -41,7 +42,7 @@ def test_npy_files_state_their_type_and_keep_rows_apart(tmp_path, dtype, order):
     flat, table = np.arange(50, dtype="u1"), np.arange(300, 369).reshape(3, 23)
     np.save(tmp_path / "a.npy", flat)
     np.save(tmp_path / "b.npy", table.astype(dtype, order))
-    source = fl.Tokens([tmp_path / "a.npy", tmp_path / "b.npy"], 10, stride=6)
+    source = fl.Tokens(tmp_path / "{a,b}.npy", 10, stride=6)
     assert_delivers(source, windows([flat, *table], 10, 6))
     assert source.name(2) == f"{tmp_path}/a.npy, token 12"
     assert source.name(len(source) - 1) == f"{tmp_path}/b.npy, row 2, token 12"
@@ -76,6 +77,35 @@ def test_more_files_than_descriptors(tmp_path, run_python):
     assert run_python(code, tmp_path / "*.npy").split() == ["24000", "24000"]
 
 
+def test_a_file_that_is_opened_for_each_read_gives_no_other_bytes(tmp_path, run_python):
+    for number in range(10):
+        np.save(tmp_path / f"{number}.npy", np.arange(20, dtype="u2"))
+    np.save(tmp_path / "other.npy", np.arange(20))
+    code = """
+        import contextlib, os, resource, sys, feedline as fl
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+        os.chdir(sys.argv[1])
+        source = fl.Tokens("?.npy", 20)
+
+        def report():
+            try:
+                source[9]
+            except fl.Error as error:
+                print(type(error).__name__, error)
+
+        with contextlib.ExitStack() as files:
+            with contextlib.suppress(OSError):
+                while True:
+                    files.enter_context(open(os.devnull))
+            report()
+        os.replace("other.npy", "9.npy")
+        report()
+    """
+    starved, replaced = run_python(code, tmp_path).splitlines()
+    assert re.match(r"StorageError .*9\.npy.*ulimit -n", starved)
+    assert re.match(r"DataError .*9\.npy.*taken its place", replaced)
+
+
 def test_pickles_and_resumes_on_a_copy(tmp_path):
     path = tmp_path / "a [1].bin"
     path.write_bytes(bytes(range(90)))
@@ -100,6 +130,7 @@ def test_pickles_and_resumes_on_a_copy(tmp_path):
         ("raw", {"dtype": "uint8", "length": 31}, "longest sequence has 30"),
         ("ints.npy", {"dtype": "uint16"}, "holds int64, not uint16"),
         ("floats.npy", {}, "tokens are integers"),
+        ("ints.npz", {"dtype": "uint16"}, "a ZIP archive.*not a file of tokens"),
         ("missing", {}, "missing: .*No such file"),
         ("*.bin", {}, "no file matches"),
     ],
@@ -108,6 +139,7 @@ def test_wrong_arguments(tmp_path, file, options, complaint):
     (tmp_path / "raw").write_bytes(bytes(30))
     np.save(tmp_path / "ints.npy", np.arange(30))
     np.save(tmp_path / "floats.npy", np.ones(30))
+    np.savez(tmp_path / "ints.npz", np.arange(30))
     with pytest.raises(fl.ConfigError, match=complaint):
         fl.Tokens(tmp_path / file, **{"length": 4, **options})
 

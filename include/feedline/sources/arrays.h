@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <string>
@@ -35,6 +36,8 @@ class Arrays final : public Source {
   void read(std::int64_t index, Sample& sample) const override;
   bool read_rows(std::span<const std::int64_t> indices,
                  std::span<std::byte* const> columns) const override;
+  /// Those of `label`, if it has one integer for each row.
+  std::vector<std::int64_t> labels() const override;
   /// Covers the fields and some evenly spread rows, however they are stored.
   std::uint64_t fingerprint() const override;
 

@@ -5,13 +5,25 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "feedline/remote.h"
+#include "feedline/byte_size.h"
 #include "feedline/source.h"
 
 namespace feedline {
+
+struct ImageFolderOptions {
+  /// The names of the labels, in order; by default the class folders, sorted. With the training
+  /// set's, a validation set that lacks a class keeps the labels. Any other folder is refused.
+  std::vector<std::string> classes = {};
+  /// Of the files to take, in any case; "" takes all. By default those of every format that is
+  /// decoded: torchvision's, and a few more, such as .gif.
+  std::vector<std::string> extensions = {};
+  /// For addresses, as in TarShardsOptions.
+  std::filesystem::path cache_dir = {};
+  std::optional<ByteSize> cache_limit = {};
+  std::optional<double> timeout = {};
+};
 
 /// The images under `root/<class>/`, at any depth, with torchvision's order and labels. Its fields
 /// are `image` and `label`; a root that holds images but no class folders gives `image` alone.
@@ -19,26 +31,15 @@ namespace feedline {
 /// listing.
 class ImageFolder final : public Source {
  public:
-  explicit ImageFolder(const std::filesystem::path& root) : ImageFolder(root, std::nullopt, {}) {}
-  ImageFolder(const std::filesystem::path& root, std::vector<std::string> classes)
-      : ImageFolder(root, std::optional(std::move(classes)), {}) {}
-
-  /// Labels are positions in `classes`, so a validation set that lacks a class can keep the
-  /// training set's labels. A class folder that is not among them is a ConfigError.
-  ///
-  /// `extensions` are those of the files to take, in any case; "" takes all. By default they are
-  /// those of every format that is decoded: torchvision's, and a few more, such as .gif.
-  ImageFolder(const std::filesystem::path& root,
-              const std::optional<std::vector<std::string>>& classes,
-              const std::vector<std::string>& extensions, const RemoteOptions& remote = {});
-
-  std::vector<std::string> classes() const override;
+  explicit ImageFolder(const std::filesystem::path& root, const ImageFolderOptions& options = {});
 
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;
   /// The file's path.
   std::string name(std::int64_t index) const override;
+  std::vector<std::string> classes() const override;
+  std::vector<std::int64_t> labels() const override;
   /// Covers the relative paths and the labels.
   std::uint64_t fingerprint() const override;
 

@@ -4,14 +4,11 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
-#include <string_view>
-#include <utility>
 #include <variant>
 #include <vector>
 
-#include "feedline/remote.h"
+#include "feedline/byte_size.h"
 #include "feedline/source.h"
 
 namespace feedline {
@@ -19,6 +16,12 @@ namespace feedline {
 /// A column of a list: its name in the header, in any case, or its position. The first is 0, and
 /// the last -1.
 using ListColumn = std::variant<std::string, int>;
+
+/// Keeps the rows that have one of `values` in `column`.
+struct ListFilter {
+  ListColumn column;
+  std::vector<std::string> values;
+};
 
 struct ImageListOptions {
   /// What relative paths start from. By default, the folder that holds the list.
@@ -34,14 +37,19 @@ struct ImageListOptions {
   std::optional<Choice<DType>> label_dtype = {};
   /// Take labels for names even if they look like numbers.
   bool labels_are_names = false;
+  /// Only the rows that pass all of these are samples, as in {{"split", {"train"}}}. The classes
+  /// and the labels' type are still those of the whole list, so that its parts agree.
+  std::vector<ListFilter> where = {};
   /// Appended to each path: ".jpg", for a list of bare identifiers.
   std::string suffix = {};
   /// Between columns; ' ' stands for any white space. By default it is detected.
   std::optional<char> delimiter = {};
   /// As iconv names it. By default UTF-8, unless a byte-order mark says UTF-16 or UTF-32.
   std::string encoding = {};
-  /// For the list, the root and the paths that are addresses.
-  RemoteOptions remote = {};
+  /// For addresses, as in TarShardsOptions.
+  std::filesystem::path cache_dir = {};
+  std::optional<ByteSize> cache_limit = {};
+  std::optional<double> timeout = {};
 };
 
 /// The images that a CSV, TSV or JSON Lines file names, or a file of `path label` lines, in its
@@ -52,25 +60,19 @@ class ImageList final : public Source {
   /// Throws ConfigError, which names the line, for whatever is malformed or ambiguous.
   explicit ImageList(const std::filesystem::path& file, const ImageListOptions& options = {});
 
-  /// A list in memory, with one int64 label for each path. The paths are taken as they are, and no
-  /// file is looked at.
-  static ImageList from_samples(std::span<const std::string_view> paths,
-                                std::span<const std::int64_t> labels);
-
-  std::vector<std::string> classes() const override;
-
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;
   /// The image's path, or its address without credentials.
   std::string name(std::int64_t index) const override;
+  std::vector<std::string> classes() const override;
+  /// None unless each sample has one integer.
+  std::vector<std::int64_t> labels() const override;
   /// Covers the relative paths and the labels, and not how the list was saved.
   std::uint64_t fingerprint() const override;
 
  private:
   struct Listing;
-  explicit ImageList(std::shared_ptr<const Listing> listing) : listing_(std::move(listing)) {}
-
   std::shared_ptr<const Listing> listing_;
 };
 

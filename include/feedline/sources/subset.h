@@ -25,6 +25,7 @@ class Subset final : public Source {
                  std::span<std::byte* const> columns) const override;
   std::string name(std::int64_t index) const override;
   std::vector<std::string> classes() const override;
+  std::vector<std::int64_t> labels() const override;
   std::uint64_t fingerprint() const override;
 
  private:

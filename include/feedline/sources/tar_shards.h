@@ -2,14 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "feedline/remote.h"
+#include "feedline/byte_size.h"
 #include "feedline/source.h"
 
 namespace feedline {
@@ -29,12 +28,13 @@ struct TarShardsOptions {
   /// By default: `image`; `label`, from .cls; and each other extension that at least half of the
   /// samples have, under its own name, as text or bytes.
   std::vector<TarField> fields = {};
-  /// Where indexes and unpacked shards are kept: see cache.h.
+  /// Where indexes, unpacked shards and remote data are kept: see cache.h.
   std::filesystem::path cache_dir = {};
-  /// Called on the constructing thread, about 20 times a second. It may throw to stop the indexing.
-  std::function<void(std::int64_t done, std::int64_t shards)> on_progress = {};
-  /// Its cache_dir is by default the one above.
-  RemoteOptions remote = {};
+  /// The cap on the remote data there; 0 keeps none. By default FEEDLINE_REMOTE_LIMIT, else 20GB.
+  std::optional<ByteSize> cache_limit = {};
+  /// For how many seconds a server may fail or stay silent before a read is a StorageError. By
+  /// default FEEDLINE_REMOTE_TIMEOUT, else 30.
+  std::optional<double> timeout = {};
 };
 
 /// The samples of WebDataset shards: tars, perhaps gzipped, in which the files `KEY.EXTENSION` of
@@ -61,6 +61,8 @@ class TarShards final : public Source {
   void read(std::int64_t index, Sample& sample) const override;
   /// "SHARD:KEY".
   std::string name(std::int64_t index) const override;
+  /// Those of the field `label`, with -1 where it is missing or bad.
+  std::vector<std::int64_t> labels() const override;
   /// Covers the keys, the members' sizes, and the labels.
   std::uint64_t fingerprint() const override;
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -28,8 +29,17 @@ struct TokensOptions {
 /// rows of a two-dimensional .npy file: what is left at their ends is not used.
 class Tokens final : public Source {
  public:
-  Tokens(const std::vector<std::filesystem::path>& files, std::int64_t length,
+  /// Each of `files` is a file, a glob or a brace range, such as "train_{000..099}.bin".
+  Tokens(const std::vector<std::string>& files, std::int64_t length,
          const TokensOptions& options = {});
+  Tokens(std::initializer_list<std::string> files, std::int64_t length,
+         const TokensOptions& options = {})
+      : Tokens(std::vector(files), length, options) {}
+  Tokens(const std::filesystem::path& files, std::int64_t length, const TokensOptions& options = {})
+      : Tokens(std::vector{files.string()}, length, options) {}
+
+  /// Those that the patterns stood for.
+  std::vector<std::string> files() const;
 
   std::int64_t size() const override;
   Schema schema() const override;

@@ -11,12 +11,16 @@
 
 namespace feedline {
 
+struct ZipOptions {
+  /// If any, one for each source, to put before the names of its fields.
+  std::vector<std::string> prefixes = {};
+};
+
 /// Sources of one length, side by side: a sample has the fields of them all.
 class Zip final : public Source {
  public:
-  /// Names must not clash. `prefixes`, if any, has one for each source, to put before its names.
-  explicit Zip(const std::vector<AnySource>& sources,
-               const std::vector<std::string>& prefixes = {});
+  /// Throws ConfigError if two fields have one name.
+  explicit Zip(const std::vector<AnySource>& sources, const ZipOptions& options = {});
 
   std::int64_t size() const override;
   Schema schema() const override;
@@ -25,8 +29,9 @@ class Zip final : public Source {
                  std::span<std::byte* const> columns) const override;
   /// All the names that the sources have for it.
   std::string name(std::int64_t index) const override;
-  /// Those of the first source that has any.
+  /// Both are those of the first source that has any.
   std::vector<std::string> classes() const override;
+  std::vector<std::int64_t> labels() const override;
   std::uint64_t fingerprint() const override;
 
  private:

@@ -29,7 +29,8 @@ def describe(usage: CacheUsage) -> str:
         f"seek index: {usage.indexed_files} files in {usage.index_bytes / 1e6:.1f} MB, "
         f"of at most {usage.index_limit / 1e6:.0f} MB\n"
         f"tar shards: {usage.indexed_shards} indexed in {usage.shard_index_bytes / 1e6:.1f} MB, "
-        f"and {usage.unpacked_bytes / 1e6:.1f} MB unpacked\n"
+        f"and {usage.unpacked_bytes / 1e6:.1f} MB unpacked, "
+        f"of at most {usage.unpacked_limit / 1e6:.0f} MB\n"
         f"remote data: {usage.remote_bytes / 1e6:.1f} MB, "
         f"of at most {usage.remote_limit / 1e6:.0f} MB"
     )

@@ -7,7 +7,7 @@ from typing import Any
 import feedline as fl
 from feedline import _core
 from feedline._cli import flags
-from feedline._file_sources import shown
+from feedline._locations import shown
 
 # Each flag's argument of ImageList.
 _LIST_FLAGS = {

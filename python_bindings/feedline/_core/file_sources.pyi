@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 
 from .sources import Source
 
-_Remote = tuple[float | None, bytes, str]
+_Remote = tuple[bytes, str | None, float | None]
 
 def is_address(path: bytes, /) -> bool: ...
 def shown_path(path: bytes, /) -> str: ...
 def image_folder(
-    root: bytes, classes: Sequence[bytes] | None, extensions: Sequence[bytes], remote: _Remote, /
+    root: bytes, classes: Sequence[bytes], extensions: Sequence[bytes], remote: _Remote, /
 ) -> Source: ...
 def image_list(
     file: bytes,
@@ -20,6 +20,7 @@ def image_list(
     labels: Sequence[int | bytes] | None,
     classes: Sequence[bytes],
     label_dtype: str | None,
+    where: Sequence[tuple[int | bytes, Sequence[bytes]]],
     suffix: bytes,
     delimiter: int | None,
     encoding: str,
@@ -32,7 +33,7 @@ def tar_shards(
     fields: Sequence[tuple[str, Sequence[bytes], str | None]],
     remote: _Remote,
     /,
-) -> tuple[Source, list[str], list[str]]: ...
+) -> tuple[Source, list[str]]: ...
 def segmentation_folder(
     images: bytes,
     masks: bytes,
@@ -43,4 +44,7 @@ def segmentation_folder(
     /,
 ) -> Source: ...
 def mask_name(source: Source, index: int, /) -> str: ...
+def coco(
+    images: bytes, annotations: bytes, masks: str, dense_labels: bool, /
+) -> tuple[Source, list[tuple[int, str]]]: ...
 def guess_source_type(path: bytes, /) -> str: ...

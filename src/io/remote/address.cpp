@@ -6,7 +6,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
-#include "io/remote/ascii.h"
+#include "io/ascii.h"
 
 namespace feedline {
 namespace {
@@ -42,7 +42,7 @@ bool is_signature(std::string_view parameter) {
 
 }  // namespace
 
-bool is_address(std::string_view text) {
+bool detail::is_address(std::string_view text) {
   constexpr std::size_t kLongestScheme = 16;
   const std::size_t end = text.substr(0, kLongestScheme).find("://");
   return end != kNone && ascii::is_word(text.substr(0, end), "+");
@@ -106,7 +106,7 @@ Address Address::resolve(std::string_view file) const {
   return address;
 }
 
-std::string shown_path(std::string_view path) {
+std::string detail::shown_path(std::string_view path) {
   return is_address(path) ? Address::parse(path).shown() : std::string(path);
 }
 

@@ -3,9 +3,12 @@
 #include <string>
 #include <string_view>
 
-#include "feedline/remote.h"
+#include "feedline/detail/source_access.h"
 
 namespace feedline {
+
+using detail::is_address;
+using detail::shown_path;
 
 /// An http://, https:// or s3:// address. `user` and `query` may hold credentials: only shown() and
 /// origin() are fit for messages.

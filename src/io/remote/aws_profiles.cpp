@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <tuple>
 
-#include "io/remote/ascii.h"
+#include "io/ascii.h"
 
 namespace feedline {
 namespace {
 
+using ascii::kByteOrderMark;
 using ascii::trim;
 
 /// `profile  "my work"` is "profile my work".
@@ -22,7 +23,6 @@ std::string plain_heading(std::string_view text) {
 }  // namespace
 
 std::map<std::string, AwsSection> parse_aws_profiles(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\ufeff";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::map<std::string, AwsSection> sections;
   AwsSection* section = nullptr;

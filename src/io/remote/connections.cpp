@@ -4,7 +4,6 @@
 
 #include <curl/curl.h>
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -13,7 +12,8 @@
 #include <utility>
 
 #include "core/text.h"
-#include "io/remote/ascii.h"
+#include "io/ascii.h"
+#include "io/file.h"
 #include "io/remote/forking.h"
 #include "io/remote/trust.h"
 #include "io/waiting.h"
@@ -24,13 +24,8 @@ namespace {
 /// A usual image then takes one system call.
 constexpr long kBufferBytes = 256 << 10;
 constexpr std::size_t kLongestErrorPage = 16 << 10;
-
-/// A connection takes three descriptors.
-std::size_t affordable_connections() {
-  rlimit limit = {};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return std::clamp<rlim_t>(limit.rlim_cur / 8, 4, 512);
-}
+/// Connections, of three descriptors each.
+constexpr std::size_t kFewestKept = 4;
 
 /// Where libcurl's callbacks leave what they get.
 struct Transfer {
@@ -220,7 +215,7 @@ std::shared_ptr<Connections> Connections::shared() {
   return connections;
 }
 
-Connections::Connections() : most_(affordable_connections()) {}
+Connections::Connections() : most_(std::max(descriptors_to_spare(), kFewestKept)) {}
 Connections::~Connections() = default;
 
 Reply Connections::send(const Request& request, Trust& trust, Receiver& receiver,

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <utility>
 
-#include "io/remote/ascii.h"
+#include "io/ascii.h"
 #include "io/waiting.h"
 
 namespace feedline {

@@ -8,7 +8,6 @@
 #include <type_traits>
 
 #include "io/cache_folder.h"
-#include "io/environment.h"
 
 namespace feedline {
 namespace {
@@ -83,10 +82,9 @@ void RemoteCache::update(ContentKey object, const CachedObject& known) {
   file_of(object).assign(object, as_record(std::span(&known, 1)));
 }
 
-std::uint64_t remote_limit(std::string_view given) {
-  constexpr const char* kName = "FEEDLINE_REMOTE_LIMIT";
-  if (!given.empty()) return parse_size("cache_limit", given);
-  return variable(kName).empty() ? kDefaultLimit : parse_size(kName, variable(kName));
+std::uint64_t remote_limit(const std::optional<ByteSize>& given) {
+  return given ? parse_size("cache_limit", given->text())
+               : size_from_variable("FEEDLINE_REMOTE_LIMIT", kDefaultLimit);
 }
 
 void add_remote_usage(const std::filesystem::path& cache_dir, CacheUsage& usage) {

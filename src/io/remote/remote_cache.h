@@ -9,8 +9,9 @@
 #include <span>
 #include <string_view>
 
+#include "feedline/byte_size.h"
 #include "feedline/cache.h"
-#include "io/shard_file.h"
+#include "io/cache_table.h"
 
 namespace feedline {
 
@@ -23,7 +24,7 @@ struct CachedObject {
   std::array<char, 120> condition = {};  ///< The header that asks it to again; padded with zeros.
 };
 
-/// Remote data in a cache folder: `remote-v1/0` to `31`, each a ShardFile. Objects go by a hash of
+/// Remote data in a cache folder: `remote-v1/0` to `31`, each a CacheTable. Objects go by a hash of
 /// their identity, so no address is stored. Thread-safe, but not across a fork.
 class RemoteCache {
  public:
@@ -46,13 +47,13 @@ class RemoteCache {
   void update(ContentKey object, const CachedObject& known);
 
  private:
-  ShardFile& file_of(ContentKey key) { return files_[key.high % files_.size()]; }
+  CacheTable& file_of(ContentKey key) { return files_[key.high % files_.size()]; }
 
-  std::deque<ShardFile> files_;
+  std::deque<CacheTable> files_;
 };
 
 /// `given`, or else FEEDLINE_REMOTE_LIMIT or the default, in bytes. Throws ConfigError.
-std::uint64_t remote_limit(std::string_view given = "");
+std::uint64_t remote_limit(const std::optional<ByteSize>& given = {});
 
 void add_remote_usage(const std::filesystem::path& cache_dir, CacheUsage& usage);
 /// Throws Error if a file cannot be removed.

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "io/remote/ascii.h"
+#include "io/ascii.h"
 
 namespace feedline {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/ascii.h"
 #include "io/environment.h"
 #include "io/file.h"
-#include "io/remote/ascii.h"
 
 namespace feedline {
 namespace {
@@ -16,9 +16,8 @@ constexpr const char* kSecret = "aws_secret_access_key";
 constexpr const char* kToken = "aws_session_token";
 
 std::string aws_file(const char* variable_name, const std::string& usual_name) {
-  std::string path = variable(variable_name);
-  if (path.empty()) path = "~/.aws/" + usual_name;
-  return path.starts_with("~/") ? variable("HOME") + path.substr(1) : path;
+  const std::string path = variable(variable_name);
+  return expand_home(path.empty() ? "~/.aws/" + usual_name : path);
 }
 
 std::map<std::string, AwsSection> read_sections(const std::string& path) try {

@@ -10,7 +10,7 @@
 #include <new>
 #include <utility>
 
-#include "io/remote/ascii.h"
+#include "io/ascii.h"
 #include "io/remote/response_head.h"
 
 namespace feedline {

@@ -1,12 +1,12 @@
 #include "io/remote/store.h"
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 
 #include "core/read_scope.h"
 #include "core/sample_limits.h"
 #include "core/text.h"
+#include "io/ascii.h"
 #include "io/cache_folder.h"
 #include "io/environment.h"
 
@@ -19,8 +19,7 @@ Clock::duration choose_timeout(std::optional<double> given) {
   constexpr double kAsGoodAsForEver = 1e9;
   double timeout = given.value_or(kDefault);
   if (const std::string text = variable(kName); !given && !text.empty()) {
-    const char* end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, timeout).ptr != end) timeout = 0;
+    timeout = ascii::parse<double>(text).value_or(0);
   }
   if (!(timeout > 0)) {
     throw ConfigError(concat(given ? "timeout" : kName, " must be a number of seconds above 0"));

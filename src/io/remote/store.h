@@ -1,17 +1,31 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "feedline/remote.h"
+#include "feedline/byte_size.h"
 #include "feedline/sample.h"
 #include "io/remote/client.h"
 #include "io/remote/forking.h"
 #include "io/remote/remote_cache.h"
 
 namespace feedline {
+
+/// What the options of all sources that take addresses have in common.
+struct RemoteOptions {
+  template <typename SourceOptions>
+  static RemoteOptions of(const SourceOptions& options) {
+    return {options.cache_dir, options.cache_limit, options.timeout};
+  }
+
+  std::filesystem::path cache_dir = {};
+  std::optional<ByteSize> cache_limit = {};
+  std::optional<double> timeout = {};
+};
 
 /// One source's way to remote objects, through the disk cache. It opens nothing until it is used.
 /// Safe from any thread, and in a forked child. Its methods throw as Client::get does.

@@ -5,14 +5,16 @@
 #include "sources/arrays/array_data.h"
 #include "sources/arrays/npy.h"
 #include "sources/opening.h"
+#include "sources/other_formats.h"
 
 namespace feedline {
 namespace {
 
-[[noreturn]] void refuse_other_file(const std::filesystem::path& path) {
+[[noreturn]] void refuse_other_file(const std::filesystem::path& path, const File& file) {
   if (path.extension() == ".npz") {
     throw DataError("it is an archive of arrays. Pass them all, as Arrays(**numpy.load(path)).");
   }
+  refuse_if_other_format(file.read_text(0, kMagicBytes), "a .npy file");
   throw DataError("it is no .npy file, such as numpy.save writes");
 }
 
@@ -28,16 +30,18 @@ Array::Array(const void* data, ArrayFormat format, std::shared_ptr<const void> o
       })) {}
 
 Array Array::npy(const std::filesystem::path& path) {
+  require_local("Arrays", path);
   return opening(path, [&] {
     auto file = std::make_unique<const File>(path);
     const std::optional<NpyHeader> header = read_npy_header(*file);
-    if (!header) refuse_other_file(path);
+    if (!header) refuse_other_file(path, *file);
     ArrayRows rows(path, std::move(file), header->data_offset, header->format);
     return Array(std::make_shared<Data>(Data{std::move(rows)}), std::nullopt);
   });
 }
 
 Array Array::file(const std::filesystem::path& path, std::int64_t offset, ArrayFormat format) {
+  require_local("Arrays", path);
   return opening(path, [&] {
     ArrayRows rows(path, std::make_unique<File>(path), offset, std::move(format));
     return Array(std::make_shared<Data>(Data{std::move(rows)}), std::nullopt);

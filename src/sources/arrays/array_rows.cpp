@@ -68,7 +68,7 @@ ArrayRows::ArrayRows(const std::byte* data, ArrayFormat format, std::shared_ptr<
 ArrayRows::ArrayRows(const std::filesystem::path& path, std::unique_ptr<const File> file,
                      std::int64_t offset, ArrayFormat format)
     : ArrayRows(std::move(format)) {
-  const Reach whole = reach_of(dtype(), shape(), format_.strides);
+  const ByteReach whole = reach_of(dtype(), shape(), format_.strides);
   if (offset < -whole.low || offset > file->size() - whole.low - whole.bytes) {
     throw DataError(concat("it is cut short: it has ", file->size(), " bytes, too few for ",
                            Choice(dtype()).name(), " of shape ", to_text(shape()), " from byte ",
@@ -92,7 +92,7 @@ bool ArrayRows::is_better_in_memory() const {
   return is_tiny || is_interleaved;
 }
 
-void ArrayRows::load(const File& file, Reach whole) {
+void ArrayRows::load(const File& file, ByteReach whole) {
   if (whole.bytes / sysconf(_SC_PAGESIZE) > sysconf(_SC_PHYS_PAGES) / 2) {
     throw DataError(concat("rows that are tiny or in Fortran order are held in memory, and its ",
                            bytes_text(whole.bytes), " are too many. Save it in C order, or in ",

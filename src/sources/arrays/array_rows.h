@@ -33,7 +33,7 @@ class ArrayRows {
   explicit ArrayRows(ArrayFormat format);
 
   bool is_better_in_memory() const;
-  void load(const File& file, Reach whole);
+  void load(const File& file, ByteReach whole);
 
   void copy_from_memory(std::span<const std::int64_t> indices, std::byte* out) const;
   void copy_from_file(std::span<const std::int64_t> indices, std::byte* out) const;
@@ -42,7 +42,7 @@ class ArrayRows {
   ArrayFormat format_;
   std::int64_t row_elements_;
   std::int64_t row_bytes_;
-  Reach row_reach_;
+  ByteReach row_reach_;
   Packer packer_;
 
   const std::byte* data_ = nullptr;

@@ -1,6 +1,7 @@
 #include "feedline/sources/arrays.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/tensors.h"
 #include "core/text.h"
@@ -69,6 +70,8 @@ std::uint64_t Arrays::Table::digest() const {
       try {
         read(field, size / rows * row + size % rows * row / rows, value);
         digest.add(value.bytes());
+      } catch (const StorageError&) {
+        throw;
       } catch (const DataError&) {
         digest.add(row);  // A bad sample is reported at its batch.
       }
@@ -107,6 +110,17 @@ bool Arrays::read_rows(std::span<const std::int64_t> indices,
     numbers->gather(indices, role.dtype, columns[field]);
   }
   return true;
+}
+
+std::vector<std::int64_t> Arrays::labels() const {
+  const auto role = std::ranges::find(table_->roles, Field::label("label"), &Role::field);
+  if (role == table_->roles.end()) return {};
+  std::vector<std::int64_t> indices(size());
+  std::iota(indices.begin(), indices.end(), 0);
+  std::vector<std::int64_t> labels(size());
+  table_->columns[role - table_->roles.begin()]->numbers->gather(
+      indices, DType::kInt64, reinterpret_cast<std::byte*>(labels.data()));
+  return labels;
 }
 
 std::uint64_t Arrays::fingerprint() const {

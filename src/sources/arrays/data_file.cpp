@@ -1,8 +1,5 @@
 #include "sources/arrays/data_file.h"
 
-#include <sys/resource.h>
-
-#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -12,22 +9,17 @@
 namespace feedline {
 namespace {
 
-std::atomic<rlim_t>& files_kept() {
-  static std::atomic<rlim_t> count = 0;
+std::atomic<std::size_t>& files_kept() {
+  static std::atomic<std::size_t> count = 0;
   return count;
-}
-
-/// An eighth of the limit, and few enough to leave select() the numbers below 1,024 that it needs.
-rlim_t descriptors_to_spare() {
-  rlimit limit = {};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return 0;
-  return std::min<rlim_t>(limit.rlim_cur / 8, 512);
 }
 
 }  // namespace
 
 DataFile::DataFile(const std::filesystem::path& path, std::unique_ptr<const File> file)
-    : path_(std::filesystem::absolute(path)) {
+    : path_(std::filesystem::absolute(path)),
+      stamp_(file->stamp_at_opening()),
+      inode_(file->inode()) {
   if (files_kept()++ < descriptors_to_spare()) {
     kept_ = std::move(file);
   } else {
@@ -42,7 +34,14 @@ DataFile::~DataFile() {
 void DataFile::read(std::int64_t offset, std::span<std::byte> into) const {
   try {
     if (kept_) return kept_->read(offset, into);
-    File(path_).read(offset, into);
+    const File file(path_);
+    // Some file systems renumber their files, so a new number alone proves nothing.
+    if (file.stamp_at_opening() != stamp_ && file.inode() != inode_) {
+      throw DataError("another file has taken its place. Make the source again.");
+    }
+    file.read(offset, into);
+  } catch (const StorageError& error) {
+    throw StorageError(concat(path_, ": ", error.cause()));
   } catch (const DataError& error) {
     throw DataError(concat(path_, ": ", error.cause()));
   }

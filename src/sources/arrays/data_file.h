@@ -26,6 +26,8 @@ class DataFile {
 
  private:
   std::string path_;  // Absolute, to survive a change of directory.
+  FileStamp stamp_;
+  std::uint64_t inode_;
   std::unique_ptr<const File> kept_;
 };
 

@@ -26,7 +26,7 @@ class Literals {
   explicit Literals(std::string_view text) : rest_(text) {}
 
   bool accept(std::string_view token) {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+    skip_spaces();
     if (!rest_.starts_with(token)) return false;
     rest_.remove_prefix(token.size());
     return true;
@@ -47,16 +47,21 @@ class Literals {
   }
 
   std::string_view string() {
-    const char quote = accept("\"") ? '"' : (expect("'"), '\'');
+    const std::string_view quote = accept("\"") ? "\"" : "'";
+    if (quote == "'") expect(quote);
     const std::size_t end = rest_.find(quote);
     if (end == std::string_view::npos) damaged();
     return std::exchange(rest_, rest_.substr(end + 1)).substr(0, end);
   }
 
-  bool boolean() { return accept("True") || (expect("False"), false); }
+  bool boolean() {
+    if (accept("True")) return true;
+    expect("False");
+    return false;
+  }
 
   std::int64_t count() {
-    accept("");
+    skip_spaces();
     std::int64_t number = -1;
     const char* end = std::from_chars(rest_.data(), rest_.data() + rest_.size(), number).ptr;
     if (number < 0) damaged();
@@ -66,6 +71,10 @@ class Literals {
   }
 
  private:
+  void skip_spaces() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+  }
+
   std::string_view rest_;
 };
 
@@ -143,10 +152,8 @@ std::optional<NpyHeader> parse_npy_header(std::string_view bytes) {
                    static_cast<std::int64_t>(start + length)};
 }
 
-std::optional<NpyHeader> read_npy_header(const File& file) {
-  std::string bytes(std::min(file.size(), kMaxHeaderBytes), '\0');
-  file.read(0, std::as_writable_bytes(std::span(bytes)));
-  return parse_npy_header(bytes);
+std::optional<NpyHeader> read_npy_header(const ByteSource& file) {
+  return parse_npy_header(file.read_text(0, kMaxHeaderBytes));
 }
 
 }  // namespace feedline

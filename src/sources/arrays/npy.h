@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "feedline/sources/array.h"
-#include "io/file.h"
+#include "io/byte_source.h"
 
 namespace feedline {
 
@@ -21,6 +21,6 @@ struct NpyHeader {
 /// that is damaged or does not hold plain numbers.
 std::optional<NpyHeader> parse_npy_header(std::string_view bytes);
 
-std::optional<NpyHeader> read_npy_header(const File& file);
+std::optional<NpyHeader> read_npy_header(const ByteSource& file);
 
 }  // namespace feedline

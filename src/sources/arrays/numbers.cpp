@@ -6,6 +6,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "core/array_traits.h"
 #include "core/text.h"
 #include "feedline/error.h"
 

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <span>
 
-#include "core/array_traits.h"
 #include "feedline/dtype.h"
 
 namespace feedline {

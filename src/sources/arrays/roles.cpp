@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/array_traits.h"
 #include "core/text.h"
 #include "feedline/error.h"
 #include "sources/arrays/numbers.h"

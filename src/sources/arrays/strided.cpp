@@ -39,10 +39,10 @@ Shape dense_strides(DType dtype, const Shape& shape, bool fortran_order) {
   return strides;
 }
 
-Reach reach_of(DType dtype, std::span<const std::int64_t> shape,
-               std::span<const std::int64_t> strides) {
+ByteReach reach_of(DType dtype, std::span<const std::int64_t> shape,
+                   std::span<const std::int64_t> strides) {
   if (std::ranges::count(shape, 0) > 0) return {};
-  Reach reach = {0, static_cast<std::int64_t>(size_of(dtype))};
+  ByteReach reach = {0, static_cast<std::int64_t>(size_of(dtype))};
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const std::int64_t to_last = times(shape[axis] - 1, strides[axis]);
     reach.low += std::min<std::int64_t>(to_last, 0);

@@ -17,14 +17,14 @@ inline constexpr std::size_t kMaxAxes = 64;  // As in NumPy.
 Shape dense_strides(DType dtype, const Shape& shape, bool fortran_order = false);
 
 /// The bytes that an array touches, counted from its first element.
-struct Reach {
+struct ByteReach {
   std::int64_t low = 0;  ///< Negative if a stride is.
   std::int64_t bytes = 0;
 };
 
 /// Throws DataError if the array is too large to exist.
-Reach reach_of(DType dtype, std::span<const std::int64_t> shape,
-               std::span<const std::int64_t> strides);
+ByteReach reach_of(DType dtype, std::span<const std::int64_t> shape,
+                   std::span<const std::int64_t> strides);
 
 /// Copies arrays of one shape and strides into row-major order.
 class Packer {

@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/array_traits.h"
 #include "core/sample_limits.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "io/patterns.h"
 #include "sources/arrays/array_rows.h"
 #include "sources/arrays/npy.h"
-#include "sources/arrays/numbers.h"
 #include "sources/digest.h"
 #include "sources/indexing.h"
 #include "sources/opening.h"
+#include "sources/other_formats.h"
 
 namespace feedline {
 namespace {
@@ -34,6 +36,10 @@ void check_options(std::int64_t length, const TokensOptions& options) {
 }
 
 NpyHeader raw_header(const File& file, const TokensOptions& options) {
+  // Any bytes pass for raw tokens. Tokens that are bytes may be meant to spell any file.
+  if (options.header_bytes == 0 && (!options.dtype || size_of(*options.dtype) > 1)) {
+    refuse_if_other_format(file.read_text(0, kMagicBytes), "a file of tokens");
+  }
   if (!options.dtype) {
     throw DataError("it is no .npy file, so give the type of its tokens, such as dtype=\"uint16\"");
   }
@@ -84,7 +90,7 @@ struct TokenFile {
 }  // namespace
 
 struct Tokens::Corpus {
-  Corpus(const std::vector<std::filesystem::path>& paths, std::int64_t window_length,
+  Corpus(const std::vector<std::string>& patterns, std::int64_t window_length,
          const TokensOptions& options);
 
   /// Returns the length of the file's sequences.
@@ -93,19 +99,24 @@ struct Tokens::Corpus {
 
   std::int64_t length;
   std::int64_t stride;
+  std::vector<std::string> paths;
   std::vector<TokenFile> files;  // Those with any windows.
   PartIndex index;
   Digest digest;
 };
 
-Tokens::Corpus::Corpus(const std::vector<std::filesystem::path>& paths, std::int64_t window_length,
+Tokens::Corpus::Corpus(const std::vector<std::string>& patterns, std::int64_t window_length,
                        const TokensOptions& options)
     : length(window_length), stride(options.stride.value_or(window_length)) {
   check_options(length, options);
-  if (paths.empty()) throw ConfigError("Tokens needs at least one file");
+  if (patterns.empty()) throw ConfigError("Tokens needs at least one file");
+  for (const std::string& pattern : patterns) {
+    require_local("Tokens", pattern);
+    for (std::string& path : expand_pattern(pattern)) paths.push_back(std::move(path));
+  }
   digest.add(length).add(stride);
   std::int64_t longest = 0;
-  for (const std::filesystem::path& path : paths) {
+  for (const std::string& path : paths) {
     longest = std::max(longest, opening(path, [&] { return add(path, options); }));
   }
   if (files.empty()) {
@@ -152,9 +163,13 @@ void Tokens::Corpus::read(std::int64_t window, std::byte* out) const {
   file.rows.gather({&row, 1}, DType::kInt64, out);
 }
 
-Tokens::Tokens(const std::vector<std::filesystem::path>& files, std::int64_t length,
+Tokens::Tokens(const std::vector<std::string>& files, std::int64_t length,
                const TokensOptions& options)
     : corpus_(std::make_shared<Corpus>(files, length, options)) {}
+
+std::vector<std::string> Tokens::files() const {
+  return corpus_->paths;
+}
 
 std::int64_t Tokens::size() const {
   return corpus_->index.size();

@@ -63,6 +63,8 @@ struct Coco::Catalog {
 Coco::Catalog::Catalog(const std::filesystem::path& images,
                        const std::filesystem::path& annotations, const CocoOptions& given)
     : options(given), shown_folder(images), shown_file(annotations) {
+  require_local("Coco", images);
+  require_local("Coco", annotations);
   if (std::error_code ignored; !std::filesystem::is_directory(images, ignored)) {
     throw ConfigError(concat("Coco takes a folder of images and then a JSON file, and ",
                              images.string(), " is no folder"));

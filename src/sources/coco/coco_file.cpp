@@ -3,7 +3,6 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -14,6 +13,7 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "feedline/limits.h"
+#include "io/ascii.h"
 #include "sources/coco/json_pieces.h"
 
 namespace feedline {
@@ -54,11 +54,8 @@ template <typename T>
 std::optional<T> as_number(Json json) {
   const std::optional<std::string_view> text = as<std::string_view>(json);
   if (!text) return as<T>(json);
-  T number = 0;
-  const char* end = text->data() + text->size();
-  const std::from_chars_result result = std::from_chars(text->data(), end, number);
-  if (result.ec != std::errc() || result.ptr != end || !std::isfinite(number)) return std::nullopt;
-  return number;
+  const std::optional<T> number = ascii::parse<T>(*text);
+  return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
 double real(std::string_view key, Json json) {

@@ -10,11 +10,13 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "feedline/limits.h"
+#include "io/ascii.h"
 
 namespace feedline {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+using ascii::kByteOrderMark;
+
 constexpr std::string_view kInfinity = "Infinity";
 
 class Cutter {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "sources/file_names.h"
+#include "sources/list/faults.h"
 #include "sources/list/rows.h"
+#include "sources/plain_text.h"
 
 namespace feedline {
 namespace {

@@ -5,8 +5,8 @@
 #include <functional>
 
 #include "core/text.h"
-#include "sources/file_names.h"
-#include "sources/list/line_reader.h"
+#include "io/ascii.h"
+#include "sources/list/faults.h"
 #include "sources/listing.h"
 
 namespace feedline {
@@ -27,7 +27,7 @@ constexpr auto kNeverLabels = std::to_array<std::string_view>(
      "notes", "remarks", "split", "text", "unnamed:0", "url", "width"});
 
 std::string simplify(std::string_view name) {
-  std::string simple = lower_case(name);
+  std::string simple = ascii::lower(name);
   std::erase_if(simple, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '#'; });
   return simple;
 }
@@ -50,9 +50,7 @@ class Chooser {
     const auto& name = std::get<std::string>(wanted);
     if (!has_header_) {
       throw ConfigError(concat("it has no header, so no column is named ", quote(name),
-                               ". Pass a "
-                               "position as ",
-                               option, "=; the first column is 0."));
+                               ". Pass a position as ", option, "=; the first column is 0."));
     }
     Positions found = where([&](const ColumnSurvey& c) { return c.name == name; });
     if (found.empty()) {
@@ -129,6 +127,9 @@ ChosenColumns choose_columns(std::span<const ColumnSurvey> columns, bool has_hea
     chosen.labels = {chooser.find(*options.label, "label")};
   } else {
     chosen.labels = chooser.guess_label(chosen.path);
+  }
+  for (const ListFilter& filter : options.where) {
+    chosen.filtered.push_back(chooser.find(filter.column, "where"));
   }
   return chosen;
 }

@@ -20,6 +20,7 @@ struct ColumnSurvey {
 struct ChosenColumns {
   std::size_t path = 0;
   std::vector<std::size_t> labels;
+  std::vector<std::size_t> filtered;  ///< One for each filter of `where`.
 };
 
 /// Follows the options, and else the content and the usual names. Throws ConfigError rather than

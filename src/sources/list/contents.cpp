@@ -6,8 +6,9 @@
 #include "core/text.h"
 #include "io/remote/address.h"
 #include "sources/digest.h"
-#include "sources/file_names.h"
-#include "sources/list/line_reader.h"
+#include "sources/indexing.h"
+#include "sources/list/faults.h"
+#include "sources/list/row_filter.h"
 #include "sources/list/spelling.h"
 
 namespace feedline {
@@ -17,8 +18,8 @@ void check_path(const ListRow& row, const ListInput& input) {
   if (row.path.empty()) refuse_line(row.line, "has a blank path");
   if (row.path.find('\0') != std::string_view::npos)
     refuse_line(row.line, "has a zero in its path");
-  std::string storage;
   if (is_address(row.path)) {
+    std::string storage;
     try {
       Address::parse(input.to_path(row.path, storage));
     } catch (const ConfigError& error) {
@@ -27,7 +28,7 @@ void check_path(const ListRow& row, const ListInput& input) {
   } else if (row.path.find("://") != std::string_view::npos) {
     refuse_line(row.line, concat("has ", quote(row.path), ", which is no path and no address"));
   }
-  if (!is_utf8(row.path) && !input.exists(std::string(input.to_path(row.path, storage)))) {
+  if (!is_utf8(row.path) && !input.names_file(row.path)) {
     refuse_line(row.line,
                 concat("has a path that is not UTF-8, and leads to no file. ", kNameEncoding));
   }
@@ -48,7 +49,9 @@ std::size_t shared_root_length(const std::vector<std::string>& folders) {
 
 ListContents::ListContents(const ListInput& input) {
   if (!read(input, false)) read(input, true);
-  if (names_.empty()) throw ConfigError("it has no samples");
+  if (!names_.empty()) return;
+  throw ConfigError(input.options.where.empty() ? "it has no samples"
+                                                : "no row meets all the conditions of where=");
 }
 
 ListContents::ListContents(std::span<const std::string_view> paths,
@@ -57,6 +60,11 @@ ListContents::ListContents(std::span<const std::string_view> paths,
   TextMap<std::uint32_t> folders;
   for (const std::string_view path : paths) add_path(path, folders);
   folders_ = texts_of(folders);
+}
+
+std::string ListContents::path(std::int64_t row) const {
+  check_index(row, size());
+  return folders_[folder_of_[row]] + names_[row];
 }
 
 void ListContents::add_path(std::string_view path, TextMap<std::uint32_t>& folders) {
@@ -73,15 +81,20 @@ bool ListContents::read(const ListInput& input, bool as_names) {
   names_.clear();
   const std::unique_ptr<RowReader> rows = read_rows(input);
   LabelParser labels(input.options, as_names, rows->has_decimal_commas());
+  RowFilter filter(input.options.where);
   TextMap<std::uint32_t> folders;
   std::string storage;
   while (const ListRow* row = rows->next()) {
-    check_path(*row, input);
+    const bool is_sample = filter.keeps(row->filtered);
+    if (is_sample) check_path(*row, input);
     for (const std::string_view label : row->labels) {
+      if (!is_sample && label.empty()) continue;  // As in the test set's rows.
       if (!labels.add(label, row->line)) return false;
+      if (!is_sample) labels.drop_last();
     }
-    add_path(input.to_path(row->path, storage), folders);
+    if (is_sample) add_path(input.to_path(row->path, storage), folders);
   }
+  filter.finish();
   folders_ = texts_of(folders);
   labels_ = std::move(labels).finish();
   if (!labels_.values.empty()) {

@@ -8,7 +8,6 @@
 
 #include "sources/list/labels.h"
 #include "sources/list/rows.h"
-#include "sources/path_table.h"
 #include "sources/text_store.h"
 
 namespace feedline {
@@ -23,10 +22,8 @@ class ListContents {
   ListContents(std::span<const std::string_view> paths, std::span<const std::int64_t> labels);
 
   std::int64_t size() const { return std::ssize(names_); }
-  /// With no label.
-  PathTable::Entry path(std::int64_t row) const {
-    return {folders_[folder_of_[row]], names_[row], 0};
-  }
+  /// Throws ConfigError if there is no such row.
+  std::string path(std::int64_t row) const;
 
   /// Of a row's labels; nothing if there are none.
   const std::optional<Shape>& label_shape() const { return label_shape_; }

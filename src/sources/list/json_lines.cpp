@@ -5,11 +5,12 @@
 
 #include "core/text.h"
 #include "feedline/limits.h"
-#include "sources/file_names.h"
 #include "sources/list/columns.h"
+#include "sources/list/faults.h"
 #include "sources/list/line_reader.h"
 #include "sources/list/rows.h"
 #include "sources/listing.h"
+#include "sources/plain_text.h"
 
 namespace feedline {
 namespace {
@@ -47,6 +48,12 @@ class Record final : public nlohmann::json_sax<nlohmann::json> {
     }
     if (found->is_nested) refuse_line(line_, concat("has nested values in ", quote(key)));
     return *found;
+  }
+
+  const std::string& single(const std::string& key) const {
+    const Entry& entry = at(key);
+    if (entry.is_array) refuse_line(line_, concat("has an array in ", quote(key)));
+    return values(entry).front();
   }
 
   bool null() override { return add(""); }
@@ -158,9 +165,7 @@ class JsonLinesReader final : public RowReader {
   const ListRow* next() override {
     if (!read_record(lines_, record_)) return nullptr;
     row_.line = lines_.number();
-    const Record::Entry& path = record_.at(columns_[chosen_.path].name);
-    if (path.is_array) refuse_line(row_.line, "has an array where a path should be");
-    row_.path = record_.values(path).front();
+    row_.path = record_.single(columns_[chosen_.path].name);
 
     for (const Record::Entry& entry : record_.entries()) {
       if (expects_no_label_ && entry.key == "label") {
@@ -180,6 +185,10 @@ class JsonLinesReader final : public RowReader {
                                     *label_count_, ". Give each class a 0 or a 1."));
     }
     label_count_ = row_.labels.size();
+    row_.filtered.clear();
+    for (const std::size_t column : chosen_.filtered) {
+      row_.filtered.emplace_back(record_.single(columns_[column].name));
+    }
     return &row_;
   }
 

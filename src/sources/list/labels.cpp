@@ -8,19 +8,16 @@
 #include <limits>
 #include <utility>
 
+#include "core/array_traits.h"
 #include "core/text.h"
-#include "sources/file_names.h"
-#include "sources/list/line_reader.h"
-#include "sources/number.h"
+#include "io/ascii.h"
+#include "sources/list/faults.h"
+#include "sources/plain_text.h"
 
 namespace feedline {
 namespace {
 
 constexpr std::string_view kAsNames = "If the labels are names, pass label_dtype=str.";
-
-bool is_real(DType dtype) {
-  return dtype == DType::kFloat32 || dtype == DType::kFloat64;
-}
 
 bool fits(std::int64_t value, DType dtype) {
   if (dtype == DType::kBool) return value == 0 || value == 1;
@@ -37,7 +34,7 @@ bool is_gap(std::string_view cell) {
                                        "n/a", "na", "nan", "none", "null"});
   const bool is_spreadsheet_error =
       cell.starts_with('#') && (cell.ends_with('!') || cell == "#N/A");
-  return is_spreadsheet_error || std::count(kGaps.begin(), kGaps.end(), lower_case(cell)) > 0;
+  return is_spreadsheet_error || std::count(kGaps.begin(), kGaps.end(), ascii::lower(cell)) > 0;
 }
 
 /// Such as 0,5 or 1,000 or 12% or (3) or $5, which are neither plain numbers nor likely names.
@@ -81,7 +78,7 @@ LabelParser::LabelParser(const ImageListOptions& options, bool as_names, bool de
       decimal_commas_(decimal_commas),
       labels_{options.label_dtype.value_or(DType::kInt64), options.classes, {}},
       names_(labels_by_name(options.classes)) {
-  if (labels_.dtype > DType::kInt64 && !is_real(labels_.dtype)) {
+  if (!is_integer(labels_.dtype) && labels_.dtype != DType::kBool && !is_real(labels_.dtype)) {
     throw ConfigError(concat("label_dtype must be an integer type, bool, float32 or float64, not ",
                              options.label_dtype->name()));
   }
@@ -118,9 +115,10 @@ bool LabelParser::add_number(std::string_view cell, std::int64_t line) {
   const bool wants_reals = is_given && is_real(labels_.dtype);
   if (!number || (!std::isfinite(number->real) && !wants_reals)) {
     if (!wants_reals || !options_->classes.empty()) return false;
-    refuse_line(line, concat("has the label ", quote(cell),
-                             ", which is not a number. For names "
-                             "with a real label_dtype, pass classes= too."));
+    refuse_line(
+        line,
+        concat("has the label ", quote(cell),
+               ", which is not a number. For names with a real label_dtype, pass classes= too."));
   }
   if (decimal_comma_ && decimal_point_) {
     refuse_line(line, concat("makes the decimal mark ambiguous: the list has both ",
@@ -169,10 +167,9 @@ void LabelParser::add_name(std::string_view cell, std::int64_t line) {
   const std::int64_t label = number_of(cell, names_);
   if (label == known) {
     if (!options_->classes.empty()) {
-      refuse_line(line, concat("has the label ", quote(cell),
-                               ", which is not among the classes "
-                               "given: ",
-                               first_few(options_->classes)));
+      refuse_line(line,
+                  concat("has the label ", quote(cell),
+                         ", which is not among the classes given: ", first_few(options_->classes)));
     }
     if (is_gap(cell)) {
       gap_.note(cell, line);

@@ -13,6 +13,10 @@
 
 namespace feedline {
 
+inline bool is_real(DType dtype) {
+  return dtype == DType::kFloat32 || dtype == DType::kFloat64;
+}
+
 /// A list's labels, row after row.
 struct Labels {
   DType dtype = DType::kInt64;
@@ -31,6 +35,9 @@ class LabelParser {
 
   /// False if the cell shows that the labels are names: the list must then be read again.
   bool add(std::string_view cell, std::int64_t line);
+
+  /// Forgets the label that was added last, but not what it showed of the classes and the type.
+  void drop_last() { labels_.values.pop_back(); }
 
   Labels finish() &&;
 

@@ -5,14 +5,16 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
-#include "io/remote/address.h"
+#include "io/ascii.h"
+#include "sources/list/faults.h"
 
 namespace feedline {
 namespace {
 
+using ascii::kByteOrderMark;
+
 constexpr std::int64_t kPieceBytes = 64 << 10;
 constexpr std::size_t kLongestLine = 64U << 20U;
-constexpr std::string_view kByteOrderMark = "\ufeff";
 
 std::string marked_encoding(std::string_view start) {
   if (start == std::string_view("\xff\xfe\0\0", 4)) return "UTF-32LE";
@@ -22,16 +24,6 @@ std::string marked_encoding(std::string_view start) {
 }
 
 }  // namespace
-
-void refuse_line(std::int64_t line, std::string_view fault) {
-  throw ConfigError(concat("line ", line, " ", fault));
-}
-
-std::string quote(std::string_view text) {
-  constexpr std::size_t kShown = 120;
-  const std::string clean = without_credentials(text);
-  return concat('"', clean.substr(0, kShown), clean.size() > kShown ? "...\"" : "\"");
-}
 
 LineReader::LineReader(const ByteSource& bytes, std::string encoding)
     : bytes_(&bytes), encoding_(std::move(encoding)) {

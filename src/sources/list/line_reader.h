@@ -12,12 +12,6 @@
 
 namespace feedline {
 
-/// Throws the ConfigError for a fault in a list. The caller adds the file's name.
-[[noreturn]] void refuse_line(std::int64_t line, std::string_view fault);
-
-/// Some of a list's text, in quotes, and cut short if it is long.
-std::string quote(std::string_view text);
-
 /// The lines of a text, read piece by piece. They end with LF, CRLF or CR.
 class LineReader {
  public:

@@ -5,7 +5,9 @@
 #include "core/text.h"
 #include "io/remote/address.h"
 #include "sources/file_names.h"
+#include "sources/list/faults.h"
 #include "sources/list/line_reader.h"
+#include "sources/plain_text.h"
 
 namespace feedline {
 namespace {
@@ -31,10 +33,13 @@ std::string_view ListInput::to_path(std::string_view cell, std::string& storage)
   return without_leading_dots(storage);
 }
 
-bool ListInput::names_image(std::string_view cell) const {
+bool ListInput::names_file(std::string_view cell) const {
   std::string storage;
-  return has_image_extension(cell) ||
-         (!cell.empty() && exists(std::string(to_path(cell, storage))));
+  return !cell.empty() && exists(std::string(to_path(cell, storage)));
+}
+
+bool ListInput::names_image(std::string_view cell) const {
+  return has_image_extension(cell) || names_file(cell);
 }
 
 bool has_image_extension(std::string_view cell) {

@@ -23,6 +23,7 @@ struct ListInput {
 
   /// A cell as a path: with slashes, and the suffix. The result lies in `storage`.
   std::string_view to_path(std::string_view cell, std::string& storage) const;
+  bool names_file(std::string_view cell) const;
   /// Whether a cell has an image's extension, or else names a file.
   bool names_image(std::string_view cell) const;
 };
@@ -34,6 +35,7 @@ struct ListRow {
   std::int64_t line = 0;
   std::string_view path;
   std::vector<std::string_view> labels;
+  std::vector<std::string_view> filtered;  ///< A cell for each filter of `where`.
 };
 
 /// Its constructor works out the list's layout from the first rows. Faults are ConfigErrors.

@@ -3,8 +3,8 @@
 #include <boost/locale/utf.hpp>
 
 #include "core/text.h"
-#include "sources/file_names.h"
-#include "sources/list/line_reader.h"
+#include "io/ascii.h"
+#include "sources/list/faults.h"
 #include "sources/listing.h"
 
 namespace feedline {
@@ -27,7 +27,7 @@ bool has_separate_accent(std::string_view text) {
 }
 
 std::string without_case_and_punctuation(std::string_view name) {
-  std::string plain = lower_case(name);
+  std::string plain = ascii::lower(name);
   std::erase_if(
       plain, [](char c) { return std::string_view(" \t\n._-").find(c) != std::string_view::npos; });
   return plain;

@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "sources/list/cell_reader.h"
 #include "sources/list/columns.h"
+#include "sources/list/faults.h"
 #include "sources/list/rows.h"
 
 namespace feedline {
@@ -32,6 +33,12 @@ CellReader open_cells(const ListInput& input, char delimiter) {
   return {LineReader(input.bytes, input.options.encoding), delimiter};
 }
 
+/// As `# a.jpg,3` is, which would pass for a sample.
+bool is_commented_out(std::span<const std::string_view> cells, const ListInput& input) {
+  return cells.front().starts_with("# ") && std::ranges::any_of(cells, has_image_extension) &&
+         !input.names_file(cells.front());
+}
+
 /// The first rows, as one delimiter splits them.
 struct Head {
   Head(const ListInput& input, char candidate) : delimiter(candidate) {
@@ -40,6 +47,7 @@ struct Head {
       while (rows.size() < RowReader::kHeadRows) {
         const std::span<const std::string_view> cells = reader.next();
         if (cells.empty()) break;
+        if (is_commented_out(cells, input)) continue;
         rows.push_back({reader.line(), {cells.begin(), cells.end()}});
       }
     } catch (const ConfigError&) {
@@ -168,6 +176,8 @@ class TableReader final : public RowReader {
       }
       row_.labels.clear();
       for (const std::size_t column : chosen_.labels) row_.labels.push_back(cell(column));
+      row_.filtered.clear();
+      for (const std::size_t column : chosen_.filtered) row_.filtered.push_back(cell(column));
       return &row_;
     }
     return nullptr;
@@ -180,6 +190,7 @@ class TableReader final : public RowReader {
  private:
   /// False for a comment, and for the header again, as in lists that were joined.
   bool is_sample(std::span<const std::string_view> cells) const {
+    if (is_commented_out(cells, *input_)) return false;
     if (has_image_extension(row_.path)) return true;
     const bool is_remark =
         cells.front().starts_with('#') || (!heading_.empty() && row_.path == heading_);

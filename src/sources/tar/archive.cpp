@@ -4,8 +4,6 @@
 #include "sources/tar/archive.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <optional>
 #include <string>
 #include <utility>
@@ -13,6 +11,8 @@
 #include "core/arithmetic.h"
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/ascii.h"
+#include "sources/other_formats.h"
 
 namespace feedline {
 namespace {
@@ -25,13 +25,6 @@ constexpr std::int64_t kLongestPadding = 4 << 20;
 
 std::string_view until_zero(std::string_view text) {
   return text.substr(0, text.find('\0'));
-}
-
-std::optional<std::int64_t> parse_count(std::string_view text, int base) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-  if (error != std::errc() || end != text.end() || value < 0) return std::nullopt;
-  return value;
 }
 
 /// Octal, or after the byte 0x80 big-endian binary.
@@ -47,7 +40,7 @@ std::optional<std::int64_t> parse_field(std::string_view field) {
   field = until_zero(field);
   const std::size_t first = field.find_first_not_of(' ');
   if (first == kNone) return 0;
-  return parse_count(field.substr(first, field.find_last_not_of(' ') + 1 - first), 8);
+  return ascii::parse_count(field.substr(first, field.find_last_not_of(' ') + 1 - first), 8);
 }
 
 struct Header {
@@ -91,7 +84,7 @@ struct Overrides {
   bool add_pax(std::string_view records) {
     while (!records.empty() && records.front() != '\0') {
       const std::size_t space = records.find(' ');
-      const std::size_t length = parse_count(records.substr(0, space), 10).value_or(0);
+      const std::size_t length = ascii::parse_count(records.substr(0, space)).value_or(0);
       if (length > records.size() || space == kNone || length < space + 2) return false;
       const std::string_view record = records.substr(space + 1, length - space - 2);
       const std::size_t equals = record.find('=');
@@ -100,7 +93,7 @@ struct Overrides {
       const std::string_view value = record.substr(equals + 1);
       if (key == "path" || key == "GNU.sparse.name") name = value;
       if (key == "linkpath") target = value;
-      if (key == "size" && !(size = parse_count(value, 10))) return false;
+      if (key == "size" && !(size = ascii::parse_count(value))) return false;
       is_sparse |= key.starts_with("GNU.sparse.");
       records.remove_prefix(length);
     }
@@ -128,21 +121,6 @@ class Window {
   std::int64_t start_ = 0;
   std::string text_;
 };
-
-[[noreturn]] void refuse_other_format(std::string_view start) {
-  constexpr auto kFormats = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"BZh", "packed with bzip2, and only gzip is unpacked"},
-       {"\xfd\x37zXZ", "packed with xz, and only gzip is unpacked"},
-       {"\x28\xb5\x2f\xfd", "packed with zstd, and only gzip is unpacked"},
-       {"PK\3\4", "a ZIP archive, not a tar"},
-       {"PAR1", "a Parquet file, not a tar"},
-       {"version https://git-lfs", "a Git LFS pointer. Run `git lfs pull`."},
-       {"<", "an HTML or XML page, not a tar"}});
-  for (const auto& [magic, format] : kFormats) {
-    if (start.starts_with(magic)) throw DataError(concat("it is ", format));
-  }
-  throw DataError(start.empty() ? "it is empty" : "it is not a tar");
-}
 
 [[noreturn]] void refuse_damage(std::int64_t offset) {
   throw DataError(concat("it is damaged at byte ", offset));
@@ -187,7 +165,8 @@ void walk_archive(const ByteSource& bytes, const std::function<void(const Archiv
   Window window(bytes);
   if (const std::string_view start = window.at(0, kBlock);
       start.size() < kBlock || !(is_zeros(start) || Header{start}.is_intact())) {
-    refuse_other_format(start);
+    refuse_if_other_format(start, "a tar");
+    throw DataError(start.empty() ? "it is empty" : "it is not a tar");
   }
   Overrides overrides;
   for (std::int64_t offset = 0;;) {

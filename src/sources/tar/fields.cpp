@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "io/ascii.h"
 #include "sources/file_names.h"
 #include "sources/listing.h"
 
@@ -135,7 +136,7 @@ TarField complete(TarField field, std::span<const TarField> usual, const Census&
     field.extensions = namesake != usual.end() ? namesake->extensions : Names{field.name};
   }
   for (std::string& extension : field.extensions) {
-    extension = lower_case(extension.substr(extension.starts_with('.') ? 1 : 0));
+    extension = ascii::lower(extension.substr(extension.starts_with('.') ? 1 : 0));
   }
   if (std::none_of(field.extensions.begin(), field.extensions.end(), [&](const std::string& name) {
         return name == kKeyExtension || census.counts.contains(name);

@@ -7,6 +7,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/ascii.h"
 #include "sources/digest.h"
 #include "sources/file_names.h"
 #include "sources/listing.h"
@@ -38,7 +39,7 @@ std::optional<MemberName> split_name(std::string_view path) {
   const std::size_t dot = name.find('.');
   if (dot == 0 || dot >= name.size() - 1 || is_litter(name, false)) return std::nullopt;
   return MemberName{path.substr(0, path.size() - name.size() + dot),
-                    lower_case(name.substr(dot + 1))};
+                    ascii::lower(name.substr(dot + 1))};
 }
 
 class IndexBuilder {

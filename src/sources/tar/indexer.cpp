@@ -54,7 +54,10 @@ std::optional<IndexedShard> load(const ShardOrigin& origin, const Entry& entry) 
     if (!stored->copy && !origin.allows_random_reads()) return std::nullopt;
     if (!stored->copy) return IndexedShard{std::move(*stored)};
     if (File(entry.path(Entry::kCopy)).stamp_at_opening() != stored->copy) return std::nullopt;
+    entry.note_use();
     return IndexedShard{std::move(*stored), entry.path(Entry::kCopy)};
+  } catch (const StorageError&) {
+    throw;
   } catch (const DataError&) {
     return std::nullopt;
   }
@@ -104,7 +107,7 @@ IndexedShard unpack_to_cache(const ByteSource& packed, const Entry& entry) {
 }  // namespace
 
 ShardIndexer::ShardIndexer(const std::filesystem::path& cache_dir)
-    : cache_folder_(resolve_cache_folder(cache_dir)) {}
+    : cache_folder_(resolve_cache_folder(cache_dir)), unpacked_limit_(unpacked_limit()) {}
 
 std::optional<IndexedShard> ShardIndexer::try_index(const ShardOrigin& origin) {
   const Entry entry(cache_folder_, origin.identity());
@@ -145,6 +148,7 @@ IndexedShard ShardIndexer::build(const ShardOrigin& origin, const Entry& entry) 
   } else {
     try {
       shard = unpack_to_cache(bytes, entry);
+      has_unpacked_ = true;
     } catch (const WriteError& error) {
       note_failure(error);
       shard = unpack_to_temporary_file(bytes);
@@ -169,11 +173,27 @@ IndexedShard ShardIndexer::unpack_to_temporary_file(const ByteSource& packed) tr
   auto [tar, index] = unpack(packed, temporary_);
   return {{{}, std::nullopt, std::move(index)}, "", std::move(tar)};
 } catch (const WriteError& error) {
-  throw DataError(concat(
+  throw StorageError(concat(
       "it is gzipped, or its server gives no ranges, and it can be unpacked neither into the cache "
       "folder (",
       write_failure().value_or("its server names no version"), ") nor into a temporary file (",
       error.what(), "). Pass another cache_dir, or unpack it yourself."));
+}
+
+void ShardIndexer::tidy_up() const {
+  if (const std::optional<std::string> failure = write_failure()) {
+    warn(concat("the cache folder ", cache_folder_.string(), " cannot be written: ", *failure,
+                ". The shards will be indexed again on the next run, unless you pass another "
+                "cache_dir."));
+  }
+  const std::uint64_t bytes =
+      has_unpacked_ ? trim_unpacked_copies(cache_folder_, unpacked_limit_) : 0;
+  if (bytes > unpacked_limit_) {
+    warn(concat("unpacked shards take ", bytes_text(bytes), " in ", cache_folder_.string(),
+                ", more than the limit of ", bytes_text(unpacked_limit_),
+                ", and stay while they are in use. Plain tars need no copy. To allow more, set "
+                "FEEDLINE_UNPACKED_LIMIT."));
+  }
 }
 
 void ShardIndexer::note_failure(const WriteError& error) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <mutex>
@@ -25,7 +27,7 @@ struct IndexedShard {
 /// and processes may do so at once. A cache that is damaged or cannot be written costs only time.
 class ShardIndexer {
  public:
-  /// `cache_dir` is as the user gave it.
+  /// `cache_dir` is as the user gave it. Throws ConfigError for a wrong FEEDLINE_UNPACKED_LIMIT.
   explicit ShardIndexer(const std::filesystem::path& cache_dir);
 
   /// Nothing if another process is building it. Throws DataError with the cause alone, also when
@@ -34,16 +36,20 @@ class ShardIndexer {
   /// Waits for that process, unless it seems to be stuck.
   IndexedShard index(const ShardOrigin& origin);
 
-  /// Why the cache could not be written, if that has happened.
-  std::optional<std::string> write_failure() const;
-  const std::filesystem::path& cache_folder() const { return cache_folder_; }
+  /// For when all of a source's shards are indexed. Removes idle copies that the new ones have put
+  /// over the limit, and warns of what is amiss with the cache.
+  void tidy_up() const;
 
  private:
   IndexedShard build(const ShardOrigin& origin, const ShardCacheEntry& entry);
   IndexedShard unpack_to_temporary_file(const ByteSource& packed);
   void note_failure(const WriteError& error);
+  /// Why the cache could not be written, if that has happened.
+  std::optional<std::string> write_failure() const;
 
   std::filesystem::path cache_folder_;
+  std::uint64_t unpacked_limit_;
+  std::atomic<bool> has_unpacked_ = false;
   mutable std::mutex failure_mutex_;
   std::optional<std::string> write_failure_;
 

@@ -8,8 +8,7 @@
 #include "sources/arrays/npy.h"
 #include "sources/arrays/numbers.h"
 #include "sources/arrays/strided.h"
-#include "sources/file_names.h"
-#include "sources/number.h"
+#include "sources/plain_text.h"
 #include "sources/tar/fields.h"
 
 namespace feedline {

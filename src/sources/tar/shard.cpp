@@ -42,12 +42,14 @@ std::shared_ptr<const ByteSource> Shard::open_copy() const try {
   if (copy_.temporary) return copy_.temporary;
   auto file = std::make_shared<const File>(copy_.path);
   return file->stamp_at_opening() == copy_.stamp ? file : nullptr;
+} catch (const StorageError&) {
+  throw;
 } catch (const DataError&) {
   return nullptr;
 }
 
 Shards open_shards(std::span<const std::string> paths, const RemoteStore& store,
-                   ShardIndexer& indexer, const std::function<void(std::int64_t)>& on_progress) {
+                   ShardIndexer& indexer) {
   // More than there are cores, since indexing mostly waits for the disk or the network.
   const std::size_t threads = std::any_of(paths.begin(), paths.end(), is_address) ? 32 : 16;
   Shards shards(paths.size());
@@ -72,10 +74,8 @@ Shards open_shards(std::span<const std::string> paths, const RemoteStore& store,
       }
       ++done;
     };
-    run_in_parallel(paths.size(), std::min(threads, paths.size() - done), open,
-                    [&] { on_progress(done); });
+    run_in_parallel(paths.size(), std::min(threads, paths.size() - done), open);
   }
-  on_progress(done);
 
   const auto bad = std::find(shards.begin(), shards.end(), nullptr);
   if (bad == shards.end()) return shards;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -50,9 +49,8 @@ class Shard {
 
 using Shards = std::vector<std::unique_ptr<Shard>>;
 
-/// Indexes on several threads. Meanwhile it calls `on_progress(done)` on this one, often; that may
-/// throw to stop it. Throws ConfigError for the first shard that is bad, or StorageError.
+/// Indexes on several threads. Throws ConfigError for the first shard that is bad, or StorageError.
 Shards open_shards(std::span<const std::string> paths, const RemoteStore& store,
-                   ShardIndexer& indexer, const std::function<void(std::int64_t)>& on_progress);
+                   ShardIndexer& indexer);
 
 }  // namespace feedline

@@ -16,11 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 using Paths = std::vector<std::string>;
 
-bool is_there(const std::string& path) {
-  std::error_code error;
-  return fs::exists(path, error);
-}
-
 void add_shards(const std::string& path, Paths& shards) {
   std::error_code error;
   if (!fs::is_directory(path, error)) return shards.push_back(path);
@@ -100,12 +95,7 @@ Paths find_shards(std::span<const std::string> patterns, const RemoteStore& stor
       }
       continue;
     }
-    for (const std::string& path : is_there(pattern) ? Paths{pattern} : expand_braces(pattern)) {
-      const Paths matches =
-          is_there(path) || !is_pattern(path) ? Paths{path} : expand_wildcards(path);
-      if (matches.empty()) throw ConfigError(concat("no file matches ", path));
-      for (const std::string& match : matches) add_shards(match, shards);
-    }
+    for (const std::string& path : expand_pattern(pattern)) add_shards(path, shards);
   }
   return shards;
 }

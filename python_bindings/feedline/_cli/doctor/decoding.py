@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from feedline._array_sources import Arrays, Subset
+from feedline._array_sources import Arrays
 from feedline._cli.doctor.runs import Job, Run, run
 from feedline._cli.doctor.storage import size_of
+from feedline._combined_sources import Subset
 from feedline._errors import ConfigError, DataError, StorageError
 from feedline._file_sources import ImageFolder
 from feedline._loader import Loader

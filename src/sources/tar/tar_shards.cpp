@@ -1,5 +1,8 @@
 #include "feedline/sources/tar_shards.h"
 
+#include <algorithm>
+#include <cstring>
+
 #include "core/text.h"
 #include "feedline/random.h"
 #include "io/remote/store.h"
@@ -48,33 +51,31 @@ Field to_field(const TarField& field, const Shards& shards) {
   }
 }
 
-RemoteOptions remote_options(const TarShardsOptions& options) {
-  RemoteOptions remote = options.remote;
-  if (remote.cache_dir.empty()) remote.cache_dir = options.cache_dir;
-  return remote;
+std::int64_t label_of(TarSampleReader reader, const TarField& field, Value& value) try {
+  if (reader.find(field) == nullptr) return -1;
+  reader.read(field, value);
+  std::int64_t label = 0;
+  std::memcpy(&label, value.bytes().data(), sizeof(label));
+  return label;
+} catch (const StorageError&) {
+  throw;
+} catch (const DataError&) {
+  return -1;  // A bad sample is reported at its batch.
 }
 
 }  // namespace
 
 struct TarShards::Catalog {
   Catalog(const std::vector<std::string>& patterns, const TarShardsOptions& options)
-      : store(remote_options(options)), indexer(options.cache_dir) {
-    const std::vector<std::string> paths = find_shards(patterns, store);
-    shards = open_shards(paths, store, indexer, [&](std::int64_t done) {
-      if (options.on_progress) options.on_progress(done, std::ssize(paths));
-    });
+      : store(RemoteOptions::of(options)), indexer(options.cache_dir) {
+    shards = open_shards(find_shards(patterns, store), store, indexer);
     fields = choose_fields(options.fields, shards);
     for (const TarField& field : fields) schema.push_back(to_field(field, shards));
     for (const auto& shard : shards) {
       samples.append(shard->index().size());
       fingerprint = derive_key(fingerprint, shard->index().fingerprint());
     }
-    if (const std::optional<std::string> failure = indexer.write_failure()) {
-      warn(concat("the cache folder ", indexer.cache_folder().string(),
-                  " cannot be written: ", *failure,
-                  ". The shards will be indexed again on the next run, unless you pass "
-                  "another cache_dir."));
-    }
+    indexer.tidy_up();
   }
 
   RemoteStore store;
@@ -117,6 +118,20 @@ std::string TarShards::name(std::int64_t index) const {
   const PartIndex::Place place = catalog_->samples.find(index);
   const Shard& shard = *catalog_->shards[place.part];
   return concat(shard.name(), ":", shard.index().key(place.index));
+}
+
+std::vector<std::int64_t> TarShards::labels() const {
+  const auto field = std::ranges::find(catalog_->fields, "label", &TarField::name);
+  if (field == catalog_->fields.end() || field->kind != Kind::kLabel) return {};
+  std::vector<std::int64_t> labels;
+  labels.reserve(size());
+  Value value;
+  for (const auto& shard : catalog_->shards) {
+    for (std::int64_t sample = 0; sample < shard->index().size(); ++sample) {
+      labels.push_back(label_of({*shard, sample}, *field, value));
+    }
+  }
+  return labels;
 }
 
 std::uint64_t TarShards::fingerprint() const {

@@ -5,12 +5,11 @@
 #include "core/text.h"
 #include "io/file.h"
 #include "io/remote/store.h"
-#include "sources/indexing.h"
 #include "sources/list/contents.h"
 #include "sources/list/root.h"
 #include "sources/list/spelling.h"
-#include "sources/number.h"
 #include "sources/opening.h"
+#include "sources/plain_text.h"
 
 namespace feedline {
 namespace {
@@ -90,34 +89,28 @@ ListContents read_list(const std::string& file, const ListRoot& root, const Remo
 
 struct ImageList::Listing {
   Listing(const std::string& file, const ImageListOptions& options)
-      : store(std::in_place, options.remote),
+      : store(RemoteOptions::of(options)),
         root(options.root.empty() ? ListRoot::around(file) : ListRoot(options.root)),
-        contents(read_list(file, root, *store, options)) {}
-  explicit Listing(ListContents listed) : root(""), contents(std::move(listed)) {}
-
-  std::string path(std::int64_t index) const {
-    check_index(index, contents.size());
-    return contents.path(index).under("");
-  }
+        contents(read_list(file, root, store, options)) {}
 
   /// Rows that are addresses are taken on trust, since each may have a server of its own.
   bool is_missing(const std::string& file) const {
     if (is_address(file)) return false;
     if (!root.is_remote()) return !is_file(root.absolute(file));
-    return !opening(root.shown(file), [&] { return store->exists(*root.address_of(file)); });
+    return !opening(root.shown(file), [&] { return store.exists(*root.address_of(file)); });
   }
 
   /// A missing file is a bad sample. When all that are tried are missing, the root is wrong.
   void warn_if_files_are_missing(const std::string& list) const {
     constexpr std::int64_t kTried = 8;
     for (std::int64_t step = 0; step < kTried; ++step) {
-      if (!is_missing(path(step * contents.size() / kTried))) return;
+      if (!is_missing(contents.path(step * contents.size() / kTried))) return;
     }
-    warn(concat("the list ", list, " names files that are not there, such as ", root.shown(path(0)),
-                ". Pass root= to say where its paths start."));
+    warn(concat("the list ", list, " names files that are not there, such as ",
+                root.shown(contents.path(0)), ". Pass root= to say where its paths start."));
   }
 
-  std::optional<RemoteStore> store;  // None for a list in memory, whose paths are all local.
+  RemoteStore store;
   ListRoot root;
   ListContents contents;
   std::uint64_t fingerprint = contents.fingerprint();
@@ -139,17 +132,14 @@ ImageList::ImageList(const fs::path& file, const ImageListOptions& options) {
   }
 }
 
-ImageList ImageList::from_samples(std::span<const std::string_view> paths,
-                                  std::span<const std::int64_t> labels) {
-  if (paths.empty() || paths.size() != labels.size()) {
-    throw ConfigError(concat("a list needs a path or more, and a label for each, not ",
-                             paths.size(), " paths and ", labels.size(), " labels"));
-  }
-  return ImageList(std::make_shared<const Listing>(ListContents(paths, labels)));
-}
-
 std::vector<std::string> ImageList::classes() const {
   return listing_->contents.labels().classes;
+}
+
+std::vector<std::int64_t> ImageList::labels() const {
+  const Labels& labels = listing_->contents.labels();
+  if (listing_->contents.label_shape() != Shape{} || is_real(labels.dtype)) return {};
+  return {labels.values.begin(), labels.values.end()};
 }
 
 std::int64_t ImageList::size() const {
@@ -164,9 +154,9 @@ Schema ImageList::schema() const {
 }
 
 void ImageList::read(std::int64_t index, Sample& sample) const {
-  const std::string path = listing_->path(index);
-  if (const auto address = listing_->store ? listing_->root.address_of(path) : std::nullopt) {
-    listing_->store->read(*address, sample["image"]);
+  const std::string path = listing_->contents.path(index);
+  if (const std::optional<Address> address = listing_->root.address_of(path)) {
+    listing_->store.read(*address, sample["image"]);
   } else {
     sample["image"].locate({listing_->root.absolute(path)});
   }
@@ -178,7 +168,7 @@ void ImageList::read(std::int64_t index, Sample& sample) const {
 }
 
 std::string ImageList::name(std::int64_t index) const {
-  return listing_->store ? listing_->root.shown(listing_->path(index)) : listing_->path(index);
+  return listing_->root.shown(listing_->contents.path(index));
 }
 
 std::uint64_t ImageList::fingerprint() const {

@@ -5,7 +5,6 @@ import mmap
 import os
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError
+from feedline._locations import absolute, location
 
 Format = tuple[str, tuple[int, ...], tuple[int, ...], bool]
 
@@ -57,14 +57,16 @@ class Strings:
         return _core.string_array(self.rows, self.is_text)
 
 
-Column = InMemory | InFile | NpyFile | Strings
+ArrayData = InMemory | InFile | NpyFile | Strings
 """Each pickles: those in files by their path."""
 
 
-def to_column(name: str, value: Any) -> Column:
+def to_array_data(name: str, value: Any) -> ArrayData:
+    if isinstance(value, ArrayData):
+        return value
     what = f'the array "{name}"'
     if isinstance(value, str | bytes | os.PathLike):
-        return NpyFile(absolute_path(what, value))
+        return NpyFile(os.fsencode(absolute(location(what, value))))
     if isinstance(value, np.ndarray) and value.dtype.kind in "UST" and value.ndim == 1:
         value = value.tolist()
     if isinstance(value, list | tuple) and any(isinstance(row, str | bytes) for row in value):
@@ -72,11 +74,6 @@ def to_column(name: str, value: Any) -> Column:
     array, dtype = _numbers(what, value)
     place = _mapped_place(array)
     return InFile(*place, _format(array, dtype)) if place else InMemory(array, dtype)
-
-
-def absolute_path(name: str, value: object) -> bytes:
-    """One that a pickle can take to a process in another directory."""
-    return os.path.join(os.getcwdb(), os.path.expanduser(arguments.path(name, value)))
 
 
 def _strings(what: str, rows: Any) -> Strings:
@@ -133,9 +130,9 @@ def _mapped_place(array: NDArray[Any]) -> tuple[bytes, int] | None:
     if not isinstance(owner, mmap.mmap) or array.size == 0:
         return None
     address = array.ctypes.data
-    with contextlib.suppress(OSError):
-        for line in Path("/proc/self/maps").read_bytes().splitlines():
-            span, access, offset, _, _, *path = line.split(maxsplit=5)
+    with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as mappings:
+        for line in mappings:
+            span, access, offset, _, _, *path = line.rstrip(b"\n").split(maxsplit=5)
             start, end = (int(bound, 16) for bound in span.split(b"-"))
             # A private mapping may differ from its file, and a deleted file has no path.
             if start <= address < end and access.endswith(b"s") and path:

@@ -14,18 +14,18 @@ namespace feedline {
 
 /// A hash table in one file, which any number of threads and processes share. Whatever has been
 /// done to the file, or goes wrong with it, the only result is a miss. Nothing waits for long.
-class ShardFile {
+class CacheTable {
  public:
   /// A full file takes no more entries until it is this old, and then starts afresh. So a data set
   /// that is too large keeps the share that fits, and one that is no longer used makes way.
   static constexpr std::chrono::hours kKeptWhenFull{24};
 
   /// Touches nothing until it is used, and creates nothing until an insert.
-  ShardFile(std::filesystem::path path, std::uint64_t limit,
-            std::chrono::seconds kept_when_full = kKeptWhenFull);
-  ShardFile(const ShardFile&) = delete;
-  ShardFile& operator=(const ShardFile&) = delete;
-  ~ShardFile();
+  CacheTable(std::filesystem::path path, std::uint64_t limit,
+             std::chrono::seconds kept_when_full = kKeptWhenFull);
+  CacheTable(const CacheTable&) = delete;
+  CacheTable& operator=(const CacheTable&) = delete;
+  ~CacheTable();
 
   bool find(ContentKey key, std::span<std::uint8_t> bytes);
   /// Whether the entry is there afterwards.

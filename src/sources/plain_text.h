@@ -1,3 +1,4 @@
+// Values as people and spreadsheets write them.
 #pragma once
 
 #include <cstdint>
@@ -5,6 +6,9 @@
 #include <string_view>
 
 namespace feedline {
+
+/// Without the white space at its ends, be it a no-break space.
+std::string_view trim(std::string_view text);
 
 struct Number {
   double real;

@@ -1,7 +1,6 @@
-#include "io/remote/ascii.h"
+#include "io/ascii.h"
 
 #include <algorithm>
-#include <charconv>
 
 namespace feedline::ascii {
 namespace {
@@ -18,7 +17,7 @@ bool is_word(std::string_view text, std::string_view others) {
 
 std::string lower(std::string_view text) {
   std::string lowered(text);
-  for (char& c : lowered) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  for (char& c : lowered) c = lower(c);
   return lowered;
 }
 
@@ -33,11 +32,8 @@ std::pair<std::string_view, std::string_view> split(std::string_view text, char 
   return {text.substr(0, at), at == kNone ? "" : text.substr(at + 1)};
 }
 
-std::optional<std::int64_t> parse_count(std::string_view text) {
-  std::int64_t count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error != std::errc() || end != text.end() || text.starts_with('-')) return std::nullopt;
-  return count;
+std::optional<std::int64_t> parse_count(std::string_view text, int base) {
+  return text.starts_with('-') ? std::nullopt : parse<std::int64_t>(text, base);
 }
 
 std::string percent_encode(std::string_view text, std::string_view kept) {
@@ -58,13 +54,11 @@ std::string percent_encode(std::string_view text, std::string_view kept) {
 std::string percent_decode(std::string_view text) {
   std::string decoded;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = 0;
-    const std::string_view digits = text.substr(at + 1, 2);
-    const bool is_escape =
-        text[at] == '%' && digits.size() == 2 &&
-        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
-    decoded += is_escape ? static_cast<char>(byte) : text[at];
-    if (is_escape) at += 2;
+    const bool may_be_escape = text[at] == '%' && at + 2 < text.size();
+    const auto byte =
+        may_be_escape ? parse<unsigned char>(text.substr(at + 1, 2), 16) : std::nullopt;
+    decoded += byte ? static_cast<char>(*byte) : text[at];
+    if (byte) at += 2;
   }
   return decoded;
 }

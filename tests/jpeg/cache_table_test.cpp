@@ -1,4 +1,4 @@
-#include "io/shard_file.h"
+#include "io/cache_table.h"
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
@@ -36,18 +36,18 @@ std::vector<std::uint8_t> bytes_of(int entry) {
 }
 
 /// Both return how many of the entries from `first` on are there. Wrong bytes fail the test.
-int insert_all(ShardFile& shard, int count, int first = 0) {
+int insert_all(CacheTable& table, int count, int first = 0) {
   int saved = 0;
   for (int entry = first; entry < first + count; ++entry)
-    saved += shard.insert(key_of(entry), bytes_of(entry)) ? 1 : 0;
+    saved += table.insert(key_of(entry), bytes_of(entry)) ? 1 : 0;
   return saved;
 }
 
-int count_found(ShardFile& shard, int count, int first = 0) {
+int count_found(CacheTable& table, int count, int first = 0) {
   int found = 0;
   for (int entry = first; entry < first + count; ++entry) {
     std::vector<std::uint8_t> bytes(bytes_of(entry).size());
-    if (!shard.find(key_of(entry), bytes)) continue;
+    if (!table.find(key_of(entry), bytes)) continue;
     EXPECT_EQ(bytes, bytes_of(entry));
     ++found;
   }
@@ -57,15 +57,15 @@ int count_found(ShardFile& shard, int count, int first = 0) {
 class Shard : public testing::Test {
  protected:
   TempDir folder_;
-  fs::path path_ = folder_.path() / "new" / "shard";
+  fs::path path_ = folder_.path() / "new" / "table";
 };
 
 TEST_F(Shard, KeepsEntriesForOtherReadersAtASmallCost) {
-  ShardFile early(path_, kRoomy);
+  CacheTable early(path_, kRoomy);
   EXPECT_EQ(count_found(early, 10), 0);
   EXPECT_FALSE(fs::exists(path_.parent_path()));
 
-  ShardFile writer(path_, kRoomy);
+  CacheTable writer(path_, kRoomy);
   std::size_t payload = 0;
   for (int entry = 0; entry < 5000; ++entry) {
     ASSERT_EQ(insert_all(writer, 1, entry), 1);
@@ -80,29 +80,29 @@ TEST_F(Shard, KeepsEntriesForOtherReadersAtASmallCost) {
 }
 
 TEST_F(Shard, TellsKeysWithOneTagAndOtherLengthsApart) {
-  ShardFile shard(path_, kRoomy);
-  ASSERT_TRUE(shard.insert({1, 7}, std::array<std::uint8_t, 2>{1, 1}));
-  ASSERT_TRUE(shard.insert({2, 7}, std::array<std::uint8_t, 2>{2, 2}));
+  CacheTable table(path_, kRoomy);
+  ASSERT_TRUE(table.insert({1, 7}, std::array<std::uint8_t, 2>{1, 1}));
+  ASSERT_TRUE(table.insert({2, 7}, std::array<std::uint8_t, 2>{2, 2}));
   std::array<std::uint8_t, 2> bytes = {};
-  EXPECT_TRUE(shard.find({2, 7}, bytes) && bytes[0] == 2);
-  EXPECT_TRUE(shard.find({1, 7}, bytes) && bytes[0] == 1);
-  EXPECT_FALSE(shard.find({3, 7}, bytes));
-  EXPECT_FALSE(shard.find({1, 7}, std::span(bytes).first(1)));
+  EXPECT_TRUE(table.find({2, 7}, bytes) && bytes[0] == 2);
+  EXPECT_TRUE(table.find({1, 7}, bytes) && bytes[0] == 1);
+  EXPECT_FALSE(table.find({3, 7}, bytes));
+  EXPECT_FALSE(table.find({1, 7}, std::span(bytes).first(1)));
 }
 
 TEST_F(Shard, WhenFullKeepsWhatItHasUntilThatIsOld) {
   constexpr std::uint64_t kLimit = 20'000;
-  ShardFile shard(path_, kLimit);
-  const int saved = insert_all(shard, 1000);
+  CacheTable table(path_, kLimit);
+  const int saved = insert_all(table, 1000);
   EXPECT_THAT(saved, testing::AllOf(testing::Gt(80), testing::Lt(200)));
-  EXPECT_EQ(count_found(shard, 1000), saved);
+  EXPECT_EQ(count_found(table, 1000), saved);
   EXPECT_LE(fs::file_size(path_), kLimit);
 
-  ShardFile modest(path_, kLimit / 2, std::chrono::seconds(0));
+  CacheTable modest(path_, kLimit / 2, std::chrono::seconds(0));
   EXPECT_EQ(insert_all(modest, 50, 1000), 0);
   EXPECT_EQ(count_found(modest, 1000), saved);
 
-  ShardFile later(path_, kLimit, std::chrono::seconds(0));
+  CacheTable later(path_, kLimit, std::chrono::seconds(0));
   EXPECT_EQ(insert_all(later, 50, 1000), 50);
   EXPECT_EQ(count_found(later, 1000), 0);
   EXPECT_LE(fs::file_size(path_), kLimit);
@@ -110,8 +110,8 @@ TEST_F(Shard, WhenFullKeepsWhatItHasUntilThatIsOld) {
 
 TEST_F(Shard, AnyDamageIsAMissAndHeals) {
   {
-    ShardFile shard(path_, kRoomy);
-    insert_all(shard, 100);
+    CacheTable table(path_, kRoomy);
+    insert_all(table, 100);
   }
   const std::string sound = read_file(path_);
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
@@ -122,12 +122,12 @@ TEST_F(Shard, AnyDamageIsAMissAndHeals) {
     for (std::size_t byte = at; byte < end; ++byte)
       file[byte] = static_cast<char>(seed % 3 == 0 ? 0 : rng.bits());
     if (seed % 4 == 0) file.resize(at);
-    folder_.write("new/shard", file);
+    folder_.write("new/table", file);
 
-    ShardFile shard(path_, kRoomy);
-    count_found(shard, 100);
-    for (int epoch = 0; epoch < 6; ++epoch) insert_all(shard, 100);
-    EXPECT_GE(count_found(shard, 100), 95) << "seed " << seed;
+    CacheTable table(path_, kRoomy);
+    count_found(table, 100);
+    for (int epoch = 0; epoch < 6; ++epoch) insert_all(table, 100);
+    EXPECT_GE(count_found(table, 100), 95) << "seed " << seed;
   }
 }
 
@@ -137,35 +137,35 @@ TEST_F(Shard, SomethingElseInItsPlaceIsLeftAlone) {
   fs::create_directory(folder_.path() / "folder");
   ASSERT_EQ(mkfifo((folder_.path() / "fifo").c_str(), 0600), 0);
   for (const char* name : {"link", "folder", "fifo", "precious/below"}) {
-    ShardFile shard(folder_.path() / name, kRoomy);
-    EXPECT_EQ(insert_all(shard, 3), 0) << name;
-    EXPECT_EQ(count_found(shard, 3), 0) << name;
+    CacheTable table(folder_.path() / name, kRoomy);
+    EXPECT_EQ(insert_all(table, 3), 0) << name;
+    EXPECT_EQ(count_found(table, 3), 0) << name;
   }
   EXPECT_EQ(read_file(precious), "keep me");
 }
 
 TEST_F(Shard, AStuckWriterBlocksNobody) {
-  ShardFile shard(path_, kRoomy);
-  insert_all(shard, 5);
+  CacheTable table(path_, kRoomy);
+  insert_all(table, 5);
   const int stuck = open(path_.c_str(), O_RDWR);
   ASSERT_EQ(flock(stuck, LOCK_EX), 0);
-  EXPECT_EQ(insert_all(shard, 5, 5), 0);
-  EXPECT_EQ(count_found(shard, 10), 5);
+  EXPECT_EQ(insert_all(table, 5, 5), 0);
+  EXPECT_EQ(count_found(table, 10), 5);
   close(stuck);
-  EXPECT_EQ(insert_all(shard, 5, 5), 5);
+  EXPECT_EQ(insert_all(table, 5, 5), 5);
 }
 
 TEST_F(Shard, WritersAtOnceLoseNothingThatTheyReportedSaved) {
   std::atomic<int> saved = 0;
-  ShardFile shared(path_, kRoomy);
+  CacheTable shared(path_, kRoomy);
   {
     std::array<std::jthread, 4> writers;
     for (int writer = 0; writer < 4; ++writer) {
       writers.at(writer) = std::jthread([&, writer] {
-        ShardFile own(path_, kRoomy);  // Locks as another process would.
-        ShardFile& shard = writer % 2 == 0 ? own : shared;
-        saved += insert_all(shard, 1000, writer * 1000);
-        count_found(shard, 4000);
+        CacheTable own(path_, kRoomy);  // Locks as another process would.
+        CacheTable& table = writer % 2 == 0 ? own : shared;
+        saved += insert_all(table, 1000, writer * 1000);
+        count_found(table, 4000);
       });
     }
   }
@@ -186,24 +186,24 @@ int status_of_child(Work work) {
 TEST_F(Shard, SurvivesAWriterKilledAtAnyMoment) {
   for (int turn = 0; turn < 20; ++turn) {
     const int status = status_of_child([&] {
-      ShardFile shard(path_, kRoomy);
-      insert_all(shard, 10, turn * 10);
+      CacheTable table(path_, kRoomy);
+      insert_all(table, 10, turn * 10);
       ualarm(200 + 137 * turn, 0);
-      return insert_all(shard, 1'000'000, 1000) < 0;
+      return insert_all(table, 1'000'000, 1000) < 0;
     });
     ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM);
   }
-  ShardFile shard(path_, kRoomy);
-  EXPECT_EQ(count_found(shard, 200), 200);
-  count_found(shard, 10'000, 1000);
+  CacheTable table(path_, kRoomy);
+  EXPECT_EQ(count_found(table, 200), 200);
+  count_found(table, 10'000, 1000);
 }
 
 TEST_F(Shard, FailingWritesCostOnlyTheNewEntries) {
   EXPECT_EQ(status_of_child([&] {
-              ShardFile before_the_limit(path_, kRoomy);
+              CacheTable before_the_limit(path_, kRoomy);
               const rlimit limit = {10'000, 10'000};
               setrlimit(RLIMIT_FSIZE, &limit);
-              ShardFile aware(path_, kRoomy);
+              CacheTable aware(path_, kRoomy);
               const int saved = insert_all(aware, 500);  // No SIGXFSZ.
               std::signal(SIGXFSZ, SIG_IGN);             // Writes now fail, as on a full disk.
               return saved > 20 && insert_all(before_the_limit, 500, 500) < 20 &&
@@ -214,8 +214,8 @@ TEST_F(Shard, FailingWritesCostOnlyTheNewEntries) {
 
 TEST_F(Shard, AReadOnlyOneStillServes) {
   {
-    ShardFile shard(path_, kRoomy);
-    insert_all(shard, 10);
+    CacheTable table(path_, kRoomy);
+    insert_all(table, 10);
   }
   ASSERT_EQ(chmod(folder_.path().c_str(), 0755), 0);
   ASSERT_EQ(chmod(path_.parent_path().c_str(), 0755), 0);
@@ -223,8 +223,8 @@ TEST_F(Shard, AReadOnlyOneStillServes) {
   constexpr int kCannotDropRoot = 77;
   const int status = status_of_child([&] {
     if (geteuid() == 0 && setuid(65534) != 0) _exit(kCannotDropRoot);
-    ShardFile shard(path_, kRoomy);
-    return insert_all(shard, 10, 10) == 0 && count_found(shard, 20) == 10;
+    CacheTable table(path_, kRoomy);
+    return insert_all(table, 10, 10) == 0 && count_found(table, 20) == 10;
   });
   if (WEXITSTATUS(status) == kCannotDropRoot) GTEST_SKIP() << "root can write to any file";
   EXPECT_EQ(status, 0);

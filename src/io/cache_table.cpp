@@ -10,7 +10,7 @@
 // a record to its key and its length, so a torn, stale or damaged read is a miss. Writers take
 // turns by flock, and write the record, then the header, then the slot, so a kill leaves no trap.
 // The file is read, never mapped: it costs no memory, and its truncation raises no SIGBUS.
-#include "io/shard_file.h"
+#include "io/cache_table.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -105,14 +105,14 @@ class FileLock {
 
 }  // namespace
 
-struct ShardFile::Slot {
+struct CacheTable::Slot {
   std::uint32_t tag;
   std::uint32_t record;
 
   bool is_free() const { return record == 0; }
 };
 
-struct ShardFile::Header {
+struct CacheTable::Header {
   std::uint64_t magic = kMagic;
   std::uint64_t created = 0;
   std::uint64_t table = 0;
@@ -127,17 +127,17 @@ struct ShardFile::Header {
   std::uint64_t table_end() const { return slot_offset(buckets + kWindow); }
 };
 
-ShardFile::ShardFile(std::filesystem::path path, std::uint64_t limit,
-                     std::chrono::seconds kept_when_full)
+CacheTable::CacheTable(std::filesystem::path path, std::uint64_t limit,
+                       std::chrono::seconds kept_when_full)
     : path_(std::move(path)),
       limit_(std::min({limit, kLargestFile, process_file_limit()})),
       kept_when_full_(kept_when_full) {}
 
-ShardFile::~ShardFile() {
+CacheTable::~CacheTable() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-bool ShardFile::open_to_read() {
+bool CacheTable::open_to_read() {
   if (descriptor_ >= 0) return true;
   int descriptor = open(path_.c_str(), O_RDWR | kOpenFlags);
   writable_ = descriptor >= 0;
@@ -146,7 +146,7 @@ bool ShardFile::open_to_read() {
   return descriptor >= 0;
 }
 
-bool ShardFile::open_to_write() {
+bool CacheTable::open_to_write() {
   if (open_to_read()) return writable_;
   std::error_code ignored;
   std::filesystem::create_directories(path_.parent_path(), ignored);
@@ -155,7 +155,7 @@ bool ShardFile::open_to_write() {
   return writable_;
 }
 
-std::optional<ShardFile::Header> ShardFile::read_header() {
+std::optional<CacheTable::Header> CacheTable::read_header() {
   Header header;
   if (!read_at(descriptor_, 0, std::span(&header, 1)) || header.magic != kMagic ||
       header.check != header.hash()) {
@@ -168,12 +168,12 @@ std::optional<ShardFile::Header> ShardFile::read_header() {
   return is_sound ? std::optional(header) : std::nullopt;
 }
 
-std::int64_t ShardFile::entries() {
+std::int64_t CacheTable::entries() {
   const std::lock_guard lock(mutex_);
   return open_to_read() ? static_cast<std::int64_t>(read_header().value_or(Header()).entries) : 0;
 }
 
-bool ShardFile::find(ContentKey key, std::span<std::uint8_t> bytes) {
+bool CacheTable::find(ContentKey key, std::span<std::uint8_t> bytes) {
   if (descriptor_ < 0) {
     const std::lock_guard lock(mutex_);
     if (!open_to_read()) return false;
@@ -181,7 +181,7 @@ bool ShardFile::find(ContentKey key, std::span<std::uint8_t> bytes) {
   return locate(key, bytes).has_value();
 }
 
-std::optional<std::uint64_t> ShardFile::locate(ContentKey key, std::span<std::uint8_t> bytes) {
+std::optional<std::uint64_t> CacheTable::locate(ContentKey key, std::span<std::uint8_t> bytes) {
   const std::optional<Header> header = read_header();
   std::array<Slot, kWindow> slots = {};
   if (!header ||
@@ -200,15 +200,15 @@ std::optional<std::uint64_t> ShardFile::locate(ContentKey key, std::span<std::ui
   return found == slots.end() ? std::nullopt : std::optional(found->record * kUnit);
 }
 
-bool ShardFile::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
+bool CacheTable::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
   return store(key, bytes, false);
 }
 
-bool ShardFile::assign(ContentKey key, std::span<const std::uint8_t> bytes) {
+bool CacheTable::assign(ContentKey key, std::span<const std::uint8_t> bytes) {
   return store(key, bytes, true);
 }
 
-bool ShardFile::store(ContentKey key, std::span<const std::uint8_t> bytes, bool overwrites) {
+bool CacheTable::store(ContentKey key, std::span<const std::uint8_t> bytes, bool overwrites) {
   const std::uint64_t least_file =
       sizeof(Header) + (kFirstBuckets + kWindow) * sizeof(Slot) + 2 * kUnit;
   if (least_file + bytes.size() > limit_) return false;
@@ -225,7 +225,7 @@ bool ShardFile::store(ContentKey key, std::span<const std::uint8_t> bytes, bool 
   return has_disk_room(descriptor_, bytes.size()) && insert_locked(key, bytes);
 }
 
-bool ShardFile::insert_locked(ContentKey key, std::span<const std::uint8_t> bytes) {
+bool CacheTable::insert_locked(ContentKey key, std::span<const std::uint8_t> bytes) {
   const auto is_crowded = [](const Header& header) {
     return header.entries * 2 >= header.buckets + kWindow;
   };
@@ -262,7 +262,7 @@ bool ShardFile::insert_locked(ContentKey key, std::span<const std::uint8_t> byte
                   std::as_bytes(std::span(&slot, 1)));
 }
 
-std::optional<ShardFile::Header> ShardFile::start_afresh() {
+std::optional<CacheTable::Header> CacheTable::start_afresh() {
   Header header = {.created = seconds_now(), .table = sizeof(Header), .buckets = kFirstBuckets};
   const std::vector<Slot> table(kFirstBuckets + kWindow);
   if (ftruncate(descriptor_, 0) != 0 || !append(header, std::as_bytes(std::span(table))))
@@ -270,7 +270,7 @@ std::optional<ShardFile::Header> ShardFile::start_afresh() {
   return header;
 }
 
-bool ShardFile::grow_table(Header& header) {
+bool CacheTable::grow_table(Header& header) {
   std::vector<Slot> old(header.buckets + kWindow);
   if (!read_at<Slot>(descriptor_, header.table, old)) return false;
   std::vector<Slot> table(2 * old.size());
@@ -287,11 +287,11 @@ bool ShardFile::grow_table(Header& header) {
   return append(header, std::as_bytes(std::span(table)));
 }
 
-bool ShardFile::append(Header& header, std::span<const std::byte> bytes) {
+bool CacheTable::append(Header& header, std::span<const std::byte> bytes) {
   return write_at(descriptor_, std::exchange(header.end, header.end + bytes.size()), bytes);
 }
 
-bool ShardFile::write_header(Header header) {
+bool CacheTable::write_header(Header header) {
   header.check = header.hash();
   return write_at(descriptor_, 0, std::as_bytes(std::span(&header, 1)));
 }

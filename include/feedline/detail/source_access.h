@@ -1,0 +1,36 @@
+// What the bindings and the commands need of sources, beyond the public API.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "feedline/source.h"
+
+namespace feedline::detail {
+
+/// Whether it starts as "SCHEME://", whatever the scheme.
+bool is_address(std::string_view text);
+
+/// A path as it is, and an address without its user, password and query, as messages show it.
+/// Throws ConfigError if the address is malformed.
+std::string shown_path(std::string_view path);
+
+enum class SourceType : std::uint8_t { kImageFolder, kImageList, kTarShards };
+
+/// Which source reads a path, for programs that take any. Shards are a tar or gzip file, a pattern,
+/// or a folder with shards and no images. Throws ConfigError if nothing is there.
+SourceType guess_source_type(const std::filesystem::path& path);
+
+/// A source of `image` and `label`, from local paths that are taken as they are. No file is looked
+/// at.
+AnySource labelled_files(std::span<const std::string_view> paths,
+                         std::span<const std::int64_t> labels);
+
+/// A thread that waits while a source is made or read, and is none of the library's, calls `check`
+/// now and then, which may throw to end the wait.
+void set_interrupt_check(void (*check)());
+
+}  // namespace feedline::detail
