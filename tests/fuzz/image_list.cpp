@@ -55,7 +55,7 @@ std::vector<std::string> fuzz_seeds() {
       "/r/a.jpg\n/r/s/b.jpg",
       json};
   std::vector<std::string> seeds;
-  for (char choice = 0; choice < 7; ++choice) {
+  for (char choice = 0; choice < 8; ++choice) {
     for (const std::string& list : lists) seeds.push_back(choice + list);
   }
   return seeds;
