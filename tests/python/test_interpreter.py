@@ -5,7 +5,10 @@ import textwrap
 import pytest
 
 PRELUDE = """
-import itertools, os, signal, sys, threading, time
+import atexit, itertools, os, signal, sys, threading, time
+
+after_feedlines_exit = []
+atexit.register(lambda: [handler() for handler in after_feedlines_exit])
 import feedline as fl
 
 def make_loader(**options):
@@ -47,8 +50,16 @@ def run(run_python, photos):
     )
 
 
-def test_importing_loads_no_framework(run):
-    assert run("print({'torch', 'jax', 'PIL'} & set(sys.modules))") == "set()\n"
+def test_the_import_leaves_out_what_few_need(run_python):
+    """Each costs every process half a megabyte or more."""
+    code = """
+        import sys, numpy
+        before = set(sys.modules)
+        import feedline
+        print(*set(sys.modules) - before)
+    """
+    heavy = {"argparse", "hashlib", "logging", "numpy.random", "pathlib", "PIL", "jax", "torch"}
+    assert not heavy & set(run_python(code).split())
 
 
 @pytest.mark.parametrize("wait", WAITS)
@@ -104,9 +115,9 @@ ENDINGS = {
         del cycle
     """,
     "a batch read by a later exit handler": """
-        import atexit
-        atexit.register(lambda: batch.to_numpy()["image"].sum())
-        batch = make_loader().peek()
+        loader = make_loader()
+        batch = loader.peek()
+        after_feedlines_exit.append(lambda: batch.to_numpy()["image"].sum())
     """,
     "a daemon thread iterating": """
         def iterate(iterable):
@@ -173,7 +184,7 @@ def test_a_forked_child_is_refused_and_both_go_on(run):
     assert run(code) == "0 4 8\n"
 
 
-def test_a_loader_made_in_a_forked_child_works_or_says_why_not(run):
+def test_a_loader_made_in_a_forked_child_says_why_it_cannot_run(run):
     code = """
         parent = make_loader()
         parent.peek()
@@ -182,5 +193,4 @@ def test_a_loader_made_in_a_forked_child_works_or_says_why_not(run):
             sys.exit()
         assert os.wait()[1] == 0
     """
-    output = run(code)
-    assert output == "5\nNone\n" or "spawn" in output
+    assert "spawn" in run(code)
