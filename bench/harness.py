@@ -63,7 +63,7 @@ def print_rows(rows: Iterable[Row], width: int, result_width: int = 26) -> None:
 
 def run_main(main: Callable[[], None], *errors: type[Exception]) -> None:
     """A program that fails or is missing gets a message and no traceback, and so do `errors`."""
-    expected = (RuntimeError, FileNotFoundError, *errors)
+    expected: tuple[type[Exception], ...] = (RuntimeError, FileNotFoundError, *errors)
     try:
         main()
     except expected as error:
