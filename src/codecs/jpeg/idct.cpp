@@ -138,9 +138,10 @@ HWY_INLINE void transform_columns(const Block* const* blocks, const Block& quant
                           hn::LoadDup128(D16(), &quantizers.slots[line * kBlockSide]));
   }
   const auto& down = kVectors<kSide>.down;
+  constexpr int kEvenPairs = std::max(kSide / 4, 1);  // GCC 14 unrolls no loop that tests a call.
   V32 even[4];
 #pragma GCC unroll 2
-  for (int row = 0; row < std::max(kSide / 4, 1); ++row) {
+  for (int row = 0; row < kEvenPairs; ++row) {
     const V32 outer = even_sum<kSide, kShift>(pairs[0], down[row][0]);
     const V32 inner = kSide == 2 ? hn::Zero(D32()) : weigh(pairs[1], down[row][1]);
     even[kSide / 2 - 1 - row] = hn::Sub(outer, inner);
