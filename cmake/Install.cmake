@@ -13,3 +13,4 @@ write_basic_package_version_file(${generated}/feedline-config-version.cmake
   COMPATIBILITY SameMajorVersion)
 install(FILES ${generated}/feedline-config.cmake ${generated}/feedline-config-version.cmake
   cmake/Import.cmake DESTINATION ${package_folder})
+install(FILES LICENSE NOTICE TYPE DOC)
