@@ -85,6 +85,9 @@ nb::object to_exception(const DataError& error) {
 }
 
 void route_errors_and_warnings() {
+  // A thread's first throw or warning allocates its data, and glibc aborts if memory has run out.
+  static_cast<void>(std::current_exception());
+  pending_warnings();
   nb::register_exception_translator(translate);
   set_warning_handler([](const std::string& message) {
     pending_warnings().push_back(message);

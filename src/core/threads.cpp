@@ -29,8 +29,9 @@ void prepare_thread(const char* name) noexcept {
 }
 
 std::jthread start_thread(const char* name, std::function<void()> body) try {
-  // Set aside so that the stack cannot take the last of the memory. It covers a new malloc heap.
-  constexpr std::size_t kRoomToPrepare = std::size_t{256} << 10U;
+  // Set aside so that the stack cannot take the last of the memory.
+  // It is ample, since other threads may take some of it first.
+  constexpr std::size_t kRoomToPrepare = std::size_t{4} << 20U;
   return std::jthread(
       [name, run = std::move(body), room = allocate_host(kRoomToPrepare)]() mutable {
         room.reset();

@@ -14,6 +14,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -44,6 +45,21 @@ constexpr std::uint64_t kWindow = 32;
 constexpr std::uint64_t kFirstBuckets = 32;
 // A FIFO in the file's place must not hang us, and a link must not lead us to truncate its target.
 constexpr int kOpenFlags = O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW;
+
+/// As open(), but it leaves the process's last descriptors to the reads, which cannot do without.
+int open_sparingly(const std::filesystem::path& path, int flags) {
+  constexpr rlim_t kLeftFree = 16;
+  const int descriptor = open(path.c_str(), flags | kOpenFlags, 0666);
+  rlimit limit = {};
+  // The system gives the lowest free number.
+  if (descriptor < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+      descriptor + kLeftFree < limit.rlim_cur) {
+    return descriptor;
+  }
+  close(descriptor);
+  errno = EMFILE;
+  return -1;
+}
 
 template <typename T>
 bool read_at(int descriptor, std::uint64_t offset, std::span<T> into) {
@@ -139,9 +155,11 @@ CacheTable::~CacheTable() {
 
 bool CacheTable::open_to_read() {
   if (descriptor_ >= 0) return true;
-  int descriptor = open(path_.c_str(), O_RDWR | kOpenFlags);
+  int descriptor = open_sparingly(path_, O_RDWR);
   writable_ = descriptor >= 0;
-  if (descriptor < 0 && errno != ENOENT) descriptor = open(path_.c_str(), O_RDONLY | kOpenFlags);
+  if (descriptor < 0 && errno != ENOENT && errno != EMFILE) {
+    descriptor = open_sparingly(path_, O_RDONLY);
+  }
   descriptor_ = descriptor;
   return descriptor >= 0;
 }
@@ -150,7 +168,7 @@ bool CacheTable::open_to_write() {
   if (open_to_read()) return writable_;
   std::error_code ignored;
   std::filesystem::create_directories(path_.parent_path(), ignored);
-  descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | kOpenFlags, 0666);
+  descriptor_ = open_sparingly(path_, O_RDWR | O_CREAT);
   writable_ = descriptor_ >= 0;
   return writable_;
 }

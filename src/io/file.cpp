@@ -8,8 +8,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
+#include <optional>
+#include <thread>
 
+#include "core/clock.h"
 #include "core/read_scope.h"
 #include "core/text.h"
 #include "feedline/error.h"
@@ -43,12 +47,27 @@ std::int64_t nanoseconds_of(const timespec& time) {
   return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
 }
 
+/// Other reads may be about to close theirs, so it waits for a descriptor. Once such a wait has
+/// been in vain, the next ones are skipped, or a batch would wait for each of its rows.
+int open_to_read(const std::string& path) {
+  constexpr std::chrono::milliseconds kPatience(500);
+  static std::atomic<Clock::time_point> last_in_vain;
+  for (std::optional<Clock::time_point> deadline;;) {
+    // Without O_NONBLOCK, opening a FIFO would hang. It does not affect regular files.
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor >= 0) return descriptor;
+    if (errno != EMFILE) fail("opened");
+    const Clock::time_point now = Clock::now();
+    if (!deadline) deadline = now + kPatience;
+    if (now > *deadline) last_in_vain = now;
+    if (now - last_in_vain.load() < kPatience) fail("opened", EMFILE);
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
 }  // namespace
 
-// Without O_NONBLOCK, opening a FIFO would hang. It does not affect regular files.
-File::File(const std::string& path)
-    : descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (descriptor_ < 0) fail("opened");
+File::File(const std::string& path) : descriptor_(open_to_read(path)) {
   try {
     opened_ = stamp_now();
   } catch (...) {

@@ -16,11 +16,11 @@
 #include "core/process.h"
 #include "core/threads.h"
 #include "feedline/error.h"
+#include "plan/thread_data.h"
 
 namespace feedline {
 namespace {
 
-constexpr const char* kThreadName = "feedline-worker";
 constexpr unsigned kSlotsForCallers = 0;
 /// What oneTBB may allocate for one, on a thread where it cannot bear a failure.
 constexpr std::size_t kBytesPerWorker = std::size_t{4} << 20U;
@@ -48,7 +48,8 @@ class Roll {
  private:
   struct Entry {
     Entry() {
-      prepare_thread(kThreadName);
+      prepare_thread("feedline-worker");
+      prepare_thread_for_plans();
       instance().add(1);
     }
     Entry(const Entry&) = delete;

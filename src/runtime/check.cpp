@@ -11,6 +11,7 @@
 #include "core/threads.h"
 #include "io/fetch.h"
 #include "plan/inspector.h"
+#include "plan/thread_data.h"
 #include "runtime/cpu_budget.h"
 #include "runtime/failures.h"
 
@@ -77,6 +78,7 @@ class Check::Work {
 
  private:
   void run(const std::stop_token& stop) noexcept {
+    prepare_thread_for_plans();
     try {
       const CheckReport part = inspect_until_done(stop);
       const std::lock_guard lock(mutex_);

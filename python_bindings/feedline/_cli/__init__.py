@@ -39,10 +39,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except BrokenPipeError:  # As under `| head`. Python would meet it again in its last flush.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # As under `| head`.
+        _drop_unwritten_output()
         return 128 + signal.SIGPIPE
+    except (OSError, MemoryError) as error:  # Such as a full disk.
+        print(f"{type(error).__name__}: {error}", file=sys.stderr)
+        _drop_unwritten_output()
+        return 1
     return status
+
+
+def _drop_unwritten_output() -> None:
+    """Or Python would fail on it again in its last flush."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def make_parser(command: str) -> argparse.ArgumentParser:

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from feedline._errors import warn
@@ -242,4 +243,7 @@ class _SampledEpoch(Epoch):
 
 
 def _checksum(indices: Any) -> int:
+    # NumPy's scalars print differently from one of its releases to the next.
+    if isinstance(indices, list) and indices and isinstance(indices[0], np.generic):
+        indices = np.asarray(indices).tolist()
     return zlib.crc32(repr(indices).encode())

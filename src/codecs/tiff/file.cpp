@@ -7,6 +7,7 @@
 
 #include "codecs/fields.h"
 #include "codecs/format.h"
+#include "core/tensors.h"
 #include "feedline/limits.h"
 
 namespace feedline::tiff {
@@ -50,7 +51,10 @@ File::File(Bytes bytes) : bytes_(bytes) {
 }
 
 void File::open(bool mapped) {
+  // libtiff crashes if some of its first allocations fail, so one of ours must fail before them.
+  constexpr std::size_t kRoomToOpen = 120'000;
   tiff_.reset();
+  allocate_host(kRoomToOpen);
   position_ = 0;
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);

@@ -3,10 +3,11 @@
 #include "io/remote/connections.h"
 
 #include <curl/curl.h>
-#include <fcntl.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <exception>
 #include <new>
 #include <utility>
@@ -68,9 +69,11 @@ struct Transfer {
   }
 };
 
-int close_on_exec(void* /*unused*/, curl_socket_t socket, curlsocktype /*purpose*/) {
-  fcntl(socket, F_SETFD, FD_CLOEXEC);
-  return CURL_SOCKOPT_OK;
+/// libcurl's own would outlive an exec, and it would not say why there is none.
+curl_socket_t open_socket(void* error, curlsocktype /*purpose*/, curl_sockaddr* address) {
+  const int made = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+  *static_cast<int*>(error) = made < 0 ? errno : 0;
+  return made;
 }
 
 template <typename T, typename Free>
@@ -95,7 +98,8 @@ class Connections::Connection {
     set(CURLOPT_PATH_AS_IS, 1L);
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     set(CURLOPT_USERAGENT, "feedline");
-    set(CURLOPT_SOCKOPTFUNCTION, close_on_exec);
+    set(CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    set(CURLOPT_OPENSOCKETDATA, &socket_error_);
     set(CURLOPT_ERRORBUFFER, detail_.data());
     set(CURLOPT_HEADERFUNCTION, Transfer::callback<&Transfer::take_header>);
     set(CURLOPT_WRITEFUNCTION, Transfer::callback<&Transfer::take_body>);
@@ -180,6 +184,7 @@ class Connections::Connection {
     Reply reply;
     long error = 0;
     curl_easy_getinfo(easy_.get(), CURLINFO_OS_ERRNO, &error);
+    if (error == 0) error = socket_error_;
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
       reply.fault = concat("its certificate is not trusted (", detail_.data(),
                            "). Name a private authority's file in CURL_CA_BUNDLE, or for S3 in "
@@ -197,6 +202,7 @@ class Connections::Connection {
   }
 
   std::string key_;
+  int socket_error_ = 0;
   std::array<char, CURL_ERROR_SIZE> detail_ = {};
   std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_ = {nullptr, curl_slist_free_all};
   std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi_ = {nullptr, nullptr};
@@ -225,6 +231,7 @@ Reply Connections::send(const Request& request, Trust& trust, Receiver& receiver
   try {
     if (connection.empty()) connection.emplace_back(key);
     Reply reply = connection.front().send(request, trust, receiver, keep_waiting);
+    if (!reply.fault.empty()) connection.clear();  // Others may need its descriptors.
     give_back(std::move(connection));
     return reply;
   } catch (...) {
