@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "core/array_traits.h"
 #include "core/tensors.h"
 #include "feedline/error.h"
 #include "fuzz/target.h"
