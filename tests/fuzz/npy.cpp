@@ -24,7 +24,7 @@ void check(std::string_view file) {
   require(header->data_offset <= std::ssize(file), "the header lies within the file");
   const auto data = std::as_bytes(std::span(file)).subspan(header->data_offset);
   const ArrayRows rows(data.data(), header->format, nullptr);
-  const Reach reach = reach_of(rows.dtype(), rows.shape(), header->format.strides);
+  const ByteReach reach = reach_of(rows.dtype(), rows.shape(), header->format.strides);
   require(reach.low == 0 && std::cmp_equal(reach.bytes, bytes_of(rows.dtype(), rows.shape())),
           "the array is dense");
   if (rows.shape()[0] == 0 || reach.bytes > std::ssize(data)) return;
