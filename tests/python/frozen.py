@@ -137,7 +137,7 @@ def draws_of(op):
 def summarize(fields):
     numbers = []
     for name, values in fields.items():
-        if name.startswith("image"):
+        if values.ndim >= 4:  # Images, or views of them.
             pixels = values.reshape(-1, *values.shape[-2:]).astype(float)
             upper_left = pixels[: 1 + len(pixels) // 2, : 1 + pixels.shape[1] // 2, 0]
             numbers += [*pixels.shape[:2], upper_left.mean(), pixels[..., -1].std()]
