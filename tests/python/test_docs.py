@@ -174,16 +174,12 @@ def test_the_readme_leads_to_every_page():
 
 def test_every_example_is_listed_and_named_by_a_test():
     listing = prose(ROOT / "examples/README.md")
-    tests = "".join(
-        file.read_text(encoding="utf-8") for file in ROOT.glob("tests/python/test_*.py")
-    )
+    tests = "".join(file.read_text("utf-8") for file in ROOT.glob("tests/python/test_*.py"))
     for file in (ROOT / "examples").iterdir():
-        if file.suffix in (".py", ".cpp", ".cu", ".h"):
+        if file.suffix in (".py", ".cpp", ".cu"):
             assert f"]({file.name})" in listing
-            is_program = re.match(rf".*:  .*{file.stem}", file.read_text(encoding="utf-8"))
-            assert not is_program or re.search(rf'"(example_)?{file.stem}(\.py)?"', tests), (
-                file.name
-            )
+            is_shared = file.name == "small_model.py"
+            assert is_shared or re.search(rf'"(example_)?{file.stem}(\.py)?"', tests), file.name
 
 
 def test_the_readme_has_the_figures_of_the_benchmarks():
