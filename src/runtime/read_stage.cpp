@@ -124,7 +124,9 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
     unstarted.splice(unstarted.end(), needed_now_);
     unstarted.splice(unstarted.end(), needed_later_);
     for (const std::list<Ticket>* reads : {&unstarted, &running_}) {
-      for (const Ticket& read : *reads) read->state = State::kCancelled;
+      for (const Ticket& read : *reads) {
+        if (!read->is_over()) read->state = State::kCancelled;  // Or a worker may be reading it.
+      }
     }
     for (const Ticket& read : unstarted) resume_waiter(*read, lock);
     const auto has_waiter = [](const Ticket& read) { return read->is_over() && read->resume; };
