@@ -1,8 +1,8 @@
 """Runs clang-tidy on C++ files, several to a translation unit.
 
-Nearly all of clang-tidy's time goes to the standard library's headers, again for each file. Files
-that share a folder and their flags are therefore checked together, which pays for those once.
-Headers are checked through the files that include them.
+Nearly all of clang-tidy's time would go to the system's headers, again for each file. Files that
+share a folder and their flags are therefore parsed together, and tidy_scope.cpp keeps the checks to
+our own code. Headers are checked through the files that include them.
 """
 
 import argparse
@@ -13,9 +13,11 @@ import shlex
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -26,6 +28,9 @@ STANDARD_LIBRARY = (
     "-isystem/usr/include/c++/12",
     f"-isystem/usr/include/{sysconfig.get_config_var('MULTIARCH')}/c++/12",
 )
+
+PLUGIN_SOURCE = ROOT / "scripts/tidy_scope.cpp"
+PLUGIN_FLAGS = ("-std=c++17", "-DNDEBUG", "-isystem/usr/lib/llvm-14/include")
 
 # A program, or a file that Highway includes once for each instruction set.
 NEEDS_OWN_UNIT = re.compile(r"\bint main\(|foreach_target\.h")
@@ -73,10 +78,18 @@ def plan_units(sources: set[Path], flags: dict[Path, Flags]) -> list[Unit]:
     return sorted(units, key=lambda unit: len(unit.files), reverse=True)
 
 
-def check(unit: Unit) -> str:
+def build_plugin(folder: Path) -> Path:
+    plugin = folder / "tidy_scope.so"
+    flags = (*PLUGIN_FLAGS, *STANDARD_LIBRARY, "-shared", "-fPIC")
+    subprocess.run(["clang++-14", *flags, PLUGIN_SOURCE, "-o", plugin], check=True)
+    return plugin
+
+
+def check(plugin: Path, unit: Unit) -> str:
     """What clang-tidy has against the unit; nothing if it passes."""
     *others, last = unit.files
     command = ["clang-tidy-14", "--quiet", f"--header-filter=^{re.escape(str(ROOT))}/", str(last)]
+    command += [f"--load={plugin}", "--checks=feedline-scope"]
     command += ["--", *unit.flags, *STANDARD_LIBRARY, *(f"-include{file}" for file in others)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
@@ -88,7 +101,7 @@ def check(unit: Unit) -> str:
     clashing = [file for file in unit.files[1:] if file in errors]
     clashing = clashing or unit.files[len(unit.files) // 2 :]
     rest = [file for file in unit.files if file not in clashing]
-    return check(Unit(rest, unit.flags)) + check(Unit(clashing, unit.flags))
+    return check(plugin, Unit(rest, unit.flags)) + check(plugin, Unit(clashing, unit.flags))
 
 
 def main() -> int:
@@ -99,10 +112,13 @@ def main() -> int:
 
     flags = read_flags(arguments.build)
     flags = {file: each for file, each in flags.items() if file.suffix == ".cpp" and file.exists()}
+    flags[PLUGIN_SOURCE] = PLUGIN_FLAGS
     sources = find_sources([file.resolve() for file in arguments.files], flags)
     failed = False
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for findings in pool.map(check, plan_units(sources, flags)):
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(cores) as pool:
+        plugin = build_plugin(Path(scratch))
+        for findings in pool.map(partial(check, plugin), plan_units(sources, flags)):
             print(findings, end="", flush=True)
             failed = failed or bool(findings)
     return int(failed)
