@@ -18,6 +18,11 @@
 #include "feedline/error.h"
 #include "plan/thread_data.h"
 
+// ThreadSanitizer cannot see into oneTBB, so it is told of each hand-over. Without it these are
+// null.
+extern "C" [[gnu::weak]] void __tsan_release(void* address);
+extern "C" [[gnu::weak]] void __tsan_acquire(void* address);
+
 namespace feedline {
 namespace {
 
@@ -140,9 +145,11 @@ class Workers {
 
 struct Arena::State {
   tbb::task_arena arena;
+  std::function<void(int)> task;
 };
 
-Arena::Arena(int threads) : state_(std::make_unique<State>()) {
+Arena::Arena(int threads, std::function<void(int)> task) : state_(std::make_unique<State>()) {
+  state_->task = std::move(task);
   Workers::instance().add(state_->arena, threads);
 }
 
@@ -150,10 +157,12 @@ Arena::~Arena() {
   Workers::instance().remove(state_->arena.max_concurrency());
 }
 
-void Arena::enqueue(std::function<void()> task) try {
-  state_->arena.enqueue([run = std::move(task)] {
+void Arena::enqueue(int argument) try {
+  if (__tsan_release != nullptr) __tsan_release(state_.get());
+  state_->arena.enqueue([state = state_.get(), argument] {
+    if (__tsan_acquire != nullptr) __tsan_acquire(state);
     Roll::enter_this_thread();
-    run();
+    state->task(argument);
   });
 } catch (const std::runtime_error&) {
   return;  // oneTBB had queued it before it failed to start one more worker.

@@ -11,14 +11,15 @@ class Arena {
  public:
   /// Starts those that are missing. Throws DeviceError if the system has no room for them, and
   /// Error in a child forked after oneTBB started, where its workers would never run.
-  explicit Arena(int threads);
+  /// `task` must not throw, nor wait for another task.
+  Arena(int threads, std::function<void(int)> task);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   /// Does not wait for the tasks.
   ~Arena();
 
-  /// `task` must not throw, nor wait for another task. After std::bad_alloc it will not run.
-  void enqueue(std::function<void()> task);
+  /// Has a worker run the task with `argument`. After std::bad_alloc none will.
+  void enqueue(int argument);
 
  private:
   struct State;

@@ -45,7 +45,11 @@ void make_room(boost::circular_buffer<T>& queue, std::size_t count) {
 }  // namespace
 
 Scheduler::Scheduler(int threads, Gauges& gauges)
-    : threads_(threads), gauges_(gauges), arena_(threads), free_lanes_(threads), limit_(threads) {
+    : threads_(threads),
+      gauges_(gauges),
+      arena_(threads, [this](int lane) { work(lane); }),
+      free_lanes_(threads),
+      limit_(threads) {
   std::iota(free_lanes_.rbegin(), free_lanes_.rend(), 0);
 }
 
@@ -76,7 +80,7 @@ void Scheduler::call_workers(Lock& lock, std::int64_t runs) {
     free_lanes_.pop_back();
     lock.unlock();
     try {
-      arena_.enqueue([this, lane] { work(lane); });
+      arena_.enqueue(lane);
     } catch (const std::bad_alloc&) {
       work(lane);  // Slow is better than stuck.
     }
