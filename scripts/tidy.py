@@ -32,6 +32,10 @@ STANDARD_LIBRARY = (
 PLUGIN_SOURCE = ROOT / "scripts/tidy_scope.cpp"
 PLUGIN_FLAGS = ("-std=c++17", "-DNDEBUG", "-isystem/usr/lib/llvm-14/include")
 
+# Only other builds compile these. The flags of a test's file suit them all.
+BUILT_ELSEWHERE = ("src/device/no_cuda.cpp", "tests/consumers/*.cpp", "tests/fuzz/drivers/*.cpp")
+TYPICAL_TEST = ROOT / "tests/fuzz/jpeg.cpp"
+
 # A program, or a file that Highway includes once for each instruction set.
 NEEDS_OWN_UNIT = re.compile(r"\bint main\(|foreach_target\.h")
 COMPILE_ERROR = re.compile(r"^(.+?):\d+:\d+: error: .*\[clang-diagnostic-error\]$", re.MULTILINE)
@@ -113,6 +117,8 @@ def main() -> int:
     flags = read_flags(arguments.build)
     flags = {file: each for file, each in flags.items() if file.suffix == ".cpp" and file.exists()}
     flags[PLUGIN_SOURCE] = PLUGIN_FLAGS
+    for file in (file for pattern in BUILT_ELSEWHERE for file in ROOT.glob(pattern)):
+        flags.setdefault(file, flags[TYPICAL_TEST])
     sources = find_sources([file.resolve() for file in arguments.files], flags)
     failed = False
     cores = len(os.sched_getaffinity(0))
