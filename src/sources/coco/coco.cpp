@@ -192,10 +192,14 @@ std::int64_t Coco::size() const {
 }
 
 Schema Coco::schema() const {
+  // Not through tied_to_boxes(), whose copy of a shape this short makes GCC 14 warn wrongly.
+  const auto for_each_box = [](const char* name, Kind kind, DType dtype) {
+    return Field{name, kind, dtype, {kVarying}, true};
+  };
   Schema schema = {Field::image("image"),
                    Field::boxes("boxes"),
-                   Field::label("labels", DType::kInt64, {kVarying}).tied_to_boxes(),
-                   Field::array("crowd", DType::kBool, {kVarying}).tied_to_boxes(),
+                   for_each_box("labels", Kind::kLabel, DType::kInt64),
+                   for_each_box("crowd", Kind::kArray, DType::kBool),
                    Field::array("image_id", DType::kInt64, {}),
                    Field::array("original_size", DType::kInt64, {2}),
                    Field::transform("transform")};
