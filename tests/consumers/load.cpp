@@ -26,9 +26,9 @@ std::string load_an_epoch() {
   for (const fl::Batch& batch : loader.epoch()) sum += *batch["image"].data<std::uint8_t>();
   if (sum != 45) throw std::runtime_error("the levels add up to " + std::to_string(sum));
 
-  const std::string version = std::to_string(FEEDLINE_VERSION_MAJOR) + '.' +
-                              std::to_string(FEEDLINE_VERSION_MINOR) + '.' +
-                              std::to_string(FEEDLINE_VERSION_PATCH);
+  std::string version = std::to_string(FEEDLINE_VERSION_MAJOR) + '.' +
+                        std::to_string(FEEDLINE_VERSION_MINOR) + '.' +
+                        std::to_string(FEEDLINE_VERSION_PATCH);
   if (version != fl::kVersion) throw std::runtime_error("kVersion is not " + version);
   return version;
 }
