@@ -80,8 +80,8 @@ class WebpRaster final : public Raster {
     config.output.u.RGBA = {into.data(), static_cast<int>(stride_), into.size()};
     switch (WebPDecode(coded_.data(), coded_.size(), &config)) {
       case VP8_STATUS_OK: return;
-      case VP8_STATUS_OUT_OF_MEMORY: throw std::bad_alloc();
       case VP8_STATUS_NOT_ENOUGH_DATA: refuse_damaged(kFormat, "its frame's data runs out");
+      // Not even OUT_OF_MEMORY can be taken at its word: libwebp 1.5 gives it for damage too.
       default: refuse_damaged(kFormat, "its frame's data is invalid");
     }
   }
