@@ -51,6 +51,12 @@ feedline_need(libssl-dev OpenSSL 1.1.1 LINK OpenSSL::SSL OpenSSL::Crypto)
 feedline_need(libexpat1-dev EXPAT LINK EXPAT::EXPAT)
 feedline_need(libc6-dev Threads LINK Threads::Threads ${CMAKE_DL_LIBS})
 
+# The C library has iconv. Where GNU's is installed too, as conda does, its header hides that one.
+feedline_import(iconv iconv.h)
+if(TARGET feedline::iconv)
+  feedline_need_plain(libc6-dev iconv iconv.h)
+endif()
+
 # Of these, only the headers are used.
 feedline_need(libboost-dev Boost 1.74 CONFIG)
 feedline_need(nlohmann-json3-dev nlohmann_json CONFIG)

@@ -131,7 +131,6 @@ TEST(Jpeg, UncommonKindsGoToLibjpegAndGetNoIndex) {
 
 TEST(Jpeg, ExtremeShapesAreDecodedBySeeking) {
   DecodeMemory memory;
-  Rng rng(0);
   for (const Size size : {Size(1, 1), Size(3, 20000), Size(20000, 3)}) {
     const std::string file = encode_jpeg(make_photo(size, 3));
     const auto reader = open_seeking(as_bytes(file), memory, 8);
