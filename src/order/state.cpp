@@ -50,15 +50,11 @@ std::uint64_t decimal_at(const Json& json, const char* key) {
 }  // namespace
 
 std::string LoaderState::to_json() const {
-  Json json = {{"version", kVersion},
-               {"epoch", epoch},
-               {"cursor", cursor},
-               {"seed", std::to_string(seed)},
-               {"shuffle", shuffle},
-               {"samples", samples},
-               {"fingerprint", std::to_string(fingerprint)}};
-  if (weights != 0) json["weights"] = std::to_string(weights);
-  return json.dump();
+  // Not through a Json object, whose destructor allocates, and so aborts when memory has run out.
+  return concat(R"({"cursor":)", cursor, R"(,"epoch":)", epoch, R"(,"fingerprint":")", fingerprint,
+                R"(","samples":)", samples, R"(,"seed":")", seed, R"(","shuffle":)",
+                Json(shuffle).dump(), R"(,"version":)", kVersion,
+                weights == 0 ? "" : concat(R"(,"weights":")", weights, '"'), '}');
 }
 
 LoaderState LoaderState::from_json(std::string_view json) {
