@@ -40,7 +40,8 @@ CROP = [fl.RandomResizedCrop(48), fl.RandomHorizontalFlip()]
 class InPython(fl.Source):
     def __init__(self, folder):
         self.kinds = {"image": "image"}
-        self.files = sorted(Path(folder).glob("*/*"))
+        # Not by glob, which hides a lack of descriptors from Python 3.13 on.
+        self.files = sorted(file for each in Path(folder).iterdir() for file in each.iterdir())
 
     def __len__(self):
         return len(self.files)
