@@ -98,8 +98,9 @@ build_lean_libraries() {
   build_lean tiff tiff -Djbig=OFF -Dcxx=OFF -Dtiff-{tools,tests,contrib,docs}=OFF
 
   # The distribution's brings two dozen libraries, for protocols that we never speak.
+  # The target is named by its file, since releases of curl differ in its own name.
   unpack_source curl
-  build_lean curl libcurl -DHTTP_ONLY=ON -DCURL_USE_OPENSSL=ON -DCURL_CA_{BUNDLE,PATH}=none \
+  build_lean curl libcurl.so -DHTTP_ONLY=ON -DCURL_USE_OPENSSL=ON -DCURL_CA_{BUNDLE,PATH}=none \
     -DCURL_USE_{LIBPSL,LIBSSH2}=OFF -DUSE_{LIBIDN2,NGHTTP2}=OFF -DCURL_{BROTLI,ZSTD}=OFF \
     -DBUILD_{CURL_EXE,TESTING}=OFF -DENABLE_MANUAL=OFF
 
