@@ -25,6 +25,13 @@ fail() {
   exit 1
 }
 
+# Ends a script that cannot run here, through no fault of the project's. `step` says so.
+skipped_status=77
+give_up() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit "$skipped_status"
+}
+
 # Installs those of the given Debian packages that are missing.
 install_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -101,14 +108,24 @@ configure_test_build() {
 
 # step NAME COMMAND...: a failure is kept for report_steps, so that one run shows every fault.
 failed_steps=()
+skipped_steps=()
 step() {
   say "$1"
-  local start=$SECONDS
-  "${@:2}" || failed_steps+=("$1")
+  local start=$SECONDS status=0
+  "${@:2}" || status=$?
+  case $status in
+    0) ;;
+    "$skipped_status") skipped_steps+=("$1") ;;
+    *) failed_steps+=("$1") ;;
+  esac
   echo "$1: $((SECONDS - start)) s" >&2
 }
 
 report_steps() {
   ((${#failed_steps[@]} == 0)) || fail "failed:$(printf '\n  %s' "${failed_steps[@]}")"
-  say "${0##*/}: all passed"
+  if ((${#skipped_steps[@]} > 0)); then
+    say "${0##*/}: the rest passed, but these were skipped:$(printf '\n  %s' "${skipped_steps[@]}")"
+  else
+    say "${0##*/}: all passed"
+  fi
 }

@@ -77,7 +77,7 @@ unpack_source() {
     echo "Warning: the mirror did not deliver $name $release, so its fixes are not in this build." |
       tee -a "$lean/warnings" >&2
   done
-  fail "the mirror delivered no source package of $name"
+  give_up "the mirror delivered no source package of $name"
 }
 
 # build_lean FOLDER TARGET [CMAKE_OPTION...]
@@ -115,7 +115,7 @@ build_lean_libraries() {
 # Rebuilds three of the distribution's libraries in $lean/lib, once, and has CMake link those. The
 # headers stay the system's, so our own objects are those of any other build.
 use_lean_libraries() {
-  command -v apt-get >/dev/null || fail "it needs Debian or Ubuntu, whose source packages it builds"
+  command -v apt-get >/dev/null || give_up "it needs Debian or Ubuntu, whose source packages it builds"
   install_packages dpkg-dev bzip2 xz-utils
   local stamp
   stamp=$(dpkg-query -W libtiff-dev libcurl4-openssl-dev libexpat1-dev &&
