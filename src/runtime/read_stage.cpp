@@ -219,6 +219,9 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
         serve_one(lock);
         continue;
       }
+      // Sleepers are woken in turn, so under a trickle of reads none of them would ever time out.
+      if (sleeping_ == 0) all_needed_ = Clock::now();
+      if (Clock::now() - all_needed_ > kIdleThreadLife) break;
       ++sleeping_;
       const bool was_woken = work_.wait_for(lock, kIdleThreadLife) == std::cv_status::no_timeout;
       --sleeping_;
@@ -311,6 +314,7 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   std::stop_source stop_;
   int threads_ = 0;
   int sleeping_ = 0;
+  Clock::time_point all_needed_;  // When a thread last found no other asleep.
   bool hand_is_coming_ = false;
   bool closed_ = false;
   Clock::duration waited_ = {};

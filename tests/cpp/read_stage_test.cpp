@@ -61,6 +61,32 @@ TEST(ReadStage, KeepsManyMoreReadsInFlightThanThereAreWorkers) {
   EXPECT_EQ(indices_of(rows_of(loader)), counting(0, 400));
 }
 
+TEST(ReadStage, EndsTheThreadsOfAStallWhileReadsTrickleOn) {
+  static std::atomic<int> readers = 0;
+  struct Reader {
+    Reader() { ++readers; }
+    ~Reader() { --readers; }
+  };
+  Counter waiting;
+  const auto stall_at_first = [&](std::int64_t /*index*/) {
+    announce_wait();
+    thread_local const Reader reader;
+    waiting.add();
+    if (!waiting.reaches(32)) throw DataError("too few reads came at once");
+    std::this_thread::sleep_for(milliseconds(1));
+  };
+  Loader loader(numbers(100'000, stall_at_first), {},
+                {.batch_size = 1, .threads = 1, .prefetch = 32, .reads_in_flight = 32});
+  Epoch epoch = loader.epoch();
+  epoch.next();
+  ASSERT_GE(readers, 32);
+  for (int step = 0; step < 3000 && readers > 16; ++step) {
+    epoch.next();
+    std::this_thread::sleep_for(milliseconds(20));
+  }
+  EXPECT_LE(readers, 16);
+}
+
 TEST(ReadStage, NoticesAReadThatBlocksWithoutWarning) {
   std::atomic<int> by_workers = 0;
   const auto sleep = [&](std::int64_t /*index*/) {
