@@ -1,4 +1,4 @@
-// Slow reads, through whole loaders.
+// Slow reads, mostly through whole loaders.
 #include <gmock/gmock.h>
 
 #include <atomic>
@@ -7,6 +7,7 @@
 
 #include "core/read_scope.h"
 #include "cpp/batches.h"
+#include "runtime/read_stage.h"
 
 namespace feedline::test {
 namespace {
@@ -68,23 +69,21 @@ TEST(ReadStage, EndsTheThreadsOfAStallWhileReadsTrickleOn) {
     ~Reader() { --readers; }
   };
   Counter waiting;
-  const auto stall_at_first = [&](std::int64_t /*index*/) {
-    announce_wait();
+  const FunctionSource source = numbers(1, [&](std::int64_t /*index*/) {
     thread_local const Reader reader;
     waiting.add();
-    if (!waiting.reaches(32)) throw DataError("too few reads came at once");
-    std::this_thread::sleep_for(milliseconds(1));
-  };
-  Loader loader(numbers(100'000, stall_at_first), {},
-                {.batch_size = 1, .threads = 1, .prefetch = 32, .reads_in_flight = 32});
-  Epoch epoch = loader.epoch();
-  epoch.next();
-  ASSERT_GE(readers, 32);
-  for (int step = 0; step < 3000 && readers > 16; ++step) {
-    epoch.next();
+    if (!waiting.reaches(16)) throw DataError("too few reads came at once");
+  });
+  // A loader would begin its reads in bursts.
+  ReadStage stage(source, 16, 1'000'000'000, std::make_shared<Timeline>());
+  const auto read = [&] { stage.start(0, ReadStage::Need::kNow, stage.stop_token()); };
+  for (int stalled = 0; stalled < 16; ++stalled) read();
+  ASSERT_TRUE(waiting.reaches(16));
+  for (int step = 0; step < 3000 && readers > 8; ++step) {
+    read();
     std::this_thread::sleep_for(milliseconds(20));
   }
-  EXPECT_LE(readers, 16);
+  EXPECT_LE(readers, 8);
 }
 
 TEST(ReadStage, NoticesAReadThatBlocksWithoutWarning) {
