@@ -89,11 +89,15 @@ class Loader {
 
   /// The next pass. It starts at the beginning of the next epoch, even if the last was abandoned.
   /// On a GPU, `stream` is recorded on each batch, as by Batch::record_stream.
+  ///
+  /// Among several ranks, a pass that took only one batch does not count. If they shuffle, a pass
+  /// throws ConfigError without a seed, or if it follows an abandoned one with no set_epoch().
   Epoch epoch(Stream stream = nullptr);
   /// As above, with a stream for each of the loader's devices.
   Epoch epoch(std::vector<Stream> streams);
 
-  /// The batch that would be delivered next, without delivering it; the two share their memory.
+  /// The batch that would be delivered next, without delivering it. It is the caller's to change,
+  /// since the loader then prefetches afresh.
   std::optional<Batch> peek(Stream stream = nullptr);
 
   /// Makes the next pass epoch `epoch`; later ones count on from there. A restored position in
@@ -104,8 +108,8 @@ class Loader {
 
   /// Counts delivered batches only, not prefetched ones.
   LoaderState state_dict() const;
-  /// The next pass continues from `state`. Throws ConfigError, and changes nothing, if it comes
-  /// from another seed, shuffle, weights or data set.
+  /// The next pass continues from `state`, and with its seed if the loader was given none. Throws
+  /// ConfigError, and changes nothing, if it comes from another seed, shuffle, weights or data set.
   void load_state_dict(const LoaderState& state);
 
   /// The bad samples that were replaced in the batches delivered so far, each listed once.

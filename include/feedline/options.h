@@ -36,7 +36,7 @@ Spelling spelling(Shuffle::Mode);
 
 /// What to do when the samples left in an epoch cannot fill every rank's batch.
 enum class LastBatch : std::uint8_t {
-  kShort,  ///< Share them evenly. Invalid rows make up the difference between ranks.
+  kShort,  ///< Deal them out. Only a rank that would get no row gets an invalid one.
   kDrop,
   kPad,  ///< Fill the batches with invalid rows.
 };
@@ -49,12 +49,13 @@ enum class OnError : std::uint8_t {
 };
 Spelling spelling(OnError);
 
-/// Written with designated initialisers, in this order, which is also Python's. Members are only
-/// ever appended.
+/// Written with designated initialisers, in this order, which is also Python's.
 struct LoaderOptions {
   std::int64_t batch_size = 0;  ///< Rows per batch on this rank. Required.
   Shuffle shuffle = false;
-  std::uint64_t seed = 0;  ///< Keys the order and every augmentation. The same on all ranks.
+  /// Keys the order and every augmentation. If it is unset one is drawn, and a restored state
+  /// brings its own. Ranks that shuffle must all be given the same.
+  std::optional<std::uint64_t> seed = {};
   /// If not empty, one for each sample. An epoch is then as many draws with replacement, in
   /// proportion to them, whatever `shuffle` says.
   std::vector<double> weights = {};

@@ -18,7 +18,8 @@ namespace feedline {
 struct TransformOptions {
   /// "NCHW" gives (channels, height, width), and "NHWC" (height, width, channels).
   Choice<Layout> layout = Layout::kNCHW;
-  std::uint64_t seed = 0;
+  /// Decides the sequence of random draws. If it is unset, each call draws a fresh one.
+  std::optional<std::uint64_t> seed = {};
 };
 
 /// Runs a loader's ops on one image, on the calling thread, with the same results. It starts no
@@ -31,9 +32,8 @@ class Transform {
   /// Throws ConfigError if the ops cannot run in this order, or if they mix rows.
   explicit Transform(const std::vector<AnyOp>& ops, const TransformOptions& options = {});
 
-  /// With a `seed`, the result is a function of it and the image. Without, each call draws anew,
-  /// in a sequence that the options' seed decides. Throws DataError for a bad image, and
-  /// ConfigError if the ops give several fields.
+  /// With a `seed`, the result is a function of it and the image. Without, each call draws anew.
+  /// Throws DataError for a bad image, and ConfigError if the ops give several fields.
   Tensor operator()(const Image& image, std::optional<std::uint64_t> seed = {}) const;
 
   /// As above, for ops that give several fields, such as Views.

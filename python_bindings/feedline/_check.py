@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import DataError
+from feedline._ranks import announce_process_group
 from feedline._sources import Source, native_source
 
 
@@ -45,6 +46,7 @@ def check(
     native = native_source("source", source)
     if progress is not None and not callable(progress):
         arguments.refuse("progress", "a function or None", progress)
+    announce_process_group()
     work = _core.start_check(native, arguments.optional(arguments.integer, "threads", threads))
     try:
         ended = False

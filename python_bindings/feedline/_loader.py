@@ -1,9 +1,9 @@
 """The loader."""
 
+import functools
 import json
 import operator
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, NoReturn
@@ -13,10 +13,13 @@ from numpy.typing import ArrayLike
 
 from feedline import _arguments as arguments
 from feedline import _core, _exit
+from feedline._agreement import OwnSeed
 from feedline._batch import Batch, Origin
 from feedline._cache import CacheDir, encode_cache_dir
 from feedline._errors import ConfigError, DataError
 from feedline._ops import Op, natives, op_list
+from feedline._placement import Placement, RankOptions
+from feedline._seeds import draw_seed
 from feedline._sources import Source, native_source, takes_gil
 
 _READ_AHEAD = "512MB"
@@ -38,7 +41,8 @@ class Loader:
     """Turns a source and a list of ops into batches. It starts to prefetch at once.
 
     Each iteration is one epoch. It starts at the beginning of the next one, even if the last was
-    abandoned, unless set_epoch() or load_state_dict() says otherwise.
+    abandoned, unless set_epoch() or load_state_dict() says otherwise. Among several ranks, a look
+    at the first batch alone does not count.
 
     Args:
         source: The data set.
@@ -46,13 +50,16 @@ class Loader:
         batch_size: Rows per batch on this rank.
         shuffle: Whether to permute the whole data set anew each epoch. "blocks" mixes runs of
             neighbouring samples instead, for storage that seeks slowly.
-        seed: Keys the order and every augmentation. It must be the same on all ranks.
+        seed: Keys the order and every augmentation. By default it is drawn from PyTorch's
+            generator, or at random, and a restored state brings its own. In a process group, rank
+            0's counts. Without one, ranks that shuffle must all be given the same.
         weights: One for each sample. An epoch is then as many draws with replacement, in
             proportion to them, whatever `shuffle` says.
         last_batch: "short", "drop", or "pad" to the full size with invalid rows.
         rank: This process's place among `world_size`.
         world_size: How many processes share each epoch.
         distributed: Whether to take both from torch.distributed or the launcher's variables.
+            The process group may be made later than the loader.
         device: "cpu", "cuda" (this thread's current GPU), "cuda:N", "auto", or a list of devices
             among which each batch is split.
         layout: "NCHW", "NHWC", or "channels_last" for NCHW's shape with NHWC's strides.
@@ -81,7 +88,7 @@ class Loader:
         *,
         batch_size: int,
         shuffle: bool | str = False,
-        seed: int = 0,
+        seed: int | None = None,
         weights: ArrayLike | None = None,
         last_batch: str = "short",
         rank: int | None = None,
@@ -102,16 +109,20 @@ class Loader:
         native = native_source("source", source)
         self._source = source
         self._origin = origin_of(source, ops, layout)
-        self._native = _core.loader(
+        rows = arguments.integer("batch_size", batch_size)
+        own_seed = OwnSeed(
+            draw_seed() if seed is None else arguments.integer("seed", seed, arguments.UINT64),
+            is_given=seed is not None,
+        )
+        leading = (
             native,
             takes_gil(source),
             natives(self._origin.ops),
-            arguments.integer("batch_size", batch_size),
+            rows,
             _shuffle_name(shuffle),
-            arguments.integer("seed", seed, arguments.UINT64),
+            *own_seed,
             b"" if weights is None else _pack_weights(weights),
             arguments.text("last_batch", last_batch),
-            *_ranks(rank, world_size, distributed),
             arguments.text("on_error", on_error),
             None
             if max_errors is None
@@ -128,31 +139,38 @@ class Loader:
                 read_ahead,
             ),
         )
+        ranks = RankOptions(
+            arguments.optional(arguments.integer, "rank", rank),
+            arguments.optional(arguments.integer, "world_size", world_size),
+            arguments.optional(arguments.boolean, "distributed", distributed),
+        )
+        make = functools.partial(_core.loader, *leading)
+        self._placement = Placement(make, ranks, rows, own_seed)
         _exit.close_at_exit(self)
 
     def __len__(self) -> int:
         """Batches in a whole epoch, the same on every rank."""
-        return self._native.size()
+        return self._placement.placed().size()
 
     def __iter__(self) -> Iterator[Batch]:
-        return _core.epoch(self._native, self, Batch, self._origin)
+        return self._placement.epoch(lambda native: _core.epoch(native, self, Batch, self._origin))
 
     def peek(self) -> Batch | None:
-        """The batch that would be delivered next, without delivering it. The two share memory.
+        """The batch that would be delivered next, without delivering it. It is yours to change.
 
         It is None only if the next iteration would be empty.
         """
-        native = self._native.peek()
+        native = self._placement.seeded().peek()
         return None if native is None else Batch(native, self._origin)
 
     def set_epoch(self, epoch: int) -> None:
         """Makes the next iteration this epoch. A restored position in that same epoch is kept."""
-        self._native.set_epoch(arguments.integer("epoch", epoch, arguments.INT64))
+        self._placement.set_epoch(arguments.integer("epoch", epoch, arguments.INT64))
 
     @property
     def next_epoch(self) -> int:
         """The epoch that the next iteration begins or continues: where a resumed loop starts."""
-        return self._native.next_epoch()
+        return self._placement.placed().next_epoch()
 
     @property
     def sampler(self) -> "_Sampler":
@@ -164,13 +182,14 @@ class Loader:
 
         It is JSON-serialisable, and the same on every rank.
         """
-        state: dict[str, Any] = json.loads(self._native.save())
+        state: dict[str, Any] = json.loads(self._placement.seeded().save())
         return state
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Makes the next iteration continue from there, at any world size or batch size.
 
-        Raises ConfigError if it comes from another seed, shuffle, weights or data set.
+        A loader that was given no seed takes the state's. Raises ConfigError if it comes from
+        another seed, shuffle, weights or data set.
         """
         try:
             text = json.dumps({**state_dict}, default=operator.index)
@@ -178,7 +197,7 @@ class Loader:
             text = None
         if text is None:
             arguments.refuse("state_dict", "what state_dict() returned", state_dict)
-        self._native.restore(text)
+        self._placement.restore(text)
 
     @property
     def source(self) -> Source:
@@ -188,27 +207,27 @@ class Loader:
     @property
     def errors(self) -> list[DataError]:
         """The bad samples that were replaced in the batches delivered so far, each listed once."""
-        return self._native.errors()
+        return self._placement.native.errors()
 
     def stats(self) -> dict[str, Any]:
         """Counts, waits, times, memory and hit rates; the `bottleneck`, and `advice` on it."""
-        return self._native.stats()
+        return self._placement.native.stats()
 
     def trace(self, file: str | os.PathLike[str]) -> AbstractContextManager[None]:
         """Records what the loader's threads do into `file`, for Perfetto.
 
         It goes on until stop_trace() or close(), or until the result leaves its ``with`` block.
         """
-        self._native.trace(arguments.path("file", file))
+        self._placement.trace(arguments.path("file", file))
         return _Trace(self)
 
     def stop_trace(self) -> None:
         """Ends the recording. Raises Error if some of it could not be written."""
-        self._native.stop_trace()
+        self._placement.stop_trace()
 
     def explain(self) -> str:
         """What happens to a sample, and where, in a few lines of text."""
-        return self._native.explain()
+        return self._placement.seeded().explain()
 
     @property
     def device(self) -> str:
@@ -218,15 +237,15 @@ class Loader:
     @property
     def devices(self) -> list[str]:
         """The device of each of a batch's parts."""
-        return self._native.devices()
+        return self._placement.placed().devices()
 
     def trim(self) -> None:
         """Frees the buffers that the ring grew by while batches were held."""
-        self._native.trim()
+        self._placement.native.trim()
 
     def close(self) -> None:
         """Stops the threads and frees the ring. Batches that you hold stay valid."""
-        self._native.close()
+        self._placement.close()
 
     def __enter__(self) -> "Loader":
         return self
@@ -305,26 +324,3 @@ def _shuffle_name(shuffle: object) -> str:
     if isinstance(shuffle, str):
         return arguments.text("shuffle", shuffle)
     return "global" if arguments.boolean("shuffle", shuffle) else "none"
-
-
-def _ranks(
-    rank: object, world_size: object, distributed: object
-) -> tuple[int | None, int | None, bool | None]:
-    given = (
-        arguments.optional(arguments.integer, "rank", rank),
-        arguments.optional(arguments.integer, "world_size", world_size),
-        arguments.optional(arguments.boolean, "distributed", distributed),
-    )
-    # Without an import of torch there is no process group, so there is no need to import it.
-    group = sys.modules.get("torch.distributed")
-    if group is None or not (group.is_available() and group.is_initialized()):
-        return given
-    if given == (None, None, True):
-        return group.get_rank(), group.get_world_size(), None
-    if given == (None, None, None) and group.get_world_size() > 1:
-        raise ConfigError(
-            f"this process is one of {group.get_world_size()} ranks (torch.distributed), and each "
-            "would get the same rows. Pass distributed=True to share the data among them, or "
-            "rank=0, world_size=1 to give all of it to each."
-        )
-    return given

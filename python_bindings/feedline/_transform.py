@@ -1,6 +1,7 @@
 """The ops, without a loader."""
 
 import functools
+import itertools
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -13,6 +14,7 @@ from feedline import _core
 from feedline._fields import is_pillow_image
 from feedline._items import pillow_pixels
 from feedline._ops import Op, natives, op_list
+from feedline._seeds import draw_seed, worker_seed
 from feedline._tensor import Tensor
 
 
@@ -24,13 +26,17 @@ class Transform:
     Args:
         ops: As for a Loader, but none that mixes rows.
         layout: "NCHW" gives (C, H, W), and "NHWC" gives (H, W, C).
-        seed: Decides the sequence of random draws.
+        seed: Decides the sequence of random draws. By default each call draws from PyTorch's
+            generator, or at random. A DataLoader's workers each get a sequence of their own.
     """
 
-    def __init__(self, ops: Iterable[Op] = (), *, layout: str = "NCHW", seed: int = 0) -> None:
+    def __init__(
+        self, ops: Iterable[Op] = (), *, layout: str = "NCHW", seed: int | None = None
+    ) -> None:
         self._ops = op_list("ops", ops)
         self._layout = arguments.text("layout", layout)
-        self._seed = arguments.integer("seed", seed, arguments.UINT64)
+        self._seed = None if seed is None else arguments.integer("seed", seed, arguments.UINT64)
+        self._calls = itertools.count()
         self._native = _core.transform(natives(self._ops), self._layout, self._seed)
 
     def __call__(self, image: Any, *, seed: int | None = None) -> Any:
@@ -41,8 +47,9 @@ class Transform:
                 (H, W, 3), (H, W, 1) or (H, W).
             seed: Makes the result a function of it and the image. Without, each call draws anew.
         """
-        if seed is not None:
-            seed = arguments.integer("seed", seed, arguments.UINT64)
+        seed = (
+            self._next_seed() if seed is None else arguments.integer("seed", seed, arguments.UINT64)
+        )
         if isinstance(image, str | os.PathLike):
             fields = self._native.from_path(arguments.path("image", image), seed)
         elif isinstance(image, bytes | bytearray | memoryview):
@@ -58,6 +65,15 @@ class Transform:
     def explain(self) -> str:
         """What happens to an image, in a few lines of text."""
         return self._native.explain()
+
+    def _next_seed(self) -> int | None:
+        """None for the next of the library's own sequence."""
+        if self._seed is None:
+            return draw_seed()
+        worker = worker_seed()
+        if worker is None:
+            return None
+        return _core.derive_key(_core.derive_key(self._seed, worker), next(self._calls))
 
     def __repr__(self) -> str:
         return f"Transform({self._ops!r})"

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "feedline/cache.h"
+#include "feedline/detail/deal.h"
 #include "feedline/detail/loader_access.h"
 #include "running.h"
 
@@ -12,26 +13,26 @@ namespace {
 
 using detail::LoaderAccess;
 
+using RankOptions = std::tuple<std::optional<int>, std::optional<int>, std::optional<bool>>;
+
 PyLoader make_loader(const AnySource& source, bool source_takes_gil, const std::vector<AnyOp>& ops,
                      std::int64_t batch_size, const std::string& shuffle, std::uint64_t seed,
-                     const nb::bytes& weights, const std::string& last_batch,
-                     std::optional<int> rank, std::optional<int> world_size,
-                     std::optional<bool> distributed, const std::string& on_error,
-                     std::optional<std::int64_t> max_errors, const nb::dict& engine) {
+                     bool is_seed_given, const nb::bytes& weights, const std::string& last_batch,
+                     const std::string& on_error, std::optional<std::int64_t> max_errors,
+                     const nb::dict& engine, const RankOptions& ranks) {
   LoaderOptions options = to_options(batch_size, engine);
   options.shuffle = shuffle;
-  options.seed = seed;
+  if (is_seed_given) options.seed = seed;
   options.weights.resize(weights.size() / sizeof(double));
   std::copy_n(weights.c_str(), options.weights.size() * sizeof(double),
               reinterpret_cast<char*>(options.weights.data()));
   options.last_batch = last_batch;
-  options.rank = rank;
-  options.world_size = world_size;
-  options.distributed = distributed;
+  std::tie(options.rank, options.world_size, options.distributed) = ranks;
   options.on_error = on_error;
   options.max_errors = max_errors;
   return PyLoader::start([&] {
-    return LoaderAccess::make(source, ops, options, {.read_guard = read_guard(source_takes_gil)});
+    return LoaderAccess::make(source, ops, options, {.read_guard = read_guard(source_takes_gil)},
+                              seed);
   });
 }
 
@@ -71,6 +72,9 @@ void bind_loader(nb::module_& module) {
            [](const PyLoader& loader, std::string_view json) {
              loader->load_state_dict(LoaderState::from_json(json));
            })
+      .def("take_seed", [](const PyLoader& loader,
+                           std::uint64_t seed) { LoaderAccess::take_seed(*loader, seed); })
+      .def("sharding", [](const PyLoader& loader) { return LoaderAccess::sharding(*loader); })
       .def("errors", errors)
       .def("trace",
            [](const PyLoader& loader, const nb::bytes& file) { loader->trace(file.c_str()); })
@@ -79,6 +83,12 @@ void bind_loader(nb::module_& module) {
   module.def("loader", make_loader);
   bind_epoch(module);
   bind_feed(module);
+  module.def("set_process_group", LoaderAccess::set_process_group);
+  module.def("deal", [](std::int64_t left, std::int64_t batch_size, int rank, int world_size) {
+    const detail::Deal deal = detail::deal(left, batch_size, rank, world_size);
+    return std::tuple(deal.first, deal.rows, deal.taken);
+  });
+  module.def("derive_key", derive_key);
   module.def("cache_usage", describe_cache);
   module.def("clear_cache", [](const nb::bytes& cache_dir) { clear_cache(cache_dir.c_str()); });
 }

@@ -29,6 +29,9 @@ void bind_ops(nb::module_& module) {
   module.def("decode", [](const std::string& mode, bool orient, bool downscale) -> AnyOp {
     return Decode({mode, orient, downscale});
   });
+  module.def("decode_as_pillow", []() -> AnyOp {
+    return Decode({.orient = false, .reading = detail::Reading::kPillows});
+  });
   module.def("normalize", normalize);
   module.def("compose", [](const Ops& ops) -> AnyOp { return Compose(ops); });
   module.def("random_apply", [](const Ops& ops, double p) -> AnyOp { return RandomApply(ops, p); });

@@ -59,10 +59,9 @@ void bind_transform(nb::module_& module) {
            })
       .def("from_pixels", from_pixels)
       .def("explain", &Transform::explain);
-  module.def("transform",
-             [](const std::vector<AnyOp>& ops, const std::string& layout, std::uint64_t seed) {
-               return Transform(ops, {layout, seed});
-             });
+  module.def("transform", [](const std::vector<AnyOp>& ops, const std::string& layout, Seed seed) {
+    return Transform(ops, {layout, seed});
+  });
 }
 
 }  // namespace feedline::python

@@ -66,9 +66,11 @@ void copy_classes(Raster& raster, Value& into) {
 
 }  // namespace
 
-std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory, IndexStore* indexes) {
+std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory, IndexStore* indexes,
+                                      detail::Reading reading) {
   std::unique_ptr<Raster> raster = open_raster(file);
-  return raster ? read_as_rgb(std::move(raster), memory.rows) : open_jpeg(file, memory, indexes);
+  return raster ? read_as_rgb(std::move(raster), memory.rows, reading)
+                : open_jpeg(file, memory, indexes);
 }
 
 void decode_mask(Bytes file, DecodeMemory& memory, Value& into) {

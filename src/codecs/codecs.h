@@ -9,6 +9,7 @@
 #include "core/index_store.h"
 #include "core/row_reader.h"
 #include "core/scratch.h"
+#include "feedline/ops/decode.h"
 #include "feedline/sample.h"
 
 namespace feedline {
@@ -31,7 +32,8 @@ struct DecodeMemory {
 ///
 /// With `indexes`, common JPEGs are decoded by seeking, to the same pixels and the same errors.
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory,
-                                      IndexStore* indexes = nullptr);
+                                      IndexStore* indexes = nullptr,
+                                      detail::Reading reading = detail::Reading::kOurs);
 
 /// As open_image(), for a lossy JPEG.
 std::unique_ptr<RowReader> open_jpeg(Bytes file, DecodeMemory& memory, IndexStore* indexes);

@@ -91,6 +91,7 @@ class PngRaster final : public Raster {
     header_.channels = png_get_channels(png, info) < 3 ? 1 : 3;
     header_.dtype = bits == 16 ? DType::kUInt16 : DType::kUInt8;
     header_.white = (1 << bits) - 1;
+    if (bits == 16 && png_get_channels(png, info) == 1) header_.in_pillow = InPillow::kClipped;
     if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) read_palette();
   }
 

@@ -70,6 +70,10 @@ class PnmRaster final : public Raster {
                .channels = file[1] == '3' || file[1] == '6' ? 3 : 1,
                .dtype = white > 255 ? DType::kUInt16 : DType::kUInt8,
                .white = static_cast<int>(white)};
+    if (white > 255) {
+      const bool is_plain_grey = white == 65535 && header_.channels == 1;
+      header_.in_pillow = is_plain_grey ? InPillow::kClipped : InPillow::kOther;
+    }
     stride_ = is_bitmap_ ? divide_up<std::size_t>(width, 8) : width * pixel_bytes();
     if (is_text_) {
       Words all = words_;

@@ -11,8 +11,8 @@ namespace {
 
 class RgbReader final : public RowReader {
  public:
-  RgbReader(std::unique_ptr<Raster> raster, Scratch<std::uint8_t>& scratch)
-      : raster_(std::move(raster)), header_(raster_->header()), scratch_(scratch) {}
+  RgbReader(std::unique_ptr<Raster> raster, Scratch<std::uint8_t>& scratch, bool clips)
+      : raster_(std::move(raster)), header_(raster_->header()), scratch_(scratch), clips_(clips) {}
 
   Size size() const override { return header_.size; }
   int channels() const override { return 3; }
@@ -37,6 +37,7 @@ class RgbReader final : public RowReader {
   template <typename Number>
   void convert(const Number* numbers, Planes<std::uint8_t> row) const {
     if (!header_.palette.empty()) return look_up(numbers, row);
+    if (clips_) return scale(numbers, row, [](unsigned number) { return std::min(number, 255U); });
     const unsigned white = header_.white;
     if (white == 255) return scale(numbers, row, [](unsigned number) { return number; });
     if (white == 65535) return scale(numbers, row, [](unsigned number) { return number >> 8U; });
@@ -82,19 +83,23 @@ class RgbReader final : public RowReader {
   std::unique_ptr<Raster> raster_;
   const RasterHeader& header_;
   Scratch<std::uint8_t>& scratch_;
+  bool clips_;
   std::size_t width_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<RowReader> read_as_rgb(std::unique_ptr<Raster> raster,
-                                       Scratch<std::uint8_t>& scratch) {
+                                       Scratch<std::uint8_t>& scratch, detail::Reading reading) {
   if (raster->header().dtype == DType::kInt32) {
     throw DataError(
         "its pixels are signed or 32-bit integers, which have no agreed white. It can serve as a "
         "mask; as an image, save it with 8 or 16 unsigned bits");
   }
-  return std::make_unique<RgbReader>(std::move(raster), scratch);
+  const InPillow wanted =
+      reading == detail::Reading::kPillows ? raster->header().in_pillow : InPillow::kSame;
+  if (wanted == InPillow::kOther) throw DataError("Pillow has its own way with this form of file");
+  return std::make_unique<RgbReader>(std::move(raster), scratch, wanted == InPillow::kClipped);
 }
 
 }  // namespace feedline

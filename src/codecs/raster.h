@@ -10,8 +10,16 @@
 #include "core/row_reader.h"
 #include "core/scratch.h"
 #include "feedline/dtype.h"
+#include "feedline/ops/decode.h"
 
 namespace feedline {
+
+/// What Pillow's convert("RGB") makes of a raster, beside read_as_rgb().
+enum class InPillow : std::uint8_t {
+  kSame,
+  kClipped,  ///< It takes deep greys as they are, and any above 255 as white.
+  kOther,
+};
 
 struct RasterHeader {
   Size size;
@@ -23,6 +31,7 @@ struct RasterHeader {
   int white = 255;
   /// If not empty, the numbers index it.
   std::vector<Color> palette = {};
+  InPillow in_pillow = InPillow::kSame;
 };
 
 /// Gives one region of itself, once, from top to bottom. Constructors read only the header, refuse
@@ -57,8 +66,9 @@ std::unique_ptr<Raster> open_pnm(Bytes file);
 /// Null for any other JPEG.
 std::unique_ptr<Raster> open_if_lossless_jpeg(Bytes file);
 
-/// The raster's colours, as Pillow's convert("RGB") gives them. Borrows `scratch`.
+/// The raster's colours. Borrows `scratch`. For Pillow's reading it throws DataError where it
+/// cannot give those.
 std::unique_ptr<RowReader> read_as_rgb(std::unique_ptr<Raster> raster,
-                                       Scratch<std::uint8_t>& scratch);
+                                       Scratch<std::uint8_t>& scratch, detail::Reading reading);
 
 }  // namespace feedline

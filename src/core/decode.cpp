@@ -18,6 +18,7 @@ std::string Decode::describe() const {
   if (options_.mode == ColorMode::kGray) arguments.emplace_back("mode=\"gray\"");
   if (!options_.orient) arguments.emplace_back("orient=False");
   if (options_.downscale) arguments.emplace_back("downscale=True");
+  if (options_.reading == detail::Reading::kPillows) arguments = {"as Pillow does"};
   return concat("Decode(", join(arguments), ")");
 }
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "core/arithmetic.h"
 #include "core/text.h"
+#include "feedline/detail/seed.h"
 #include "feedline/error.h"
 #include "feedline/random.h"
 #include "order/block_shuffle.h"
@@ -41,6 +43,11 @@ class OrderStream final : public detail::PlanStream {
   Position at_;
 };
 
+std::uint64_t first_seed(std::optional<std::uint64_t> given, std::optional<std::uint64_t> drawn) {
+  if (given) return *given;
+  return drawn ? *drawn : detail::draw_seed();
+}
+
 template <typename T>
 void expect_same(const char* what, const T& saved, const T& ours) {
   if (saved == ours) return;
@@ -51,12 +58,14 @@ void expect_same(const char* what, const T& saved, const T& ours) {
 
 }  // namespace
 
-Order::Order(std::int64_t samples, std::uint64_t fingerprint, const LoaderOptions& options)
+Order::Order(std::int64_t samples, std::uint64_t fingerprint, const LoaderOptions& options,
+             std::optional<std::uint64_t> drawn_seed)
     : samples_(samples),
       fingerprint_(fingerprint),
       batch_size_(checked_batch_size(options.batch_size)),
       shuffle_(options.shuffle.mode()),
-      seed_(options.seed),
+      seed_(first_seed(options.seed, drawn_seed)),
+      seed_origin_(options.seed ? SeedOrigin::kGiven : SeedOrigin::kDrawn),
       last_batch_(options.last_batch),
       ranks_(resolve_ranks(options)) {
   if (samples_ < 1) throw ConfigError("the source has no samples");
@@ -74,6 +83,23 @@ Order::Order(std::int64_t samples, std::uint64_t fingerprint, const LoaderOption
   weights_ = std::make_shared<Weights>(options.weights);
 }
 
+bool Order::take_seed(std::uint64_t seed) {
+  if (seed_origin_ == SeedOrigin::kDrawn) seed_origin_ = SeedOrigin::kTaken;
+  return std::exchange(seed_, seed) != seed;
+}
+
+void Order::require_common_seed() const {
+  if (seed_origin_ != SeedOrigin::kDrawn || ranks_.world_size == 1 || !is_shuffled()) return;
+  throw ConfigError(concat("the ", ranks_.world_size,
+                           " ranks must shuffle alike, and without a process group they cannot "
+                           "agree on a seed. Pass the same seed= to each."));
+}
+
+std::int64_t Order::largest_batch() const {
+  if (last_batch_ != LastBatch::kShort) return batch_size_;
+  return std::min(batch_size_, divide_up<std::int64_t>(samples_, ranks_.world_size));
+}
+
 std::int64_t Order::batches_per_epoch() const {
   if (last_batch_ == LastBatch::kDrop) return samples_ / global_batch();
   return divide_up(samples_, global_batch());
@@ -88,13 +114,15 @@ std::string Order::describe() const {
                 " of ", ranks_.world_size, ", with seed ", seed_);
 }
 
-std::int64_t Order::rows_at(Position at) const {
-  if (last_batch_ != LastBatch::kShort) return batch_size_;
-  return std::min(batch_size_, divide_up<std::int64_t>(samples_ - at.cursor, ranks_.world_size));
+detail::Deal Order::deal_at(Position at) const {
+  const std::int64_t left =
+      last_batch_ == LastBatch::kShort ? samples_ - at.cursor : global_batch();
+  return detail::deal(left, batch_size_, ranks_.rank, ranks_.world_size);
 }
 
 void Order::plan(Position at, detail::BatchPlan& plan) const {
-  const std::int64_t rows = rows_at(at);
+  const detail::Deal deal = deal_at(at);
+  const std::int64_t rows = deal.rows;
   plan.indices.resize(rows);
   plan.keys.resize(rows);
   plan.valid.resize(rows);
@@ -105,7 +133,7 @@ void Order::plan(Position at, detail::BatchPlan& plan) const {
   const Permutation permutation(samples_, derive_key(epoch_key, kForPermutation));
   const BlockShuffle blocks(samples_, derive_key(epoch_key, kForPermutation));
   for (std::int64_t row = 0; row < rows; ++row) {
-    const std::int64_t position = at.cursor + ranks_.rank * rows + row;
+    const std::int64_t position = at.cursor + deal.first + row;
     const std::int64_t wrapped = position % samples_;  // Filler rows repeat the epoch's start.
     if (weights_) {
       plan.indices[row] = weights_->draw(derive_key(draws_key, wrapped));
@@ -143,7 +171,7 @@ LoaderState Order::save(Position at) const {
 }
 
 Position Order::restore(const LoaderState& state) const {
-  expect_same("seed", state.seed, seed_);
+  if (seed_origin_ == SeedOrigin::kGiven) expect_same("seed", state.seed, seed_);
   expect_same("shuffle", state.shuffle, std::string(shuffle_.name()));
   expect_same("data set's size", state.samples, samples_);
   if (state.fingerprint != fingerprint_) {

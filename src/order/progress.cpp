@@ -3,12 +3,17 @@
 namespace feedline {
 
 Position Progress::upcoming() const {
-  if (pin_) return !begun_ && pin_ == at_.epoch ? at_ : Position{*pin_, 0};
-  return begun_ ? Position{at_.epoch + 1, 0} : order_.next_batch(at_);
+  if (begun_ && !was_look()) return {pin_.value_or(at_.epoch + 1), 0};
+  const Position from = begun_ ? start_ : at_;
+  if (pin_) return pin_ == from.epoch ? from : Position{*pin_, 0};
+  return order_.next_batch(from);
 }
 
 void Progress::begin_pass() {
-  at_ = upcoming();
+  const Position start = upcoming();
+  may_be_look_ = order_.ranks().world_size > 1 && !(was_look() && start == start_);
+  at_ = start_ = start;
+  batches_ = 0;
   begun_ = true;
   pin_.reset();
   pin_is_latest_ = false;

@@ -1,5 +1,6 @@
 #include "plan/opened_image.h"
 
+#include "codecs/format.h"
 #include "core/array_traits.h"
 #include "core/text.h"
 
@@ -13,15 +14,19 @@ OpenedImage::OpenedImage(const Value& value, const DecodedImage* decoded, int ch
   Orientation orientation;
   if (value.form() == Value::Form::kBytes) {
     const Charge charge(Activity::kDecode);
-    decoder_ =
-        decoded != nullptr ? decoded->open() : open_image(bytes, workspace.decoding, indexes);
+    decoder_ = decoded != nullptr ? decoded->open()
+                                  : open_image(bytes, workspace.decoding, indexes, options.reading);
     reader = Meter::running() != nullptr ? &metered_.emplace(*decoder_) : decoder_.get();
     const Orientation upright = Orientation::from_exif(
         decoded != nullptr ? decoded->exif_orientation() : exif_orientation(bytes));
     // Annotations belong to the orientation that has their size, whichever was asked for.
     const std::optional<Size> expected = annotated ? annotated : value.expected_size();
     const bool size_decides = expected && upright.applied_to(reader->size()) != reader->size();
-    if (size_decides ? expected != reader->size() : options.orient) orientation = upright;
+    // Pillow turns a TIFF upright as it loads it, and no other format.
+    const bool orients = options.reading == detail::Reading::kPillows
+                             ? detect_format(bytes) == ImageFormat::kTiff
+                             : options.orient;
+    if (size_decides ? expected != reader->size() : orients) orientation = upright;
   } else {
     const Shape& shape = value.shape();
     reader = &pixels_.emplace(bytes.data(), packed_size(shape), static_cast<int>(shape[2]));

@@ -1,7 +1,6 @@
 #include "runtime/cpu_budget.h"
 
 #include <sched.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -30,7 +29,10 @@ int thread_budget(const CpuLimits& limits) {
 
 CpuLimits read_cpu_limits() {
   const std::optional<Launch> launch = detect_launch();
-  return {cpus_of(0), cpus_of(getppid()), read_cgroup_quota("/"), launch ? launch->local_size : 1};
+  const int local_ranks = launch ? launch->local_size : 1;
+  const int set_aside = launch ? launch->cpus_per_rank.value_or(0) * local_ranks : 0;
+  return {cpus_of(0), std::max(cpus_of(find_launcher_process()), set_aside), read_cgroup_quota("/"),
+          local_ranks};
 }
 
 }  // namespace feedline

@@ -6,7 +6,7 @@ namespace feedline {
 
 struct CpuLimits {
   int own_cpus = 1;                  ///< In this thread's affinity mask.
-  int launcher_cpus = 1;             ///< In the parent process's.
+  int launcher_cpus = 1;             ///< That the launcher has for this machine's ranks.
   std::optional<double> quota = {};  ///< Of the cgroup, in cores.
   int local_ranks = 1;
 };

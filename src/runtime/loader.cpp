@@ -137,9 +137,19 @@ void Loader::close() {
 namespace detail {
 
 Loader LoaderAccess::make(AnySource source, const std::vector<AnyOp>& ops,
-                          const LoaderOptions& options, Hooks hooks) {
-  return Loader(
-      make_shared_unless_forked<Session>(std::move(source), ops, options, std::move(hooks)));
+                          const LoaderOptions& options, Hooks hooks,
+                          std::optional<std::uint64_t> drawn_seed) {
+  return Loader(make_shared_unless_forked<Session>(std::move(source), ops, options,
+                                                   std::move(hooks), drawn_seed));
+}
+
+void LoaderAccess::take_seed(Loader& loader, std::uint64_t seed) {
+  live(loader.session_).take_seed(seed);
+}
+
+std::tuple<int, int, std::int64_t, bool> LoaderAccess::sharding(const Loader& loader) {
+  const Order& order = live(loader.session_).order();
+  return {order.ranks().rank, order.ranks().world_size, order.samples(), order.is_shuffled()};
 }
 
 Epoch LoaderAccess::epoch(Loader& loader) {
@@ -168,6 +178,10 @@ std::optional<std::pair<int, int>> LoaderAccess::launcher_ranks() {
   if (!detect_launch()) return std::nullopt;
   const Ranks ranks = resolve_ranks({.distributed = true});
   return std::pair(ranks.rank, ranks.world_size);
+}
+
+void LoaderAccess::set_process_group(int rank, int size, const std::string& host) {
+  feedline::set_process_group({rank, size, host});
 }
 
 }  // namespace detail

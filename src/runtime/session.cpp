@@ -35,8 +35,8 @@ ErrorPolicy policy_for(OnError on_error, const Order& order) {
 }  // namespace
 
 Session::Session(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-                 Hooks hooks)
-    : order_(source->size(), source->fingerprint(), options),
+                 Hooks hooks, std::optional<std::uint64_t> drawn_seed)
+    : order_(source->size(), source->fingerprint(), options, drawn_seed),
       progress_(order_),
       error_log_(options, order_.samples_per_rank()),
       engine_(std::move(source), ops, options, order_.largest_batch(), std::move(hooks),
@@ -92,18 +92,23 @@ void Session::abandon(std::uint64_t ticket) noexcept {
 
 std::optional<Batch> Session::peek(const std::vector<Stream>& streams) {
   Lock lock = engine_.lock_open();
+  order_.require_common_seed();
   if (await(lock, 0, {}) == Arrival::kNone) return std::nullopt;
-  const Outcome& outcome = *engine_.pipeline().front();
-  if (!outcome.batch) {
-    if (!consumes_batch(outcome.error)) aimed_.reset();
-    std::rethrow_exception(outcome.error);
+  if (const std::exception_ptr error = engine_.pipeline().front()->error) {
+    if (!consumes_batch(error)) aimed_.reset();
+    std::rethrow_exception(error);
   }
-  record_streams(*outcome.batch, streams);
-  return outcome.batch;
+  // The caller may write to this batch, so the one to deliver is made again.
+  std::optional<Batch> batch = engine_.pipeline().pop().batch;
+  aimed_.reset();
+  aim();
+  if (batch) record_streams(*batch, streams);
+  return batch;
 }
 
 bool Session::wait_to_peek(Deadline deadline) {
   Lock lock = engine_.lock_open();
+  order_.require_common_seed();
   return await(lock, 0, deadline) != Arrival::kTimedOut;
 }
 
@@ -112,20 +117,19 @@ Session::Lock Session::join_pass(std::uint64_t& ticket) {
   Lock lock = engine_.lock_open();
   if (ticket != 0) return lock;
 
-  const bool may_have_parted = order_.ranks().world_size > 1 && progress_.skips_unpinned();
+  order_.require_common_seed();
+  if (order_.ranks().world_size > 1 && order_.is_shuffled() && progress_.skips_unpinned()) {
+    throw ConfigError(
+        "an epoch was abandoned, and without a process group there is no telling whether every "
+        "rank did so. If not, they would read the same samples. Call set_epoch() before each "
+        "epoch.");
+  }
   progress_.begin_pass();
   error_log_.begin_epoch();
   const bool is_empty = order_.finished(progress_.current());
   live_pass_ = is_empty ? 0 : ++passes_;
   ticket = is_empty ? kPassOver : live_pass_;
   engine_.wake_waiters();  // A thread may be waiting in the pass that this one replaces.
-  if (may_have_parted) {
-    lock.unlock();
-    warn(
-        "an epoch was abandoned, and the next began without set_epoch(). If only some ranks did "
-        "so, they now differ on the epoch. Call set_epoch() before each one.");
-    lock.lock();
-  }
   return lock;
 }
 
@@ -163,15 +167,23 @@ std::int64_t Session::next_epoch() {
 
 LoaderState Session::save() {
   const Lock lock = engine_.lock();
+  order_.require_common_seed();
   return order_.save(progress_.to_save());
 }
 
 void Session::restore(const LoaderState& state) {
   const Lock lock = engine_.lock_open();
   progress_.restore(order_.restore(state));
+  if (order_.take_seed(state.seed)) aimed_.reset();
   live_pass_ = 0;
   engine_.wake_waiters();
   aim();
+}
+
+void Session::take_seed(std::uint64_t seed) {
+  const Lock lock = engine_.lock();
+  if (order_.take_seed(seed)) aimed_.reset();
+  if (engine_.is_open()) aim();
 }
 
 std::vector<DataError> Session::errors() {
@@ -179,8 +191,11 @@ std::vector<DataError> Session::errors() {
   return error_log_.errors();
 }
 
-std::string Session::explain() const {
-  return concat(order_.describe(), "\n", engine_.explain());
+std::string Session::explain() {
+  Lock lock = engine_.lock();
+  const std::string order = order_.describe();
+  lock.unlock();
+  return concat(order, "\n", engine_.explain());
 }
 
 }  // namespace feedline::detail

@@ -19,7 +19,7 @@ namespace feedline::detail {
 class Session {
  public:
   Session(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-          Hooks hooks);
+          Hooks hooks, std::optional<std::uint64_t> drawn_seed);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() = default;
@@ -37,10 +37,14 @@ class Session {
   LoaderState save();
   void restore(const LoaderState& state);
 
+  /// As Order::take_seed.
+  void take_seed(std::uint64_t seed);
+
+  /// Without the lock, its seed must not be read.
   const Order& order() const { return order_; }
   Engine& engine() { return engine_; }
   std::vector<DataError> errors();
-  std::string explain() const;
+  std::string explain();
 
  private:
   using Lock = Engine::Lock;
@@ -52,8 +56,8 @@ class Session {
   /// For a pass, or with a ticket of zero, for a peek.
   Arrival await(Lock& lock, std::uint64_t ticket, Deadline deadline);
 
-  Order order_;
   // Guarded by the engine's lock.
+  Order order_;
   Progress progress_;
   ErrorLog error_log_;
   std::uint64_t passes_ = 0;

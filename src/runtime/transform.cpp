@@ -7,6 +7,7 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
+#include "feedline/detail/seed.h"
 #include "io/fetch.h"
 #include "plan/plan.h"
 
@@ -103,8 +104,7 @@ class Transform::Runner {
     std::unique_ptr<Desk> desk = take_desk(channels, image);
     load(image, desk->sample[0]);
     TensorSink sink(desk->plan->outputs());
-    desk->plan->run(desk->sample, seed ? scramble(*seed) : derive_key(options_.seed, calls_++),
-                    desk->workspace, sink);
+    desk->plan->run(desk->sample, key_for(seed), desk->workspace, sink);
     desk->sample[0].clear();
     Fields fields = sink.take();
 
@@ -123,6 +123,11 @@ class Transform::Runner {
     Sample sample;
     Workspace workspace;
   };
+
+  std::uint64_t key_for(std::optional<std::uint64_t> seed) {
+    if (seed) return scramble(*seed);
+    return options_.seed ? derive_key(*options_.seed, calls_++) : scramble(detail::draw_seed());
+  }
 
   std::unique_ptr<const Plan> make_plan(int channels, const Image* example) const {
     const auto read_example = [&](std::int64_t attempt, Sample& sample) {

@@ -2,9 +2,13 @@
 
 #include <gtest/gtest.h>
 #include <sched.h>
+#include <unistd.h>
 
+#include <cstdlib>
 #include <map>
 
+#include "core/launch.h"
+#include "core/text.h"
 #include "cpp/sources.h"
 #include "runtime/cgroup.h"
 #include "support/environment.h"
@@ -34,6 +38,52 @@ TEST(ThreadBudget, CountsTheLaunchersLocalRanks) {
   EXPECT_EQ(read_cpu_limits().local_ranks, 8);
   const ScopedVariables torchrun({{"WORLD_SIZE", "64"}, {"LOCAL_WORLD_SIZE", "4"}});
   EXPECT_EQ(read_cpu_limits().local_ranks, 4);
+}
+
+int local_ranks(const ScopedVariables::Values& variables) {
+  const ScopedVariables launcher(variables);
+  return read_cpu_limits().local_ranks;
+}
+
+TEST(ThreadBudget, CountsLocalRanksThatNoLauncherStatesAsTorchrunDoes) {
+  const ScopedVariables world({{"WORLD_SIZE", "64"}, {"LOCAL_RANK", "0"}});
+  EXPECT_EQ(local_ranks({{"LOCAL_SIZE", "4"}, {"MASTER_ADDR", "node-1"}}), 4);  // DeepSpeed.
+  EXPECT_EQ(local_ranks({{"MASTER_ADDR", "127.0.0.1"}}), 64);  // Lightning, on one machine.
+  EXPECT_LT(local_ranks({{"MASTER_ADDR", "node-1"}}), 64);
+}
+
+TEST(ThreadBudget, CountsTheRanksOfAProcessGroup) {
+  set_process_group({.rank = 2, .size = 3, .host = "localhost"});
+  const std::optional<Launch> launch = detect_launch();
+  set_process_group({});
+  EXPECT_EQ(launch.value().local_size, 3);
+  EXPECT_EQ(launch.value().local_rank, 2);
+  EXPECT_FALSE(detect_launch());
+}
+
+TEST(ThreadBudget, IsWhatSlurmSetAsideForEachTask) {
+  const ScopedVariables srun({{"SLURM_STEP_NUM_TASKS", "500"},
+                              {"SLURM_STEP_TASKS_PER_NODE", "500"},
+                              {"SLURM_CPUS_PER_TASK", "6"}});
+  CpuLimits limits = read_cpu_limits();
+  limits.own_cpus = 6;
+  limits.quota.reset();
+  EXPECT_EQ(thread_budget(limits), 6);
+}
+
+/// As under `srun ./wrapper.sh`, where the wrapper is bound to the rank's own cores too.
+TEST(ThreadBudget, TakesNoWrapperScriptForTheLauncher) {
+  if (const char* launcher = std::getenv("TEST_LAUNCHER")) {      // NOLINT(concurrency-mt-unsafe)
+    const ScopedVariables kept({{"SLURM_STEP_NUM_TASKS", "8"}});  // main() unsets it.
+    EXPECT_EQ(std::to_string(find_launcher_process()), launcher);
+    return;
+  }
+  EXPECT_EQ(find_launcher_process(), getppid());
+  const std::string command = concat(
+      "TEST_LAUNCHER=$$ SLURM_STEP_NUM_TASKS=8 SLURM_PROCID=3 sh -c '\"$0\" "
+      "--gtest_filter=*.TakesNoWrapperScriptForTheLauncher; exit $?' /proc/",
+      getpid(), "/exe; exit $?");
+  EXPECT_EQ(std::system(command.c_str()), 0);  // NOLINT(concurrency-mt-unsafe, cert-env33-c)
 }
 
 TEST(ThreadBudget, IsALoadersDefault) {

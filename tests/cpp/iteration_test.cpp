@@ -9,7 +9,7 @@ namespace feedline::test {
 namespace {
 
 Loader three_batches() {
-  return {numbers(12), {}, {.batch_size = 4, .shuffle = true}};
+  return {numbers(12), {}, {.batch_size = 4, .shuffle = true, .seed = 7}};
 }
 
 Rows epoch_number(int epoch) {
@@ -37,15 +37,30 @@ TEST(Iteration, MovesOnAfterAnAbandonedPassButNotAfterAnUnstartedOne) {
   EXPECT_EQ(rows_of(loader), epoch_number(2));
 }
 
-TEST(Iteration, WarnsSeveralRanksOfAnAbandonedEpochUnlessTheNextIsPinned) {
-  Warnings warnings;
-  Loader loader(numbers(12), {}, {.batch_size = 2, .rank = 0, .world_size = 2});
-  take_batches(loader, 1);
+Loader one_of_two_ranks() {
+  return {
+      numbers(12), {}, {.batch_size = 2, .shuffle = true, .seed = 7, .rank = 0, .world_size = 2}};
+}
+
+TEST(Iteration, AmongRanksIsNotMovedOnByALookAtTheFirstBatch) {
+  Loader looked_at = one_of_two_ranks();
+  Loader untouched = one_of_two_ranks();
+  for (int epoch = 0; epoch < 3; ++epoch) {
+    take_batches(looked_at, 1);
+    EXPECT_EQ(looked_at.next_epoch(), epoch);
+    EXPECT_EQ(rows_of(looked_at), rows_of(untouched));
+  }
+}
+
+TEST(Iteration, AmongRanksNeedsItsEpochNamedAfterAnAbandonedOne) {
+  Loader loader = one_of_two_ranks();
+  take_batches(loader, 2);
+  EXPECT_REFUSED(ConfigError, "set_epoch", rows_of(loader));
   loader.set_epoch(1);
+  EXPECT_EQ(rows_of(loader).size(), 6);
   take_batches(loader, 1);
-  EXPECT_THAT(warnings.take(), testing::IsEmpty());
-  rows_of(loader);
-  EXPECT_THAT(warnings.take(), testing::ElementsAre(testing::HasSubstr("set_epoch")));
+  take_batches(loader, 1);
+  EXPECT_REFUSED(ConfigError, "set_epoch", rows_of(loader));
 }
 
 TEST(Iteration, IsReplacedByANewerOneOrByARestore) {
@@ -94,6 +109,13 @@ TEST(Peek, ShowsTheNextBatchAndChangesNothing) {
   EXPECT_EQ(rows_of(loader.peek().value())[0], epoch_number(1)[0]);
   EXPECT_EQ(loader.stats().batches, 3);
   EXPECT_EQ(loader.stats().samples, 12);
+}
+
+TEST(Peek, GivesABatchThatIsTheCallersToChange) {
+  Loader loader(numbers(2), {}, {.batch_size = 2});
+  const Batch peeked = loader.peek().value();
+  *static_cast<std::int64_t*>(peeked["label"].raw_data()) = 99;
+  EXPECT_EQ(values_of<std::int64_t>(loader.epoch().next().value()["label"]), (Indices{0, 1}));
 }
 
 TEST(Prefetch, RunsIntoTheNextEpochAndReadsNothingTwice) {

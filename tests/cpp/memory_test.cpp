@@ -87,7 +87,7 @@ class HostAllocator : public testing::Test {
       });
     };
     return detail::LoaderAccess::make(pictures(12), training_ops(),
-                                      {.batch_size = 2, .prefetch = 1}, {allocate});
+                                      {.batch_size = 2, .seed = 1, .prefetch = 1}, {allocate});
   }
 
   std::atomic<bool> refusing = false;
@@ -97,7 +97,7 @@ class HostAllocator : public testing::Test {
 
 TEST_F(HostAllocator, ServesEveryFieldOfEveryBatchAndGetsEachBackWhenItIsDropped) {
   Loader loader = make_loader();
-  Loader plain(pictures(12), training_ops(), {.batch_size = 2});
+  Loader plain(pictures(12), training_ops(), {.batch_size = 2, .seed = 1});
   EXPECT_EQ(rows_of(loader), rows_of(plain));
   EXPECT_GE(returned, 6 * 3);
   std::optional<Tensor> label = loader.peek().value()["label"];

@@ -15,9 +15,11 @@ class Model {
   struct Place {
     std::int64_t epoch = 0;
     std::int64_t cursor = 0;
+
+    bool operator==(const Place&) const = default;
   };
 
-  enum class Answer : std::uint8_t { kBatch, kEnd, kReplaced, kClosed };
+  enum class Answer : std::uint8_t { kBatch, kEnd, kReplaced, kClosed, kUnpinned };
   struct Expectation {
     Answer answer;
     // Of a batch.
@@ -26,7 +28,7 @@ class Model {
     std::int64_t rows = 0;
   };
 
-  Model(std::int64_t samples, const LoaderOptions& options);
+  Model(std::int64_t samples, bool is_shuffled, const LoaderOptions& options);
 
   /// As Loader::epoch. Passes are numbered from zero.
   int add_pass();
@@ -49,11 +51,15 @@ class Model {
 
   std::int64_t step() const { return batch_size_ * world_size_; }
   bool has_batch(Place place) const;
+  /// How many rows each rank gets.
+  std::vector<std::int64_t> shares_at(Place place) const;
   Expectation batch_at(Place place) const;
+  bool only_looked() const;
   Place start() const;
   void end_live_pass(Stage stage);
 
   std::int64_t samples_;
+  bool is_shuffled_;
   std::int64_t batch_size_;
   std::int64_t rank_;
   std::int64_t world_size_;
@@ -63,6 +69,9 @@ class Model {
   std::vector<Stage> passes_;
   Place at_;
   bool resumes_ = true;  // No pass has begun since construction or the last restore.
+  Place began_at_;
+  std::int64_t batches_in_pass_ = 0;
+  bool repeats_a_look_ = false;
   std::optional<std::int64_t> pin_;
   bool is_pin_news_ = false;  // Nothing has moved since.
   std::int64_t errors_in_pass_ = 0;

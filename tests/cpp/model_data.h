@@ -18,6 +18,9 @@ class ModelData {
   std::int64_t size() const { return size_; }
   bool is_bad(std::int64_t index) const { return bad_.contains(index); }
   bool has_outages() const { return has_outages_; }
+  bool is_shuffled() const {
+    return order_.shuffle.mode() != Shuffle::Mode::kNone || !order_.weights.empty();
+  }
   std::string describe() const;
 
   /// It adds the data set's shuffle, seed and weights to `options`.

@@ -37,7 +37,7 @@ Reply reply_to(const std::function<std::optional<Batch>()>& call) {
     const bool is_limit = std::string(error.what()).find("max_errors") != std::string::npos;
     return {is_limit ? "too many errors" : concat("bad sample ", error.index())};
   } catch (const Error& error) {
-    for (const char* word : {"closed", "replaced"}) {
+    for (const char* word : {"closed", "replaced", "abandoned"}) {
       if (std::string(error.what()).find(word) != std::string::npos) return {word};
     }
     throw;
@@ -88,7 +88,7 @@ class Run {
   struct Subject {
     Subject(const ModelData& data, const LoaderOptions& options)
         : loader(data.make_loader(options)),
-          model(data.size(), options),
+          model(data.size(), data.is_shuffled(), options),
           replaces(options.on_error == OnError::kReplace) {}
 
     Loader loader;
@@ -172,6 +172,7 @@ class Run {
       if (!subject_->model.deliver(std::ssize(replaced))) words = "too many errors";
     }
     receive(reply, words, expected);
+    if (expected.answer == Answer::kUnpinned) set_epoch();
     if (expected.answer != Answer::kBatch && rng_.chance(0.7)) iterate();
   }
 
@@ -255,6 +256,7 @@ class Run {
     if (expected.answer == Answer::kEnd) return "nothing";
     if (expected.answer == Answer::kReplaced) return "replaced";
     if (expected.answer == Answer::kClosed) return "closed";
+    if (expected.answer == Answer::kUnpinned) return "abandoned";
     const Indices bad = bad_among(expected, expected.rows);
     return bad.empty() || subject_->replaces ? "a batch" : concat("bad sample ", bad.front());
   }

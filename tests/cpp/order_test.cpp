@@ -2,6 +2,7 @@
 #include "order/order.h"
 
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +10,8 @@
 #include <map>
 #include <set>
 
+#include "core/arithmetic.h"
+#include "core/text.h"
 #include "cpp/batches.h"
 #include "order/permutation.h"
 #include "order/progress.h"
@@ -157,13 +160,50 @@ std::string share_of(int rank, std::int64_t samples, const char* last_batch) {
 
 TEST(Order, EndsAnEpochAsLastBatchSays) {
   EXPECT_EQ(share_of(0, 9, "short"), "012|67|");
-  EXPECT_EQ(share_of(1, 9, "short"), "345|8(0)|");
+  EXPECT_EQ(share_of(1, 9, "short"), "345|8|");
   EXPECT_EQ(share_of(0, 9, "pad"), "012|678|");
   EXPECT_EQ(share_of(1, 9, "pad"), "345|(0)(1)(2)|");
   EXPECT_EQ(share_of(0, 9, "drop"), "012|");
   EXPECT_EQ(share_of(1, 9, "drop"), "345|");
   EXPECT_EQ(share_of(1, 6, "pad"), "345|");
   EXPECT_EQ(share_of(1, 1, "short"), "(0)|");
+}
+
+TEST(Order, EvensOutTheLastTwoStepsIfTheLastWouldNotGoRound) {
+  EXPECT_EQ(share_of(0, 7, "short"), "01|45|");
+  EXPECT_EQ(share_of(1, 7, "short"), "23|6|");
+}
+
+TEST(Order, GivesFillersOnlyToRanksThatCannotHaveARealRowInEveryStep) {
+  for (int ranks = 1; ranks <= 5; ++ranks) {
+    for (int batch_size = 1; batch_size <= 4; ++batch_size) {
+      for (std::int64_t samples = 1; samples <= 45; ++samples) {
+        SCOPED_TRACE(concat(samples, " samples, ", ranks, " ranks, batches of ", batch_size));
+        const std::int64_t steps = divide_up<std::int64_t>(samples, ranks * batch_size);
+        Indices seen;
+        std::int64_t fillers = 0;
+        for (int rank = 0; rank < ranks; ++rank) {
+          const Order order(samples, 0,
+                            {.batch_size = batch_size, .rank = rank, .world_size = ranks});
+          detail::BatchPlan plan;
+          std::int64_t taken = 0;
+          for (Position at; !order.finished(at); at = order.after(at), ++taken) {
+            order.plan(at, plan);
+            ASSERT_FALSE(plan.indices.empty());
+            ASSERT_LE(std::ssize(plan.indices), order.largest_batch());
+            for (std::size_t row = 0; row < plan.indices.size(); ++row) {
+              if (plan.valid[row] != 0) seen.push_back(plan.indices[row]);
+            }
+            fillers += std::count(plan.valid.begin(), plan.valid.end(), 0);
+          }
+          ASSERT_EQ(taken, steps);
+        }
+        std::sort(seen.begin(), seen.end());
+        ASSERT_EQ(seen, counting(0, samples));
+        ASSERT_EQ(fillers, std::max<std::int64_t>(0, steps * ranks - samples));
+      }
+    }
+  }
 }
 
 TEST(Order, RefusesOptionsThatLeaveNoBatch) {
@@ -207,6 +247,24 @@ TEST(Ranks, APlainProcessIsTheOnlyOne) {
   Warnings warnings;
   EXPECT_EQ(place({.distributed = true}), std::pair(0, 1));
   EXPECT_THAT(warnings.take(), ElementsAre(HasSubstr("no launcher")));
+}
+
+TEST(Ranks, ACommandTypedIntoSrunsShellIsTheOnlyOne) {
+  const ScopedVariables srun({{"SLURM_STEP_NUM_TASKS", "8"},
+                              {"SLURM_PROCID", "0"},
+                              {"PMI_SIZE", "8"},
+                              {"PMI_RANK", "0"},
+                              {"SLURM_PTY_PORT", "40000"},
+                              {"SLURM_TASK_PID", std::to_string(getpgrp() + 1)}});
+  const Warnings unheard;
+  EXPECT_EQ(place({}), std::pair(0, 1));
+  EXPECT_EQ(place({.distributed = true}), std::pair(0, 1));
+  // These are tasks, or a launcher's ranks, that merely have a terminal.
+  const LoaderOptions shared = {.distributed = true};
+  EXPECT_EQ(place(shared, {{"SLURM_TASK_PID", std::to_string(getpgrp())}}), std::pair(0, 8));
+  EXPECT_EQ(place(shared, {{"SLURM_PROCID", "3"}, {"PMI_RANK", "3"}}), std::pair(3, 8));
+  EXPECT_EQ(place(shared, {{"MPI_LOCALNRANKS", "8"}}), std::pair(0, 8));
+  EXPECT_EQ(place(shared, {{"WORLD_SIZE", "2"}, {"RANK", "1"}}), std::pair(1, 2));
 }
 
 TEST(Ranks, ImpossibleOnesAreRefused) {

@@ -44,7 +44,7 @@ Rows run_world(int world_size, LoaderOptions options, const std::optional<Loader
     extend(rows, rows_of(*first));
     for (int rank = 1; rank < world_size; ++rank) {
       const Batch batch = passes[rank].next().value();
-      EXPECT_EQ(batch.size(), first->size());
+      EXPECT_GE(batch.size(), first->size() - 1);
       extend(rows, rows_of(batch));
     }
   }

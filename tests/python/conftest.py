@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 HAS_GPU = any(Path(node).exists() for node in ("/dev/nvidiactl", "/dev/dxg"))
-LAUNCHER_PREFIXES = ("RANK", "WORLD_SIZE", "LOCAL_", "OMPI_", "PMI_", "MPI_LOCAL", "SLURM_")
+LAUNCHER_PREFIXES = ("RANK", "WORLD_SIZE", "LOCAL_", "MASTER_", "OMPI_", "PMI_", "MPI_", "SLURM_")
 HANG_SECONDS = 300
 
 # As (height, width). Odd sides and narrow shapes are where rounding shows.
@@ -123,13 +123,14 @@ def run_python(run_program):
 
 @pytest.fixture
 def make_loader(photos):
-    """Loaders of small random crops of `photos`, five to a batch, closed after the test."""
+    """Seeded loaders of small random crops of `photos`, five to a batch, closed after the test."""
     import feedline as fl
 
     def make(ops=None, source=None, **options):
         source = fl.ImageFolder(photos) if source is None else source
         ops = [fl.RandomResizedCrop(16), fl.RandomHorizontalFlip()] if ops is None else ops
-        return loaders.enter_context(fl.Loader(source, ops, **{"batch_size": 5, **options}))
+        options = {"batch_size": 5, "seed": 0, **options}
+        return loaders.enter_context(fl.Loader(source, ops, **options))
 
     with contextlib.ExitStack() as loaders:
         yield make

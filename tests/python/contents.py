@@ -24,7 +24,8 @@ def epoch(loader, number):
 
 def columns(source, ops=(), **options):
     """Each field of a whole epoch, as one array or one list."""
-    with fl.Loader(source, ops, **{"batch_size": 7, "layout": "NHWC", **options}) as loader:
+    options = {"batch_size": 7, "layout": "NHWC", "seed": 0, **options}
+    with fl.Loader(source, ops, **options) as loader:
         batches = [{**batch.to_numpy(), "indices": batch.indices} for batch in loader]
     return {
         name: [row for batch in batches for row in batch[name]]

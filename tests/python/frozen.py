@@ -85,9 +85,14 @@ def loader_for(case, data, **options):
 
 
 def rest_of_run(loader):
-    """What is left of this epoch, and the next: each row's index, validity and first value."""
+    """What is left of this epoch, and the next."""
+    return rows_of(loader) + rows_of(loader)
+
+
+def rows_of(loader):
+    """Each row's index, validity and first value."""
     rows = []
-    for batch in itertools.chain(loader, loader):
+    for batch in loader:
         fields = batch.to_numpy()
         values = fields["image" if "image" in fields else "tokens"].reshape(batch.size, -1)
         rows += np.stack([batch.indices, batch.valid, values[:, 0]], 1).tolist()
@@ -101,7 +106,7 @@ def checksum(arrays):
 def order_checksum(samples, epoch, options):
     """Of an epoch's first batches, on a data set of any size."""
     source = fl.Arrays(label=np.broadcast_to(np.int64(0), samples))
-    with fl.Loader(source, batch_size=1000, **evaluate(options)) as loader:
+    with fl.Loader(source, batch_size=1000, **{"seed": 0, **evaluate(options)}) as loader:
         loader.set_epoch(epoch)
         return checksum(batch.indices for batch in itertools.islice(loader, 3))
 

@@ -31,7 +31,13 @@ import feedline as fl
 HANG_SECONDS = 120
 EPOCHS = 2
 BATCH_SIZE = 4
-OPTIONS = {"batch_size": BATCH_SIZE, "shuffle": True, "threads": 3, "on_error": "replace"}
+OPTIONS = {
+    "batch_size": BATCH_SIZE,
+    "shuffle": True,
+    "seed": 0,
+    "threads": 3,
+    "on_error": "replace",
+}
 # With the limit still in force, so that the recovery runs against it too.
 TRIES_UNDER_PRESSURE = 2
 CROP = [fl.RandomResizedCrop(48), fl.RandomHorizontalFlip()]
@@ -227,6 +233,7 @@ def attempt(job, place, limit_name, when, room):
     limit = LIMITS[limit_name]()
     if when == "running" and limit_name in ("address space", "data"):
         map_every_allocation()
+        use_up_the_heap()  # Compiling modules can leave enough there for a whole run.
     trial = Trial(job, place, limit)
     try:
         return trial.run(when, room), [f"{type(error).__name__}: {error}" for error in trial.raised]

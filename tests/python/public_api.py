@@ -22,7 +22,7 @@ import feedline.torch
 from feedline import _cli
 
 RELEASED = Path(__file__).with_name("released_api.txt")
-HEADER = "# Written by public_api.py. Each line is a promise: it may grow, and never goes.\n"
+HEADER = "# Written by public_api.py. A line changes or goes only with a step in CHANGELOG.md.\n"
 SOURCES = Path(__file__).parents[2] / "src"
 
 # Only Feedline makes these, so their constructors are no promise.

@@ -6,6 +6,8 @@ import multiprocessing
 import pickle
 import random
 import struct
+import threading
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -212,14 +214,6 @@ def test_labels_that_are_not_int64(folder, label):
     assert_as_torch(folder, native=False)
 
 
-def test_exif_orientation_is_ignored(tmp_path, write_photo):
-    path = write_photo(tmp_path / "a" / "turned.jpg", (24, 40))
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.open(path).copy().save(path, exif=exif)
-    assert_as_torch(datasets.ImageFolder(tmp_path, v1.ToTensor()), native=True)
-
-
 def seed_worker(worker_id):
     worker_seed = torch.initial_seed() % 2**32
     np.random.seed(worker_seed)
@@ -345,19 +339,55 @@ def test_a_child_forked_in_mid_epoch_still_loads(folder):
 
 
 def test_pinned_batches_are_pytorchs_own_memory(folder, monkeypatch):
-    pinned, empty = [], torch.empty
+    pinned, gpus, empty, thread = [], set(), torch.empty, threading.local()
+    thread.gpu = 3  # As after set_device(), which other threads know nothing of.
+
+    def current_device():
+        return getattr(thread, "gpu", 0)
 
     def allocate(*shape, pin_memory=False, **options):
         tensor = empty(*shape, **options)
-        pinned.extend([tensor] * pin_memory)
+        if pin_memory:
+            pinned.append(tensor)
+            gpus.add(current_device())
         return tensor
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", current_device)
+    monkeypatch.setattr(torch.cuda, "device", lambda gpu: mock.patch.dict(vars(thread), gpu=gpu))
     monkeypatch.setattr(torch, "empty", allocate)
     batches = list(DataLoader(folder, 5, pin_memory=True))
     storages = {tensor.untyped_storage()._cdata for tensor in pinned}
     assert all(each.untyped_storage()._cdata in storages for batch in batches for each in batch)
+    assert gpus == {3}
     assert_same(batches, list(TorchLoader(folder, 5)), 2 * LEVEL)
+
+
+def test_idle_loaders_let_go_of_their_threads_and_files(run_python, photos):
+    code = """
+        import os, sys
+        from torchvision import datasets, transforms as v1
+        from feedline.torch import DataLoader
+
+        def run(loaders):
+            batches = [list(loader) for loader in loaders]
+            assert all(each[0][0].equal(batches[0][0][0]) for each in batches)
+            return [len(os.listdir(f"/proc/self/{kind}")) for kind in ("fd", "task")]
+
+        folder = datasets.ImageFolder(sys.argv[1], v1.Compose([v1.CenterCrop(8), v1.ToTensor()]))
+        loaders = [DataLoader(folder, 23, threads=1) for _ in range(40)]
+        with_few = run(loaders[:4])
+        for with_all in (run(loaders), run(loaders)):
+            assert all(many < few + 10 for many, few in zip(with_all, with_few)), with_all
+    """
+    run_python(code, photos)
+
+
+def test_a_trainers_two_loaders_keep_their_threads(folder, monkeypatch):
+    loaders = [DataLoader(folder, 5), DataLoader(folder, 7)]
+    expected = list(map(list, loaders))
+    monkeypatch.setattr(Feed, "__init__", mock.Mock(side_effect=AssertionError("a new start")))
+    assert_same(list(map(list, loaders)), expected)
 
 
 @pytest.mark.parametrize(

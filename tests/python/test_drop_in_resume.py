@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 
+import numpy as np
 import pytest
 
 import feedline as fl
@@ -112,15 +113,32 @@ def test_any_data_set_resumes_its_order(options):
     assert order_of(resumed) == order_of(batches[2:])
 
 
-class Unrepeatable:
+class Shuffler:
+    def __init__(self, shuffle):
+        self.shuffle = shuffle
+
     def __iter__(self):
-        return iter(random.sample(range(23), 23))
+        indices = list(range(23))
+        self.shuffle(indices)
+        yield from indices
 
 
-def test_a_resume_that_cannot_be_exact_says_so(dataset):
-    _, states = run_and_save(DataLoader(dataset, 10, sampler=Unrepeatable()))
+@pytest.mark.parametrize("shuffle", [random.shuffle, np.random.shuffle], ids=["random", "numpy"])
+def test_a_sampler_may_draw_from_the_other_global_generators(dataset, shuffle):
+    batches, states = run_and_save(DataLoader(dataset, 5, sampler=Shuffler(shuffle)))
+    before = random.getstate()
+    assert_same(
+        list(restored(DataLoader(dataset, 5, sampler=Shuffler(shuffle)), states[1])), batches[2:]
+    )
+    assert random.getstate() == before
+
+
+def test_a_resume_that_cannot_be_exact_misses_no_sample(dataset):
+    unrepeatable = Shuffler(random.SystemRandom().shuffle)
+    _, states = run_and_save(DataLoader(dataset, 10, sampler=unrepeatable))
     with pytest.warns(fl.FeedlineWarning, match="did not repeat the order"):
-        list(restored(DataLoader(dataset, 10, sampler=Unrepeatable()), states[0]))
+        order = order_of(restored(DataLoader(dataset, 10, sampler=unrepeatable), states[0]))
+    assert sorted(itertools.chain(*order)) == list(range(23))
     _, states = run_and_save(DataLoader(dataset, 10))
     with pytest.warns(fl.FeedlineWarning, match="starts from its beginning"):
         assert len(list(restored(DataLoader(dataset, 5), states[0]))) == 5
@@ -227,15 +245,42 @@ def test_distributed_epochs_count_on_unless_they_are_pinned(as_rank, dataset):
         assert_same(list(loader), expected)
 
 
-def test_ranks_that_may_have_parted_are_warned(as_rank, dataset):
+def test_a_look_at_the_first_batch_does_not_part_the_ranks(as_rank, dataset):
     as_rank(0, 2)
-    loader = DataLoader(dataset, 3, shuffle=True, distributed=True)
-    next(iter(loader))
-    loader.sampler.set_epoch(0)
-    list(loader)
-    next(iter(loader))
-    with pytest.warns(fl.FeedlineWarning, match="abandoned"):
+    looked_at, untouched = (DataLoader(dataset, 3, True, distributed=True, seed=1) for _ in "ab")
+    for _ in range(2):
+        next(iter(looked_at))
+        assert_same(list(looked_at), list(untouched))
+
+
+def test_ranks_with_no_process_group_need_a_seed_and_whole_or_named_epochs(as_rank, dataset):
+    as_rank(0, 2)
+    with pytest.raises(fl.ConfigError, match="seed="):
+        next(iter(DataLoader(dataset, 3, shuffle=True, distributed=True)))
+    loader = DataLoader(dataset, 3, shuffle=True, distributed=True, seed=1)
+    list(itertools.islice(loader, 2))
+    with pytest.raises(fl.ConfigError, match="set_epoch"):
         list(loader)
+    loader.sampler.set_epoch(1)
+    assert len(list(loader)) == 4
+
+
+@pytest.mark.parametrize("kind", ["native", "workers"])
+def test_a_short_tail_has_no_filler(as_rank, dataset, kind):
+    chosen = data.Subset(dataset if kind == "native" else Numbers(), range(17))
+    shares = []
+    for rank in range(4):
+        as_rank(rank, 4)
+        loader = DataLoader(chosen, 4, distributed=True)
+        shares.append(order_of(loader))
+        assert (len(loader), list(loader.batch_sampler)) == (2, shares[-1])
+        assert len(loader.sampler) == sum(map(len, shares[-1]))
+    assert shares == [
+        [[0, 1, 2], [9, 10]],
+        [[3, 4], [11, 12]],
+        [[5, 6], [13, 14]],
+        [[7, 8], [15, 16]],
+    ]
 
 
 def test_the_ranks_come_from_slurm_too_or_else_it_warns(as_rank, dataset, monkeypatch):
@@ -249,7 +294,7 @@ def test_the_ranks_come_from_slurm_too_or_else_it_warns(as_rank, dataset, monkey
 
 
 def test_a_state_that_does_not_fit_is_refused(dataset):
-    loader = DataLoader(dataset, 5, distributed=True)
+    loader = DataLoader(dataset, 5, distributed=True, seed=0)
     state = loader.state_dict()
     for wrong, complaint in (
         ({**state, "seed": "1"}, "seed=1"),

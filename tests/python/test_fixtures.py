@@ -72,16 +72,26 @@ def test_a_state_resumes(release, name, entry):
     with frozen.loader_for(entry, release / "data") as loader:
         loader.load_state_dict(entry["state"])
         assert loader.state_dict().items() >= entry["state"].items()
-        assert frozen.rest_of_run(loader) == entry["rest"]
+        rest = frozen.rest_of_run(loader)
+    # Which rank gets which of a short tail's rows is no part of a state. The next test has those.
+    before_the_tail = 8 if name == "ranks" else None
+    assert rest[:before_the_tail] == entry["rest"][:before_the_tail]
 
 
 @each_release
-def test_a_state_of_one_rank_resumes_on_another_world_size(release):
-    entry = entries(release, "states.json")["ranks"]
-    options = {"batch_size": 6, "rank": 0, "world_size": 1}
-    with frozen.loader_for(entry, release / "data", **options) as loader:
-        loader.load_state_dict(entry["state"])
-        assert frozen.rest_of_run(loader)[4:6] == entry["rest"][:2]
+@pytest.mark.parametrize("world_size", [1, 3])
+def test_the_ranks_together_resume_with_one_ranks_samples_and_draws(release, world_size):
+    entry, epochs = entries(release, "states.json")["ranks"], [[], []]
+    for rank in range(world_size):
+        options = {"batch_size": 6 // world_size, "rank": rank, "world_size": world_size}
+        with frozen.loader_for(entry, release / "data", **options) as loader:
+            loader.load_state_dict(entry["state"])
+            for rows in epochs:
+                rows += frozen.rows_of(loader)
+    assert [len(rows) for rows in epochs] == [37 - entry["state"]["cursor"], 37]
+    stored = [row for row in entry["rest"] if row[1]]
+    assert all(row in epochs[0] for row in stored[:10])
+    assert all(row in epochs[1] for row in stored[10:])
 
 
 @each_release
@@ -142,7 +152,7 @@ def test_sources_unpickle(release, tmp_path):
 @each_release
 def test_the_seek_index_is_used_and_gives_the_same_pixels(release, cache):
     source, ops = fl.ImageFolder(release / "data/photos"), [fl.RandomCrop((20, 90))]
-    options = {"batch_size": 8, "layout": "NHWC", "weights": [1] * len(source)}
+    options = {"batch_size": 8, "layout": "NHWC", "seed": 0, "weights": [1] * len(source)}
     with (
         fl.Loader(source, ops, **options) as loader,
         fl.Loader(source, ops, seek_index=False, **options) as plain,

@@ -74,6 +74,12 @@ def test_iter_and_peek_change_nothing(loader, epochs):
     assert rows(loader) == epochs[0]
 
 
+def test_an_edit_of_a_peeked_batch_stays_in_it(loader, epochs):
+    for field in loader.peek().to_numpy().values():
+        field[...] = 0
+    assert rows(loader) == epochs[0]
+
+
 def test_peek_follows_the_iteration(loader, epochs):
     batches = iter(loader)
     next(batches)

@@ -1,4 +1,4 @@
-"""What has been released may only grow."""
+"""No released name, argument or default changes by accident."""
 
 import pytest
 

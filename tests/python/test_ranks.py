@@ -1,35 +1,9 @@
-import json
-from concurrent.futures import ThreadPoolExecutor
+"""Ranks that one process plays, with no process group. test_process_group.py has real ones."""
 
 import pytest
 
 import feedline as fl
 from contents import rows
-
-IN_A_PROCESS_GROUP = """
-    import json, sys
-    import torch.distributed as group
-    import feedline as fl
-
-    root, store, rank = sys.argv[1:]
-    group.init_process_group("gloo", f"file://{store}", rank=int(rank), world_size=2)
-
-    def make(**options):
-        return fl.Loader(fl.ImageFolder(root), [fl.CenterCrop(8)], batch_size=5, **options)
-
-    report = {"alone": len(make(rank=0, world_size=1)), "indices": [], "valid": 0}
-    try:
-        make()
-    except fl.ConfigError as error:
-        report["refusal"] = str(error)
-    for batch in make(distributed=True, shuffle=True):
-        count = batch.to_torch()["valid"].sum()
-        group.all_reduce(count)  # Fails unless the ranks take equal steps.
-        report["valid"] += count.item()
-        report["indices"] += batch.indices[batch.valid].tolist()
-    group.destroy_process_group()
-    print(json.dumps(report))
-"""
 
 
 def in_global_order(loaders):
@@ -58,14 +32,48 @@ def test_resume_at_another_world_size(make_loader):
     assert before + in_global_order(trio) == rows(make_loader(shuffle=True))
 
 
-def test_an_abandoned_epoch_warns_unless_the_next_is_pinned(make_loader):
-    loader = make_loader(rank=0, world_size=2)
-    next(iter(loader))
-    with pytest.warns(fl.FeedlineWarning, match="set_epoch") as caught:
+@pytest.mark.parametrize(("samples", "sizes"), [(10, [3, 3, 2, 2]), (33, [9, 8, 8, 8])])
+def test_a_plain_loop_counts_each_sample_once(samples, sizes):
+    source = fl.Arrays(label=range(samples))
+    shares = [list(fl.Loader(source, batch_size=8, rank=rank, world_size=4)) for rank in range(4)]
+    assert [sum(batch.size for batch in share) for share in shares] == sizes
+    assert len(set(map(len, shares))) == 1
+    seen = [index for share in shares for batch in share for index in batch.indices]
+    assert sorted(seen) == list(range(samples))
+
+
+def test_a_look_at_the_first_batch_does_not_part_the_ranks(make_loader):
+    pair = [make_loader(shuffle=True, rank=rank, world_size=2) for rank in range(2)]
+    alone = make_loader(shuffle=True)
+    for _ in range(2):
+        next(iter(pair[0]))
+        assert in_global_order(pair) == rows(alone)
+
+
+def test_after_an_abandoned_epoch_the_next_must_be_named(make_loader):
+    loader = make_loader(shuffle=True, rank=0, world_size=2)
+    list(zip(range(2), loader, strict=False))
+    with pytest.raises(fl.ConfigError, match="set_epoch"):
         next(iter(loader))
-    assert [warning.filename for warning in caught] == [__file__]
-    loader.set_epoch(2)
-    next(iter(loader))
+    loader.set_epoch(1)
+    assert len(list(loader)) == 3
+
+
+def test_ranks_that_cannot_agree_on_a_seed_ask_for_one(make_loader, monkeypatch):
+    monkeypatch.setenv("RANK", "1")
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    loader = make_loader(shuffle=True, seed=None, distributed=True)
+    for use in (loader.peek, loader.state_dict, lambda: next(iter(loader))):
+        with pytest.raises(fl.ConfigError, match="seed="):
+            use()
+
+
+def test_a_rank_that_nothing_names_may_only_look(make_loader, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    batches = iter(make_loader(distributed=True))
+    next(batches)
+    with pytest.raises(fl.ConfigError, match="no variable gives the rank"):
+        next(batches)
 
 
 @pytest.mark.parametrize(
@@ -88,17 +96,3 @@ def test_a_launchers_variables(make_loader, monkeypatch, rank, size):
 def test_distributed_without_a_launcher_warns(make_loader):
     with pytest.warns(fl.FeedlineWarning, match="rank 0 of 1"):
         assert len(rows(make_loader(distributed=True))) == 23
-
-
-def test_a_real_process_group(run_python, photos, tmp_path):
-    def run(rank):
-        loopback = {"GLOO_SOCKET_IFNAME": "lo"}
-        output = run_python(IN_A_PROCESS_GROUP, photos, tmp_path / "store", rank, env=loopback)
-        return json.loads(output.splitlines()[-1])
-
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(run, range(2))
-    assert sorted(first["indices"] + second["indices"]) == list(range(23))
-    for report in (first, second):
-        assert (report["valid"], report["alone"]) == (23, 5)
-        assert "distributed=True" in report["refusal"]

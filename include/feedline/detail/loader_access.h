@@ -1,7 +1,10 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
+#include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -12,8 +15,14 @@ namespace feedline::detail {
 
 /// What bindings need of a loader beyond its public methods.
 struct LoaderAccess {
+  /// `drawn_seed` is what a loader with no seed starts with, in place of a random one.
   static Loader make(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-                     Hooks hooks);
+                     Hooks hooks, std::optional<std::uint64_t> drawn_seed = {});
+
+  /// Gives a loader the seed that its ranks have agreed on.
+  static void take_seed(Loader& loader, std::uint64_t seed);
+  /// Its rank, its world size, its source's size, and whether it shuffles or draws by weight.
+  static std::tuple<int, int, std::int64_t, bool> sharding(const Loader& loader);
 
   /// These two name no stream: under DLPack the consumer does, at each export.
   static Epoch epoch(Loader& loader);
@@ -26,6 +35,9 @@ struct LoaderAccess {
   static void read(const Source& source, std::int64_t index, Sample& sample);
   /// The rank and world size that `distributed` would take, if a launcher started this process.
   static std::optional<std::pair<int, int>> launcher_ranks();
+  /// Tells of a framework's process group, which then counts as the launcher. `host` serves its
+  /// store, and is empty if that is a file. A size of 1 means that there is none.
+  static void set_process_group(int rank, int size, const std::string& host);
 };
 
 }  // namespace feedline::detail

@@ -1,5 +1,7 @@
 """Puts Feedline back under a loader that a framework has rebuilt as PyTorch's."""
 
+import functools
+import importlib
 import inspect
 from typing import Any
 
@@ -7,6 +9,7 @@ import torch
 
 from feedline._errors import ConfigError
 from feedline.torch._data_loader import DataLoader
+from feedline.torch._order import YIELDED
 from feedline.torch._sampled import samplers_in
 from feedline.torch._sharded import ShardedSampler
 
@@ -36,7 +39,20 @@ def adopt(prepared: Any) -> Any:
     options = {name: getattr(inner, name) for name in names}
     prepared.base_dataloader = DataLoader(**options, **_order_options(inner))
     prepared.dl_state_dict = prepared.base_dataloader.state_dict()
+    prepared.adjust_state_dict_for_prefetch = functools.partial(_adjust_state, prepared)
     return prepared
+
+
+def _adjust_state(prepared: Any) -> None:
+    """In place of Accelerate's, which knows only torchdata's keys.
+
+    Up to 1.12 that one also sets back the loaders that need no correction, and so repeats batches.
+    """
+    if isinstance(prepared, importlib.import_module("accelerate.data_loader").DataLoaderDispatcher):
+        # It fetches a batch for each rank, and takes the state just before the last of them.
+        state, ahead = prepared.dl_state_dict, prepared.state.num_processes - 1
+        if ahead and state[YIELDED]:
+            state.update({YIELDED: max(0, state[YIELDED] - ahead), "checksum": None})
 
 
 def _order_options(loader: Any) -> dict[str, Any]:

@@ -10,14 +10,15 @@ import torch
 
 from feedline import _arguments as arguments
 from feedline import _core
+from feedline._agreement import OwnSeed
 from feedline._errors import ConfigError, Error
 from feedline.torch._engines import Engine, Engines
 from feedline.torch._iteration import Iteration
 from feedline.torch._native_engine import NativeEngine
-from feedline.torch._order import Order
+from feedline.torch._order import Order, draw_seed
 from feedline.torch._orders import Orders
 from feedline.torch._sampled import samplers_in
-from feedline.torch._sharded import ShardedSampler
+from feedline.torch._sharded import ShardedBatches, ShardedSampler
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -36,8 +37,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
         device: Where to deliver batches, named as for fl.Loader. By default they stay on the host.
         distributed: Whether to share each epoch among the ranks, in place of a DistributedSampler.
             A saved state then resumes at any world size.
-        seed: With `distributed`, keys the order and the augmentations. It must be the same on all
-            ranks. Otherwise `generator` or torch.manual_seed does that.
+        seed: With `distributed`, keys the order and the augmentations. By default it is drawn from
+            `generator` or PyTorch's own. In a process group, rank 0's counts.
         threads: Native decoding threads. By default, this rank's share of the cores.
     """
 
@@ -78,9 +79,13 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
         self.threads = threads
         if seed is not None and not distributed:
             raise ConfigError("seed= goes with distributed=True. Without it, pass generator=.")
-        if distributed and _needs_sharding(dataset, sampler, batch_sampler):
+        shards = distributed and _needs_sharding(dataset, sampler, batch_sampler)
+        if shards:
             rows = arguments.integer("batch_size", batch_size)
-            sampler = ShardedSampler(dataset, rows, bool(shuffle), self.seed or 0, drop_last)
+            own = OwnSeed(
+                draw_seed(generator) if self.seed is None else self.seed, seed is not None
+            )
+            sampler = ShardedSampler(dataset, rows, bool(shuffle), drop_last, own)
             shuffle = None
         super().__init__(
             *(dataset, batch_size, shuffle, sampler, batch_sampler, num_workers, collate_fn),
@@ -90,6 +95,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
             pin_memory_device=pin_memory_device,
             in_order=in_order,
         )
+        if shards:  # PyTorch's __setattr__ refuses it, and its constructor would hide batch_size.
+            vars(self)["batch_sampler"] = ShardedBatches(sampler, batch_size, drop_last)
         self._engines = Engines()
         self._orders = Orders()
 
@@ -111,8 +118,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
     def valid(self) -> Any:
         """With distributed=True, a host tensor that is false for the latest batch's filling rows.
 
-        Ranks take equal steps, so an epoch's last one may repeat a few samples. Evaluation masks
-        them to count each sample once. Without distributed=True it is None.
+        Ranks take equal steps, so one that would get no row repeats a sample. That happens only
+        with batch_size=1, or with fewer samples than ranks. Without distributed=True it is None.
         """
         return self._order.valid if isinstance(self._order, ShardedSampler) else None
 

@@ -1,9 +1,12 @@
 """Chooses the engine for each iteration, from what the loader and its data set are by then."""
 
+import collections
 import os
+import weakref
 from typing import Any
 
 from feedline._errors import DeviceError, Error
+from feedline._ranks import announce_process_group
 from feedline.torch._datasets import Recipe, recognise
 from feedline.torch._native_engine import NativeBatches, NativeEngine, Settings
 from feedline.torch._stock import UnrecognisedError, is_default_collate
@@ -18,12 +21,13 @@ class Engines:
     """Keeps an engine between iterations. Iterations that overlap each get their own."""
 
     def __init__(self) -> None:
-        self._spare: Engine | None = None
+        self._spare: collections.deque[Engine] = collections.deque(maxlen=1)
         self._process = os.getpid()
 
     def take(self, loader: Any) -> Engine:
-        spare = self._spare if self._process == os.getpid() else None
-        self._spare, self._process = None, os.getpid()
+        spare = self._take_spare()
+        self._process = os.getpid()
+        announce_process_group()
         try:
             return _native(loader, spare if isinstance(spare, NativeEngine) else None)
         except DeviceError:
@@ -34,16 +38,42 @@ class Engines:
             spare = WorkerEngine(loader.device)
         spare.obstacle = obstacle
         if loader.persistent_workers:  # As in PyTorch, a new iteration takes them from the last.
-            self._spare = spare
+            self._spare.append(spare)
         return spare
 
     def give_back(self, engine: Engine) -> None:
-        if self._process == os.getpid():
-            engine.stop()
-            self._spare = engine
+        if self._process != os.getpid():
+            return
+        engine.stop()
+        self._spare.append(engine)
+        _warm.pop(self, None)
+        _warm[self] = None
+        for reference in _warm.keyrefs()[:-_WARM_LOADERS]:
+            if (older := reference()) is not None:
+                older._release()
+
+    def _release(self) -> None:
+        _warm.pop(self, None)
+        if (spare := self._take_spare()) is not None:
+            spare.release()
+            self._spare.append(spare)
+
+    def _take_spare(self) -> Engine | None:
+        """In one step, since another loader's thread may be releasing it."""
+        try:
+            spare = self._spare.pop()
+        except IndexError:
+            return None
+        return spare if self._process == os.getpid() else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Engines, ()
+
+
+# The idle loaders that keep their threads, files and buffers, with the latest used last. Two are a
+# trainer's and its validation's. A program with a loader for each of many tasks cannot keep all.
+_warm: weakref.WeakKeyDictionary[Engines, None] = weakref.WeakKeyDictionary()
+_WARM_LOADERS = 2
 
 
 def _native(loader: Any, spare: NativeEngine | None) -> NativeEngine:

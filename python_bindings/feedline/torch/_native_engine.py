@@ -1,6 +1,7 @@
 """Makes batches on Feedline's threads."""
 
 import collections
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import torch
 
 from feedline._errors import DataError, StorageError, warn
 from feedline._feed import Feed
+from feedline._ranks import ranks
 from feedline.torch._datasets import Recipe, as_indices
 from feedline.torch._head_start import with_head_start
 from feedline.torch._order import Epoch, Step, seeded
@@ -21,8 +23,11 @@ class Settings(NamedTuple):
 
     batch_size: int
     device: str
-    pinned: bool
+    pinned_for: int | None
+    """The GPU in whose context to pin host batches, if they are to be pinned."""
     threads: int | None
+    ranks: tuple[int, int]
+    """They decide this process's share of the cores."""
 
     @classmethod
     def of(cls, loader: Any) -> "Settings":
@@ -30,12 +35,17 @@ class Settings(NamedTuple):
         device = str(loader.device or "cpu")
         pinned = bool(loader.pin_memory) and device == "cpu" and torch.cuda.is_available()
         rows = rows if isinstance(rows, int) and rows > 0 else _ROWS_IF_UNKNOWN
-        return cls(rows, device, pinned, loader.threads)
+        gpu = torch.cuda.current_device() if pinned else None
+        return cls(rows, device, gpu, loader.threads, ranks())
 
 
-def _allocate_pinned(size: int) -> Any:
-    """PyTorch's allocator holds a block back until the user's non_blocking copies are done."""
-    return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
+def _allocate_pinned(gpu: int, size: int) -> Any:
+    """PyTorch's allocator holds a block back until the user's non_blocking copies are done.
+
+    Our threads call this too. Their current GPU is 0, where pinning would open a context.
+    """
+    with torch.cuda.device(gpu):
+        return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
 
 
 class NativeEngine:
@@ -48,18 +58,20 @@ class NativeEngine:
             self.source: Any = earlier.source
         else:
             self.source = recipe.make_source()
+        gpu = settings.pinned_for
         self.feed = Feed(
             self.source,
             recipe.ops,
             batch_size=settings.batch_size,
             device=settings.device,
             threads=settings.threads,
-            allocate=_allocate_pinned if settings.pinned else None,
+            allocate=None if gpu is None else functools.partial(_allocate_pinned, gpu),
         )
 
     def suits(self, recipe: Recipe, settings: Settings) -> bool:
         own = self.recipe
-        return (own.ops, self.settings, own.contents) == (recipe.ops, settings, recipe.contents)
+        is_same = (own.ops, self.settings, own.contents) == (recipe.ops, settings, recipe.contents)
+        return is_same and hasattr(self, "feed")
 
     def explain(self, loader: Any) -> str:
         return f"Native: Feedline's threads make each batch.\n{self.feed.explain()}"
@@ -69,6 +81,10 @@ class NativeEngine:
 
     def stop(self) -> None:
         self.feed.discard()
+
+    def release(self) -> None:
+        """Ends the threads, and frees the files and buffers. Its source stays, for the next one."""
+        vars(self).pop("feed", None)
 
 
 class _Pending(NamedTuple):
@@ -170,6 +186,6 @@ class NativeBatches:
             torch.default_generator.manual_seed(seed)
             batch = torch.utils.data.default_collate([dataset[i] for i in step.indices])
         settings = self._engine.settings
-        return [
-            each.pin_memory() if settings.pinned else each.to(settings.device) for each in batch
-        ]
+        if settings.pinned_for is None:
+            return [each.to(settings.device) for each in batch]
+        return [each.pin_memory() for each in batch]

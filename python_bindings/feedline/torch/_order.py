@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 
 import torch
 
-from feedline import _core
-
 State = dict[str, Any]
 
 # torchdata's names, which Accelerate also writes to.
@@ -77,13 +75,6 @@ def length_of(thing: Any) -> int | None:
         return len(thing)
     except (TypeError, NotImplementedError):  # It has none, or wraps something that has none.
         return None
-
-
-def launch() -> tuple[int, int] | None:
-    """The rank and the world size, from the process group or else the launcher's variables."""
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return torch.distributed.get_rank(), torch.distributed.get_world_size()
-    return _core.launcher_ranks()
 
 
 def mix(*numbers: int) -> int:

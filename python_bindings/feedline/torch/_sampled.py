@@ -16,6 +16,8 @@ import numpy as np
 import torch
 
 from feedline._errors import warn
+from feedline._ranks import ranks
+from feedline.torch._global_generators import global_generators_as, save_global_generators
 from feedline.torch._order import (
     FINISHED,
     YIELDED,
@@ -26,7 +28,6 @@ from feedline.torch._order import (
     draw_seed,
     fork_of,
     is_stateful,
-    launch,
     length_of,
     mix,
     require_keys,
@@ -91,6 +92,10 @@ class SampledOrder(Order):
     def stateful_samplers(self) -> list[Any]:
         return [sampler for sampler in samplers_in(self.sampler) if is_stateful(sampler)]
 
+    def is_pytorchs(self) -> bool:
+        """Whether all its samplers are, which draw from no generator but PyTorch's."""
+        return all(type(each).__module__.startswith("torch.") for each in samplers_in(self.sampler))
+
     def epoch(self) -> int | None:
         """What set_epoch() was last given, if a sampler tells."""
         epochs = (getattr(sampler, "epoch", None) for sampler in self._having("set_epoch"))
@@ -98,8 +103,8 @@ class SampledOrder(Order):
 
     def rank(self) -> int:
         """The sampler's comes first: ranks that share a model's layers must share their batch."""
-        ranks = (sampler.rank for sampler in self._having("rank"))
-        return next((rank for rank in ranks if isinstance(rank, int)), (launch() or (0, 1))[0])
+        stated = (sampler.rank for sampler in self._having("rank"))
+        return next((rank for rank in stated if isinstance(rank, int)), ranks()[0])
 
     def _having(self, name: str) -> list[Any]:
         return [sampler for sampler in samplers_in(self.sampler) if hasattr(sampler, name)]
@@ -164,6 +169,7 @@ class _SampledEpoch(Epoch):
             "rank": self._rank,
             "length": self._length,
             "generators_at_start": self._generators_at_start,
+            "global_generators_at_start": self._global_generators_at_start,
             "checksum": self._mark.checksum,
             "samplers": self._mark.states,
         }
@@ -184,6 +190,9 @@ class _SampledEpoch(Epoch):
 
     def _open(self) -> None:
         self._generators_at_start = [save_generator(each) for each in self._generators()]
+        self._global_generators_at_start = (
+            None if self._order.is_pytorchs() else save_global_generators()
+        )
         self._epoch = self._order.epoch()
         self._batches = iter(self._order.sampler)
 
@@ -216,7 +225,21 @@ class _SampledEpoch(Epoch):
             return False
         self._seed, self._yielded = int(saved["seed"]), saved[YIELDED]
         self._mark = _Mark(saved["checksum"], saved["samplers"])
-        self._replay(saved)
+        if self._replay(saved):
+            return True
+        # Only the rank that saved the state can tell, and it must stay in step with the others.
+        is_alone = ranks()[1] == 1
+        result = (
+            "starts from its beginning" if is_alone else "repeats some samples and misses others"
+        )
+        warn(
+            f"the sampler did not repeat the order that the state was saved in, so this epoch "
+            f"{result}. Give it a torch.Generator as `generator`, or state_dict() and "
+            "load_state_dict()."
+        )
+        if is_alone:
+            self._yielded, self._mark = 0, _Mark(None, [])
+            self._open()
         return True
 
     def _restore_samplers(self, saved: State) -> bool:
@@ -224,8 +247,10 @@ class _SampledEpoch(Epoch):
             sampler.load_state_dict(state)
         return bool(saved["samplers"])
 
-    def _replay(self, saved: State) -> None:
-        with torch.random.fork_rng(devices=[]):
+    def _replay(self, saved: State) -> bool:
+        """False if the sampler is seen to give another order this time."""
+        others = global_generators_as(saved.get("global_generators_at_start"))
+        with torch.random.fork_rng(devices=[]), others:
             for each, text in zip(self._generators(), saved["generators_at_start"], strict=False):
                 restore_generator(each, text)
             skipped = 0 if self._restore_samplers(saved) else self._yielded
@@ -234,12 +259,8 @@ class _SampledEpoch(Epoch):
             last = collections.deque(map(_checksum, itertools.islice(batches, skipped)), maxlen=1)
             # A sampler shuffles on its first draw, which must therefore come before we leave.
             self._batches = itertools.chain(list(itertools.islice(batches, 1)), batches)
-        if skipped and saved["rank"] == self._rank and list(last) != [saved["checksum"]]:
-            warn(
-                "the sampler did not repeat the order that the state was saved in, so this epoch "
-                "will repeat some samples and miss others. Give it a torch.Generator as "
-                "`generator`, or state_dict() and load_state_dict()."
-            )
+        is_comparable = skipped and saved["rank"] == self._rank and saved["checksum"] is not None
+        return not is_comparable or list(last) == [saved["checksum"]]
 
 
 def _checksum(indices: Any) -> int:

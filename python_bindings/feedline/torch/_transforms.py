@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 
 import feedline as fl
+from feedline import _core
 from feedline.torch._stock import UnrecognisedError, is_untouched, name_of
 from feedline.torch._translation import TRANSLATED, is_v2, translate
 
@@ -16,6 +17,13 @@ _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 _FLIPS = ("RandomHorizontalFlip", "RandomVerticalFlip")
 # On floats from 0 to 1 these give what they give on levels, but for one rounding.
 _LINEAR = (*_FLIPS, "CenterCrop", "RandomCrop", "Pad", "Resize", "RandomResizedCrop")
+
+
+class _DecodeAsPillow(fl.Op):
+    """Gives the pixels of ``Image.open(file).convert("RGB")``, or leaves the file to Pillow."""
+
+    def __init__(self) -> None:
+        self._build(_core.decode_as_pillow)
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class Head:
         return self.dtype in _FLOATS
 
     def ops(self) -> list[fl.Op]:
-        ops = [fl.Decode(orient=False), *self.on_levels]
+        ops: list[fl.Op] = [_DecodeAsPillow(), *self.on_levels]
         if self.is_float:
             mean, std = self.normalization or (0, 1)
             ops.append(fl.Normalize(mean, std, self.dtype))

@@ -59,6 +59,12 @@ class WorkerEngine:
     def stop(self) -> None:
         """Dropping an iteration is what stops PyTorch's workers."""
 
+    def release(self) -> None:
+        """Frees the device's ring. Persistent workers stay, since the user asked for them."""
+        if self._persistent is None:
+            self._prefetcher = self._uploader = None
+            self._indices, self._host_batches = _Relay(), _Relay()
+
     def _open(self, loader: Any, epoch: Epoch, steps: Iterator[Step]) -> Iterator[Any]:
         inner = self._make_inner(loader, epoch) if self._persistent is None else self._persistent
         self._persistent = inner if loader.persistent_workers else None

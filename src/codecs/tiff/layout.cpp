@@ -30,12 +30,14 @@ void read_numbers(const File& file, Layout& layout) {
   layout.header.white = (1 << bits) - 1;
 }
 
-std::vector<Color> read_palette(const File& file, int bits) {
+void read_palette(const File& file, Layout& layout) {
+  const int bits = layout.bits;
   std::array<std::uint16_t*, 3> maps = {};
   if (bits > 16 || TIFFGetField(file.get(), TIFFTAG_COLORMAP, &maps[0], &maps[1], &maps[2]) == 0) {
     refuse_damaged(kFormat, "its palette is missing");
   }
-  std::vector<Color> palette(std::size_t{1} << bits);
+  std::vector<Color>& palette = layout.header.palette;
+  palette.resize(std::size_t{1} << bits);
   // Some old writers put 8-bit levels in the 16-bit entries.
   const bool is_wide = std::any_of(maps.begin(), maps.end(), [&](const std::uint16_t* map) {
     return *std::max_element(map, map + palette.size()) > 255;
@@ -45,7 +47,7 @@ std::vector<Color> read_palette(const File& file, int bits) {
       palette[index][channel] = maps[channel][index] >> (is_wide ? 8U : 0U);
     }
   }
-  return palette;
+  if (!is_wide) layout.header.in_pillow = InPillow::kOther;
 }
 
 bool is_premultiplied(const File& file, const Layout& layout) {
@@ -72,7 +74,7 @@ void read_colors(File& file, Layout& layout) {
   switch (const int photometric = read_photometric(file, layout)) {
     case PHOTOMETRIC_MINISWHITE: layout.colors = Colors::kInverted; break;
     case PHOTOMETRIC_MINISBLACK: break;
-    case PHOTOMETRIC_PALETTE: layout.header.palette = read_palette(file, layout.bits); break;
+    case PHOTOMETRIC_PALETTE: read_palette(file, layout); break;
     case PHOTOMETRIC_RGB: channels = 3; break;
     case PHOTOMETRIC_YCBCR:
       if (layout.bits != 8) refuse_form(concat("a TIFF in ", layout.bits, "-bit YCbCr"));
@@ -98,6 +100,10 @@ void read_colors(File& file, Layout& layout) {
   if (layout.colors == Colors::kAsStored && layout.header.palette.empty() &&
       is_premultiplied(file, layout)) {
     layout.colors = Colors::kPremultiplied;
+  }
+  if (channels == 1 && layout.bits > 8 && layout.header.palette.empty()) {
+    const bool is_plain_grey = layout.colors == Colors::kAsStored && layout.samples == 1;
+    layout.header.in_pillow = is_plain_grey ? InPillow::kClipped : InPillow::kOther;
   }
   const bool needs_one_more =
       layout.colors == Colors::kPremultiplied || layout.colors == Colors::kCmyk;
