@@ -1,9 +1,13 @@
-// Includes run one way, and each large library stays inside the layer that wraps it.
+// Includes run one way, each large library stays inside the layer that wraps it, and no name has
+// two definitions.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <map>
+#include <regex>
 #include <set>
 #include <sstream>
+#include <vector>
 
 #include "support/files.h"
 
@@ -45,6 +49,43 @@ std::optional<std::string> guarded_part(const std::string& line) {
   return std::nullopt;
 }
 
+/// The qualified names of the types, inline functions and inline variables that a file defines for
+/// other files too. The linker does not refuse a second definition of these: it silently uses one
+/// for both. This relies on clang-format, which indents everything but namespaces.
+Words shared_definitions(const std::string& text) {
+  static const std::regex type(R"(^(?:class|struct|union|enum(?: class)?) ([\w:]+)( [^;]*)?\{.*)");
+  static const std::regex function(R"(^(?:inline|constexpr) [^=({]*?(\w+\([^)]*).*)");
+  static const std::regex variable(R"(^inline [^=({]*?(\w+)( =|\{|;).*)");
+  static const std::regex parameter_name(R"( \w+(,|$))");
+  Words names;
+  std::vector<std::string> spaces;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("namespace") && line.ends_with('{')) {
+      spaces.push_back(line == "namespace {" ? "" : line.substr(10, line.size() - 12));
+    } else if (line.starts_with("}  // namespace") && !spaces.empty()) {
+      spaces.pop_back();
+    }
+    if (line.empty() || line[0] < 'a' || std::ranges::count(spaces, "") > 0) continue;
+    std::smatch match;
+    if (std::regex_match(line, match, type) || std::regex_match(line, match, function) ||
+        std::regex_match(line, match, variable)) {
+      std::string name;
+      for (const std::string& space : spaces) name += space + "::";
+      names.insert(name + std::regex_replace(match.str(1), parameter_name, "$1"));
+    }
+  }
+  return names;
+}
+
+TEST(SharedDefinitions, AreThoseThatOtherFilesCanClashWith) {
+  EXPECT_EQ(shared_definitions("namespace a::b {\nclass Declared;\nnamespace {\nstruct Own {};\n"
+                               "}  // namespace\nclass C final : public D {\n  struct E {};\n};\n"
+                               "struct F {};\nenum class G : int { kH };\ninline int i = 0;\n"
+                               "inline int j(int k, const L& m) {\n}  // namespace a::b\n"),
+            (Words{"a::b::C", "a::b::F", "a::b::G", "a::b::i", "a::b::j(int, const L&"}));
+}
+
 class Layering : public testing::Test {
  protected:
   void SetUp() override {
@@ -70,6 +111,20 @@ TEST_F(Layering, EachFolderIncludesOnlyWhatItMay) {
     }
     EXPECT_GT(includes, 0) << folder;
   }
+}
+
+TEST_F(Layering, NoNameIsDefinedInTwoFiles) {
+  std::map<std::string, std::filesystem::path> homes;
+  for (const char* folder : {"include", "src", "python_bindings"}) {
+    for (const auto& file : std::filesystem::recursive_directory_iterator(root / folder)) {
+      if (!Words{".h", ".cpp", ".cu"}.contains(file.path().extension())) continue;
+      for (const std::string& name : shared_definitions(read_file(file))) {
+        const auto [home, is_new] = homes.emplace(name, file);
+        EXPECT_TRUE(is_new) << name << " is defined in " << home->second << " and in " << file;
+      }
+    }
+  }
+  EXPECT_TRUE(homes.contains("feedline::Loader"));
 }
 
 TEST_F(Layering, HasARuleForEveryFolderOfTheLibrary) {

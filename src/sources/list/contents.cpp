@@ -79,7 +79,7 @@ bool ListContents::read(const ListInput& input, bool as_names) {
   text_ = {};
   folder_of_.clear();
   names_.clear();
-  const std::unique_ptr<RowReader> rows = read_rows(input);
+  const std::unique_ptr<ListReader> rows = read_rows(input);
   LabelParser labels(input.options, as_names, rows->has_decimal_commas());
   RowFilter filter(input.options.where);
   TextMap<std::uint32_t> folders;

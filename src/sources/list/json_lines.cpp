@@ -135,7 +135,7 @@ std::vector<ColumnSurvey> survey(const ListInput& input) {
   TextMap<std::size_t> positions;
   std::vector<ColumnSurvey> columns;
   bool found_image = false;
-  for (std::size_t row = 0; row < RowReader::kHeadRows && read_record(lines, record); ++row) {
+  for (std::size_t row = 0; row < ListReader::kHeadRows && read_record(lines, record); ++row) {
     for (const Record::Entry& entry : record.entries()) {
       const std::size_t position = number_of(entry.key, positions);
       if (position == columns.size()) columns.push_back({entry.key});
@@ -153,7 +153,7 @@ std::vector<ColumnSurvey> survey(const ListInput& input) {
   return columns;
 }
 
-class JsonLinesReader final : public RowReader {
+class JsonLinesReader final : public ListReader {
  public:
   explicit JsonLinesReader(const ListInput& input)
       : lines_(input.bytes, input.options.encoding),
@@ -207,7 +207,7 @@ class JsonLinesReader final : public RowReader {
 
 }  // namespace
 
-std::unique_ptr<RowReader> read_json_lines(const ListInput& input) {
+std::unique_ptr<ListReader> read_json_lines(const ListInput& input) {
   return std::make_unique<JsonLinesReader>(input);
 }
 

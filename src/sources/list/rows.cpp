@@ -47,7 +47,7 @@ bool has_image_extension(std::string_view cell) {
   return has_extension(cell, image_extensions()) || is_foreign_image(cell);
 }
 
-std::unique_ptr<RowReader> read_rows(const ListInput& input) {
+std::unique_ptr<ListReader> read_rows(const ListInput& input) {
   const std::string marks = first_marks(input);
   if (marks.empty()) throw ConfigError("it is empty");
   if (marks == "[{" || marks == "[[" || marks == "[\"") {

@@ -39,12 +39,12 @@ struct ListRow {
 };
 
 /// Its constructor works out the list's layout from the first rows. Faults are ConfigErrors.
-class RowReader {
+class ListReader {
  public:
   /// How many rows decide the layout.
   static constexpr std::size_t kHeadRows = 64;
 
-  virtual ~RowReader() = default;
+  virtual ~ListReader() = default;
 
   /// Null at the end. Every row has the same number of labels.
   virtual const ListRow* next() = 0;
@@ -55,11 +55,11 @@ class RowReader {
 };
 
 /// `input` must outlive the readers.
-std::unique_ptr<RowReader> read_table(const ListInput& input);
-std::unique_ptr<RowReader> read_json_lines(const ListInput& input);
+std::unique_ptr<ListReader> read_table(const ListInput& input);
+std::unique_ptr<ListReader> read_json_lines(const ListInput& input);
 
 /// Whichever of the two suits the content.
-std::unique_ptr<RowReader> read_rows(const ListInput& input);
+std::unique_ptr<ListReader> read_rows(const ListInput& input);
 
 [[noreturn]] void refuse_list_without_images(std::string_view first_row);
 

@@ -44,7 +44,7 @@ struct Head {
   Head(const ListInput& input, char candidate) : delimiter(candidate) {
     CellReader reader = open_cells(input, delimiter);
     try {
-      while (rows.size() < RowReader::kHeadRows) {
+      while (rows.size() < ListReader::kHeadRows) {
         const std::span<const std::string_view> cells = reader.next();
         if (cells.empty()) break;
         if (is_commented_out(cells, input)) continue;
@@ -149,7 +149,7 @@ std::vector<ColumnSurvey> survey(const Head& head, const Row* header, const List
   return columns;
 }
 
-class TableReader final : public RowReader {
+class TableReader final : public ListReader {
  public:
   TableReader(const ListInput& input, const Head& head)
       : input_(&input), delimiter_(head.delimiter), cells_(open_cells(input, delimiter_)) {
@@ -214,7 +214,7 @@ class TableReader final : public RowReader {
 
 }  // namespace
 
-std::unique_ptr<RowReader> read_table(const ListInput& input) {
+std::unique_ptr<ListReader> read_table(const ListInput& input) {
   return std::make_unique<TableReader>(input, read_head(input));
 }
 
