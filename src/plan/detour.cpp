@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "feedline/detail/op_failure.h"
 
 namespace feedline {
 namespace {
@@ -53,7 +54,7 @@ void Detour::prepare(Sample& sample, std::uint64_t key, Workspace& workspace, Sa
 void Detour::replace(Sample& given, std::uint64_t key, Sample& returned) const {
   Rng rng(step_.key(key));
   const Charge charge(Activity::kOp, &op_);
-  op_.apply(given, returned, rng);
+  detail::run_op([&] { op_.apply(given, returned, rng); });
 }
 
 std::string Detour::explain() const {

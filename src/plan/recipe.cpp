@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "feedline/detail/op_failure.h"
 #include "feedline/ops/decode.h"
 #include "feedline/ops/views.h"
 #include "kernels/patch.h"
@@ -164,7 +165,7 @@ int Recipe::most_patches() const {
 
 void Recipe::run_scene_steps(Scene& scene, std::uint64_t key) const {
   for_each_drawn(scene_steps(), key, [&](const Step& step, Rng& rng) {
-    if (step.scene != nullptr) return step.scene->run(scene, rng);
+    if (step.scene != nullptr) return detail::run_op([&] { step.scene->run(scene, rng); });
     const std::optional<Patch> patch = draw_patch(*step.erase, scene.size(), rng);
     if (!patch) return;
     const Pixels pixels = scene.pixels();
