@@ -67,4 +67,15 @@ std::unique_ptr<RowReader> DecodedImage::open() const {
   return std::make_unique<Reader>(*this);
 }
 
+void verify_image(Bytes file, DecodeMemory& memory) {
+  const std::unique_ptr<RowReader> reader = open_image(file, memory);
+  const MemoryClaim claim(reader->size());
+  reader->try_shrink(8);  // A JPEG's decoder still parses all of its data.
+  const Size size = reader->size();
+  Scratch<std::uint8_t> scratch;
+  const Planes<std::uint8_t> row = take_row(scratch, size.width, reader->channels());
+  reader->start(View::whole(size).window);
+  for (int y = 0; y < size.height; ++y) reader->read_row(row);
+}
+
 }  // namespace feedline

@@ -33,6 +33,9 @@ class DecodedImage {
   std::unique_ptr<std::uint8_t[]> rows_;  // Each has a line for each channel.
 };
 
+/// Decodes all of `file`, and keeps no pixels. Throws DataError if any part of it is damaged.
+void verify_image(Bytes file, DecodeMemory& memory);
+
 /// Empty, or for each of the source's fields the pixels that take its file's place, if any do.
 using DecodedImages = std::span<const std::optional<DecodedImage>>;
 

@@ -12,6 +12,10 @@ namespace {
 /// A few bad samples at the start must not keep a SampleOp from seeing an example.
 constexpr int kExampleAttempts = 8;
 
+bool is_encoded_image(const Field& field, const Value& value) {
+  return field.kind == Kind::kImage && value.form() == Value::Form::kBytes;
+}
+
 /// Gives back what a huge sample took, however its run ends.
 class Tidy {
  public:
@@ -110,18 +114,22 @@ std::optional<std::vector<std::optional<DecodedImage>>> Plan::decode_images(
   std::vector<std::optional<DecodedImage>> images(schema_.size());
   for (std::size_t position = 0; position < schema_.size(); ++position) {
     const Value& value = sample[position];
-    if (schema_[position].kind != Kind::kImage || value.form() != Value::Form::kBytes) continue;
-    try {
-      std::optional<DecodedImage> image =
-          DecodedImage::decode(file_in(value), most_bytes, workspace.decoding, indexes_);
-      if (!image) return std::nullopt;
-      most_bytes -= image->bytes();
-      images[position] = std::move(image);
-    } catch (const DataError&) {
-      continue;
-    }
+    if (!is_encoded_image(schema_[position], value)) continue;
+    images[position] =
+        DecodedImage::decode(file_in(value), most_bytes, workspace.decoding, indexes_);
+    if (!images[position]) return std::nullopt;
+    most_bytes -= images[position]->bytes();
   }
   return images;
+}
+
+void Plan::verify_images(Sample& sample, Workspace& workspace) const {
+  const Charge charge(Activity::kDecode);
+  for (std::size_t position = 0; position < schema_.size(); ++position) {
+    if (is_encoded_image(schema_[position], sample[position])) {
+      verify_image(file_in(sample[position]), workspace.decoding);
+    }
+  }
 }
 
 Sample& Plan::run_detours(std::size_t count, Sample& sample, std::uint64_t key,

@@ -43,11 +43,13 @@ class Plan {
 
   /// Whether run() gives the same results from decode_images() as from the files.
   bool takes_decoded_images() const { return takes_decoded_images_; }
-  /// What run() takes as `decoded`; nothing if that would be more than `most_bytes`. An image that
-  /// cannot be decoded whole is left as it is, since some of its crops may be sound.
+  /// What run() takes as `decoded`; nothing if that would be more than `most_bytes`. Throws
+  /// DataError if an image cannot be decoded whole, though some of its crops may be sound.
   std::optional<std::vector<std::optional<DecodedImage>>> decode_images(Sample& sample,
                                                                         std::size_t most_bytes,
                                                                         Workspace& workspace) const;
+  /// Throws as decode_images(), and keeps no pixels.
+  void verify_images(Sample& sample, Workspace& workspace) const;
 
   /// One of the mixing ops, which all agree on classes and label field; null if there is none. It
   /// applies to every image output. Labels are still written as class numbers.

@@ -46,7 +46,7 @@ void KeptSample::restore(Sample& sample) const {
 }
 
 SampleCache::SampleCache(std::size_t budget_bytes, std::int64_t samples, const Plan& plan)
-    : budget_bytes_(budget_bytes), samples_(samples), plan_(plan) {
+    : samples_(samples), plan_(plan), budget_bytes_(budget_bytes) {
   totals_.holds_pixels = plan.takes_decoded_images();
 }
 
@@ -63,20 +63,25 @@ SampleCache::Entry SampleCache::find(std::int64_t index) {
   return found->second;
 }
 
-SampleCache::Entry SampleCache::prepare(Sample& sample, Workspace& workspace) {
-  const CacheTotals now = totals();
-  std::size_t room = budget_bytes_ - now.bytes;
-  if (now.holds_pixels) {
+SampleCache::Entry SampleCache::prepare(Sample& sample, Workspace& workspace) try {
+  std::unique_lock lock(mutex_);
+  std::size_t room = budget_bytes_ - totals_.bytes;
+  const bool holds_pixels = totals_.holds_pixels;
+  lock.unlock();
+  if (holds_pixels) {
     if (auto images = plan_.decode_images(sample, room, workspace)) {
       return std::make_shared<KeptSample>(sample, std::move(*images));
     }
-    Entries dropped;
-    const std::lock_guard lock(mutex_);
-    dropped = give_up_on_pixels();
+    lock.lock();
+    const Entries dropped = give_up_on_pixels();
     room = budget_bytes_ - totals_.bytes;
+    lock.unlock();
   }
   if (bytes_in(sample) > room) return nullptr;
+  plan_.verify_images(sample, workspace);
   return std::make_shared<KeptSample>(sample, std::vector<std::optional<DecodedImage>>());
+} catch (const DataError&) {
+  return nullptr;  // The plan reports the damage if this crop needs that part.
 }
 
 void SampleCache::insert(std::int64_t index, Entry entry) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -61,8 +60,9 @@ class SampleCache {
   /// Null for a miss, which is counted by insert().
   Entry find(std::int64_t index);
 
-  /// What to keep of a sample that has just been read; null if there is no room. It is a step of
-  /// its own because the plan changes the sample, and only one that came through is worth keeping.
+  /// What to keep of a sample that has just been read; null if there is no room, or if any part of
+  /// an image is damaged. It is a step of its own because the plan changes the sample, and only one
+  /// that came through is worth keeping.
   Entry prepare(Sample& sample, Workspace& workspace);
   void insert(std::int64_t index, Entry entry);
 
@@ -79,11 +79,11 @@ class SampleCache {
   /// Returns the entries, to be freed outside the lock.
   Entries give_up_on_pixels();
 
-  std::atomic<std::size_t> budget_bytes_;  // Changed under mutex_.
   const std::int64_t samples_;
   const Plan& plan_;
 
   mutable std::mutex mutex_;
+  std::size_t budget_bytes_;
   Entries entries_;
   CacheTotals totals_;
   double squared_bytes_ = 0;  // Summed over the entries.

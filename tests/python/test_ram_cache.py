@@ -97,6 +97,26 @@ def test_a_bad_file_is_not_kept(make_loader, folder):
     assert loader.peek().indices[0] == 0
 
 
+@pytest.mark.parametrize(
+    "decode", [fl.Decode(), fl.Decode(downscale=True)], ids=["pixels", "files"]
+)
+@pytest.mark.parametrize("name", ["0.jpg", "0.png"])
+def test_damage_outside_the_crop_is_not_kept(make_loader, tmp_path, write_photo, decode, name):
+    path = write_photo(tmp_path / "ant" / name, (400, 400))
+    whole = path.read_bytes()
+    place = len(whole) * 9 // 10
+    path.write_bytes(whole[:place] + b"\xff\xd3" * 400 + whole[place + 800 :])
+    source = fl.ImageFolder(tmp_path)
+    assert len(fl.check(source).errors) == 1
+    loader = make_loader([decode, fl.CenterCrop(16)], source, cache="1GB", prefetch=1)
+    assert len(epochs(loader)) == 3
+    assert loader.stats()["cache_bytes"] == 0
+    (tmp_path / "mended").write_bytes(whole)
+    (tmp_path / "mended").replace(path)
+    epochs(loader)
+    assert loader.stats()["cache_bytes"] > 0
+
+
 @pytest.mark.parametrize("option", ["cache", "read_ahead"])
 @pytest.mark.parametrize("wrong", ["lots", "8 parsecs", -1, True, [8], float("nan")])
 def test_a_wrong_size_is_named(make_loader, option, wrong):
