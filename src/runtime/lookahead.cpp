@@ -8,14 +8,21 @@ void Lookahead::restart(std::shared_ptr<detail::PlanStream> plans) {
   supply_.stage.cancel();
   ahead_.clear();
   samples_ahead_ = 0;
+  failure_ = nullptr;
   plans_ = std::move(plans);
 }
 
+bool Lookahead::has_next() noexcept {
+  return !ahead_.empty() || stream_has_next() || failure_;
+}
+
 PlannedBatch Lookahead::take() {
-  if (ahead_.empty()) return plan_next(ReadStage::Need::kNow);
+  if (ahead_.empty()) {
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    return plan_next(ReadStage::Need::kNow);
+  }
   PlannedBatch batch = std::move(ahead_.front());
   ahead_.pop_front();
-  if (batch.plan.indices.empty()) throw std::bad_alloc();
   samples_ahead_ -= std::ssize(batch.plan.indices);
   return batch;
 }
@@ -23,23 +30,32 @@ PlannedBatch Lookahead::take() {
 void Lookahead::skip() noexcept {
   try {
     take();
-  } catch (const std::bad_alloc&) {
+  } catch (...) {
     return;  // The error that takes the batch's place matters more.
   }
 }
 
 bool Lookahead::extend(std::int64_t samples) {
-  if (samples_ahead_ >= samples || !supply_.reads_ahead() || !plans_ || !plans_->has_next()) {
-    return false;
-  }
+  if (samples_ahead_ >= samples || !supply_.reads_ahead() || !stream_has_next()) return false;
   PlannedBatch& batch = ahead_.emplace_back();
   try {
     batch = plan_next(ReadStage::Need::kLater);
-  } catch (const std::bad_alloc&) {
-    return false;  // Its place stays taken, and take() reports it, so that no batch is skipped.
+  } catch (...) {
+    ahead_.pop_back();
+    failure_ = std::current_exception();
+    return false;
   }
   samples_ahead_ += std::ssize(batch.plan.indices);
   return true;
+}
+
+bool Lookahead::stream_has_next() noexcept {
+  try {
+    return plans_ && !failure_ && plans_->has_next();
+  } catch (...) {
+    failure_ = std::current_exception();
+    return false;
+  }
 }
 
 PlannedBatch Lookahead::plan_next(ReadStage::Need need) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <exception>
 #include <memory>
 #include <vector>
 
@@ -24,7 +25,8 @@ class Lookahead {
   /// Cancels every read, and goes on with `plans`.
   void restart(std::shared_ptr<detail::PlanStream> plans);
 
-  bool has_next() { return !ahead_.empty() || (plans_ && plans_->has_next()); }
+  bool has_next() noexcept;
+  /// Throws what the stream threw in this plan's place, however far ahead that was.
   PlannedBatch take();
   void skip() noexcept;
 
@@ -32,12 +34,14 @@ class Lookahead {
   bool extend(std::int64_t samples);
 
  private:
+  bool stream_has_next() noexcept;
   PlannedBatch plan_next(ReadStage::Need need);
 
   const Supply& supply_;
   std::shared_ptr<detail::PlanStream> plans_;
   std::deque<PlannedBatch> ahead_;
   std::int64_t samples_ahead_ = 0;
+  std::exception_ptr failure_;  // It follows ahead_. The stream rests until it has been taken.
 };
 
 }  // namespace feedline

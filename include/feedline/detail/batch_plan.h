@@ -13,7 +13,7 @@ struct BatchPlan {
 };
 
 /// A sequence of batch plans. The runtime reads it ahead, from one thread of its own, and
-/// knows nothing of epochs, ranks or shuffling.
+/// knows nothing of epochs, ranks or shuffling. An exception takes the place of one batch.
 class PlanStream {
  public:
   PlanStream() = default;
