@@ -2,19 +2,22 @@
 // sources, whose interface knows nothing of it.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <stop_token>
 
 namespace feedline {
 
 struct ReadTerms {
-  /// A read that waits for a server gives up soon after this is stopped, with a StorageError.
+  /// A wait for a server, memory or a lock ends soon after this is stopped, with a StorageError.
   std::stop_token stop = {};
   /// If false, a read that can tell that it would have to wait throws WouldBlock instead.
   bool may_wait = true;
   /// Remote reads count themselves here.
   std::int64_t from_network = 0;
   std::int64_t from_disk_cache = 0;
+  /// Spent waiting for a source or an op that is not thread-safe.
+  std::chrono::nanoseconds lock_wait = {};
 };
 
 /// No std::exception, so that it passes through a source's handlers.

@@ -10,30 +10,8 @@
 
 #include "core/read_scope.h"
 #include "core/threads.h"
-#include "feedline/detail/source_access.h"
-#include "feedline/error.h"
 
 namespace feedline {
-namespace {
-
-std::atomic<void (*)()> interrupt_check = nullptr;
-
-}  // namespace
-
-void detail::set_interrupt_check(void (*check)()) {
-  interrupt_check = check;
-}
-
-void check_wait() {
-  const std::stop_token& stop = read_terms().stop;
-  if (stop.stop_requested()) throw StorageError("its read was cancelled");
-  if (stop.stop_possible() || interrupt_check == nullptr) return;
-  // Seldom, since it may have to wait for an interpreter's lock.
-  thread_local Clock::time_point last_check;
-  if (Clock::now() - last_check < kWaitSlice) return;
-  last_check = Clock::now();
-  interrupt_check.load()();
-}
 
 void pause_for(Clock::duration duration, const std::function<void()>& check) {
   for (const Clock::time_point end = Clock::now() + duration; Clock::now() < end;) {

@@ -6,15 +6,12 @@
 #include <functional>
 
 #include "core/clock.h"
+#include "feedline/detail/waiting.h"
 
 namespace feedline {
 
-/// A wait calls check_wait() at least this often.
-inline constexpr std::chrono::milliseconds kWaitSlice(50);
-
-/// Throws StorageError if this thread's reads have been stopped, or what the interrupt check
-/// throws.
-void check_wait();
+using detail::check_wait;
+using detail::kWaitSlice;
 
 /// Sleeps, and meanwhile calls check_wait() and `check`.
 void pause_for(Clock::duration duration, const std::function<void()>& check = {});
