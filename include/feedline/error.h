@@ -57,8 +57,8 @@ class StorageError : public DataError {
 
 using WarningHandler = std::function<void(const std::string&)>;
 
-/// Redirects warnings, which by default go to standard error, and returns the previous handler.
-/// The handler runs on the thread whose call caused the warning. An empty one restores the default.
+/// Redirects warnings from standard error, and returns the previous handler. An empty one restores
+/// the default. It runs on the caller's thread: for a loader's own threads, on the consumer's.
 WarningHandler set_warning_handler(WarningHandler handler);
 
 }  // namespace feedline

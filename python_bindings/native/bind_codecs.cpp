@@ -5,6 +5,7 @@
 #include "feedline/check.h"
 #include "feedline/limits.h"
 #include "interpreter.h"
+#include "opening.h"
 
 namespace feedline::python {
 namespace {
@@ -28,7 +29,7 @@ void bind_codecs(nb::module_& module) {
   nb::class_<HeldCheck>(module, "Check")
       .def("wait_briefly",
            [](const HeldCheck& check) {
-             return without_gil([&] { return check->wait_for(std::chrono::milliseconds(50)); });
+             return slowly([&] { return check->wait_for(std::chrono::milliseconds(50)); });
            })
       .def("samples_done", [](const HeldCheck& check) { return check->samples_done(); })
       .def("cancel", [](const HeldCheck& check) { check->cancel(); })

@@ -94,6 +94,7 @@ bool wait_for(const PyFeed& feed, double seconds) {
     const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
     return is_ready || waited.count() >= seconds;
   });
+  issue_warnings();
   return is_ready;
 }
 

@@ -107,12 +107,14 @@ void set_python_error() noexcept {
   }
 }
 
-void issue_warnings() {
-  if (pending_count == 0) return;
+std::vector<std::string> take_warnings() {
+  if (pending_count == 0) return {};
   pending_count -= pending_warnings().size();
-  for (const std::string& message : std::exchange(pending_warnings(), {})) {
-    from_errors("warn")(decode(message));
-  }
+  return std::exchange(pending_warnings(), {});
+}
+
+void issue_warnings(const std::vector<std::string>& messages) {
+  for (const std::string& message : messages) from_errors("warn")(decode(message));
 }
 
 }  // namespace feedline::python

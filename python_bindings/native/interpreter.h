@@ -4,8 +4,10 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "bindings.h"
 
@@ -68,8 +70,11 @@ void route_errors_and_warnings();
 /// In a catch block of a type slot, which nanobind does not guard: raises what was caught.
 void set_python_error() noexcept;
 
-/// Issues the warnings that this thread's calls have caused. Throws if one is turned into an error.
-void issue_warnings();
+/// The warnings that this thread's calls have caused, which it then forgets. It needs no GIL.
+std::vector<std::string> take_warnings();
+
+/// Throws if one is turned into an error.
+void issue_warnings(const std::vector<std::string>& messages = take_warnings());
 
 template <typename Work>
 auto with_warnings(Work work) {

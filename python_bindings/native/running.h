@@ -1,6 +1,7 @@
 // What the bindings of a Loader and of a Feed share.
 #pragma once
 
+#include <future>
 #include <memory>
 #include <string>
 #include <utility>
@@ -31,7 +32,17 @@ class Running {
   }
 
   void close() const {
-    stop_threads([value = value_] { value->close(); }, Patience::kUntilCtrlC);
+    // The closing may run on a thread of its own, and outlast this call.
+    const auto closed = std::make_shared<std::promise<std::vector<std::string>>>();
+    std::future<std::vector<std::string>> warnings = closed->get_future();
+    auto stop = [value = value_, closed] {
+      value->close();
+      closed->set_value(take_warnings());
+    };
+    stop_threads(std::move(stop), Patience::kUntilCtrlC);
+    if (warnings.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
+      issue_warnings(warnings.get());
+    }
   }
 
   T& operator*() const { return *value_; }

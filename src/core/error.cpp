@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "core/warning_queue.h"
 
 namespace feedline {
 namespace {
@@ -39,6 +40,7 @@ WarningHandler set_warning_handler(WarningHandler handler) {
 }
 
 void warn(const std::string& message) {
+  if (WarningQueue* queue = WarningScope::queue()) return queue->add(message);
   std::unique_lock lock(warnings().mutex);
   const WarningHandler handler = warnings().handler;
   lock.unlock();

@@ -4,7 +4,10 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
+#include <optional>
 
+#include "core/clock.h"
+#include "feedline/detail/waiting.h"
 #include "feedline/limits.h"
 
 namespace feedline {
@@ -31,10 +34,29 @@ class Budget {
 
   void wait_for_room(std::unique_lock<std::mutex>& lock, std::int64_t bytes) {
     const auto place = queue_.insert(queue_.end(), bytes);
-    changed_.wait(lock, [&] { return place == queue_.begin(); });
-    changed_.wait_for(lock, kPatience,
-                      [&] { return taken_ == 0 || taken_ + bytes <= limits().memory_budget; });
-    queue_.pop_front();
+    std::optional<Clock::time_point> first_since;
+    const auto may_go = [&] {
+      if (place != queue_.begin()) return false;
+      if (!first_since) first_since = Clock::now();
+      return taken_ == 0 || taken_ + bytes <= limits().memory_budget ||
+             Clock::now() - *first_since >= kPatience;
+    };
+    while (!changed_.wait_for(lock, detail::kWaitSlice, may_go)) {
+      lock.unlock();
+      try {
+        detail::check_wait();
+      } catch (...) {
+        lock.lock();
+        leave_queue(place);
+        throw;
+      }
+      lock.lock();
+    }
+    leave_queue(place);
+  }
+
+  void leave_queue(std::list<std::int64_t>::iterator place) {
+    queue_.erase(place);
     changed_.notify_all();
   }
 

@@ -41,6 +41,9 @@ class BatchRows {
   /// A row that got a stand-in has that one's index, and is not valid.
   const detail::BatchPlan& plan() const { return plan_; }
 
+  /// Stopped once this batch is no longer wanted.
+  const std::stop_token& stop() const { return reads_.stop(); }
+
   /// Reads the row's sample, and writes it or a stand-in. False if the row waits for its read.
   bool fill(std::int64_t row, Lane& lane, const Write& write) noexcept;
   /// Fills rows through Source::read_rows, if it can. Throws what that throws.

@@ -9,6 +9,7 @@
 
 #include "core/read_scope.h"
 #include "core/threads.h"
+#include "core/warning_queue.h"
 #include "io/fetch.h"
 #include "plan/inspector.h"
 #include "plan/thread_data.h"
@@ -63,12 +64,18 @@ class Check::Work {
 
   bool wait_for(std::chrono::nanoseconds timeout) {
     std::unique_lock lock(mutex_);
-    return ended_.wait_for(lock, timeout, [&] { return running_ <= 0; });
+    const bool has_ended = ended_.wait_for(lock, timeout, [&] { return running_ <= 0; });
+    lock.unlock();
+    warnings_.issue();
+    return has_ended;
   }
 
   CheckReport report() {
     std::unique_lock lock(mutex_);
     ended_.wait(lock, [&] { return running_ <= 0; });
+    lock.unlock();
+    warnings_.issue();
+    lock.lock();
     if (failure_) std::rethrow_exception(failure_);
     if (done_ < size_) throw Error("the check was cancelled, so it has no report");
     std::sort(total_.errors.begin(), total_.errors.end(),
@@ -79,6 +86,7 @@ class Check::Work {
  private:
   void run(const std::stop_token& stop) noexcept {
     prepare_thread_for_plans();
+    const WarningScope warnings(warnings_);
     try {
       const CheckReport part = inspect_until_done(stop);
       const std::lock_guard lock(mutex_);
@@ -122,6 +130,7 @@ class Check::Work {
   std::atomic<std::int64_t> next_ = 0;
   std::atomic<std::int64_t> done_ = 0;
   std::stop_source stop_;
+  WarningQueue warnings_;
 
   std::mutex mutex_;
   std::condition_variable ended_;

@@ -27,6 +27,29 @@ double cpu_share(const Vitals& recent, const Circumstances& loader) {
   return possible > 0 ? recent.workers_on_cpu / possible : 1;
 }
 
+/// Whether threads stand in line for a source or a Map for much of the time.
+bool has_line(double waiting, const Vitals& recent) {
+  return waiting > recent.elapsed / 3;
+}
+
+std::string advise_on_python(const Vitals& recent) {
+  constexpr const char* kDoLess =
+      "Use built-in ops where they exist, and have a source return encoded bytes or paths.";
+  const bool source_has_line = has_line(recent.waiting_for_source, recent);
+  const bool is_map =
+      source_has_line ? recent.waiting_for_op > recent.waiting_for_source
+                      : recent.workers_in_python > recent.feeder_in_python + recent.readers_on_cpu;
+  const std::string culprit =
+      concat("Python code in ", is_map ? "a Map" : "the source", " sets the pace, ");
+  if (is_map ? !has_line(recent.waiting_for_op, recent) : !source_has_line) {
+    return concat(culprit, "since only one thread holds the GIL at a time. ", kDoLess);
+  }
+  return concat(culprit, "and is called by one thread at a time. If it is safe to call from ",
+                "several at once, ",
+                is_map ? "pass thread_safe=True to the Map" : "set thread_safe = True in its class",
+                ", so that calls which wait or release the GIL overlap. ", kDoLess);
+}
+
 std::string advise_on_reads(const Circumstances& loader) {
   std::vector<std::string> ways;
   if (!loader.has_cache) ways.emplace_back("keep samples in RAM with cache=\"8GB\"");
@@ -65,7 +88,8 @@ Vitals Vitals::operator-(const Vitals& earlier) const {
   for (double Vitals::*member :
        {&Vitals::elapsed, &Vitals::consumer_waiting, &Vitals::workers_busy, &Vitals::workers_on_cpu,
         &Vitals::workers_without_reads, &Vitals::workers_in_python, &Vitals::feeder_in_python,
-        &Vitals::readers_on_cpu, &Vitals::waiting_for_copies, &Vitals::waiting_for_trainer}) {
+        &Vitals::readers_on_cpu, &Vitals::waiting_for_copies, &Vitals::waiting_for_trainer,
+        &Vitals::waiting_for_source, &Vitals::waiting_for_op}) {
     difference.*member = std::max(0.0, this->*member - earlier.*member);
   }
   return difference;
@@ -79,11 +103,13 @@ Bottleneck find_bottleneck(const Vitals& recent, const Circumstances& loader) {
   const bool reads_compute_in_python =
       loader.source_is_python &&
       recent.readers_on_cpu > std::min(1.0, cpu_share(recent, loader)) * recent.elapsed / 3;
+  const bool python_limits_reads =
+      reads_compute_in_python || has_line(recent.waiting_for_source, recent);
   const std::array<std::pair<double, Bottleneck>, 6> suspects = {{
       {(recent.workers_busy - recent.workers_in_python) / loader.threads, Bottleneck::kCpu},
       {recent.workers_in_python / loader.threads, Bottleneck::kPython},
       {recent.feeder_in_python, Bottleneck::kPython},
-      {reading, reads_compute_in_python ? Bottleneck::kPython : Bottleneck::kRead},
+      {reading, python_limits_reads ? Bottleneck::kPython : Bottleneck::kRead},
       {recent.waiting_for_copies, Bottleneck::kTransfer},
       // A trainer that never synchronises runs ahead of its GPU, and then waits for that in next().
       {recent.waiting_for_trainer, Bottleneck::kNone},
@@ -104,13 +130,7 @@ std::string advise(Bottleneck bottleneck, const Vitals& recent, const Circumstan
           " of the CPU time that they ask for. Other processes, the trainer's own threads "
           "or a CPU quota take the rest. Stop or limit those (OMP_NUM_THREADS), or raise "
           "the quota.");
-    case Bottleneck::kPython:
-      return concat("Python code in ",
-                    recent.workers_in_python > recent.feeder_in_python + recent.readers_on_cpu
-                        ? "a Map"
-                        : "the source",
-                    " sets the pace, since only one thread holds the GIL at a time. Use built-in "
-                    "ops where they exist, and have a source return encoded bytes or paths.");
+    case Bottleneck::kPython: return advise_on_python(recent);
     case Bottleneck::kTransfer:
       return concat("The copies to the GPU are too slow. ",
                     loader.sends_floats

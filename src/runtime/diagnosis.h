@@ -18,6 +18,9 @@ struct Vitals {
   double readers_on_cpu = 0;
   double waiting_for_copies = 0;
   double waiting_for_trainer = 0;
+  // In line for a source, or a Map, that is not thread-safe.
+  double waiting_for_source = 0;
+  double waiting_for_op = 0;
 
   Vitals operator-(const Vitals& earlier) const;
 };

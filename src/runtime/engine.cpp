@@ -35,8 +35,8 @@ Engine::Engine(AnySource source, const std::vector<AnyOp>& ops, const LoaderOpti
             devices().front().is_cuda() ? name_devices(devices()) : "", index_.get(),
             std::bind_front(read_example, std::cref(*source_))),
       layout_(plan_, destination_, rows, settings_.prefetch),
-      read_stage_(*source_, settings_.reads_in_flight, settings_.read_ahead_bytes,
-                  gauges_.timeline),
+      read_stage_(*source_, settings_.reads_in_flight, settings_.read_ahead_bytes, gauges_.timeline,
+                  gauges_.warnings),
       cache_(settings_.cache_bytes > 0
                  ? std::make_unique<SampleCache>(settings_.cache_bytes, source_->size(), plan_)
                  : nullptr),
@@ -93,7 +93,15 @@ Engine::Arrival Engine::await(Lock& lock, Deadline deadline,
     const std::uint64_t seen = arrivals_.ticket();
     Pipeline& running = pipeline();
     if (!is_wanted()) return Arrival::kNone;
-    if (running.front() != nullptr) return Arrival::kReady;
+    // Asked first, so that no batch is handed over ahead of the warnings that making it caused.
+    const bool is_ready = running.front() != nullptr;
+    if (gauges_.warnings->has_pending()) {
+      lock.unlock();
+      gauges_.warnings->issue();
+      lock.lock();
+      continue;
+    }
+    if (is_ready) return Arrival::kReady;
 
     const Clock::time_point start = Clock::now();
     if (deadline && *deadline <= start) return Arrival::kTimedOut;
@@ -151,7 +159,7 @@ void Engine::trim() {
 
 void Engine::close() {
   if (origin_.forked()) return;
-  const std::lock_guard closing(closing_mutex_);
+  Lock closing(closing_mutex_);
   Lock lock(mutex_);
   std::unique_ptr<Pipeline> pipeline = std::move(pipeline_);
   lock.unlock();
@@ -161,6 +169,8 @@ void Engine::close() {
   if (index_) index_->close();
   if (cache_) cache_->clear();
   gauges_.timeline->stop();
+  closing.unlock();
+  gauges_.warnings->issue();
 }
 
 }  // namespace feedline

@@ -44,6 +44,7 @@ class Engine {
   /// Throws Error once closed.
   Pipeline& pipeline();
   /// Waits until the pipeline has an outcome. `is_wanted` is asked first, and after each wake-up.
+  /// It issues the warnings of the pipeline's threads, with the lock released.
   Arrival await(Lock& lock, Deadline deadline, const std::function<bool()>& is_wanted);
   /// Follows the pop() of a batch. Returns a warning to give once the lock is released, or nothing.
   [[nodiscard]] std::optional<std::string> count_delivery(const Batch& batch);

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "core/meter.h"
+#include "core/warning_queue.h"
 #include "runtime/timeline.h"
 
 namespace feedline {
@@ -47,8 +48,9 @@ class Gauges {
   std::atomic<std::int64_t> rows = 0;
   TimeSum busy;
   TimeSum on_cpu;
-  TimeSum blocked;        ///< In reads of their own. A part of `busy`.
-  TimeSum without_reads;  ///< Idle while rows waited for the read stage.
+  TimeSum blocked;         ///< In reads of their own. A part of `busy`.
+  TimeSum without_reads;   ///< Idle while rows waited for the read stage.
+  TimeSum waiting_for_op;  ///< For one that is not thread-safe. A part of `busy`.
   // The feeder's.
   TimeSum in_python;
   TimeSum waiting_for_copies;
@@ -56,8 +58,9 @@ class Gauges {
   std::atomic<int> active_threads = 0;
   std::atomic<int> depth = 0;
 
-  /// Shared with reading threads, which may outlive the loader.
+  // Shared with reading threads, which may outlive the loader.
   const std::shared_ptr<Timeline> timeline = std::make_shared<Timeline>();
+  const std::shared_ptr<WarningQueue> warnings = std::make_shared<WarningQueue>();
 
  private:
   mutable std::mutex mutex_;

@@ -23,6 +23,24 @@ bool can_grow_safely(const Blueprint& blueprint) {
          });
 }
 
+/// While it lives, this worker's warnings go to the consumer, and its waits end with `stop`.
+class WorkerScope {
+ public:
+  WorkerScope(Gauges& gauges, const std::stop_token& stop)
+      : gauges_(gauges), terms_{.stop = stop}, reads_(terms_), warnings_(*gauges.warnings) {}
+  WorkerScope(const WorkerScope&) = delete;
+  WorkerScope& operator=(const WorkerScope&) = delete;
+  ~WorkerScope() {
+    if (terms_.lock_wait.count() > 0) gauges_.waiting_for_op += terms_.lock_wait;
+  }
+
+ private:
+  Gauges& gauges_;
+  ReadTerms terms_;
+  ReadScope reads_;
+  WarningScope warnings_;
+};
+
 }  // namespace
 
 class Pipeline::Slot final : public Scheduler::Job {
@@ -35,6 +53,7 @@ class Pipeline::Slot final : public Scheduler::Job {
   Scheduler::Progress run_rows(int lane, std::int64_t first, std::int64_t count) noexcept override {
     if (pipeline_.is_stale(*this)) return {.is_typical = false};
     const Span span(*pipeline_.gauges_.timeline, sealed ? "complete batch" : "make rows", count);
+    const WorkerScope scope(pipeline_.gauges_, builder.rows().stop());
     Lane& own = pipeline_.lanes_[lane];
     if (!own.is_due_for_metering()) return run(own, first, count);
     Ledger ledger;
@@ -46,6 +65,7 @@ class Pipeline::Slot final : public Scheduler::Job {
   }
 
   void finish() noexcept override {
+    const WorkerScope scope(pipeline_.gauges_, builder.rows().stop());
     bool submitted = false;  // Once it is, the slot is no longer ours to look at.
     attempt([&] {
       const std::int64_t pieces = std::exchange(sealed, true) ? 0 : builder.seal();
@@ -145,6 +165,7 @@ void Pipeline::feed() {
   // Under the default policy it would take the core of the trainer that wakes it.
   const sched_param no_priority = {};
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+  const WarningScope warnings(*gauges_.warnings);
   Slot* slot = nullptr;
   Clock::time_point last_launch = Clock::now();
   while (true) {

@@ -12,6 +12,7 @@
 #include "core/text.h"
 #include "core/threads.h"
 #include "io/fetch.h"
+#include "runtime/gauges.h"
 #include "runtime/read_pace.h"
 #include "runtime/thread_usage.h"
 
@@ -64,11 +65,12 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   using State = Read::State;
 
   Pool(const Source& source, int most_in_flight, std::size_t budget_bytes,
-       std::shared_ptr<Timeline> timeline)
+       std::shared_ptr<Timeline> timeline, std::shared_ptr<WarningQueue> warnings)
       : is_enabled(most_in_flight > 0),
         source_(source),
         budget_bytes_(budget_bytes),
         timeline_(std::move(timeline)),
+        warnings_(std::move(warnings)),
         pace_(std::max(1, most_in_flight), budget_bytes) {
     common_->schema = source.schema();
   }
@@ -81,6 +83,7 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   void count(const ReadTerms& terms) {
     if (terms.from_network > 0) from_network_ += terms.from_network;
     if (terms.from_disk_cache > 0) from_disk_cache_ += terms.from_disk_cache;
+    if (terms.lock_wait.count() > 0) lock_wait_ += terms.lock_wait;
   }
 
   Ticket start(std::int64_t index, Need need, const std::stop_token& era) {
@@ -160,6 +163,7 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
     const Lock lock(mutex_);
     return {waited_,
             cpu_,
+            lock_wait_.total(),
             from_network_,
             from_disk_cache_,
             static_cast<int>(running_.size()),
@@ -212,6 +216,7 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
     // Under the feeder's policy, each finished read would wait for a worker's time slice to end.
     const sched_param no_priority = {};
     pthread_setschedparam(pthread_self(), SCHED_OTHER, &no_priority);
+    const WarningScope warnings(*warnings_);
     Lock lock(mutex_);
     hand_is_coming_ = false;
     while (!closed_) {
@@ -296,11 +301,13 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
   const Source& source_;
   const std::size_t budget_bytes_;
   const std::shared_ptr<Timeline> timeline_;
+  const std::shared_ptr<WarningQueue> warnings_;
   const std::shared_ptr<Read::Common> common_ = std::make_shared<Read::Common>();
   std::atomic<int> quick_streak_ = 0;
   std::atomic<int> fetching_ = 0;
   std::atomic<std::int64_t> from_network_ = 0;
   std::atomic<std::int64_t> from_disk_cache_ = 0;
+  TimeSum lock_wait_;
 
   std::mutex mutex_;
   std::condition_variable work_;
@@ -322,8 +329,9 @@ class ReadStage::Pool : public std::enable_shared_from_this<Pool> {
 };
 
 ReadStage::ReadStage(const Source& source, int most_in_flight, std::size_t budget_bytes,
-                     std::shared_ptr<Timeline> timeline)
-    : pool_(std::make_shared<Pool>(source, most_in_flight, budget_bytes, std::move(timeline))) {}
+                     std::shared_ptr<Timeline> timeline, std::shared_ptr<WarningQueue> warnings)
+    : pool_(std::make_shared<Pool>(source, most_in_flight, budget_bytes, std::move(timeline),
+                                   std::move(warnings))) {}
 
 bool ReadStage::is_enabled() const {
   return pool_->is_enabled;

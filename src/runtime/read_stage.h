@@ -12,6 +12,7 @@
 
 #include "core/clock.h"
 #include "core/read_scope.h"
+#include "core/warning_queue.h"
 #include "feedline/source.h"
 #include "runtime/timeline.h"
 
@@ -20,6 +21,7 @@ namespace feedline {
 struct ReadTotals {
   Clock::duration waited = {};  ///< By all reading threads together.
   Clock::duration cpu = {};
+  Clock::duration lock_wait = {};  ///< For a source that is not thread-safe, by workers too.
   std::int64_t from_network = 0;
   std::int64_t from_disk_cache = 0;
   // As they are now.
@@ -38,7 +40,7 @@ class ReadStage {
 
   /// `source` must outlive the stage. With no reads in flight allowed, workers do them all.
   ReadStage(const Source& source, int most_in_flight, std::size_t budget_bytes,
-            std::shared_ptr<Timeline> timeline);
+            std::shared_ptr<Timeline> timeline, std::shared_ptr<WarningQueue> warnings);
   ReadStage(const ReadStage&) = delete;
   ReadStage& operator=(const ReadStage&) = delete;
   ~ReadStage() { close(); }

@@ -89,6 +89,7 @@ Circumstances circumstances_of(const Blueprint& loader, const Settings& settings
 
 Vitals measure_vitals(const Supply& supply) {
   const Gauges& gauges = supply.gauges;
+  const ReadTotals reads = supply.stage.totals();
   const double blocked = gauges.blocked.seconds();
   // Without a read stage, the workers call a Python source themselves, and wait for its lock.
   const bool workers_call_python = supply.guard && !supply.stage.is_enabled();
@@ -97,9 +98,11 @@ Vitals measure_vitals(const Supply& supply) {
       .workers_on_cpu = gauges.on_cpu.seconds(),
       .workers_without_reads = gauges.without_reads.seconds() + (workers_call_python ? 0 : blocked),
       .feeder_in_python = gauges.in_python.seconds(),
-      .readers_on_cpu = seconds(supply.stage.totals().cpu),
+      .readers_on_cpu = seconds(reads.cpu),
       .waiting_for_copies = gauges.waiting_for_copies.seconds(),
-      .waiting_for_trainer = gauges.waiting_for_trainer.seconds()};
+      .waiting_for_trainer = gauges.waiting_for_trainer.seconds(),
+      .waiting_for_source = seconds(reads.lock_wait),
+      .waiting_for_op = gauges.waiting_for_op.seconds()};
   for (const auto& [account, time] : estimate_seconds(gauges)) {
     const auto* op = dynamic_cast<const SampleOp*>(account.op);
     if (op != nullptr ? op->takes_gil()

@@ -11,6 +11,9 @@
 #include <thread>
 #include <vector>
 
+#include "core/read_scope.h"
+#include "cpp/batches.h"
+#include "feedline/detail/source_access.h"
 #include "feedline/limits.h"
 
 namespace feedline::test {
@@ -61,6 +64,57 @@ TEST_F(MemoryBudget, AnImageOverTheWholeBudgetRunsAloneAndOrdinaryOnesPassIt) {
   EXPECT_TRUE(ends(claim_elsewhere({3000, 4000}), kLong));
   vast.reset();
   EXPECT_TRUE(ends(huge, kLong));
+}
+
+TEST_F(MemoryBudget, ACancelledWaitEndsAndLeavesTheQueue) {
+  std::optional<MemoryClaim> vast(Size(15000));
+  std::stop_source stop;
+  const auto claim_until_stopped = [&] {
+    ReadTerms terms = {.stop = stop.get_token()};
+    const ReadScope scope(terms);
+    EXPECT_THROW(MemoryClaim{kHuge}, StorageError);
+  };
+  const std::future<void> first = std::async(std::launch::async, claim_until_stopped);
+  const std::future<void> second = std::async(std::launch::async, claim_until_stopped);
+  EXPECT_FALSE(ends(first, 50ms));
+  const std::future<void> patient = claim_elsewhere(kHuge);
+  stop.request_stop();
+  EXPECT_TRUE(ends(first, kLong) && ends(second, kLong));
+  EXPECT_FALSE(ends(patient, 50ms));
+  vast.reset();
+  EXPECT_TRUE(ends(patient, kLong));
+}
+
+TEST_F(MemoryBudget, HoldsUpNeitherALoadersCloseNorACheckThatIsCancelled) {
+  Counter reads;
+  const FunctionSource huge(4, {Field::image("image")},
+                            [&](std::int64_t /*index*/, Sample& sample) {
+                              sample[0].allocate(DType::kUInt8, {kHuge.height, kHuge.width, 3});
+                              reads.add();
+                            });
+  std::optional<MemoryClaim> vast(Size(15000));
+  Loader loader(huge, {CenterCrop(8)}, {.batch_size = 1, .threads = 1, .prefetch = 1});
+  Check check(huge, {.threads = 1});
+  EXPECT_TRUE(reads.reaches(2));
+  EXPECT_FALSE(check.wait_for(50ms));
+  const std::future<void> closed = std::async(std::launch::async, [&] { loader.close(); });
+  check.cancel();
+  EXPECT_TRUE(ends(closed, kLong) && check.wait_for(kLong));
+  vast.reset();
+}
+
+TEST_F(MemoryBudget, CtrlCEndsATransformsWait) {
+  struct CtrlC {};
+  std::vector<std::uint8_t> gray(std::size_t{1} * kHuge.height * kHuge.width);
+  const Transform transform({CenterCrop(8)});
+  std::optional<MemoryClaim> vast(Size(15000));
+  detail::set_interrupt_check([] { throw CtrlC(); });
+  const std::future<void> call = std::async(std::launch::async, [&] {
+    EXPECT_THROW(transform(Pixels{gray.data(), kHuge, 1}), CtrlC);
+  });
+  EXPECT_TRUE(ends(call, kLong));
+  detail::set_interrupt_check(nullptr);
+  vast.reset();
 }
 
 TEST_F(MemoryBudget, AThreadDoesNotWaitForItself) {

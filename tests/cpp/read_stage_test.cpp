@@ -75,7 +75,8 @@ TEST(ReadStage, EndsTheThreadsOfAStallWhileReadsTrickleOn) {
     if (!waiting.reaches(16)) throw DataError("too few reads came at once");
   });
   // A loader would begin its reads in bursts.
-  ReadStage stage(source, 16, 1'000'000'000, std::make_shared<Timeline>());
+  ReadStage stage(source, 16, 1'000'000'000, std::make_shared<Timeline>(),
+                  std::make_shared<WarningQueue>());
   const auto read = [&] { stage.start(0, ReadStage::Need::kNow, stage.stop_token()); };
   for (int stalled = 0; stalled < 16; ++stalled) read();
   ASSERT_TRUE(waiting.reaches(16));

@@ -45,14 +45,17 @@ add_library(feedline_archive STATIC $<TARGET_OBJECTS:feedline_objects>)
 set_target_properties(feedline_archive PROPERTIES LINKER_LANGUAGE CXX)
 
 add_executable(concurrent_tests
+  ../cpp/background_warnings_test.cpp
   ../cpp/bad_samples_test.cpp
   ../cpp/iteration_test.cpp
   ../cpp/main.cpp
   ../cpp/memory_budget_test.cpp
   ../cpp/memory_test.cpp
   ../cpp/model_test.cpp
+  ../cpp/plan_stream_test.cpp
   ../cpp/promises_test.cpp
   ../cpp/read_stage_test.cpp
+  ../cpp/sample_cache_test.cpp
   ../cpp/sharing_test.cpp
   ../cpp/threads_test.cpp
   ../cpp/tuning_test.cpp
