@@ -25,6 +25,15 @@ class HuggingFace(Source):
         kinds: Overrides what the features say, as in ``{"annotation": "mask"}``.
     """
 
+    thread_safe = True  # Arrow's tables are immutable.
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """That promise covers no code of a subclass's, which must make its own."""
+        super().__init_subclass__(**keywords)
+        promised_by = next(base for base in cls.__mro__ if "thread_safe" in vars(base))
+        if promised_by is HuggingFace:
+            cls.thread_safe = False
+
     def __init__(
         self, dataset: Any, *, columns: Iterable[str] | None = None, kinds: Kinds | None = None
     ) -> None:

@@ -1,6 +1,8 @@
 """The base of all data sets, ours and users' alike."""
 
+import contextlib
 import functools
+import inspect
 import operator
 import os
 from collections.abc import Mapping, Sequence
@@ -9,6 +11,7 @@ from typing import Any
 
 from feedline import _arguments as arguments
 from feedline import _core
+from feedline._call_locks import lock_of, locked
 from feedline._callback import Callback
 from feedline._errors import ConfigError, DataError
 from feedline._fields import (
@@ -29,16 +32,29 @@ class Source:
     """A data set with random access: the base of all sources.
 
     To write your own, define ``__len__``, and ``__getitem__`` to return a dict. A loader calls it
-    from several threads and ahead of time, and an index must always give the same sample. You may
-    also define ``name``, ``classes``, and a ``fingerprint`` (a number, string or bytes, or a method
-    that gives one) by which a saved state tells this data set from others of its size.
+    ahead of time on its own threads, one call at a time, and an index must always give the same
+    sample. You may also define ``name``, ``classes``, and a ``fingerprint`` (a number, string or
+    bytes, or a method that gives one) by which a saved state tells this data set from others of its
+    size.
     """
 
     kinds: Kinds = MappingProxyType({})
     """What the fields mean, as in ``{"image": "image"}``. Plain numbers and text need no entry."""
 
+    thread_safe: bool = False
+    """Whether several threads may be in your methods at once, so that slow reads overlap."""
+
     _native: _core.Source
     _parts: tuple["Source", ...] = ()  # Those that it reads from, which it must keep alive.
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """A loader reads in the background, so the user's own calls must take the lock too."""
+        super().__init_subclass__(**keywords)
+        if vars(cls).get("thread_safe") is True:
+            return
+        for name in ("__getitem__", "__len__", "name"):
+            if inspect.isfunction(method := vars(cls).get(name)):
+                setattr(cls, name, locked(method))
 
     def __len__(self) -> int:
         if not hasattr(self, "_native"):
@@ -88,17 +104,31 @@ def stored_columns(source: Source) -> list[Column]:
     return [Column(*field) for field in fields]
 
 
+def classes_of(source: Source) -> list[str]:
+    """A Python source may read its data to answer, while a loader does too."""
+    with _lock(source) or contextlib.nullcontext():
+        return source.classes
+
+
+def _lock(source: Source) -> _core.CallLock | None:
+    is_safe = not _is_python(source) or arguments.boolean("thread_safe", source.thread_safe)
+    return None if is_safe else lock_of(source)
+
+
 def _python_source(source: Source) -> _core.Source:
-    columns = _find_columns(source)
-    classes: Sequence[object] | None = source.classes
-    return _core.python_source(
-        len(source),
-        columns,
-        [os.fsencode(str(name)) for name in (() if classes is None else classes)],
-        _fingerprint(source),
-        Callback(source, lambda owner, index: to_items(columns, owner[index])),
-        Callback(source, _name),
-    )
+    lock = _lock(source)
+    with lock or contextlib.nullcontext():
+        columns = _find_columns(source)
+        classes: Sequence[object] | None = source.classes
+        return _core.python_source(
+            len(source),
+            columns,
+            [os.fsencode(str(name)) for name in (() if classes is None else classes)],
+            _fingerprint(source),
+            Callback(source, lambda owner, index: to_items(columns, owner[index])),
+            Callback(source, _name),
+            lock,
+        )
 
 
 def _find_columns(source: Source) -> list[Column]:

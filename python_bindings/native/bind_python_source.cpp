@@ -1,6 +1,9 @@
 // A source and an op that are written in Python.
+#include <mutex>
+#include <optional>
 #include <utility>
 
+#include "call_lock.h"
 #include "callbacks.h"
 #include "feedline/op.h"
 #include "feedline/source.h"
@@ -9,12 +12,17 @@
 namespace feedline::python {
 namespace {
 
-/// Runs `work` under the GIL. Converting a sample may run out of memory outside any callback.
+/// Absent for a source or function that is thread-safe.
+using OptionalLock = std::optional<CallLock>;
+
+/// Runs `work` under the GIL and `lock`. It should also copy the result, which may lie in a buffer
+/// that the next call reuses. That may run out of memory outside any callback.
 template <typename Work>
-void in_python(Work work) {
+auto in_python(OptionalLock& lock, Work work) {
   const GilHold gil;
+  const auto held = lock ? std::unique_lock(*lock) : std::unique_lock<CallLock>();
   try {
-    work();
+    return work();
   } catch (const nb::python_error& error) {
     if (error.matches(PyExc_MemoryError)) throw std::bad_alloc();
     throw;
@@ -31,8 +39,11 @@ class PythonSource final : public Source {
     std::uint64_t fingerprint;
   };
 
-  PythonSource(Facts facts, Callback read, Callback name)
-      : facts_(std::move(facts)), read_(std::move(read)), name_(std::move(name)) {}
+  PythonSource(Facts facts, Callback read, Callback name, OptionalLock lock)
+      : facts_(std::move(facts)),
+        read_(std::move(read)),
+        name_(std::move(name)),
+        lock_(std::move(lock)) {}
 
   std::int64_t size() const override { return facts_.size; }
   Schema schema() const override { return facts_.schema; }
@@ -40,36 +51,40 @@ class PythonSource final : public Source {
   std::uint64_t fingerprint() const override { return facts_.fingerprint; }
 
   void read(std::int64_t index, Sample& sample) const override {
-    in_python([&] { fill_sample(read_(index), sample); });
+    in_python(lock_, [&] { fill_sample(read_(index), sample); });
   }
 
   std::string name(std::int64_t index) const override {
-    const GilHold gil;
-    return from_bytes(name_(index));
+    return in_python(lock_, [&] { return from_bytes(name_(index)); });
   }
 
  private:
   Facts facts_;
   Callback read_;
   Callback name_;
+  mutable OptionalLock lock_;
 };
 
 class Map final : public SampleOp {
  public:
-  Map(std::string description, Callback learn, Callback apply)
-      : description_(std::move(description)), learn_(std::move(learn)), apply_(std::move(apply)) {}
+  Map(std::string description, Callback learn, Callback apply, OptionalLock lock)
+      : description_(std::move(description)),
+        learn_(std::move(learn)),
+        apply_(std::move(apply)),
+        lock_(std::move(lock)) {}
 
   std::string describe() const override { return description_; }
   bool takes_gil() const override { return true; }
 
   Schema output_schema(const Schema& input, Sample* example) const override {
-    const GilHold gil;
-    const nb::object items = example != nullptr ? nb::object(to_python(*example)) : nb::none();
-    return to_schema(learn_(to_python(input), items));
+    return in_python(lock_, [&] {
+      const nb::object items = example != nullptr ? nb::object(to_python(*example)) : nb::none();
+      return to_schema(learn_(to_python(input), items));
+    });
   }
 
   void apply(Sample& input, Sample& output, Rng& rng) const override {
-    in_python([&] {
+    in_python(lock_, [&] {
       fill_sample(apply_(to_python(input.schema()), to_python(input), to_python(output.schema()),
                          rng.bits()),
                   output);
@@ -80,22 +95,33 @@ class Map final : public SampleOp {
   std::string description_;
   Callback learn_;
   Callback apply_;
+  mutable OptionalLock lock_;
 };
 
 AnySource python_source(std::int64_t size, nb::handle fields, const std::vector<nb::bytes>& classes,
-                        std::uint64_t fingerprint, nb::object read, nb::object name) {
+                        std::uint64_t fingerprint, nb::object read, nb::object name,
+                        OptionalLock lock) {
   PythonSource::Facts facts = {size, to_schema(fields), {}, fingerprint};
   for (const nb::bytes& class_name : classes) facts.classes.push_back(from_bytes(class_name));
-  return PythonSource(std::move(facts), Callback(std::move(read)), Callback(std::move(name)));
+  return PythonSource(std::move(facts), Callback(std::move(read)), Callback(std::move(name)),
+                      std::move(lock));
 }
 
 }  // namespace
 
 void bind_python_source(nb::module_& module) {
+  nb::class_<CallLock>(module, "CallLock")
+      .def(nb::init<>())
+      .def("__enter__", &CallLock::lock)
+      .def("__exit__", [](CallLock& lock, const nb::args& /*exception*/) { lock.unlock(); })
+      .def("forget_other_threads", &CallLock::forget_other_threads);
   module.def("python_source", python_source);
-  module.def("map", [](std::string description, nb::object learn, nb::object apply) -> AnyOp {
-    return Map(std::move(description), Callback(std::move(learn)), Callback(std::move(apply)));
-  });
+  module.def(
+      "map",
+      [](std::string description, nb::object learn, nb::object apply, OptionalLock lock) -> AnyOp {
+        return Map(std::move(description), Callback(std::move(learn)), Callback(std::move(apply)),
+                   std::move(lock));
+      });
   module.def("end_callbacks", end_callbacks);
 }
 

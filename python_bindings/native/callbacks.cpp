@@ -63,10 +63,6 @@ Visitor& visitor() {
   return instance;
 }
 
-bool is_our_thread() {
-  return visitor().state != nullptr || PyGILState_GetThisThreadState() == nullptr;
-}
-
 void drop(PyObject* object) noexcept {
   auto* dropped = new (std::nothrow) Traffic::Dropped{object, nullptr};
   if (dropped == nullptr) return;
@@ -90,12 +86,11 @@ int error_number(const nb::python_error& raised) {
   return number;
 }
 
-/// Throws the Python exception that is set. A shortage must not pass for a bad sample.
+/// Throws the Python exception that is set. A shortage or an outage must not pass for a bad sample.
 [[noreturn]] void throw_raised(nb::handle callback) {
   const nb::python_error raised;
   if (raised.matches(PyExc_KeyboardInterrupt) && !is_our_thread()) throw Interrupt();
-  const int error = error_number(raised);
-  if (raised.matches(PyExc_MemoryError) || error == ENOMEM) throw std::bad_alloc();
+  if (raised.matches(PyExc_MemoryError) || error_number(raised) == ENOMEM) throw std::bad_alloc();
   const nb::object failure = nb::steal(unless_exiting(
       [&] { return PyObject_CallMethod(callback.ptr(), "keep", "(O)", raised.value().ptr()); }));
   if (!failure) {
@@ -103,7 +98,7 @@ int error_number(const nb::python_error& raised) {
     throw DataError("Python raised an exception, and another in describing it");
   }
   const std::string cause = from_bytes(failure.attr("cause"));
-  if (error == EMFILE || error == ENFILE) throw StorageError(cause);
+  if (nb::cast<bool>(failure.attr("is_outage"))) throw StorageError(cause);
   throw PythonError(cause, share(failure));
 }
 
@@ -112,6 +107,10 @@ bool is_exiting() {
 }
 
 }  // namespace
+
+bool is_our_thread() {
+  return visitor().state != nullptr || PyGILState_GetThisThreadState() == nullptr;
+}
 
 GilHold::GilHold() {
   const bool is_ours = is_our_thread();

@@ -29,6 +29,9 @@ auto unless_exiting(Call call) noexcept {
   }
 }
 
+/// Whether native code started this thread, and not Python.
+bool is_our_thread();
+
 /// Holds the GIL for a scope, on any thread. Throws Error on one of ours once Python is exiting.
 class GilHold {
  public:

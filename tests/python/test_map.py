@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import threading
 import traceback
 
 import numpy as np
@@ -165,16 +164,14 @@ def test_it_is_an_op_like_any_other(make_loader):
 def test_albumentations_moves_boxes_and_masks_and_repeats():
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
     A = pytest.importorskip("albumentations")
-    local = threading.local()
+    compose = A.Compose(
+        [A.Crop(4, 4, 80, 64), A.RandomCrop(48, 64), A.HorizontalFlip()],
+        bbox_params=A.BboxParams("pascal_voc", label_fields=["labels"]),
+    )
 
     def augment(sample, rng):
-        if not hasattr(local, "compose"):
-            local.compose = A.Compose(
-                [A.Crop(4, 4, 80, 64), A.RandomCrop(48, 64), A.HorizontalFlip()],
-                bbox_params=A.BboxParams("pascal_voc", label_fields=["labels"]),
-            )
-        local.compose.set_random_seed(int(rng.integers(2**32)))
-        result = local.compose(bboxes=sample.pop("boxes"), **sample)
+        compose.set_random_seed(int(rng.integers(2**32)))
+        result = compose(bboxes=sample.pop("boxes"), **sample)
         result["boxes"] = result.pop("bboxes")
         return result
 

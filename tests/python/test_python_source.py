@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import errno
 import pickle
 import sys
 import threading
@@ -167,6 +168,32 @@ def test_an_exception_is_the_cause_at_its_batch(make_loader, kind, bad):
     assert len(list(batches)) == 3 - bad
 
 
+@pytest.mark.parametrize(
+    "outage",
+    [
+        OSError(errno.EIO, "Input/output error"),
+        OSError(errno.ESTALE, "Stale file handle"),
+        OSError(errno.EHOSTDOWN, "Host is down", "records"),
+        fl.StorageError("the server is down"),
+    ],
+    ids=str,
+)
+def test_failed_storage_is_no_bad_sample(make_loader, outage):
+    source = Listed([{"label": 0}, outage])
+    batches = iter(make_loader([], source, on_error="replace", prefetch=1))
+    with pytest.raises(fl.StorageError, match="sample 1"):
+        next(batches)
+    source.samples[1] = {"label": 1}
+    assert next(batches)["label"].to_numpy().tolist() == [0, 1]
+
+
+def test_one_unreachable_host_is_a_bad_sample(make_loader):
+    source = Listed([{"label": 0}, OSError(errno.EHOSTUNREACH, "No route to host")])
+    with pytest.warns(fl.FeedlineWarning, match="No route"):
+        [batch] = make_loader([], source, on_error="replace")
+    assert batch["valid"].to_numpy().tolist() == [True, False]
+
+
 def test_a_source_that_always_raises_shows_why():
     for kinds in ({}, {"label": "label"}):
         with pytest.raises(fl.DataError, match="KeyError") as caught:
@@ -240,6 +267,8 @@ def test_slow_reads_run_side_by_side(make_loader):
     readers, overlapped = set(), threading.Event()
 
     class Remote(Listed):
+        thread_safe = True
+
         def __getitem__(self, index):
             readers.add(index)
             if len(readers) > 1:

@@ -17,7 +17,7 @@ def declared(body):
     for node in body:
         if isinstance(node, ast.ClassDef):
             found[node.name] = declared(node.body)
-        elif isinstance(node, ast.FunctionDef):
+        elif isinstance(node, ast.FunctionDef) and node.name[0] != "_":
             found[node.name] = arity(node)
         elif isinstance(node, ast.AnnAssign):
             found[node.target.id] = None

@@ -4,6 +4,11 @@ from typing import Any
 from .ops import Op
 from .sources import Source
 
+class CallLock:
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
+    def forget_other_threads(self) -> None: ...
+
 def python_source(
     size: int,
     fields: Sequence[tuple[Any, ...]],
@@ -11,7 +16,10 @@ def python_source(
     fingerprint: int,
     read: Callable[..., Any],
     name: Callable[..., Any],
+    lock: CallLock | None,
     /,
 ) -> Source: ...
-def map(description: str, learn: Callable[..., Any], apply: Callable[..., Any], /) -> Op: ...
+def map(
+    description: str, learn: Callable[..., Any], apply: Callable[..., Any], lock: CallLock | None, /
+) -> Op: ...
 def end_callbacks() -> None: ...
