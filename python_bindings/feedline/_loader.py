@@ -20,7 +20,7 @@ from feedline._errors import ConfigError, DataError
 from feedline._ops import Op, natives, op_list
 from feedline._placement import Placement, RankOptions
 from feedline._seeds import draw_seed
-from feedline._sources import Source, native_source, takes_gil
+from feedline._sources import Source, classes_of, native_source, takes_gil
 
 _READ_AHEAD = "512MB"
 # What to do in place of the options of PyTorch's DataLoader.
@@ -307,7 +307,7 @@ def engine_options(
 
 def origin_of(source: Source, ops: Iterable[Op], layout: object) -> Origin:
     """It also keeps the ops alive, which those in Python need."""
-    return Origin(source.classes, tuple(op_list("ops", ops)), arguments.text("layout", layout))
+    return Origin(classes_of(source), tuple(op_list("ops", ops)), arguments.text("layout", layout))
 
 
 def _pack_weights(weights: Any) -> bytes:
