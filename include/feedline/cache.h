@@ -2,7 +2,9 @@
 // gzipped shards, and remote data. Losing any of it costs only speed.
 //
 // Wherever a `cache_dir` is left empty, it is FEEDLINE_CACHE_DIR, else `feedline` in the user's
-// cache folder. Sizes such as "20GB" in these variables cap its parts:
+// cache folder, or a folder on a local disk if that one is on the network. The caches are private
+// to the user, unless FEEDLINE_CACHE_GROUP names a group to share them with. Sizes such as "20GB"
+// in these variables cap them:
 //
 //   FEEDLINE_INDEX_LIMIT     8GB    the seek index
 //   FEEDLINE_UNPACKED_LIMIT  100GB  unpacked shards, but for those that were used within a day

@@ -15,11 +15,17 @@
 
 namespace feedline {
 
+namespace detail {
+class ContentRecord;
+}
+
 /// Where some bytes lie.
 struct Location {
   std::string path;
   std::int64_t offset = 0;
   std::optional<std::int64_t> length = {};  ///< To the end of the file if absent.
+  /// The built-in sources notice with this that a file has changed. Others leave it null.
+  std::shared_ptr<detail::ContentRecord> record = {};
 };
 
 /// One field of one sample. It keeps its memory from sample to sample.

@@ -5,7 +5,7 @@ import mmap
 import os
 import sys
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,9 +25,9 @@ class InMemory:
     """It differs from the array's for PyTorch's bfloat16, which NumPy lacks."""
 
     def open(self) -> _core.Array:
-        return _core.memory_array(
-            self.array.ctypes.data, _format(self.array, self.dtype), self.array
-        )
+        memory = self.array.ctypes.data, _format(self.array, self.dtype), self.array
+        mapping = _find_mapping(self.array)
+        return _core.mapped_array(*memory, mapping.path) if mapping else _core.memory_array(*memory)
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,10 @@ def to_array_data(name: str, value: Any) -> ArrayData:
     if isinstance(value, list | tuple) and any(isinstance(row, str | bytes) for row in value):
         return _strings(what, value)
     array, dtype = _numbers(what, value)
-    place = _mapped_place(array)
-    return InFile(*place, _format(array, dtype)) if place else InMemory(array, dtype)
+    mapping = _find_mapping(array) if isinstance(_bases(array)[-1], mmap.mmap) else None
+    if mapping and mapping.is_shared:  # A private mapping may differ from its file.
+        return InFile(mapping.path, mapping.offset, _format(array, dtype))
+    return InMemory(array, dtype)
 
 
 def _strings(what: str, rows: Any) -> Strings:
@@ -118,24 +120,38 @@ def _format(array: NDArray[Any], dtype: str) -> Format:
     return dtype, array.shape, array.strides, array.dtype.byteorder == ">"
 
 
-def _mapped_place(array: NDArray[Any]) -> tuple[bytes, int] | None:
-    """The file that a memmap shows, and where in it the first element lies.
+class _Mapping(NamedTuple):
+    path: bytes
+    offset: int
+    """Of the array's first element."""
+    is_shared: bool
 
-    Reading that file is safe if it shrinks, where touching the mapping would be a SIGBUS. The
-    kernel is asked, since a memmap's own record is wrong after a slice or a rename.
+
+def _bases(array: NDArray[Any]) -> list[Any]:
+    """The array, what it is a view of, and so on. The last is None if NumPy owns the memory."""
+    chain: list[Any] = [array]
+    while isinstance(last := chain[-1], np.ndarray | memoryview):
+        chain.append(last.obj if isinstance(last, memoryview) else last.base)
+    return chain
+
+
+def _find_mapping(array: NDArray[Any]) -> _Mapping | None:
+    """The file that an array's memory maps, unless it is deleted or stands for shared memory.
+
+    The kernel is asked, since a memmap's own record is wrong after a slice or a rename.
     """
-    owner: Any = array
-    while isinstance(owner, np.ndarray | memoryview):
-        owner = owner.obj if isinstance(owner, memoryview) else owner.base
-    if not isinstance(owner, mmap.mmap) or array.size == 0:
+    bases, address = _bases(array), array.ctypes.data
+    if bases[-1] is None or array.size == 0:
         return None
-    address = array.ctypes.data
+    is_memmap = any(isinstance(base, np.memmap) for base in bases)
     with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as mappings:
         for line in mappings:
-            span, access, offset, _, _, *path = line.rstrip(b"\n").split(maxsplit=5)
+            span, access, offset, _, _, *rest = line.rstrip(b"\n").split(maxsplit=5)
             start, end = (int(bound, 16) for bound in span.split(b"-"))
-            # A private mapping may differ from its file, and a deleted file has no path.
-            if start <= address < end and access.endswith(b"s") and path:
-                readable = os.path.isfile(path[0]) and os.access(path[0], os.R_OK)
-                return (path[0], int(offset, 16) + address - start) if readable else None
+            if not start <= address < end:
+                continue
+            path = b"".join(rest)
+            is_file = path.startswith(b"/") and os.path.isfile(path) and os.access(path, os.R_OK)
+            if is_file and (is_memmap or not path.startswith(b"/dev/shm/")):
+                return _Mapping(path, int(offset, 16) + address - start, access.endswith(b"s"))
     return None

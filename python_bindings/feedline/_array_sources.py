@@ -9,8 +9,8 @@ import numpy as np
 
 from feedline import _arguments as arguments
 from feedline import _core
-from feedline._array_data import to_array_data
-from feedline._builtin_source import BuiltinSource
+from feedline._array_data import InFile, InMemory, NpyFile, to_array_data
+from feedline._builtin_source import BuiltinSource, file_checksums
 from feedline._locations import PathLike, absolute, locations
 from feedline._sources import stored_columns
 
@@ -34,10 +34,17 @@ class Arrays(BuiltinSource):
         data = {name: to_array_data(name, value) for name, value in named.items()}
         self._native = _core.arrays(names, [array.open() for array in data.values()])
         self._open_again = functools.partial(Arrays, **data)
+        self._array_data = tuple(data.values())
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         fields = ", ".join(field.name for field in stored_columns(self))
         return f"Arrays({fields}): {len(self)} rows"
+
+    def _find_checksums(self) -> Any:
+        paths = [array.path for array in self._array_data if isinstance(array, InFile | NpyFile)]
+        # Memory travels in the pickle, and may have been edited since the fingerprint was taken.
+        has_memory = any(isinstance(array, InMemory) for array in self._array_data)
+        return None if has_memory else super()._find_checksums(), file_checksums(paths)
 
 
 class Tokens(BuiltinSource):
@@ -73,12 +80,15 @@ class Tokens(BuiltinSource):
         self._native, found = _core.tokens(patterns, self.length, *options)
         self.files: list[str] = found
         """Those that the patterns stood for."""
-        again = [absolute(path) for path in found]
-        self._open_again = functools.partial(Tokens, again, self.length, *options)
+        self._absolute_files = [absolute(path) for path in found]
+        self._open_again = functools.partial(Tokens, self._absolute_files, self.length, *options)
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         files = repr(self.files[0]) if len(self.files) == 1 else f"{len(self.files)} files"
         return f"Tokens({files}): {len(self)} windows of {self.length}"
+
+    def _find_checksums(self) -> Any:
+        return super()._find_checksums(), file_checksums(self._absolute_files)
 
 
 def _token_type(dtype: Any) -> str:

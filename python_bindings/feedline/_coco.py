@@ -57,6 +57,6 @@ class Coco(BuiltinSource):
             dense_labels=dense_labels,
         )
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         count = f"{len(self)} images in {len(self.categories)} categories"
         return f"Coco({self.annotations!r}): {count}"

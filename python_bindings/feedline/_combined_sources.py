@@ -14,7 +14,22 @@ from feedline._errors import ConfigError
 from feedline._sources import Source, native_source
 
 
-class Subset(BuiltinSource):
+class _Combination(BuiltinSource):
+    def _open_parts(self, argument: str, parts: tuple[Source, ...]) -> list[_core.Source]:
+        natives = [native_source(argument, part) for part in parts]
+        self._parts = parts
+        # A built-in part checks its own data when it is unpickled.
+        self._checksums = [
+            (native.size(), None if isinstance(part, BuiltinSource) else native.fingerprint())
+            for part, native in zip(parts, natives, strict=True)
+        ]
+        return natives
+
+    def _find_checksums(self) -> Any:
+        return self._checksums
+
+
+class Subset(_Combination):
     """The samples of `source` at `indices`, in that order.
 
     Args:
@@ -24,18 +39,17 @@ class Subset(BuiltinSource):
     """
 
     def __init__(self, source: Source, indices: Any) -> None:
-        native = native_source("source", source)
+        [native] = self._open_parts("source", (source,))
         self.source = source
         self.indices = _to_indices(indices, len(source))
-        self._parts = (source,)
         self._native = _core.subset(native, self.indices)
         self._open_again = functools.partial(Subset, source, self.indices)
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         return f"Subset({self.source!r}): {len(self)} samples"
 
 
-class Concat(BuiltinSource):
+class Concat(_Combination):
     """The samples of several sources, one source after another.
 
     They must have the same fields, though images may differ in size. Those that have ``classes``
@@ -43,15 +57,15 @@ class Concat(BuiltinSource):
     """
 
     def __init__(self, sources: Iterable[Source]) -> None:
-        self.sources = self._parts = tuple(arguments.listed("sources", sources))
-        self._native = _core.concat([native_source("each of sources", s) for s in self.sources])
+        self.sources = tuple(arguments.listed("sources", sources))
+        self._native = _core.concat(self._open_parts("each of sources", self.sources))
         self._open_again = functools.partial(Concat, self.sources)
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         return f"Concat({len(self.sources)} sources): {len(self)} samples"
 
 
-class Zip(BuiltinSource):
+class Zip(_Combination):
     """Sources of one length, side by side: a sample has the fields of them all.
 
     Args:
@@ -60,13 +74,12 @@ class Zip(BuiltinSource):
     """
 
     def __init__(self, sources: Iterable[Source], *, prefixes: Iterable[str] = ()) -> None:
-        self.sources = self._parts = tuple(arguments.listed("sources", sources))
+        self.sources = tuple(arguments.listed("sources", sources))
         texts = [arguments.text("a prefix", p) for p in arguments.listed("prefixes", prefixes)]
-        natives = [native_source("each of sources", source) for source in self.sources]
-        self._native = _core.zip(natives, texts)
+        self._native = _core.zip(self._open_parts("each of sources", self.sources), texts)
         self._open_again = functools.partial(Zip, self.sources, prefixes=texts)
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         return f"Zip({len(self.sources)} sources): {len(self)} samples"
 
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from feedline import _arguments as arguments
 from feedline import _core
-from feedline._builtin_source import BuiltinSource
+from feedline._builtin_source import BuiltinSource, file_checksums
 from feedline._cache import CacheDir, encode_cache_dir
+from feedline._credentials import for_pickle, has_credentials
 from feedline._locations import PathLike, absolute, location, locations, shown
 from feedline._sources import Source, stored_columns
 
@@ -74,8 +75,22 @@ class ImageFolder(BuiltinSource):
             ImageFolder, absolute(root), names, extensions=endings, **remote.for_copy()
         )
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         return f"ImageFolder({self.root!r}): {_count_images(self)}"
+
+    def _find_checksums(self) -> bytes:
+        return _core.file_keys(self._native, len(os.path.join(os.fsencode(self.root), b"")))
+
+    def _keep_to(self, checksums: bytes) -> None:
+        """Leaves out the files that have been added."""
+        found = self._find_checksums()
+        if found == checksums:
+            return
+        now, before = np.frombuffer(found, np.int64), np.frombuffer(checksums, np.int64)
+        kept = np.flatnonzero(np.isin(now, before))
+        if not np.array_equal(now[kept], before):
+            raise self._changed()
+        self._native = _core.subset(self._native, kept)
 
 
 class ImageList(BuiltinSource):
@@ -145,7 +160,7 @@ class ImageList(BuiltinSource):
         )
         self._open_again = functools.partial(
             ImageList,
-            *(absolute(file), root and absolute(root), path),
+            *(for_pickle(file), root and for_pickle(root), path),
             *(label if several is None else several, names),
             label_dtype=label_dtype,
             where=dict(filters),
@@ -155,7 +170,7 @@ class ImageList(BuiltinSource):
             **remote.for_copy(),
         )
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         return f"ImageList({self.file!r}): {_count_images(self)}"
 
 
@@ -199,14 +214,17 @@ class TarShards(BuiltinSource):
         )
         self.shards: list[str] = shards
         """The files that the patterns stood for, and the addresses without their credentials."""
-        has_credentials = any(shown(pattern) != pattern for pattern in patterns)
-        again = [absolute(path) for path in (patterns if has_credentials else shards)]
+        again = list(map(for_pickle, patterns if any(map(has_credentials, patterns)) else shards))
+        self._absolute_files = list(map(absolute, shards))
         self._open_again = functools.partial(TarShards, again, fields=fields, **remote.for_copy())
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         more = f" and {len(self.shards) - 1} more" if len(self.shards) > 1 else ""
         fields = ", ".join(field.name for field in stored_columns(self))
         return f"TarShards({self.shards[0]!r}{more}): {len(self)} samples of {fields}"
+
+    def _find_checksums(self) -> Any:
+        return super()._find_checksums(), file_checksums(self._absolute_files)
 
 
 class SegmentationFolder(BuiltinSource):
@@ -257,7 +275,7 @@ class SegmentationFolder(BuiltinSource):
         """The path of a sample's mask, as `name` gives that of its image."""
         return _core.mask_name(self._native, arguments.integer("index", index, arguments.INT64))
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         return f"SegmentationFolder({self.images!r}, {self.masks!r}): {len(self)} pairs"
 
 

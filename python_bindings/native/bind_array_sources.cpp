@@ -22,6 +22,12 @@ void bind_arrays(nb::module_& module) {
   module.def("memory_array", [](std::uintptr_t address, const Format& format, nb::object owner) {
     return Array(to_pointer<const void*>(address), to_format(format), share(std::move(owner)));
   });
+  module.def("mapped_array", [](std::uintptr_t address, const Format& format, nb::object owner,
+                                const nb::bytes& path) {
+    return slowly([&, kept = share(std::move(owner)), file = to_string(path)] {
+      return Array::mapped(to_pointer<const void*>(address), to_format(format), kept, file);
+    });
+  });
   module.def("file_array", [](const nb::bytes& path, std::int64_t offset, const Format& format) {
     return slowly(
         [&, file = to_string(path)] { return Array::file(file, offset, to_format(format)); });

@@ -139,6 +139,14 @@ void bind_file_sources(nb::module_& module) {
   module.def("shown_path",
              [](const nb::bytes& path) { return decode(detail::shown_path(view_of(path))); });
   module.def("image_folder", image_folder);
+  module.def("file_keys", [](const AnySource& folder, std::size_t root_length) {
+    const std::vector<std::int64_t> keys =
+        without_gil([&] { return detail::file_keys(*folder, root_length); });
+    return nb::bytes(keys.data(), keys.size() * sizeof(std::int64_t));
+  });
+  module.def("file_checksum", [](const nb::bytes& path) {
+    return without_gil([file = to_string(path)] { return detail::file_checksum(file); });
+  });
   module.def("image_list", image_list);
   module.def("labelled_files", labelled_files);
   module.def("tar_shards", tar_shards);

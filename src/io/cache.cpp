@@ -8,17 +8,19 @@
 namespace feedline {
 
 CacheUsage cache_usage(const std::filesystem::path& cache_dir) {
-  CacheUsage usage = {resolve_cache_folder(cache_dir)};
-  add_index_usage(cache_dir, usage);
-  add_shard_usage(cache_dir, usage);
-  add_remote_usage(cache_dir, usage);
+  const CacheFolder folder(cache_dir);
+  CacheUsage usage = {folder.path()};
+  add_index_usage(folder, usage);
+  add_shard_usage(folder, usage);
+  add_remote_usage(folder, usage);
   return usage;
 }
 
 void clear_cache(const std::filesystem::path& cache_dir) {
-  clear_disk_index(cache_dir);
-  clear_shard_cache(cache_dir);
-  clear_remote_cache(cache_dir);
+  const CacheFolder folder(cache_dir);
+  clear_disk_index(folder);
+  clear_shard_cache(folder);
+  clear_remote_cache(folder);
 }
 
 }  // namespace feedline

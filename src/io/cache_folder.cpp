@@ -1,5 +1,10 @@
 #include "io/cache_folder.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <string>
@@ -8,31 +13,86 @@
 #include "feedline/error.h"
 #include "io/ascii.h"
 #include "io/environment.h"
+#include "io/file_system.h"
 
 namespace feedline {
 namespace {
 
-std::filesystem::path default_folder() {
-  if (const std::string own = variable("FEEDLINE_CACHE_DIR"); !own.empty()) return own;
+namespace fs = std::filesystem;
+
+constexpr std::array kCaches = {CacheFolder::kSeekIndex, CacheFolder::kShards,
+                                CacheFolder::kRemote};
+
+fs::path to_absolute(const std::string& path) {
+  std::error_code error;  // The result is then empty.
+  return fs::absolute(expand_home(path), error);
+}
+
+/// Whether it exists, and either it or what it links to is not this user's.
+bool belongs_to_another(const fs::path& path) {
+  struct stat status = {};
+  return (lstat(path.c_str(), &status) == 0 && status.st_uid != geteuid()) ||
+         (stat(path.c_str(), &status) == 0 && status.st_uid != geteuid());
+}
+
+bool is_writable(const fs::path& folder) {
+  return eaccess(folder.c_str(), W_OK | X_OK) == 0;
+}
+
+/// Only the caches' own folders are changed, since `folder` may be any, such as "." or /tmp.
+void make_caches_private(const fs::path& folder) {
+  for (const std::string_view name : kCaches) {
+    if (belongs_to_another(folder / name) || !make_private(folder / name)) continue;
+    std::error_code error;
+    for (fs::directory_iterator file(folder / name, error); file != fs::directory_iterator();
+         file.increment(error)) {
+      if (fs::is_regular_file(file->symlink_status(error))) make_private(*file);
+    }
+  }
+}
+
+fs::path folder_in_home() {
   if (const std::string all = variable("XDG_CACHE_HOME"); all.starts_with('/'))
     return all + "/feedline";
-  if (const std::string home = variable("HOME"); !home.empty()) return home + "/.cache/feedline";
-  return {};
+  const std::string home = variable("HOME");
+  return home.empty() ? fs::path() : to_absolute(home + "/.cache/feedline");
+}
+
+/// On a network file system, each insert would wait for a lock, and each look-up for the server.
+fs::path default_folder() {
+  fs::path usual = folder_in_home();
+  if (usual.empty() || file_system_of(usual) != FileSystemType::kNetwork) return usual;
+  make_caches_private(usual);  // An earlier release may have used it.
+  const std::array<fs::path, 3> parents = {variable("TMPDIR"), "/var/tmp", "/tmp"};
+  for (const fs::path& parent : parents) {
+    fs::path local = parent / concat("feedline-", geteuid());
+    if (parent.is_absolute() && is_writable(parent) && !belongs_to_another(local) &&
+        file_system_of(local) == FileSystemType::kLocal) {
+      return local;
+    }
+  }
+  return usual;
 }
 
 }  // namespace
 
-std::filesystem::path resolve_cache_folder(const std::filesystem::path& given) {
-  std::error_code error;  // The result is then empty.
-  return std::filesystem::absolute(expand_home(given.empty() ? default_folder() : given), error);
+CacheFolder::CacheFolder(const fs::path& cache_dir) : access_(CacheAccess::from_environment()) {
+  const std::string given = cache_dir.empty() ? variable("FEEDLINE_CACHE_DIR") : cache_dir.native();
+  path_ = given.empty() ? default_folder() : to_absolute(given);
+  if (path_.empty()) return;
+  make_caches_private(path_);
+  const auto is_taken = [&](std::string_view name) { return belongs_to_another(path_ / name); };
+  if (access_.group()) {
+    path_ /= concat("group-", *access_.group());
+  } else if (std::ranges::any_of(kCaches, is_taken) && is_writable(path_)) {
+    path_ /= concat("user-", geteuid());
+  }
 }
 
-std::vector<std::filesystem::path> numbered_cache_files(const std::filesystem::path& cache_dir,
-                                                        std::string_view name, int count) {
-  const std::filesystem::path folder = resolve_cache_folder(cache_dir);
-  std::vector<std::filesystem::path> paths;
-  for (int number = 0; number < count && !folder.empty(); ++number) {
-    paths.push_back(folder / name / std::to_string(number));
+std::vector<fs::path> CacheFolder::numbered_files(std::string_view name, int count) const {
+  std::vector<fs::path> paths;
+  for (int number = 0; number < count && !path_.empty(); ++number) {
+    paths.push_back(path_ / name / std::to_string(number));
   }
   return paths;
 }
@@ -48,7 +108,6 @@ std::uint64_t total_bytes(std::span<const std::filesystem::path> files) {
 }
 
 void remove_cache_files(std::span<const std::filesystem::path> files) {
-  namespace fs = std::filesystem;
   std::error_code error;
   for (const fs::path& path : files) {
     if (!fs::exists(fs::symlink_status(path, error))) continue;

@@ -6,14 +6,33 @@
 #include <string_view>
 #include <vector>
 
+#include "io/cache_access.h"
+
 namespace feedline {
 
-/// `given`, or else the default, as an absolute path. Empty if there is none. Nothing is created.
-std::filesystem::path resolve_cache_folder(const std::filesystem::path& given);
+/// Where the caches lie, and who may use them. Each cache has a folder of its own in it.
+class CacheFolder {
+ public:
+  static constexpr std::string_view kSeekIndex = "seek-index-v1";
+  static constexpr std::string_view kShards = "shards-v1";
+  static constexpr std::string_view kRemote = "remote-v1";
 
-/// The files `name/0`, `name/1` and so on of a cache folder. None if there is no such folder.
-std::vector<std::filesystem::path> numbered_cache_files(const std::filesystem::path& cache_dir,
-                                                        std::string_view name, int count);
+  /// `cache_dir` is as the user gave it, and empty for the default. It creates nothing, but makes
+  /// private the caches that it finds open to others. Throws ConfigError for a wrong variable.
+  explicit CacheFolder(const std::filesystem::path& cache_dir);
+
+  /// Absolute, or empty if there is none. It lies below `cache_dir` if the cache is a group's, or
+  /// if another user has caches there.
+  const std::filesystem::path& path() const { return path_; }
+  const CacheAccess& access() const { return access_; }
+
+  /// The files `name/0`, `name/1` and so on. None if there is no folder.
+  std::vector<std::filesystem::path> numbered_files(std::string_view name, int count) const;
+
+ private:
+  CacheAccess access_;
+  std::filesystem::path path_;
+};
 
 /// Of those that exist.
 std::uint64_t total_bytes(std::span<const std::filesystem::path> files);

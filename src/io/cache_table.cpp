@@ -49,7 +49,7 @@ constexpr int kOpenFlags = O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW;
 /// As open(), but it leaves the process's last descriptors to the reads, which cannot do without.
 int open_sparingly(const std::filesystem::path& path, int flags) {
   constexpr rlim_t kLeftFree = 16;
-  const int descriptor = open(path.c_str(), flags | kOpenFlags, 0666);
+  const int descriptor = open(path.c_str(), flags | kOpenFlags, CacheAccess::kPrivateFile);
   rlimit limit = {};
   // The system gives the lowest free number.
   if (descriptor < 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
@@ -144,32 +144,38 @@ struct CacheTable::Header {
 };
 
 CacheTable::CacheTable(std::filesystem::path path, std::uint64_t limit,
-                       std::chrono::seconds kept_when_full)
+                       std::chrono::seconds kept_when_full, CacheAccess access)
     : path_(std::move(path)),
       limit_(std::min({limit, kLargestFile, process_file_limit()})),
-      kept_when_full_(kept_when_full) {}
+      kept_when_full_(kept_when_full),
+      access_(access) {}
 
 CacheTable::~CacheTable() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-bool CacheTable::open_to_read() {
-  if (descriptor_ >= 0) return true;
-  int descriptor = open_sparingly(path_, O_RDWR);
-  writable_ = descriptor >= 0;
-  if (descriptor < 0 && errno != ENOENT && errno != EMFILE) {
-    descriptor = open_sparingly(path_, O_RDONLY);
+bool CacheTable::open_file(int flags) {
+  const int descriptor = open_sparingly(path_, flags);
+  if (descriptor < 0) return false;
+  if (!access_.may_read(descriptor)) {
+    close(descriptor);
+    errno = EACCES;
+    return false;
   }
+  writable_ = flags != O_RDONLY && access_.may_write(descriptor);
   descriptor_ = descriptor;
-  return descriptor >= 0;
+  return true;
+}
+
+bool CacheTable::open_to_read() {
+  return descriptor_ >= 0 || open_file(O_RDWR) ||
+         (errno != ENOENT && errno != EMFILE && open_file(O_RDONLY));
 }
 
 bool CacheTable::open_to_write() {
   if (open_to_read()) return writable_;
-  std::error_code ignored;
-  std::filesystem::create_directories(path_.parent_path(), ignored);
-  descriptor_ = open_sparingly(path_, O_RDWR | O_CREAT);
-  writable_ = descriptor_ >= 0;
+  access_.create_folders(path_.parent_path());
+  if (open_file(O_RDWR | O_CREAT) && writable_) access_.grant(descriptor_);
   return writable_;
 }
 
@@ -199,7 +205,7 @@ bool CacheTable::find(ContentKey key, std::span<std::uint8_t> bytes) {
   return locate(key, bytes).has_value();
 }
 
-std::optional<std::uint64_t> CacheTable::locate(ContentKey key, std::span<std::uint8_t> bytes) {
+std::optional<CacheTable::Place> CacheTable::locate(ContentKey key, std::span<std::uint8_t> bytes) {
   const std::optional<Header> header = read_header();
   std::array<Slot, kWindow> slots = {};
   if (!header ||
@@ -215,7 +221,9 @@ std::optional<std::uint64_t> CacheTable::locate(ContentKey key, std::span<std::u
     return got == static_cast<ssize_t>(sizeof(check) + bytes.size()) &&
            check == checksum(key, bytes);
   });
-  return found == slots.end() ? std::nullopt : std::optional(found->record * kUnit);
+  if (found == slots.end()) return std::nullopt;
+  return Place{header->slot_offset(header->bucket_of(tag_of(key)) + (found - slots.begin())),
+               found->record * kUnit};
 }
 
 bool CacheTable::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
@@ -224,6 +232,19 @@ bool CacheTable::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
 
 bool CacheTable::assign(ContentKey key, std::span<const std::uint8_t> bytes) {
   return store(key, bytes, true);
+}
+
+void CacheTable::erase(ContentKey key, std::size_t length) {
+  if (length > limit_) return;
+  const auto bytes = std::make_unique_for_overwrite<std::uint8_t[]>(length);
+  const std::lock_guard lock(mutex_);
+  if (!open_to_read() || !writable_) return;
+  // It goes ahead without the lock too: at worst, a writer's new entry in that slot is lost.
+  const FileLock file_lock(descriptor_);
+  if (const std::optional<Place> place = locate(key, {bytes.get(), length})) {
+    const Slot free_slot = {};
+    write_at(descriptor_, place->slot, std::as_bytes(std::span(&free_slot, 1)));
+  }
 }
 
 bool CacheTable::store(ContentKey key, std::span<const std::uint8_t> bytes, bool overwrites) {
@@ -235,10 +256,10 @@ bool CacheTable::store(ContentKey key, std::span<const std::uint8_t> bytes, bool
   const FileLock file_lock(descriptor_);
   if (!file_lock.held()) return false;
   const auto existing = std::make_unique_for_overwrite<std::uint8_t[]>(bytes.size());
-  if (const std::optional<std::uint64_t> place = locate(key, {existing.get(), bytes.size()})) {
+  if (const std::optional<Place> place = locate(key, {existing.get(), bytes.size()})) {
     if (!overwrites) return true;
     const std::vector<std::uint64_t> record = make_record(key, bytes);
-    return write_at(descriptor_, *place, std::as_bytes(std::span(record)));
+    return write_at(descriptor_, place->record, std::as_bytes(std::span(record)));
   }
   return has_disk_room(descriptor_, bytes.size()) && insert_locked(key, bytes);
 }

@@ -9,6 +9,7 @@
 #include <span>
 
 #include "core/index_store.h"
+#include "io/cache_access.h"
 
 namespace feedline {
 
@@ -22,7 +23,7 @@ class CacheTable {
 
   /// Touches nothing until it is used, and creates nothing until an insert.
   CacheTable(std::filesystem::path path, std::uint64_t limit,
-             std::chrono::seconds kept_when_full = kKeptWhenFull);
+             std::chrono::seconds kept_when_full = kKeptWhenFull, CacheAccess access = {});
   CacheTable(const CacheTable&) = delete;
   CacheTable& operator=(const CacheTable&) = delete;
   ~CacheTable();
@@ -32,19 +33,27 @@ class CacheTable {
   bool insert(ContentKey key, std::span<const std::uint8_t> bytes);
   /// As insert, but it overwrites an entry of the same key and length.
   bool assign(ContentKey key, std::span<const std::uint8_t> bytes);
+  /// Removes the entry of this key and length. Its bytes take room until the file starts afresh.
+  void erase(ContentKey key, std::size_t length);
   std::int64_t entries();
 
  private:
   struct Header;
   struct Slot;
+  /// The offsets of an entry's slot and record.
+  struct Place {
+    std::uint64_t slot;
+    std::uint64_t record;
+  };
 
-  /// These two need mutex_.
+  /// These three need mutex_.
+  bool open_file(int flags);
   bool open_to_read();
   bool open_to_write();
 
   std::optional<Header> read_header();
-  /// Where the record lies, which it reads into `bytes`.
-  std::optional<std::uint64_t> locate(ContentKey key, std::span<std::uint8_t> bytes);
+  /// Reads the record into `bytes`.
+  std::optional<Place> locate(ContentKey key, std::span<std::uint8_t> bytes);
   bool store(ContentKey key, std::span<const std::uint8_t> bytes, bool overwrites);
   bool insert_locked(ContentKey key, std::span<const std::uint8_t> bytes);
   std::optional<Header> start_afresh();
@@ -55,6 +64,7 @@ class CacheTable {
   std::filesystem::path path_;
   std::uint64_t limit_;
   std::chrono::seconds kept_when_full_;
+  CacheAccess access_;
   std::mutex mutex_;
   std::atomic<int> descriptor_ = -1;  // Set once, under mutex_.
   bool writable_ = false;

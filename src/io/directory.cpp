@@ -9,18 +9,23 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/file.h"
 
 namespace feedline {
 namespace {
 
-[[noreturn]] void fail(const std::string& path) {
-  throw ConfigError(concat("cannot list the folder ", path, ": ", system_message(errno)));
+[[noreturn]] void fail(const std::string& path, int error = errno) {
+  const std::string cause = concat("cannot list the folder ", path, ": ", system_message(error));
+  if (is_storage_failure(error)) throw_storage_error(cause, error);
+  throw ConfigError(cause);
 }
 
-bool is_directory(DIR* parent, const dirent& entry) {
+bool is_directory(const std::string& path, DIR* parent, const dirent& entry) {
   if (entry.d_type != DT_LNK && entry.d_type != DT_UNKNOWN) return entry.d_type == DT_DIR;
   struct stat status = {};
-  return fstatat(dirfd(parent), entry.d_name, &status, 0) == 0 && S_ISDIR(status.st_mode);
+  if (fstatat(dirfd(parent), entry.d_name, &status, 0) == 0) return S_ISDIR(status.st_mode);
+  if (is_storage_failure(errno)) fail(path);
+  return false;
 }
 
 struct CloseDirectory {
@@ -28,6 +33,18 @@ struct CloseDirectory {
 };
 
 }  // namespace
+
+std::filesystem::file_status look_up(const std::filesystem::path& path, bool follows_links) {
+  std::error_code error;
+  const std::filesystem::file_status status = follows_links
+                                                  ? std::filesystem::status(path, error)
+                                                  : std::filesystem::symlink_status(path, error);
+  if (error && is_storage_failure(error.value())) {
+    throw_storage_error(concat("cannot look up ", path.string(), ": ", error.message()),
+                        error.value());
+  }
+  return status;
+}
 
 DirectoryId identify_directory(const std::string& path) {
   struct stat status = {};
@@ -44,7 +61,7 @@ void list_directory(const std::string& path,
     const dirent* entry = readdir(directory.get());  // NOLINT(concurrency-mt-unsafe): ours alone.
     if (entry == nullptr) break;
     const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") visit(name, is_directory(directory.get(), *entry));
+    if (name != "." && name != "..") visit(name, is_directory(path, directory.get(), *entry));
   }
   if (errno != 0) fail(path);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -16,7 +17,10 @@ struct DirectoryId {
   bool operator==(const DirectoryId&) const = default;
 };
 
-/// Both functions follow symbolic links, and throw ConfigError for what they cannot read.
+/// As std::filesystem::status, but failing storage is a StorageError and not a missing file.
+std::filesystem::file_status look_up(const std::filesystem::path& path, bool follows_links = true);
+
+/// These two follow symbolic links. They throw ConfigError for a wrong path, and StorageError.
 DirectoryId identify_directory(const std::string& path);
 
 /// Visits each entry but "." and "..", in no particular order. A broken link counts as a file.

@@ -2,8 +2,6 @@
 
 #include <vector>
 
-#include "io/cache_folder.h"
-
 namespace feedline {
 namespace {
 
@@ -11,8 +9,8 @@ namespace fs = std::filesystem;
 
 constexpr std::uint64_t kTables = 8;
 
-std::vector<fs::path> table_paths(const fs::path& cache_dir) {
-  return numbered_cache_files(cache_dir, "seek-index-v1", kTables);
+std::vector<fs::path> table_paths(const CacheFolder& folder) {
+  return folder.numbered_files(CacheFolder::kSeekIndex, kTables);
 }
 
 std::uint64_t index_limit() {
@@ -22,9 +20,11 @@ std::uint64_t index_limit() {
 
 }  // namespace
 
-DiskIndex::DiskIndex(const fs::path& cache_dir) {
+DiskIndex::DiskIndex(const CacheFolder& folder) {
   const std::uint64_t limit = index_limit();
-  for (const fs::path& path : table_paths(cache_dir)) tables_.emplace_back(path, limit / kTables);
+  for (const fs::path& path : table_paths(folder)) {
+    tables_.emplace_back(path, limit / kTables, CacheTable::kKeptWhenFull, folder.access());
+  }
 }
 
 bool DiskIndex::find(ContentKey key, std::span<std::uint8_t> bytes) {
@@ -44,14 +44,14 @@ std::int64_t DiskIndex::entries() {
   return count;
 }
 
-void add_index_usage(const fs::path& cache_dir, CacheUsage& usage) {
-  usage.indexed_files = DiskIndex(cache_dir).entries();
-  usage.index_bytes = total_bytes(table_paths(cache_dir));
+void add_index_usage(const CacheFolder& folder, CacheUsage& usage) {
+  usage.indexed_files = DiskIndex(folder).entries();
+  usage.index_bytes = total_bytes(table_paths(folder));
   usage.index_limit = index_limit();
 }
 
-void clear_disk_index(const fs::path& cache_dir) {
-  remove_cache_files(table_paths(cache_dir));
+void clear_disk_index(const CacheFolder& folder) {
+  remove_cache_files(table_paths(folder));
 }
 
 }  // namespace feedline

@@ -7,6 +7,7 @@
 
 #include "core/index_store.h"
 #include "feedline/cache.h"
+#include "io/cache_folder.h"
 #include "io/cache_table.h"
 
 namespace feedline {
@@ -16,8 +17,9 @@ namespace feedline {
 /// would have a folder of its own, so releases can share a cache.
 class DiskIndex final : public IndexStore {
  public:
-  /// `cache_dir` is as the user gave it. Throws ConfigError for a wrong FEEDLINE_INDEX_LIMIT.
-  explicit DiskIndex(const std::filesystem::path& cache_dir);
+  /// Both throw ConfigError for a wrong variable. `cache_dir` is as the user gave it.
+  explicit DiskIndex(const CacheFolder& folder);
+  explicit DiskIndex(const std::filesystem::path& cache_dir) : DiskIndex(CacheFolder(cache_dir)) {}
 
   bool find(ContentKey key, std::span<std::uint8_t> bytes) override;
   void insert(ContentKey key, std::span<const std::uint8_t> bytes) override;
@@ -38,8 +40,8 @@ class DiskIndex final : public IndexStore {
   std::atomic<std::int64_t> unsaved_ = 0;
 };
 
-void add_index_usage(const std::filesystem::path& cache_dir, CacheUsage& usage);
+void add_index_usage(const CacheFolder& folder, CacheUsage& usage);
 /// Throws Error if a file cannot be removed.
-void clear_disk_index(const std::filesystem::path& cache_dir);
+void clear_disk_index(const CacheFolder& folder);
 
 }  // namespace feedline

@@ -21,18 +21,9 @@
 namespace feedline {
 namespace {
 
-/// The process has run out of something, or the mount has lost its server. Any other file would
-/// fail alike.
-bool is_outage(int error) {
-  constexpr std::array kOutages = {EMFILE,    ENFILE,    ENOMEM,       ENOTCONN, ECONNABORTED,
-                                   ETIMEDOUT, EHOSTDOWN, EHOSTUNREACH, ENETDOWN, ENETUNREACH};
-  return std::ranges::count(kOutages, error) > 0;
-}
-
 [[noreturn]] void fail(const char* action, int error = errno) {
   const std::string cause = concat("the file cannot be ", action, ": ", system_message(error));
-  if (error == EMFILE) throw StorageError(cause + ". Raise the limit with `ulimit -n`.");
-  if (is_outage(error)) throw StorageError(cause);
+  if (is_storage_failure(error)) throw_storage_error(cause, error);
   throw DataError(cause);
 }
 
@@ -67,6 +58,18 @@ int open_to_read(const std::string& path) {
 
 }  // namespace
 
+bool is_storage_failure(int error) {
+  // ENXIO comes from opening a socket, and EINVAL from a name that the file system cannot spell.
+  constexpr std::array kFaultsOfThePath = {ENOENT, ENOTDIR, EISDIR, ELOOP,  ENAMETOOLONG, EACCES,
+                                           EPERM,  ENXIO,   EINVAL, EILSEQ, EOVERFLOW};
+  return std::ranges::count(kFaultsOfThePath, error) == 0;
+}
+
+void throw_storage_error(const std::string& cause, int error) {
+  if (error == EMFILE) throw StorageError(cause + ". Raise the limit with `ulimit -n`.");
+  throw StorageError(cause + ". Check the disk or the mount, and try again.");
+}
+
 File::File(const std::string& path) : descriptor_(open_to_read(path)) {
   try {
     opened_ = stamp_now();
@@ -80,8 +83,8 @@ File::~File() {
   close(descriptor_);
 }
 
-std::uint64_t File::inode() const {
-  return status_of(descriptor_).st_ino;
+void File::check_not_modified() const {
+  if (stamp_now().is_modified_since(opened_)) throw DataError("it changed while it was read");
 }
 
 std::size_t descriptors_to_spare() {

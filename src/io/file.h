@@ -16,7 +16,16 @@ struct FileStamp {
   std::int64_t changed_ns = 0;  ///< Which, unlike the other time, no program can set back.
 
   bool operator==(const FileStamp&) const = default;
+  /// Unlike ==, it ignores a chmod, a chown and a new hard link.
+  bool is_modified_since(const FileStamp& earlier) const {
+    return size != earlier.size || modified_ns != earlier.modified_ns;
+  }
 };
+
+/// Whether an errno tells of failing storage or of a shortage, and not of a wrong path.
+bool is_storage_failure(int error);
+/// Adds the way out for such an errno to `cause`.
+[[noreturn]] void throw_storage_error(const std::string& cause, int error);
 
 /// How many files or connections one user of them may keep open: an eighth of the process's limit,
 /// and few enough to leave select() the numbers below 1,024 that it needs.
@@ -40,7 +49,10 @@ class File final : public ByteSource {
   std::int64_t size() const override { return opened_.size; }
   FileStamp stamp_at_opening() const { return opened_; }
   FileStamp stamp_now() const { return stamp_of(descriptor_); }
-  std::uint64_t inode() const;
+  int descriptor() const { return descriptor_; }
+
+  /// Throws DataError if it has been written to since it was opened.
+  void check_not_modified() const;
 
   void read(std::int64_t offset, std::span<std::byte> into) const override {
     read_exactly(descriptor_, offset, into);

@@ -20,11 +20,13 @@ namespace {
   throw WriteError(system_message(error));
 }
 
-int create(const std::filesystem::path& path, mode_t mode) {
+int create(const std::filesystem::path& path, const CacheAccess& access) {
   // A new inode, so that two writers who believe they are alone never mix their bytes.
   unlink(path.c_str());
-  const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  const int descriptor =
+      open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, CacheAccess::kPrivateFile);
   if (descriptor < 0) fail();
+  access.grant(descriptor);
   return descriptor;
 }
 
@@ -43,8 +45,8 @@ std::uint64_t process_file_limit() {
   return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
-OutputFile::OutputFile(std::filesystem::path path, mode_t mode)
-    : path_(std::move(path)), descriptor_(create(path_, mode)) {}
+OutputFile::OutputFile(std::filesystem::path path, const CacheAccess& access)
+    : path_(std::move(path)), descriptor_(create(path_, access)) {}
 
 OutputFile::~OutputFile() {
   remove_name();
@@ -56,7 +58,7 @@ std::shared_ptr<OutputFile> OutputFile::temporary() {
   const std::filesystem::path folder = std::filesystem::temp_directory_path(error);
   if (error) fail(error.value());
   std::random_device random;
-  auto file = std::make_shared<OutputFile>(folder / concat("feedline-", random(), random()), 0600);
+  auto file = std::make_shared<OutputFile>(folder / concat("feedline-", random(), random()));
   file->remove_name();
   return file;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
@@ -9,6 +7,7 @@
 #include <span>
 
 #include "feedline/error.h"
+#include "io/cache_access.h"
 #include "io/file.h"
 
 namespace feedline {
@@ -30,7 +29,7 @@ class OutputFile final : public ByteSource {
  public:
   /// Takes the place of whatever an earlier, killed writer left at `path`. Throws WriteError, as
   /// append() and publish() do.
-  explicit OutputFile(std::filesystem::path path, mode_t mode = 0666);
+  explicit OutputFile(std::filesystem::path path, const CacheAccess& access = {});
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile() override;

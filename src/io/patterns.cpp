@@ -92,8 +92,7 @@ std::optional<Group> first_group(std::string_view text, std::size_t most) {
 Texts matches_in(const fs::path& folder, const std::string& part) {
   Texts paths;
   const fs::path listed = folder.empty() ? "." : folder;
-  std::error_code error;
-  if (!fs::is_directory(listed, error)) return paths;
+  if (!fs::is_directory(look_up(listed))) return paths;
   list_directory(listed, [&](std::string_view name, bool /*is_directory*/) {
     if (fnmatch(part.c_str(), std::string(name).c_str(), FNM_PERIOD) == 0) {
       paths.push_back(folder / name);
@@ -103,10 +102,9 @@ Texts matches_in(const fs::path& folder, const std::string& part) {
 }
 
 void add_subfolders(Texts& folders) {
-  std::error_code error;
   for (std::size_t next = 0; next < folders.size(); ++next) {
     for (std::string& path : matches_in(folders[next], "*")) {
-      if (fs::is_directory(fs::symlink_status(path, error))) folders.push_back(std::move(path));
+      if (fs::is_directory(look_up(path, false))) folders.push_back(std::move(path));
     }
   }
 }
@@ -139,7 +137,6 @@ Texts expand_braces(std::string_view pattern, std::size_t most) {
 
 Texts expand_wildcards(const std::string& pattern) {
   Texts paths = {""};
-  std::error_code error;
   for (const fs::path& part : fs::path(pattern)) {
     if (part == "**") {
       add_subfolders(paths);
@@ -148,7 +145,7 @@ Texts expand_wildcards(const std::string& pattern) {
     Texts longer;
     for (const std::string& folder : paths) {
       // A folder such as "photos [2024]" is meant as it is written.
-      if (fs::exists(folder / part, error)) {
+      if (fs::exists(look_up(folder / part))) {
         longer.push_back(folder / part);
       } else if (part.native().find_first_of(kWildcards) != kNone) {
         for (std::string& path : matches_in(folder, part)) longer.push_back(std::move(path));
@@ -162,11 +159,10 @@ Texts expand_wildcards(const std::string& pattern) {
 }
 
 Texts expand_pattern(const std::string& pattern) {
-  std::error_code error;
-  if (fs::exists(pattern, error)) return {pattern};
+  if (fs::exists(look_up(pattern))) return {pattern};
   Texts paths;
   for (const std::string& path : expand_braces(pattern)) {
-    const bool is_plain = !is_pattern(path) || fs::exists(path, error);
+    const bool is_plain = !is_pattern(path) || fs::exists(look_up(path));
     const Texts matches = is_plain ? Texts{path} : expand_wildcards(path);
     if (matches.empty()) throw ConfigError(concat("no file matches ", path));
     paths.insert(paths.end(), matches.begin(), matches.end());

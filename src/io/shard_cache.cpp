@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "core/text.h"
-#include "io/cache_folder.h"
+#include "feedline/error.h"
 
 namespace feedline {
 namespace {
@@ -29,9 +29,8 @@ constexpr int kStemLength = 32;
 constexpr auto kEndings =
     std::to_array<std::string_view>({".index", ".index.draft", ".tar", ".tar.draft", ".lock"});
 
-fs::path shard_folder(const fs::path& cache_dir) {
-  const fs::path folder = resolve_cache_folder(cache_dir);
-  return folder.empty() ? folder : folder / "shards-v1";
+fs::path shard_folder(const CacheFolder& folder) {
+  return folder.path().empty() ? folder.path() : folder.path() / CacheFolder::kShards;
 }
 
 struct OwnFile {
@@ -43,11 +42,11 @@ struct OwnFile {
   }
 };
 
-std::vector<OwnFile> own_files(const fs::path& cache_dir) {
+std::vector<OwnFile> own_files(const CacheFolder& folder) {
   std::vector<OwnFile> files;
   std::error_code error;
-  for (fs::directory_iterator entry(shard_folder(cache_dir), error);
-       entry != fs::directory_iterator(); entry.increment(error)) {
+  for (fs::directory_iterator entry(shard_folder(folder), error); entry != fs::directory_iterator();
+       entry.increment(error)) {
     const std::string name = entry->path().filename();
     if (name.find_first_not_of("0123456789abcdef") != kStemLength) continue;
     const auto* ending = std::find(kEndings.begin(), kEndings.end(), name.substr(kStemLength));
@@ -66,16 +65,22 @@ struct stat status_of(const fs::path& path) {
 
 }  // namespace
 
-ShardCacheEntry::ShardCacheEntry(const fs::path& cache_dir, const std::string& identity) {
-  const fs::path folder = shard_folder(cache_dir);
-  if (folder.empty()) return;
+ShardCacheEntry::ShardCacheEntry(const CacheFolder& folder, const std::string& identity)
+    : access_(folder.access()) {
+  if (folder.path().empty()) return;
   const XXH128_hash_t hash = XXH3_128bits(identity.data(), identity.size());
-  stem_ = folder / concat(std::hex, std::setfill('0'), std::setw(kStemLength / 2), hash.high64,
-                          std::setw(kStemLength / 2), hash.low64);
+  stem_ = shard_folder(folder) / concat(std::hex, std::setfill('0'), std::setw(kStemLength / 2),
+                                        hash.high64, std::setw(kStemLength / 2), hash.low64);
 }
 
 std::string ShardCacheEntry::path(Part part) const {
   return stem_.empty() ? stem_ : std::string(stem_).append(kEndings[part]);
+}
+
+std::shared_ptr<const File> ShardCacheEntry::open(Part part) const {
+  auto file = std::make_shared<const File>(path(part));
+  if (!access_.may_read(file->descriptor())) throw DataError("it belongs to another user");
+  return file;
 }
 
 // The index bears the mark, since touching the copy would make it count as changed.
@@ -87,9 +92,10 @@ void ShardCacheEntry::note_use() const {
 
 ShardCacheClaim::ShardCacheClaim(const ShardCacheEntry& entry)
     : path_(entry.path(ShardCacheEntry::kLock)) {
-  std::error_code error;
-  fs::create_directories(fs::path(path_).parent_path(), error);
-  descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW, 0666);
+  entry.access().create_folders(fs::path(path_).parent_path());
+  descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW,
+                     CacheAccess::kPrivateFile);
+  if (descriptor_ >= 0 && entry.access().may_write(descriptor_)) entry.access().grant(descriptor_);
   held_by_another_ =
       descriptor_ >= 0 && flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
@@ -104,7 +110,7 @@ std::uint64_t unpacked_limit() {
   return size_from_variable("FEEDLINE_UNPACKED_LIMIT", 100'000'000'000);
 }
 
-std::uint64_t trim_unpacked_copies(const fs::path& cache_dir, std::uint64_t limit) {
+std::uint64_t trim_unpacked_copies(const CacheFolder& folder, std::uint64_t limit) {
   struct Copy {
     fs::path path;
     std::time_t last_used;
@@ -112,7 +118,7 @@ std::uint64_t trim_unpacked_copies(const fs::path& cache_dir, std::uint64_t limi
   };
   std::vector<Copy> copies;
   std::uint64_t total = 0;
-  for (const OwnFile& file : own_files(cache_dir)) {
+  for (const OwnFile& file : own_files(folder)) {
     if (!file.is_copy()) continue;
     const struct stat copy = status_of(file.path);
     const struct stat index =
@@ -129,9 +135,9 @@ std::uint64_t trim_unpacked_copies(const fs::path& cache_dir, std::uint64_t limi
   return total;
 }
 
-void add_shard_usage(const fs::path& cache_dir, CacheUsage& usage) {
+void add_shard_usage(const CacheFolder& folder, CacheUsage& usage) {
   usage.unpacked_limit = unpacked_limit();
-  for (const OwnFile& file : own_files(cache_dir)) {
+  for (const OwnFile& file : own_files(folder)) {
     std::error_code error;
     const std::uintmax_t bytes = fs::file_size(file.path, error);
     if (error) continue;
@@ -140,9 +146,9 @@ void add_shard_usage(const fs::path& cache_dir, CacheUsage& usage) {
   }
 }
 
-void clear_shard_cache(const fs::path& cache_dir) {
+void clear_shard_cache(const CacheFolder& folder) {
   std::vector<fs::path> paths;
-  for (const OwnFile& file : own_files(cache_dir)) paths.push_back(file.path);
+  for (const OwnFile& file : own_files(folder)) paths.push_back(file.path);
   remove_cache_files(paths);
 }
 

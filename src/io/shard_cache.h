@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <string>
 
 #include "feedline/cache.h"
+#include "io/cache_folder.h"
+#include "io/file.h"
 
 namespace feedline {
 
@@ -14,16 +17,21 @@ class ShardCacheEntry {
  public:
   enum Part : std::uint8_t { kIndex, kIndexDraft, kCopy, kCopyDraft, kLock };
 
-  /// `cache_dir` is as the user gave it. Touches nothing.
-  ShardCacheEntry(const std::filesystem::path& cache_dir, const std::string& identity);
+  /// Touches nothing.
+  ShardCacheEntry(const CacheFolder& folder, const std::string& identity);
 
   /// Empty if there is no cache folder.
   std::string path(Part part) const;
+  const CacheAccess& access() const { return access_; }
+
+  /// Throws as File does, and DataError for a file that another user may have planted.
+  std::shared_ptr<const File> open(Part part) const;
 
   /// Keeps trim_unpacked_copies() from its copy for another day.
   void note_use() const;
 
  private:
+  CacheAccess access_;
   std::string stem_;
 };
 
@@ -51,11 +59,11 @@ std::uint64_t unpacked_limit();
 
 /// While the copies take more than `limit`, removes the one that has been idle longest, if that is
 /// over a day. Returns what the rest take. A source that still reads one unpacks it again.
-std::uint64_t trim_unpacked_copies(const std::filesystem::path& cache_dir, std::uint64_t limit);
+std::uint64_t trim_unpacked_copies(const CacheFolder& folder, std::uint64_t limit);
 
-void add_shard_usage(const std::filesystem::path& cache_dir, CacheUsage& usage);
+void add_shard_usage(const CacheFolder& folder, CacheUsage& usage);
 
 /// Throws Error if a file cannot be removed.
-void clear_shard_cache(const std::filesystem::path& cache_dir);
+void clear_shard_cache(const CacheFolder& folder);
 
 }  // namespace feedline

@@ -144,6 +144,11 @@ void Concat::read(std::int64_t index, Sample& sample) const {
   for (const auto& [one, other] : link.swaps) std::swap(sample[one], sample[other]);
 }
 
+void Concat::discard(std::int64_t index) const {
+  const PartIndex::Place place = chain_->index.find(index);
+  chain_->links[place.part].source->discard(place.index);
+}
+
 bool Concat::read_rows(std::span<const std::int64_t> indices,
                        std::span<std::byte* const> columns) const {
   std::vector<std::int64_t> run;  // Neighbouring rows that come from one source.

@@ -2,6 +2,7 @@
 
 #include "feedline/detail/source_access.h"
 #include "feedline/error.h"
+#include "io/directory.h"
 #include "io/file.h"
 #include "io/gzip.h"
 #include "io/patterns.h"
@@ -41,13 +42,12 @@ SourceType guess_remote_type(const Address& address) {
 
 SourceType detail::guess_source_type(const std::filesystem::path& path) try {
   if (is_address(path.native())) return guess_remote_type(Address::parse(path.native()));
-  std::error_code error;
-  if (std::filesystem::is_directory(path, error)) {
+  if (std::filesystem::is_directory(look_up(path))) {
     const bool has_shards_alone =
         !shards_in_folder(path).empty() && ImageScan(path / "").take_all().size() == 0;
     return has_shards_alone ? SourceType::kTarShards : SourceType::kImageFolder;
   }
-  const bool is_missing = !std::filesystem::exists(path, error);
+  const bool is_missing = !std::filesystem::exists(look_up(path));
   if (is_shard(path.native()) || (is_missing && is_pattern(path.native()))) {
     return SourceType::kTarShards;
   }

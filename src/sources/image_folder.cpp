@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "io/ascii.h"
+#include "io/content_log.h"
 #include "io/remote/object_tree.h"
 #include "sources/digest.h"
 #include "sources/image_scan.h"
@@ -75,6 +76,13 @@ struct ImageFolder::Listing {
     return files[index];
   }
 
+  /// Nothing for a local file.
+  std::optional<Address> address_of(const PathTable::Entry& file) const {
+    std::optional<Address> address = remote_root;
+    if (address) address->path = file.under(address->path);
+    return address;
+  }
+
   RemoteStore store;
   std::optional<Address> remote_root;
   std::vector<std::uint64_t> versions;  // Of the remote files, as they were listed.
@@ -82,6 +90,7 @@ struct ImageFolder::Listing {
   std::string absolute_root;            // For reading, which must survive a change of directory.
   Names classes;
   PathTable files;
+  ContentLog log;
   std::uint64_t fingerprint = 0;
 };
 
@@ -119,6 +128,7 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFold
     files = std::move(scan.loose_images());
   }
   fingerprint = fingerprint_of(files);
+  log = ContentLog(files.size());
   for (std::int64_t index = 0; objects && index < files.size(); ++index) {
     versions.push_back(objects->version(files[index].folder, files[index].name));
   }
@@ -169,13 +179,20 @@ Schema ImageFolder::schema() const {
 
 void ImageFolder::read(std::int64_t index, Sample& sample) const {
   const PathTable::Entry file = listing_->at(index);
-  if (std::optional<Address> address = listing_->remote_root) {
-    address->path = file.under(address->path);
-    listing_->store.read(*address, sample["image"], listing_->versions[index]);
+  std::shared_ptr<ContentRecord> record = listing_->log.share(index);
+  if (const std::optional<Address> address = listing_->address_of(file)) {
+    listing_->store.read_image(*address, sample["image"], *record, listing_->versions[index]);
   } else {
-    sample["image"].locate({file.under(listing_->absolute_root)});
+    sample["image"].locate(
+        {.path = file.under(listing_->absolute_root), .record = std::move(record)});
   }
   if (!listing_->classes.empty()) sample["label"].set(file.label);
+}
+
+void ImageFolder::discard(std::int64_t index) const {
+  const std::optional<Address> address = listing_->address_of(listing_->at(index));
+  if (address) listing_->store.discard(*address);
+  listing_->log.forget(index);
 }
 
 std::string ImageFolder::name(std::int64_t index) const {
@@ -184,6 +201,16 @@ std::string ImageFolder::name(std::int64_t index) const {
 
 std::uint64_t ImageFolder::fingerprint() const {
   return listing_->fingerprint;
+}
+
+std::vector<std::int64_t> detail::file_keys(const Source& folder, std::size_t root_length) {
+  std::vector<std::int64_t> keys = folder.labels();
+  keys.resize(folder.size());
+  for (std::int64_t index = 0; index < std::ssize(keys); ++index) {
+    const std::string path = folder.name(index).substr(root_length);
+    keys[index] = static_cast<std::int64_t>(Digest().add(path).add(keys[index]).value());
+  }
+  return keys;
 }
 
 }  // namespace feedline

@@ -8,6 +8,7 @@
 
 #include "core/array_traits.h"
 #include "core/text.h"
+#include "io/content_log.h"
 #include "sources/digest.h"
 #include "sources/image_scan.h"
 #include "sources/indexing.h"
@@ -24,6 +25,7 @@ struct Tree {
     ImageScan scan(shown_root);
     absolute_root = std::filesystem::absolute(shown_root);
     files = scan.take_all();
+    log = ContentLog(files.size());
     scan.warn_of_foreign_images();
     if (files.size() == 0) {
       throw ConfigError(
@@ -32,11 +34,14 @@ struct Tree {
   }
 
   std::string name(std::int64_t file) const { return files[file].under(shown_root); }
-  Location locate(std::int64_t file) const { return {files[file].under(absolute_root)}; }
+  Location locate(std::int64_t file) const {
+    return {.path = files[file].under(absolute_root), .record = log.share(file)};
+  }
 
   std::string shown_root;
   std::string absolute_root;
   PathTable files;
+  ContentLog log;
 };
 
 struct Stem {
@@ -195,6 +200,12 @@ void SegmentationFolder::read(std::int64_t index, Sample& sample) const {
   const Pairs::Pair pair = pairs_->at(index);
   sample["image"].locate(pairs_->images.locate(pair.image));
   sample["mask"].locate(pairs_->masks.locate(pair.mask));
+}
+
+void SegmentationFolder::discard(std::int64_t index) const {
+  const Pairs::Pair pair = pairs_->at(index);
+  pairs_->images.log.forget(pair.image);
+  pairs_->masks.log.forget(pair.mask);
 }
 
 std::string SegmentationFolder::name(std::int64_t index) const {

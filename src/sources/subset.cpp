@@ -69,6 +69,10 @@ void Subset::read(std::int64_t index, Sample& sample) const {
   source_->read(inner(index), sample);
 }
 
+void Subset::discard(std::int64_t index) const {
+  source_->discard(inner(index));
+}
+
 bool Subset::read_rows(std::span<const std::int64_t> indices,
                        std::span<std::byte* const> columns) const {
   std::vector<std::int64_t> mapped(indices.size());

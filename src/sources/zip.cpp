@@ -70,6 +70,10 @@ void Zip::read(std::int64_t index, Sample& sample) const {
   }
 }
 
+void Zip::discard(std::int64_t index) const {
+  for (const Join::Member& member : join_->members) member.source->discard(index);
+}
+
 bool Zip::read_rows(std::span<const std::int64_t> indices,
                     std::span<std::byte* const> columns) const {
   return std::ranges::all_of(join_->members, [&](const Join::Member& member) {

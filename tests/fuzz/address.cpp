@@ -6,7 +6,7 @@
 #include "io/ascii.h"
 
 std::vector<std::string> feedline::test::fuzz_seeds() {
-  return {"https://me:p%40ss@Host.test:443/a b/../c.tar?X-Amz-Signature=d&e=f#g",
+  return {"https://me:p%40ss@Host.test:443/a b/../c.tar?X-Amz-Credential=k%2Fd&e=f#g",
           "http://[::1]:8080", "s3://bucket/a?b#c", R"(see "http:\/\/a:b@c/d?e" and ftp://f@g)"};
 }
 
@@ -21,6 +21,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const Address again = Address::parse(address.shown());
   require(again.shown() == address.shown() && again.user.empty() && again.query.empty(),
           "what is shown is the same place, without credentials");
+  require(again.account().empty() && (address.user.empty() || !address.account().empty()),
+          "an account comes from credentials alone");
   const std::string url = address.parent().resolve(text).url() + address.url();
   require(address.is_s3() || feedline::ascii::is_word(url, "-._~!$&'()*+,/:;=?@[]%"),
           "nothing unencoded is sent");

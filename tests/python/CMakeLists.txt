@@ -7,3 +7,7 @@ add_custom_command(OUTPUT docs_examples.cpp
 add_executable(feedline_docs_examples ${CMAKE_CURRENT_BINARY_DIR}/docs_examples.cpp)
 target_link_libraries(feedline_docs_examples PRIVATE feedline::feedline)
 target_compile_options(feedline_docs_examples PRIVATE -O0 -Wno-shadow -Wno-unused)
+
+# Preloaded by the tests that need failing storage, or a network file system.
+add_library(feedline_mock_storage MODULE mock_storage.cpp)
+target_link_libraries(feedline_mock_storage PRIVATE ${CMAKE_DL_LIBS})

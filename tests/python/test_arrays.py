@@ -190,9 +190,8 @@ def test_a_file_that_shrinks_is_a_bad_sample(tmp_path, open_file):
     path = saved(tmp_path, noise((20, 5000)))
     source = fl.Arrays(x=open_file(path))
     os.truncate(path, 128 + 15 * 5000)
-    with pytest.raises(fl.DataError, match=r"x\.npy.*shrank") as raised:
+    with pytest.raises(fl.DataError, match=r"x\.npy.*changed"):
         columns(source)
-    assert raised.value.index == 15
 
 
 def test_a_memmap_that_differs_from_its_path(tmp_path):

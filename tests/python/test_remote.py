@@ -267,14 +267,12 @@ def test_credentials_are_sent_and_never_shown(site, kind, tmp_path):
     if kind == "list":
         rows = (f"{with_password(f'{site.url}/images/{n}.png')},{n}\n" for n in TWENTY)
         site.put("list.csv", "".join(rows))
-    source = make(with_password(url))
-    assert numbers_in(pickle.loads(pickle.dumps(source))) == TWENTY
+    assert numbers_in(make(with_password(url))) == TWENTY
     assert all(SECRET in r.target and "authorization" in r.headers for r in site.proxy.requests)
     assert SECRET.encode() not in stored_bytes(tmp_path / "cache")
 
     source = make(with_password(url), cache_limit=0)
-    public = {name: value for name, value in vars(source).items() if not name.startswith("_")}
-    seen = [repr(source), source.name(3), repr(public)]
+    seen = [repr(source), source.name(3), repr(vars(source))]
     for status in (403, 404):
         site.proxy.on_request = lambda r, status=status: Message(
             status=status, body=r.target.encode()

@@ -83,6 +83,36 @@ def test_a_gzipped_shard_that_changes_in_a_run_gives_no_other_bytes(tmp_path, ca
         numbers_in(source)
 
 
+def test_a_gzipped_shard_outlasts_a_touch_and_the_loss_of_its_copy(folder, cache):
+    source = fl.TarShards(folder)
+    (folder / "1.tar").touch()
+    fl.clear_cache()
+    assert numbers_in(source) == NUMBERS
+
+
+def test_nodes_that_have_their_own_shards_at_one_path_stop_unpacking(tmp_path, cache):
+    """A node is a folder that is moved into place."""
+
+    @contextlib.contextmanager
+    def on_node(number):
+        (tmp_path / str(number)).rename(tmp_path / "local")
+        yield
+        (tmp_path / "local").rename(tmp_path / str(number))
+
+    sources = []
+    for number in range(3):
+        write_shard(tmp_path / f"{number}/0.tar", samples([number]), "w:gz")
+        with on_node(number):
+            sources.append(fl.TarShards(tmp_path / "local"))
+    seen = []
+    for _ in range(2):
+        for number, source in enumerate(sources):
+            with on_node(number):
+                assert numbers_in(source) == [number]
+        seen.append(stamps(cache))
+    assert seen[0] == seen[1]
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -59,7 +59,7 @@ def test_a_file_that_shrinks_is_a_bad_sample(tmp_path):
     (tmp_path / "a.bin").write_bytes(bytes(100_000))
     source = fl.Tokens(tmp_path / "a.bin", 5000, "uint16")
     os.truncate(tmp_path / "a.bin", 35_000)
-    with pytest.raises(fl.DataError, match=r"a\.bin, token 15000.*shrank"):
+    with pytest.raises(fl.DataError, match=r"a\.bin, token 0.*changed"):
         columns(source)
 
 
@@ -103,7 +103,7 @@ def test_a_file_that_is_opened_for_each_read_gives_no_other_bytes(tmp_path, run_
     """
     starved, replaced = run_python(code, tmp_path).splitlines()
     assert re.match(r"StorageError .*9\.npy.*ulimit -n", starved)
-    assert re.match(r"DataError .*9\.npy.*taken its place", replaced)
+    assert re.match(r"DataError .*9\.npy.*content has changed", replaced)
 
 
 def test_pickles_and_resumes_on_a_copy(tmp_path):

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "feedline/source.h"
 
@@ -28,6 +29,14 @@ SourceType guess_source_type(const std::filesystem::path& path);
 /// at.
 AnySource labelled_files(std::span<const std::string_view> paths,
                          std::span<const std::int64_t> labels);
+
+/// For each sample of an ImageFolder, a hash of its label and of its name past `root_length` bytes.
+/// Pickles depend on the exact values.
+std::vector<std::int64_t> file_keys(const Source& folder, std::size_t root_length);
+
+/// A hash of a file's size and of a sample of its content, or zero if no such file can be opened.
+/// Pickles depend on the exact value. Throws StorageError.
+std::uint64_t file_checksum(const std::filesystem::path& path);
 
 /// A thread that waits while a source is made or read, and is none of the library's, calls `check`
 /// now and then, which may throw to end the wait.

@@ -34,6 +34,10 @@ class Array {
   /// on any thread. With no owner, the memory must outlive the source and its loaders.
   Array(const void* data, ArrayFormat format, std::shared_ptr<const void> owner = {});
 
+  /// As the constructor, for memory that maps the file at `path`. If that file shrinks or its
+  /// content changes, reading is a DataError and no SIGBUS.
+  static Array mapped(const void* data, ArrayFormat format, std::shared_ptr<const void> owner,
+                      const std::filesystem::path& path);
   /// A file that numpy.save wrote. Rows are read as they are needed.
   static Array npy(const std::filesystem::path& path);
   /// Numbers in a file of any other kind, the first of them at `offset`.

@@ -41,6 +41,7 @@ class Coco final : public Source {
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;
+  void discard(std::int64_t index) const override;
   /// The image's path.
   std::string name(std::int64_t index) const override;
   /// By label, with "N/A" for those that no category has. None if an id is negative or huge.

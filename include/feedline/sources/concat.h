@@ -21,6 +21,7 @@ class Concat final : public Source {
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;
+  void discard(std::int64_t index) const override;
   bool read_rows(std::span<const std::int64_t> indices,
                  std::span<std::byte* const> columns) const override;
   std::string name(std::int64_t index) const override;

@@ -36,6 +36,7 @@ class ImageFolder final : public Source {
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;
+  void discard(std::int64_t index) const override;
   /// The file's path.
   std::string name(std::int64_t index) const override;
   std::vector<std::string> classes() const override;

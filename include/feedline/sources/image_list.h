@@ -63,6 +63,7 @@ class ImageList final : public Source {
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;
+  void discard(std::int64_t index) const override;
   /// The image's path, or its address without credentials.
   std::string name(std::int64_t index) const override;
   std::vector<std::string> classes() const override;

@@ -31,6 +31,7 @@ class SegmentationFolder final : public Source {
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;
+  void discard(std::int64_t index) const override;
   /// The image's path.
   std::string name(std::int64_t index) const override;
   /// The mask's path.

@@ -59,6 +59,7 @@ class TarShards final : public Source {
   Schema schema() const override;
   /// A sample that lacks a field is bad, and so are those of a shard that has changed.
   void read(std::int64_t index, Sample& sample) const override;
+  void discard(std::int64_t index) const override;
   /// "SHARD:KEY".
   std::string name(std::int64_t index) const override;
   /// Those of the field `label`, with -1 where it is missing or bad.

@@ -25,6 +25,7 @@ class Zip final : public Source {
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;
+  void discard(std::int64_t index) const override;
   bool read_rows(std::span<const std::int64_t> indices,
                  std::span<std::byte* const> columns) const override;
   /// All the names that the sources have for it.

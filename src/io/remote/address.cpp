@@ -1,6 +1,7 @@
 #include "io/remote/address.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <tuple>
 
@@ -35,9 +36,19 @@ std::string checked_host(const std::string& scheme, std::string_view text) {
   return ascii::lower(name) + (is_usual_port ? "" : ':' + std::to_string(number));
 }
 
-bool is_signature(std::string_view parameter) {
+/// The NAME of a parameter X-Amz-NAME or X-Goog-NAME, in lower case. Empty for any other.
+std::string signing_name(std::string_view parameter) {
   const std::string name = ascii::lower(ascii::split(parameter, '=').first);
-  return name.starts_with("x-amz-") || name.starts_with("x-goog-");
+  for (const std::string_view prefix : {"x-amz-", "x-goog-"}) {
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  }
+  return "";
+}
+
+bool changes_with_signature(std::string_view name) {
+  constexpr auto kNames = std::to_array<std::string_view>(
+      {"algorithm", "date", "expires", "security-token", "signature", "signedheaders"});
+  return std::ranges::count(kNames, name) > 0;
 }
 
 }  // namespace
@@ -83,7 +94,27 @@ std::string Address::identity() const {
   std::string_view parameter;
   for (std::string_view rest = query; !rest.empty();) {
     std::tie(parameter, rest) = ascii::split(rest, '&');
-    if (!is_signature(parameter)) text.append(parameter) += '&';
+    if (signing_name(parameter).empty()) text.append(parameter) += '&';
+  }
+  return text;
+}
+
+std::string account_of_key(std::string_view id) {
+  constexpr std::string_view kTemporary = "ASIA";
+  return std::string(id.starts_with(kTemporary) ? kTemporary : id);
+}
+
+std::string Address::account() const {
+  std::string text = user;
+  std::string_view parameter;
+  for (std::string_view rest = query; !rest.empty();) {
+    std::tie(parameter, rest) = ascii::split(rest, '&');
+    const std::string name = signing_name(parameter);
+    if (name.empty() || changes_with_signature(name)) continue;
+    const std::string value = ascii::percent_decode(ascii::split(parameter, '=').second);
+    // A credential is a key's ID, and then the day and the region.
+    text.append(1, '\0').append(name).append("=").append(
+        name == "credential" ? account_of_key(ascii::split(value, '/').first) : value);
   }
   return text;
 }

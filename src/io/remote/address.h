@@ -25,6 +25,9 @@ struct Address {
   std::string url() const { return query.empty() ? shown() : shown() + '?' + query; }
   /// What tells this object from others, even once it is signed again. It is only for hashing.
   std::string identity() const;
+  /// Who asks: the user and password, and the key that signed the query. It stays when a signature
+  /// or a session is renewed, and is empty for no one. It is only for hashing.
+  std::string account() const;
 
   /// The folder that holds it, without the query, whose signature would be the object's own.
   Address parent() const;
@@ -39,6 +42,10 @@ struct Address {
   std::string path;  ///< With a leading slash. Percent-encoded, except for S3.
   std::string query;
 };
+
+/// The account of an access key's ID. Amazon gives each session a new ID, so those are all one
+/// account. That is safe, since there a bucket's name means the same to everyone.
+std::string account_of_key(std::string_view id);
 
 /// Takes from any addresses within `text` all that might be a credential, and perhaps more.
 std::string without_credentials(std::string_view text);

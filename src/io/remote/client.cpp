@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "io/environment.h"
 #include "io/remote/s3_xml.h"
+#include "io/remote/signature.h"
 #include "io/remote/trust.h"
 
 namespace feedline {
@@ -20,6 +21,11 @@ bool is_answer(int status) {
 bool may_pass(int status, const std::string& code) {
   return status == 408 || status == 425 || status == 429 || (status >= 500 && status != 501) ||
          code == "RequestTimeout";
+}
+
+/// Two accounts may be sent to different places.
+std::string shortcut_key(const Address& from) {
+  return from.user + '@' + from.url();
 }
 
 }  // namespace
@@ -148,10 +154,23 @@ ResponseHead Client::get(const Wish& wish, Receiver& receiver) {
   return Errand(*this, wish, receiver).run();
 }
 
-std::string Client::identity(const Address& address) {
-  if (!address.is_s3()) return address.identity();
-  const std::optional<Address> endpoint = s3_.terms_for(address.host).settings->endpoint;
-  return endpoint ? endpoint->shown() + address.shown() : address.shown();
+Identity Client::identify(const Address& address) {
+  std::string object = address.is_s3() ? address.shown() : address.identity();
+  std::string account = address.account();
+  std::string credentials = address.user + address.query;
+  if (address.is_s3()) {
+    const std::shared_ptr<const S3Settings> settings = s3_.terms_for(address.host).settings;
+    if (settings->endpoint) object.insert(0, settings->endpoint->shown());
+    if (const std::optional<AwsKeys>& keys = settings->keys) {
+      account = account_of_key(keys->id);
+      credentials = keys->id + '\0' + keys->secret + '\0' + keys->session_token;
+    }
+  }
+  // The object serves as the salt.
+  const auto hide = [&](const std::string& secret) {
+    return secret.empty() ? secret : '\0' + hash_secret(object + '\0' + secret);
+  };
+  return {object, object + hide(account), hide(credentials)};
 }
 
 Trust& Client::trust_in(const std::string& ca_file) {
@@ -163,16 +182,16 @@ Trust& Client::trust_in(const std::string& ca_file) {
 
 std::optional<Address> Client::find_shortcut(const Address& from) {
   const std::lock_guard lock(mutex_);
-  const auto found = shortcuts_.empty() ? shortcuts_.end() : shortcuts_.find(from.url());
+  const auto found = shortcuts_.empty() ? shortcuts_.end() : shortcuts_.find(shortcut_key(from));
   return found == shortcuts_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void Client::set_shortcut(const Address& from, std::optional<Address> to) {
   const std::lock_guard lock(mutex_);
   if (to) {
-    shortcuts_[from.url()] = std::move(*to);
+    shortcuts_[shortcut_key(from)] = std::move(*to);
   } else {
-    shortcuts_.erase(from.url());
+    shortcuts_.erase(shortcut_key(from));
   }
 }
 

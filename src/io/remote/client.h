@@ -34,6 +34,17 @@ struct ClientSettings {
   AwsEnvironment aws;
 };
 
+/// What an object's cache entries are named after. No secret can be worked out from it, unless an
+/// ordinary parameter of the query is one.
+struct Identity {
+  /// As Address::identity(). The same bucket's name on another endpoint is another bucket.
+  std::string object;
+  /// `object`, as one account sees it. Without an account, the two are equal.
+  std::string of_account;
+  /// Differs for all credentials, even for those of one account.
+  std::string credentials;
+};
+
 /// Gets objects, through redirects, resets and outages. Thread-safe, but not across a fork.
 class Client {
  public:
@@ -54,8 +65,7 @@ class Client {
   /// read_terms(). No message has a credential, or the object's name.
   ResponseHead get(const Wish& wish, Receiver& receiver);
 
-  /// As Address::identity(). The same bucket's name on another endpoint is another bucket.
-  std::string identity(const Address& address);
+  Identity identify(const Address& address);
 
  private:
   class Errand;

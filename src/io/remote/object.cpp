@@ -104,7 +104,7 @@ class RemoteObject::Download final : public ByteSource, public Receiver {
 };
 
 RemoteObject::RemoteObject(const RemoteStore& store, Address address)
-    : store_(store), address_(std::move(address)), identity_(store.client().identity(address_)) {
+    : store_(store), address_(std::move(address)) {
   ResponseHead head = store.probe(address_, true);
   if (head.is_settling()) {
     pause_for(std::chrono::seconds(1));
@@ -114,6 +114,10 @@ RemoteObject::RemoteObject(const RemoteStore& store, Address address)
   // A server that calls every moment the time of the last change names no version.
   version_ = head.is_settling() && head.etag.empty() ? 0 : head.version();
   allows_ranges_ = head.status == 206 && size_ > 0 && version_ != 0;
+  Identity identity = store.client().identify(address_);
+  // The server has just shown this content to these credentials, so the cache outlasts any key.
+  const bool is_known_by_content = address_.is_s3() && is_content_hash(head.etag);
+  identity_ = std::move(is_known_by_content ? identity.object : identity.of_account);
   key_ = RemoteCache::key_of(concat(identity_, '\0', size_, ' ', version_));
 }
 
@@ -127,10 +131,17 @@ void RemoteObject::read(std::int64_t offset, std::span<std::byte> into) const {
   store_.cache().insert_range(key_, offset, into);
 }
 
+void RemoteObject::discard(std::int64_t offset, std::int64_t length) const {
+  store_.cache().erase_range(key_, offset, length);
+}
+
 std::unique_ptr<const ByteSource> RemoteObject::scan() const try {
   if (allows_ranges_) return std::make_unique<ReadAhead>(*this);
   auto download = std::make_unique<Download>(*this);
   check_is_whole(store_.client().get({address_}, *download));
+  if (version_ != 0 && size_ > 0 && download->size() != size_) {
+    throw StorageError(concat("the server sent ", download->size(), " of its ", size_, " bytes"));
+  }
   return download;
 } catch (const WriteError& error) {
   throw StorageError(concat("its server gives no ranges, and it cannot be downloaded to a ",

@@ -25,6 +25,8 @@ class RemoteObject final : public ByteSource {
   std::int64_t size() const override { return size_; }
   /// One request, unless the disk cache has just that range.
   void read(std::int64_t offset, std::span<std::byte> into) const override;
+  /// Drops from the cache a range that proved bad.
+  void discard(std::int64_t offset, std::int64_t length) const;
 
   /// For one thread to read from front to back, in few requests and past the cache. If ranges are
   /// not allowed, it is all downloaded now, to a temporary file. It must not outlive this.

@@ -7,8 +7,6 @@
 
 #include <type_traits>
 
-#include "io/cache_folder.h"
-
 namespace feedline {
 namespace {
 
@@ -19,8 +17,8 @@ constexpr std::uint64_t kDefaultLimit = 20'000'000'000;
 // Enough that ranks seldom wait for one another, and for a terabyte in all.
 constexpr int kFiles = 32;
 
-std::vector<std::filesystem::path> file_paths(const std::filesystem::path& cache_dir) {
-  return numbered_cache_files(cache_dir, "remote-v1", kFiles);
+std::vector<std::filesystem::path> file_paths(const CacheFolder& folder) {
+  return folder.numbered_files(CacheFolder::kRemote, kFiles);
 }
 
 ContentKey hash(std::span<const std::byte> bytes) {
@@ -41,9 +39,11 @@ auto as_record(std::span<T> items) {
 
 }  // namespace
 
-RemoteCache::RemoteCache(const std::filesystem::path& cache_dir, std::uint64_t limit) {
+RemoteCache::RemoteCache(const CacheFolder& folder, std::uint64_t limit) {
   if (limit == 0) return;
-  for (const auto& path : file_paths(cache_dir)) files_.emplace_back(path, limit / kFiles);
+  for (const auto& path : file_paths(folder)) {
+    files_.emplace_back(path, limit / kFiles, CacheTable::kKeptWhenFull, folder.access());
+  }
 }
 
 ContentKey RemoteCache::key_of(std::string_view identity) {
@@ -59,6 +59,11 @@ void RemoteCache::insert_range(ContentKey object, std::int64_t offset,
                                std::span<const std::byte> bytes) {
   const ContentKey key = range_key(object, offset, bytes.size());
   if (is_on()) file_of(key).insert(key, as_record(bytes));
+}
+
+void RemoteCache::erase_range(ContentKey object, std::int64_t offset, std::int64_t length) {
+  const ContentKey key = range_key(object, offset, length);
+  if (is_on()) file_of(key).erase(key, length);
 }
 
 std::optional<CachedObject> RemoteCache::find(ContentKey object) {
@@ -82,18 +87,22 @@ void RemoteCache::update(ContentKey object, const CachedObject& known) {
   file_of(object).assign(object, as_record(std::span(&known, 1)));
 }
 
+void RemoteCache::erase(ContentKey object) {
+  file_of(object).erase(object, sizeof(CachedObject));
+}
+
 std::uint64_t remote_limit(const std::optional<ByteSize>& given) {
   return given ? parse_size("cache_limit", given->text())
                : size_from_variable("FEEDLINE_REMOTE_LIMIT", kDefaultLimit);
 }
 
-void add_remote_usage(const std::filesystem::path& cache_dir, CacheUsage& usage) {
-  usage.remote_bytes = total_bytes(file_paths(cache_dir));
+void add_remote_usage(const CacheFolder& folder, CacheUsage& usage) {
+  usage.remote_bytes = total_bytes(file_paths(folder));
   usage.remote_limit = remote_limit();
 }
 
-void clear_remote_cache(const std::filesystem::path& cache_dir) {
-  remove_cache_files(file_paths(cache_dir));
+void clear_remote_cache(const CacheFolder& folder) {
+  remove_cache_files(file_paths(folder));
 }
 
 }  // namespace feedline

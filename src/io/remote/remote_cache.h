@@ -4,13 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <filesystem>
 #include <optional>
 #include <span>
 #include <string_view>
 
 #include "feedline/byte_size.h"
 #include "feedline/cache.h"
+#include "io/cache_folder.h"
 #include "io/cache_table.h"
 
 namespace feedline {
@@ -21,15 +21,17 @@ struct CachedObject {
   std::int64_t size = 0;
   std::uint64_t version = 0;
   std::int64_t checked_ns = 0;           ///< When the server last vouched for it, in Unix time.
-  std::array<char, 120> condition = {};  ///< The header that asks it to again; padded with zeros.
+  std::array<char, 112> condition = {};  ///< The header that asks it to again; padded with zeros.
+  /// A hash of the credentials with which it was checked. Release 0.1.0 clears the top byte of
+  /// this, and kept every account's objects as if they were anonymous.
+  std::uint64_t credentials = 0;
 };
 
 /// Remote data in a cache folder: `remote-v1/0` to `31`, each a CacheTable. Objects go by a hash of
 /// their identity, so no address is stored. Thread-safe, but not across a fork.
 class RemoteCache {
  public:
-  /// `cache_dir` is as the user gave it.
-  RemoteCache(const std::filesystem::path& cache_dir, std::uint64_t limit);
+  RemoteCache(const CacheFolder& folder, std::uint64_t limit);
 
   bool is_on() const { return !files_.empty(); }
 
@@ -38,6 +40,7 @@ class RemoteCache {
   /// Parts of an object, whose identity must cover its version.
   bool find_range(ContentKey object, std::int64_t offset, std::span<std::byte> into);
   void insert_range(ContentKey object, std::int64_t offset, std::span<const std::byte> bytes);
+  void erase_range(ContentKey object, std::int64_t offset, std::int64_t length);
 
   /// Whole objects. These need is_on().
   std::optional<CachedObject> find(ContentKey object);
@@ -45,6 +48,7 @@ class RemoteCache {
   /// Fills in the content's key and size.
   void insert(ContentKey object, CachedObject known, std::span<const std::byte> bytes);
   void update(ContentKey object, const CachedObject& known);
+  void erase(ContentKey object);
 
  private:
   CacheTable& file_of(ContentKey key) { return files_[key.high % files_.size()]; }
@@ -55,8 +59,8 @@ class RemoteCache {
 /// `given`, or else FEEDLINE_REMOTE_LIMIT or the default, in bytes. Throws ConfigError.
 std::uint64_t remote_limit(const std::optional<ByteSize>& given = {});
 
-void add_remote_usage(const std::filesystem::path& cache_dir, CacheUsage& usage);
+void add_remote_usage(const CacheFolder& folder, CacheUsage& usage);
 /// Throws Error if a file cannot be removed.
-void clear_remote_cache(const std::filesystem::path& cache_dir);
+void clear_remote_cache(const CacheFolder& folder);
 
 }  // namespace feedline

@@ -40,6 +40,11 @@ std::uint64_t version_of(std::string_view validator) {
   return validator.empty() ? 0 : XXH3_64bits(validator.data(), validator.size()) | 1U;
 }
 
+bool is_content_hash(std::string_view etag) {
+  constexpr std::size_t kDigits = 32;
+  return etag.starts_with('"') && etag.find_first_not_of("0123456789abcdef", 1) == 1 + kDigits;
+}
+
 void ResponseHead::add_line(std::string_view line) {
   if (line.starts_with("HTTP/")) {
     *this = {};

@@ -10,6 +10,10 @@ namespace feedline {
 /// A hash of an ETag or a date, to tell an object's versions apart. Zero for an empty one.
 std::uint64_t version_of(std::string_view validator);
 
+/// Whether an ETag that S3 gave is an MD5 of the content, or of its parts, so that it names the
+/// same bytes in every account.
+bool is_content_hash(std::string_view etag);
+
 /// What matters of a response's status line and headers. A malformed header counts as absent.
 struct ResponseHead {
   struct Range {

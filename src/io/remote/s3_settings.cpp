@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "io/ascii.h"
+#include "io/directory.h"
 #include "io/environment.h"
 #include "io/file.h"
 
@@ -21,8 +22,7 @@ std::string aws_file(const char* variable_name, const std::string& usual_name) {
 }
 
 std::map<std::string, AwsSection> read_sections(const std::string& path) try {
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error)) return {};
+  if (!std::filesystem::is_regular_file(look_up(path))) return {};
   const File file(path);
   return parse_aws_profiles(file.read_text(0, file.size()));
 } catch (const DataError& error) {

@@ -67,6 +67,11 @@ Hash signing_key(const std::string& secret, const std::string& day, const std::s
 
 }  // namespace
 
+std::string hash_secret(std::string_view secret) {
+  const ForkDelay delay;
+  return to_hex(sha256(secret));
+}
+
 std::vector<std::string> sign_s3_request(const Address& address, const AwsKeys& keys,
                                          const std::string& region, std::time_t now) {
   const ForkDelay delay;

@@ -2,12 +2,16 @@
 
 #include <ctime>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "io/remote/address.h"
 #include "io/remote/s3_settings.h"
 
 namespace feedline {
+
+/// SHA-256 in hexadecimal, from which a secret cannot be worked out.
+std::string hash_secret(std::string_view secret);
 
 /// The headers that sign a GET for S3 with Signature Version 4. The address must be canonical: its
 /// path and query encoded once, and the parameters sorted.

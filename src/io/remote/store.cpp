@@ -7,7 +7,6 @@
 #include "core/sample_limits.h"
 #include "core/text.h"
 #include "io/ascii.h"
-#include "io/cache_folder.h"
 #include "io/environment.h"
 
 namespace feedline {
@@ -96,8 +95,39 @@ class Glance final : public Receiver {
   std::size_t seen_ = 0;
 };
 
-CachedObject describe(const ResponseHead& head, std::int64_t asked_ns) {
-  CachedObject known = {.checked_ns = asked_ns};
+constexpr std::string_view kEtagCondition = "If-None-Match: ";
+
+/// The top bit is set, so that no entry of release 0.1.0 has it.
+std::uint64_t credentials_of(const Identity& identity) {
+  return RemoteCache::key_of(identity.credentials).low | std::uint64_t{1} << 63U;
+}
+
+/// Empty if it has none.
+std::string_view etag_of(const CachedObject& known) {
+  const std::string_view condition = known.condition.data();
+  return condition.starts_with(kEtagCondition) ? condition.substr(kEtagCondition.size()) : "";
+}
+
+/// Whether a 304 stands for these very bytes. To a date it only says "nothing newer", which is not
+/// enough for an entry that other credentials fetched.
+bool confirms(const ResponseHead& head, const CachedObject& known, std::uint64_t credentials) {
+  return !etag_of(known).empty() || known.credentials == credentials ||
+         version_of(head.last_modified) == known.version;
+}
+
+/// Tells error pages and the usual formats that are cut short, without decoding anything.
+bool may_be_whole_image(std::span<const std::byte> bytes) {
+  constexpr std::size_t kStartBytes = 64;
+  const std::string_view file(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  if (file.starts_with("\xff\xd8")) return file.rfind("\xff\xd9") != std::string_view::npos;
+  if (file.starts_with("\x89PNG")) return file.rfind("IEND") != std::string_view::npos;
+  const bool is_pnm = file.size() > 2 && file[0] == 'P' && file[1] >= '1' && file[1] <= '7';
+  const auto is_binary = [](unsigned char byte) { return byte < '\t' || byte == 0xff; };
+  return is_pnm || std::ranges::any_of(file.substr(0, kStartBytes), is_binary);
+}
+
+CachedObject describe(const ResponseHead& head, std::int64_t asked_ns, std::uint64_t credentials) {
+  CachedObject known = {.checked_ns = asked_ns, .credentials = credentials};
   if (head.is_settling()) return known;  // The next run will fetch it again.
   known.version = head.version();
   const std::string condition = head.condition();
@@ -118,33 +148,60 @@ RemoteStore::RemoteStore(const RemoteOptions& options)
     : settings_(choose_timeout(options.timeout)),
       opened_ns_(unix_nanoseconds()),
       client_([this] { return Client(settings_); }),
-      cache_([folder = resolve_cache_folder(options.cache_dir),
-              limit = remote_limit(options.cache_limit)] { return RemoteCache(folder, limit); }) {}
+      cache_([folder = CacheFolder(options.cache_dir), limit = remote_limit(options.cache_limit)] {
+        return RemoteCache(folder, limit);
+      }) {}
 
-void RemoteStore::read(const Address& address, Value& value, std::uint64_t listed_version) const {
-  if (!cache_->is_on()) {
-    download(address, "", value);
-    return;
-  }
-  const ContentKey key = RemoteCache::key_of(client_->identity(address));
+std::optional<RemoteStore::Cached> RemoteStore::find(const Address& address,
+                                                     const Identity& identity) const {
+  if (!cache_->is_on()) return std::nullopt;
+  const ContentKey own = RemoteCache::key_of(identity.of_account);
+  if (const std::optional<CachedObject> known = cache_->find(own)) return Cached{own, *known};
+  if (!address.is_s3() || identity.of_account == identity.object) return std::nullopt;
+  // What release 0.1.0 kept for any account serves this one, once the server confirms the content.
+  const ContentKey common = RemoteCache::key_of(identity.object);
+  const std::optional<CachedObject> known = cache_->find(common);
+  if (!known || !is_content_hash(etag_of(*known))) return std::nullopt;
+  return Cached{common, *known};
+}
+
+void RemoteStore::read_image(const Address& address, Value& value, ContentRecord& record,
+                             std::uint64_t listed_version) const {
+  const Identity identity = cache_->is_on() ? client_->identify(address) : Identity();
+  const std::uint64_t credentials = credentials_of(identity);
   const std::int64_t now = unix_nanoseconds();
-  if (std::optional<CachedObject> known = cache_->find(key)) {
-    const bool is_fresh =
-        (listed_version != 0 && known->version == listed_version) ||
-        (known->checked_ns >= opened_ns_ && known->checked_ns <= unix_nanoseconds());
-    if (!is_fresh) {
-      const ResponseHead head = download(address, known->condition.data(), value);
-      if (head.status == 200) return cache_->insert(key, describe(head, now), value.bytes());
-      known->checked_ns = now;
-      cache_->update(key, *known);
+  std::optional<ResponseHead> head;
+  if (std::optional<Cached> cached = find(address, identity)) {
+    CachedObject& known = cached->object;
+    bool is_valid = known.credentials == credentials &&
+                    ((listed_version != 0 && known.version == listed_version) ||
+                     (known.checked_ns >= opened_ns_ && known.checked_ns <= unix_nanoseconds()));
+    if (!is_valid) {
+      head = download(address, known.condition.data(), value);
+      is_valid = head->status == 304 && confirms(*head, known, credentials);
+      known.checked_ns = now;
+      known.credentials = credentials;
+      if (is_valid) cache_->update(cached->key, known);
     }
-    if (cache_->read(key, *known, value.allocate_bytes(known->size))) {
-      ++read_terms().from_disk_cache;
-      return;
+    if (is_valid && cache_->read(cached->key, known, value.allocate_bytes(known.size))) {
+      if (may_be_whole_image(value.bytes())) {
+        ++read_terms().from_disk_cache;
+        return record.check(known.version, value.bytes());
+      }
+      cache_->erase(cached->key);
     }
   }
-  const ResponseHead head = download(address, "", value);
-  cache_->insert(key, describe(head, now), value.bytes());
+  if (!head || head->status != 200) head = download(address, "", value);
+  if (!may_be_whole_image(value.bytes())) return;  // The decoder will say what it is.
+  const CachedObject fetched = describe(*head, now, credentials);
+  record.check(fetched.version, value.bytes());
+  if (!cache_->is_on()) return;
+  cache_->insert(RemoteCache::key_of(identity.of_account), fetched, value.bytes());
+}
+
+void RemoteStore::discard(const Address& address) const {
+  const std::optional<Cached> cached = find(address, client_->identify(address));
+  if (cached) cache_->erase(cached->key);
 }
 
 ResponseHead RemoteStore::download(const Address& address, const std::string& condition,

@@ -9,6 +9,7 @@
 
 #include "feedline/byte_size.h"
 #include "feedline/sample.h"
+#include "io/content_log.h"
 #include "io/remote/client.h"
 #include "io/remote/forking.h"
 #include "io/remote/remote_cache.h"
@@ -34,9 +35,13 @@ class RemoteStore {
   /// Throws ConfigError for a wrong option or variable.
   explicit RemoteStore(const RemoteOptions& options);
 
-  /// Gives `value` an object's bytes. A cached copy is used if the server has vouched for it since
-  /// this store was made, or if it has the version that a listing gave.
-  void read(const Address& address, Value& value, std::uint64_t listed_version = 0) const;
+  /// Gives `value` an image file's bytes, once `record` has checked them. A cached copy is used if
+  /// the server has vouched for it to these credentials: since this store was made, or for the
+  /// version that a listing gave. What is plainly no whole image is neither cached nor recorded.
+  void read_image(const Address& address, Value& value, ContentRecord& record,
+                  std::uint64_t listed_version = 0) const;
+  /// Drops the cached copy of an image that proved bad.
+  void discard(const Address& address) const;
 
   /// These three never use the cache.
   std::string read_text(const Address& address) const;
@@ -48,6 +53,12 @@ class RemoteStore {
   RemoteCache& cache() const { return *cache_; }
 
  private:
+  struct Cached {
+    ContentKey key;
+    CachedObject object;
+  };
+
+  std::optional<Cached> find(const Address& address, const Identity& identity) const;
   ResponseHead download(const Address& address, const std::string& condition, Value& value) const;
 
   ClientSettings settings_;

@@ -29,6 +29,14 @@ Array::Array(const void* data, ArrayFormat format, std::shared_ptr<const void> o
             ArrayRows(static_cast<const std::byte*>(data), std::move(format), std::move(owner))});
       })) {}
 
+Array Array::mapped(const void* data, ArrayFormat format, std::shared_ptr<const void> owner,
+                    const std::filesystem::path& path) {
+  return opening(path, [&] {
+    ArrayRows rows(static_cast<const std::byte*>(data), std::move(format), std::move(owner), path);
+    return Array(std::make_shared<Data>(Data{std::move(rows)}), std::nullopt);
+  });
+}
+
 Array Array::npy(const std::filesystem::path& path) {
   require_local("Arrays", path);
   return opening(path, [&] {

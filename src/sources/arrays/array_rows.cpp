@@ -65,6 +65,14 @@ ArrayRows::ArrayRows(const std::byte* data, ArrayFormat format, std::shared_ptr<
   owner_ = std::move(owner);
 }
 
+ArrayRows::ArrayRows(const std::byte* data, ArrayFormat format, std::shared_ptr<const void> owner,
+                     const std::filesystem::path& path)
+    : ArrayRows(std::move(format)) {
+  owner_ = std::move(owner);
+  file_ = std::make_unique<DataFile>(path, std::make_unique<File>(path), data);
+  if (is_better_in_memory()) load(reach_of(dtype(), shape(), format_.strides));
+}
+
 ArrayRows::ArrayRows(const std::filesystem::path& path, std::unique_ptr<const File> file,
                      std::int64_t offset, ArrayFormat format)
     : ArrayRows(std::move(format)) {
@@ -75,11 +83,8 @@ ArrayRows::ArrayRows(const std::filesystem::path& path, std::unique_ptr<const Fi
                            offset, " on"));
   }
   offset_ = offset;
-  if (is_better_in_memory()) {
-    load(*file, whole);
-  } else {
-    file_ = std::make_unique<DataFile>(path, std::move(file));
-  }
+  file_ = std::make_unique<DataFile>(path, std::move(file));
+  if (is_better_in_memory()) load(whole);
 }
 
 bool ArrayRows::is_better_in_memory() const {
@@ -92,7 +97,7 @@ bool ArrayRows::is_better_in_memory() const {
   return is_tiny || is_interleaved;
 }
 
-void ArrayRows::load(const File& file, ByteReach whole) {
+void ArrayRows::load(ByteReach whole) {
   if (whole.bytes / sysconf(_SC_PAGESIZE) > sysconf(_SC_PHYS_PAGES) / 2) {
     throw DataError(concat("rows that are tiny or in Fortran order are held in memory, and its ",
                            bytes_text(whole.bytes), " are too many. Save it in C order, or in ",
@@ -100,7 +105,9 @@ void ArrayRows::load(const File& file, ByteReach whole) {
   }
   const std::shared_ptr<std::byte[]> memory =
       std::make_unique_for_overwrite<std::byte[]>(whole.bytes);
-  file.read(offset_ + whole.low, {memory.get(), static_cast<std::size_t>(whole.bytes)});
+  file_->read(offset_ + whole.low, {memory.get(), static_cast<std::size_t>(whole.bytes)});
+  file_->check();
+  file_.reset();
   data_ = memory.get() - whole.low;
   owner_ = memory;
 }

@@ -7,16 +7,23 @@
 #include <span>
 
 #include "feedline/sources/array.h"
+#include "io/content_log.h"
 #include "sources/arrays/data_file.h"
 #include "sources/arrays/strided.h"
 
 namespace feedline {
+
+/// How many of a source's rows have a ContentRecord at most. Those take 32 MB.
+inline constexpr std::int64_t kMostRecordedRows = 1 << 22;
 
 /// The rows of an array in memory or in a file, for any thread to read. The constructors throw
 /// DataError for a format that makes no sense, or that the file is too short for.
 class ArrayRows {
  public:
   ArrayRows(const std::byte* data, ArrayFormat format, std::shared_ptr<const void> owner);
+  /// `data` lies in a mapping of the file at `path`.
+  ArrayRows(const std::byte* data, ArrayFormat format, std::shared_ptr<const void> owner,
+            const std::filesystem::path& path);
   /// `file` is the one at `path`, and has the first element at `offset`.
   ArrayRows(const std::filesystem::path& path, std::unique_ptr<const File> file,
             std::int64_t offset, ArrayFormat format);
@@ -29,11 +36,16 @@ class ArrayRows {
   /// has checked the indices.
   void gather(std::span<const std::int64_t> indices, DType dtype, std::byte* out) const;
 
+  /// Whether rows are read from a file as they are needed.
+  bool is_in_file() const { return file_ != nullptr; }
+  /// Must follow gather() if so, as DataFile::check does.
+  std::uint64_t check_file() const { return file_->check(); }
+
  private:
   explicit ArrayRows(ArrayFormat format);
 
   bool is_better_in_memory() const;
-  void load(const File& file, ByteReach whole);
+  void load(ByteReach whole);
 
   void copy_from_memory(std::span<const std::int64_t> indices, std::byte* out) const;
   void copy_from_file(std::span<const std::int64_t> indices, std::byte* out) const;

@@ -16,10 +16,13 @@ struct Arrays::Table {
   explicit Table(const Named& arrays);
 
   void read(std::size_t field, std::int64_t index, Value& value) const;
+  /// As ArrayRows::gather, but it throws DataError if a row in a file has changed.
+  void gather(std::size_t field, std::span<const std::int64_t> indices, std::byte* out) const;
   std::uint64_t digest() const;
 
   std::vector<std::shared_ptr<const Array::Data>> columns;
   std::vector<Role> roles;
+  std::vector<ContentLog> logs;
   std::int64_t size = 0;
   std::uint64_t fingerprint = 0;
 };
@@ -36,6 +39,8 @@ Arrays::Table::Table(const Named& arrays) {
                                "\" has ", size, " rows and \"", name, "\" has ", rows));
     }
     columns.push_back(array.data_);
+    const bool is_in_file = numbers && numbers->is_in_file();
+    logs.push_back(is_in_file ? ContentLog(rows, kMostRecordedRows) : ContentLog());
     StoredField& field = stored.emplace_back(StoredField{name, array.kind_});
     if (numbers) {
       field.dtype = numbers->dtype();
@@ -50,8 +55,21 @@ void Arrays::Table::read(std::size_t field, std::int64_t index, Value& value) co
   const Array::Data& data = *columns[field];
   if (!data.numbers) return value.set_bytes(data.strings[index]);
   const Role& role = roles[field];
-  const DType dtype = size_of(role.dtype) == 1 ? data.numbers->dtype() : role.dtype;  // For bools.
-  data.numbers->gather({&index, 1}, dtype, value.allocate(role.dtype, role.shape).data());
+  gather(field, {&index, 1}, value.allocate(role.dtype, role.shape).data());
+}
+
+void Arrays::Table::gather(std::size_t field, std::span<const std::int64_t> indices,
+                           std::byte* out) const {
+  const ArrayRows& numbers = *columns[field]->numbers;
+  const DType wanted = roles[field].dtype;
+  const DType dtype = size_of(wanted) == 1 ? numbers.dtype() : wanted;  // For bools.
+  numbers.gather(indices, dtype, out);
+  if (!numbers.is_in_file()) return;
+  const std::uint64_t version = numbers.check_file();
+  const std::size_t row_bytes = numbers.row_elements() * size_of(dtype);
+  for (std::size_t row = 0; row < indices.size(); ++row) {
+    logs[field].check(indices[row], version, {out + row * row_bytes, row_bytes});
+  }
 }
 
 std::uint64_t Arrays::Table::digest() const {
@@ -104,10 +122,9 @@ bool Arrays::read_rows(std::span<const std::int64_t> indices,
                        std::span<std::byte* const> columns) const {
   for (const std::int64_t index : indices) check_index(index, table_->size);
   for (std::size_t field = 0; field < columns.size(); ++field) {
-    const std::optional<ArrayRows>& numbers = table_->columns[field]->numbers;
-    const Role& role = table_->roles[field];
-    if (!numbers || role.field.kind == Kind::kMask) return false;
-    numbers->gather(indices, role.dtype, columns[field]);
+    const bool is_mask = table_->roles[field].field.kind == Kind::kMask;
+    if (!table_->columns[field]->numbers || is_mask) return false;
+    table_->gather(field, indices, columns[field]);
   }
   return true;
 }
@@ -118,8 +135,8 @@ std::vector<std::int64_t> Arrays::labels() const {
   std::vector<std::int64_t> indices(size());
   std::iota(indices.begin(), indices.end(), 0);
   std::vector<std::int64_t> labels(size());
-  table_->columns[role - table_->roles.begin()]->numbers->gather(
-      indices, DType::kInt64, reinterpret_cast<std::byte*>(labels.data()));
+  table_->gather(role - table_->roles.begin(), indices,
+                 reinterpret_cast<std::byte*>(labels.data()));
   return labels;
 }
 

@@ -1,6 +1,11 @@
 #include "sources/arrays/data_file.h"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
 #include <atomic>
+#include <cerrno>
+#include <cstring>
 #include <utility>
 
 #include "core/text.h"
@@ -14,12 +19,27 @@ std::atomic<std::size_t>& files_kept() {
   return count;
 }
 
+/// The kernel copies, so that a page past the end of a file that shrank is an error and no SIGBUS.
+void read_mapping(const std::byte* from, std::span<std::byte> into) {
+  while (!into.empty()) {
+    const iovec target = {into.data(), into.size()};
+    const iovec source = {const_cast<std::byte*>(from), into.size()};
+    const ssize_t got = process_vm_readv(getpid(), &target, 1, &source, 1, 0);
+    if (got < 0 && errno != EFAULT) {  // Some sandboxes forbid the call.
+      std::memcpy(into.data(), from, into.size());
+      return;
+    }
+    if (got <= 0) throw StorageError("its mapping cannot be read. Check the disk or the mount.");
+    from += got;
+    into = into.subspan(got);
+  }
+}
+
 }  // namespace
 
-DataFile::DataFile(const std::filesystem::path& path, std::unique_ptr<const File> file)
-    : path_(std::filesystem::absolute(path)),
-      stamp_(file->stamp_at_opening()),
-      inode_(file->inode()) {
+DataFile::DataFile(const std::filesystem::path& path, std::unique_ptr<const File> file,
+                   const std::byte* mapped)
+    : path_(std::filesystem::absolute(path)), mapped_(mapped), watch_(*file) {
   if (files_kept()++ < descriptors_to_spare()) {
     kept_ = std::move(file);
   } else {
@@ -31,20 +51,28 @@ DataFile::~DataFile() {
   if (kept_) --files_kept();
 }
 
+template <typename Use>
+auto DataFile::with_file(Use use) const try {
+  return kept_ ? use(*kept_) : use(File(path_));
+} catch (const StorageError& error) {
+  throw StorageError(concat(path_, ": ", error.cause()));
+} catch (const DataError& error) {
+  throw DataError(concat(path_, ": ", error.cause()));
+}
+
 void DataFile::read(std::int64_t offset, std::span<std::byte> into) const {
-  try {
-    if (kept_) return kept_->read(offset, into);
-    const File file(path_);
-    // Some file systems renumber their files, so a new number alone proves nothing.
-    if (file.stamp_at_opening() != stamp_ && file.inode() != inode_) {
-      throw DataError("another file has taken its place. Make the source again.");
+  with_file([&](const File& file) {
+    try {
+      mapped_ != nullptr ? read_mapping(mapped_ + offset, into) : file.read(offset, into);
+    } catch (const DataError&) {
+      watch_.check(file, file.stamp_now());  // A change is the likelier cause.
+      throw;
     }
-    file.read(offset, into);
-  } catch (const StorageError& error) {
-    throw StorageError(concat(path_, ": ", error.cause()));
-  } catch (const DataError& error) {
-    throw DataError(concat(path_, ": ", error.cause()));
-  }
+  });
+}
+
+std::uint64_t DataFile::check() const {
+  return with_file([&](const File& file) { return watch_.check(file, file.stamp_now()); });
 }
 
 }  // namespace feedline

@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include "io/file.h"
+#include "io/file_watch.h"
 
 namespace feedline {
 
@@ -15,19 +15,28 @@ namespace feedline {
 /// has descriptors to spare, and is opened for each read if not.
 class DataFile {
  public:
-  /// `file` is the one at `path`.
-  DataFile(const std::filesystem::path& path, std::unique_ptr<const File> file);
+  /// `file` is the one at `path`. With `mapped`, offsets count from that address in a mapping of
+  /// the file, and the bytes come from the mapping, which may have been edited.
+  DataFile(const std::filesystem::path& path, std::unique_ptr<const File> file,
+           const std::byte* mapped = nullptr);
   DataFile(const DataFile&) = delete;
   DataFile& operator=(const DataFile&) = delete;
   ~DataFile();
 
-  /// Throws a DataError that names the file.
+  /// These two throw a DataError that names the file.
   void read(std::int64_t offset, std::span<std::byte> into) const;
+  /// Must follow any number of reads, before their bytes are used. Throws if the file's content has
+  /// changed, and returns its version otherwise.
+  std::uint64_t check() const;
 
  private:
+  /// Calls `use` with the open file, and adds the path to its errors.
+  template <typename Use>
+  auto with_file(Use use) const;
+
   std::string path_;  // Absolute, to survive a change of directory.
-  FileStamp stamp_;
-  std::uint64_t inode_;
+  const std::byte* mapped_;
+  FileWatch watch_;
   std::unique_ptr<const File> kept_;
 };
 

@@ -1,6 +1,7 @@
 #include "feedline/sources/tokens.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "core/array_traits.h"
@@ -96,6 +97,8 @@ struct Tokens::Corpus {
   /// Returns the length of the file's sequences.
   std::int64_t add(const std::filesystem::path& path, const TokensOptions& options);
   void read(std::int64_t window, std::byte* out) const;
+  /// As read(), one window after another, but it throws DataError if any has changed.
+  void read_checked(std::span<const std::int64_t> windows, std::byte* out) const;
 
   std::int64_t length;
   std::int64_t stride;
@@ -103,6 +106,7 @@ struct Tokens::Corpus {
   std::vector<TokenFile> files;  // Those with any windows.
   PartIndex index;
   Digest digest;
+  ContentLog log;
 };
 
 Tokens::Corpus::Corpus(const std::vector<std::string>& patterns, std::int64_t window_length,
@@ -123,6 +127,7 @@ Tokens::Corpus::Corpus(const std::vector<std::string>& patterns, std::int64_t wi
     throw ConfigError(
         concat("no window of ", length, " tokens fits: the longest sequence has ", longest));
   }
+  log = ContentLog(index.size(), kMostRecordedRows);
   if (files.size() < paths.size()) {
     warn(concat(paths.size() - files.size(), " of ", paths.size(), " files have fewer than ",
                 length, " tokens, and are left out"));
@@ -163,6 +168,19 @@ void Tokens::Corpus::read(std::int64_t window, std::byte* out) const {
   file.rows.gather({&row, 1}, DType::kInt64, out);
 }
 
+void Tokens::Corpus::read_checked(std::span<const std::int64_t> windows, std::byte* out) const {
+  const std::size_t bytes = length * sizeof(std::int64_t);
+  for (std::size_t row = 0; row < windows.size(); ++row) read(windows[row], out + row * bytes);
+  std::map<std::size_t, std::uint64_t> versions;  // So that each file is checked once.
+  for (std::size_t row = 0; row < windows.size(); ++row) {
+    const std::size_t file = index.find(windows[row]).part;
+    if (!files[file].rows.is_in_file()) continue;
+    const auto [version, is_new] = versions.try_emplace(file);
+    if (is_new) version->second = files[file].rows.check_file();
+    log.check(windows[row], version->second, {out + row * bytes, bytes});
+  }
+}
+
 Tokens::Tokens(const std::vector<std::string>& files, std::int64_t length,
                const TokensOptions& options)
     : corpus_(std::make_shared<Corpus>(files, length, options)) {}
@@ -180,14 +198,12 @@ Schema Tokens::schema() const {
 }
 
 void Tokens::read(std::int64_t index, Sample& sample) const {
-  corpus_->read(index, sample[0].allocate(DType::kInt64, {corpus_->length}).data());
+  corpus_->read_checked({&index, 1}, sample[0].allocate(DType::kInt64, {corpus_->length}).data());
 }
 
 bool Tokens::read_rows(std::span<const std::int64_t> indices,
                        std::span<std::byte* const> columns) const {
-  for (std::size_t row = 0; row < indices.size(); ++row) {
-    corpus_->read(indices[row], columns[0] + row * corpus_->length * sizeof(std::int64_t));
-  }
+  corpus_->read_checked(indices, columns[0]);
   return true;
 }
 

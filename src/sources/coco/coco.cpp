@@ -4,11 +4,12 @@
 #include <array>
 #include <numeric>
 #include <span>
-#include <system_error>
 #include <utility>
 
 #include "core/sample_limits.h"
 #include "core/text.h"
+#include "io/content_log.h"
+#include "io/directory.h"
 #include "io/file.h"
 #include "sources/coco/coco_file.h"
 #include "sources/digest.h"
@@ -54,6 +55,7 @@ struct Coco::Catalog {
   std::filesystem::path absolute_folder;  // For reading, which must survive a change of directory.
   std::string shown_file;
   CocoFile file;
+  ContentLog log;
   std::vector<const CocoAnnotation*> grouped;  // By image, and then as in the file.
   std::vector<std::size_t> starts;             // Of each image's, and the end of the last's.
   std::map<std::int64_t, std::int64_t> dense;  // By category id.
@@ -65,19 +67,22 @@ Coco::Catalog::Catalog(const std::filesystem::path& images,
     : options(given), shown_folder(images), shown_file(annotations) {
   require_local("Coco", images);
   require_local("Coco", annotations);
-  if (std::error_code ignored; !std::filesystem::is_directory(images, ignored)) {
+  if (!std::filesystem::is_directory(look_up(images))) {
     throw ConfigError(concat("Coco takes a folder of images and then a JSON file, and ",
                              images.string(), " is no folder"));
   }
   absolute_folder = std::filesystem::absolute(images);
   opening(annotations, [&] {
-    file = parse_coco(File(annotations), options.masks != CocoMasks::kNone);
+    const File json(annotations);
+    file = parse_coco(json, options.masks != CocoMasks::kNone);
+    json.check_not_modified();
     sort_images();
     group_annotations();
     number_categories();
     if (options.masks != CocoMasks::kNone) check_regions();
   });
   fingerprint = digest();
+  log = ContentLog(std::ssize(file.images));
 }
 
 void Coco::Catalog::sort_images() {
@@ -215,7 +220,8 @@ void Coco::read(std::int64_t index, Sample& sample) const {
   const CocoImage& image = catalog_->image(index);
   const Catalog::Annotations annotations = catalog_->annotations_of(index);
   check_pixel_limit(image.size);
-  sample["image"].locate({catalog_->absolute_folder / image.file_name});
+  sample["image"].locate(
+      {.path = catalog_->absolute_folder / image.file_name, .record = catalog_->log.share(index)});
   sample["image"].expect_size(image.size);
   sample["image_id"].set(image.id);
   std::ranges::copy(std::array{image.size.height, image.size.width},
@@ -242,6 +248,11 @@ void Coco::read(std::int64_t index, Sample& sample) const {
       catalog_->draw_labels<std::int64_t>(annotations, image.size, sample["mask"]);
     }
   }
+}
+
+void Coco::discard(std::int64_t index) const {
+  check_index(index, size());
+  catalog_->log.forget(index);
 }
 
 std::string Coco::name(std::int64_t index) const {

@@ -170,6 +170,13 @@ std::uint64_t TarIndex::fingerprint() const {
   return digest.add(std::string_view(keys)).value();
 }
 
+std::uint64_t TarIndex::checksum() const {
+  Digest digest;
+  for (const std::string_view extension : extensions) digest.add(extension);
+  digest.add(std::as_bytes(std::span(ends))).add(std::as_bytes(std::span(members)));
+  return digest.add(std::string_view(keys)).value();
+}
+
 TarIndex index_archive(const ByteSource& bytes) {
   IndexBuilder builder;
   try {

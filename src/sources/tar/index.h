@@ -38,6 +38,8 @@ struct TarIndex {
 
   /// Covers the keys, the extensions, the sizes, and the bytes of small members such as labels.
   std::uint64_t fingerprint() const;
+  /// Covers all of it, the offsets too. It is never stored.
+  std::uint64_t checksum() const;
 
   std::vector<std::string> extensions;  ///< In lower case, without the first dot.
   std::vector<Ends> ends;

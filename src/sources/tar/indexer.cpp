@@ -5,7 +5,7 @@
 
 #include "core/read_scope.h"
 #include "core/text.h"
-#include "io/cache_folder.h"
+#include "io/file_system.h"
 #include "io/gzip.h"
 #include "io/waiting.h"
 
@@ -45,26 +45,32 @@ class Slice final : public ByteSource {
   std::int64_t size_;
 };
 
+/// Whatever keeps a file of the cache from being read costs only time.
+std::optional<StoredIndex> read_index(const Entry& entry) try {
+  const std::shared_ptr<const File> file = entry.open(Entry::kIndex);
+  return StoredIndex::from_bytes(file->read_text(0, file->size()));
+} catch (const DataError&) {
+  return std::nullopt;
+}
+
+bool has_copy(const Entry& entry, const FileStamp& stamp) try {
+  return !entry.open(Entry::kCopy)->stamp_at_opening().is_modified_since(stamp);
+} catch (const DataError&) {
+  return false;
+}
+
 std::optional<IndexedShard> load(const ShardOrigin& origin, const Entry& entry) {
-  const FileStamp stamp = origin.stamp();
-  try {
-    const File file(entry.path(Entry::kIndex));
-    std::optional<StoredIndex> stored = StoredIndex::from_bytes(file.read_text(0, file.size()));
-    if (!stored || stored->shard != stamp) return std::nullopt;
-    if (!stored->copy && !origin.allows_random_reads()) return std::nullopt;
-    if (!stored->copy) return IndexedShard{std::move(*stored)};
-    if (File(entry.path(Entry::kCopy)).stamp_at_opening() != stored->copy) return std::nullopt;
-    entry.note_use();
-    return IndexedShard{std::move(*stored), entry.path(Entry::kCopy)};
-  } catch (const StorageError&) {
-    throw;
-  } catch (const DataError&) {
-    return std::nullopt;
-  }
+  std::optional<StoredIndex> stored = read_index(entry);
+  if (!stored || stored->shard != origin.stamp()) return std::nullopt;
+  if (!stored->copy && !origin.allows_random_reads()) return std::nullopt;
+  if (!stored->copy) return IndexedShard{std::move(*stored)};
+  if (!has_copy(entry, *stored->copy)) return std::nullopt;
+  entry.note_use();
+  return IndexedShard{std::move(*stored), entry};
 }
 
 void save(const StoredIndex& stored, const Entry& entry) {
-  OutputFile file(entry.path(Entry::kIndexDraft));
+  OutputFile file(entry.path(Entry::kIndexDraft), entry.access());
   const std::string bytes = stored.to_bytes();
   file.append(std::as_bytes(std::span(bytes)));
   file.publish(entry.path(Entry::kIndex));
@@ -97,22 +103,54 @@ std::pair<std::shared_ptr<const ByteSource>, TarIndex> unpack(
 }
 
 IndexedShard unpack_to_cache(const ByteSource& packed, const Entry& entry) {
-  const auto file = std::make_shared<OutputFile>(entry.path(Entry::kCopyDraft));
+  const auto file = std::make_shared<OutputFile>(entry.path(Entry::kCopyDraft), entry.access());
   TarIndex index = unpack(packed, file).second;
   file->sync();  // The copy has no checksum to show a loss of power.
   const FileStamp copy = file->publish(entry.path(Entry::kCopy));
-  return {{{}, copy, std::move(index)}, entry.path(Entry::kCopy)};
+  return {{{}, copy, std::move(index)}, entry};
 }
 
 }  // namespace
 
 ShardIndexer::ShardIndexer(const std::filesystem::path& cache_dir)
-    : cache_folder_(resolve_cache_folder(cache_dir)), unpacked_limit_(unpacked_limit()) {}
+    : cache_folder_(cache_dir),
+      is_cache_on_network_(file_system_of(cache_folder_.path()) == FileSystemType::kNetwork),
+      unpacked_limit_(unpacked_limit()) {}
+
+Entry ShardIndexer::entry_by_path(const ShardOrigin& origin) const {
+  return {cache_folder_, origin.identity()};
+}
+
+Entry ShardIndexer::entry_by_stamp(const ShardOrigin& origin) const {
+  const FileStamp stamp = origin.stamp();
+  return {cache_folder_, concat(origin.identity(), '\0', stamp.size, ' ', stamp.modified_ns, ' ',
+                                stamp.changed_ns)};
+}
+
+Entry ShardIndexer::entry_to_build(const ShardOrigin& origin) const {
+  const bool has_rivals = is_cache_on_network_ && origin.is_local_to_machine();
+  return has_rivals ? entry_by_stamp(origin) : entry_by_path(origin);
+}
 
 std::optional<IndexedShard> ShardIndexer::try_index(const ShardOrigin& origin) {
-  const Entry entry(cache_folder_, origin.identity());
+  return try_index(origin, entry_to_build(origin));
+}
+
+IndexedShard ShardIndexer::index(const ShardOrigin& origin) {
+  return index(origin, entry_to_build(origin));
+}
+
+IndexedShard ShardIndexer::index_again(const ShardOrigin& origin) {
+  if (!read_terms().may_wait) throw WouldBlock();
+  const std::optional<StoredIndex> rival = read_index(entry_by_path(origin));
+  const bool is_taken = rival && rival->shard != origin.stamp();
+  return index(origin, is_taken ? entry_by_stamp(origin) : entry_to_build(origin));
+}
+
+std::optional<IndexedShard> ShardIndexer::try_index(const ShardOrigin& origin, const Entry& entry) {
   if (!origin.has_stamp()) return build(origin, entry);
-  if (std::optional<IndexedShard> shard = load(origin, entry)) return shard;
+  if (std::optional<IndexedShard> shard = load(origin, entry_by_path(origin))) return shard;
+  if (std::optional<IndexedShard> shard = load(origin, entry_by_stamp(origin))) return shard;
   const ShardCacheClaim claim(entry);
   if (claim.is_held_by_another()) return std::nullopt;
   // The last holder may have finished in between.
@@ -120,14 +158,12 @@ std::optional<IndexedShard> ShardIndexer::try_index(const ShardOrigin& origin) {
   return build(origin, entry);
 }
 
-IndexedShard ShardIndexer::index(const ShardOrigin& origin) {
+IndexedShard ShardIndexer::index(const ShardOrigin& origin, const Entry& entry) {
   constexpr std::chrono::seconds kPatience(10);
   constexpr std::chrono::milliseconds kPause(20);
-  if (!read_terms().may_wait) throw WouldBlock();
-  const Entry entry(cache_folder_, origin.identity());
   std::uintmax_t unpacked = -1;
   for (Clock::time_point last_sign = Clock::now();; pause_for(kPause)) {
-    if (std::optional<IndexedShard> shard = try_index(origin)) return std::move(*shard);
+    if (std::optional<IndexedShard> shard = try_index(origin, entry)) return std::move(*shard);
     std::error_code error;
     const std::uintmax_t size = std::filesystem::file_size(entry.path(Entry::kCopyDraft), error);
     if (std::exchange(unpacked, size) != size) last_sign = Clock::now();
@@ -155,7 +191,7 @@ IndexedShard ShardIndexer::build(const ShardOrigin& origin, const Entry& entry) 
     }
   }
   shard.stored.shard = stamp;
-  if (origin.stamp() != stamp) throw DataError("it changed while it was indexed");
+  origin.check_unchanged();
   try {
     if (!shard.temporary_copy) save(shard.stored, entry);
   } catch (const WriteError& error) {
@@ -171,7 +207,7 @@ IndexedShard ShardIndexer::unpack_to_temporary_file(const ByteSource& packed) tr
     temporary_origin_ = {};
   }
   auto [tar, index] = unpack(packed, temporary_);
-  return {{{}, std::nullopt, std::move(index)}, "", std::move(tar)};
+  return {{{}, std::nullopt, std::move(index)}, std::nullopt, std::move(tar)};
 } catch (const WriteError& error) {
   throw StorageError(concat(
       "it is gzipped, or its server gives no ranges, and it can be unpacked neither into the cache "
@@ -182,14 +218,15 @@ IndexedShard ShardIndexer::unpack_to_temporary_file(const ByteSource& packed) tr
 
 void ShardIndexer::tidy_up() const {
   if (const std::optional<std::string> failure = write_failure()) {
-    warn(concat("the cache folder ", cache_folder_.string(), " cannot be written: ", *failure,
+    warn(concat("the cache folder ", cache_folder_.path().string(),
+                " cannot be written: ", *failure,
                 ". The shards will be indexed again on the next run, unless you pass another "
                 "cache_dir."));
   }
   const std::uint64_t bytes =
       has_unpacked_ ? trim_unpacked_copies(cache_folder_, unpacked_limit_) : 0;
   if (bytes > unpacked_limit_) {
-    warn(concat("unpacked shards take ", bytes_text(bytes), " in ", cache_folder_.string(),
+    warn(concat("unpacked shards take ", bytes_text(bytes), " in ", cache_folder_.path().string(),
                 ", more than the limit of ", bytes_text(unpacked_limit_),
                 ", and stay while they are in use. Plain tars need no copy. To allow more, set "
                 "FEEDLINE_UNPACKED_LIMIT."));
@@ -198,7 +235,7 @@ void ShardIndexer::tidy_up() const {
 
 void ShardIndexer::note_failure(const WriteError& error) {
   const std::lock_guard lock(failure_mutex_);
-  write_failure_ = cache_folder_.empty() ? "there is none" : error.what();
+  write_failure_ = cache_folder_.path().empty() ? "there is none" : error.what();
 }
 
 std::optional<std::string> ShardIndexer::write_failure() const {

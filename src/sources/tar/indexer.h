@@ -19,7 +19,7 @@ namespace feedline {
 struct IndexedShard {
   StoredIndex stored;
   /// Where the copy of a shard that needs one lies: in the cache, or else in a temporary file.
-  std::string copy_path = {};
+  std::optional<ShardCacheEntry> cached_copy = {};
   std::shared_ptr<const ByteSource> temporary_copy = {};
 };
 
@@ -27,7 +27,7 @@ struct IndexedShard {
 /// and processes may do so at once. A cache that is damaged or cannot be written costs only time.
 class ShardIndexer {
  public:
-  /// `cache_dir` is as the user gave it. Throws ConfigError for a wrong FEEDLINE_UNPACKED_LIMIT.
+  /// `cache_dir` is as the user gave it. Throws ConfigError for a wrong variable.
   explicit ShardIndexer(const std::filesystem::path& cache_dir);
 
   /// Nothing if another process is building it. Throws DataError with the cause alone, also when
@@ -35,19 +35,30 @@ class ShardIndexer {
   std::optional<IndexedShard> try_index(const ShardOrigin& origin);
   /// Waits for that process, unless it seems to be stuck.
   IndexedShard index(const ShardOrigin& origin);
+  /// As index(), for a running source whose copy is gone. If the copy of another file of that path
+  /// has taken its place, both are kept, or their sources would replace each other's for ever.
+  IndexedShard index_again(const ShardOrigin& origin);
 
   /// For when all of a source's shards are indexed. Removes idle copies that the new ones have put
   /// over the limit, and warns of what is amiss with the cache.
   void tidy_up() const;
 
  private:
+  /// A shard's entry is named after its path. One that must not replace that of another file of
+  /// that path is named after its stamp too.
+  ShardCacheEntry entry_by_path(const ShardOrigin& origin) const;
+  ShardCacheEntry entry_by_stamp(const ShardOrigin& origin) const;
+  ShardCacheEntry entry_to_build(const ShardOrigin& origin) const;
+  std::optional<IndexedShard> try_index(const ShardOrigin& origin, const ShardCacheEntry& entry);
+  IndexedShard index(const ShardOrigin& origin, const ShardCacheEntry& entry);
   IndexedShard build(const ShardOrigin& origin, const ShardCacheEntry& entry);
   IndexedShard unpack_to_temporary_file(const ByteSource& packed);
   void note_failure(const WriteError& error);
   /// Why the cache could not be written, if that has happened.
   std::optional<std::string> write_failure() const;
 
-  std::filesystem::path cache_folder_;
+  CacheFolder cache_folder_;
+  bool is_cache_on_network_;
   std::uint64_t unpacked_limit_;
   std::atomic<bool> has_unpacked_ = false;
   mutable std::mutex failure_mutex_;

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
-#include "io/file.h"
+#include "io/file_watch.h"
 
 namespace feedline {
 
@@ -25,17 +26,24 @@ class ShardOrigin {
   bool has_stamp() const;
   /// If not, it is read from a copy.
   bool allows_random_reads() const;
+  /// Whether other machines have a file of their own at its path.
+  bool is_local_to_machine() const;
 
-  /// For random reads, which throw rather than give bytes of another stamp.
-  std::shared_ptr<const ByteSource> open(const FileStamp& stamp) const;
+  /// Throws DataError if a file's content has changed since this was made.
+  void check_unchanged() const;
   /// For one thread to read from front to back.
   std::unique_ptr<const ByteSource> scan() const;
 
+  /// These two are for a file. The path is absolute, to survive a change of directory.
+  const std::string& path() const { return path_; }
+  const FileWatch& watch() const { return *watch_; }
+  /// Null for a file.
+  const std::shared_ptr<const RemoteObject>& remote() const { return remote_; }
+
  private:
-  std::string path_;  // Absolute, to survive a change of directory.
+  std::string path_;
+  std::shared_ptr<const FileWatch> watch_;
   std::shared_ptr<const RemoteObject> remote_;
 };
-
-[[noreturn]] void refuse_changed_shard();
 
 }  // namespace feedline

@@ -5,6 +5,7 @@
 
 #include "core/sample_limits.h"
 #include "core/text.h"
+#include "io/remote/object.h"
 #include "sources/arrays/npy.h"
 #include "sources/arrays/numbers.h"
 #include "sources/arrays/strided.h"
@@ -64,7 +65,8 @@ const TarMember* TarSampleReader::find(const TarField& field) const {
   return found;
 }
 
-void TarSampleReader::read_together(std::span<const TarField> fields) {
+std::optional<TarSampleReader::Range> TarSampleReader::range_of(
+    std::span<const TarField> fields) const {
   // About what a round trip is worth.
   constexpr std::int64_t kMostUnwanted = 256 << 10;
   std::int64_t start = std::numeric_limits<std::int64_t>::max();
@@ -80,9 +82,27 @@ void TarSampleReader::read_together(std::span<const TarField> fields) {
     ++members;
   }
   if (members < 2 || end - start > wanted + kMostUnwanted || !within_byte_limit(end - start))
-    return;
-  together_ = shard_->open()->read_text(start, end - start);
-  together_start_ = start;
+    return std::nullopt;
+  return Range{start, end - start};
+}
+
+void TarSampleReader::read_together(std::span<const TarField> fields) {
+  const std::optional<Range> range = range_of(fields);
+  if (!range) return;
+  together_ = shard_->remote().read_text(range->start, range->length);
+  together_start_ = range->start;
+}
+
+void TarSampleReader::discard(std::span<const TarField> fields) const try {
+  const RemoteObject& object = shard_->remote();
+  if (const std::optional<Range> range = range_of(fields)) {
+    object.discard(range->start, range->length);
+  }
+  for (const TarMember& member : shard_->index().members_of(sample_)) {
+    if (!member.is_small()) object.discard(member.place, member.size);
+  }
+} catch (const DataError&) {
+  return;  // It has a member twice, so nothing of it was read.
 }
 
 void TarSampleReader::read(const TarField& field, Value& value) {
@@ -112,8 +132,7 @@ void TarSampleReader::read_member(const TarMember& member, Value& value) {
     return value.set_bytes(
         std::string_view(together_).substr(member.place - together_start_, member.size));
   }
-  if (!tar_) tar_ = shard_->open();
-  tar_->read(member.place, value.allocate_bytes(member.size));
+  tar_.read(member, value.allocate_bytes(member.size));
 }
 
 }  // namespace feedline

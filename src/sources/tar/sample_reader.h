@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -14,22 +14,33 @@ namespace feedline {
 /// Reads the fields of one sample. It opens the shard at most once. Faults are DataErrors.
 class TarSampleReader {
  public:
-  TarSampleReader(const Shard& shard, std::int64_t sample) : shard_(&shard), sample_(sample) {}
+  TarSampleReader(const Shard& shard, std::int64_t sample)
+      : shard_(&shard), sample_(sample), tar_(shard) {}
 
   /// Null if the sample lacks it.
   const TarMember* find(const TarField& field) const;
 
-  /// Gets the members of these fields in one read, if they lie close together.
+  /// Gets these fields of a remote shard in one read, if they lie close together.
   void read_together(std::span<const TarField> fields);
 
   void read(const TarField& field, Value& value);
 
+  /// Drops from the cache what reading these fields of a remote shard has left there.
+  void discard(std::span<const TarField> fields) const;
+
  private:
+  struct Range {
+    std::int64_t start;
+    std::int64_t length;
+  };
+
+  /// What holds the members of these fields, if they are worth reading together.
+  std::optional<Range> range_of(std::span<const TarField> fields) const;
   void read_member(const TarMember& member, Value& value);
 
   const Shard* shard_;
   std::int64_t sample_;
-  std::shared_ptr<const ByteSource> tar_;
+  Shard::Reader tar_;
   std::string together_;
   std::int64_t together_start_ = 0;
 };

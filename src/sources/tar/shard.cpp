@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/text.h"
-#include "io/remote/address.h"
+#include "io/remote/object.h"
 #include "io/waiting.h"
 
 namespace feedline {
@@ -13,35 +13,59 @@ namespace feedline {
 Shard::Shard(std::string name, ShardOrigin origin, IndexedShard indexed, ShardIndexer& indexer)
     : name_(std::move(name)),
       origin_(std::move(origin)),
-      stamp_(indexed.stored.shard),
       has_copy_(indexed.stored.copy || indexed.temporary_copy),
       indexer_(&indexer),
       copy_(copy_of(indexed)),
-      index_(std::move(indexed.stored.index)) {}
+      index_(std::move(indexed.stored.index)),
+      index_checksum_(index_.checksum()),
+      log_(origin_.is_remote() || has_copy_ ? 0 : std::ssize(index_.members)) {}
 
 Shard::Copy Shard::copy_of(const IndexedShard& indexed) {
-  return {indexed.copy_path, indexed.stored.copy.value_or(FileStamp()), indexed.temporary_copy};
+  return {indexed.cached_copy, indexed.stored.copy.value_or(FileStamp()), indexed.temporary_copy};
 }
 
-std::shared_ptr<const ByteSource> Shard::open() const {
-  if (!has_copy_) return origin_.open(stamp_);
+void Shard::Reader::read(const TarMember& member, std::span<std::byte> into) {
+  const Shard& shard = *shard_;
+  if (shard.is_remote()) return shard.remote().read(member.place, into);
+  if (shard.has_copy_) {
+    if (!copy_) copy_ = shard.open_copy();
+    return copy_->read(member.place, into);
+  }
+  if (!file_) {
+    file_ = std::make_unique<const File>(shard.origin_.path());
+    shard.check(*file_, file_->stamp_at_opening());
+  }
+  file_->read(member.place, into);
+  // A write moves the file's times before its bytes, so a check afterwards misses none.
+  const std::uint64_t version = shard.check(*file_, file_->stamp_now());
+  shard.log_.check(&member - shard.index_.members.data(), version, into);
+}
+
+std::uint64_t Shard::check(const File& file, const FileStamp& stamp) const {
+  return origin_.watch().check(file, stamp,
+                               [&] { return index_archive(file).checksum() == index_checksum_; });
+}
+
+std::shared_ptr<const ByteSource> Shard::open_copy() const {
   // Ranks that find no way to take turns may each replace the copy once.
   constexpr int kTries = 8;
   const std::lock_guard lock(mutex_);
   for (int tries = 0; tries < kTries; ++tries) {
-    if (std::shared_ptr<const ByteSource> copy = open_copy()) return copy;
-    const IndexedShard again = indexer_->index(origin_);
-    if (again.stored.shard != stamp_) refuse_changed_shard();
+    if (std::shared_ptr<const ByteSource> copy = try_open_copy()) return copy;
+    origin_.check_unchanged();  // It covers gzip's own checksum, at the end of the file.
+    const IndexedShard again = indexer_->index_again(origin_);
+    origin_.check_unchanged();
+    if (again.stored.index.checksum() != index_checksum_) refuse_changed_content();
     copy_ = copy_of(again);
   }
-  throw DataError(concat("its unpacked copy, ", copy_.path, ", keeps changing"));
+  throw StorageError("its unpacked copy keeps being replaced. Pass a cache_dir of its own.");
 }
 
 /// Null if it is gone or changed. Copies are replaced, never rewritten, so one check is enough.
-std::shared_ptr<const ByteSource> Shard::open_copy() const try {
-  if (copy_.temporary) return copy_.temporary;
-  auto file = std::make_shared<const File>(copy_.path);
-  return file->stamp_at_opening() == copy_.stamp ? file : nullptr;
+std::shared_ptr<const ByteSource> Shard::try_open_copy() const try {
+  if (!copy_.entry) return copy_.temporary;
+  const std::shared_ptr<const File> file = copy_.entry->open(ShardCacheEntry::kCopy);
+  return file->stamp_at_opening().is_modified_since(copy_.stamp) ? nullptr : file;
 } catch (const StorageError&) {
   throw;
 } catch (const DataError&) {

@@ -17,8 +17,7 @@ namespace fs = std::filesystem;
 using Paths = std::vector<std::string>;
 
 void add_shards(const std::string& path, Paths& shards) {
-  std::error_code error;
-  if (!fs::is_directory(path, error)) return shards.push_back(path);
+  if (!fs::is_directory(look_up(path))) return shards.push_back(path);
   const Paths inside = shards_in_folder(path);
   if (inside.empty()) {
     throw ConfigError(concat("the folder ", path,

@@ -114,6 +114,12 @@ void TarShards::read(std::int64_t index, Sample& sample) const {
   }
 }
 
+void TarShards::discard(std::int64_t index) const {
+  const PartIndex::Place place = catalog_->samples.find(index);
+  const Shard& shard = *catalog_->shards[place.part];
+  if (shard.is_remote()) TarSampleReader(shard, place.index).discard(catalog_->fields);
+}
+
 std::string TarShards::name(std::int64_t index) const {
   const PartIndex::Place place = catalog_->samples.find(index);
   const Shard& shard = *catalog_->shards[place.part];
