@@ -44,6 +44,9 @@ class Source {
                          std::span<std::byte* const> /*columns*/) const {
     return false;
   }
+
+  /// Called when a sample has proved bad, so that a source can drop what it has cached of it.
+  virtual void discard(std::int64_t /*index*/) const {}
 };
 
 using AnySource = Shared<Source>;

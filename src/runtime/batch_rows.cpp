@@ -62,6 +62,7 @@ void BatchRows::handle_failure(std::int64_t row, const std::exception_ptr& throw
                                const Write& write) noexcept {
   std::exception_ptr error = thrown;
   try {
+    if (is_fault_of_sample(thrown)) supply_.source.discard(plan_.indices[row]);
     if (policy_.stand_ins && is_fault_of_sample(thrown)) {
       // A row that only fills the batch repeats a sample that is counted in its own place.
       const bool counts = plan_.valid[row] != 0;
@@ -98,6 +99,7 @@ bool BatchRows::try_stand_ins(std::int64_t row, Sample& spare, const Write& writ
       return true;
     }
     if (!is_fault_of_sample(thrown)) std::rethrow_exception(thrown);
+    supply_.source.discard(*index);
   }
   return false;
 }

@@ -116,6 +116,7 @@ class Check::Work {
         const std::exception_ptr thrown = std::current_exception();
         const DataError named(source_->name(index), index, cause_of(thrown));
         if (!is_fault_of_sample(thrown)) throw_blameless(thrown, named);
+        source_->discard(index);
         part.errors.push_back(named);
       }
       for (Value& value : sample) value.clear();

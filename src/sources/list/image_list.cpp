@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "io/directory.h"
 #include "io/file.h"
 #include "io/remote/store.h"
 #include "sources/list/contents.h"
@@ -17,15 +18,13 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_file(const fs::path& path) {
-  std::error_code error;
-  return fs::is_regular_file(path, error);
+  return fs::is_regular_file(look_up(path));
 }
 
 void check_options(const ImageListOptions& options) {
   if (options.label && options.labels) throw ConfigError("give either label or labels, not both");
-  std::error_code error;
   if (!options.root.empty() && !is_address(options.root.native()) &&
-      !fs::is_directory(options.root, error)) {
+      !fs::is_directory(look_up(options.root))) {
     throw ConfigError(concat("root must be a folder, and ", options.root.string(), " is none"));
   }
 }
@@ -76,8 +75,7 @@ ListContents read_list(const std::string& file, const ListRoot& root, const Remo
   }
   const File bytes(file);
   ListContents contents({bytes, options, FileFinder(root, store)});
-  if (bytes.stamp_now() != bytes.stamp_at_opening())
-    throw DataError("it changed while it was read");
+  bytes.check_not_modified();
   return contents;
 } catch (const StorageError& error) {
   refuse_to_open(shown_path(file), error);
@@ -113,6 +111,7 @@ struct ImageList::Listing {
   RemoteStore store;
   ListRoot root;
   ListContents contents;
+  ContentLog log = ContentLog(contents.size());
   std::uint64_t fingerprint = contents.fingerprint();
 };
 
@@ -156,15 +155,22 @@ Schema ImageList::schema() const {
 void ImageList::read(std::int64_t index, Sample& sample) const {
   const std::string path = listing_->contents.path(index);
   if (const std::optional<Address> address = listing_->root.address_of(path)) {
-    listing_->store.read(*address, sample["image"]);
+    listing_->store.read_image(*address, sample["image"], *listing_->log.share(index));
   } else {
-    sample["image"].locate({listing_->root.absolute(path)});
+    sample["image"].locate(
+        {.path = listing_->root.absolute(path), .record = listing_->log.share(index)});
   }
   const ListContents& contents = listing_->contents;
   if (!contents.label_shape()) return;
   contents.labels().copy(
       index * contents.labels_per_row(),
       sample["label"].allocate(contents.labels().dtype, *contents.label_shape()));
+}
+
+void ImageList::discard(std::int64_t index) const {
+  const std::optional<Address> address = listing_->root.address_of(listing_->contents.path(index));
+  if (address) listing_->store.discard(*address);
+  listing_->log.forget(index);
 }
 
 std::string ImageList::name(std::int64_t index) const {
