@@ -1,4 +1,5 @@
 """Who can read and write the caches."""
+# ruff: noqa: F401, F811  # It imports fixtures.
 
 import contextlib
 import os

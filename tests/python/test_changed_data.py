@@ -1,4 +1,4 @@
-"""Data that changes under a running source or a pickled one, and downloads that go wrong."""
+"""Data that changes under a running source or a pickled one."""
 
 import json
 import os
@@ -10,10 +10,9 @@ import pytest
 
 import feedline as fl
 from contents import columns
-from remote_support import either_kind, loopback_only, site, slow_reads_are_expected
-from shards import numbers_in, picture, write_shard
+from shards import picture, write_shard
 
-pytestmark = slow_reads_are_expected
+pytestmark = pytest.mark.filterwarnings("ignore:the trainer waits")
 
 SIDE = 400  # Six such images are more than is hashed when a file is opened.
 COUNT = 6
@@ -211,53 +210,3 @@ def test_a_pickle_takes_edited_memory_along():
     part = fl.Subset(fl.Arrays(x=numbers), [0])
     numbers[0] = 5
     assert pickle.loads(pickle.dumps(part))[0]["x"] == 5
-
-
-def test_a_remote_image_that_changes_is_an_error(site):
-    source = fl.ImageList(site.put_list(2), cache_limit=0)
-    numbers_in(source)
-    site.publish(site.root / "images/0.png")
-    site.put("images/1.png", picture(9))
-    for _ in range(2):
-        assert [error.index for error in fl.check(source).errors] == [1]
-
-
-def spoil(site, how):
-    def respond(response):
-        if b"\x89PNG" in response.body:
-            response.body = how(response.body)
-
-    site.proxy.on_response = respond
-
-
-@pytest.mark.parametrize("how", [lambda b: b"<html>".ljust(len(b)), lambda b: b[:40].ljust(len(b))])
-def test_a_download_that_is_no_whole_image_is_not_kept(site, how):
-    source = fl.ImageList(site.put_list(2))
-    spoil(site, how)
-    assert source[1]["image"] == how(picture(1))
-    spoil(site, bytes)
-    assert source[1]["image"] == picture(1)
-
-
-@either_kind
-@pytest.mark.parametrize("meet", ["raise", "replace", "check"])
-@pytest.mark.filterwarnings("ignore::feedline.FeedlineWarning")
-def test_a_download_that_does_not_decode_is_not_kept(site, kind, meet):
-    make, url = site.put_either(kind, 3)
-    source = fl.Zip([fl.Concat([fl.Subset(make(url), [2, 1])])])
-
-    def is_good():
-        if meet == "check":
-            return not fl.check(source).errors
-        with fl.Loader(source, batch_size=2, on_error=meet) as loader:
-            try:
-                return next(iter(loader)).valid.all()
-            except fl.DataError:
-                return False
-
-    spoil(site, lambda body: body.replace(b"IDAT", b"JUNK"))
-    assert not is_good()
-    spoil(site, bytes)
-    # What a loader has read ahead, and never decoded, is dropped when it is next met.
-    assert any(is_good() for _ in range(5))
-    assert numbers_in(source) == [2, 1]

@@ -25,7 +25,6 @@ from shards import numbers_in, picture, write_shard
 
 pytestmark = slow_reads_are_expected
 
-TWENTY = list(range(20))
 MD5 = '"' + "0123456789abcdef" * 2 + '"'
 
 
@@ -216,7 +215,7 @@ def test_pytorch_spawns_workers_with_the_secret_and_saves_without(site):
     torch = pytest.importorskip("torch")
     source = fl.TarShards(with_password(site.put_shard("a.tar")), fields=["label"])
     loader = torch.utils.data.DataLoader(source, 20, num_workers=1, multiprocessing_context="spawn")
-    assert [batch["label"].tolist() for batch in loader] == [TWENTY]
+    assert [batch["label"].tolist() for batch in loader] == [[*range(20)]]
     file = io.BytesIO()
     torch.save({"data": source}, file)
     assert SECRET.encode() not in file.getvalue()
@@ -228,5 +227,5 @@ def test_an_earlier_pickle_with_a_secret_opens_and_passes_it_on_no_further(site)
     source = fl.TarShards.__new__(fl.TarShards)
     address = with_password(site.put_shard("a.tar"))
     source.__setstate__({"_open_again": functools.partial(fl.TarShards, [address])})
-    assert numbers_in(source) == TWENTY
+    assert numbers_in(source) == [*range(20)]
     assert SECRET.encode() not in pickle.dumps(source)
