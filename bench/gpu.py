@@ -34,6 +34,7 @@ class Row:
     note: str
     at_least: float | None = None
     at_most: float | None = None
+    digits: int = 3
 
     @property
     def bar(self) -> str:
@@ -124,12 +125,26 @@ def scaling(options: argparse.Namespace) -> Iterator[Row]:
     cores = physical_cores(work.threads)
     counts = sorted({cores, work.threads} | {2**power for power in range(cores.bit_length())})
     rates = alternate({str(n): functools.partial(measure, n) for n in counts}, options.rounds)
-    for count in counts[1:] or counts:
+    for count in counts:
         linear = [rate * min(count, cores) for rate in rates["1"]]
         name = f"{count} threads / linear, of {cores} physical cores"
-        yield ratio_row(
-            name, rates[str(count)], linear, "images/s", 0.85 if count == cores else None
-        )
+        bar = 0.85 if count == cores > 1 else None
+        yield ratio_row(name, rates[str(count)], linear, "images/s", bar)
+
+
+def drop_in(options: argparse.Namespace) -> Iterator[Row]:
+    from gpu_drop_in import Loaders  # It needs PyTorch.
+
+    loaders = Loaders(workload(options), options.seconds / 2)
+    # The drop-in's come first and alone, since the DataLoader can run out of shared memory.
+    rates = alternate(
+        {"pin_memory=True": loaders.pinning, "device=": loaders.on_device}, options.rounds
+    )
+    for name, rate in rates.items():
+        yield Row(f"drop-in, {name} / second", rate, f"images of {loaders.data}", digits=0)
+    theirs = [loaders.pytorchs() for _ in range(options.rounds)]
+    for name, rate in rates.items():
+        yield ratio_row(f"drop-in, {name} / DataLoader", rate, theirs, "images/s", None)
 
 
 def training(model: str, options: argparse.Namespace) -> Iterator[Row]:
@@ -164,12 +179,13 @@ MEASURES: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
     "resnet50": functools.partial(training, "resnet50"),
     "resnet18": functools.partial(training, "resnet18"),
     "scaling": scaling,
+    "drop-in": drop_in,
 }
 
 
 def report(options: argparse.Namespace, row: Row, device: str, verdict: str) -> None:
     """At once, so that a later failure loses nothing."""
-    figure = summary(row.rounds, 3) if row.rounds else ""
+    figure = summary(row.rounds, row.digits) if row.rounds else ""
     print(
         f"{row.measure:<46}{device[:23]:<24}{figure:<26}{row.bar:<9}{verdict:<9}{row.note}",
         flush=True,
@@ -214,7 +230,7 @@ def main() -> int:
     add("--batch-size", type=int, default=256)
     add("--threads", type=int, help="by default, all that this process may use")
     add("--rounds", type=int, default=5)
-    add("--seconds", type=float, default=3, help="of training in a round; scaling takes half")
+    add("--seconds", type=float, default=3, help="of training in a round; the others take half")
     add("--json", type=Path, help="a file to which each row is added, as a line of JSON")
     options = parser.parse_args()
     if min(options.rounds, options.batch_size, options.seconds) <= 0:

@@ -12,6 +12,9 @@ from photos import MEAN, SIDE, STD
 
 Item = TypeVar("Item")
 
+# Each of PyTorch's keeps two batches in shared memory, and a round lasts two of each at least.
+MOST_WORKERS = 32
+
 
 @dataclass(frozen=True)
 class Workload:

@@ -10,11 +10,9 @@ import torch
 import torchvision
 from torchvision.transforms import v2
 
-from gpu_feeds import Workload, feedline_batches, images_per_second
+from gpu_feeds import MOST_WORKERS, Workload, feedline_batches, images_per_second
 from photos import MEAN, SIDE, STD
 
-# Each worker keeps two batches in shared memory, and a round lasts two batches of each at least.
-MOST_WORKERS = 32
 STRIDE = 4
 
 

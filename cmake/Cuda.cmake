@@ -4,6 +4,11 @@ if(FEEDLINE_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)
+    # The runtime must be that compiler's own, whichever nvcc comes first on the PATH.
+    if(NOT CUDAToolkit_ROOT AND NOT DEFINED ENV{CUDAToolkit_ROOT})
+      cmake_path(GET CMAKE_CUDA_COMPILER PARENT_PATH CUDAToolkit_ROOT)
+      cmake_path(GET CUDAToolkit_ROOT PARENT_PATH CUDAToolkit_ROOT)
+    endif()
     find_package(CUDAToolkit 12 QUIET)
   else()
     unset(CMAKE_CUDA_COMPILER CACHE)  # Or a toolkit that is installed later would never be seen.
@@ -24,6 +29,7 @@ set(chosen_architectures "${CMAKE_CUDA_ARCHITECTURES}$ENV{CUDAARCHS}")
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # The library names it, so that tests can replace it.
 enable_language(CUDA)
 set(CMAKE_CUDA_STANDARD 20)
+add_compile_options($<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Wno-deprecated-gpu-targets>)
 if(CMAKE_VERSION VERSION_LESS 3.25.2)  # As Debian 12's is. It does not know this flag.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)

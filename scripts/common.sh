@@ -15,6 +15,13 @@ test_packages=("${build_packages[@]}" libgmock-dev libopencv-imgproc-dev python3
 # NVIDIA's installers leave the toolkit off the PATH.
 if [[ -x /usr/local/cuda/bin/nvcc ]]; then PATH=$PATH:/usr/local/cuda/bin; fi
 
+# Without nvcc the builds have no GPU path, and device="auto" would refuse to pass over a GPU.
+if [[ -e /dev/nvidiactl && ${CUDA_VISIBLE_DEVICES-all} ]] &&
+  ! command -v "${CUDACXX:-nvcc}" >/dev/null; then
+  echo "${0##*/}: there is no nvcc on the PATH, so this machine's GPUs will not be used." >&2
+  export CUDA_VISIBLE_DEVICES=
+fi
+
 # Left alone, CMake picks c++ and pip picks g++, which ccache takes for two compilers.
 export CXX=${CXX:-c++}
 

@@ -45,6 +45,51 @@ choose_python() {
   "$builder" -c 'import nanobind, scikit_build_core' 2>/dev/null || builder=$tools/bin/python
 }
 
+# CUDA 13 would drop Pascal and Volta, and the drivers before 580. Blackwell needs 12.8.
+portable_cuda=12.9
+# Pascal to Blackwell. Code for X.0 runs on every X.y, and the last also goes in as PTX.
+portable_architectures='60-real;70-real;80-real;90-real;100-real;120'
+
+cuda_release() { "$1" --version 2>/dev/null | grep -oP 'release \K[0-9.]+'; }
+
+is_portable_nvcc() { [[ $(cuda_release "$1") == 12.[89] ]]; }
+
+# Installs the compiler, the static runtime and cuobjdump, once, and prints the path of nvcc.
+install_portable_cuda() {
+  local prefix=$cache/cuda-$portable_cuda installer
+  if [[ ! -e $prefix/complete ]]; then
+    installer=$(type -P micromamba mamba conda | head -n 1)
+    [[ -n $installer ]] || return 1
+    say "Installing CUDA $portable_cuda in $prefix"
+    rm -rf "$prefix"
+    "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+      "cuda-version=$portable_cuda" cuda-nvcc-impl cuda-nvtx-dev cuda-cuobjdump >&2 || return 1
+    touch "$prefix/complete"
+  fi
+  echo "$prefix/bin/nvcc"
+}
+
+# Has CMake compile with CUDA 12 for every GPU that it supports from Pascal on. If it cannot, it
+# returns 1, and $why_no_portable_cuda says why.
+# shellcheck disable=SC2034
+use_portable_cuda() {
+  local nvcc log
+  nvcc=$(command -v "${CUDACXX:-nvcc}") || true
+  if ! is_portable_nvcc "$nvcc" && ! nvcc=$(install_portable_cuda); then
+    why_no_portable_cuda="there is no nvcc of CUDA 12.8 or 12.9, and none could be installed. Name"
+    why_no_portable_cuda+=" one in CUDACXX, or put micromamba, mamba or conda on the PATH"
+    return 1
+  fi
+  mkdir -p "$cache"
+  if ! log=$("$nvcc" -ccbin "$CXX" -arch=sm_80 -x cu -c /dev/null -o "$cache/probe.o" 2>&1); then
+    why_no_portable_cuda="$nvcc does not work with this system's compiler and C library, as it does"
+    why_no_portable_cuda+=" with Debian 12's: $(grep -m 1 error <<<"$log")"
+    return 1
+  fi
+  export CUDACXX=$nvcc CUDAHOSTCXX=$CXX CUDAARCHS=${CUDAARCHS:-$portable_architectures}
+  unset CUDAToolkit_ROOT
+}
+
 # Calls apt-get or apt-cache with the distribution's source packages, and leaves the system's own
 # lists alone.
 with_sources() {

@@ -110,12 +110,13 @@ def nanobind_notices(build: Path) -> Iterator[Notice]:
 
 def cuda_notices(build: Path) -> Iterator[Notice]:
     toolkit = cached_path(build, "CMAKE_CUDA_COMPILER").resolve().parent.parent
-    # As NVIDIA's installer, its Python packages and Debian's package lay it out.
+    # As NVIDIA's installer, its Python packages, Debian's and conda-forge's lay it out.
     licence = first_file(
         toolkit,
         "EULA.txt",
         "**/nvidia_cuda_runtime*/**/License.txt",
         "share/doc/nvidia-cuda-dev/copyright",
+        "LICENSE",
     )
     yield "NVIDIA CUDA runtime (NVIDIA's licence agreement)", licence.read_text(errors="replace")
     header = first_file(toolkit, "**/include/nvtx3/nvToolsExt.h")

@@ -49,7 +49,7 @@ struct GpuInfo {
   std::size_t free_bytes = 0;
 };
 
-/// The GPUs that CUDA_VISIBLE_DEVICES leaves visible; none on a machine without a driver.
+/// The GPUs that CUDA_VISIBLE_DEVICES leaves visible. Throws DeviceError if they cannot be used.
 /// It creates no context, but it starts the driver, which a child forked later cannot use.
 std::vector<GpuInfo> devices();
 

@@ -1,22 +1,57 @@
 // Batches as libtorch tensors. Opt-in: feedline.h does not include it, and the program that does
-// links libtorch itself (and c10_cuda, if its libtorch has CUDA).
+// links libtorch itself (and c10_cuda, if its libtorch has CUDA). Including it also makes "cuda"
+// and "auto" follow libtorch's device, and lets a loader release libtorch's cache on a full GPU.
 #pragma once
 
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/from_blob.h>
 
 #if __has_include(<c10/cuda/impl/cuda_cmake_macros.h>) && __has_include(<cuda_runtime_api.h>)
+#include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAStream.h>
 #define FEEDLINE_LIBTORCH_HAS_CUDA
 #endif
 
+#include <algorithm>
 #include <map>
 #include <string>
 
 #include "feedline/batch.h"
+#include "feedline/detail/framework.h"
 #include "feedline/error.h"
 
 namespace feedline {
+
+#ifdef FEEDLINE_LIBTORCH_HAS_CUDA
+namespace detail {
+
+inline FrameworkState libtorch_state() {
+  auto* allocator = c10::cuda::CUDACachingAllocator::get();
+  FrameworkState state;
+  if (!allocator->initialized()) return state;
+  state.current_gpu = c10::cuda::current_device();
+  std::int64_t most = 0;
+  for (c10::DeviceIndex gpu = 0; gpu < c10::cuda::device_count(); ++gpu) {
+    const std::int64_t bytes = allocator->getDeviceStats(gpu).allocated_bytes[0].current;
+    if (bytes > most) state.busiest_gpu = gpu;
+    most = std::max(most, bytes);
+  }
+  return state;
+}
+
+inline void release_libtorch_cache() noexcept {
+  try {
+    c10::cuda::CUDACachingAllocator::emptyCache();
+  } catch (const std::exception&) {
+    return;  // It may refuse during a graph capture. The loader then reports the full GPU.
+  }
+}
+
+inline constexpr Framework kLibtorch = {libtorch_state, release_libtorch_cache};
+inline const bool kLibtorchIsSet = (set_framework(&kLibtorch), true);
+
+}  // namespace detail
+#endif
 
 inline at::ScalarType to_torch(DType dtype) {
   switch (dtype) {

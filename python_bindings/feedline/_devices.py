@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from feedline import _core
+from feedline import _core, _frameworks
+
+_core.set_framework(_frameworks.state, _frameworks.release_cache)
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,9 @@ class GpuInfo:
 
 
 def devices() -> list[GpuInfo]:
-    """The GPUs that CUDA_VISIBLE_DEVICES leaves visible; none on a machine without a driver.
+    """The GPUs that CUDA_VISIBLE_DEVICES leaves visible; none on a machine without one.
 
-    It creates no CUDA context, but it starts the driver, which a child forked later cannot use.
+    It raises DeviceError if a GPU is present but cannot be used. It creates no CUDA context, but
+    it starts the driver, which a child forked later cannot use.
     """
     return [GpuInfo(*facts) for facts in _core.gpus()]

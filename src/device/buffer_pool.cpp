@@ -88,7 +88,8 @@ void BufferPool::reserve(std::size_t bytes, std::size_t count) {
 void BufferPool::reserve_another() {
   const std::lock_guard lock(mutex_);
   if (reserved_count_ == 0) return;
-  shelves_[reserved_bytes_]->grow_to(reserved_count_ + 1, allocator_);
+  shelves_[reserved_bytes_]->grow_to(reserved_count_ + 1,
+                                     spare_allocator_ ? spare_allocator_ : allocator_);
   ++reserved_count_;
 }
 

@@ -14,7 +14,9 @@ namespace feedline {
 /// giving one back takes no lock.
 class BufferPool {
  public:
-  explicit BufferPool(Allocator allocator) : allocator_(std::move(allocator)) {}
+  /// `spare_allocator` serves reserve_another(), and is `allocator` by default.
+  explicit BufferPool(Allocator allocator, Allocator spare_allocator = {})
+      : allocator_(std::move(allocator)), spare_allocator_(std::move(spare_allocator)) {}
 
   /// Allocates `count` buffers now, which serve every request of up to `bytes`.
   void reserve(std::size_t bytes, std::size_t count);
@@ -34,6 +36,7 @@ class BufferPool {
   const std::shared_ptr<Shelf>& shelf_for(std::size_t bytes);
 
   Allocator allocator_;
+  Allocator spare_allocator_;
   std::mutex mutex_;
   std::map<std::size_t, std::shared_ptr<Shelf>> shelves_;  // By their buffers' size.
   std::size_t reserved_bytes_ = 0;

@@ -37,8 +37,8 @@ Destination::~Destination() {
   close();
 }
 
-BufferPool* Destination::add_pool(Allocator allocator, const Counter& counter) {
-  return &pools_.emplace_back([allocator = std::move(allocator), counter](std::size_t bytes) {
+Allocator Destination::counted(Allocator allocator, const Counter& counter) {
+  return [allocator = std::move(allocator), counter](std::size_t bytes) {
     Buffer buffer = allocator(bytes);
     std::byte* data = buffer.get();
     *counter += bytes;
@@ -46,7 +46,16 @@ BufferPool* Destination::add_pool(Allocator allocator, const Counter& counter) {
       buffer.reset();
       *counter -= bytes;
     });
-  });
+  };
+}
+
+BufferPool* Destination::add_host_pool(Allocator allocator) {
+  return &pools_.emplace_back(counted(std::move(allocator), host_bytes_));
+}
+
+BufferPool* Destination::add_device_pool(const std::shared_ptr<Gpu>& gpu) {
+  return &pools_.emplace_back(counted(std::bind_front(&Gpu::allocate_device, gpu), device_bytes_),
+                              counted(std::bind_front(&Gpu::allocate_spare, gpu), device_bytes_));
 }
 
 std::size_t Destination::add_route() {
@@ -54,14 +63,13 @@ std::size_t Destination::add_route() {
   const Allocator for_copies = gpus_.empty()
                                    ? Allocator(allocate_host)
                                    : std::bind_front(&Gpu::allocate_pinned, gpus_.front());
-  route.host = add_pool(for_copies, host_bytes_);
-  route.host_patches = add_pool(for_copies, host_bytes_);
-  route.scratch = add_pool(allocate_host, host_bytes_);
+  route.host = add_host_pool(for_copies);
+  route.host_patches = add_host_pool(for_copies);
+  route.scratch = add_host_pool(allocate_host);
   for (const std::shared_ptr<Gpu>& gpu : gpus_) {
-    const Allocator allocator = std::bind_front(&Gpu::allocate_device, gpu);
-    route.delivered.push_back(add_pool(allocator, device_bytes_));
-    route.unfinished.push_back(add_pool(allocator, device_bytes_));
-    route.patches.push_back(add_pool(allocator, device_bytes_));
+    route.delivered.push_back(add_device_pool(gpu));
+    route.unfinished.push_back(add_device_pool(gpu));
+    route.patches.push_back(add_device_pool(gpu));
   }
   return routes_.size() - 1;
 }
@@ -182,6 +190,10 @@ Tensor Destination::send_and_finish(const Cargo& cargo, std::size_t part, Transf
   }
   transfer.finish(levels, shape, *cargo.finish, edits, values);
   return image_tensor(transfer.lend(values), dtype, shape, cargo.finish->layout);
+}
+
+void Destination::make_current() {
+  if (!gpus_.empty()) gpus_.front()->make_current();
 }
 
 void Destination::trim() {

@@ -80,6 +80,9 @@ class Destination {
   /// they go whole; with several, they are split by rows.
   std::vector<std::vector<Tensor>> ship(std::span<const Cargo> cargo, Shipment& shipment);
 
+  /// Makes the first GPU, if there is one, the calling thread's current device.
+  void make_current();
+
   void trim();
   /// Frees all that is not held. Every shipment must be gone.
   void close();
@@ -98,7 +101,9 @@ class Destination {
   };
   using Counter = std::shared_ptr<std::atomic<std::size_t>>;
 
-  BufferPool* add_pool(Allocator allocator, const Counter& counter);
+  static Allocator counted(Allocator allocator, const Counter& counter);
+  BufferPool* add_host_pool(Allocator allocator);
+  BufferPool* add_device_pool(const std::shared_ptr<Gpu>& gpu);
   void reserve_staging(const std::vector<BufferPool*>& pools, DType dtype, const Shape& shape);
   Tensor part_of(const Tensor& whole, std::size_t part) const;
   Tensor send(const Cargo& cargo, std::size_t part, Transfer& transfer);

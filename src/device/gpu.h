@@ -1,11 +1,13 @@
 // All that the rest of the library knows of CUDA. device/cuda implements it, or no_cuda.cpp in a
 // build without the toolkit. Any thread may call any of it, and none is left changed: not its
-// current device, nor its capture mode. Failures are DeviceErrors.
+// current device, except by make_current(), nor its capture mode. Failures are DeviceErrors.
 #pragma once
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "core/clock.h"
 #include "core/edits.h"
@@ -47,8 +49,12 @@ class Gpu {
   Gpu& operator=(const Gpu&) = delete;
   virtual ~Gpu() = default;
 
-  /// Dropping either kind only retires it: see free_retired_gpu_memory().
+  /// If the GPU is full, it has the framework release its cache, and tries again. Dropping any kind
+  /// of buffer only retires it: see free_retired_gpu_memory().
   virtual Buffer allocate_device(std::size_t bytes) = 0;
+  /// For memory that the loader can do without. It leaves the framework's cache alone, since the
+  /// trainer will need that again.
+  virtual Buffer allocate_spare(std::size_t bytes) = 0;
   /// Pinned for every GPU.
   virtual Buffer allocate_pinned(std::size_t bytes) = 0;
 
@@ -58,6 +64,9 @@ class Gpu {
   /// Takes back the buffers that were dropped during a graph capture, if it is over. Dropping
   /// any other tensor does so too.
   virtual void reclaim() = 0;
+
+  /// Makes this the calling thread's current device, for every library in the process.
+  virtual void make_current() = 0;
 };
 
 std::shared_ptr<Gpu> open_gpu(int index);
@@ -69,7 +78,7 @@ void free_retired_gpu_memory();
 struct GpuCount {
   int count = 0;
   std::string why_none;
-  /// There is a driver, and it does not work: a user who hoped for a GPU should hear of it.
+  /// A GPU is present, but it cannot be used.
   bool is_fault = false;
 };
 GpuCount count_gpus();
@@ -78,7 +87,14 @@ GpuCount count_gpus();
 void push_profiler_range(const char* name) noexcept;
 void pop_profiler_range() noexcept;
 
-/// The calling thread's current device. There must be at least one.
-int current_gpu();
+// These two need a count of at least one, and create no context.
+
+/// The device of the calling thread's context, if it has one.
+std::optional<int> current_gpu();
+/// Whether anything in this process has opened the GPU's primary context.
+bool has_context(int index);
+
+/// What devices() returns, for a count from count_gpus().
+std::vector<GpuInfo> describe_gpus(int count);
 
 }  // namespace feedline

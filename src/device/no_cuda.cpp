@@ -1,20 +1,25 @@
-// The GPU layer of a build without the CUDA toolkit: a machine that has no GPU.
+// The GPU layer of a build without the CUDA toolkit.
 #include "device/gpu.h"
+#include "device/presence.h"
 #include "feedline/error.h"
 
 namespace feedline {
 
 GpuCount count_gpus() {
-  return {0,
-          "this Feedline was built without CUDA; build it again with the toolkit's nvcc on PATH"};
+  return {0, "this Feedline was built without CUDA; build it again with the toolkit's nvcc on PATH",
+          is_gpu_present()};
 }
 
-std::vector<GpuInfo> devices() {
+std::vector<GpuInfo> describe_gpus(int /*count*/) {
   return {};
 }
 
-int current_gpu() {
-  throw DeviceError(count_gpus().why_none);
+std::optional<int> current_gpu() {
+  return std::nullopt;
+}
+
+bool has_context(int /*index*/) {
+  return false;
 }
 
 std::shared_ptr<Gpu> open_gpu(int /*index*/) {

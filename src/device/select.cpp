@@ -1,30 +1,83 @@
 #include "device/select.h"
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 
 #include "core/launch.h"
 #include "core/text.h"
+#include "device/framework.h"
 #include "device/gpu.h"
 #include "feedline/error.h"
 
 namespace feedline {
 namespace {
 
-Device select_automatically() {
+/// Zero only if the process has no GPU at all.
+int count_usable_gpus() {
   const GpuCount gpus = count_gpus();
-  if (gpus.is_fault) warn("device=\"auto\" falls back to the CPU: " + gpus.why_none);
-  if (gpus.count == 0) return {};
-  if (gpus.count == 1) return {0};
-  // The rank comes first: by free memory, all ranks would choose the same GPU.
-  if (const std::optional<Launch> launch = detect_launch(); launch && launch->local_rank) {
-    return {*launch->local_rank % gpus.count};
+  if (gpus.is_fault) {
+    throw DeviceError(concat("a GPU is present but cannot be used: ", gpus.why_none,
+                             R"(. To run without it, pass device="cpu".)"));
   }
-  const std::vector<GpuInfo> all = devices();
+  return gpus.count;
+}
+
+/// The GPU that the trainer has set or has put its tensors on.
+std::optional<int> trainers_gpu(const detail::FrameworkState& framework) {
+  if (!framework.current_gpu) return current_gpu();
+  // GPU 0 is current by default, so that alone does not show that anybody chose it.
+  if (framework.current_gpu != 0) return framework.current_gpu;
+  if (framework.busiest_gpu) return framework.busiest_gpu;
+  return current_gpu() == 0 ? framework.current_gpu : std::nullopt;
+}
+
+std::optional<int> ranks_gpu(const detail::FrameworkState& framework, int count) {
+  const std::optional<Launch> launch = detect_launch();
+  const std::optional<int> rank =
+      launch && launch->local_rank ? launch->local_rank : framework.rank;
+  return rank ? std::optional(*rank % count) : std::nullopt;
+}
+
+std::optional<int> gpu_with_context(int preferred, int count) {
+  if (preferred < count && has_context(preferred)) return preferred;
+  for (int index = 0; index < count; ++index) {
+    if (has_context(index)) return index;
+  }
+  return std::nullopt;
+}
+
+int emptiest_gpu(int count) {
+  const std::vector<GpuInfo> all = describe_gpus(count);
   return std::max_element(
              all.begin(), all.end(),
              [](const GpuInfo& a, const GpuInfo& b) { return a.free_bytes < b.free_bytes; })
-      ->device;
+      ->device.index;
+}
+
+int choose_gpu(int count, int last_choice) {
+  const detail::FrameworkState framework = framework_state();
+  const std::optional<int> trainers = trainers_gpu(framework);
+  if (trainers.value_or(0) != 0) return *trainers;
+  // The rank comes before GPU 0, which every rank may have touched before it set its own.
+  if (const std::optional<int> ranks = ranks_gpu(framework, count)) return *ranks;
+  if (trainers) return *trainers;
+  if (const std::optional<int> open = gpu_with_context(last_choice, count)) return *open;
+  // Some releases of PyTorch open no context for set_device(0).
+  return framework.current_gpu ? *framework.current_gpu : emptiest_gpu(count);
+}
+
+Device select_automatically() {
+  static std::atomic<int> last_choice = 0;
+  const int count = count_usable_gpus();
+  if (count == 0) return {};
+  if (count == 1) return {0};
+  return {last_choice = choose_gpu(count, last_choice)};
+}
+
+int select_current() {
+  const std::optional<int> frameworks = framework_state().current_gpu;
+  return frameworks ? *frameworks : current_gpu().value_or(0);
 }
 
 /// N of "cuda:N", or -1.
@@ -45,18 +98,23 @@ Device select_named(const std::string& name) {
   }
   const GpuCount gpus = count_gpus();
   if (gpus.count == 0) {
-    throw DeviceError(concat("device=\"", name, "\" needs a GPU, but ", gpus.why_none,
-                             R"(. Pass device="cpu", or "auto" to use a GPU where there is one.)"));
+    throw DeviceError(concat(
+        "device=\"", name, "\" needs a GPU, but ", gpus.why_none, R"(. Pass device="cpu")",
+        gpus.is_fault ? " to run without it." : R"(, or "auto" to use a GPU where there is one.)"));
   }
   if (ordinal >= gpus.count) {
     throw DeviceError(concat("there is no ", name,
                              ": the visible GPUs end at cuda:", gpus.count - 1,
                              ". CUDA_VISIBLE_DEVICES numbers those it lists from 0."));
   }
-  return {ordinal < 0 ? current_gpu() : ordinal};
+  return {ordinal < 0 ? select_current() : ordinal};
 }
 
 }  // namespace
+
+std::vector<GpuInfo> devices() {
+  return describe_gpus(count_usable_gpus());
+}
 
 std::vector<Device> select_devices(const DeviceChoice& choice) {
   const std::vector<std::string>& names = choice.names();

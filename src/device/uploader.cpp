@@ -41,6 +41,10 @@ Device Uploader::device() const {
   return ring_->destination.devices().front();
 }
 
+void Uploader::make_current() {
+  ring_->destination.make_current();
+}
+
 std::vector<Tensor> Uploader::upload(std::span<const HostArray> arrays) {
   if (ring_->origin.forked()) throw Error("this prefetcher belongs to the parent process");
   const std::lock_guard lock(ring_->mutex);

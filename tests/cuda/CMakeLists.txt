@@ -29,7 +29,7 @@ target_link_libraries(feedline_on_fake_cuda PUBLIC fake_cuda)
 # The tests of single waits come first, since scripts/mutate-waits stops at the first failure.
 add_library(cuda_test_objects OBJECT
   waits_test.cpp blame_test.cpp handoff_test.cpp failure_test.cpp selection_test.cpp
-  last_stage_test.cpp model_test.cpp fixture.cpp)
+  exit_test.cpp last_stage_test.cpp model_test.cpp fixture.cpp)
 target_link_libraries(cuda_test_objects PUBLIC feedline_test_support fake_cuda)
 target_compile_options(cuda_test_objects PRIVATE -O0)  # They compile in half the time.
 

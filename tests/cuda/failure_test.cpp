@@ -1,10 +1,9 @@
-// Loaders whose CUDA calls fail, whose process forks, and whose process exits.
+// Loaders whose CUDA calls fail, or whose process forks.
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <limits>
-
 #include "cuda/fixture.h"
+#include "device/destination.h"
 #include "feedline/detail/storage.h"
 #include "feedline/detail/uploader.h"
 
@@ -67,9 +66,63 @@ TEST_F(Failure, NoMemoryForACloneGivesTheSize) {
                  image.storage()->clone(image.raw_data(), image.bytes(), nullptr));
 }
 
+TEST_F(Failure, TheFrameworksCacheIsReleasedForTheRingOnTheLoadersGpu) {
+  const FakeFramework framework;
+  fake_set_free_bytes(0);
+  Loader loader = job.on("cuda:1");
+  EXPECT_EQ(framework.releases, 1);
+  EXPECT_EQ(framework.released_on, 1);
+  EXPECT_EQ(fake::usage().contexts, std::vector{1});
+  EXPECT_EQ(fake::thread_state(), fake::ThreadState());
+}
+
+TEST_F(Failure, TheFrameworksCacheIsReleasedMidEpochAndForACloneOrTheKernels) {
+  FakeFramework framework;
+  fake::fail("cudaFuncGetAttributes", cudaErrorMemoryAllocation);
+  Loader loader = job.on("cuda");
+  EXPECT_EQ(framework.releases, 1);
+
+  const auto fill_the_gpu = [&] {
+    framework.cached_bytes = fake::kGiB;
+    fake_set_free_bytes(0);
+  };
+  fill_the_gpu();
+  Epoch epoch = loader.epoch();
+  std::vector<Batch> held;
+  while (held.size() < 2 * kRing) held.push_back(take(epoch));
+  for (const Batch& batch : held) read(batch);
+  EXPECT_TRUE(same(seen(), job.on_cpu(2 * kRing)));
+  EXPECT_EQ(framework.releases, 2);
+
+  loader.close();
+  fill_the_gpu();
+  const Tensor image = held.front()["image"];
+  EXPECT_TRUE(image.storage()->clone(image.raw_data(), image.bytes(), nullptr));
+  EXPECT_EQ(framework.releases, 3);
+}
+
+TEST_F(Failure, AGpuThatIsFullWithoutTheCacheTooIsAnError) {
+  FakeFramework framework;
+  framework.cached_bytes = 0;
+  fake_set_free_bytes(0);
+  EXPECT_REFUSED(DeviceError, "out of memory on cuda:0", job.on("cuda"));
+  EXPECT_EQ(framework.releases, 1);
+}
+
+TEST_F(Failure, ADeeperRingThatNobodyAskedForLeavesTheFrameworksCacheAlone) {
+  const FakeFramework framework;
+  Destination destination({Device{0}}, {});
+  destination.reserve(destination.add_route(), DType::kUInt8, {4, 100'000}, {}, kPrefetch);
+  fake_set_free_bytes(0);
+  EXPECT_THROW(destination.deepen(), DeviceError);
+  EXPECT_EQ(framework.releases, 0);
+}
+
 TEST_F(Failure, AGpuWithoutKernelCodeIsRefusedAtConstruction) {
-  fake::fail("cudaFuncGetAttributes", cudaErrorNoKernelImageForDevice);
-  EXPECT_REFUSED(DeviceError, "cudaErrorNoKernelImageForDevice", job.on("cuda"));
+  fake::fail("cudaFuncGetAttributes", cudaErrorNoKernelImageForDevice, 0, 2);
+  EXPECT_REFUSED(DeviceError, "no code for cuda:0, a Stand-in 0 of compute capability 7.5",
+                 job.on("cuda"));
+  EXPECT_REFUSED(DeviceError, "Build it with CUDAARCHS=75", job.on("auto"));
 }
 
 TEST_F(Failure, AStreamOfAnotherGpuIsReportedAndDoesNotFillTheGpu) {
@@ -78,18 +131,6 @@ TEST_F(Failure, AStreamOfAnotherGpuIsReportedAndDoesNotFillTheGpu) {
   Stream foreign = fake_make_stream(1, /*blocking=*/false);
   Epoch epoch = loader.epoch(foreign);
   EXPECT_REFUSED(DeviceError, "must be on the batch's GPU", train(epoch, 2 * kRing, foreign));
-}
-
-TEST_F(Failure, LateInExitEverythingCanStillBeDestroyed) {
-  allow_leaks();
-  Loader loader = job.on("cuda");
-  Epoch epoch = loader.epoch();
-  std::optional<Batch> batch = take(epoch);
-  read(*batch);
-  fake::fail("", cudaErrorCudartUnloading, 0, std::numeric_limits<int>::max());
-  batch.reset();
-  EXPECT_THROW(train(epoch, kRing), DeviceError);
-  EXPECT_NO_THROW(loader.close());
 }
 
 TEST_F(Failure, AForkedChildIsRefusedAndMakesNoCudaCall) {
@@ -123,19 +164,6 @@ TEST_F(Failure, AForkedChildIsRefusedAndMakesNoCudaCall) {
   read(*batch);
   train(*epoch, kRing);
   EXPECT_TRUE(same(seen(), job.on_cpu(1 + kRing)));
-}
-
-TEST_F(Failure, TheProcessCanExitMidEpochWithBatchesAlive) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto exit_mid_epoch = [&] {
-    static Epoch epoch = job.on("cuda").epoch();
-    static const Batch kept = take(epoch);
-    // Exit handlers run last to first, so CUDA is gone before these two are destroyed.
-    std::ignore = std::atexit(
-        [] { fake::fail("", cudaErrorCudartUnloading, 0, std::numeric_limits<int>::max()); });
-    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
-  };
-  EXPECT_EXIT(exit_mid_epoch(), testing::ExitedWithCode(0), "^$");
 }
 
 /// One call fails once, at each of several turns, and the caller tries again.
@@ -176,7 +204,7 @@ TEST_P(FailingCall, IsReportedAndLosesOrCorruptsNoBatch) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, FailingCall,
-                         testing::Values("cudaGetDeviceCount", "cudaGetDevice", "cuDeviceGet",
+                         testing::Values("cudaGetDeviceCount", "cuCtxGetCurrent", "cuDeviceGet",
                                          "cuDevicePrimaryCtxRetain", "cuCtxPushCurrent",
                                          "cudaFuncGetAttributes", "cudaStreamCreateWithFlags",
                                          "cudaHostAlloc", "cudaMalloc", "cudaEventCreateWithFlags",

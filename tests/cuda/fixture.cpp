@@ -38,6 +38,19 @@ Contents Job::on_cpu(int batches) const {
   return contents;
 }
 
+FakeFramework::FakeFramework() {
+  static FakeFramework* self = nullptr;
+  static constexpr detail::Framework kCalls = {
+      [] { return self->state; },
+      []() noexcept {
+        self->released_on = fake_use_current_device();
+        fake_set_free_bytes(self->cached_bytes.exchange(0));
+        ++self->releases;
+      }};
+  self = this;
+  detail::set_framework(&kCalls);
+}
+
 void CudaTest::SetUp() {
   const std::string name = testing::UnitTest::GetInstance()->current_test_info()->name();
   fake::reset({.seed = static_cast<std::uint32_t>(std::hash<std::string>()(name) +

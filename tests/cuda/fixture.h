@@ -2,12 +2,14 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <string>
 #include <vector>
 
 #include "cuda/stand_in/fake_cuda.h"
+#include "feedline/detail/framework.h"
 #include "feedline/feedline.h"
 #include "support/throws.h"
 
@@ -44,7 +46,7 @@ struct Job {
   AnySource source = Pictures(10000);
   std::vector<AnyOp> ops = {Normalize({0.485, 0.456, 0.406}, {0.229, 0.224, 0.225})};
   LoaderOptions options = {
-      .batch_size = kBatchSize, .world_size = 1, .threads = 2, .prefetch = kPrefetch};
+      .batch_size = kBatchSize, .seed = 0, .world_size = 1, .threads = 2, .prefetch = kPrefetch};
 
   Loader on(const DeviceChoice& device) const;
   /// Every field of the first batches.
@@ -61,6 +63,21 @@ class Shut {
 
  private:
   Gate gate_;
+};
+
+/// Plays the framework while it lives. Declare it before the loader. Releasing its cache leaves
+/// the GPUs with room for `cached_bytes`.
+class FakeFramework {
+ public:
+  FakeFramework();
+  FakeFramework(const FakeFramework&) = delete;
+  FakeFramework& operator=(const FakeFramework&) = delete;
+  ~FakeFramework() { detail::set_framework(nullptr); }
+
+  detail::FrameworkState state;
+  std::atomic<std::size_t> cached_bytes = fake::kGiB;
+  std::atomic<int> releases = 0;
+  std::atomic<int> released_on = -1;  ///< The current device at the last release.
 };
 
 /// Starts with three GPUs, and ends by requiring that nothing was violated or leaked.

@@ -1,5 +1,9 @@
 // Which GPU a loader takes, and what it says when there is none.
+#include <thread>
+
 #include "cuda/fixture.h"
+#include "cuda/stand_in/world.h"
+#include "device/presence.h"
 #include "support/environment.h"
 
 namespace feedline::test {
@@ -18,7 +22,9 @@ class Selection : public CudaTest {
     return Job().on(device).device().name();
   }
 
-  ScopedVariables alone{{{"WORLD_SIZE", "1"}, {"LOCAL_RANK", {}}}};
+  static void use_on_another_thread(int device) { std::thread(fake_set_device, device).join(); }
+
+  ScopedVariables alone{{{"WORLD_SIZE", "1"}, {"LOCAL_RANK", {}}, {"CUDA_VISIBLE_DEVICES", {}}}};
   Warnings warnings;
 };
 
@@ -50,6 +56,67 @@ TEST_F(Selection, TheLocalRankBeatsFreeMemoryAndANamedDeviceBeatsBoth) {
   EXPECT_EQ(chosen_by("auto"), "cuda:0");
 }
 
+TEST_F(Selection, AutoKeepsItsChoiceWhenAnotherGpuIsEmptierOrHasAContextToo) {
+  const auto fill_gpu_1 = [] {
+    const fake::Lock lock = fake::lock_world();
+    fake::world().machine.free_bytes[0] = kGiB;
+  };
+  EXPECT_EQ(chosen_by("auto"), "cuda:1");
+  fill_gpu_1();
+  EXPECT_EQ(chosen_by("auto"), "cuda:1");
+  EXPECT_EQ(fake::usage().contexts, std::vector{1});
+  use_on_another_thread(0);
+  EXPECT_EQ(chosen_by("auto"), "cuda:1");
+}
+
+TEST_F(Selection, AutoTakesTheGpuThatTheProcessAlreadyUses) {
+  use_on_another_thread(2);
+  EXPECT_EQ(chosen_by("auto"), "cuda:2");
+  EXPECT_EQ(fake::usage().contexts, std::vector{2});
+}
+
+TEST_F(Selection, ALaterRankOrCurrentDeviceBeatsAnEarlierChoice) {
+  FakeFramework framework;
+  EXPECT_EQ(chosen_by("auto"), "cuda:1");
+  framework.state.rank = 5;
+  EXPECT_EQ(chosen_by("auto"), "cuda:2");
+  framework.state.rank.reset();
+  for (const int device : {0, 1}) {
+    fake_set_device(device);
+    EXPECT_EQ(chosen_by("auto"), Device{device}.name());
+  }
+}
+
+TEST_F(Selection, TheLocalRankBeatsAContextOnGpuZeroButNotAnotherCurrentDevice) {
+  FakeFramework framework;
+  framework.state.rank = 7;
+  const ScopedVariables third({{"WORLD_SIZE", "8"}, {"LOCAL_RANK", "2"}});
+  fake_set_device(0);
+  EXPECT_EQ(chosen_by("auto"), "cuda:2");
+  fake_set_device(1);
+  EXPECT_EQ(chosen_by("auto"), "cuda:1");
+}
+
+TEST_F(Selection, AutoFollowsTheFrameworksDeviceAndThenItsTensors) {
+  FakeFramework framework;
+  framework.state = {.current_gpu = 0, .busiest_gpu = {}, .rank = {}};
+  EXPECT_EQ(chosen_by("auto"), "cuda:0");
+  fake_set_device(0);
+  framework.state.busiest_gpu = 2;
+  EXPECT_EQ(chosen_by("auto"), "cuda:2");
+  framework.state.current_gpu = 1;
+  EXPECT_EQ(chosen_by("auto"), "cuda:1");
+}
+
+TEST_F(Selection, AFrameworkThatHasOnlyStartedDoesNotUndoTheChoice) {
+  FakeFramework framework;
+  EXPECT_EQ(chosen_by("auto"), "cuda:1");
+  framework.state.current_gpu = 0;
+  EXPECT_EQ(chosen_by("auto"), "cuda:1");
+  fake_set_device(0);
+  EXPECT_EQ(chosen_by("auto"), "cuda:0");
+}
+
 TEST_F(Selection, WithoutNvmlsAnswerAutoTakesTheFirstGpu) {
   for (const char* call :
        {"nvmlInit", "nvmlDeviceGetHandleByPciBusId", "nvmlDeviceGetMemoryInfo"}) {
@@ -64,6 +131,13 @@ TEST_F(Selection, CudaIsTheCallersCurrentDevice) {
   fake_set_device(2);
   EXPECT_EQ(chosen_by("cuda"), "cuda:2");
   EXPECT_EQ(fake::usage().contexts, std::vector{2});
+}
+
+TEST_F(Selection, CudaIsTheFrameworksCurrentDeviceWhereCudasOwnDiffers) {
+  FakeFramework framework;
+  fake_set_device(2);
+  framework.state = {.current_gpu = 0, .busiest_gpu = 2, .rank = 1};
+  EXPECT_EQ(chosen_by("cuda"), "cuda:0");
 }
 
 TEST_F(Selection, TheCpuMakesNoCudaCall) {
@@ -92,11 +166,35 @@ TEST_F(Selection, WithoutAGpuAutoQuietlyTakesTheCpuAndCudaSaysWhy) {
   EXPECT_TRUE(warnings.take().empty());
 }
 
-TEST_F(Selection, AnOldDriverIsNamedAndAutoWarnsOfIt) {
+TEST_F(Selection, AnOldDriverIsAnErrorThatNamesItAlsoForAuto) {
   fake::reset({.driver_version = 11080});
   EXPECT_REFUSED(DeviceError, "the driver supports CUDA 11.8", chosen_by("cuda"));
+  EXPECT_REFUSED(DeviceError, "the driver supports CUDA 11.8", chosen_by("auto"));
+  EXPECT_REFUSED(DeviceError, "the driver supports CUDA 11.8", devices());
+  EXPECT_EQ(chosen_by("cpu"), "cpu");
+}
+
+TEST_F(Selection, ABrokenDriverIsAnErrorAlsoForAuto) {
+  fake::fail("cudaGetDeviceCount", cudaErrorSystemDriverMismatch);
+  fake::fail("cuInit", cudaErrorSystemDriverMismatch);
+  EXPECT_REFUSED(DeviceError, "present but cannot be used: the driver does not work",
+                 chosen_by("auto"));
+}
+
+TEST_F(Selection, AnOldDriverIsNoErrorIfThereIsNoGpuOrItIsHidden) {
+  fake::reset({.visible = {}, .driver_version = 11080});
   EXPECT_EQ(chosen_by("auto"), "cpu");
-  EXPECT_NE(warnings.take().at(0).find("CUDA 11.8"), std::string::npos);
+  fake::reset({.driver_version = 11080});
+  for (const char* hiding : {"", "-1"}) {
+    const ScopedVariables hidden(ScopedVariables::Values{{"CUDA_VISIBLE_DEVICES", hiding}});
+    EXPECT_EQ(chosen_by("auto"), "cpu");
+  }
+}
+
+TEST_F(Selection, WithoutTheDriversLibraryItsDeviceNodeShowsAGpu) {
+  fake::fail("cuInit", cudaErrorStubLibrary, 0, 2);
+  EXPECT_TRUE(is_gpu_present("/dev/null"));
+  EXPECT_FALSE(is_gpu_present("/dev/null/absent"));
 }
 
 }  // namespace

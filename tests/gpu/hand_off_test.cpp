@@ -20,9 +20,10 @@ constexpr int kPrefetch = 3;
 constexpr int kManyBatches = 10'000;
 
 Loader noise_loader(const DeviceChoice& device, DType dtype = DType::kFloat32) {
-  return {Noise(std::int64_t{kManyBatches} * kRows),
-          normalized(dtype),
-          {.batch_size = kRows, .shuffle = true, .device = device, .prefetch = kPrefetch}};
+  return {
+      Noise(std::int64_t{kManyBatches} * kRows),
+      normalized(dtype),
+      {.batch_size = kRows, .shuffle = true, .seed = 1, .device = device, .prefetch = kPrefetch}};
 }
 
 void expect_same(const Batch& actual, const Batch& expected) {
@@ -48,6 +49,7 @@ class RealGpu : public testing::Test {
  protected:
   void SetUp() override {
     const GpuCount gpus = count_gpus();
+    ASSERT_FALSE(gpus.is_fault) << gpus.why_none;
     if (gpus.count == 0) GTEST_SKIP() << "needs a GPU, but " << gpus.why_none;
   }
 };
@@ -259,6 +261,16 @@ TEST_F(RealGpu, AForkedChildIsRefusedAndHarmsNothing) {
   sums.queue(*held, nullptr);
   queue_behind_delays(*epoch, 49, sums, nullptr);
   EXPECT_EQ(sums.mismatches(noise_loader("cpu")), 0);
+}
+
+TEST_F(RealGpu, AutoKeepsItsChoiceUntilAnotherDeviceIsSet) {
+  const Device first = noise_loader("auto").device();
+  EXPECT_EQ(noise_loader("auto").device(), first);
+  for (int index = count_gpus().count - 1; index >= 0; --index) {
+    must(cudaSetDevice(index));
+    EXPECT_EQ(noise_loader("auto").device().index, index);
+    EXPECT_EQ(noise_loader("cuda").device().index, index);
+  }
 }
 
 // Made before CUDA starts, so destroyed after it has shut down.

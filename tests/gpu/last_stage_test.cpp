@@ -46,7 +46,7 @@ TEST_P(RealLastStage, DrawsTheCpusNoise) {
       gpus, Scenes(128, 224),
       {normalize_to(DType::kFloat32), RandomErasing(1, {.scale = {0.5, 0.8}, .value = "random"}),
        MixUp({.num_classes = 128})},
-      {.batch_size = 32});
+      {.batch_size = 32, .seed = 1});
 }
 
 INSTANTIATE_TEST_SUITE_P(On, RealLastStage, testing::Bool(),

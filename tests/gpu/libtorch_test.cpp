@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "core/tensors.h"
+#include "device/framework.h"
 #include "gpu/noise.h"
 
 #ifdef FEEDLINE_LIBTORCH_HAS_CUDA
@@ -84,6 +85,26 @@ TEST(Libtorch, ViewsAreSafeOnTheCurrentStream) {
     copies.push_back(images.clone());
   }
   expect_the_cpus_images(copies);
+#else
+  GTEST_SKIP() << "needs a libtorch with CUDA";
+#endif
+}
+
+TEST(Libtorch, ItsCacheIsReleasedWhenTheGpuIsFull) {
+#ifdef FEEDLINE_LIBTORCH_HAS_CUDA
+  EXPECT_TRUE(release_framework_cache()) << "the header did not introduce libtorch";
+  if (devices().empty()) GTEST_SKIP() << "needs a GPU";
+  std::vector<at::Tensor> hoard;
+  for (std::int64_t bytes = std::int64_t{1} << 30U; bytes >= 1 << 20U;) {
+    try {
+      hoard.push_back(at::zeros({bytes}, at::TensorOptions(at::kCUDA).dtype(at::kByte)));
+    } catch (const c10::OutOfMemoryError&) {
+      bytes /= 2;
+    }
+  }
+  hoard.clear();
+  EXPECT_NO_THROW(
+      Loader(Noise(400, {224, 224}), normalized(), {.batch_size = 64, .device = "cuda"}));
 #else
   GTEST_SKIP() << "needs a libtorch with CUDA";
 #endif

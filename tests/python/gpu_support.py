@@ -1,5 +1,6 @@
 """What the tests that need a real GPU share. Their truth is the same loader on the CPU."""
 
+import importlib.util
 import itertools
 
 import pytest
@@ -12,6 +13,11 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 needs_gpu = pytest.mark.skipif(GPU_COUNT == 0, reason="it needs a GPU")
 needs_two_gpus = pytest.mark.skipif(GPU_COUNT < 2, reason="it needs two GPUs")
+needs_torch_cuda = pytest.mark.skipif(
+    not (GPU_COUNT and importlib.util.find_spec("torch"))
+    or not importlib.import_module("torch").version.cuda,
+    reason="it needs a GPU, and a PyTorch with CUDA",
+)
 
 
 def crops(photos, device, *, size=24, dtype="float32", batch_size=2, **options):
@@ -24,10 +30,16 @@ def crops(photos, device, *, size=24, dtype="float32", batch_size=2, **options):
         ops,
         batch_size=batch_size,
         shuffle=True,
+        seed=0,
         last_batch="pad",
         device=device,
         **options,
     )
+
+
+def keep_busy(milliseconds):
+    """Queues a kernel of about that length on PyTorch's current stream."""
+    importlib.import_module("torch").cuda._sleep(int(milliseconds * 1.5e6))
 
 
 def batches(loader, count):

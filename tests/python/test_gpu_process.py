@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 import feedline as fl
-from gpu_support import GPU_COUNT, needs_gpu, needs_two_gpus
+from gpu_support import GPU_COUNT, needs_gpu, needs_torch_cuda, needs_two_gpus
 
 pytestmark = needs_gpu
 
@@ -18,7 +18,7 @@ PRELUDE = """
 
     def crops(device):
         ops = [fl.RandomResizedCrop(32), fl.Normalize([0.5] * 3, [0.25] * 3)]
-        return fl.Loader(fl.ImageFolder(sys.argv[1]), ops, batch_size=2, device=device)
+        return fl.Loader(fl.ImageFolder(sys.argv[1]), ops, batch_size=2, seed=0, device=device)
 
     def first_image(device):
         return next(iter(crops(device)))["image"]
@@ -35,7 +35,15 @@ PRELUDE = """
             assert driver.cuDevicePrimaryCtxGetState(device, *state) == 0
             found += [index] if active.value else []
         return found
+
+    def threads_gpu():
+        '''The device of the calling thread's context, or None.'''
+        device = ctypes.c_int()
+        failed = ctypes.CDLL("libcuda.so.1").cuCtxGetDevice(ctypes.byref(device))
+        return None if failed else device.value
 """
+
+LAST_GPU = GPU_COUNT - 1
 
 
 @pytest.fixture
@@ -90,6 +98,117 @@ def test_only_the_chosen_gpu_gets_a_context(run, device, rank):
 def test_auto_takes_the_cpu_when_every_gpu_is_hidden(run):
     code = 'print(crops("auto").device, fl.devices())'
     assert run(code, env={"CUDA_VISIBLE_DEVICES": ""}, quiet=True) == "cpu []"
+
+
+def test_auto_keeps_its_choice_when_that_gpu_has_filled_up(run):
+    code = """
+        first = crops("auto")
+        rows = np.zeros((64, 1 << 22), np.uint8)
+        ballast = fl.Loader(fl.Arrays(row=rows), batch_size=64, device=first.device)
+        print(crops("auto").device == first.device, len(gpus_with_a_context()))
+    """
+    assert run(code) == "True 1"
+
+
+@needs_two_gpus
+@needs_torch_cuda
+def test_auto_follows_the_model_and_cuda_follows_pytorch(run):
+    code = """
+        import torch
+        model = torch.nn.Linear(8, 8).to("cuda:1")
+        print(crops("auto").device, *gpus_with_a_context())
+        print(crops("cuda").device, torch.empty(1, device="cuda").device, crops("auto").device)
+        torch.cuda.set_device(1)
+        print(crops("cuda").device)
+    """
+    assert run(code).splitlines() == ["cuda:1 1", "cuda:0 cuda:0 cuda:1", "cuda:1"]
+
+
+def test_auto_follows_jax(run):
+    pytest.importorskip("jax")
+    code = """
+        import jax
+        weights = jax.numpy.ones(1000).block_until_ready()
+        print(jax.default_backend(), crops("auto").device, crops("cuda").device)
+    """
+    backend, *chosen = run(code, env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}).split()
+    if backend != "gpu":
+        pytest.skip("it needs a JAX with CUDA")
+    assert chosen == ["cuda:0", "cuda:0"]
+
+
+def test_a_gpu_without_code_is_an_error_also_for_auto(run):
+    code = """
+        try:
+            print(crops("auto").device)
+        except fl.DeviceError as error:
+            print(error)
+    """
+    # The driver may then use neither the machine code nor the PTX.
+    refusing = {"CUDA_FORCE_PTX_JIT": "1", "CUDA_DISABLE_PTX_JIT": "1", "CUDA_CACHE_DISABLE": "1"}
+    assert "CUDA" in run(code, env=refusing)
+
+
+def test_the_prefetching_thread_is_on_its_gpu(run):
+    code = """
+        items = (threads_gpu() for _ in range(3))
+        print(*set(fl.prefetch(items, f"cuda:{sys.argv[2]}")), *gpus_with_a_context())
+    """
+    assert run(code, LAST_GPU) == f"{LAST_GPU} {LAST_GPU}"
+
+
+@needs_two_gpus
+@needs_torch_cuda
+@pytest.mark.parametrize("set_device", [False, True])
+def test_a_rank_that_pins_opens_no_context_on_gpu_zero(run, set_device):
+    code = """
+        import torch
+        import feedline.torch
+
+        native = torch.utils.data.TensorDataset(torch.rand(20, 5))
+        other = list(torch.rand(20, 5))
+        loaders = []
+        for workers in (0, 1):
+            options = {"batch_size": 4, "num_workers": workers, "pin_memory": True}
+            loaders.append(fl.prefetch(torch.utils.data.DataLoader(other, **options), "auto"))
+            for dataset in (native, other):
+                loaders.append(feedline.torch.DataLoader(dataset, device="auto", **options))
+        if sys.argv[2] == "True":
+            torch.cuda.set_device(1)
+            for workers in (0, 1):
+                options = {"batch_size": 4, "num_workers": workers, "pin_memory": True}
+                loaders.append(fl.prefetch(torch.utils.data.DataLoader(other, **options), "cpu"))
+                loaders += [feedline.torch.DataLoader(each, **options) for each in (native, other)]
+        print(*{len(list(loader)) for loader in loaders}, *gpus_with_a_context())
+    """
+    launcher = {"RANK": "0", "WORLD_SIZE": "1", "LOCAL_RANK": "1"}
+    assert run(code, set_device, env=launcher) == "5 1"
+
+
+@needs_torch_cuda
+def test_pytorchs_cache_gives_way_to_a_new_ring_and_to_one_that_grows(run):
+    code = """
+        import torch
+
+        def fill_the_cache():
+            hoard, size = [], 1 << 32
+            while size >= 1 << 20:
+                try:
+                    hoard.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+                except torch.OutOfMemoryError:
+                    size //= 2
+            hoard.pop(0)  # All that is free is now this block, in PyTorch's cache.
+            return hoard
+
+        source = fl.Arrays(row=np.ones((20, 1 << 24), np.uint8))
+        hoard = fill_the_cache()
+        loader = fl.Loader(source, batch_size=1, prefetch=2, device="cuda")
+        del hoard
+        hoard = fill_the_cache()
+        held = list(loader)
+        print(sum(int(batch["row"].to_numpy().min()) for batch in held))
+    """
+    assert run(code) == "20"
 
 
 def test_our_cuda_runtime_is_private():

@@ -7,18 +7,20 @@ import numpy as np
 import pytest
 
 import feedline as fl
-from gpu_support import GPU, GPU_COUNT, MEAN, STD, batches, crops, needs_gpu, needs_two_gpus
+from gpu_support import (
+    GPU,
+    GPU_COUNT,
+    MEAN,
+    STD,
+    batches,
+    crops,
+    keep_busy,
+    needs_torch_cuda,
+    needs_two_gpus,
+)
 
 torch = pytest.importorskip("torch")
-pytestmark = [
-    needs_gpu,
-    pytest.mark.skipif(not torch.version.cuda, reason="it needs a PyTorch with CUDA"),
-]
-
-
-def keep_busy(milliseconds):
-    """Queues a kernel of about that length on the current stream."""
-    torch.cuda._sleep(int(milliseconds * 1.5e6))
+pytestmark = needs_torch_cuda
 
 
 @functools.cache
@@ -69,7 +71,8 @@ def test_erased_and_mixed_views_have_the_cpus_values(photos, dtype, layout):
         fl.RandomErasing(value="random"),
         fl.RandomChoice([fl.MixUp(num_classes=3), fl.CutMix(num_classes=3)]),
     ]
-    make = functools.partial(fl.Loader, fl.ImageFolder(photos), ops, batch_size=3, layout=layout)
+    source = fl.ImageFolder(photos)
+    make = functools.partial(fl.Loader, source, ops, batch_size=3, seed=0, layout=layout)
     with make(device=GPU) as gpu, make(device="cpu") as cpu:
         for batch, expected in zip(gpu, cpu, strict=True):
             assert batch["large"].strides == expected["large"].strides

@@ -130,8 +130,10 @@ inline void check_views(const DeviceChoice& gpus) {
   ops.insert(ops.begin(), views);
   for (const Layout layout : {Layout::kNCHW, Layout::kNHWC, Layout::kChannelsLast}) {
     SCOPED_TRACE(Choice(layout).name());
-    expect_the_cpus_batches(gpus, Scenes(kCount, 20), ops, {.batch_size = 5, .layout = layout});
-    expect_the_cpus_batches(gpus, Scenes(6, 20), {views}, {.batch_size = 5, .layout = layout});
+    expect_the_cpus_batches(gpus, Scenes(kCount, 20), ops,
+                            {.batch_size = 5, .seed = 0, .layout = layout});
+    expect_the_cpus_batches(gpus, Scenes(6, 20), {views},
+                            {.batch_size = 5, .seed = 0, .layout = layout});
   }
 }
 
@@ -141,18 +143,18 @@ inline void check_mixing_on_the_host(const DeviceChoice& gpus) {
   const Scenes source(kCount, {40, 33});
   expect_the_cpus_batches(gpus, source,
                           {RandomErasing(1, {.value = "random"}), CutMix({.num_classes = kCount})},
-                          {.batch_size = 4});
+                          {.batch_size = 4, .seed = 0});
   std::vector<AnyOp> ops = erase_and_mix(normalize_to(DType::kFloat32), kCount);
   ops.insert(ops.begin() + 2, [](const Tensor& image, Rng&) { *image.data<float>() = 9; });
-  expect_the_cpus_batches(gpus, source, ops, {.batch_size = 4});
+  expect_the_cpus_batches(gpus, source, ops, {.batch_size = 4, .seed = 0});
 }
 
 /// One batch has no object at all, and one has masks large enough to be padded by all workers.
 inline void check_masks_and_boxes(const DeviceChoice& gpus) {
   const Scenes source(14, {64, 50}, 3, {2, 0, 1, 0, 0, 0, 0, 150, 3});
-  expect_the_cpus_batches(gpus, source, {}, {.batch_size = 3});
+  expect_the_cpus_batches(gpus, source, {}, {.batch_size = 3, .seed = 0});
   expect_the_cpus_batches(gpus, source, {Resize(Size(60, 60)), normalize_to(DType::kFloat16)},
-                          {.batch_size = 3});
+                          {.batch_size = 3, .seed = 0});
 }
 
 /// A label is found to be out of range only after its image has drawn its patches.
@@ -160,7 +162,7 @@ inline void check_replaced_rows(const DeviceChoice& gpus) {
   int warnings = 0;
   const WarningHandler before = set_warning_handler([&](const std::string&) { ++warnings; });
   expect_the_cpus_batches(gpus, Scenes(40, 16), erase_and_mix(normalize_to(DType::kFloat32), 31),
-                          {.batch_size = 8, .shuffle = true, .on_error = "replace"});
+                          {.batch_size = 8, .shuffle = true, .seed = 0, .on_error = "replace"});
   set_warning_handler(before);
   EXPECT_GT(warnings, 0);
 }

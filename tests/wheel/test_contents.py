@@ -1,5 +1,6 @@
 """What the wheel holds."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -70,6 +71,24 @@ def test_it_has_its_licence_and_its_notices(dist_info, module):
     for holder in ("Boost Software License", "Daniel Stenberg", "Wenzel Jakob", "Niels Lohmann"):
         assert holder in notices
     assert ("NVIDIA" in notices) == (b"cudaErrorNoDevice" in module.read_bytes())
+
+
+def test_it_has_cuda_12_and_code_for_each_architecture(run, module, dist_info):
+    cuobjdump = os.environ.get("FEEDLINE_WHEEL_CUOBJDUMP")
+    if not cuobjdump:
+        pytest.skip("this wheel was not built with CUDA 12")
+    if not Path(cuobjdump).exists():
+        pytest.skip("this CUDA toolkit has no cuobjdump")
+    wanted = os.environ["CUDAARCHS"].split(";")
+
+    def listed(kind):
+        return set(re.findall(r"\.sm_(\d+)\.", run(cuobjdump, f"--list-{kind}", module)))
+
+    assert listed("elf") == {name.removesuffix("-real") for name in wanted}
+    assert listed("ptx") == {name for name in wanted if not name.endswith("-real")}
+    # Only the static runtime of CUDA 12 has this entry point.
+    assert b"cudaGetDeviceProperties_v2" in module.read_bytes()
+    assert "CUDA Toolkit" in (dist_info / "licenses/THIRD-PARTY-NOTICES").read_text()
 
 
 def test_a_library_without_a_notice_stops_the_build(run, tmp_path):

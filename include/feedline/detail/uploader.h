@@ -25,6 +25,8 @@ class Uploader {
   Uploader(const DeviceChoice& device, int depth);
 
   Device device() const;
+  /// Makes a GPU the calling thread's current device, for every library in the process.
+  void make_current();
 
   /// `arrays` may be overwritten as soon as this returns. It waits only if the ring is full.
   std::vector<Tensor> upload(std::span<const HostArray> arrays);

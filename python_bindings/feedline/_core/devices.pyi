@@ -1,11 +1,17 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from .batch import Tensor
 
 def gpus() -> list[tuple[str, str, int, int]]: ...
+def set_framework(
+    state: Callable[[], tuple[int | None, int | None, int | None]],
+    release_cache: Callable[[], None],
+    /,
+) -> None: ...
 
 class Uploader:
     def device(self) -> str: ...
+    def make_current(self) -> None: ...
     def upload(
         self, arrays: Sequence[tuple[int, str, Sequence[int], Sequence[int]]], /
     ) -> list[Tensor]: ...

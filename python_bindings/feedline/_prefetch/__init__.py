@@ -30,7 +30,7 @@ def prefetch(
 
     Args:
         iterable: Anything iterable, such as a PyTorch DataLoader. It may reuse its host buffers.
-        device: One device, named as for Loader.
+        device: One device, named as for Loader. A GPU is the current one while `iterable` runs.
         depth: Items made ready ahead.
         framework: "torch", "jax" or "feedline", to get every array as that kind. By default each
             keeps its kind, but for NumPy arrays on a GPU, which become feedline.Tensor.
@@ -84,7 +84,7 @@ class Prefetcher:
             return self
         if self._reader is not None:
             self._reader.close("this iteration was replaced by a newer one")
-        self._reader = Reader(self.iterable, self._pack, self._depth)
+        self._reader = Reader(self.iterable, self._pack, self._depth, self._uploader)
         if self._closed:  # By another thread, which did not yet know this reader.
             self._reader.close()
         new_pass = _Pass(self._reader, self._latest)

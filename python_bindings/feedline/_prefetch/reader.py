@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from feedline import _exit
+from feedline import _core, _exit, _frameworks
 from feedline._errors import Error
 from feedline._prefetch.parcel import Parcel
 
@@ -32,10 +32,21 @@ class Reader(threading.Thread):
     It is steered through SimpleQueues alone, which unlike semaphores are safe in a finaliser.
     """
 
-    def __init__(self, iterable: Iterable[Any], pack: Callable[[Any], Parcel], depth: int) -> None:
+    def __init__(
+        self,
+        iterable: Iterable[Any],
+        pack: Callable[[Any], Parcel],
+        depth: int,
+        uploader: _core.Uploader,
+    ) -> None:
         _await_stopped_readers(iterable)
-        items = iter(iterable)  # On the caller's thread, where a DataLoader expects it.
-        super().__init__(target=self._read, args=(items, pack), name="feedline-prefetch")
+        items = _iterate(iterable, uploader.device())
+        # A new thread is on GPU 0, where an iterable that pins memory would open a context.
+        on_host = uploader.device() == "cpu"
+        set_device = _frameworks.device_setter() if on_host else uploader.make_current
+        super().__init__(
+            target=self._read, args=(set_device, items, pack), name="feedline-prefetch"
+        )
         self.daemon = True
         self.iterable = iterable
         self.reads_an_iterator = items is iterable
@@ -77,7 +88,14 @@ class Reader(threading.Thread):
                 self._results.get_nowait()
         self._results.put(None)
 
-    def _read(self, items: Iterator[Any], pack: Callable[[Any], Parcel]) -> None:
+    def _read(
+        self, set_device: Callable[[], None], items: Iterator[Any], pack: Callable[[Any], Parcel]
+    ) -> None:
+        try:
+            set_device()
+        except BaseException as error:
+            self._results.put(error)
+            items = iter(())
         while self._await_room():
             try:
                 self._results.put(pack(next(items)))
@@ -98,6 +116,14 @@ class Reader(threading.Thread):
         """
         thread = ctypes.c_ulong(self.ident or 0)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(SystemExit))
+
+
+def _iterate(iterable: Iterable[Any], device: str) -> Iterator[Any]:
+    """On the caller's thread, where a DataLoader expects it and takes its pinning thread's GPU."""
+    if getattr(iterable, "pin_memory", False) is not True:
+        return iter(iterable)
+    with _frameworks.torch_device(device):
+        return iter(iterable)
 
 
 def _await_stopped_readers(iterable: Iterable[Any]) -> None:

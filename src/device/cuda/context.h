@@ -5,6 +5,8 @@
 #include <string>
 
 #include "core/process.h"
+#include "device/cuda/unloading.h"
+#include "device/framework.h"
 
 struct CUctx_st;
 
@@ -13,8 +15,20 @@ namespace feedline::cuda {
 /// CUDA's own name and words for a status.
 std::string describe(cudaError_t status);
 
-/// The one place where a status becomes a DeviceError. `action` follows "could not".
+/// The one place where a status becomes a DeviceError. `action` follows "could not". Once the
+/// runtime is unloading it throws whatever the status, so that the caller makes no further call.
 void check(cudaError_t status, const char* action);
+
+/// Makes a call that takes GPU memory. If there is none, the framework's cache may be holding it,
+/// so that is released and the call is made again. Needs a Scope.
+template <typename Call>
+cudaError_t retry_if_out_of_memory(Call call) {
+  const cudaError_t status = call();
+  if (status != cudaErrorMemoryAllocation || !release_framework_cache()) return status;
+  refuse_if_unloading();
+  cudaGetLastError();
+  return call();
+}
 
 /// A GPU's primary context, the one that frameworks use too. It is retained for good, as the
 /// runtime does it: releasing it could destroy what the trainer has in it.
@@ -25,6 +39,9 @@ class Context {
   int index() const { return index_; }
   bool forked() const { return origin_.forked(); }
   void refuse_if_forked() const;
+
+  /// Makes it the calling thread's context for good, as cudaSetDevice does.
+  void make_current() const;
 
  private:
   friend class Scope;
@@ -46,11 +63,12 @@ class Scope {
   ~Scope();
 
  private:
+  RuntimeGuard guard_;
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
-/// Runs clean-up in `context`, from a destructor or a deleter. It does nothing in a forked child,
-/// and says whether it succeeded: late in the process's exit, every CUDA call fails.
+/// Runs clean-up in `context`, from a destructor or a deleter. It does nothing in a forked child
+/// or once the runtime is unloading, and says whether it succeeded.
 template <typename Action>
 bool try_in(const Context& context, Action action) noexcept {
   if (context.forked()) return false;

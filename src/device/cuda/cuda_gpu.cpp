@@ -127,6 +127,9 @@ class CudaGpu final : public Gpu {
   Buffer allocate_device(std::size_t bytes) override {
     return allocate(link_, MemoryKind::kDevice, bytes);
   }
+  Buffer allocate_spare(std::size_t bytes) override {
+    return allocate(link_, MemoryKind::kSpare, bytes);
+  }
   Buffer allocate_pinned(std::size_t bytes) override {
     return allocate(link_, MemoryKind::kPinned, bytes);
   }
@@ -138,6 +141,8 @@ class CudaGpu final : public Gpu {
   void reclaim() override {
     try_in(link_->context(), [&] { link_->readers().retry(); });
   }
+
+  void make_current() override { link_->context().make_current(); }
 
  private:
   std::shared_ptr<Link> link_;

@@ -61,7 +61,7 @@ class DeviceStorage final : public detail::Storage {
     make_wait(stream);
     const Scope scope(link_->context());
     void* memory = nullptr;
-    check(cudaMallocAsync(&memory, bytes, stream),
+    check(retry_if_out_of_memory([&] { return cudaMallocAsync(&memory, bytes, stream); }),
           concat("allocate ", bytes_text(bytes), " for a copy of a tensor").c_str());
     Buffer copy(static_cast<std::byte*>(memory),
                 [context = link_->context(), owner = for_any_thread(stream)](std::byte* data) {

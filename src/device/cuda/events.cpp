@@ -4,7 +4,7 @@ namespace feedline::cuda {
 
 EventPool::~EventPool() {
   try_in(context_, [&] {
-    for (cudaEvent_t event : idle_) cudaEventDestroy(event);
+    for (cudaEvent_t event : idle_) check(cudaEventDestroy(event), "destroy an event");
   });
 }
 

@@ -1,11 +1,13 @@
 // Which GPUs there are. Nothing here creates a context, so free memory comes from NVML:
 // cudaMemGetInfo would need one on every GPU.
 #include <array>
+#include <mutex>
 
 #include "core/text.h"
 #include "device/cuda/context.h"
 #include "device/cuda/library.h"
 #include "device/gpu.h"
+#include "device/presence.h"
 
 namespace feedline {
 namespace {
@@ -49,44 +51,46 @@ std::string version_text(int version) {
   return concat(version / 1000, ".", version % 1000 / 10);
 }
 
-}  // namespace
-
-GpuCount count_gpus() {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess && count > 0) return {count, ""};
-  cudaGetLastError();
-
-  const std::string words = concat(" (", cuda::describe(status), ")");
+/// Why cudaGetDeviceCount found no GPU.
+std::string explain_no_gpu(cudaError_t status) {
   int driver = 0;
   cudaDriverGetVersion(&driver);
   if (status == cudaErrorInitializationError) {
-    return {0, "CUDA did not start, as happens in a child forked after it was used" + words, true};
+    return "CUDA did not start, as happens in a child forked after it was used";
   }
-  if (driver == 0 || status == cudaErrorStubLibrary)
-    return {0, "no NVIDIA driver is installed" + words};
+  if (status == cudaErrorStubLibrary) {
+    return "libcuda.so.1 is the toolkit's stub and no NVIDIA driver; check LD_LIBRARY_PATH";
+  }
+  if (driver == 0) return "no NVIDIA driver is installed, or its libcuda.so.1 cannot be loaded";
   if (status == cudaSuccess || status == cudaErrorNoDevice) {
-    return {0, "none is visible; check CUDA_VISIBLE_DEVICES" + words};
+    return "none is visible; check CUDA_VISIBLE_DEVICES";
   }
   if (status == cudaErrorInsufficientDriver) {
-    return {
-        0,
-        concat("the driver supports CUDA ", version_text(driver), ", and Feedline was built with ",
-               version_text(CUDART_VERSION), "; update it, or build with an older toolkit", words),
-        true};
+    return concat("the driver supports CUDA ", version_text(driver),
+                  ", and Feedline was built with ", version_text(CUDART_VERSION),
+                  "; update it, or build with an older toolkit");
   }
-  return {0, "the driver does not work" + words, true};
+  return "the driver does not work; see what nvidia-smi says";
 }
 
-int current_gpu() {
-  int index = 0;
-  cuda::check(cudaGetDevice(&index), "tell the current device");
-  return index;
+}  // namespace
+
+GpuCount count_gpus() {
+  const cuda::RuntimeGuard guard;
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  static std::once_flag started;
+  std::call_once(started, cuda::stop_calls_at_exit);
+  if (status == cudaErrorCudartUnloading) cuda::check(status, "count the GPUs");
+  if (status == cudaSuccess && count > 0) return {count, ""};
+  cudaGetLastError();
+  return {0, concat(explain_no_gpu(status), " (", cuda::describe(status), ")"),
+          status != cudaSuccess && status != cudaErrorNoDevice && is_gpu_present()};
 }
 
-std::vector<GpuInfo> devices() {
-  const int count = count_gpus().count;
+std::vector<GpuInfo> describe_gpus(int count) {
   if (count == 0) return {};
+  const cuda::RuntimeGuard guard;
   const Nvml nvml;
   std::vector<GpuInfo> gpus;
   for (int index = 0; index < count; ++index) {

@@ -41,6 +41,14 @@ Retired& retired() {
              : R"(, pass dtype="bfloat16" to Normalize, or hold fewer batches and call trim().)"));
 }
 
+cudaError_t try_allocate(Allocation& wanted) {
+  if (wanted.kind == MemoryKind::kPinned) {
+    return cudaHostAlloc(&wanted.address, wanted.bytes, cudaHostAllocPortable);
+  }
+  const auto on_device = [&] { return cudaMalloc(&wanted.address, wanted.bytes); };
+  return wanted.kind == MemoryKind::kSpare ? on_device() : retry_if_out_of_memory(on_device);
+}
+
 void free_when_unused(const Allocation& allocation) {
   if (allocation.kind == MemoryKind::kPinned) {
     // No copy reads it: a transfer holds its host buffers until it has passed.
@@ -62,9 +70,7 @@ Buffer allocate(const std::shared_ptr<Link>& link, MemoryKind kind, std::size_t 
   auto owned = std::make_shared<std::list<Allocation>>(1, Allocation{link, kind, bytes});
   Allocation& allocation = owned->front();
   const Scope scope(link->context());
-  const cudaError_t status = kind == MemoryKind::kPinned
-                                 ? cudaHostAlloc(&allocation.address, bytes, cudaHostAllocPortable)
-                                 : cudaMalloc(&allocation.address, bytes);
+  const cudaError_t status = try_allocate(allocation);
   if (status == cudaErrorMemoryAllocation) throw_out_of_memory(allocation);
   check(status, "allocate memory");
   return {static_cast<std::byte*>(allocation.address), [owned](std::byte* /*data*/) {

@@ -1,13 +1,16 @@
 """Each check here is a test, which test_fake_cuda.py runs in an interpreter of its own."""
 
+import gc
 import itertools
 import os
 import sys
 import threading
+import time
 import types
 
 import numpy as np
 import stand_in as cuda
+from torch_cuda import TorchCuda
 
 import feedline as fl
 
@@ -23,6 +26,7 @@ def make_loader(device, batch_size=2):
         fl.ImageFolder(sys.argv[2]),
         [fl.RandomResizedCrop(64), fl.Normalize([0.5, 0.4, 0.3], [0.2, 0.3, 0.4])],
         batch_size=batch_size,
+        seed=0,
         device=device,
         threads=2,
         prefetch=PREFETCH,
@@ -90,6 +94,139 @@ def check_devices_are_listed_and_chosen():
     cuda.set_device(1)
     assert make_loader("cuda").device == "cuda:1"
     assert "no cuda:3" in refusal(fl.DeviceError, lambda: make_loader("cuda:3"))
+
+
+def chosen_by(device):
+    with fl.prefetch([], device) as prefetcher:
+        return prefetcher.device
+
+
+def check_cuda_is_pytorchs_device_and_auto_is_the_models():
+    torch_cuda = TorchCuda.install()
+    torch_cuda.allocate(1, 1000)
+    assert (cuda.use_current_device(), torch_cuda.current_device()) == (1, 0)
+    assert make_loader("auto").device == "cuda:1"
+    assert cuda.contexts() == [1]
+    assert make_loader("cuda").device == "cuda:0"
+    torch_cuda.set_device(2)
+    assert chosen_by("cuda") == chosen_by("auto") == "cuda:2"
+
+
+def check_the_validation_loader_joins_the_model_despite_a_context_on_gpu_zero():
+    torch_cuda = TorchCuda.install()
+    assert make_loader("auto").device == "cuda:2"
+    assert not torch_cuda.is_initialized()
+    torch_cuda.allocate(2, 1000)
+    torch_cuda.set_device(0)
+    torch_cuda.allocate(0, 10)
+    assert make_loader("auto").device == "cuda:2"
+
+
+def check_auto_follows_a_process_group_that_no_launcher_made():
+    import torch.distributed as dist
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    assert chosen_by("auto") == "cuda:2"
+    dist.init_process_group("fake", rank=4, world_size=6, store=FakeStore())
+    assert chosen_by("auto") == "cuda:1"
+    dist.destroy_process_group()
+
+
+def check_auto_follows_jax_although_it_has_a_context_on_every_gpu():
+    used = [5000, 0, 0]
+    gpus = [
+        types.SimpleNamespace(
+            platform="gpu",
+            local_hardware_id=index,
+            memory_stats=lambda index=index: {"bytes_in_use": used[index]},
+        )
+        for index in range(cuda.GPU_COUNT)
+    ]
+    config = types.SimpleNamespace(jax_default_device=None)
+    sys.modules["jax"] = types.SimpleNamespace(local_devices=lambda: gpus, config=config)
+    sys.modules["jax._src.xla_bridge"] = types.SimpleNamespace(
+        backends_are_initialized=lambda: True
+    )
+    for index in range(cuda.GPU_COUNT):
+        cuda.set_device(index)
+    assert chosen_by("auto") == chosen_by("cuda") == "cuda:0"
+    used[1] = 9000
+    assert (chosen_by("auto"), chosen_by("cuda")) == ("cuda:1", "cuda:0")
+    config.jax_default_device = gpus[2]
+    assert chosen_by("auto") == chosen_by("cuda") == "cuda:2"
+
+
+def check_pytorchs_cache_is_released_on_any_thread():
+    torch_cuda = TorchCuda.install()
+    torch_cuda.set_device(1)
+    torch_cuda.fill_cache()
+    loader = make_loader("cuda")
+    torch_cuda.fill_cache()
+    held = list(loader)
+    assert_like_the_cpus([batch["image"].to_numpy() for batch in held])
+    torch_cuda.fill_cache()
+    assert len(list(fl.prefetch([np.ones(100)], "cuda"))) == 1
+    main, worker, prefetcher = torch_cuda.emptied_by
+    assert main == threading.get_ident() not in (worker, prefetcher)
+    assert cuda.contexts() == [1]
+    assert gc.isenabled()
+
+
+def check_a_loader_can_go_while_its_worker_releases_the_cache():
+    torch_cuda = TorchCuda.install()
+    torch_cuda.set_device(0)
+    entered, collecting = threading.Event(), []
+
+    def empty_slowly():
+        collecting.append(gc.isenabled())
+        entered.set()
+        for _ in range(100):
+            time.sleep(0.001)  # Each takes the GIL anew.
+        TorchCuda.empty_cache(torch_cuda)
+
+    torch_cuda.empty_cache = empty_slowly
+    loader = make_loader("cuda")
+    torch_cuda.fill_cache()
+    batches = iter(loader)
+    held = [next(batches) for _ in range(RING)]
+    entered.wait()
+    loader.stats()
+    loader.trim()
+    del held, batches, loader
+    assert collecting == [False]
+
+
+def check_a_cache_that_cannot_be_released_leaves_the_loaders_own_error():
+    torch_cuda = TorchCuda.install()
+    torch_cuda.set_device(0)
+    torch_cuda.fill_cache()
+    torch_cuda.is_capturing = True
+    assert "out of memory on cuda:0" in refusal(fl.DeviceError, lambda: make_loader("cuda"))
+
+
+class Pinning:
+    """As a DataLoader: it notes the current device in iter(), and pins there and on our thread."""
+
+    pin_memory = True
+
+    def __init__(self, torch_cuda):
+        self._torch_cuda = torch_cuda
+
+    def __iter__(self):
+        noted = self._torch_cuda.current_device()
+        return (f"{noted} and {cuda.use_current_device()}" for _ in range(3))
+
+
+def check_a_prefetched_iterable_runs_on_the_prefetchers_gpu():
+    assert set(fl.prefetch(Pinning(TorchCuda.install()), "cuda:2")) == {"2 and 2"}
+    assert cuda.contexts() == [2]
+
+
+def check_an_iterable_that_is_prefetched_to_the_host_runs_on_its_callers_gpu():
+    torch_cuda = TorchCuda.install()
+    torch_cuda.set_device(1)
+    assert set(fl.prefetch(Pinning(torch_cuda), "cpu")) == {"1 and 1"}
+    assert cuda.contexts() == [1]
 
 
 def check_an_export_waits_for_the_copy_on_its_stream_only():
@@ -276,6 +413,12 @@ def check_the_interpreter_exits_with_everything_alive():
     batch = next(batches)
     array = cuda.Imported(batch["image"], stream=cuda.make_stream())
     kept_until_exit.extend([batches, items, next(items), batch, array, batch["label"].__dlpack__()])
+
+
+def check_tensors_that_outlive_the_runtime_make_no_call():
+    image = next(iter(make_loader("cuda")))["image"]
+    for copy in (False, True):
+        cuda.Imported(image, stream=cuda.make_stream(), copy=copy).delete_after_unloading()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import feedline  # noqa: F401  It loads the stand-in, which is then found by its
 COPIES, TRAINER = 0, 1
 LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
 COPIED_FLAG = 2
+GPU_COUNT = 3
 
 _library = ctypes.CDLL("libcuda.so.1")
 
@@ -24,6 +25,7 @@ _calls_here = _function(_library, "fake_calls_on_this_thread", c_int, c_char_p)
 _set_gate = _function(_library, "fake_set_gate", None, c_uint8, c_bool)
 _read = _function(_library, "fake_read", None, c_int, c_void_p, c_void_p, c_size_t, c_void_p)
 _make_stream = _function(_library, "fake_make_stream", c_void_p, c_int, c_bool)
+_has_context = _function(_library, "fake_has_context", c_bool, c_int)
 _is_capsule = _function(ctypes.pythonapi, "PyCapsule_IsValid", c_int, ctypes.py_object, c_char_p)
 _open = _function(ctypes.pythonapi, "PyCapsule_GetPointer", c_void_p, ctypes.py_object, c_char_p)
 _rename = _function(ctypes.pythonapi, "PyCapsule_SetName", c_int, ctypes.py_object, c_char_p)
@@ -31,6 +33,9 @@ _rename = _function(ctypes.pythonapi, "PyCapsule_SetName", c_int, ctypes.py_obje
 take_violations = _function(_library, "fake_take_violations", c_char_p)
 calls_since_fork = _function(_library, "fake_calls_since_fork", c_int)
 set_device = _function(_library, "fake_set_device", None, c_int)
+use_current_device = _function(_library, "fake_use_current_device", c_int)
+set_free_bytes = _function(_library, "fake_set_free_bytes", None, c_size_t)
+after_unloading = _function(_library, "fake_after_unloading", None, c_void_p, c_void_p)
 synchronize = _function(_library, "fake_synchronize", None, c_int, c_void_p)
 begin_capture = _function(_library, "fake_begin_capture", None, c_void_p)
 end_capture = _function(_library, "fake_end_capture", c_int, c_void_p)
@@ -44,6 +49,16 @@ def calls(name=""):
 
 def calls_on_this_thread(name):
     return _calls_here(name.encode())
+
+
+def get_device():
+    device = c_int()
+    assert _library.cudaGetDevice(ctypes.byref(device)) == 0
+    return device.value
+
+
+def contexts():
+    return [device for device in range(GPU_COUNT) if _has_context(device)]
 
 
 def make_stream(device=0):
@@ -127,6 +142,11 @@ class Imported:
 
     def read(self, stream):
         return queue_read(self.device[1], stream, self.address, self.shape, self.dtype)
+
+    def delete_after_unloading(self):
+        """As a tensor that a C++ static holds."""
+        after_unloading(self.managed.deleter, ctypes.addressof(self.managed))
+        self.managed = None
 
     def __del__(self, address_of=ctypes.addressof):
         if self.managed is not None:

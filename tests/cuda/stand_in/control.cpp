@@ -84,6 +84,21 @@ const char* fake_take_violations() {
   return text.c_str();
 }
 
+void fake_set_free_bytes(std::size_t bytes) {
+  const Lock lock = lock_world();
+  world().device_limit = world().allocated_bytes(0) + bytes;
+}
+
+bool fake_has_context(int device) {
+  const Lock lock = lock_world();
+  return world().contexts.contains(device);
+}
+
+int fake_use_current_device() {
+  const Lock lock = lock_world();
+  return world().device();
+}
+
 void fake_set_device(int device) {
   const Lock lock = lock_world();
   world().thread().contexts = {device};

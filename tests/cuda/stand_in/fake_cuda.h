@@ -3,6 +3,7 @@
 // Its streams execute late, on threads of their own. It also tracks which work is ordered before
 // which, so a missing wait is a violation whether or not the race happens to go wrong. Calls that
 // the back end must never make, such as cudaDeviceSynchronize, are left out and fail to link.
+// It unloads in an exit handler that its first use registers, and any later call ends the process.
 //
 // These functions control it and play the trainer. They have C linkage so that Python can too.
 #pragma once
@@ -83,8 +84,16 @@ int fake_calls_since_fork();
 /// Takes the violations so far, one to a line. The text lasts until the next call.
 const char* fake_take_violations();
 
+/// Runs a function at exit, right after the runtime has unloaded, as a static destructor might.
+void fake_after_unloading(void (*function)(void*), void* argument);
+/// Leaves the GPUs room for so many more bytes.
+void fake_set_free_bytes(std::size_t bytes);
+bool fake_has_context(int device);
+
 /// As cudaSetDevice.
 void fake_set_device(int device);
+/// As any call that needs a context, such as a pinned allocation. Returns the device that it used.
+int fake_use_current_device();
 cudaStream_t fake_make_stream(int device, bool blocking);
 /// Queues a kernel that copies device memory to `to`, which must last until it has run.
 void fake_read(int device, cudaStream_t stream, const void* from, std::size_t bytes, void* to);

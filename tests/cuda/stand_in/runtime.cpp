@@ -77,6 +77,14 @@ void upload(CUstream_st& stream, void* to, const void* from, std::size_t bytes) 
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
+int cuInit(unsigned /*flags*/) {
+  bool has_gpu = false;
+  const cudaError_t status = call("cuInit", [&](Lock&) {
+    has_gpu = world().machine.driver_version != 0 && !world().machine.visible.empty();
+  });
+  return status == cudaSuccess && !has_gpu ? cudaErrorNoDevice : status;
+}
+
 int cuDeviceGet(int* device, int ordinal) {
   return call("cuDeviceGet", [&](Lock&) { *device = ordinal; });
 }
@@ -85,6 +93,28 @@ int cuDevicePrimaryCtxRetain(CUctx_st** context, int device) {
   return call("cuDevicePrimaryCtxRetain", [&](Lock&) {
     world().contexts.insert(device);
     *context = primary_contexts() + device;
+  });
+}
+
+int cuDevicePrimaryCtxGetState(int device, unsigned* flags, int* active) {
+  return call("cuDevicePrimaryCtxGetState", [&](Lock&) {
+    *flags = 0;
+    *active = world().contexts.contains(device) ? 1 : 0;
+  });
+}
+
+int cuCtxGetCurrent(CUctx_st** context) {
+  return call("cuCtxGetCurrent", [&](Lock&) {
+    const std::vector<int>& stack = world().thread().contexts;
+    *context = stack.empty() ? nullptr : primary_contexts() + stack.back();
+  });
+}
+
+int cuCtxSetCurrent(CUctx_st* context) {
+  return call("cuCtxSetCurrent", [&](Lock&) {
+    std::vector<int>& stack = world().thread().contexts;
+    if (!stack.empty()) stack.pop_back();
+    stack.push_back(static_cast<int>(context - primary_contexts()));
   });
 }
 
@@ -149,6 +179,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     std::ignore = std::snprintf(properties->name, sizeof(properties->name), "Stand-in %d",
                                 world().machine.visible.at(device));
     properties->totalGlobalMem = fake::kTotalBytes;
+    properties->major = 7;
+    properties->minor = 5;
   });
 }
 

@@ -25,11 +25,15 @@ struct Process {
   pid_t id = getpid();
   std::atomic<int> calls_since_fork = 0;
   std::atomic<bool> unloading = false;
+  std::vector<std::function<void()>> late_actions;
 };
 
 Process& process() {
   static Process* const instance = [] {
-    std::ignore = std::atexit([] { process().unloading = true; });
+    std::ignore = std::atexit([] {
+      process().unloading = true;
+      for (const auto& action : process().late_actions) action();
+    });
     return new Process;
   }();
   return *instance;
@@ -83,7 +87,10 @@ cudaError_t call(const char* name, const std::function<void(Lock&)>& body) {
     ++process().calls_since_fork;
     return cudaErrorInitializationError;
   }
-  if (process().unloading) return cudaErrorCudartUnloading;
+  if (process().unloading) {
+    std::cerr << name << " was called after the runtime had unloaded\n";
+    std::_Exit(EXIT_FAILURE);
+  }
   Lock lock = lock_world();
   if (const auto hook = world().hooks.extract(name)) {
     lock.unlock();
@@ -268,6 +275,10 @@ std::size_t World::allocated_bytes(int device) const {
 }
 
 }  // namespace fake
+
+void fake_after_unloading(void (*function)(void*), void* argument) {
+  fake::process().late_actions.emplace_back([=] { function(argument); });
+}
 
 int fake_calls_since_fork() {
   return fake::process().calls_since_fork;
