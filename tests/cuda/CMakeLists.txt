@@ -37,6 +37,11 @@ add_executable(cuda_tests)
 target_link_libraries(cuda_tests PRIVATE cuda_test_objects feedline_test_helpers feedline_on_fake_cuda)
 gtest_discover_tests(cuda_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300)
 
+# It defines all that the back end does, so the linker leaves the archive's own alone.
+add_executable(no_cuda_tests no_cuda_test.cpp ${PROJECT_SOURCE_DIR}/src/device/no_cuda.cpp)
+target_link_libraries(no_cuda_tests PRIVATE feedline_test_support feedline_on_fake_cuda)
+gtest_discover_tests(no_cuda_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
 if(FEEDLINE_PYTHON)
   feedline_add_package(feedline_python_on_fake_cuda feedline_on_fake_cuda
     ${CMAKE_CURRENT_BINARY_DIR}/python)
