@@ -37,9 +37,9 @@ TEST_F(Exit, WhatIsDestroyedAfterTheRuntimeMakesNoCall) {
 
 TEST_F(Exit, WhatIsUsedAfterTheRuntimeIsRefusedWithoutACall) {
   const auto use = [](void* kept) {
-    Survivors& survivors = *static_cast<Survivors*>(kept);
-    EXPECT_REFUSED(DeviceError, "exiting", survivors.batch["image"].to_host());
-    EXPECT_REFUSED(DeviceError, "exiting", take(survivors.epoch));
+    const std::unique_ptr<Survivors> survivors(static_cast<Survivors*>(kept));
+    EXPECT_REFUSED(DeviceError, "exiting", survivors->batch["image"].to_host());
+    EXPECT_REFUSED(DeviceError, "exiting", take(survivors->epoch));
     EXPECT_REFUSED(DeviceError, "exiting", Job().on("auto"));
     EXPECT_REFUSED(DeviceError, "exiting", devices());
     if (HasFailure()) std::_Exit(1);
