@@ -21,7 +21,11 @@ __device__ std::uint64_t nanoseconds() {
 
 __global__ void delay(std::uint64_t microseconds, const volatile int* released) {
   const std::uint64_t end = nanoseconds() + 1000 * microseconds;
-  while (nanoseconds() < end && (released == nullptr || *released == 0)) __nanosleep(1000);
+  while (nanoseconds() < end && (released == nullptr || *released == 0)) {
+#if __CUDA_ARCH__ >= 700  // Pascal cannot sleep.
+    __nanosleep(1000);
+#endif
+  }
 }
 
 }  // namespace
