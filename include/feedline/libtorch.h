@@ -1,9 +1,11 @@
 // Batches as libtorch tensors. Opt-in: feedline.h does not include it, and the program that does
-// links libtorch itself (and c10_cuda, if its libtorch has CUDA). Including it also makes "cuda"
-// and "auto" follow libtorch's device, and lets a loader release libtorch's cache on a full GPU.
+// links libtorch itself (and c10_cuda, if its libtorch has CUDA). Including it also makes unset
+// seeds follow libtorch's generator, and "cuda" and "auto" its device, and lets a loader release
+// libtorch's cache on a full GPU.
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 
 #if __has_include(<c10/cuda/impl/cuda_cmake_macros.h>) && __has_include(<cuda_runtime_api.h>)
@@ -18,13 +20,20 @@
 
 #include "feedline/batch.h"
 #include "feedline/detail/framework.h"
+#include "feedline/detail/seed.h"
 #include "feedline/error.h"
 
 namespace feedline {
 
-#ifdef FEEDLINE_LIBTORCH_HAS_CUDA
 namespace detail {
 
+inline std::uint64_t draw_libtorch_seed() {
+  return at::empty({}, at::kLong).random_().item<std::int64_t>();
+}
+
+inline const bool kSeedSourceIsSet = (set_seed_source(draw_libtorch_seed), true);
+
+#ifdef FEEDLINE_LIBTORCH_HAS_CUDA
 inline FrameworkState libtorch_state() {
   auto* allocator = c10::cuda::CUDACachingAllocator::get();
   FrameworkState state;
@@ -49,9 +58,9 @@ inline void release_libtorch_cache() noexcept {
 
 inline constexpr Framework kLibtorch = {libtorch_state, release_libtorch_cache};
 inline const bool kLibtorchIsSet = (set_framework(&kLibtorch), true);
+#endif
 
 }  // namespace detail
-#endif
 
 inline at::ScalarType to_torch(DType dtype) {
   switch (dtype) {

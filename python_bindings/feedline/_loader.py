@@ -60,7 +60,7 @@ class Loader:
         world_size: How many processes share each epoch.
         distributed: Whether to take both from torch.distributed or the launcher's variables.
             The process group may be made later than the loader.
-        device: "cpu", "cuda" (this thread's current GPU), "cuda:N", "auto", or a list of devices
+        device: "cpu", "cuda" (PyTorch's current GPU), "cuda:N", "auto", or a list of devices
             among which each batch is split.
         layout: "NCHW", "NHWC", or "channels_last" for NCHW's shape with NHWC's strides.
         threads: Decoding threads. By default as few as keep up, within this rank's share of cores.

@@ -83,6 +83,9 @@ void bind_loader(nb::module_& module) {
   module.def("loader", make_loader);
   bind_epoch(module);
   bind_feed(module);
+  module.def("select_device", [](const std::vector<std::string>& names) {
+    return without_gil([&] { return LoaderAccess::select_device(names).name(); });
+  });
   module.def("set_process_group", LoaderAccess::set_process_group);
   module.def("deal", [](std::int64_t left, std::int64_t batch_size, int rank, int world_size) {
     const detail::Deal deal = detail::deal(left, batch_size, rank, world_size);

@@ -4,6 +4,7 @@
 
 #include "core/launch.h"
 #include "core/text.h"
+#include "device/select.h"
 #include "feedline/detail/loader_access.h"
 #include "runtime/session.h"
 
@@ -162,6 +163,12 @@ std::optional<Batch> LoaderAccess::peek(Loader& loader) {
 
 bool LoaderAccess::wait_to_peek(Loader& loader, std::chrono::nanoseconds timeout) {
   return live(loader.session_).wait_to_peek(deadline_after(timeout));
+}
+
+Device LoaderAccess::select_device(const DeviceChoice& choice) {
+  const std::vector<Device> devices = select_devices(choice);
+  if (devices.size() == 1) return devices.front();
+  throw ConfigError(concat("device must be one device here, not a list of ", devices.size()));
 }
 
 void LoaderAccess::read(const Source& source, std::int64_t index, Sample& sample) {

@@ -363,6 +363,14 @@ def test_pinned_batches_are_pytorchs_own_memory(folder, monkeypatch):
     assert_same(batches, list(TorchLoader(folder, 5)), 2 * LEVEL)
 
 
+def test_its_device_is_chosen_again_for_each_epoch(folder, monkeypatch):
+    with monkeypatch.context() as before_set_device:
+        before_set_device.setattr("feedline._core.select_device", lambda names: "cuda:0")
+        loader = DataLoader(folder, 5, device="cpu")
+    assert loader.device.type == "cuda"
+    assert next(iter(loader))[0].device == loader.device == torch.device("cpu")
+
+
 def test_idle_loaders_let_go_of_their_threads_and_files(run_python, photos):
     code = """
         import os, sys

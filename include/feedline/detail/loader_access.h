@@ -31,6 +31,9 @@ struct LoaderAccess {
   /// As Epoch::wait_for, for peek().
   static bool wait_to_peek(Loader& loader, std::chrono::nanoseconds timeout);
 
+  /// The one that a loader would take now. It opens no context. Throws as a loader would.
+  static Device select_device(const DeviceChoice& choice);
+
   /// Fills `sample` as a loader would, with no value left a location. Throws DataError.
   static void read(const Source& source, std::int64_t index, Sample& sample);
   /// The rank and world size that `distributed` would take, if a launcher started this process.

@@ -12,6 +12,7 @@ from feedline import _arguments as arguments
 from feedline import _core
 from feedline._agreement import OwnSeed
 from feedline._errors import ConfigError, Error
+from feedline._ranks import announce_process_group
 from feedline.torch._engines import Engine, Engines
 from feedline.torch._iteration import Iteration
 from feedline.torch._native_engine import NativeEngine
@@ -71,7 +72,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
     ) -> None:
         if not _HAS_RECENT_TORCH:
             raise Error(f"feedline.torch needs PyTorch 2.6 or later, not {torch.__version__}.")
-        self.device = None if device is None else _resolve(device)
+        self._asked_device = device
+        self.device = self._resolved_device = _resolve(device)
         self.distributed = arguments.boolean("distributed", distributed)
         self.seed = None if seed is None else arguments.integer("seed", seed, arguments.UINT64)
         if threads is not None:
@@ -101,6 +103,9 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
         self._orders = Orders()
 
     def __iter__(self) -> Iterator[Any]:
+        # "cuda" and "auto" may mean another GPU by now, since a trainer sets its own late.
+        if self.device is self._resolved_device:
+            self.device = self._resolved_device = _resolve(self._asked_device)
         return Iteration(self)
 
     @property
@@ -164,9 +169,10 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
 
 
 def _resolve(device: object) -> Any:
-    uploader = _core.uploader(arguments.device_names(device), 1)
-    with contextlib.closing(uploader):
-        return torch.device(uploader.device())
+    if device is None:
+        return None
+    announce_process_group()
+    return torch.device(_core.select_device(arguments.device_names(device)))
 
 
 def _needs_sharding(dataset: Any, sampler: Any, batch_sampler: Any) -> bool:
