@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from feedline._ranks import process_group
+
 
 class State(NamedTuple):
     """As FrameworkState in include/feedline/detail/framework.h."""
@@ -78,7 +80,5 @@ def _busiest(used_bytes: Mapping[int, int]) -> int | None:
 
 
 def _rank() -> int | None:
-    distributed = sys.modules.get("torch.distributed")
-    if not (distributed and distributed.is_available() and distributed.is_initialized()):
-        return None
-    return int(distributed.get_rank()) if distributed.get_world_size() > 1 else None
+    group = process_group()
+    return group.rank if group is not None and group.size > 1 else None
