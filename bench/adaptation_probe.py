@@ -56,7 +56,7 @@ def make_loader(folder: Path, probe: Probe) -> fl.Loader:
     if probe.fault == "slow_copies":
         ops, options["device"] = ops[:-1], "cuda"  # The stand-in would normalise on the CPU.
         threading.Thread(target=hold_up_copies, daemon=True).start()
-    return fl.Loader(source, ops, distributed=False, **options | dict(probe.options))
+    return fl.Loader(source, ops, distributed=False, seed=0, **options | dict(probe.options))
 
 
 def time_stats(loader: fl.Loader, calls: int = 200) -> float:

@@ -40,7 +40,7 @@ def batches_per_second(epoch: Callable[[], Iterable[object]], seconds: float) ->
 def feedline_speed(source: fl.Source, ops: list[Any], batch_size: int, seconds: float) -> float:
     """Samples a second, as arrays in hand."""
     options: dict[str, Any] = {"shuffle": True, "last_batch": "drop", "distributed": False}
-    with fl.Loader(source, ops, batch_size=batch_size, **options) as loader:
+    with fl.Loader(source, ops, batch_size=batch_size, seed=0, **options) as loader:
         return batch_size * batches_per_second(lambda: (b.to_numpy() for b in loader), seconds)
 
 

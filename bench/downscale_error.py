@@ -9,7 +9,9 @@ from harness import make_parser, positive, run_main, scratch_folder
 def measure(folder: str, side: int) -> None:
     source = fl.ImageFolder(folder)
     exact, shrunk = (
-        fl.Loader(source, [fl.Decode(downscale=on), fl.RandomResizedCrop(side)], batch_size=1)
+        fl.Loader(
+            source, [fl.Decode(downscale=on), fl.RandomResizedCrop(side)], batch_size=1, seed=0
+        )
         for on in (False, True)
     )
     differences = (

@@ -62,7 +62,7 @@ def native_case(name: str, root: Path, workers: int, target: str) -> Case:
     if not ours.is_native:
         raise SystemExit(ours.explain())
     ops = [fl.RandomResizedCrop(SIDE), fl.RandomHorizontalFlip(), fl.Normalize(MEAN, STD)]
-    theirs = fl.Loader(fl.ImageFolder(root), ops, batch_size=BATCH_SIZE, shuffle=True)
+    theirs = fl.Loader(fl.ImageFolder(root), ops, batch_size=BATCH_SIZE, seed=0, shuffle=True)
     return f"{name}, over fl.Loader", ours, theirs, target
 
 

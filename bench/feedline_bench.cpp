@@ -115,6 +115,7 @@ Report measure(const Options& options) {
   fl::Loader loader(source, recipe(options),
                     {.batch_size = options.batch_size,
                      .shuffle = options.recipe == "train",
+                     .seed = 0,
                      .distributed = false,
                      .device = options.device,
                      .layout = options.layout,

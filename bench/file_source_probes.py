@@ -39,7 +39,7 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 def speed(source: fl.Source, seconds: float) -> float:
     start = time.perf_counter()
-    with fl.Loader(source, batch_size=256, shuffle=True, distributed=False) as loader:
+    with fl.Loader(source, batch_size=256, seed=0, shuffle=True, distributed=False) as loader:
         for _ in itertools.chain.from_iterable(itertools.repeat(loader)):
             if (elapsed := time.perf_counter() - start) > seconds:
                 break
@@ -62,7 +62,7 @@ def open_and_read(name: str, root: Path, seconds: float) -> Report:
 def descriptors(folder: Path, limit: int) -> Report:
     resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
     source, seconds = timed(lambda: fl.TarShards(folder))
-    with fl.Loader(source, batch_size=256, shuffle=True, distributed=False) as loader:
+    with fl.Loader(source, batch_size=256, seed=0, shuffle=True, distributed=False) as loader:
         labels = [label for batch in loader for label in batch["label"].to_numpy().tolist()]
     return {"seconds": seconds, "labels": sorted(labels)}
 

@@ -165,7 +165,7 @@ def workload(options: argparse.Namespace) -> Workload:
     """Reads the folder once, so that no round pays for a cold page cache or a missing index."""
     source = fl.ImageFolder(options.folder)
     with fl.Loader(
-        source, [fl.RandomResizedCrop(8)], batch_size=64, threads=options.threads
+        source, [fl.RandomResizedCrop(8)], batch_size=64, seed=0, threads=options.threads
     ) as warm:
         for _batch in warm:
             pass

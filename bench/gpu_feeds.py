@@ -34,6 +34,7 @@ def feedline_batches(work: Workload) -> Iterator[Iterator[fl.Batch]]:
             fl.Normalize(MEAN, STD, "bfloat16"),
         ],
         batch_size=work.batch_size,
+        seed=0,
         shuffle=True,
         last_batch="pad",  # With real samples, so that every step has the same shape and cost.
         device=work.device,

@@ -49,6 +49,7 @@ def feedline(job: Job, seek_index: bool) -> Iterator[Any]:
         fl.ImageFolder(job.folder),
         [*ops, fl.Normalize(MEAN, STD)],
         batch_size=job.batch_size,
+        seed=0,
         shuffle=True,
         threads=job.threads,
         seek_index=seek_index,

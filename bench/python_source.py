@@ -51,7 +51,9 @@ def endless(loader: fl.Loader) -> Iterator[fl.Batch]:
 def speed(source: fl.Source, options: argparse.Namespace, threads: int, step: float) -> float:
     """Images a second, while the loop holds the GIL for `step` seconds an image."""
     ops = [fl.RandomResizedCrop(224), fl.RandomHorizontalFlip(), fl.Normalize(0.45, 0.225)]
-    with fl.Loader(source, ops, batch_size=options.batch_size, shuffle=True, threads=threads) as it:
+    with fl.Loader(
+        source, ops, batch_size=options.batch_size, seed=0, shuffle=True, threads=threads
+    ) as it:
         batches = endless(it)
         for _ in range(it.stats()["prefetch"] + 1):
             next(batches)
@@ -71,7 +73,9 @@ def measure(options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
     sources = {"ImageFolder": folder, "A Python source": memory}
     if not options.quick:
         sources["HuggingFace"] = from_parquet(memory, folder.classes, scratch)
-    with fl.Loader(folder, [fl.RandomResizedCrop(8)], batch_size=options.batch_size) as loader:
+    with fl.Loader(
+        folder, [fl.RandomResizedCrop(8)], batch_size=options.batch_size, seed=0
+    ) as loader:
         list(loader)  # Builds the seek index, which all of them share.
     one_thread = speed(folder, options, 1, 0)
 

@@ -96,6 +96,7 @@ def feedline(job: Job, seek_index: bool) -> Counts:
         fl.Coco(job.images, job.annotations) if job.annotations else fl.ImageFolder(job.images),
         feedline_ops(job.recipe),
         batch_size=job.batch_size,
+        seed=0,
         shuffle=True,
         threads=job.threads,
         seek_index=seek_index,

@@ -23,6 +23,7 @@ def make_loader(folder: Path, batch_size: int) -> fl.Loader:
         fl.ImageFolder(folder),
         recipe("train"),
         batch_size=batch_size,
+        seed=0,
         shuffle=True,
         distributed=False,
         threads=2,

@@ -1,6 +1,8 @@
-// Runs the tests apart from the user's cache, and from any launcher that started them.
+// Runs the tests apart from the user's cache, and from any launcher that started them. Unset seeds
+// are all zero, so that a failure repeats.
 #include <gmock/gmock.h>
 
+#include "feedline/detail/seed.h"
 #include "support/environment.h"
 #include "support/files.h"
 
@@ -12,6 +14,7 @@ int main(int argc, char** argv) {
                                                    {"OMPI_COMM_WORLD_SIZE", {}},
                                                    {"PMI_SIZE", {}},
                                                    {"SLURM_STEP_NUM_TASKS", {}}});
+  feedline::detail::set_seed_source([] { return std::uint64_t{0}; });
   testing::InitGoogleMock(&argc, argv);
   return RUN_ALL_TESTS();
 }

@@ -11,13 +11,22 @@
 namespace feedline::test {
 namespace {
 
+/// Seeds are random here, as they are outside the tests.
+class UnsetSeed : public testing::Test {
+ protected:
+  void SetUp() override { detail::set_seed_source(nullptr); }
+  void TearDown() override {
+    detail::set_seed_source([] { return std::uint64_t{0}; });
+  }
+};
+
 Loader unseeded(LoaderOptions options = {}) {
   options.batch_size = 4;
   options.shuffle = true;
   return {pictures(30), training_ops(), options};
 }
 
-TEST(UnsetSeed, IsNewForEachLoaderAndIsShown) {
+TEST_F(UnsetSeed, IsNewForEachLoaderAndIsShown) {
   Loader loader = unseeded();
   Loader other = unseeded();
   const std::uint64_t seed = loader.state_dict().seed;
@@ -28,7 +37,7 @@ TEST(UnsetSeed, IsNewForEachLoaderAndIsShown) {
   EXPECT_EQ(rows_of(repeated), rows);
 }
 
-TEST(UnsetSeed, YieldsToAStatesUnlessThatIsRefused) {
+TEST_F(UnsetSeed, YieldsToAStatesUnlessThatIsRefused) {
   Loader saved = unseeded();
   const LoaderState state = saved.state_dict();
   Loader resumed = unseeded();
@@ -42,7 +51,7 @@ TEST(UnsetSeed, YieldsToAStatesUnlessThatIsRefused) {
   EXPECT_EQ(resumed.state_dict(), saved.state_dict());
 }
 
-TEST(UnsetSeed, IsRefusedToRanksThatShuffleUntilAStateBringsOne) {
+TEST_F(UnsetSeed, IsRefusedToRanksThatShuffleUntilAStateBringsOne) {
   Loader loader = unseeded({.rank = 1, .world_size = 2});
   EXPECT_REFUSED(ConfigError, "seed=", rows_of(loader));
   EXPECT_REFUSED(ConfigError, "seed=", loader.peek());
@@ -57,13 +66,12 @@ TEST(UnsetSeed, IsRefusedToRanksThatShuffleUntilAStateBringsOne) {
   EXPECT_EQ(indices_of(rows_of(in_order)), Indices{1});
 }
 
-TEST(UnsetSeed, ComesFromTheSeedSourceIfThereIsOne) {
+TEST_F(UnsetSeed, ComesFromTheSeedSourceIfThereIsOne) {
   detail::set_seed_source([] { return std::uint64_t{41}; });
   EXPECT_EQ(unseeded().state_dict().seed, 41);
-  detail::set_seed_source(nullptr);
 }
 
-TEST(UnsetSeed, GivesEachTransformItsOwnDraws) {
+TEST_F(UnsetSeed, GivesEachTransformItsOwnDraws) {
   Image image = noise(Size(64), 3, 1);
   const Pixels pixels = {image.pixels.data(), image.size, 3};
   std::set<std::vector<float>> results;

@@ -1,5 +1,6 @@
 #include "feedline/libtorch.h"
 
+#include <ATen/Context.h>
 #include <ATen/ops/zeros.h>
 #include <gtest/gtest.h>
 
@@ -16,6 +17,15 @@ namespace {
 
 Loader noise_loader(const char* device, Layout layout = Layout::kNCHW) {
   return {Noise(400, {5, 7}), normalized(), {.batch_size = 4, .device = device, .layout = layout}};
+}
+
+TEST(Libtorch, ItsGeneratorDecidesAnUnsetSeed) {
+  const auto seed_after = [](std::uint64_t seed) {
+    at::manual_seed(seed);
+    return noise_loader("cpu").state_dict().seed;
+  };
+  EXPECT_EQ(seed_after(1), seed_after(1));
+  EXPECT_NE(seed_after(1), seed_after(2));
 }
 
 TEST(Libtorch, ViewsShareTheBatchsMemoryInEveryLayout) {

@@ -29,6 +29,14 @@ def isolated_environment(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def unset_seeds_are_zero():
+    """So that a failure repeats, and two loaders can be compared. test_seeds.py undoes it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("feedline._loader.draw_seed", lambda: 0)
+        yield
+
+
 def pytest_configure():
     os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", HF_HUB_DISABLE_TELEMETRY="1")
     # Before collection, since JAX reads it when a test module imports it.

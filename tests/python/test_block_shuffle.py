@@ -78,7 +78,7 @@ def test_a_sample_meets_other_samples_in_each_epoch():
 
 def test_it_resumes_exactly_on_another_world_size():
     size = 20_011
-    with loader_of(size, batch_size=100, rank=1, world_size=3) as loader:
+    with loader_of(size, batch_size=100, seed=0, rank=1, world_size=3) as loader:
         loader.set_epoch(2)
         list(itertools.islice(loader, 17))
         state = loader.state_dict()

@@ -23,7 +23,7 @@ def test_all_errors_share_a_base():
     [
         ("batch_size", [0, -1, 2.0, "4", None, True, 2**40]),
         ("shuffle", [1, None, "yes", "\udc80"]),
-        ("seed", [-1, 2**64, 0.5, None]),
+        ("seed", [-1, 2**64, 0.5, "7"]),
         ("last_batch", ["keep", True, None]),
         ("rank", [-1, 1, "0"]),
         ("world_size", [0, 2, 1.0]),

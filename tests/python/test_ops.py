@@ -89,7 +89,8 @@ def cpp_options(name):
         text = text.replace("{}", "None").replace("{", "(").replace("}", ")")
         return eval(text, {"true": True, "false": False})
 
-    return {key: as_python(value) for key, value in re.findall(r"(\w+) = (.+?);", body)}
+    members = re.findall(r"(\w+) = (.+?);", body)
+    return {key: as_python(value) for key, value in members if not value.startswith("detail::")}
 
 
 def test_both_languages_have_the_same_ops():

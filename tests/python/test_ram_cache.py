@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import feedline as fl
+from feedline._file_sources import labelled_files
 
 OPS = [fl.RandomResizedCrop(24), fl.RandomHorizontalFlip(), fl.ColorJitter(0.3)]
 
@@ -106,7 +107,7 @@ def test_damage_outside_the_crop_is_not_kept(make_loader, tmp_path, write_photo,
     whole = path.read_bytes()
     place = len(whole) * 9 // 10
     path.write_bytes(whole[:place] + b"\xff\xd3" * 400 + whole[place + 800 :])
-    source = fl.ImageFolder(tmp_path)
+    source = labelled_files([path], [0])  # Unlike a folder, it lets the file be mended in a run.
     assert len(fl.check(source).errors) == 1
     loader = make_loader([decode, fl.CenterCrop(16)], source, cache="1GB", prefetch=1)
     assert len(epochs(loader)) == 3

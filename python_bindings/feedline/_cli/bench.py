@@ -60,6 +60,7 @@ def _measure(options: argparse.Namespace) -> dict[str, Any]:
         source,
         [Decode(downscale=options.downscale), *recipe(options.recipe, options.dtype)],
         batch_size=options.batch_size,
+        seed=0,
         shuffle=options.recipe == "train",
         distributed=False,
         device=options.device,

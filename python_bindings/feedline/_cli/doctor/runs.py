@@ -37,6 +37,7 @@ class Job:
     def loader(self, source: Source, ops: list[Op], **options: Any) -> Loader:
         usual: dict[str, Any] = {
             "batch_size": self.batch_size,
+            "seed": 0,  # So that its runs compare.
             "distributed": False,
             "device": self.device,
             "threads": self.threads,
