@@ -10,12 +10,14 @@
 #include <vector>
 
 #include "feedline/error.h"
+#include "feedline/ops/decode.h"
 #include "feedline/source.h"
 
 namespace feedline {
 
 struct CheckOptions {
   std::optional<int> threads = {};  ///< By default, all that this process may use.
+  DecodeOptions decode = {};        ///< As a loader's Decode has them.
 };
 
 /// What a source holds. The counts from `bytes` on are of its good samples alone.

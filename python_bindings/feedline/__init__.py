@@ -22,6 +22,7 @@ from feedline._color_ops import (
 )
 from feedline._combined_sources import Concat, Subset, Zip, split
 from feedline._compose import Compose, RandomApply, RandomChoice, Views
+from feedline._decode import Decode
 from feedline._devices import GpuInfo, devices
 from feedline._errors import (
     ConfigError,
@@ -52,7 +53,7 @@ from feedline._limits import Limits, limits, set_limits
 from feedline._loader import Loader
 from feedline._map import Map
 from feedline._mixing_ops import CutMix, MixUp, RandomErasing
-from feedline._ops import Decode, Normalize, Op
+from feedline._ops import Normalize, Op
 from feedline._policy_ops import AutoAugment, RandAugment, TrivialAugmentWide
 from feedline._prefetch import Prefetcher, prefetch
 from feedline._sources import Source
@@ -146,3 +147,14 @@ __all__ = [
 # Tracebacks and pickles then use the public names, which outlast the private modules.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+
+def __getattr__(name: str) -> object:
+    """Only a name that is missing comes here."""
+    message = f"module 'feedline' has no attribute {name!r}"
+    if name in ("ToTensor", "PILToTensor", "ToImage", "ToDtype", "ConvertImageDtype"):
+        message += (
+            ". Leave it out: batches hold uint8 tensors already, and Normalize(mean, std) takes "
+            "them to floats. For floats from 0 to 1, use Normalize(0, 1)."
+        )
+    raise AttributeError(message)

@@ -1,6 +1,8 @@
 """What a loader yields."""
 
+import dis
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -126,6 +128,14 @@ class Batch(Mapping[str, Any]):
         return isinstance(name, str) and self._native.contains(name)
 
     def __iter__(self) -> Iterator[str]:
+        # Unpacking would give the names, or fail with no hint. Only the caller's code shows it.
+        caller = sys._getframe(1)
+        if dis.opname[caller.f_code.co_code[caller.f_lasti]] == "UNPACK_SEQUENCE":
+            raise TypeError(
+                f"a batch is no tuple: it maps {', '.join(self._native.names())} to tensors. Write "
+                '`for batch in loader`, and take batch.to_torch()["image"]. For `for images, '
+                "labels in loader`, use feedline.torch.DataLoader."
+            )
         return iter(self._native.names())
 
     def __len__(self) -> int:

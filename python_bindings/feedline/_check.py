@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from feedline import _arguments as arguments
 from feedline import _core
+from feedline._decode import Decode
 from feedline._errors import DataError
 from feedline._ranks import announce_process_group
 from feedline._sources import Source, native_source
@@ -33,7 +34,11 @@ class CheckReport:
 
 
 def check(
-    source: Source, *, threads: int | None = None, progress: Callable[[int], object] | None = None
+    source: Source,
+    *,
+    threads: int | None = None,
+    progress: Callable[[int], object] | None = None,
+    decode: Decode | None = None,
 ) -> CheckReport:
     """Reads and wholly decodes every sample, as a loader with no ops would. Ctrl-C stops it.
 
@@ -42,12 +47,16 @@ def check(
         threads: By default, all that this process may use.
         progress: Called on this thread, several times a second and at the end, with the number of
             samples done.
+        decode: The one that a loader's ops begin with, for data that needs one.
     """
     native = native_source("source", source)
     if progress is not None and not callable(progress):
         arguments.refuse("progress", "a function or None", progress)
+    if decode is not None and not isinstance(decode, Decode):
+        arguments.refuse("decode", "a Decode or None", decode)
+    threads = arguments.optional(arguments.integer, "threads", threads)
     announce_process_group()
-    work = _core.start_check(native, arguments.optional(arguments.integer, "threads", threads))
+    work = _core.start_check(native, threads, (decode or Decode())._native)
     try:
         ended = False
         while not ended:

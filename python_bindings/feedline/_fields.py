@@ -1,6 +1,7 @@
 """The fields of samples that Python code makes: what users declare, and what an example adds."""
 
 import dataclasses
+import enum
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError, DataError
+from feedline._pillow import is_pillow_image
 
 KINDS = ("image", "mask", "boxes", "label", "array", "text", "bytes", "transform")
 VARYING = -1
@@ -84,10 +86,6 @@ def check_sample(sample: object) -> Mapping[str, Any]:
     return sample
 
 
-def is_pillow_image(value: object) -> bool:
-    return hasattr(value, "getbands")
-
-
 def is_encoded(value: object) -> bool:
     """Whether it is a file's bytes or its path."""
     return isinstance(value, bytes | bytearray | memoryview | str) or hasattr(value, "__fspath__")
@@ -113,11 +111,89 @@ def learn_columns(
     if odd := [name for name in example if not isinstance(name, str)]:
         raise DataError(f"the names of fields must be strings, unlike {odd}")
     known = {column.name: column for column in earlier}
+    fields = {**_annotations_by_name(example, declared, known), **declared}
     columns = [
-        _declare(declared.get(name), _learn(name, value, declared.get(name), known.get(name)))
+        _declare(fields.get(name), _learn(name, value, fields.get(name), known.get(name)))
         for name, value in example.items()
     ]
-    return columns + assume_columns(absent)  # A transform that is left out starts as the identity.
+    # A transform that is left out starts as the identity.
+    return _tie_to_boxes(columns, example) + assume_columns(absent)
+
+
+class Holding(enum.IntEnum):
+    """As in include/feedline/detail/field_names.h, which has the rule for all sources."""
+
+    PICTURE, FILE, GRID, NUMBERS = range(4)
+
+
+def _annotations_by_name(
+    example: Mapping[str, Any], declared: Mapping[str, Field], known: Mapping[str, Column]
+) -> dict[str, Field]:
+    """The masks and boxes that nothing declares."""
+    kinds = {name: each.kind for name, each in {**known, **declared}.items()}
+    images = [
+        name
+        for name, value in example.items()
+        if kinds.get(name) == "image"
+        or (name not in kinds and is_pillow_image(value) and not is_named_mask(name))
+    ]
+    if not images:
+        return {}
+    size = _size_of(example[images[0]])
+    found = {
+        name: _core.annotation_by_name(name, _holding(value, size))
+        for name, value in example.items()
+        if name not in kinds and name not in images
+    }
+    has_boxes = "boxes" in kinds.values()
+    return {
+        name: Field(kind)
+        for name, kind in found.items()
+        if kind and not (kind == "boxes" and has_boxes)
+    }
+
+
+def is_named_mask(name: str) -> bool:
+    """Of a picture beside an image."""
+    return _core.annotation_by_name(name, Holding.PICTURE) == "mask"
+
+
+def _size_of(image: Any) -> tuple[int, ...] | None:
+    if is_pillow_image(image):
+        return image.height, image.width
+    return None if is_encoded(image) else np.shape(image)[:2]
+
+
+def _holding(value: Any, image_size: tuple[int, ...] | None) -> Holding:
+    if is_pillow_image(value):
+        return Holding.PICTURE
+    if is_encoded(value):
+        return Holding.FILE
+    try:
+        array = as_numbers("", value)
+    except DataError:
+        return Holding.NUMBERS
+    if array.ndim == 2 and array.dtype.kind in "biu" and array.shape == image_size:
+        return Holding.PICTURE
+    return Holding.GRID if array.ndim >= 2 else Holding.NUMBERS
+
+
+def _tie_to_boxes(columns: list[Column], example: Mapping[str, Any]) -> list[Column]:
+    """Has `labels` and their like lose the rows of the boxes that an op drops."""
+    boxes = next((example[column.name] for column in columns if column.kind == "boxes"), None)
+
+    def has_a_row_for_each(column: Column) -> bool:
+        axes = {"label": 1, "array": 1, "mask": 3}.get(column.kind)
+        if boxes is None or axes is None or len(column.shape) < axes:
+            return False
+        return _core.is_named_per_box(column.name) and len(example[column.name]) == len(boxes)
+
+    return [
+        each._replace(shape=(VARYING, *each.shape[1:]), per_box=True)
+        if has_a_row_for_each(each)
+        else each
+        for each in columns
+    ]
 
 
 def assume_columns(declared: Mapping[str, Field], earlier: Sequence[Column] = ()) -> list[Column]:
@@ -175,6 +251,8 @@ def _learn(name: str, value: Any, field: Field | None, earlier: Column | None) -
             name, kind, dtype, (VARYING, VARYING, array.shape[-1] if array.ndim > 2 else 1)
         )
     if kind == "mask":
+        if array.ndim == 3 and array.shape[2] == 1 and len(usual.shape) == 2:
+            return usual
         stack = Column(name, kind, "uint8") if len(usual.shape) < array.ndim else usual
         return stack._replace(shape=(VARYING,) * array.ndim)
 

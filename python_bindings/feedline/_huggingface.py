@@ -8,7 +8,7 @@ from typing import Any
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError, DataError, warn
-from feedline._fields import Field, Kinds, check_kinds, kind_of_numbers
+from feedline._fields import Field, Holding, Kinds, check_kinds, is_named_mask, kind_of_numbers
 from feedline._sources import Source
 
 _STRING_KINDS = {"string": "text", "binary": "bytes"}
@@ -39,7 +39,11 @@ class HuggingFace(Source):
     ) -> None:
         _check_dataset(dataset)
         self.dataset = dataset
-        self.kinds = _choose_fields(dataset, columns, check_kinds({} if kinds is None else kinds))
+        chosen = _choose_fields(dataset, columns, check_kinds({} if kinds is None else kinds))
+        self.kinds = {
+            name: _with_inner_lengths(field, dataset.data.column(name))
+            for name, field in chosen.items()
+        }
         features = {name: dataset.features[name] for name in self.kinds}
         self._images = [name for name in features if _type(features[name]) == "Image"]
         self._labels = [name for name in features if _type(features[name]) == "ClassLabel"]
@@ -118,8 +122,9 @@ def _choose_fields(
     if unknown := [name for name in [*names, *given] if name not in dataset.features]:
         raise ConfigError(f"the data set has no column {unknown}. It has: {dataset.column_names}")
     fields, unfit = {}, []
-    for name in dict.fromkeys([*names, *given]):
-        field = _merge(given.get(name), _field_of(name, dataset.features[name]))
+    found = {name: _field_of(name, dataset.features[name]) for name in [*names, *given]}
+    for name, stated in _with_annotations(found, given).items():
+        field = _merge(given.get(name), stated)
         if field is None:
             unfit.append(name)
         else:
@@ -135,12 +140,52 @@ def _choose_fields(
     return fields
 
 
+def _with_annotations(
+    found: dict[str, Field | None], given: dict[str, Field]
+) -> dict[str, Field | None]:
+    """Features do not say which columns are masks and boxes, so their names do."""
+    kinds = {name: field.kind for name, field in {**found, **given}.items() if field}
+    if not any(
+        kind == "image" and (name in given or not is_named_mask(name))
+        for name, kind in kinds.items()
+    ):
+        return found
+
+    def named(name: str, field: Field | None) -> Field | None:
+        if field is None or field.kind in ("text", "bytes"):
+            return field
+        holding = Holding.GRID if len(field.shape or ()) >= 2 else Holding.NUMBERS
+        kind = _core.annotation_by_name(name, Holding.PICTURE if field.kind == "image" else holding)
+        return (
+            field
+            if kind is None or (kind == "boxes" and "boxes" in kinds.values())
+            else Field(kind)
+        )
+
+    return {name: named(name, field) for name, field in found.items()}
+
+
 def _merge(given: Field | None, found: Field | None) -> Field | None:
     if given is None or found is None or given.kind not in ("label", "array"):
         return given or found
     return dataclasses.replace(
-        given, dtype=given.dtype or found.dtype, varying=given.varying or found.varying
+        given,
+        dtype=given.dtype or found.dtype,
+        shape=found.shape if given.shape is None else given.shape,
     )
+
+
+def _with_inner_lengths(field: Field, column: Any) -> Field:
+    """Only a field's first extent may vary. The others are those of the first row that has any."""
+    if field.shape is None or None not in field.shape[1:] or field.kind == "mask":
+        return field
+    shape = list(field.shape)
+    lists = next((chunk for chunk in column.chunks if len(chunk.flatten())), None)
+    for axis in range(1, len(shape)):
+        lists = None if lists is None or len(lists) == 0 else lists.flatten()
+        is_empty = lists is None or len(lists) == 0 or not lists[0].is_valid
+        shape[axis] = shape[axis] or (1 if is_empty else len(lists[0]))  # type: ignore[index]
+    return dataclasses.replace(field, shape=shape)
 
 
 def _field_of(name: str, feature: Any) -> Field | None:
@@ -152,10 +197,17 @@ def _field_of(name: str, feature: Any) -> Field | None:
         inner = _field_of(name, feature[0] if isinstance(feature, list) else feature.feature)
         if inner is None or inner.kind not in ("label", "array"):
             return None
-        return dataclasses.replace(inner, varying=getattr(feature, "length", -1) == -1)
+        length = getattr(feature, "length", -1)
+        return dataclasses.replace(
+            inner, shape=(None if length == -1 else length, *(inner.shape or ()))
+        )
     dtype = getattr(feature, "dtype", "")
     if dtype in _core.dtypes:
         is_class = kind_of_numbers(name) == "label" and "int" in dtype
-        return Field(kind_of_numbers(name), dtype="int64" if is_class else dtype)
+        return Field(
+            kind_of_numbers(name),
+            dtype="int64" if is_class else dtype,
+            shape=getattr(feature, "shape", None),
+        )
     kind = _STRING_KINDS.get(dtype.removeprefix("large_").removesuffix("_view"))
     return None if kind is None else Field(kind)

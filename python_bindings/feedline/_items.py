@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from feedline import _core
 from feedline._errors import DataError
-from feedline._fields import VARYING, Column, as_numbers, check_sample, is_encoded, is_pillow_image
+from feedline._fields import VARYING, Column, as_numbers, check_sample, is_encoded
+from feedline._pillow import is_pillow_image, pillow_image, pillow_mask
 
 # Asking a dtype for its name takes longer than all else that is done to a small sample.
 _DTYPES = {name: np.dtype(name) for name in _core.dtypes if name != "bfloat16"}
@@ -98,8 +99,10 @@ def _image(column: Column, value: Any) -> Any:
         return _encoded(value)
     channels, dtype = column.shape[-1], _DTYPES[column.dtype]
     array = (
-        pillow_pixels(value, channels) if is_pillow_image(value) else as_numbers(column.name, value)
+        pillow_image(value, channels) if is_pillow_image(value) else as_numbers(column.name, value)
     )
+    if isinstance(array, bytes):
+        return array
     if array.ndim == 2:
         array = array[..., None]
     if array.ndim != 3 or array.shape[2] not in (1, channels):
@@ -113,20 +116,14 @@ def _image(column: Column, value: Any) -> Any:
     return _packed(array if array.shape[2] == channels else array.repeat(channels, 2), dtype)
 
 
-def pillow_pixels(image: Any, channels: int) -> NDArray[Any]:
-    """As a plain array, it would give a palette's numbers, or YCbCr, in place of RGB."""
-    if image.mode.startswith("I;16"):  # Pillow would clip it to white.
-        return np.asarray(np.asarray(image) >> 8, np.uint8)
-    if image.mode in ("I", "F"):
-        raise DataError(f'a Pillow image of mode "{image.mode}" has no known range. Give its file.')
-    mode = "L" if channels == 1 else "RGB"
-    return np.asarray(image if image.mode == mode else image.convert(mode))
-
-
 def _mask(column: Column, value: Any) -> Any:
     if is_encoded(value):
         return _encoded(value)
+    if is_pillow_image(value) and len(column.shape) == 2:
+        return pillow_mask(value)
     array = as_numbers(column.name, value)
+    if array.ndim == 3 and array.shape[2] == 1 and len(column.shape) == 2:
+        array = array[..., 0]
     if array.dtype.kind not in "biu" or array.ndim != len(column.shape):
         return _numbers(column, array)
     return _packed(array, array.dtype.newbyteorder("="))  # It is widened later, without the GIL.

@@ -40,26 +40,6 @@ class Op:
         return type(self), self._arguments
 
 
-class Decode(Op):
-    """Decoding is implied. This, as the first op, changes how it is done.
-
-    Args:
-        mode: "rgb" or "gray". Pixels that a source gives as grey arrays stay grey.
-        orient: Whether to turn the image upright, as its EXIF orientation says.
-        downscale: Whether to decode a JPEG at 1/2, 1/4 or 1/8 of its size where the first resize
-            would shrink it at least that much anyway. That is far faster for large photographs,
-            but the pixels differ a little.
-    """
-
-    def __init__(self, mode: str = "rgb", orient: bool = True, downscale: bool = False) -> None:
-        self._build(
-            _core.decode,
-            text("mode", mode),
-            boolean("orient", orient),
-            boolean("downscale", downscale),
-        )
-
-
 class Normalize(Op):
     """Turns uint8 levels into ``(level / 255 - mean) / std``.
 

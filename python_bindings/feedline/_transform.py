@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from feedline import _arguments as arguments
 from feedline import _core
-from feedline._fields import is_pillow_image
-from feedline._items import pillow_pixels
 from feedline._ops import Op, natives, op_list
+from feedline._pillow import is_pillow_image, pillow_image
 from feedline._seeds import draw_seed, worker_seed
 from feedline._tensor import Tensor
 
@@ -50,6 +49,8 @@ class Transform:
         seed = (
             self._next_seed() if seed is None else arguments.integer("seed", seed, arguments.UINT64)
         )
+        if is_pillow_image(image):
+            image = pillow_image(image, 1 if image.mode == "L" else 3)
         if isinstance(image, str | os.PathLike):
             fields = self._native.from_path(arguments.path("image", image), seed)
         elif isinstance(image, bytes | bytearray | memoryview):
@@ -83,8 +84,6 @@ class Transform:
 
 
 def _pixels(image: Any) -> NDArray[np.uint8]:
-    if is_pillow_image(image):
-        image = pillow_pixels(image, 1 if image.mode == "L" else 3)
     pixels = np.ascontiguousarray(image)
     if pixels.ndim == 2:
         pixels = pixels[..., None]

@@ -34,12 +34,11 @@ void bind_codecs(nb::module_& module) {
       .def("samples_done", [](const HeldCheck& check) { return check->samples_done(); })
       .def("cancel", [](const HeldCheck& check) { check->cancel(); })
       .def("report", report_of);
-  module.def(
-      "start_check",
-      [](const AnySource& source, std::optional<int> threads) {
-        return HeldCheck(without_gil([&] { return Check(source, {threads}); }));
-      },
-      nb::arg(), nb::arg().none());
+  module.def("start_check",
+             [](const AnySource& source, std::optional<int> threads, const AnyOp& op) {
+               const DecodeOptions& options = dynamic_cast<const Decode&>(*op).options();
+               return HeldCheck(without_gil([&] { return Check(source, {threads, options}); }));
+             });
 
   module.def("limits", [] {
     const Limits now = limits();

@@ -15,6 +15,22 @@ AnyOp normalize(const std::vector<double>& mean, const std::vector<double>& std,
   return with_warnings([&] { return Normalize(mean, std, dtype); });
 }
 
+AnyOp make_decode(const std::string& mode, std::optional<bool> orient, bool downscale,
+                  std::optional<double> white, double black, const std::string& dtype,
+                  const std::vector<std::tuple<Color, int>>& palette,
+                  std::optional<double> mask_threshold,
+                  const std::optional<std::string>& mask_channel,
+                  const std::optional<std::string>& box_format,
+                  std::optional<bool> normalized_boxes) {
+  DecodeOptions options = {mode, orient, downscale, white, black, dtype};
+  for (const auto& [colour, number] : palette) options.palette[colour] = number;
+  options.mask_threshold = mask_threshold;
+  if (mask_channel) options.mask_channel.emplace(*mask_channel);
+  if (box_format) options.box_format.emplace(*box_format);
+  options.normalized_boxes = normalized_boxes;
+  return Decode(options);
+}
+
 AnyOp views(const std::vector<std::tuple<std::string, int, Ops>>& named) {
   std::vector<Views::Group> groups;
   groups.reserve(named.size());
@@ -26,9 +42,7 @@ AnyOp views(const std::vector<std::tuple<std::string, int, Ops>>& named) {
 
 void bind_ops(nb::module_& module) {
   nb::class_<AnyOp>(module, "Op").def("describe", [](const AnyOp& op) { return op->describe(); });
-  module.def("decode", [](const std::string& mode, bool orient, bool downscale) -> AnyOp {
-    return Decode({mode, orient, downscale});
-  });
+  module.def("decode", make_decode);
   module.def("decode_as_pillow", []() -> AnyOp {
     return Decode({.orient = false, .reading = detail::Reading::kPillows});
   });

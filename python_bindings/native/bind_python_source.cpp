@@ -5,8 +5,10 @@
 
 #include "call_lock.h"
 #include "callbacks.h"
+#include "feedline/detail/field_names.h"
 #include "feedline/op.h"
 #include "feedline/source.h"
+#include "kinds.h"
 #include "samples.h"
 
 namespace feedline::python {
@@ -110,6 +112,12 @@ AnySource python_source(std::int64_t size, nb::handle fields, const std::vector<
 }  // namespace
 
 void bind_python_source(nb::module_& module) {
+  module.def("annotation_by_name", [](std::string_view name, int holding) {
+    const std::optional<Kind> kind =
+        detail::annotation_by_name(name, static_cast<detail::Holding>(holding));
+    return kind ? std::optional(kind_name(*kind)) : std::nullopt;
+  });
+  module.def("is_named_per_box", detail::is_named_per_box);
   nb::class_<CallLock>(module, "CallLock")
       .def(nb::init<>())
       .def("__enter__", &CallLock::lock)

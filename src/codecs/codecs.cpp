@@ -1,7 +1,8 @@
 #include "codecs/codecs.h"
 
+#include <algorithm>
 #include <cerrno>
-#include <cstring>
+#include <span>
 #include <utility>
 
 #include "codecs/format.h"
@@ -12,11 +13,11 @@
 namespace feedline {
 namespace {
 
-/// For a JPEG that serves as a mask.
+/// For a JPEG whose numbers are wanted, as a mask's are.
 class JpegRaster final : public Raster {
  public:
   JpegRaster(Bytes file, Scratch<std::uint8_t>& scratch) : reader_(file, scratch) {
-    header_ = {.size = reader_.size(), .channels = 3};
+    header_ = {.size = reader_.size(), .channels = 3, .is_lossy = true};
   }
 
   void start(Rect region, Scratch<std::uint8_t>& /*scratch*/) override {
@@ -28,7 +29,40 @@ class JpegRaster final : public Raster {
   jpeg::LibjpegReader reader_;
 };
 
-/// Null for a lossy JPEG, which has readers of its own.
+NumberRange range_of(const RasterHeader& header, Bytes file, const ImageReading& reading) {
+  const NumberRange whole = {0, static_cast<double>(header.white)};
+  const bool is_pillows = reading.by == detail::Reading::kPillows;
+  if (is_pillows && header.in_pillow == InPillow::kOther) {
+    throw DataError("Pillow has its own way with this form of file");
+  }
+  if (!header.is_deep()) return whole;
+  if (reading.stated) return *reading.stated;
+  if (header.dtype != DType::kUInt16) {
+    throw DataError(concat(
+        "its pixels are ",
+        header.dtype == DType::kInt32 ? "signed or 32-bit integers" : "floating-point numbers",
+        ", which have no agreed white. Say which is, with Decode(white=..., black=...)"));
+  }
+  if (is_pillows) return header.in_pillow == InPillow::kClipped ? NumberRange() : whole;
+  return header.white == 65535 && reading.guess ? reading.guess(file) : whole;
+}
+
+/// Calls `visit` with each row of the whole raster, as a span of its numbers.
+template <typename Visit>
+void for_each_row(Raster& raster, Scratch<std::uint8_t>& scratch, Visit visit) {
+  const RasterHeader& header = raster.header();
+  const MemoryClaim claim(header.size);
+  raster.start(View::whole(header.size).window, scratch);
+  visit_number_type(header, [&](auto zero) {
+    for (int y = 0; y < header.size.height; ++y) {
+      visit(std::span(reinterpret_cast<const decltype(zero)*>(raster.next_row()),
+                      static_cast<std::size_t>(header.size.width) * header.channels));
+    }
+  });
+}
+
+}  // namespace
+
 std::unique_ptr<Raster> open_raster(Bytes file) {
   errno = 0;  // For refuse_damaged().
   switch (detect_format(file)) {
@@ -43,48 +77,61 @@ std::unique_ptr<Raster> open_raster(Bytes file) {
   }
 }
 
-template <typename Number>
-void copy_classes(Raster& raster, Value& into) {
-  const auto [height, width] = raster.header().size;
-  Number* classes = into.allocate<Number>({height, width}).data();
-  for (int y = 0; y < height; ++y, classes += width) {
-    const auto* pixel = reinterpret_cast<const Number*>(raster.next_row());
-    if (raster.header().channels == 1) {
-      std::memcpy(classes, pixel, width * sizeof(Number));
-      continue;
-    }
-    for (int x = 0; x < width; ++x, pixel += 3) {
-      if (pixel[0] != pixel[1] || pixel[0] != pixel[2]) {
-        throw DataError(concat("the mask holds colours, not class numbers: row ", y, ", column ", x,
-                               " is (", +pixel[0], ", ", +pixel[1], ", ", +pixel[2],
-                               "). Save it as a palette or grey PNG"));
-      }
-      classes[x] = pixel[0];
-    }
-  }
+std::unique_ptr<Raster> open_any_raster(Bytes file, Scratch<std::uint8_t>& scratch) {
+  std::unique_ptr<Raster> raster = open_raster(file);
+  return raster ? std::move(raster) : std::make_unique<JpegRaster>(file, scratch);
 }
-
-}  // namespace
 
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory, IndexStore* indexes,
-                                      detail::Reading reading) {
+                                      const ImageReading& reading) {
   std::unique_ptr<Raster> raster = open_raster(file);
-  return raster ? read_as_rgb(std::move(raster), memory.rows, reading)
-                : open_jpeg(file, memory, indexes);
+  if (!raster) return open_jpeg(file, memory, indexes);
+  const NumberRange range = range_of(raster->header(), file, reading);
+  return read_as_rgb(std::move(raster), memory.rows, range);
 }
 
-void decode_mask(Bytes file, DecodeMemory& memory, Value& into) {
-  std::unique_ptr<Raster> raster = open_raster(file);
-  if (!raster) raster = std::make_unique<JpegRaster>(file, memory.rows);
+NumberRange read_numbers(Bytes file, DecodeMemory& memory, const ImageReading& reading,
+                         bool needs_range, Numbers& into) {
+  const std::unique_ptr<Raster> raster = open_any_raster(file, memory.rows);
   const RasterHeader& header = raster->header();
-  check_byte_limit(size_of(header.dtype) * header.size.height * header.size.width);
-  const MemoryClaim claim(header.size);
-  raster->start(View::whole(header.size).window, memory.rows);
-  switch (header.dtype) {
-    case DType::kUInt8: return copy_classes<std::uint8_t>(*raster, into);
-    case DType::kUInt16: return copy_classes<std::uint16_t>(*raster, into);
-    default: return copy_classes<std::int32_t>(*raster, into);
+  const std::vector<Color>& palette = header.palette;
+  const bool has_range = needs_range && palette.empty();
+  if (!needs_range && size_of(header.dtype) > 2) {
+    throw DataError(R"(its numbers may not fit uint16. Pass Decode(dtype="float32", white=...))");
   }
+  const NumberRange range = has_range ? range_of(header, file, reading) : NumberRange();
+  into.size = header.size;
+  into.channels = palette.empty() ? header.channels : 3;
+  const std::size_t count = std::size_t{1} * header.size.height * header.size.width * into.channels;
+  check_byte_limit(count * sizeof(float));
+  into.values.clear();
+  into.values.reserve(count);
+  for_each_row(*raster, memory.rows, [&](auto row) {
+    for (const auto number : row) {
+      if (range.is_guessed && number > range.white) refuse_above_white(number, range);
+      if (palette.empty()) {
+        into.values.push_back(static_cast<float>(number));
+        continue;
+      }
+      const auto index = static_cast<std::size_t>(number);
+      if (index >= palette.size())
+        throw DataError("the image is damaged: a pixel is past its palette");
+      into.values.insert(into.values.end(), palette[index].begin(), palette[index].end());
+    }
+  });
+  return range;
+}
+
+std::optional<Extremes> measure_16_bit_image(Bytes file, DecodeMemory& memory) {
+  const std::unique_ptr<Raster> raster = open_raster(file);
+  if (!raster || !raster->header().is_deep() || raster->header().white != 65535)
+    return std::nullopt;
+  Extremes extremes;
+  for_each_row(*raster, memory.rows, [&](auto row) {
+    const auto [least, most] = std::minmax_element(row.begin(), row.end());
+    extremes.add({static_cast<double>(*least), static_cast<double>(*most)});
+  });
+  return extremes;
 }
 
 }  // namespace feedline

@@ -3,13 +3,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "codecs/bytes.h"
 #include "codecs/jpeg/seek_memory.h"
+#include "codecs/number_range.h"
 #include "core/index_store.h"
 #include "core/row_reader.h"
 #include "core/scratch.h"
-#include "feedline/ops/decode.h"
 #include "feedline/sample.h"
 
 namespace feedline {
@@ -33,15 +35,23 @@ struct DecodeMemory {
 /// With `indexes`, common JPEGs are decoded by seeking, to the same pixels and the same errors.
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory,
                                       IndexStore* indexes = nullptr,
-                                      detail::Reading reading = detail::Reading::kOurs);
+                                      const ImageReading& reading = {});
 
 /// As open_image(), for a lossy JPEG.
 std::unique_ptr<RowReader> open_jpeg(Bytes file, DecodeMemory& memory, IndexStore* indexes);
 
-/// Sets `into` to the stored class numbers, not turned upright: uint8, uint16 or int32 of shape
-/// (height, width). They are a palette's indices or unscaled greys. Colours count as grey if their
-/// channels are equal, and are a DataError otherwise. `into` must not hold `file`.
-void decode_mask(Bytes file, DecodeMemory& memory, Value& into);
+/// An image's stored numbers, packed, with 1 or 3 for each pixel.
+struct Numbers {
+  Size size;
+  int channels = 0;
+  std::vector<float> values;
+};
+/// For an image that is wanted at more than 8 bits. Returns its range only if `needs_range`.
+NumberRange read_numbers(Bytes file, DecodeMemory& memory, const ImageReading& reading,
+                         bool needs_range, Numbers& into);
+
+/// Decodes the file if it is of 16 bits, and gives nothing for any other.
+std::optional<Extremes> measure_16_bit_image(Bytes file, DecodeMemory& memory);
 
 /// From 1 to 8, as EXIF numbers them; 1 for anything that states none or is not an image. To stand
 /// the stored pixels upright, transpose them if it is 5 or more; then flip left and right for 2, 3,

@@ -91,6 +91,7 @@ class PngRaster final : public Raster {
     header_.channels = png_get_channels(png, info) < 3 ? 1 : 3;
     header_.dtype = bits == 16 ? DType::kUInt16 : DType::kUInt8;
     header_.white = (1 << bits) - 1;
+    header_.has_alpha = png_get_channels(png, info) % 2 == 0;
     if (bits == 16 && png_get_channels(png, info) == 1) header_.in_pillow = InPillow::kClipped;
     if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) read_palette();
   }
@@ -100,13 +101,15 @@ class PngRaster final : public Raster {
     int passes = 1;
     state_.run([&] {
       png_set_packing(png);
-      png_set_strip_alpha(png);
+      if (!gives_alpha_) png_set_strip_alpha(png);
       png_set_check_for_invalid_index(png, 0);
       if (std::endian::native == std::endian::little) png_set_swap(png);
       passes = png_set_interlace_handling(png);
       png_read_update_info(png, state_.info);
     });
-    skipped_bytes_ = region.left * pixel_bytes();
+    width_ = region.width;
+    stored_pixel_bytes_ = png_get_channels(png, state_.info) * size_of(header_.dtype);
+    skipped_bytes_ = region.left * stored_pixel_bytes_;
     const std::size_t row_bytes = png_get_rowbytes(png, state_.info);
     if (passes > 1) {
       row_ = scratch.take(row_bytes * region.height);
@@ -121,8 +124,9 @@ class PngRaster final : public Raster {
 
   const std::uint8_t* next_row() override {
     if (stored_stride_ == 0) state_.run([&] { png_read_row(state_.png, row_, nullptr); });
-    const std::uint8_t* pixels = row_ + skipped_bytes_;
+    std::uint8_t* pixels = row_ + skipped_bytes_;
     row_ += stored_stride_;
+    if (gives_alpha_) keep_alpha(pixels, width_, stored_pixel_bytes_);
     return pixels;
   }
 
@@ -151,6 +155,8 @@ class PngRaster final : public Raster {
 
   Decompressor state_;
   std::uint8_t* row_ = nullptr;
+  int width_ = 0;
+  std::size_t stored_pixel_bytes_ = 0;
   std::size_t skipped_bytes_ = 0;
   std::size_t stored_stride_ = 0;  // Zero if rows are inflated as they are asked for.
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "kernels/interleave.h"
@@ -11,8 +12,9 @@ namespace {
 
 class RgbReader final : public RowReader {
  public:
-  RgbReader(std::unique_ptr<Raster> raster, Scratch<std::uint8_t>& scratch, bool clips)
-      : raster_(std::move(raster)), header_(raster_->header()), scratch_(scratch), clips_(clips) {}
+  RgbReader(std::unique_ptr<Raster> raster, Scratch<std::uint8_t>& scratch,
+            const NumberRange& range)
+      : raster_(std::move(raster)), header_(raster_->header()), scratch_(scratch), range_(range) {}
 
   Size size() const override { return header_.size; }
   int channels() const override { return 3; }
@@ -24,20 +26,36 @@ class RgbReader final : public RowReader {
 
   void read_row(Planes<std::uint8_t> row) override {
     const std::uint8_t* numbers = raster_->next_row();
-    if (header_.dtype == DType::kUInt16) {
-      convert(reinterpret_cast<const std::uint16_t*>(numbers), row);
-    } else if (header_.white == 255 && header_.channels == 3) {
-      split_pixels(numbers, width_, row);
-    } else {
-      convert(numbers, row);
+    if (header_.dtype == DType::kUInt8 && header_.white == 255 && header_.channels == 3) {
+      return split_pixels(numbers, width_, row);
     }
+    visit_number_type(header_, [&](auto zero) {
+      convert(reinterpret_cast<const decltype(zero)*>(numbers), row);
+    });
   }
 
  private:
   template <typename Number>
   void convert(const Number* numbers, Planes<std::uint8_t> row) const {
-    if (!header_.palette.empty()) return look_up(numbers, row);
-    if (clips_) return scale(numbers, row, [](unsigned number) { return std::min(number, 255U); });
+    if (range_.is_guessed) {
+      const Number most = *std::max_element(numbers, numbers + width_ * header_.channels);
+      if (most > range_.white) refuse_above_white(most, range_);
+    }
+    if constexpr (std::is_unsigned_v<Number>) {
+      if (!header_.palette.empty()) return look_up(numbers, row);
+      if (range_.black == 0 && range_.white == header_.white) return scale_whole(numbers, row);
+    }
+    const double black = range_.black;
+    const double step = 255 / (range_.white - black);
+    scale(numbers, row, [=](Number number) {
+      const double level = (number - black) * step + 0.5;
+      return static_cast<std::uint8_t>(level > 0 ? std::min(level, 255.0) : 0);  // NaN is black.
+    });
+  }
+
+  /// Over all the numbers that the file's format allows.
+  template <typename Number>
+  void scale_whole(const Number* numbers, Planes<std::uint8_t> row) const {
     const unsigned white = header_.white;
     if (white == 255) return scale(numbers, row, [](unsigned number) { return number; });
     if (white == 65535) return scale(numbers, row, [](unsigned number) { return number >> 8U; });
@@ -83,23 +101,21 @@ class RgbReader final : public RowReader {
   std::unique_ptr<Raster> raster_;
   const RasterHeader& header_;
   Scratch<std::uint8_t>& scratch_;
-  bool clips_;
+  NumberRange range_;
   std::size_t width_ = 0;
 };
 
 }  // namespace
 
+void refuse_above_white(double number, const NumberRange& range) {
+  throw DataError(concat("it holds the number ", number,
+                         ", though the data set's other images end at ", range.white,
+                         ". Say which number is white, with Decode(white=...)"));
+}
+
 std::unique_ptr<RowReader> read_as_rgb(std::unique_ptr<Raster> raster,
-                                       Scratch<std::uint8_t>& scratch, detail::Reading reading) {
-  if (raster->header().dtype == DType::kInt32) {
-    throw DataError(
-        "its pixels are signed or 32-bit integers, which have no agreed white. It can serve as a "
-        "mask; as an image, save it with 8 or 16 unsigned bits");
-  }
-  const InPillow wanted =
-      reading == detail::Reading::kPillows ? raster->header().in_pillow : InPillow::kSame;
-  if (wanted == InPillow::kOther) throw DataError("Pillow has its own way with this form of file");
-  return std::make_unique<RgbReader>(std::move(raster), scratch, wanted == InPillow::kClipped);
+                                       Scratch<std::uint8_t>& scratch, const NumberRange& range) {
+  return std::make_unique<RgbReader>(std::move(raster), scratch, range);
 }
 
 }  // namespace feedline

@@ -2,15 +2,16 @@
 // stores; they then become either colours or a mask's classes, in one place for all formats.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
 #include "codecs/bytes.h"
+#include "codecs/number_range.h"
 #include "core/row_reader.h"
 #include "core/scratch.h"
 #include "feedline/dtype.h"
-#include "feedline/ops/decode.h"
 
 namespace feedline {
 
@@ -23,15 +24,20 @@ enum class InPillow : std::uint8_t {
 
 struct RasterHeader {
   Size size;
-  /// 1 for grey or a palette's indices, 3 for RGB. Alpha has been dropped.
+  /// 1 for grey or a palette's indices, 3 for RGB. Alpha is left out.
   int channels = 1;
-  /// kUInt8 or kUInt16, in this machine's byte order; kInt32 makes sense only as a mask.
+  /// kUInt8 or kUInt16, in this machine's byte order; or kInt32 or kFloat32, which have no white.
   DType dtype = DType::kUInt8;
   /// The number that stands for full intensity.
   int white = 255;
   /// If not empty, the numbers index it.
   std::vector<Color> palette = {};
   InPillow in_pillow = InPillow::kSame;
+  bool has_alpha = false;  ///< As a channel, which select_alpha() can give.
+  bool is_lossy = false;
+
+  /// Whether its numbers take more than a level's 8 bits.
+  bool is_deep() const { return dtype != DType::kUInt8 && palette.empty(); }
 };
 
 /// Gives one region of itself, once, from top to bottom. Constructors read only the header, refuse
@@ -45,6 +51,12 @@ class Raster {
 
   const RasterHeader& header() const { return header_; }
 
+  /// Before start(), and only if it has one: gives the alpha channel in place of the colours.
+  void select_alpha() {
+    gives_alpha_ = true;
+    header_.channels = 1;
+  }
+
   /// `region` is inside the image and not empty. `scratch` is the raster's until it is done.
   virtual void start(Rect region, Scratch<std::uint8_t>& scratch) = 0;
   /// The region's next row of packed numbers, aligned for their type. Valid until the next call.
@@ -53,8 +65,26 @@ class Raster {
  protected:
   std::size_t pixel_bytes() const { return header_.channels * size_of(header_.dtype); }
 
+  /// Packs, in place, the last number of each of a row's pixels of `stored_bytes`.
+  void keep_alpha(std::uint8_t* row, std::size_t width, std::size_t stored_bytes) const {
+    const std::size_t bytes = pixel_bytes();
+    for (std::size_t x = 0; x < width; ++x) {
+      std::copy_n(row + (x + 1) * stored_bytes - bytes, bytes, row + x * bytes);
+    }
+  }
+
   RasterHeader header_;
+  bool gives_alpha_ = false;
 };
+
+/// Calls `visit` with a zero of the type that a raster's numbers have.
+template <typename Visit>
+auto visit_number_type(const RasterHeader& header, Visit visit) {
+  if (header.dtype == DType::kUInt8) return visit(std::uint8_t{});
+  if (header.dtype == DType::kUInt16) return visit(std::uint16_t{});
+  if (header.dtype == DType::kInt32) return visit(std::int32_t{});
+  return visit(float{});
+}
 
 /// These borrow `file`, which must be of their format.
 std::unique_ptr<Raster> open_png(Bytes file);
@@ -66,9 +96,13 @@ std::unique_ptr<Raster> open_pnm(Bytes file);
 /// Null for any other JPEG.
 std::unique_ptr<Raster> open_if_lossless_jpeg(Bytes file);
 
-/// The raster's colours. Borrows `scratch`. For Pillow's reading it throws DataError where it
-/// cannot give those.
+/// By the file's content. Null for a lossy JPEG, which has readers of its own.
+std::unique_ptr<Raster> open_raster(Bytes file);
+/// As open_raster(), and with a lossy JPEG's RGB too. Borrows `scratch`.
+std::unique_ptr<Raster> open_any_raster(Bytes file, Scratch<std::uint8_t>& scratch);
+
+/// The raster's colours, with its numbers spread over the levels by `range`. Borrows `scratch`.
 std::unique_ptr<RowReader> read_as_rgb(std::unique_ptr<Raster> raster,
-                                       Scratch<std::uint8_t>& scratch, detail::Reading reading);
+                                       Scratch<std::uint8_t>& scratch, const NumberRange& range);
 
 }  // namespace feedline

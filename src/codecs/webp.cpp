@@ -49,24 +49,36 @@ class WebpRaster final : public Raster {
     header_ = {.size = checked_image_size(WebPDemuxGetI(chunks.get(), WEBP_FF_CANVAS_HEIGHT),
                                           WebPDemuxGetI(chunks.get(), WEBP_FF_CANVAS_WIDTH)),
                .channels = 3};
+    WebPBitstreamFeatures features = {};
+    if (WebPGetFeatures(coded_.data(), coded_.size(), &features) == VP8_STATUS_OK) {
+      header_.has_alpha = features.has_alpha != 0;
+      header_.is_lossy = features.format == 1;
+    }
   }
 
   void start(Rect region, Scratch<std::uint8_t>& scratch) override {
     const Rect kept = intersect(with_margin(region), View::whole(header_.size).window);
-    stride_ = static_cast<std::size_t>(kept.width) * 3;
+    stride_ = kept.width * stored_bytes();
     const std::span pixels(scratch.take(stride_ * kept.height), stride_ * kept.height);
     const auto from = [&](Rect part) {
-      return pixels.subspan((part.top - kept.top) * stride_ + (part.left - kept.left) * 3);
+      return pixels.subspan((part.top - kept.top) * stride_ +
+                            (part.left - kept.left) * stored_bytes());
     };
     const Rect drawn = intersect(kept, frame_);
     if (drawn != kept) std::memset(pixels.data(), 0, pixels.size());
     if (drawn.height > 0 && drawn.width > 0) decode(drawn, from(drawn));
     row_ = from(region).data();
+    width_ = region.width;
   }
 
-  const std::uint8_t* next_row() override { return std::exchange(row_, row_ + stride_); }
+  const std::uint8_t* next_row() override {
+    if (gives_alpha_) keep_alpha(row_, width_, stored_bytes());
+    return std::exchange(row_, row_ + stride_);
+  }
 
  private:
+  std::size_t stored_bytes() const { return gives_alpha_ ? 4 : 3; }
+
   void decode(Rect part, std::span<std::uint8_t> into) const {
     WebPDecoderConfig config;
     if (WebPInitDecoderConfig(&config) == 0) throw Error("libwebp is of an incompatible version");
@@ -75,7 +87,7 @@ class WebpRaster final : public Raster {
     config.options.crop_left = part.left - frame_.left;
     config.options.crop_height = part.height;
     config.options.crop_width = part.width;
-    config.output.colorspace = MODE_RGB;
+    config.output.colorspace = gives_alpha_ ? MODE_RGBA : MODE_RGB;
     config.output.is_external_memory = 1;
     config.output.u.RGBA = {into.data(), static_cast<int>(stride_), into.size()};
     switch (WebPDecode(coded_.data(), coded_.size(), &config)) {
@@ -89,7 +101,8 @@ class WebpRaster final : public Raster {
   Rect frame_;
   Bytes coded_;
   std::size_t stride_ = 0;
-  const std::uint8_t* row_ = nullptr;
+  int width_ = 0;
+  std::uint8_t* row_ = nullptr;
 };
 
 }  // namespace

@@ -44,6 +44,7 @@ void Value::clear() {
   form_ = Form::kUnset;
   size_ = 0;
   expected_size_.reset();
+  location_.path.clear();
   if (capacity_ > kScratchKeptBytes) {
     memory_.reset();
     capacity_ = 0;

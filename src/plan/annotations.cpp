@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "codecs/mask.h"
 #include "core/array_traits.h"
 #include "core/tensors.h"
 #include "core/text.h"
@@ -33,17 +34,27 @@ void turn_upright(Value& mask, Orientation orientation, Workspace& workspace) {
   }
 }
 
-void decode_in_place(Value& mask, bool orient, Workspace& workspace) {
+/// Such as " (a.png)". An address's query may be a secret.
+std::string name_file(const Value& value) {
+  const std::string_view whole = value.location().path;
+  const std::string_view path = whole.substr(0, whole.find('?'));
+  return path.empty() ? "" : concat(" (", path.substr(path.rfind('/') + 1), ")");
+}
+
+/// True if its EXIF orientation has turned it.
+bool decode_in_place(Value& mask, const DecodeOptions& options, Workspace& workspace) {
   const Charge charge(Activity::kDecode);
   const Bytes file = file_in(mask);
-  const Orientation orientation = Orientation::from_exif(orient ? exif_orientation(file) : 1);
+  const Orientation orientation =
+      Orientation::from_exif(options.orient.value_or(true) ? exif_orientation(file) : 1);
   try {
-    decode_mask(file, workspace.decoding, workspace.spare);
+    decode_mask(file, options, workspace.decoding, workspace.spare);
   } catch (const DataError& error) {
-    throw DataError("its mask cannot be used: " + error.cause());
+    throw DataError(concat("its mask", name_file(mask), " cannot be used: ", error.cause()));
   }
   std::swap(mask, workspace.spare);
   turn_upright(mask, orientation, workspace);
+  return !orientation.changes_nothing();
 }
 
 void write_masks(const Field& field, const Value& value, Workspace& workspace, RowSink& sink,
@@ -108,15 +119,21 @@ Field Annotations::output_field(Field field, const std::optional<ImageType>& ima
   return field;
 }
 
-std::optional<Size> Annotations::prepare(Sample& sample, bool orient, Workspace& workspace) const {
-  std::optional<Size> mask_size;
+AnnotationsOf Annotations::prepare(Sample& sample, const DecodeOptions& options,
+                                   Workspace& workspace) const {
+  AnnotationsOf found;
+  std::optional<Size>& mask_size = found.mask_size;
   for (std::size_t position = 0; follow_image_ && position < sample.schema().size(); ++position) {
     const Field& field = sample.schema()[position];
     Value& value = sample[position];
     if (field.kind == Kind::kMask) {
       if (value.form() == Value::Form::kBytes) {
-        decode_in_place(value, orient, workspace);
+        found.is_mask_turned |= decode_in_place(value, options, workspace);
         check_value("the decoded", field, value);
+      } else if (!options.palette.empty() || options.mask_threshold) {
+        throw DataError(concat("its \"", field.name,
+                               "\" is an array of class numbers, and Decode's "
+                               "palette and mask_threshold are for files"));
       }
       const Size size = picture_size(value.shape());
       if (mask_size.value_or(size) != size) {
@@ -130,7 +147,10 @@ std::optional<Size> Annotations::prepare(Sample& sample, bool orient, Workspace&
                              " rows of \"", field.name, "\""));
     }
   }
-  return mask_size;
+  workspace.scene.annotate(boxes(sample), mask_size, options.box_format.value_or(BoxFormat::kXyxy));
+  if (!options.normalized_boxes.value_or(false)) found.boxes = workspace.scene.boxes();
+  found.has_any = mask_size || !workspace.scene.boxes().empty();
+  return found;
 }
 
 void Annotations::write(const Field& field, const Value& value, Workspace& workspace, RowSink& sink,

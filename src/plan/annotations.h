@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "feedline/sample.h"
+#include "plan/opened_image.h"
 #include "plan/output.h"
 #include "plan/recipe.h"
 #include "plan/workspace.h"
@@ -23,9 +24,9 @@ class Annotations {
   /// What becomes of a field. `image` is absent if the schema has none.
   static Field output_field(Field field, const std::optional<ImageType>& image);
 
-  /// Decodes the masks in place, and returns their size, if there are any. Throws DataError if they
-  /// disagree with each other, or if a field disagrees with the boxes.
-  std::optional<Size> prepare(Sample& sample, bool orient, Workspace& workspace) const;
+  /// Decodes the masks in place, and puts them and the boxes into the workspace's scene. Throws
+  /// DataError if the masks disagree with each other, or if a field disagrees with the boxes.
+  AnnotationsOf prepare(Sample& sample, const DecodeOptions& options, Workspace& workspace) const;
   const Value* boxes(Sample& sample) const { return boxes_ ? &sample[*boxes_] : nullptr; }
 
   /// Writes a field as `workspace.scene` has left it.

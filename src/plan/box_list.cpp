@@ -40,9 +40,18 @@ Box moved(const Box& box, const Matrix& forward, Size size) {
   return bounds;
 }
 
+Box to_corners(Box box, BoxFormat format) {
+  if (format == BoxFormat::kCxcywh)
+    box = {box.left - box.right / 2, box.top - box.bottom / 2, box.right, box.bottom};
+  if (format != BoxFormat::kXyxy)
+    box = {box.left, box.top, box.left + box.right, box.top + box.bottom};
+  return {std::min(box.left, box.right), std::min(box.top, box.bottom),
+          std::max(box.left, box.right), std::max(box.top, box.bottom)};
+}
+
 }  // namespace
 
-void BoxList::open(const Value* given) {
+void BoxList::open(const Value* given, BoxFormat format) {
   boxes_.clear();
   if (given != nullptr) {
     const auto* first = reinterpret_cast<const Box*>(given->bytes().data());
@@ -52,8 +61,16 @@ void BoxList::open(const Value* given) {
     if (std::isfinite(double{box.left} + box.top + box.right + box.bottom)) continue;
     throw DataError(concat("its box ", &box - boxes_.data(), " has a number that is not finite"));
   }
+  for (Box& box : boxes_) box = to_corners(box, format);
   rows_.resize(boxes_.size());
   std::iota(rows_.begin(), rows_.end(), 0);
+}
+
+void BoxList::scale_to(Size image) {
+  const auto height = static_cast<float>(image.height);
+  const auto width = static_cast<float>(image.width);
+  for (Box& box : boxes_)
+    box = {box.left * width, box.top * height, box.right * width, box.bottom * height};
 }
 
 void BoxList::move(const Matrix& forward, Size size) {

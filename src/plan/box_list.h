@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "feedline/ops/decode.h"
 #include "feedline/sample.h"
 #include "feedline/scene.h"
 
@@ -12,8 +13,11 @@ namespace feedline {
 /// A sample's boxes on their way through the ops, and which of the source's they are.
 class BoxList {
  public:
-  /// `given` is float32 of shape (boxes, 4), or null for none. Throws DataError.
-  void open(const Value* given);
+  /// `given` is float32 of shape (boxes, 4), or null for none. Corners are put in order, since
+  /// a box that was dragged from its far corner has negative sides. Throws DataError.
+  void open(const Value* given, BoxFormat format);
+  /// For boxes that were given as fractions of the image.
+  void scale_to(Size image);
 
   /// Moves the boxes into an image of `size`, and cuts them to it.
   void move(const Matrix& forward, Size size);

@@ -44,7 +44,6 @@ Branch::Branch(std::string name, Recipe recipe, std::optional<int> views, const 
 void Branch::write_scene(std::uint64_t key, Workspace& workspace, RowSink& sink,
                          std::size_t output) const {
   LiveScene& scene = workspace.scene;
-  recipe_.run_scene_steps(scene, key);
   finish(scene.image, reserve(scene.size(), scene.channels(), workspace, sink, output), key, sink,
          output, 0);
 }

@@ -26,7 +26,8 @@ class Branch {
   const Recipe& recipe() const { return recipe_; }
   const Output& output() const { return output_; }
 
-  /// Each writes the output numbered `output`. The first runs on the opened `workspace.scene`.
+  /// Each writes the output numbered `output`. The first takes `workspace.scene`, on which the
+  /// scene steps have run.
   void write_scene(std::uint64_t key, Workspace& workspace, RowSink& sink,
                    std::size_t output) const;
   void write_views(Pixels image, std::uint64_t key, Workspace& workspace, RowSink& sink,

@@ -40,8 +40,9 @@ class DecodedImage::Reader final : public RowReader {
 };
 
 std::optional<DecodedImage> DecodedImage::decode(Bytes file, std::size_t most_bytes,
-                                                 DecodeMemory& memory, IndexStore* indexes) {
-  const std::unique_ptr<RowReader> reader = open_image(file, memory, indexes);
+                                                 DecodeMemory& memory, IndexStore* indexes,
+                                                 const ImageReading& reading) {
+  const std::unique_ptr<RowReader> reader = open_image(file, memory, indexes, reading);
   DecodedImage image;
   image.size_ = reader->size();
   image.channels_ = reader->channels();
@@ -67,8 +68,8 @@ std::unique_ptr<RowReader> DecodedImage::open() const {
   return std::make_unique<Reader>(*this);
 }
 
-void verify_image(Bytes file, DecodeMemory& memory) {
-  const std::unique_ptr<RowReader> reader = open_image(file, memory);
+void verify_image(Bytes file, DecodeMemory& memory, const ImageReading& reading) {
+  const std::unique_ptr<RowReader> reader = open_image(file, memory, nullptr, reading);
   const MemoryClaim claim(reader->size());
   reader->try_shrink(8);  // A JPEG's decoder still parses all of its data.
   const Size size = reader->size();

@@ -16,7 +16,8 @@ class DecodedImage {
  public:
   /// Nothing if the pixels would take more than `most_bytes`. Throws DataError.
   static std::optional<DecodedImage> decode(Bytes file, std::size_t most_bytes,
-                                            DecodeMemory& memory, IndexStore* indexes);
+                                            DecodeMemory& memory, IndexStore* indexes,
+                                            const ImageReading& reading);
 
   int exif_orientation() const { return exif_orientation_; }
   std::size_t bytes() const { return row_bytes() * size_.height; }
@@ -34,7 +35,7 @@ class DecodedImage {
 };
 
 /// Decodes all of `file`, and keeps no pixels. Throws DataError if any part of it is damaged.
-void verify_image(Bytes file, DecodeMemory& memory);
+void verify_image(Bytes file, DecodeMemory& memory, const ImageReading& reading);
 
 /// Empty, or for each of the source's fields the pixels that take its file's place, if any do.
 using DecodedImages = std::span<const std::optional<DecodedImage>>;

@@ -42,7 +42,10 @@ Detour::Detour(StageInput input, const std::vector<Step>& steps, Step replace)
 }
 
 StageInput Detour::next_input() const {
-  return {returned_, op_.describe() + "'s"};
+  // Images that the op adds beside the only one are taken for copies wherever they have its shape.
+  const bool had_several = std::ranges::count(given_, Kind::kImage, &Field::kind) > 1;
+  return {
+      returned_, op_.describe() + "'s", {}, had_several ? stage_.pairing() : Pairing::kAtOwnScale};
 }
 
 void Detour::prepare(Sample& sample, std::uint64_t key, Workspace& workspace, Sample& given,

@@ -23,8 +23,8 @@ void check_view(const View& view) {
 
 }  // namespace
 
-void LiveScene::annotate(const Value* boxes, std::optional<Size> mask_size) {
-  box_list.open(boxes);
+void LiveScene::annotate(const Value* boxes, std::optional<Size> mask_size, BoxFormat format) {
+  box_list.open(boxes, format);
   has_masks_ = mask_size.has_value();
   if (mask_size) mask_map.open(*mask_size);
   transform = kIdentity;

@@ -15,7 +15,8 @@ class LiveScene final : public Scene {
  public:
   /// Follows image.open(), or stands alone for a sample whose image no op can move.
   /// `boxes` and `mask_size` are absent if the sample has none.
-  void annotate(const Value* boxes, std::optional<Size> mask_size);
+  void annotate(const Value* boxes, std::optional<Size> mask_size,
+                BoxFormat format = BoxFormat::kXyxy);
 
   Size size() const override { return image.size(); }
   int channels() const override { return image.channels(); }

@@ -17,6 +17,10 @@ struct Orientation {
             .transpose = number >= 5};
   }
 
+  constexpr bool changes_nothing() const {
+    return !flip_horizontal && !flip_vertical && !transpose;
+  }
+
   constexpr Size applied_to(Size stored) const {
     return transpose ? Size(stored.width, stored.height) : stored;
   }

@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "feedline/ops/views.h"
+#include "plan/schema_checks.h"
 
 namespace feedline {
 namespace {
@@ -14,6 +15,10 @@ constexpr int kExampleAttempts = 8;
 
 bool is_encoded_image(const Field& field, const Value& value) {
   return field.kind == Kind::kImage && value.form() == Value::Form::kBytes;
+}
+
+bool is_uint16_image(const Output& output) {
+  return output.field.kind == Kind::kImage && output.field.dtype == DType::kUInt16;
 }
 
 /// Gives back what a huge sample took, however its run ends.
@@ -31,15 +36,23 @@ class Tidy {
 }  // namespace
 
 Plan::Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
-           IndexStore* indexes, const ExampleReader& read_example)
-    : schema_(std::move(schema)), indexes_(indexes) {
-  StageInput input = {schema_, "the source's", {}, indexes};
+           IndexStore* indexes, const ExampleReader& read_example,
+           const ExampleReader& read_surveyed)
+    : schema_(std::move(schema)),
+      white_guesser_(std::make_unique<WhiteGuesser>(schema_, read_surveyed)) {
   std::vector<AnyOp> flat = spliced(ops);
+  DecodeOptions stated;
   if (const Decode* decode = flat.empty() ? nullptr : as<Decode>(flat.front())) {
-    input.decoding = decode->options();
+    stated = decode->options();
     flat.erase(flat.begin());
   }
-  takes_decoded_images_ = !input.decoding.downscale &&
+  check_schema("the source's", schema_);
+  const Conventions conventions = survey(schema_, stated, read_surveyed);
+  decoding_ = {conventions.decoding, {stated.reading}, indexes};
+  decoding_.reading.guess = std::bind_front(&WhiteGuesser::range_for, white_guesser_.get());
+  if (stated.white) decoding_.reading.stated = NumberRange{stated.black, *stated.white};
+  StageInput input = {schema_, "the source's", decoding_, conventions.pairing};
+  takes_decoded_images_ = !stated.downscale && stated.dtype == DType::kUInt8 &&
                           std::any_of(schema_.begin(), schema_.end(), [](const Field& field) {
                             return field.kind == Kind::kImage;
                           });
@@ -60,6 +73,9 @@ Plan::Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::str
     pending.clear();
   }
   last_stage_ = std::make_unique<Stage>(std::move(input), pending, Target{layout, std::move(gpus)});
+  if (mixing_ && std::ranges::any_of(outputs(), is_uint16_image)) {
+    throw ConfigError(concat(mixing_->describe(), " cannot mix uint16. Put Normalize before it."));
+  }
   if (mixing_) mixing_->check(outputs());
   copies_rows_ = detours_.empty() && last_stage_->copies_rows();
 }
@@ -115,8 +131,8 @@ std::optional<std::vector<std::optional<DecodedImage>>> Plan::decode_images(
   for (std::size_t position = 0; position < schema_.size(); ++position) {
     const Value& value = sample[position];
     if (!is_encoded_image(schema_[position], value)) continue;
-    images[position] =
-        DecodedImage::decode(file_in(value), most_bytes, workspace.decoding, indexes_);
+    images[position] = DecodedImage::decode(file_in(value), most_bytes, workspace.decoding,
+                                            decoding_.indexes, decoding_.reading);
     if (!images[position]) return std::nullopt;
     most_bytes -= images[position]->bytes();
   }
@@ -127,7 +143,7 @@ void Plan::verify_images(Sample& sample, Workspace& workspace) const {
   const Charge charge(Activity::kDecode);
   for (std::size_t position = 0; position < schema_.size(); ++position) {
     if (is_encoded_image(schema_[position], sample[position])) {
-      verify_image(file_in(sample[position]), workspace.decoding);
+      verify_image(file_in(sample[position]), workspace.decoding, decoding_.reading);
     }
   }
 }

@@ -11,22 +11,22 @@
 #include "plan/detour.h"
 #include "plan/mixing.h"
 #include "plan/stage.h"
+#include "plan/survey.h"
 
 namespace feedline {
 
-/// Fills a sample with the `attempt`-th example of the source, as Plan::run takes it, or returns
-/// false if there is no such one. It may throw.
-using ExampleReader = std::function<bool(std::int64_t attempt, Sample& sample)>;
-
 /// What happens to each sample between the source and the batch. Immutable, and free of threads
-/// and I/O: any number of workers run it at once, each with its own Workspace.
+/// and of I/O but for its examples: any number of workers run it at once, each with its own
+/// Workspace.
 class Plan {
  public:
   /// `gpus` names the devices that batches go to, and is empty for the host. `indexes` must outlive
   /// the plan, or be null to decode without seeking. `read_example` is used only here, and only
-  /// for a SampleOp. Throws ConfigError.
+  /// for a SampleOp. `read_surveyed` gives the samples that show the data set's conventions, and
+  /// must stay valid. Throws ConfigError.
   Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
-       IndexStore* indexes = nullptr, const ExampleReader& read_example = {});
+       IndexStore* indexes = nullptr, const ExampleReader& read_example = {},
+       const ExampleReader& read_surveyed = {});
 
   /// The source's.
   const Schema& schema() const { return schema_; }
@@ -68,7 +68,8 @@ class Plan {
                       DecodedImages decoded = {}) const;
 
   Schema schema_;
-  IndexStore* indexes_;
+  std::unique_ptr<WhiteGuesser> white_guesser_;
+  Decoding decoding_;
   std::deque<Detour> detours_;
   std::unique_ptr<const Stage> last_stage_;
   std::optional<Mixing> mixing_;

@@ -164,14 +164,17 @@ int Recipe::most_patches() const {
 }
 
 void Recipe::run_scene_steps(Scene& scene, std::uint64_t key) const {
-  for_each_drawn(scene_steps(), key, [&](const Step& step, Rng& rng) {
-    if (step.scene != nullptr) return detail::run_op([&] { step.scene->run(scene, rng); });
-    const std::optional<Patch> patch = draw_patch(*step.erase, scene.size(), rng);
-    if (!patch) return;
-    const Pixels pixels = scene.pixels();
-    write_patch(reinterpret_cast<std::byte*>(pixels.data), DType::kUInt8, pixels.size,
-                pixels.channels, true, *patch);
-  });
+  for_each_drawn(scene_steps(), key,
+                 [&](const Step& step, Rng& rng) { run_scene_step(step, scene, rng); });
+}
+
+void run_scene_step(const Step& step, Scene& scene, Rng& rng) {
+  if (step.scene != nullptr) return detail::run_op([&] { step.scene->run(scene, rng); });
+  const std::optional<Patch> patch = draw_patch(*step.erase, scene.size(), rng);
+  if (!patch) return;
+  const Pixels pixels = scene.pixels();
+  write_patch(reinterpret_cast<std::byte*>(pixels.data), DType::kUInt8, pixels.size,
+              pixels.channels, true, *patch);
 }
 
 std::optional<Patch> draw_patch(const EraseOp& eraser, Size image, Rng& rng) {

@@ -43,6 +43,9 @@ class Recipe {
 
   void run_scene_steps(Scene& scene, std::uint64_t key) const;
 
+  /// For an image whose size follows another's, and so is not what the ops promise.
+  void forget_size() { output_.size.reset(); }
+
  private:
   std::vector<Step> steps_;
   std::size_t scene_steps_ = 0;
@@ -51,6 +54,9 @@ class Recipe {
   LevelMap levels_;
   ImageType output_;
 };
+
+/// Runs one of a recipe's scene steps that is no choice.
+void run_scene_step(const Step& step, Scene& scene, Rng& rng);
 
 /// What an eraser draws. Throws DataError if that lies outside the image.
 std::optional<Patch> draw_patch(const EraseOp& eraser, Size image, Rng& rng);

@@ -37,10 +37,15 @@ std::string Stage::explain_image(const Image& image, const std::string& last_pas
   const Field& field = schema()[image.position];
   std::string decoding;
   if (field.dtype == DType::kUInt8) {
-    decoding =
-        concat("  decode only the region that the first pass reads",
-               input_.indexes != nullptr ? ", through the seek index" : "",
-               input_.decoding.downscale ? ", shrunk as far as its resize allows" : "", "\n");
+    decoding = concat(
+        "  decode only the region that the first pass reads",
+        input_.decoding.indexes != nullptr ? ", through the seek index" : "",
+        input_.decoding.options.downscale ? ", shrunk as far as its resize allows" : "", "\n");
+  }
+  if (image.deep) decoding = "  decode whole, and run the ops one by one on floats\n";
+  if (&image != images_.data() && input_.pairing != Pairing::kNone) {
+    decoding += concat("  take the part of the scene that ",
+                       schema()[images_.front().position].name, " takes\n");
   }
   std::string text;
   if (image.trunk) {

@@ -5,6 +5,7 @@
 #include "codecs/codecs.h"
 #include "feedline/sample.h"
 #include "kernels/gray_reader.h"
+#include "plan/deep_image.h"
 #include "plan/live_scene.h"
 
 namespace feedline {
@@ -20,6 +21,9 @@ struct Workspace {
   LiveScene scene;
   LiveScene view;               ///< One of the views that are made from `scene`.
   std::vector<Sample> samples;  ///< What goes into each SampleOp, and what comes out.
+  MoveLog first_moves;          ///< Of the first image, if another picture follows it.
+  MoveLog later_moves;
+  DeepImage deep;
   Value spare;
   Shape shape;
 
@@ -28,6 +32,7 @@ struct Workspace {
     decoding.release_if_large();
     scene.release_if_large();
     view.release_if_large();
+    deep.release_if_large();
     for (Sample& sample : samples) {
       for (Value& value : sample) value.clear();
     }

@@ -15,6 +15,7 @@
 #include "plan/thread_data.h"
 #include "runtime/cpu_budget.h"
 #include "runtime/failures.h"
+#include "runtime/row_reads.h"
 
 namespace feedline {
 namespace {
@@ -45,9 +46,10 @@ void add(const CheckReport& part, CheckReport& total) {
 
 class Check::Work {
  public:
-  Work(AnySource source, int threads)
+  Work(AnySource source, int threads, const DecodeOptions& decode)
       : source_(std::move(source)),
-        plan_(source_->schema(), {}, Layout::kNCHW, ""),
+        plan_(source_->schema(), {Decode(decode)}, Layout::kNCHW, "", nullptr, {},
+              surveyed_samples(*source_)),
         size_(source_->size()) {
     total_.samples = size_;
     const std::lock_guard lock(mutex_);
@@ -143,7 +145,7 @@ class Check::Work {
 };
 
 Check::Check(AnySource source, const CheckOptions& options)
-    : work_(std::make_unique<Work>(std::move(source), checked_threads(options))) {}
+    : work_(std::make_unique<Work>(std::move(source), checked_threads(options), options.decode)) {}
 Check::Check(Check&&) noexcept = default;
 Check& Check::operator=(Check&&) noexcept = default;
 Check::~Check() = default;

@@ -33,7 +33,7 @@ Engine::Engine(AnySource source, const std::vector<AnyOp>& ops, const LoaderOpti
       index_(options.seek_index ? std::make_unique<DiskIndex>(options.cache_dir) : nullptr),
       plan_(source_->schema(), ops, options.layout,
             devices().front().is_cuda() ? name_devices(devices()) : "", index_.get(),
-            std::bind_front(read_example, std::cref(*source_))),
+            std::bind_front(read_example, std::cref(*source_)), surveyed_samples(*source_)),
       layout_(plan_, destination_, rows, settings_.prefetch),
       read_stage_(*source_, settings_.reads_in_flight, settings_.read_ahead_bytes, gauges_.timeline,
                   gauges_.warnings),

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "io/fetch.h"
+#include "plan/survey.h"
+#include "runtime/failures.h"
 #include "runtime/thread_usage.h"
 
 namespace feedline {
@@ -42,6 +44,20 @@ bool try_without_waiting(const Supply& supply, const std::stop_token& stop, Read
 void read_sample(const Source& source, std::int64_t index, Sample& sample) {
   source.read(index, sample);
   fetch_located(sample);
+}
+
+std::function<bool(std::int64_t, Sample&)> surveyed_samples(const Source& source) {
+  return [&source, size = source.size()](std::int64_t attempt, Sample& sample) {
+    const std::int64_t count = std::min<std::int64_t>(size, kSurveyedSamples);
+    if (attempt >= count) return false;
+    try {
+      read_sample(source, size / count * attempt + size % count * attempt / count, sample);
+    } catch (const std::exception& error) {
+      if (!is_fault_of_sample(std::current_exception())) throw;
+      throw DataError(error.what());
+    }
+    return true;
+  };
 }
 
 void RowReads::begin(std::span<const std::int64_t> indices, std::vector<ReadStage::Ticket> begun) {

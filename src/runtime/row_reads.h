@@ -30,6 +30,9 @@ struct Supply {
 /// Fills `sample`, and fetches what the source only located, however long that takes.
 void read_sample(const Source& source, std::int64_t index, Sample& sample);
 
+/// Reads the samples of a survey, which lie evenly over the source. `source` must outlive it.
+std::function<bool(std::int64_t, Sample&)> surveyed_samples(const Source& source);
+
 /// Gets one batch's samples in the quickest way that blocks no worker: on the worker itself, from
 /// the read stage, or under the source's guard in one turn. Workers may take different rows at
 /// once.

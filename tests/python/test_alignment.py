@@ -191,7 +191,7 @@ def test_the_detection_examples_agree(run_program, build_dir, shapes):
 
 
 def test_the_python_segmentation_example(run_program, tmp_path):
-    folders = (write_shapes(tmp_path, 2) / "images", tmp_path / "masks")
+    folders = (write_shapes(tmp_path, 6) / "images", tmp_path / "masks")
     done = run_program(sys.executable, EXAMPLES / "segmentation.py", *folders, 4, "cpu")
     assert done.returncode == 0, done.stderr
     first, second = (float(line.split()[-1]) for line in done.stdout.splitlines())

@@ -127,7 +127,9 @@ def test_orders_and_splits_are_the_same(release):
 @each_entry("draws.json")
 def test_an_op_unpickles_and_draws_the_same(release, name, entry):
     op = pickle.loads((release / "ops.pickle").read_bytes())[name]
-    assert op == (fl.Map(frozen.from_rng) if name == "Map" else frozen.evaluate(name))
+    # A pickle holds every argument, so this one keeps the default of its day.
+    spelling = name.replace('Decode("gray")', 'Decode("gray", True)')
+    assert op == (fl.Map(frozen.from_rng) if name == "Map" else frozen.evaluate(spelling))
     for drawn, recorded in zip(frozen.draws_of(op), entry, strict=True):
         assert drawn == pytest.approx(recorded, abs=0.1)
 

@@ -24,7 +24,10 @@ def verdict(content):
     except (OSError, SyntaxError):
         expected = None
     try:
-        image = decode(content)
+        # The oracle takes all 16 bits to be in use.
+        image = decode(
+            content, [fl.Decode(white=65535)] if content.startswith((b"II", b"MM")) else []
+        )
     except fl.DataError as error:
         return 0 if expected is None and "which is not decoded" in error.cause else error.cause
     return 0 if expected is None else int(np.abs(image.astype(int) - expected).max())

@@ -227,7 +227,7 @@ def test_random_iou_crop_gives_up_where_torchvision_would_hang(scene, boxes):
 def test_sanitize_drops_a_box_with_its_label_and_mask(least):
     random = np.random.default_rng(0)
     starts = random.integers(-2, 30, (1, 300, 2)) / 2
-    boxes = np.float32(np.dstack([starts, starts + random.integers(-2, 20, (1, 300, 2)) / 2]))
+    boxes = np.float32(np.dstack([starts, starts + random.integers(0, 20, (1, 300, 2)) / 2]))
     masks = random.integers(0, 2, (1, 300, 16, 20), np.uint8)
     image = np.zeros((1, 16, 20, 3), np.uint8)
     source = fl.Arrays(image=image, boxes=boxes, labels=np.arange(300)[None], masks=masks)

@@ -120,7 +120,7 @@ def test_boxes_masks_and_tied_fields_move_with_the_image():
         ({"text": 5}, "should be a string"),
         ({"image": PIXELS / 255}, "float64, and should be uint8"),
         ({"image": PIXELS.transpose(2, 0, 1)}, r"\(3, 6, 8\)"),
-        ({"image": Image.new("F", (8, 6))}, "no known range"),
+        ({"image": Image.new("F", (8, 6))}, "no agreed white"),
         ({"image": "no/such.jpg"}, "No such file"),
         ({"extra": 1}, "every sample must have"),
     ],

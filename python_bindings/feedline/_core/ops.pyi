@@ -3,7 +3,20 @@ from collections.abc import Sequence
 class Op:
     def describe(self) -> str: ...
 
-def decode(mode: str, orient: bool, downscale: bool, /) -> Op: ...
+def decode(
+    mode: str,
+    orient: bool | None,
+    downscale: bool,
+    white: float | None,
+    black: float,
+    dtype: str,
+    palette: Sequence[tuple[Sequence[int], int]],
+    mask_threshold: float | None,
+    mask_channel: str | None,
+    box_format: str | None,
+    normalized_boxes: bool | None,
+    /,
+) -> Op: ...
 def decode_as_pillow() -> Op: ...
 def normalize(mean: Sequence[float], std: Sequence[float], dtype: str, /) -> Op: ...
 def compose(ops: Sequence[Op], /) -> Op: ...

@@ -1,6 +1,7 @@
 #include "codecs/tiff/layout.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "codecs/format.h"
 
@@ -13,10 +14,14 @@ using Colors = Layout::Colors;
 void read_numbers(const File& file, Layout& layout) {
   const int format = file.field<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
   const int bits = file.field<std::uint16_t>(TIFFTAG_BITSPERSAMPLE);
-  if (format == SAMPLEFORMAT_IEEEFP || format > SAMPLEFORMAT_VOID) {
-    refuse_form("a TIFF of floating-point or complex numbers");
-  }
   layout.bits = bits;
+  if (format == SAMPLEFORMAT_IEEEFP && bits == 32) {
+    layout.header.dtype = DType::kFloat32;
+    return;
+  }
+  if (format == SAMPLEFORMAT_IEEEFP || format > SAMPLEFORMAT_VOID) {
+    refuse_form("a TIFF of complex numbers, or of floating-point ones other than 32-bit");
+  }
   layout.is_signed = format == SAMPLEFORMAT_INT;
   const bool is_word = bits == 8 || bits == 16 || bits == 32;
   if (!is_word && (layout.is_signed || bits < 1 || bits > 16)) {
@@ -50,12 +55,14 @@ void read_palette(const File& file, Layout& layout) {
   if (!is_wide) layout.header.in_pillow = InPillow::kOther;
 }
 
-bool is_premultiplied(const File& file, const Layout& layout) {
+/// What the sample after the colours is. Nothing if the file does not say.
+std::optional<int> extra_sample(const File& file, const Layout& layout) {
   std::uint16_t count = 0;
   std::uint16_t* kinds = nullptr;
   TIFFGetField(file.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
-  return count > 0 && kinds[0] == EXTRASAMPLE_ASSOCALPHA &&
-         layout.samples == layout.header.channels + count;
+  const int colours = layout.colors == Colors::kCmyk ? 4 : layout.header.channels;
+  if (count == 0 || layout.samples != colours + count) return std::nullopt;
+  return kinds[0];
 }
 
 int read_photometric(File& file, const Layout& layout) {
@@ -93,14 +100,20 @@ void read_colors(File& file, Layout& layout) {
     case PHOTOMETRIC_ITULAB: refuse_form("a TIFF in Lab colours");
     default: refuse_form(concat("a TIFF with photometric interpretation ", photometric));
   }
-  // To show only the first band of many would be a silent misreading.
-  if (channels == 1 && layout.samples > 2) {
+  // To show only the first bands of many would be a silent misreading.
+  const int extras = layout.samples - (layout.colors == Colors::kCmyk ? 4 : channels);
+  const std::optional<int> extra = extra_sample(file, layout);
+  if (channels == 1 && extras > 1) {
     refuse_form(concat("a TIFF of ", layout.samples, " bands that are not marked as RGB"));
   }
-  if (layout.colors == Colors::kAsStored && layout.header.palette.empty() &&
-      is_premultiplied(file, layout)) {
-    layout.colors = Colors::kPremultiplied;
+  if (extras > 1 || (extras == 1 && extra == EXTRASAMPLE_UNSPECIFIED)) {
+    refuse_form(
+        concat("a TIFF of ", layout.samples, " bands, which are more than colours and alpha"));
   }
+  const bool has_plain_colors = layout.colors == Colors::kAsStored && layout.header.palette.empty();
+  layout.header.has_alpha = has_plain_colors && extras == 1;
+  layout.header.is_lossy = file.field<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG;
+  if (has_plain_colors && extra == EXTRASAMPLE_ASSOCALPHA) layout.colors = Colors::kPremultiplied;
   if (channels == 1 && layout.bits > 8 && layout.header.palette.empty()) {
     const bool is_plain_grey = layout.colors == Colors::kAsStored && layout.samples == 1;
     layout.header.in_pillow = is_plain_grey ? InPillow::kClipped : InPillow::kOther;
@@ -111,8 +124,9 @@ void read_colors(File& file, Layout& layout) {
   if (layout.samples < layout.used_samples) {
     refuse_damaged(kFormat, "its pixels have too few samples for their colours");
   }
-  if (layout.header.dtype == DType::kInt32 && layout.colors != Colors::kAsStored) {
-    refuse_form("a TIFF whose colours are signed or 32-bit integers");
+  if (size_of(layout.header.dtype) == 4 &&
+      (layout.colors != Colors::kAsStored || !layout.header.palette.empty())) {
+    refuse_form("a TIFF whose colours are floats, or signed or 32-bit integers");
   }
 }
 

@@ -53,6 +53,11 @@ class BlockRaster final : public Raster {
   }
 
   void start(Rect region, Scratch<std::uint8_t>& scratch) override {
+    if (gives_alpha_) {  // It is gathered with the colours, as the last sample.
+      layout_.used_samples = layout_.samples;
+      layout_.colors = Colors::kAsStored;
+      planes_ = layout_.planar ? layout_.samples : 1;
+    }
     region_ = region;
     first_column_ = region.left / layout_.block.width;
     columns_ = divide_up(region.left + region.width, layout_.block.width) - first_column_;
@@ -68,13 +73,10 @@ class BlockRaster final : public Raster {
     const std::size_t line = y % layout_.block.height * line_bytes_;
     const bool is_ready = header_.dtype == DType::kUInt8 && layout_.bits == 8 && columns_ == 1 &&
                           layout_.colors == Colors::kAsStored &&
-                          std::cmp_equal(step_, header_.channels);
+                          std::cmp_equal(step_, header_.channels) && !gives_alpha_;
     if (is_ready) return band_ + line + region_.left % layout_.block.width * step_;
-    switch (header_.dtype) {
-      case DType::kUInt8: assemble<std::uint8_t>(line); break;
-      case DType::kUInt16: assemble<std::uint16_t>(line); break;
-      default: assemble<std::int32_t>(line);
-    }
+    visit_number_type(header_, [&](auto zero) { assemble<decltype(zero)>(line); });
+    if (gives_alpha_) keep_alpha(row_, region_.width, layout_.samples * size_of(header_.dtype));
     return row_;
   }
 
@@ -118,8 +120,9 @@ class BlockRaster final : public Raster {
       gather(line, row,
              [bits](const std::uint8_t* from, std::size_t at) { return bits_at(from, at, bits); });
     }
-    if (layout_.colors != Colors::kAsStored) convert_colors(layout_, row, region_.width);
-    if constexpr (std::is_signed_v<Number>) {
+    if constexpr (std::is_unsigned_v<Number>) {
+      if (layout_.colors != Colors::kAsStored) convert_colors(layout_, row, region_.width);
+    } else if constexpr (std::is_integral_v<Number>) {
       const Number* end = row + static_cast<std::size_t>(region_.width) * header_.channels;
       if (!layout_.is_signed && *std::min_element(&std::as_const(*row), end) < 0) {
         refuse_form("a TIFF with numbers above 2147483647");

@@ -4,6 +4,7 @@
 
 #include "core/array_traits.h"
 #include "core/text.h"
+#include "feedline/detail/field_names.h"
 #include "feedline/error.h"
 #include "sources/arrays/numbers.h"
 
@@ -25,14 +26,21 @@ bool is_image(const StoredField& array) {
   return array.kind ? array.kind == Kind::kImage : array.name == "image" && looks_like_image(array);
 }
 
-Kind kind_of(const StoredField& array, bool has_image) {
+detail::Holding holding_of(const StoredField& array, const StoredField& image) {
+  const Shape& shape = array.shape;
+  if (shape.size() < 2) return detail::Holding::kNumbers;
+  const bool is_picture = shape.size() == 2 && image.shape.size() >= 2 &&
+                          shape[0] == image.shape[0] && shape[1] == image.shape[1] &&
+                          (is_integer(array.dtype) || array.dtype == DType::kBool);
+  return is_picture ? detail::Holding::kPicture : detail::Holding::kGrid;
+}
+
+Kind kind_of(const StoredField& array, const StoredField* image) {
   if (array.kind) return *array.kind;
   if (is_image(array)) return Kind::kImage;
-  // A mask with one axis is for tokens, not for pixels.
-  const bool is_mask = (array.name == "mask" || array.name == "masks") && array.shape.size() >= 2;
-  if (has_image && is_mask) return Kind::kMask;
-  if (has_image && array.name == "boxes") return Kind::kBoxes;
-  return array.name == "label" ? Kind::kLabel : Kind::kArray;
+  const Kind plain = array.name == "label" ? Kind::kLabel : Kind::kArray;
+  if (image == nullptr) return plain;
+  return detail::annotation_by_name(array.name, holding_of(array, *image)).value_or(plain);
 }
 
 Role image_role(const StoredField& array) {
@@ -71,7 +79,7 @@ Role label_role(const StoredField& array) {
 }
 
 Role role_of(const StoredField& array, const StoredField* image) {
-  const Kind kind = kind_of(array, image != nullptr);
+  const Kind kind = kind_of(array, image);
   switch (kind) {
     case Kind::kImage: return image_role(array);
     case Kind::kMask: return mask_role(array, image);
@@ -81,17 +89,20 @@ Role role_of(const StoredField& array, const StoredField* image) {
   }
 }
 
-/// Has `labels` and `masks` lose the rows of the boxes that an op drops.
+/// Has `labels`, `masks` and their like lose the rows of the boxes that an op drops.
 void tie_to_boxes(const StoredField& array, std::int64_t boxes, Role& role) {
-  if (array.name == "labels" && !array.kind) {
+  const Kind kind = role.field.kind;
+  const bool has_rows = kind == Kind::kMask
+                            ? role.shape.size() == 3
+                            : (kind == Kind::kLabel || kind == Kind::kArray) && !role.shape.empty();
+  if (array.name == "labels" && !array.kind && kind != Kind::kMask) {
     role = label_role(array);
     if (role.shape.empty() && boxes == 1) role.shape = role.field.shape = {1};
     if (role.shape.empty() || role.shape[0] != boxes) {
       refuse(array,
              concat("It must have a label for each of the ", boxes, " boxes, or another name."));
     }
-  } else if (array.name != "masks" || role.field.kind != Kind::kMask || role.shape.size() != 3 ||
-             role.shape[0] != boxes) {
+  } else if (!detail::is_named_per_box(array.name) || !has_rows || role.shape[0] != boxes) {
     return;
   }
   role.field.shape[0] = kVarying;

@@ -5,6 +5,7 @@
 
 #include "codecs/format.h"
 #include "codecs/jpeg/content_key.h"
+#include "codecs/mask.h"
 #include "feedline/limits.h"
 #include "fuzz/target.h"
 #include "jpeg/checks.h"
@@ -29,7 +30,7 @@ std::optional<Size> try_as_mask(Bytes file) {
   static DecodeMemory memory;
   static Value mask;
   try {
-    decode_mask(file, memory, mask);
+    decode_mask(file, {}, memory, mask);
     return Size(static_cast<int>(mask.shape()[0]), static_cast<int>(mask.shape()[1]));
   } catch (const DataError&) {
     return std::nullopt;

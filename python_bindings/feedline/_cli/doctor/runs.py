@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from feedline._cli.recipes import recipe
+from feedline._decode import Decode
 from feedline._loader import Loader
-from feedline._ops import Decode, Op
+from feedline._ops import Op
 from feedline._sources import Source
 
 
