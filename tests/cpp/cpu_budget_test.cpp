@@ -73,7 +73,7 @@ TEST(ThreadBudget, IsWhatSlurmSetAsideForEachTask) {
 
 /// As under `srun ./wrapper.sh`, where the wrapper is bound to the rank's own cores too.
 TEST(ThreadBudget, TakesNoWrapperScriptForTheLauncher) {
-  if (const char* launcher = std::getenv("TEST_LAUNCHER")) {      // NOLINT(concurrency-mt-unsafe)
+  if (const char* launcher = std::getenv("TEST_LAUNCHER")) {  // NOLINT(concurrency-mt-unsafe)
     // main() has unset the first.
     const ScopedVariables kept({{"SLURM_STEP_NUM_TASKS", "8"}, {"SLURM_PROCID", "3"}});
     EXPECT_EQ(std::to_string(find_launcher_process()), launcher);
