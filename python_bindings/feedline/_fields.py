@@ -130,7 +130,8 @@ def _annotations_by_name(
     example: Mapping[str, Any], declared: Mapping[str, Field], known: Mapping[str, Column]
 ) -> dict[str, Field]:
     """The masks and boxes that nothing declares."""
-    kinds = {name: each.kind for name, each in {**known, **declared}.items()}
+    kinds: dict[str, str] = {name: column.kind for name, column in known.items()}
+    kinds.update((name, field.kind) for name, field in declared.items())
     images = [
         name
         for name, value in example.items()

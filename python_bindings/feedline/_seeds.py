@@ -20,9 +20,10 @@ class _Forks:
         self._children += 1
 
     def _become_child(self) -> None:
-        torch = sys.modules.get("torch")
+        # Another thread may be half way through importing it.
+        initial_seed = getattr(sys.modules.get("torch"), "initial_seed", None)
         self._lineage = _core.derive_key(self._lineage, self._children)
-        self._inherited_seed = torch.initial_seed() if hasattr(torch, "initial_seed") else None
+        self._inherited_seed = initial_seed() if initial_seed else None
 
     def make_distinct(self, seed: int, torch: Any) -> int:
         """Leaves it alone once the child has seeded itself, as PyTorch's workers do."""

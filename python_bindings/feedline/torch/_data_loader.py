@@ -98,7 +98,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
             in_order=in_order,
         )
         if shards:  # PyTorch's __setattr__ refuses it, and its constructor would hide batch_size.
-            vars(self)["batch_sampler"] = ShardedBatches(sampler, batch_size, drop_last)
+            batches = ShardedBatches(sampler, batch_size, drop_last)
+            object.__setattr__(self, "batch_sampler", batches)
         self._engines = Engines()
         self._orders = Orders()
 
