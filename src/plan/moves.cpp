@@ -39,15 +39,15 @@ class RecordingScene final : public Scene {
   OpMoves& record_;
 };
 
-int times(int length, double scale) {
+int scaled_length(int length, double scale) {
   return static_cast<int>(std::clamp(std::round(length * scale), -2e9, 2e9));
 }
 
 /// Scales a window along one axis. What was inside the image stays inside.
 void scale_span(int& start, int& length, int side, int own_side, double scale) {
   const bool was_inside = is_inside(start, length, side);
-  length = std::max(1, times(length, scale));
-  start = times(start, scale);
+  length = std::max(1, scaled_length(length, scale));
+  start = scaled_length(start, scale);
   if (!was_inside) return;
   length = std::min(length, own_side);
   start = std::min(start, own_side - length);
@@ -66,8 +66,8 @@ void repeat(const Move& move, bool resizes, Scene& scene) {
   Warp warp = std::get<Warp>(move.change);
   const auto zoom = [](double factor) { return Matrix{factor, 0, 0, 0, factor, 0, 0, 0, 1}; };
   warp.to_input = compose(compose(zoom(1 / scale), warp.to_input), zoom(scale));
-  warp.size = {std::max(1, times(warp.size.height, scale)),
-               std::max(1, times(warp.size.width, scale))};
+  warp.size = {std::max(1, scaled_length(warp.size.height, scale)),
+               std::max(1, scaled_length(warp.size.width, scale))};
   scene.apply(warp);
 }
 
