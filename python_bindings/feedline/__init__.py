@@ -33,7 +33,7 @@ from feedline._errors import (
     StorageError,
 )
 from feedline._fields import Field
-from feedline._file_sources import ImageFolder, ImageList, SegmentationFolder, TarShards
+from feedline._file_sources import ImageFolder, SegmentationFolder, TarShards
 from feedline._geometry_ops import (
     CenterCrop,
     Letterbox,
@@ -49,6 +49,7 @@ from feedline._geometry_ops import (
     ScaleJitter,
 )
 from feedline._huggingface import HuggingFace
+from feedline._image_list import ImageList
 from feedline._limits import Limits, limits, set_limits
 from feedline._loader import Loader
 from feedline._map import Map

@@ -1,9 +1,8 @@
-"""Data sets of image files: folders, lists and tar shards."""
+"""Data sets of image files: folders and tar shards."""
 
-import codecs
 import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +15,6 @@ from feedline._credentials import for_pickle, has_credentials
 from feedline._locations import PathLike, absolute, location, locations, shown
 from feedline._sources import Source, stored_columns
 
-ListColumn = str | int
-Cell = str | int
 Size = str | int
 TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]
 
@@ -91,87 +88,6 @@ class ImageFolder(BuiltinSource):
         if not np.array_equal(now[kept], before):
             raise self._changed()
         self._native = _core.subset(self._native, kept)
-
-
-class ImageList(BuiltinSource):
-    """The images that a CSV, TSV or JSON Lines file names, or a file of ``path label`` lines.
-
-    Its fields are ``image`` and, if the list has labels, ``label``. Names are sorted into
-    ``classes``, integers are kept, and real numbers give float32. Whatever is ambiguous is a
-    ConfigError that names the line.
-
-    Args:
-        file: The list. It is read once, now. It, the root and each path may be an ``http://``,
-            ``https://`` or ``s3://`` address.
-        root: What relative paths start from. By default, the folder that holds the list.
-        path: The column of paths, by name or by position from 0. It is usually found.
-        label: The column of labels, likewise. A list of K columns gives labels of shape (N, K),
-            and an empty list gives none.
-        classes: The class names, in the order of their labels, as in ``classes=train.classes``.
-        label_dtype: An integer type, bool, float32 or float64; or ``str``, to take labels for
-            names even if they look like numbers.
-        where: Keeps the rows that have such a value in each such column, as in
-            ``{"split": "train"}`` or ``{"fold": [0, 1, 2]}``. The classes are still those of the
-            whole list, so that its parts agree.
-        suffix: Appended to each path: ``".jpg"``, for a list of bare identifiers.
-        delimiter: Between columns; a space stands for any white space. It is usually detected.
-        encoding: Such as ``"cp1252"``. By default UTF-8, unless a byte-order mark says otherwise.
-        cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
-    """
-
-    def __init__(
-        self,
-        file: PathLike,
-        root: PathLike | None = None,
-        path: ListColumn | None = None,
-        label: ListColumn | Iterable[ListColumn] | None = None,
-        classes: Iterable[str] | None = None,
-        *,
-        label_dtype: Any = None,
-        where: Mapping[Any, Cell | Iterable[Cell]] | None = None,
-        suffix: str = "",
-        delimiter: str | None = None,
-        encoding: str | None = None,
-        cache_dir: CacheDir = None,
-        cache_limit: Size | None = None,
-        timeout: float | None = None,
-    ) -> None:
-        file = location("file", file)
-        root = None if root is None else location("root", root) or "."
-        self.file = shown(file)
-        self.root = os.path.dirname(self.file) if root is None else shown(root)
-        remote = _Remote(cache_dir, cache_limit, timeout)
-        several = arguments.listed("label", label) if arguments.is_list(label) else None
-        names = _names("classes", classes)
-        filters = [] if where is None else _filters(where)
-        self._native = _core.image_list(
-            os.fsencode(file),
-            os.fsencode(root or ""),
-            arguments.optional(_column, "path", path),
-            arguments.optional(_column, "label", label) if several is None else None,
-            None if several is None else [_column("label", column) for column in several],
-            names,
-            None if label_dtype is None else _label_dtype(label_dtype),
-            filters,
-            arguments.path("suffix", suffix),
-            arguments.optional(_delimiter, "delimiter", delimiter),
-            arguments.optional(_encoding, "encoding", encoding) or "",
-            remote.native(),
-        )
-        self._open_again = functools.partial(
-            ImageList,
-            *(for_pickle(file), root and for_pickle(root), path),
-            *(label if several is None else several, names),
-            label_dtype=label_dtype,
-            where=dict(filters),
-            suffix=suffix,
-            delimiter=delimiter,
-            encoding=encoding,
-            **remote.for_copy(),
-        )
-
-    def _describe(self) -> str:
-        return f"ImageList({self.file!r}): {_count_images(self)}"
 
 
 class TarShards(BuiltinSource):
@@ -296,55 +212,6 @@ def _names(name: str, values: object) -> list[Any]:
     """As the file system spells them. None gives none."""
     given = [] if values is None else arguments.listed(name, values, "a list of names")
     return [arguments.path(f"each of {name}", value) for value in given]
-
-
-def _filters(where: object) -> list[tuple[Any, list[Any]]]:
-    if not isinstance(where, Mapping):
-        arguments.refuse("where", 'a dict such as {"split": "train"}', where)
-    filters = []
-    for column, wanted in where.items():
-        values = wanted if arguments.is_list(wanted) or isinstance(wanted, Set) else [wanted]
-        cells = [_cell(f"where[{column!r}]", value) for value in values]
-        filters.append((_column("each key of where", column), cells))
-    return filters
-
-
-def _cell(name: str, value: object) -> bytes:
-    if isinstance(value, str | bytes):
-        return arguments.path(name, value)
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        arguments.refuse(name, "text as the list spells it, an integer, or a list of these", value)
-    return b"%d" % arguments.integer(name, value, arguments.INT64)
-
-
-def _column(name: str, column: object) -> int | bytes:
-    if isinstance(column, str | bytes):
-        return arguments.path(name, column)
-    if isinstance(column, bool) or not hasattr(column, "__index__"):
-        arguments.refuse(name, "a column's name or position", column)
-    return arguments.integer(name, column)
-
-
-def _label_dtype(dtype: object) -> str:
-    name = arguments.dtype_name(dtype)
-    return {"int": "int64", "float": "float32"}.get(name, name)
-
-
-def _delimiter(name: str, value: object) -> int:
-    if not isinstance(value, str) or len(value) != 1 or not value.isascii():
-        arguments.refuse(name, "one ASCII character", value)
-    return ord(value)
-
-
-def _encoding(name: str, value: object) -> str:
-    """From Python's name to iconv's."""
-    try:
-        known = codecs.lookup(arguments.text(name, value)).name
-    except LookupError:
-        return str(value)
-    for python, iconv in (("-sig", ""), ("-le", "le"), ("-be", "be"), ("mac-roman", "macintosh")):
-        known = known.replace(python, iconv)
-    return known.replace("euc_", "euc-")
 
 
 def _tar_fields(fields: Any) -> list[tuple[str, list[bytes], str | None]]:

@@ -49,19 +49,26 @@ AnySource image_folder(const nb::bytes& root, const Names& classes, const Names&
   return open<ImageFolder>(to_string(root), with_remote(options, remote));
 }
 
-AnySource image_list(const nb::bytes& file, const nb::bytes& root,
+AnySource image_list(const nb::bytes& file_or_text, bool is_text, const nb::bytes& root,
                      const std::optional<Column>& path, const std::optional<Column>& label,
                      const std::optional<std::vector<Column>>& labels, const Names& classes,
                      const std::optional<std::string>& label_dtype,
                      const std::vector<Filter>& where, const nb::bytes& suffix,
                      std::optional<int> delimiter, const std::string& encoding,
-                     const Remote& remote) {
+                     const Remote& remote, std::optional<bool> multi_label,
+                     const std::string& label_separators, const std::optional<Column>& caption,
+                     std::optional<bool> header, bool match_case) {
   ImageListOptions options = {.root = to_string(root),
                               .classes = to_strings(classes),
                               .labels_are_names = label_dtype == "str",
                               .suffix = to_string(suffix),
                               .delimiter = delimiter,
-                              .encoding = encoding};
+                              .encoding = encoding,
+                              .multi_label = multi_label,
+                              .label_separators = label_separators,
+                              .header = header,
+                              .match_case = match_case};
+  if (caption) options.caption = to_column(*caption);
   if (path) options.path = to_column(*path);
   if (label) options.label = to_column(*label);
   if (labels) {
@@ -72,7 +79,9 @@ AnySource image_list(const nb::bytes& file, const nb::bytes& root,
   for (const auto& [column, values] : where) {
     options.where.push_back({to_column(column), to_strings(values)});
   }
-  return open<ImageList>(to_string(file), with_remote(options, remote));
+  if (is_text)
+    return open<ImageList>(ListText{view_of(file_or_text)}, with_remote(options, remote));
+  return open<ImageList>(to_string(file_or_text), with_remote(options, remote));
 }
 
 AnySource labelled_files(const Names& paths, const Integers& labels) {

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "io/ascii.h"
@@ -45,23 +47,37 @@ inline std::vector<std::string_view> split_names_in(std::string_view path) {
 inline std::vector<std::string> earlier_splits(std::string_view path) {
   std::size_t start = path.size();
   for (int slashes = 0; start > 0 && slashes < 3;) slashes += path[--start] == '/' ? 1 : 0;
-  const std::vector<std::string_view> words = split_names_in(path.substr(start));
+  std::vector<std::string_view> words = split_names_in(path.substr(start));
   std::vector<std::string> paths;
   if (words.empty()) return paths;
-  const std::string own = ascii::lower(words.back());
+  std::ranges::reverse(words);
+  const std::string own = ascii::lower(words.front());
   for (std::size_t split = 0; kSplitNames[split] != own; ++split) {
     std::string other(path);
     // The last word is replaced first, and then each equal one too, as in val/val.csv.
-    for (auto word = words.rbegin(); word != words.rend(); ++word) {
-      if (ascii::lower(*word) != own) continue;
+    for (const std::string_view word : words) {
+      if (ascii::lower(word) != own) continue;
       std::string name(kSplitNames[split]);
       for (std::size_t at = 0; at < name.size(); ++at) {
-        if ((*word)[std::min<std::size_t>(at, 1)] <= 'Z') name[at] += 'A' - 'a';
+        if (word[std::min<std::size_t>(at, 1)] <= 'Z') name[at] += 'A' - 'a';
       }
-      paths.push_back(other.replace(word->data() - path.data(), word->size(), name));
+      paths.push_back(other.replace(word.data() - path.data(), word.size(), name));
     }
   }
   return paths;
+}
+
+/// Whether a split keeps its `own` classes rather than take those of the `first` split. It does if
+/// they start with the first's, so that no number differs, or if several have nothing in common
+/// with them, as in few-shot learning. Names that `fold` makes equal are in common.
+template <typename Fold>
+bool keeps_own_classes(std::span<const std::string> own, std::span<const std::string> first,
+                       Fold fold) {
+  if (own.size() >= first.size() && std::ranges::equal(own.first(first.size()), first)) return true;
+  std::unordered_set<std::string> known;
+  for (const std::string& name : first) known.insert(fold(name));
+  const auto is_known = [&](const std::string& name) { return known.contains(fold(name)); };
+  return own.size() > 1 && std::ranges::none_of(own, is_known);
 }
 
 }  // namespace feedline

@@ -5,8 +5,10 @@
 namespace feedline::test {
 namespace {
 
+constexpr char kChoices = 12;
+
 ImageListOptions pick_options(std::uint8_t choice) {
-  switch (choice % 8) {
+  switch (choice % kChoices) {
     case 1: return {.path = "file", .label = -1};
     case 2: return {.labels = std::vector<ListColumn>{1, "label"}};
     case 3: return {.classes = {"cat", "dog"}, .label_dtype = DType::kFloat32};
@@ -14,6 +16,10 @@ ImageListOptions pick_options(std::uint8_t choice) {
     case 5: return {.labels_are_names = true, .delimiter = ' '};
     case 6: return {.encoding = "CP1252"};
     case 7: return {.where = {{-1, {"cat", "1"}}}};
+    case 8: return {.label_dtype = DType::kBool, .multi_label = true};
+    case 9: return {.classes = {"cat", "dog"}, .label_separators = "+", .match_case = true};
+    case 10: return {.path = 1, .caption = -1, .header = true};
+    case 11: return {.suffix = ".jpg", .header = false};
     default: return {};
   }
 }
@@ -23,11 +29,17 @@ void check(std::string_view text, const ImageListOptions& options) {
   const ListContents list(
       {bytes, options, [](const std::string& path) { return path == "id.jpg"; }});
   const Labels& labels = list.labels();
-  require(std::ssize(labels.values) == list.size() * list.labels_per_row(), "rows are alike");
-  std::vector<std::byte> row_labels(list.labels_per_row() * size_of(labels.dtype));
+  const std::int64_t width = !labels.shape ? 0 : labels.shape->empty() ? 1 : labels.shape->back();
+  require(list.label_format().sets && labels.shape
+              ? std::ssize(labels.ends) == list.size()
+              : std::ssize(labels.values) == list.size() * width,
+          "rows are alike");
+  require(list.captions().empty() || std::ssize(list.captions()) == list.size(),
+          "each row has a caption");
+  std::vector<std::byte> row_labels(width * size_of(labels.dtype));
   for (std::int64_t row = 0; row < list.size(); ++row) {
     require(list.path(row).find('\\') == std::string::npos, "paths have slashes");
-    labels.copy(row * list.labels_per_row(), row_labels);
+    labels.copy(row, row_labels);
   }
   if (!labels.classes.empty() && labels.dtype != DType::kFloat32) {
     for (const std::int64_t label : labels.values) {
@@ -53,9 +65,15 @@ std::vector<std::string> fuzz_seeds() {
       "# note\nmy photo.jpg 3\n\"b c.JPG\"\t4.0\n",
       "id\t1\t1e-3\rid\t-2\tnan\r",
       "/r/a.jpg\n/r/s/b.jpg",
+      "file,tags\na.jpg,cat\nb.jpg,dog|cat\nc.jpg,\"Dog, cat\"\nd.jpg,NA\n",
+      "a.jpg;1 2\nb.jpg;3\n# c.jpg;4\n",
+      "a.jpg\t['cat', \"d\\u00f6g\"]\nb.jpg\t[np.str_('\uff76\uff9e')]\nc.jpg\t[]\n",
+      "file,title\na.jpg,a cat on a mat\nb.jpg,the dog in a bog\n",
+      "code,kind\nx1,cat\nid,dog\n",
+      "3 id.jpg cat\n",
       json};
   std::vector<std::string> seeds;
-  for (char choice = 0; choice < 8; ++choice) {
+  for (char choice = 0; choice < kChoices; ++choice) {
     for (const std::string& list : lists) seeds.push_back(choice + list);
   }
   return seeds;

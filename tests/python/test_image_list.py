@@ -184,12 +184,11 @@ def json_lines(*labels):
         (labelled(1, 2) + "Total,3\n", {}, 'line 3 has "Total" where the path'),
         ("path,label\n" + labelled(1, "0,5"), {}, "line 3 has 3 columns"),
         (labelled(1, "NA"), {}, 'line 2 has "NA" in place of a label'),
-        (labelled(0.5, "nan"), {}, 'line 2 has "nan" in place'),
         (labelled(1, 2, "l"), {}, "line 3 makes the labels ambiguous"),
         (labelled('"1,000"'), {}, '"1,000", which is ambiguous'),
         (labelled("1,5", "1.500", delimiter=";"), {}, "decimal mark ambiguous"),
         (labelled(3, "1.200", delimiter=";"), {}, "line 2 .* ambiguous in a list with semicolons"),
-        (labelled(1, "inf"), {}, 'line 2 has "inf" in place'),
+        (labelled(1, "inf"), {}, 'line 2 the name "inf"'),
         ("image\tbreed\na.jpg\t\n", {}, "line 2 has a blank label"),
         ('{"path": "a.jpg"}\n' * 99 + json_lines(1), {}, "line 100 has a label"),
         ("a.jpg,1\né.jpg,2".encode("cp1252"), {}, "line 2 .*not UTF-8.*encoding="),
@@ -210,22 +209,26 @@ def json_lines(*labels):
         (labelled(1), {"label": 2}, "beyond its 2 columns"),
         ('path,label\na.jpg,1\nb.jpg,"2\nc.jpg,3\n', {}, "line 3 opens a quote"),
         ('path,label,note\na.jpg,1,\nb.jpg,2,"x\nc.jpg,3,a "y"\n', {}, "line 3 opens a quote"),
+        ('x "y a.jpg\nTotal\n', {}, 'line 2 has "Total" where the path'),
         ("id,label\n17,1\n", {}, "suffix="),
         (" \n", {}, "it is empty"),
         (b"PK\3\4\0\0", {}, "Save a spreadsheet as CSV"),
         (CLEAN.encode("utf-16")[:-1], {}, "not valid UTF-16"),
         ('[\n {"path": "a.jpg"}]', {}, "JSON array"),
         (json_lines(1) + '{"path": "a', {}, "line 2 is not valid JSON"),
-        (json_lines(1) + '{"path": "a.jpg"}', {}, 'line 2 has no "label"'),
-        (json_lines([1, 0], [1]), {}, "line 2 has 1 labels"),
+        (json_lines(1) + '{"path": "a.jpg"}', {}, "line 2 has a blank label"),
+        (json_lines(1).strip() + json_lines(2), {}, "line 1 is not valid JSON"),
+        ('{"path": "a.jpg", "label": 1, "label": 2}', {}, 'line 1 has "label" twice'),
+        (json_lines([1, 0], [1]), {"multi_label": False}, "line 2 has 1 labels"),
         (json_lines({"x": 1}), {}, "nested values"),
-        ('{"path": "a.jpg", "x": ' + "[" * 100_000, {}, "deeper than 100"),
+        ('{"path": "a.jpg", "x": ' + "[" * 100_000, {}, "line 1 is not valid JSON"),
         (CLEAN, {"root": "/no/such/folder"}, "root must be a folder"),
         (CLEAN, {"where": {"label": [3, 4]}}, 'asks for "4", which no row has.*"3", "0", "12"'),
         (CLEAN, {"where": {"label": 3, "path": "a/1.PNG"}}, "no row meets all"),
         (CLEAN, {"where": {"split": "train"}}, 'no column named "split"'),
         (CLEAN, {"where": {"label": []}}, "at least one value"),
-        (CLEAN, {"where": {"label": True}}, "as the list spells it"),
+        (CLEAN, {"where": {"label": 0.5}}, "as the list spells it"),
+        (CLEAN, {"where": {"path": "a/1.png"}}, 'line 3 has "a/1.PNG".*match_case=True'),
         (CLEAN, {"label": 1.5}, "name or position"),
         (CLEAN, {"delimiter": ", "}, "one ASCII character"),
         (CLEAN, {"encoding": "klingon"}, "does not know"),
@@ -261,16 +264,75 @@ def test_roots_and_absolute_paths(open_list, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("text", "doubt"),
+    ("where", "options", "kept"),
     [
-        (labelled("sea cat", "Sea_cat."), 'both "Sea_cat." and "sea cat"'),
-        (labelled("é", "e\u0301"), "separate accent"),
-        (labelled("é", "x").encode("cp1252"), "not UTF-8"),
+        ({"split": "train"}, {}, [0, 1]),
+        ({"split": "train"}, {"match_case": True}, [0]),
+        ({"site": ["x1", "X1"]}, {}, [0, 2]),
+        ({"site": "X1"}, {"match_case": True}, [2]),
+        ({"good": True}, {}, [0, 2]),
+        ({"label": range(1, 3)}, {}, [1, 2]),
     ],
 )
-def test_class_names_that_may_be_misspelt_warn(open_list, text, doubt):
-    with pytest.warns(fl.FeedlineWarning, match=doubt):
-        assert open_list(text).classes == open_list(text, label_dtype=str).classes
+def test_rows_that_differ_in_case(open_list, where, options, kept):
+    text = "path,label,split,site,good\na.jpg,0,train,x1,True\nb.jpg,1,TRAIN,y,0\nc.jpg,2,val,X1,1"
+    opened = open_list(text, where=where, **options)
+    assert opened.labels.tolist() == pickle.loads(pickle.dumps(opened)).labels.tolist() == kept
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "names"),
+    [
+        ("x,cat\ny,emu\na,cat\n", {}, "x y a"),
+        ("x,7\na,8\n", {}, "x a"),
+        ("id,breed\nx,emu\na,cat\n", {}, "x a"),
+        ("Pets\nimage_code,breed\nx,emu\ny,ant\na,cat\n", {}, "x y a"),
+        ("Bild,Alter\nx,7\na,8\n", {}, "x a"),
+        ("id,breed\nx,emu\nid,breed\na,cat\n", {}, "x a"),
+        ("x,emu\na,cat\n", {"header": False}, "x a"),
+        ("Bild,Rasse\nx,emu\na,cat\n", {"header": True}, "x a"),
+        ("Bild,Rasse\nx,emu\na,cat\n", {"label": "rasse"}, "x a"),
+        ("a,cat\n#12,emu\n# next, then\n#note\nb,cat\n", {}, "a #12 b"),
+        ('n,id,label\n"# 1",x,emu\n#2,y,emu\n3,a,cat\n', {}, "x y a"),
+    ],
+)
+def test_a_row_whose_file_is_missing_is_still_a_sample(open_list, tmp_path, text, options, names):
+    opened = open_list(text, suffix=".jpg", **options)
+    for source in (opened, pickle.loads(pickle.dumps(opened))):
+        found = [source.name(index) for index in range(len(source))]
+        assert found == [f"{tmp_path}/{name}.jpg" for name in names.split()]
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix", "fault"),
+    [
+        ("x,emu\na,cat\n", ".jpg", "line 1 is neither.*header=True or header=False"),
+        ("x\ny\na\n", ".jpg", "line 1 is neither"),
+        ("x,cat\na.jpg,cat\n", "", "line 1 is neither"),
+        ("x,cat\ny,emu\na.jpg,cat\n", "", "line 1 is neither"),
+        ("x.dcm,emu\na.jpg,cat\n", "", "line 1 is neither"),
+        ("a.jpg,cat\n#N/A,emu\n", "", 'line 2 has "#N/A" where the path'),
+        ("path,label,fold\na.jpg,1,2\npath,fold,label\nb.jpg,2,1\n", "", 'line 3 has "path" where'),
+    ],
+)
+def test_a_row_that_may_be_a_sample_is_not_skipped(open_list, text, suffix, fault):
+    with pytest.raises(fl.ConfigError, match=fault):
+        open_list(text, suffix=suffix)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("3 b/my photo.jpg\n5 a.jpg\n", {}),
+        ("3 b/my photo.jpg\n5 a.jpg\n", {"path": -1}),
+        ("label file\n3 b/my photo.jpg\n5 a.jpg\n", {}),
+        ("p1 b/my photo.jpg 3 x\np2 a.jpg 5 y\n", {"path": 1, "label": 2, "delimiter": " "}),
+        ('p1 3 "b/my photo.jpg"\n"p 2" 5 a.jpg\n', {"path": 2, "label": 1}),
+    ],
+)
+def test_columns_before_the_path_in_a_list_with_spaces(open_list, text, options):
+    data = columns(open_list(text, **options))
+    assert (data["image"][:, 0, 0, 0].tolist(), data["label"].tolist()) == ([0, 3], [3, 5])
 
 
 def test_names_that_are_not_utf8(open_list, tmp_path):

@@ -75,6 +75,12 @@ def test_a_list_of_bare_names_or_addresses(site):
         assert numbers_in(fl.ImageList(url)) == [0, 1, 2]
 
 
+def test_a_list_takes_the_classes_of_the_training_list_beside_it(site):
+    site.put("a.png", picture(1))
+    site.put("train.csv", "a.png,ant\na.png,bee\n")
+    assert fl.ImageList(site.put("test.csv", "a.png,bee\n")).labels.tolist() == [1]
+
+
 def test_opening_costs_a_few_requests_however_many_samples(site):
     shard, listed = site.put_shard("a.tar", range(200)), site.put_list(100)
     assert len(site.requests_during(lambda: fl.TarShards(shard))) == 2

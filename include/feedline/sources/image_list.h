@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -31,7 +32,8 @@ struct ImageListOptions {
   std::optional<ListColumn> label = {};
   /// Instead of `label`: K columns give labels of shape (K), and none gives no label.
   std::optional<std::vector<ListColumn>> labels = {};
-  /// The names of the labels, in order. By default, the names in the list, sorted.
+  /// The names of the labels, in order. By default, the names in the list, sorted; but a list such
+  /// as val.csv takes those of the train.csv beside it.
   std::vector<std::string> classes = {};
   /// By default int64 for names and integers, and float32 for real numbers.
   std::optional<Choice<DType>> label_dtype = {};
@@ -50,15 +52,32 @@ struct ImageListOptions {
   std::filesystem::path cache_dir = {};
   std::optional<ByteSize> cache_limit = {};
   std::optional<double> timeout = {};
+  /// Whether a row has any number of classes. Its label is then a 0 or 1 for each class. By default
+  /// the cells show it.
+  std::optional<bool> multi_label = {};
+  /// Any of these characters parts the classes in a cell. It implies `multi_label`.
+  std::string label_separators = {};
+  /// The column that gives the text field `caption`. It is found in a list that has no labels.
+  std::optional<ListColumn> caption = {};
+  /// Whether the first row of the table is a header. By default the rows show it.
+  std::optional<bool> header = {};
+  /// Take "Cat" and "cat" for different, among the classes and in `where`.
+  bool match_case = false;
+};
+
+/// A list in memory, in any of the formats. Its default root is the working directory.
+struct ListText {
+  std::string_view text;
 };
 
 /// The images that a CSV, TSV or JSON Lines file names, or a file of `path label` lines, in its
-/// order. Its fields are `image` and, if the list has labels, `label`. The list is read once, at
-/// construction. Copies share the listing.
+/// order. Its fields are `image` and, if the list has them, `label` and `caption`. The list is read
+/// once, at construction. Copies share the listing.
 class ImageList final : public Source {
  public:
   /// Throws ConfigError, which names the line, for whatever is malformed or ambiguous.
   explicit ImageList(const std::filesystem::path& file, const ImageListOptions& options = {});
+  explicit ImageList(ListText text, const ImageListOptions& options = {});
 
   std::int64_t size() const override;
   Schema schema() const override;

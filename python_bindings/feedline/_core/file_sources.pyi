@@ -15,7 +15,8 @@ def image_folder(
 def file_keys(folder: Source, root_length: int, /) -> bytes: ...
 def file_checksum(path: bytes, /) -> int: ...
 def image_list(
-    file: bytes,
+    file_or_text: bytes,
+    is_text: bool,
     root: bytes,
     path: int | bytes | None,
     label: int | bytes | None,
@@ -27,6 +28,11 @@ def image_list(
     delimiter: int | None,
     encoding: str,
     remote: _Remote,
+    multi_label: bool | None,
+    label_separators: str,
+    caption: int | bytes | None,
+    header: bool | None,
+    match_case: bool,
     /,
 ) -> Source: ...
 def labelled_files(paths: Sequence[bytes], labels: NDArray[np.int64], /) -> Source: ...

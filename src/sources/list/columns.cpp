@@ -1,12 +1,10 @@
-#include "sources/list/columns.h"
-
+// Which column holds what: by the options, and else by the content and the usual names.
 #include <algorithm>
 #include <array>
 #include <functional>
 
-#include "core/text.h"
 #include "io/ascii.h"
-#include "sources/list/faults.h"
+#include "sources/list/rows.h"
 #include "sources/listing.h"
 
 namespace feedline {
@@ -22,9 +20,10 @@ constexpr auto kIdentifierNames = std::to_array<std::string_view>({"id", "imagei
 constexpr auto kBestLabelNames = std::to_array<std::string_view>({"label", "labels"});
 constexpr auto kLabelNames = std::to_array<std::string_view>(
     {"category", "categoryid", "class", "classid", "classname", "cls", "labelid", "target"});
+constexpr auto kCaptionNames = std::to_array<std::string_view>({"caption", "captions", "text"});
 constexpr auto kNeverLabels = std::to_array<std::string_view>(
-    {"", "caption", "comment", "comments", "fold", "height", "id", "imageid", "index", "note",
-     "notes", "remarks", "split", "text", "unnamed:0", "url", "width"});
+    {"", "caption", "captions", "comment", "comments", "fold", "height", "id", "imageid", "index",
+     "note", "notes", "remarks", "split", "text", "unnamed:0", "url", "width"});
 
 std::string simplify(std::string_view name) {
   std::string simple = ascii::lower(name);
@@ -39,77 +38,58 @@ bool is_among(std::string_view name, std::span<const std::string_view> names) {
 class Chooser {
  public:
   Chooser(std::span<const ColumnSurvey> columns, bool has_header)
-      : columns_(columns), has_header_(has_header) {}
+      : columns_(columns), has_header_(has_header) {
+    for (std::size_t at = 0; at < columns.size(); ++at) {
+      by_name_[simplify(columns[at].name)].push_back(at);
+    }
+  }
 
   std::size_t find(const ListColumn& wanted, std::string_view option) const {
     if (const int* position = std::get_if<int>(&wanted)) {
       const std::int64_t count = std::ssize(columns_);
       if (*position >= -count && *position < count) return (*position + count) % count;
-      throw ConfigError(concat(option, "=", *position, " is beyond its ", count, " columns"));
+      refuse_list(option, "=", *position, " is beyond its ", count, " columns");
     }
     const auto& name = std::get<std::string>(wanted);
     if (!has_header_) {
-      throw ConfigError(concat("it has no header, so no column is named ", quote(name),
-                               ". Pass a position as ", option, "=; the first column is 0."));
+      refuse_list("it has no header, so no column is named ", quote(name), ". Pass a position as ",
+                  option, "=; the first column is 0.");
     }
-    Positions found = where([&](const ColumnSurvey& c) { return c.name == name; });
-    if (found.empty()) {
-      found = where([&](const ColumnSurvey& c) { return simplify(c.name) == simplify(name); });
+    if (const auto alike = by_name_.find(simplify(name)); alike != by_name_.end()) {
+      Positions equal = alike->second;
+      std::erase_if(equal, [&](std::size_t at) { return columns_[at].name != name; });
+      return only(equal.empty() ? alike->second : equal, option);
     }
-    if (!found.empty()) return only(found, option);
-    throw ConfigError(concat("it has no column named ", quote(name), ", only ",
-                             describe(where([](const ColumnSurvey&) { return true; }))));
+    refuse_list("it has no column named ", quote(name), ", only ",
+                describe(where([](auto&) { return true; })));
   }
 
-  std::size_t guess_path() const {
-    const Positions named =
-        where([](const ColumnSurvey& c) { return c.names_images && is_among(c.name, kPathNames); });
-    return only(named.empty() ? where(&ColumnSurvey::names_images) : named, "path");
-  }
-
-  Positions guess_label(std::size_t path) const {
-    const std::function<bool(const ColumnSurvey&)> tests[] = {
-        [](const ColumnSurvey& c) { return is_among(c.name, kBestLabelNames); },
-        [](const ColumnSurvey& c) { return is_among(c.name, kLabelNames); },
-        [&](const ColumnSurvey& c) {
-          return c.is_used && !c.names_images && !(has_header_ && is_among(c.name, kNeverLabels));
-        }};
-    for (const auto& test : tests) {
-      Positions found = where(test);
-      std::erase(found, path);
-      if (!found.empty()) return {only(found, "label")};
-    }
-    return {};
-  }
-
- private:
   Positions where(const std::function<bool(const ColumnSurvey&)>& test) const {
     Positions found;
-    for (std::size_t position = 0; position < columns_.size(); ++position) {
-      if (test(columns_[position])) found.push_back(position);
+    for (std::size_t at = 0; at < columns_.size(); ++at) {
+      if (test(columns_[at])) found.push_back(at);
     }
     return found;
   }
 
   std::size_t only(const Positions& found, std::string_view option) const {
     if (found.size() == 1) return found.front();
-    throw ConfigError(concat("it is ambiguous which column has the ", option, ": ", describe(found),
-                             ". Pass its ", has_header_ ? "name or position" : "position", " as ",
-                             option, "=",
-                             option == "label" ? ", a list for several, or [] for none." : "."));
+    refuse_list("it is ambiguous which column has the ", option, ": ", describe(found),
+                ". Pass its ", has_header_ ? "name or position" : "position", " as ", option, "=",
+                option == "label" ? ", a list for several, or [] for none." : ".");
   }
 
+ private:
   std::string describe(const Positions& positions) const {
-    constexpr std::size_t kShown = 20;
     std::vector<std::string> names;
-    for (const std::size_t position : positions) {
-      names.push_back(has_header_ ? quote(columns_[position].name) : concat(position));
-    }
-    return first_few(names, kShown);
+    for (const auto at : positions)
+      names.push_back(has_header_ ? quote(columns_[at].name) : concat(at));
+    return first_few(names, 20);
   }
 
   std::span<const ColumnSurvey> columns_;
   bool has_header_;
+  TextMap<Positions> by_name_;
 };
 
 }  // namespace
@@ -118,16 +98,31 @@ ChosenColumns choose_columns(std::span<const ColumnSurvey> columns, bool has_hea
                              const ImageListOptions& options) {
   const Chooser chooser(columns, has_header);
   ChosenColumns chosen;
-  chosen.path = options.path ? chooser.find(*options.path, "path") : chooser.guess_path();
-  if (options.labels) {
-    for (const ListColumn& label : *options.labels) {
-      chosen.labels.push_back(chooser.find(label, "label"));
-    }
-  } else if (options.label) {
-    chosen.labels = {chooser.find(*options.label, "label")};
-  } else {
-    chosen.labels = chooser.guess_label(chosen.path);
+  Positions found =
+      chooser.where([](auto& c) { return c.names_images && is_among(c.name, kPathNames); });
+  if (found.empty()) found = chooser.where(&ColumnSurvey::names_images);
+  chosen.path = options.path ? chooser.find(*options.path, "path") : chooser.only(found, "path");
+  if (options.caption) chosen.caption = chooser.find(*options.caption, "caption");
+  if (options.label) chosen.labels = {chooser.find(*options.label, "label")};
+  for (const ListColumn& label : options.labels.value_or(std::vector<ListColumn>())) {
+    chosen.labels.push_back(chooser.find(label, "label"));
   }
+  const std::function<bool(const ColumnSurvey&)> guesses[] = {
+      [](auto& c) { return is_among(c.name, kBestLabelNames); },
+      [](auto& c) { return is_among(c.name, kLabelNames); },
+      [&](auto& c) {
+        return c.is_used && !c.names_images && !(has_header && is_among(c.name, kNeverLabels));
+      }};
+  for (const auto& guess : guesses) {
+    if (options.labels || !chosen.labels.empty()) break;
+    found = chooser.where(guess);
+    std::erase_if(found, [&](std::size_t at) { return at == chosen.path || at == chosen.caption; });
+    if (!found.empty()) chosen.labels = {chooser.only(found, "label")};
+    chosen.is_label_guessed = &guess == &guesses[2];
+  }
+  if (chosen.labels.size() == 1) chosen.label_heading = simplify(columns[chosen.labels[0]].name);
+  found = chooser.where([](auto& c) { return is_among(c.name, kCaptionNames); });
+  if (chosen.labels.empty() && !chosen.caption && !found.empty()) chosen.caption = found.front();
   for (const ListFilter& filter : options.where) {
     chosen.filtered.push_back(chooser.find(filter.column, "where"));
   }
@@ -138,6 +133,12 @@ bool is_path_heading(std::string_view cell, const ImageListOptions& options) {
   const std::string* given = options.path ? std::get_if<std::string>(&*options.path) : nullptr;
   if (given != nullptr) return simplify(cell) == simplify(*given);
   return is_among(cell, kPathNames) || is_among(cell, kIdentifierNames);
+}
+
+bool is_usual_heading(std::string_view cell) {
+  const auto ends_it = [&](std::string_view ending) { return cell.ends_with(ending); };
+  return is_among(cell, kBestLabelNames) || is_among(cell, kLabelNames) ||
+         std::ranges::any_of(std::array{"_id", "Id", "_code", "_name", "_path"}, ends_it);
 }
 
 }  // namespace feedline

@@ -3,35 +3,78 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/text.h"
 #include "io/remote/address.h"
 #include "sources/digest.h"
 #include "sources/indexing.h"
-#include "sources/list/faults.h"
-#include "sources/list/row_filter.h"
-#include "sources/list/spelling.h"
+#include "sources/list/cells.h"
+#include "sources/plain_text.h"
+#include "sources/splits.h"
 
 namespace feedline {
 namespace {
 
-void check_path(const ListRow& row, const ListInput& input) {
-  if (row.path.empty()) refuse_line(row.line, "has a blank path");
-  if (row.path.find('\0') != std::string_view::npos)
-    refuse_line(row.line, "has a zero in its path");
-  if (is_address(row.path)) {
+/// One condition of `where`. Text must be equal, but 3 is also 3.0, true is 1, and the name of a
+/// split may have any case. Faults are ConfigErrors.
+class RowFilter {
+ public:
+  RowFilter(const ListFilter& filter, const ImageListOptions& options) : values_(filter.values) {
+    if (values_.empty()) throw ConfigError("where= needs at least one value for a column");
+    for (const std::string& value : values_) {
+      found_.emplace(key_of(value), false);
+      if (!options.match_case) by_spelling_.emplace(fold_spelling(value), value);
+    }
+  }
+
+  bool accepts(std::string_view cell, std::int64_t line) {
+    if (examples_.size() < 10) number_of(cell, examples_);
+    const auto found = found_.find(key_of(cell));
+    if (found != found_.end()) return found->second = true;
+    const auto alike = by_spelling_.find(fold_spelling(cell));
+    if (alike == by_spelling_.end()) return false;
+    if (is_split_name(alike->first)) return found_[alike->second] = true;
+    refuse_line(line, "has ", quote(cell), ", and where= asks for ", quote(alike->second),
+                ". List both to keep both, or pass match_case=True.");
+  }
+
+  /// Throws for a value that no row had, which is most likely misspelt.
+  void finish() const {
+    for (const std::string& value : values_) {
+      if (found_.at(key_of(value))) continue;
+      std::vector<std::string> examples = texts_of(examples_);
+      std::ranges::transform(examples, examples.begin(), quote);
+      refuse_list("where= asks for ", quote(value), ", which no row has. Among that ",
+                  "column's values are ", join(examples));
+    }
+  }
+
+ private:
+  static std::string key_of(std::string_view text) {
+    const std::optional<Number> number = parse_number(text);
+    if (number && number->integer) return std::to_string(*number->integer);
+    const std::string word = ascii::lower(text);
+    return std::string(word == "true" ? "1" : word == "false" ? "0" : text);
+  }
+
+  std::vector<std::string> values_;
+  TextMap<bool> found_;
+  TextMap<std::string> by_spelling_;
+  TextMap<std::size_t> examples_;  // The column's first few different cells.
+};
+
+void check_path(std::string_view path, std::int64_t line, const ListInput& input) {
+  if (path.empty()) refuse_line(line, "has a blank path");
+  if (path.find('\0') != std::string_view::npos) refuse_line(line, "has a zero in its path");
+  if (is_address(path)) {
     std::string storage;
     try {
-      Address::parse(input.to_path(row.path, storage));
+      Address::parse(input.to_path(path, storage));
     } catch (const ConfigError& error) {
-      refuse_line(row.line, concat("cannot be used: ", error.what()));
+      refuse_line(line, "cannot be used: ", error.what());
     }
-  } else if (row.path.find("://") != std::string_view::npos) {
-    refuse_line(row.line, concat("has ", quote(row.path), ", which is no path and no address"));
+  } else if (path.find("://") != std::string_view::npos) {
+    refuse_line(line, "has ", quote(path), ", which is no path and no address");
   }
-  if (!is_utf8(row.path) && !input.names_file(row.path)) {
-    refuse_line(row.line,
-                concat("has a path that is not UTF-8, and leads to no file. ", kNameEncoding));
-  }
+  if (!is_utf8(path) && !input.names_file(path)) refuse_encoding(line, "a missing file's path");
 }
 
 /// The length of the folder that holds all of them, if they are absolute. It is a root by another
@@ -48,15 +91,14 @@ std::size_t shared_root_length(const std::vector<std::string>& folders) {
 }  // namespace
 
 ListContents::ListContents(const ListInput& input) {
-  if (!read(input, false)) read(input, true);
-  if (!names_.empty()) return;
-  throw ConfigError(input.options.where.empty() ? "it has no samples"
-                                                : "no row meets all the conditions of where=");
+  while (!read(input)) continue;
+  if (!names_.empty() || input.classes_only) return;
+  refuse_list(input.options.where.empty() ? "it has no samples" : "no row meets all of where=");
 }
 
 ListContents::ListContents(std::span<const std::string_view> paths,
                            std::span<const std::int64_t> labels)
-    : label_shape_(Shape{}), labels_{DType::kInt64, {}, {labels.begin(), labels.end()}} {
+    : labels_{DType::kInt64, Shape{}, {}, {labels.begin(), labels.end()}, {}} {
   TextMap<std::uint32_t> folders;
   for (const std::string_view path : paths) add_path(path, folders);
   folders_ = texts_of(folders);
@@ -75,31 +117,33 @@ void ListContents::add_path(std::string_view path, TextMap<std::uint32_t>& folde
   names_.push_back(text_.add(name));
 }
 
-bool ListContents::read(const ListInput& input, bool as_names) {
+bool ListContents::read(const ListInput& input) {
   text_ = {};
   folder_of_.clear();
   names_.clear();
+  captions_.clear();
   const std::unique_ptr<ListReader> rows = read_rows(input);
-  LabelParser labels(input.options, as_names, rows->has_decimal_commas());
-  RowFilter filter(input.options.where);
+  ChosenColumns& columns = rows->columns;
+  if (format_.captions) columns.caption = std::exchange(columns.labels, {}).front();
+  std::vector<RowFilter> filters;
+  for (const ListFilter& filter : input.options.where) filters.emplace_back(filter, input.options);
   TextMap<std::uint32_t> folders;
   std::string storage;
-  while (const ListRow* row = rows->next()) {
-    const bool is_sample = filter.keeps(row->filtered);
-    if (is_sample) check_path(*row, input);
-    for (const std::string_view label : row->labels) {
-      if (!is_sample && label.empty()) continue;  // As in the test set's rows.
-      if (!labels.add(label, row->line)) return false;
-      if (!is_sample) labels.drop_last();
+  const auto take_row = [&] {
+    bool is_sample = !input.classes_only;
+    for (std::size_t at = 0; at < filters.size(); ++at) {
+      is_sample &= filters[at].accepts(rows->cell(columns.filtered[at]), rows->line());
     }
-    if (is_sample) add_path(input.to_path(row->path, storage), folders);
-  }
-  filter.finish();
+    if (!is_sample) return false;
+    check_path(rows->cell(columns.path), rows->line(), input);
+    add_path(input.to_path(rows->cell(columns.path), storage), folders);
+    if (columns.caption) captions_.push_back(text_.add(rows->cell(*columns.caption)));
+    if (columns.caption && !is_utf8(captions_.back())) refuse_encoding(rows->line(), "a caption");
+    return true;
+  };
+  if (!read_labels(*rows, input.options, take_row, format_, labels_)) return false;
+  for (const RowFilter& filter : filters) filter.finish();
   folders_ = texts_of(folders);
-  labels_ = std::move(labels).finish();
-  if (!labels_.values.empty()) {
-    label_shape_ = rows->has_label_vectors() ? Shape{labels_per_row()} : Shape{};
-  }
   return true;
 }
 
@@ -118,11 +162,12 @@ std::uint64_t ListContents::fingerprint() const {
   Digest digest;
   for (std::int64_t row = 0; row < size(); ++row) {
     const std::string_view name = names_[row];
-    const bool is_web =
-        folders_[folder_of_[row]].starts_with("http") && is_address(folders_[folder_of_[row]]);
+    const std::string& folder = folders_[folder_of_[row]];
+    const bool is_web = folder.starts_with("http") && is_address(folder);
     digest.add(folder_hashes[folder_of_[row]]).add(is_web ? name.substr(0, name.find('?')) : name);
   }
   for (const std::int64_t value : labels_.values) digest.add(value);
+  for (const std::int64_t end : labels_.ends) digest.add(end);
   return digest.value();
 }
 

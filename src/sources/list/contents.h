@@ -1,16 +1,43 @@
 #pragma once
 
-#include <cstdint>
 #include <deque>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "sources/list/labels.h"
 #include "sources/list/rows.h"
+#include "sources/listing.h"
 #include "sources/text_store.h"
 
 namespace feedline {
+
+inline bool is_real(DType dtype) {
+  return dtype == DType::kFloat32 || dtype == DType::kFloat64;
+}
+
+/// What the label cells are taken for. Reading starts with the simplest format that the options
+/// allow, and starts again whenever the cells prove to need more.
+struct LabelFormat {
+  bool names = false;
+  bool reals = false;
+  bool sets = false;       ///< A row has any number of classes.
+  std::string separators;  ///< Between the classes in a cell.
+  bool captions = false;   ///< They are no labels at all.
+};
+
+/// A list's labels, row after row.
+struct Labels {
+  DType dtype = DType::kInt64;
+  std::optional<Shape> shape;  ///< Of a row's labels; nothing if there are none.
+  std::vector<std::string> classes;
+  std::deque<std::int64_t> values;  ///< The bits of doubles for a real dtype, except in sets.
+  std::deque<std::int64_t> ends;    ///< Only for sets: where each row's values end.
+
+  void copy(std::int64_t row, std::span<std::byte> into) const;
+};
+
+/// Reads all of `rows`, and calls `take_row` at each, which says whether it is a sample. The others
+/// count only for the classes and the type. Returns false if it has changed `format`: the list must
+/// then be read again. Faults are ConfigErrors that name the line.
+bool read_labels(ListReader& rows, const ImageListOptions& options,
+                 const std::function<bool()>& take_row, LabelFormat& format, Labels& labels);
 
 /// What a list says. A row takes 13 bytes beyond its file's name, and 8 for each label: a folder's
 /// path is stored once. It can be read from any thread.
@@ -25,23 +52,24 @@ class ListContents {
   /// Throws ConfigError if there is no such row.
   std::string path(std::int64_t row) const;
 
-  /// Of a row's labels; nothing if there are none.
-  const std::optional<Shape>& label_shape() const { return label_shape_; }
-  std::int64_t labels_per_row() const { return std::ssize(labels_.values) / size(); }
   const Labels& labels() const { return labels_; }
+  const LabelFormat& label_format() const { return format_; }
+  /// One for each row, or none.
+  const std::deque<const char*>& captions() const { return captions_; }
 
   std::uint64_t fingerprint() const;
 
  private:
-  /// False if the labels turn out to be names.
-  bool read(const ListInput& input, bool as_names);
+  /// False if the labels turn out to have another format.
+  bool read(const ListInput& input);
   void add_path(std::string_view path, TextMap<std::uint32_t>& folders);
 
   TextStore text_;
   std::vector<std::string> folders_;
   std::deque<std::uint32_t> folder_of_;
   std::deque<const char*> names_;
-  std::optional<Shape> label_shape_;
+  std::deque<const char*> captions_;
+  LabelFormat format_;
   Labels labels_;
 };
 

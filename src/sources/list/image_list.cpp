@@ -1,37 +1,106 @@
 #include "feedline/sources/image_list.h"
 
-#include <utility>
-
-#include "core/text.h"
+#include "core/array_traits.h"
 #include "io/directory.h"
 #include "io/file.h"
 #include "io/remote/store.h"
+#include "sources/list/cells.h"
 #include "sources/list/contents.h"
-#include "sources/list/root.h"
-#include "sources/list/spelling.h"
 #include "sources/opening.h"
 #include "sources/plain_text.h"
+#include "sources/splits.h"
 
 namespace feedline {
 namespace {
 
 namespace fs = std::filesystem;
 
+/// Where a list's paths start: a folder, or an address. A path may be an address of its own.
+class ListRoot {
+ public:
+  /// An empty `folder` stands for the one that holds `list`, or else the working directory.
+  ListRoot(const fs::path& folder, const fs::path& list) {
+    if (is_address(folder.native())) {
+      remote_ = Address::parse(folder.native()).as_folder();
+    } else if (folder.empty() && is_address(list.native())) {
+      remote_ = Address::parse(list.native()).parent();
+    } else {
+      shown_ = (folder.empty() ? list.parent_path() : folder) / "";
+      absolute_ = shown_.empty() ? fs::current_path() / "" : fs::absolute(shown_);
+    }
+  }
+
+  bool is_remote() const { return remote_.has_value(); }
+
+  /// Nothing for a local file.
+  std::optional<Address> address_of(const std::string& path) const {
+    if (is_address(path)) return Address::parse(path);
+    return remote_ ? std::optional(remote_->resolve(path)) : std::nullopt;
+  }
+
+  /// Of a local file. It survives a change of directory.
+  std::string absolute(const std::string& path) const {
+    return path.starts_with('/') ? path : absolute_ + path;
+  }
+
+  /// As the user would write it, but for credentials.
+  std::string shown(const std::string& path) const {
+    if (const std::optional<Address> address = address_of(path)) return address->shown();
+    return path.starts_with('/') ? path : shown_ + path;
+  }
+
+ private:
+  std::optional<Address> remote_;
+  std::string shown_;
+  std::string absolute_;
+};
+
+class LabelledFiles final : public Source {
+ public:
+  LabelledFiles(std::span<const std::string_view> paths, std::span<const std::int64_t> labels)
+      : contents_(paths, labels) {}
+
+  std::int64_t size() const override { return contents_.size(); }
+  Schema schema() const override { return {Field::image("image"), Field::label("label")}; }
+
+  void read(std::int64_t index, Sample& sample) const override {
+    sample["image"].locate({root_.absolute(contents_.path(index))});
+    sample["label"].set(contents_.labels().values[index]);
+  }
+
+  std::string name(std::int64_t index) const override { return contents_.path(index); }
+  std::uint64_t fingerprint() const override { return fingerprint_; }
+
+ private:
+  ListRoot root_ = ListRoot("", "");
+  ListContents contents_;
+  std::uint64_t fingerprint_ = contents_.fingerprint();
+};
+
 bool is_file(const fs::path& path) {
   return fs::is_regular_file(look_up(path));
 }
 
-void check_options(const ImageListOptions& options) {
+const ImageListOptions& checked(const ImageListOptions& options) {
   if (options.label && options.labels) throw ConfigError("give either label or labels, not both");
   if (!options.root.empty() && !is_address(options.root.native()) &&
       !fs::is_directory(look_up(options.root))) {
-    throw ConfigError(concat("root must be a folder, and ", options.root.string(), " is none"));
+    refuse_list("root must be a folder, and ", options.root.string(), " is none");
   }
+  const DType dtype = options.label_dtype.value_or(DType::kInt64);
+  if (!is_integer(dtype) && dtype != DType::kBool && !is_real(dtype)) {
+    refuse_list("label_dtype must be an integer type, bool, float32 or float64, not ",
+                options.label_dtype->name());
+  }
+  if (options.multi_label == false && !options.label_separators.empty()) {
+    throw ConfigError("label_separators cannot go with multi_label=False");
+  }
+  return options;
 }
 
 class TextBytes final : public ByteSource {
  public:
-  explicit TextBytes(std::string text) : text_(std::move(text)) {}
+  explicit TextBytes(std::string_view text) : text_(text) {}
 
   std::int64_t size() const override { return std::ssize(text_); }
   void read(std::int64_t offset, std::span<std::byte> into) const override {
@@ -39,70 +108,111 @@ class TextBytes final : public ByteSource {
   }
 
  private:
-  std::string text_;
+  std::string_view text_;
 };
 
-/// Tells the parser which cells lead to files. It asks about many, and a request is slow.
-class FileFinder {
- public:
-  FileFinder(const ListRoot& root, const RemoteStore& store) : root_(&root), store_(&store) {}
+/// S3 refuses to say that an object is missing, to those who may not list the bucket.
+bool is_known_to_exist(const Address& address, const RemoteStore& store) try {
+  return store.exists(address);
+} catch (const AccessRefused&) {
+  return false;
+}
 
-  bool operator()(const std::string& path) {
-    if (is_address(path)) return true;
-    if (!root_->is_remote()) return is_file(root_->absolute(path));
-    // Such a cell is a label, or a row that was split at the wrong delimiter.
-    if (parse_number(path) || path.find_first_of(",;|\t ") != std::string::npos) return false;
-    const auto [known, is_new] = answers_.try_emplace(path, false);
-    try {
-      if (is_new) known->second = store_->exists(*root_->address_of(path));
-    } catch (const AccessRefused&) {
-      // S3 says so of a missing object, to those who may not list the bucket.
-    }
-    return known->second;
+/// The list beside `file` that sets the class numbers, as train.csv does for val.csv.
+std::optional<std::string> find_first_split(const std::string& file, const RemoteStore& store) {
+  const bool is_remote = is_address(file);
+  const std::string whole = is_remote ? file : fs::absolute(file).string();
+  // The host and the query of an address stay as they are.
+  const std::size_t end = is_remote ? std::min(whole.find('?'), whole.size()) : whole.size();
+  const std::size_t start = is_remote ? std::min(whole.find('/', whole.find("//") + 2), end) : 0;
+  for (const std::string& path : earlier_splits(whole.substr(start, end - start))) {
+    const std::string other = whole.substr(0, start) + path + whole.substr(end);
+    if (is_remote ? is_known_to_exist(Address::parse(other), store) : is_file(other)) return other;
   }
-
- private:
-  const ListRoot* root_;
-  const RemoteStore* store_;
-  TextMap<bool> answers_;
-};
-
-ListContents read_list(const std::string& file, const ListRoot& root, const RemoteStore& store,
-                       const ImageListOptions& options) try {
-  if (is_address(file)) {
-    const TextBytes bytes(store.read_text(Address::parse(file)));
-    return ListContents({bytes, options, FileFinder(root, store)});
-  }
-  const File bytes(file);
-  ListContents contents({bytes, options, FileFinder(root, store)});
-  bytes.check_not_modified();
-  return contents;
-} catch (const StorageError& error) {
-  refuse_to_open(shown_path(file), error);
-} catch (const Error& error) {
-  throw ConfigError(concat("the list ", shown_path(file), ": ", without_credentials(error.what())));
+  return std::nullopt;
 }
 
 }  // namespace
 
 struct ImageList::Listing {
-  Listing(const std::string& file, const ImageListOptions& options)
+  /// With a text, `file` is only its name.
+  Listing(const std::string& file, std::optional<std::string_view> text,
+          const ImageListOptions& options)
       : store(RemoteOptions::of(options)),
-        root(options.root.empty() ? ListRoot::around(file) : ListRoot(options.root)),
-        contents(read_list(file, root, store, options)) {}
+        root(options.root, text ? "" : file),
+        contents(read(file, text, root, options, false)) {
+    if (!options.classes.empty() && !contents.labels().shape) {
+      refuse_list("classes were given, but no column of ", shown_path(file),
+                  " has labels. Pass label=, or leave classes out.");
+    }
+    if (!text && options.classes.empty() && !contents.labels().classes.empty()) {
+      if (const auto first = find_first_split(file, store)) agree_with(*first, file, options);
+    }
+    warn_if_files_are_missing(shown_path(file));
+    fingerprint = contents.fingerprint();
+  }
 
-  /// Rows that are addresses are taken on trust, since each may have a server of its own.
-  bool is_missing(const std::string& file) const {
-    if (is_address(file)) return false;
-    if (!root.is_remote()) return !is_file(root.absolute(file));
-    return !opening(root.shown(file), [&] { return store.exists(*root.address_of(file)); });
+  ListContents read(const std::string& file, std::optional<std::string_view> text,
+                    const ListRoot& start, const ImageListOptions& options, bool classes_only) const
+      try {
+    TextMap<bool> answers;  // The parser asks about many cells, and a request is slow.
+    const auto exists = [&](const std::string& path) {
+      if (is_address(path)) return true;
+      if (!start.is_remote()) return is_file(start.absolute(path));
+      // Such a cell is a label, or a row that was split at the wrong delimiter.
+      const char* marks = options.suffix.empty() && has_image_extension(path) ? ",;|\t" : ",;|\t ";
+      if (parse_number(path) || path.find_first_of(marks) != std::string::npos) return false;
+      const auto [known, is_new] = answers.try_emplace(path, false);
+      if (is_new) known->second = is_known_to_exist(*start.address_of(path), store);
+      return known->second;
+    };
+    if (text || is_address(file)) {
+      const std::string fetched = text ? "" : store.read_text(Address::parse(file));
+      return ListContents({TextBytes(text.value_or(fetched)), options, exists, classes_only});
+    }
+    const File bytes(file);
+    ListContents found({bytes, options, exists, classes_only});
+    bytes.check_not_modified();
+    return found;
+  } catch (const StorageError& error) {
+    refuse_to_open(shown_path(file), error);
+  } catch (const Error& error) {
+    refuse_list("the list ", shown_path(file), ": ", without_credentials(error.what()));
+  }
+
+  /// Takes the classes of another split, unless the labels need no change.
+  void agree_with(const std::string& first, const std::string& file, ImageListOptions options) try {
+    ImageListOptions theirs = options;
+    theirs.where.clear();
+    theirs.caption.reset();
+    for (const std::string& folder : earlier_splits(options.root.native())) {
+      if (theirs.root == options.root && fs::is_directory(look_up(folder))) theirs.root = folder;
+    }
+    const ListContents other = read(first, {}, ListRoot(theirs.root, first), theirs, true);
+    const LabelFormat& format = other.label_format();
+    options.classes = other.labels().classes;
+    const bool keeps_own =
+        !format.sets && !contents.label_format().sets &&
+        keeps_own_classes(contents.labels().classes, options.classes, fold_spelling);
+    if (keeps_own || options.classes.empty()) return;
+    options.multi_label = format.sets;
+    options.label_separators = format.separators;
+    contents = read(file, {}, root, options, false);
+  } catch (const ConfigError& error) {
+    refuse_list(shown_path(file), " must number its classes as ", shown_path(first),
+                " does, so pass the same classes= for both. See ", error.what());
   }
 
   /// A missing file is a bad sample. When all that are tried are missing, the root is wrong.
   void warn_if_files_are_missing(const std::string& list) const {
     constexpr std::int64_t kTried = 8;
     for (std::int64_t step = 0; step < kTried; ++step) {
-      if (!is_missing(contents.path(step * contents.size() / kTried))) return;
+      const std::string file = contents.path(step * contents.size() / kTried);
+      // Rows that are addresses are taken on trust, since each may have a server of its own.
+      if (is_address(file)) return;
+      const auto exists = [&] { return store.exists(*root.address_of(file)); };
+      if (root.is_remote() ? opening(root.shown(file), exists) : is_file(root.absolute(file)))
+        return;
     }
     warn(concat("the list ", list, " names files that are not there, such as ",
                 root.shown(contents.path(0)), ". Pass root= to say where its paths start."));
@@ -112,24 +222,14 @@ struct ImageList::Listing {
   ListRoot root;
   ListContents contents;
   ContentLog log = ContentLog(contents.size());
-  std::uint64_t fingerprint = contents.fingerprint();
+  std::uint64_t fingerprint = 0;
 };
 
-ImageList::ImageList(const fs::path& file, const ImageListOptions& options) {
-  check_options(options);
-  const std::string name = shown_path(file.native());
-  listing_ = std::make_shared<Listing>(file, options);
-  if (!options.classes.empty() && !listing_->contents.label_shape()) {
-    throw ConfigError(concat("classes were given, but no column of ", name,
-                             " has labels. Pass label=, or leave classes out."));
-  }
-  listing_->warn_if_files_are_missing(name);
-  if (!options.classes.empty() || options.labels_are_names) return;
-  if (const std::optional<std::string> doubt =
-          doubt_spelling(listing_->contents.labels().classes)) {
-    warn(concat("the list ", name, " ", *doubt));
-  }
-}
+ImageList::ImageList(const fs::path& file, const ImageListOptions& options)
+    : listing_(std::make_shared<Listing>(file, std::nullopt, checked(options))) {}
+
+ImageList::ImageList(ListText text, const ImageListOptions& options)
+    : listing_(std::make_shared<Listing>("in memory", text.text, checked(options))) {}
 
 std::vector<std::string> ImageList::classes() const {
   return listing_->contents.labels().classes;
@@ -137,7 +237,7 @@ std::vector<std::string> ImageList::classes() const {
 
 std::vector<std::int64_t> ImageList::labels() const {
   const Labels& labels = listing_->contents.labels();
-  if (listing_->contents.label_shape() != Shape{} || is_real(labels.dtype)) return {};
+  if (labels.shape != Shape{} || is_real(labels.dtype)) return {};
   return {labels.values.begin(), labels.values.end()};
 }
 
@@ -146,10 +246,11 @@ std::int64_t ImageList::size() const {
 }
 
 Schema ImageList::schema() const {
-  const ListContents& contents = listing_->contents;
-  if (!contents.label_shape()) return {Field::image("image")};
-  return {Field::image("image"),
-          Field::label("label", contents.labels().dtype, *contents.label_shape())};
+  const Labels& labels = listing_->contents.labels();
+  Schema fields = {Field::image("image")};
+  if (labels.shape) fields.push_back(Field::label("label", labels.dtype, *labels.shape));
+  if (!listing_->contents.captions().empty()) fields.push_back(Field::text("caption"));
+  return fields;
 }
 
 void ImageList::read(std::int64_t index, Sample& sample) const {
@@ -161,10 +262,9 @@ void ImageList::read(std::int64_t index, Sample& sample) const {
         {.path = listing_->root.absolute(path), .record = listing_->log.share(index)});
   }
   const ListContents& contents = listing_->contents;
-  if (!contents.label_shape()) return;
-  contents.labels().copy(
-      index * contents.labels_per_row(),
-      sample["label"].allocate(contents.labels().dtype, *contents.label_shape()));
+  const Labels& labels = contents.labels();
+  if (labels.shape) labels.copy(index, sample["label"].allocate(labels.dtype, *labels.shape));
+  if (!contents.captions().empty()) sample["caption"].set_bytes(contents.captions()[index]);
 }
 
 void ImageList::discard(std::int64_t index) const {
@@ -179,6 +279,15 @@ std::string ImageList::name(std::int64_t index) const {
 
 std::uint64_t ImageList::fingerprint() const {
   return listing_->fingerprint;
+}
+
+AnySource detail::labelled_files(std::span<const std::string_view> paths,
+                                 std::span<const std::int64_t> labels) {
+  if (paths.empty() || paths.size() != labels.size()) {
+    refuse_list("a list needs a path or more, and a label for each, not ", paths.size(),
+                " paths and ", labels.size(), " labels");
+  }
+  return std::make_shared<LabelledFiles>(paths, labels);
 }
 
 }  // namespace feedline

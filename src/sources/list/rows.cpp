@@ -2,30 +2,12 @@
 
 #include <algorithm>
 
-#include "core/text.h"
 #include "io/remote/address.h"
 #include "sources/file_names.h"
-#include "sources/list/faults.h"
 #include "sources/list/line_reader.h"
 #include "sources/plain_text.h"
 
 namespace feedline {
-namespace {
-
-/// The first two marks that are not white space. A path may start with a bracket too.
-std::string first_marks(const ListInput& input) {
-  LineReader lines(input.bytes, input.options.encoding);
-  std::string marks;
-  while (const std::optional<std::string_view> line = lines.next()) {
-    for (std::string_view rest = trim(*line); !rest.empty(); rest = trim(rest.substr(1))) {
-      marks += rest.front();
-      if (marks.size() == 2) return marks;
-    }
-  }
-  return marks;
-}
-
-}  // namespace
 
 std::string_view ListInput::to_path(std::string_view cell, std::string& storage) const {
   storage.assign(cell).append(options.suffix);
@@ -48,22 +30,37 @@ bool has_image_extension(std::string_view cell) {
 }
 
 std::unique_ptr<ListReader> read_rows(const ListInput& input) {
-  const std::string marks = first_marks(input);
-  if (marks.empty()) throw ConfigError("it is empty");
+  // The first two marks that are not white space decide. A path may start with a bracket too.
+  LineReader lines(input.bytes, input.options.encoding);
+  std::string marks;
+  for (std::optional<std::string_view> line; marks.size() < 2 && (line = lines.next());) {
+    for (*line = trim(*line); !line->empty() && marks.size() < 2; *line = trim(line->substr(1)))
+      marks += line->front();
+  }
+  if (marks.empty()) refuse_list("it is empty");
   if (marks == "[{" || marks == "[[" || marks == "[\"") {
-    throw ConfigError(
-        "it is a JSON array, and JSON Lines has one object on each line. `jq -c '.[]'` converts "
-        "it.");
+    refuse_list("it is a JSON array, and not one object on each line. `jq -c '.[]'` converts it.");
   }
   return marks == "{\"" ? read_json_lines(input) : read_table(input);
 }
 
+void refuse_encoding(std::int64_t line, std::string_view what) {
+  refuse_line(line, "has ", what, " that is not UTF-8. Save the list as UTF-8, or name its ",
+              R"(encoding, as in encoding="cp1252".)");
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t kShown = 120;
+  const std::string clean = without_credentials(text);
+  return concat('"', clean.substr(0, kShown), clean.size() > kShown ? "...\"" : "\"");
+}
+
 void refuse_list_without_images(std::string_view first_row) {
-  throw ConfigError(concat(
+  refuse_list(
       "none of its first rows has a path with an image's extension, or one that leads to a file. "
       "It starts with ",
       quote(first_row),
-      R"(. Pass root= if the images lie elsewhere, and suffix=".jpg" if the list leaves that out.)"));
+      R"(. Pass root= if the images lie elsewhere, and suffix=".jpg" if the list leaves that out.)");
 }
 
 }  // namespace feedline

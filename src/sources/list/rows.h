@@ -1,14 +1,12 @@
-// What the readers of the list formats take and give.
+// What the readers of the list formats take and give, and how their messages speak of a list.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <span>
 
+#include "core/text.h"
+#include "feedline/error.h"
 #include "feedline/sources/image_list.h"
 #include "io/byte_source.h"
 
@@ -20,6 +18,8 @@ struct ListInput {
   const ImageListOptions& options;
   /// Whether there is a file at a path, which starts from the root.
   std::function<bool(const std::string&)> exists;
+  /// No row is a sample: the list is read only for its classes.
+  bool classes_only = false;
 
   /// A cell as a path: with slashes, and the suffix. The result lies in `storage`.
   std::string_view to_path(std::string_view cell, std::string& storage) const;
@@ -30,13 +30,30 @@ struct ListInput {
 
 bool has_image_extension(std::string_view cell);
 
-/// The views last until the reader moves on.
-struct ListRow {
-  std::int64_t line = 0;
-  std::string_view path;
-  std::vector<std::string_view> labels;
-  std::vector<std::string_view> filtered;  ///< A cell for each filter of `where`.
+/// What a list's first rows show of one column.
+struct ColumnSurvey {
+  std::string name;      ///< Empty without a header.
+  bool is_used = false;  ///< It has a heading, or plain values.
+  bool names_images = false;
 };
+
+struct ChosenColumns {
+  std::size_t path = 0;
+  std::vector<std::size_t> labels;
+  std::optional<std::size_t> caption;
+  std::vector<std::size_t> filtered;  ///< One for each filter of `where`.
+  std::string label_heading;          ///< In lower case, without spaces and the like.
+  bool is_label_guessed = false;      ///< Neither the options nor its name say that it has labels.
+};
+
+/// Throws ConfigError rather than guess among several columns.
+ChosenColumns choose_columns(std::span<const ColumnSurvey> columns, bool has_header,
+                             const ImageListOptions& options);
+
+/// Whether a header's cell is the name that the options give the paths, or a usual one.
+bool is_path_heading(std::string_view cell, const ImageListOptions& options);
+/// Whether it is a usual name for a column of labels or identifiers.
+bool is_usual_heading(std::string_view cell);
 
 /// Its constructor works out the list's layout from the first rows. Faults are ConfigErrors.
 class ListReader {
@@ -46,21 +63,32 @@ class ListReader {
 
   virtual ~ListReader() = default;
 
-  /// Null at the end. Every row has the same number of labels.
-  virtual const ListRow* next() = 0;
+  /// Moves to the next row, and returns false if there is none.
+  virtual bool next() = 0;
+  /// Blank if the row has no such cell. It lasts until the reader moves on.
+  virtual std::string_view cell(std::size_t column) const = 0;
+  virtual std::int64_t line() const = 0;
 
-  /// Whether a sample's labels are a vector, even of one. Known after the first row.
-  virtual bool has_label_vectors() const = 0;
-  virtual bool has_decimal_commas() const { return false; }
+  ChosenColumns columns;
+  bool has_decimal_commas = false;
 };
 
-/// `input` must outlive the readers.
+/// `input` must outlive the readers. read_rows() picks whichever suits the content.
 std::unique_ptr<ListReader> read_table(const ListInput& input);
 std::unique_ptr<ListReader> read_json_lines(const ListInput& input);
-
-/// Whichever of the two suits the content.
 std::unique_ptr<ListReader> read_rows(const ListInput& input);
 
+/// These throw ConfigError. The caller adds the file's name.
+[[noreturn]] void refuse_list(const auto&... fault) {
+  throw ConfigError(concat(fault...));
+}
+[[noreturn]] void refuse_line(std::int64_t line, const auto&... fault) {
+  refuse_list("line ", line, " ", fault...);
+}
 [[noreturn]] void refuse_list_without_images(std::string_view first_row);
+[[noreturn]] void refuse_encoding(std::int64_t line, std::string_view what);
+
+/// Some of a list's text, in quotes, without credentials, and cut short if it is long.
+std::string quote(std::string_view text);
 
 }  // namespace feedline
