@@ -12,6 +12,7 @@ from feedline import _core
 from feedline._array_data import InFile, InMemory, NpyFile, to_array_data
 from feedline._builtin_source import BuiltinSource, file_checksums
 from feedline._locations import PathLike, absolute, locations
+from feedline._old_pickles import migrated
 from feedline._sources import stored_columns
 
 
@@ -57,9 +58,11 @@ class Tokens(BuiltinSource):
         files: A path, a glob, a brace range such as ``"train_{000..099}.bin"``, or a list of these.
             Each is a .npy file, or raw little-endian integers.
         length: The tokens in a window.
-        dtype: The integer type in raw files. A .npy file states its own.
+        dtype: The integer type in raw files. A .npy file states its own, as does a file of llm.c.
         stride: From the start of one window to that of the next. By default, their length.
-        header_bytes: What precedes the tokens in each raw file.
+        header_bytes: What precedes the tokens in each raw file. By default nothing, or the header
+            of llm.c.
+        skip_short: Leave out the files that are shorter than a window, instead of refusing them.
     """
 
     def __init__(
@@ -68,20 +71,30 @@ class Tokens(BuiltinSource):
         length: int,
         dtype: Any = None,
         stride: int | None = None,
-        header_bytes: int = 0,
+        header_bytes: int | None = None,
+        *,
+        skip_short: bool = False,
     ) -> None:
         self.length = arguments.integer("length", length, arguments.INT64)
         options = (
             None if dtype is None else arguments.text("dtype", _token_type(dtype)),
             None if stride is None else arguments.integer("stride", stride, arguments.INT64),
-            arguments.integer("header_bytes", header_bytes, arguments.INT64),
+            None
+            if header_bytes is None
+            else arguments.integer("header_bytes", header_bytes, arguments.INT64),
         )
+        skips = arguments.boolean("skip_short", skip_short)
         patterns = [os.fsencode(pattern) for pattern in locations("each of files", files)]
-        self._native, found = _core.tokens(patterns, self.length, *options)
+        self._native, found = _core.tokens(patterns, self.length, *options, skips)
         self.files: list[str] = found
         """Those that the patterns stood for."""
         self._absolute_files = [absolute(path) for path in found]
-        self._open_again = functools.partial(Tokens, self._absolute_files, self.length, *options)
+        self._open_again = functools.partial(
+            Tokens, self._absolute_files, self.length, *options, skip_short=skips
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(migrated(state, skip_short=True))
 
     def _describe(self) -> str:
         files = repr(self.files[0]) if len(self.files) == 1 else f"{len(self.files)} files"

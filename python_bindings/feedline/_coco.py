@@ -2,12 +2,14 @@
 
 import functools
 import os
-from typing import Literal
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._builtin_source import BuiltinSource
 from feedline._locations import PathLike, absolute, location
+from feedline._old_pickles import migrated
 
 
 class Coco(BuiltinSource):
@@ -24,10 +26,20 @@ class Coco(BuiltinSource):
             ``mask``, int64 with each pixel's label, and 0 for the background.
         dense_labels: Labels are positions in the sorted categories, and not their ids. They count
             from 0, or from 1 with semantic masks.
+        classes: Labels are the positions of the categories' names in this list.
+            ``classes=train.classes`` aligns a file that numbers its categories differently, as is
+            done by default for a split such as ``val.json`` beside ``train.json``.
+        skip_incomplete: Leave out the annotations that cannot be delivered, instead of refusing
+            them: those of images that are not listed, those with no box and no shape, and with
+            masks those with no shape.
+        box_masks: An annotation with no segmentation gets its box as its mask.
 
     Attributes:
         categories: The name of each category id.
-        category_ids: For each dense label, its category's id; None for the background.
+        category_ids: For each label that is no id, such as a dense one, its category's id; None for
+            the background, and for a class that the file lacks.
+        image_ids: If the images' ids are not all integers, those ids, sorted as text. The field
+            ``image_id`` is then a position in this list. Otherwise None.
     """
 
     def __init__(
@@ -37,26 +49,60 @@ class Coco(BuiltinSource):
         masks: Literal["instance", "semantic"] | None = None,
         *,
         dense_labels: bool = False,
+        classes: Iterable[str] | None = None,
+        skip_incomplete: bool = False,
+        box_masks: bool = False,
     ) -> None:
         self.images = location("images", images)
         self.annotations = location("annotations", annotations)
-        self._native, categories = _core.coco(
+        given = [] if classes is None else arguments.listed("classes", classes, "a list of names")
+        names = [_class_name(name) for name in given]
+        self._native, categories, image_ids, named_ids = _core.coco(
             os.fsencode(self.images),
             os.fsencode(self.annotations),
             "none" if masks is None else arguments.text("masks", masks),
             arguments.boolean("dense_labels", dense_labels),
+            names,
+            arguments.boolean("skip_incomplete", skip_incomplete),
+            arguments.boolean("box_masks", box_masks),
         )
-        self.categories = dict(categories)
-        background = [None] if masks == "semantic" else []
-        self.category_ids: list[int | None] = [*background, *self.categories]
+        self.image_ids = image_ids or None
+        ids: list[Any] = named_ids or [number for number, _, _ in categories]
+        self.categories = {id: name for id, (_, name, _) in zip(ids, categories, strict=True)}
+        self.category_ids: list[Any] = [None, *ids] if masks == "semantic" else ids
+        if names or dense_labels or named_ids or any(id != label for id, _, label in categories):
+            by_label = {label: id for id, (_, _, label) in zip(ids, categories, strict=True)}
+            self.category_ids = [
+                by_label.get(label) for label in range(len(self._native.classes()))
+            ]
         self._open_again = functools.partial(
             Coco,
             absolute(self.images),
             absolute(self.annotations),
             masks,
             dense_labels=dense_labels,
+            classes=given,
+            skip_incomplete=skip_incomplete,
+            box_masks=box_masks,
         )
+
+    @functools.cached_property
+    def classes(self) -> list[str]:
+        """The name of each label, with "N/A" for those that no category has."""
+        # JSON is UTF-8, whatever the file system's encoding is.
+        return [
+            os.fsencode(name).decode(errors="surrogateescape") for name in self._native.classes()
+        ]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(migrated(state, skip_incomplete=True))
 
     def _describe(self) -> str:
         count = f"{len(self)} images in {len(self.categories)} categories"
         return f"Coco({self.annotations!r}): {count}"
+
+
+def _class_name(name: object) -> bytes:
+    if isinstance(name, str):
+        return name.encode(errors="surrogateescape")
+    return arguments.path("each of classes", name)

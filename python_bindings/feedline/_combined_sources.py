@@ -11,13 +11,14 @@ from feedline import _arguments as arguments
 from feedline import _core
 from feedline._builtin_source import BuiltinSource
 from feedline._errors import ConfigError
-from feedline._sources import Source, native_source
+from feedline._sources import Source, native_source, takes_gil
 
 
 class _Combination(BuiltinSource):
     def _open_parts(self, argument: str, parts: tuple[Source, ...]) -> list[_core.Source]:
         natives = [native_source(argument, part) for part in parts]
-        self._parts = parts
+        # Only these need keeping alive, and a walk through the rest would revisit shared ones.
+        self._parts = tuple(filter(takes_gil, parts))
         # A built-in part checks its own data when it is unpickled.
         self._checksums = [
             (native.size(), None if isinstance(part, BuiltinSource) else native.fingerprint())

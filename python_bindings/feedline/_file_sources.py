@@ -13,10 +13,14 @@ from feedline._builtin_source import BuiltinSource, file_checksums
 from feedline._cache import CacheDir, encode_cache_dir
 from feedline._credentials import for_pickle, has_credentials
 from feedline._locations import PathLike, absolute, location, locations, shown
+from feedline._old_pickles import migrated
 from feedline._sources import Source, stored_columns
 
 Size = str | int
 TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]
+
+# The files that release 0.1.0 listed.
+_FIRST_EXTENSIONS = "jpg jpeg jpe jfif mpo webp png apng tif tiff bmp ppm pgm pbm pnm gif"
 
 
 class _Remote(NamedTuple):
@@ -46,10 +50,13 @@ class ImageFolder(BuiltinSource):
 
     Args:
         root: The folder, or an ``s3://`` address. It is listed once, now.
-        classes: The class names, in the order of their labels. ``classes=train.classes`` keeps
-            the labels of a validation set that lacks a class.
-        extensions: Of the files to take, in any case; ``[""]`` takes all. By default those of
-            every format that is decoded: torchvision's, and a few more, such as ``.gif``.
+        classes: The class names, in the order of their labels. By default the class folders,
+            sorted: for a folder such as ``val``, those of the ``train`` beside it.
+        extensions: Of the files to take, in any case; ``[""]`` takes all. By default every image
+            is taken, by its extension or else by its content, and one in a format that is not
+            decoded is refused.
+        skip_strays: Leave out the images that lie beside the class folders or in hidden folders,
+            instead of refusing them.
         cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
     """
 
@@ -59,6 +66,7 @@ class ImageFolder(BuiltinSource):
         classes: Iterable[str] | None = None,
         *,
         extensions: Iterable[str] | None = None,
+        skip_strays: bool = False,
         cache_dir: CacheDir = None,
         cache_limit: Size | None = None,
         timeout: float | None = None,
@@ -67,10 +75,25 @@ class ImageFolder(BuiltinSource):
         self.root = shown(root)
         remote = _Remote(cache_dir, cache_limit, timeout)
         names, endings = _names("classes", classes), _names("extensions", extensions)
-        self._native = _core.image_folder(os.fsencode(root), names, endings, remote.native())
+        skips = arguments.boolean("skip_strays", skip_strays)
+        self._native = _core.image_folder(os.fsencode(root), names, endings, skips, remote.native())
         self._open_again = functools.partial(
-            ImageFolder, absolute(root), names, extensions=endings, **remote.for_copy()
+            ImageFolder,
+            absolute(root),
+            names,
+            extensions=endings,
+            skip_strays=skips,
+            **remote.for_copy(),
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        extensions = state["_open_again"].keywords["extensions"] or _FIRST_EXTENSIONS.split()
+        super().__setstate__(migrated(state, extensions=extensions, skip_strays=True))
+        # Since it was pickled, it may have taken the classes of the training set beside it.
+        if "_checksums" not in state and self._failure is None:
+            found = self._native.classes()
+            if set(self.classes) < set(found):
+                self.classes = found
 
     def _describe(self) -> str:
         return f"ImageFolder({self.root!r}): {_count_images(self)}"
@@ -94,7 +117,8 @@ class TarShards(BuiltinSource):
     """WebDataset shards, read in any order: the files ``KEY.EXTENSION`` of a key are a sample.
 
     Its fields are ``image``; ``label``, from ``.cls``; and each other extension that at least half
-    of the samples have, under its own name, as text or bytes.
+    of the samples have, under its own name, as text or bytes. Rarer members are refused, unless
+    `fields` says what to read.
 
     Args:
         paths_or_pattern: A tar (gzipped or not), a folder of them, a glob, a brace range such as

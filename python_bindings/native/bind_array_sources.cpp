@@ -47,9 +47,10 @@ void bind_arrays(nb::module_& module) {
 
 /// Returns the source, and its files.
 nb::tuple tokens(const Names& files, std::int64_t length, const std::optional<std::string>& dtype,
-                 std::optional<std::int64_t> stride, std::int64_t header_bytes) {
-  const auto source =
-      open<Tokens>(to_strings(files), length, TokensOptions{dtype, stride, header_bytes});
+                 std::optional<std::int64_t> stride, std::optional<std::int64_t> header_bytes,
+                 bool skip_short) {
+  const auto source = open<Tokens>(to_strings(files), length,
+                                   TokensOptions{dtype, stride, header_bytes, skip_short});
   return nb::make_tuple(AnySource(source), decode_each(source.files()));
 }
 

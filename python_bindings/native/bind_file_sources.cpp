@@ -44,8 +44,10 @@ Options with_remote(Options options, const Remote& remote) {
 }
 
 AnySource image_folder(const nb::bytes& root, const Names& classes, const Names& extensions,
-                       const Remote& remote) {
-  const ImageFolderOptions options = {to_strings(classes), to_strings(extensions)};
+                       bool skip_strays, const Remote& remote) {
+  const ImageFolderOptions options = {.classes = to_strings(classes),
+                                      .extensions = to_strings(extensions),
+                                      .skip_strays = skip_strays};
   return open<ImageFolder>(to_string(root), with_remote(options, remote));
 }
 
@@ -109,14 +111,20 @@ AnySource segmentation_folder(const nb::bytes& images, const nb::bytes& masks,
                                                             to_string(mask_suffix), skip_unpaired});
 }
 
-/// Returns the source, and the id and name of each category.
+/// Returns the source; the id, name and label of each category; and the images' and the categories'
+/// ids where they are names.
 nb::tuple coco(const nb::bytes& images, const nb::bytes& annotations, const std::string& masks,
-               bool dense_labels) {
+               bool dense_labels, const Names& classes, bool skip_incomplete, bool box_masks) {
   const auto source =
-      open<Coco>(to_string(images), to_string(annotations), CocoOptions{masks, dense_labels});
+      open<Coco>(to_string(images), to_string(annotations),
+                 CocoOptions{masks, dense_labels, to_strings(classes), skip_incomplete, box_masks});
   nb::list categories;
-  for (const auto& [id, name] : source.categories()) categories.append(nb::make_tuple(id, name));
-  return nb::make_tuple(AnySource(source), categories);
+  for (const auto& [id, name] : source.categories()) {
+    const auto label = source.category_labels().find(id);
+    const bool has_label = label != source.category_labels().end();
+    categories.append(nb::make_tuple(id, name, has_label ? nb::cast(label->second) : nb::none()));
+  }
+  return nb::make_tuple(AnySource(source), categories, source.image_ids(), source.category_ids());
 }
 
 /// No std::exception, which the library might take for a bad sample.

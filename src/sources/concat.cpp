@@ -1,12 +1,16 @@
 #include "feedline/sources/concat.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/tensors.h"
 #include "core/text.h"
+#include "feedline/sources/subset.h"
+#include "sources/combined_labels.h"
 #include "sources/digest.h"
 #include "sources/indexing.h"
+#include "sources/listing.h"
 
 namespace feedline {
 namespace {
@@ -56,6 +60,13 @@ std::string first_difference(const std::vector<std::string>& ours,
                 *one, "\"");
 }
 
+/// The source that a subset, or a subset of subsets, is taken from. Many parts may share one.
+const Source& whole_of(const Source& part) {
+  const Source* whole = &part;
+  while (const auto* subset = dynamic_cast<const Subset*>(whole)) whole = &*subset->source();
+  return *whole;
+}
+
 struct Link {
   AnySource source;
   Schema schema;
@@ -76,20 +87,26 @@ struct Concat::Chain {
   std::vector<Link> links;
   PartIndex index;
   Schema schema;
+  TextMap<std::size_t> positions;  // In the schema, by name.
   std::vector<std::string> classes;
+  Digest digest;
   std::vector<std::size_t> row_bytes;  // Of each field; of use only if its shape is fixed.
 };
 
 Concat::Chain::Chain(const std::vector<AnySource>& sources) {
   if (sources.empty()) throw ConfigError("Concat needs at least one source");
   schema = sources.front()->schema();
+  for (std::size_t at = 0; at < schema.size(); ++at) positions.emplace(schema[at].name, at);
+  std::set<const Source*> wholes;
   for (const AnySource& source : sources) {
     Link link = {source, source->schema()};
     match_fields(link);
-    match_classes(*source);
+    if (const Source& whole = whole_of(*source); wholes.insert(&whole).second) match_classes(whole);
+    digest.add(*source);
     index.append(source->size());
     links.push_back(std::move(link));
   }
+  digest.add("concat");
   for (const Field& field : schema) row_bytes.push_back(bytes_of(field.dtype, field.shape));
 }
 
@@ -100,13 +117,13 @@ void Concat::Chain::match_fields(Link& link) {
                              names_of(schema), "."));
   }
   for (const Field& field : link.schema) {
-    const auto joint = std::ranges::find(schema, field.name, &Field::name);
-    if (!widen(*joint, field)) {
+    const std::size_t position = positions.at(field.name);
+    if (!widen(schema[position], field)) {
       throw ConfigError(concat("Concat needs sources with the same fields. \"", field.name,
                                "\" is ", describe(field), " in source ", links.size(), ", and ",
-                               describe(*joint), " before it."));
+                               describe(schema[position]), " before it."));
     }
-    link.positions.push_back(joint - schema.begin());
+    link.positions.push_back(position);
   }
   std::vector<std::size_t> bound_for = link.positions;
   for (std::size_t position = 0; position < bound_for.size(); ++position) {
@@ -127,6 +144,12 @@ void Concat::Chain::match_classes(const Source& source) {
 }
 
 Concat::Concat(const std::vector<AnySource>& sources) : chain_(std::make_shared<Chain>(sources)) {}
+
+std::vector<AnySource> Concat::sources() const {
+  std::vector<AnySource> parts;
+  for (const Link& link : chain_->links) parts.push_back(link.source);
+  return parts;
+}
 
 std::int64_t Concat::size() const {
   return chain_->index.size();
@@ -181,19 +204,11 @@ std::vector<std::string> Concat::classes() const {
 }
 
 std::vector<std::int64_t> Concat::labels() const {
-  std::vector<std::int64_t> labels;
-  for (const Link& link : chain_->links) {
-    const std::vector<std::int64_t> own = link.source->labels();
-    if (std::ssize(own) != link.source->size()) return {};
-    labels.insert(labels.end(), own.begin(), own.end());
-  }
-  return labels;
+  return combined_labels(*this);
 }
 
 std::uint64_t Concat::fingerprint() const {
-  Digest digest;
-  for (const Link& link : chain_->links) digest.add(*link.source);
-  return digest.add("concat").value();
+  return chain_->digest.value();
 }
 
 }  // namespace feedline

@@ -16,9 +16,19 @@ bool has_extension(std::string_view name, std::span<const std::string> extension
 /// Whether it is named as an image in a format that is not decoded, such as AVIF.
 bool is_foreign_image(std::string_view name);
 
+/// As is_foreign_image(), and also for camera raw files, DICOM, OpenEXR and the like.
+bool is_undecoded_image(std::string_view name);
+
+/// Whether it is named as the notes, annotations, arrays and checksums that lie beside images and
+/// shards are.
+bool is_sidecar(std::string_view name);
+
+/// Whether it is named as a backup, a thumbnail or an unfinished download.
+bool is_backup(std::string_view name);
+
 bool is_shard(std::string_view name);
 
-/// What operating systems and notebooks leave in folders.
+/// What operating systems and tools leave in folders. Not every hidden folder is.
 bool is_litter(std::string_view name, bool is_directory);
 
 /// What follows the last slash.

@@ -7,6 +7,7 @@
 #include "io/gzip.h"
 #include "io/patterns.h"
 #include "io/remote/object_tree.h"
+#include "sources/file_names.h"
 #include "sources/image_scan.h"
 #include "sources/opening.h"
 #include "sources/tar/archive.h"
@@ -16,6 +17,10 @@ namespace feedline {
 namespace {
 
 using detail::SourceType;
+
+bool has_images(const FileTree& tree) {
+  return ImageScan(tree, {}).take_all().size() > 0;
+}
 
 /// By its name, where that is enough.
 SourceType guess_remote_type(const Address& address) {
@@ -33,9 +38,8 @@ SourceType guess_remote_type(const Address& address) {
   const bool has_shards = std::any_of(top.objects.begin(), top.objects.end(),
                                       [](const ListedObject& file) { return is_shard(file.key); });
   if (!has_shards) return SourceType::kImageFolder;
-  const ObjectTree objects(store, address.as_folder());
-  const bool has_images = ImageScan("", image_extensions(), &objects).take_all().size() > 0;
-  return has_images ? SourceType::kImageFolder : SourceType::kTarShards;
+  return has_images(FileTree(store, address.as_folder())) ? SourceType::kImageFolder
+                                                          : SourceType::kTarShards;
 }
 
 }  // namespace
@@ -44,7 +48,7 @@ SourceType detail::guess_source_type(const std::filesystem::path& path) try {
   if (is_address(path.native())) return guess_remote_type(Address::parse(path.native()));
   if (std::filesystem::is_directory(look_up(path))) {
     const bool has_shards_alone =
-        !shards_in_folder(path).empty() && ImageScan(path / "").take_all().size() == 0;
+        !shards_in_folder(path).empty() && !has_images(FileTree(path / ""));
     return has_shards_alone ? SourceType::kTarShards : SourceType::kImageFolder;
   }
   const bool is_missing = !std::filesystem::exists(look_up(path));

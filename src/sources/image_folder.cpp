@@ -7,12 +7,13 @@
 #include "core/text.h"
 #include "io/ascii.h"
 #include "io/content_log.h"
-#include "io/remote/object_tree.h"
 #include "sources/digest.h"
+#include "sources/file_names.h"
 #include "sources/image_scan.h"
 #include "sources/indexing.h"
 #include "sources/listing.h"
 #include "sources/opening.h"
+#include "sources/split_folders.h"
 
 namespace feedline {
 namespace {
@@ -20,7 +21,6 @@ namespace {
 using Names = std::vector<std::string>;
 
 Names normalize_extensions(const Names& given) {
-  if (given.empty()) return {image_extensions().begin(), image_extensions().end()};
   Names extensions;
   for (const std::string& extension : given) {
     const bool is_complete = extension.empty() || extension.starts_with('.');
@@ -68,8 +68,10 @@ std::optional<Address> bucket_folder(const std::string& root) {
 struct ImageFolder::Listing {
   Listing(const std::filesystem::path& path, const ImageFolderOptions& options);
 
-  /// Fills `files`, and returns the folders that had no images.
-  Names add_class_folders(ImageScan& scan);
+  /// Fills `files`, and returns how many each of the scan's folders had.
+  std::vector<std::int64_t> add_class_folders(ImageScan& scan);
+  /// Refuses the images that are not plainly samples of a class.
+  void refuse_doubtful_images(ImageScan& scan, const ImageFolderOptions& options) const;
 
   PathTable::Entry at(std::int64_t index) const {
     check_index(index, files.size());
@@ -98,23 +100,35 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFold
     : store(RemoteOptions::of(options)), remote_root(bucket_folder(path)), shown_root(path / "") {
   if (path.empty()) throw ConfigError("ImageFolder needs a folder, and its path is empty");
   const Names extensions = normalize_extensions(options.extensions);
-  std::optional<ObjectTree> objects;
-  if (remote_root) opening(shown_root, [&] { objects.emplace(store, *remote_root); });
-  ImageScan scan(shown_root, extensions, objects ? &*objects : nullptr);
+  const FileTree tree = remote_root
+                            ? opening(shown_root, [&] { return FileTree(store, *remote_root); })
+                            : FileTree(shown_root);
+  ImageScan scan(tree, {extensions, options.skip_strays});
   absolute_root = std::filesystem::absolute(shown_root);
-  classes = options.classes.empty() ? scan.folders() : options.classes;
-  const Names empty_folders = add_class_folders(scan);
+  classes = options.classes;
+  if (classes.empty()) {
+    const auto hidden = std::ranges::find_if(
+        scan.folders(), [](const std::string& folder) { return folder.starts_with('.'); });
+    if (hidden != scan.folders().end()) {
+      throw ConfigError(concat("the hidden folder ", shown_root, *hidden,
+                               " has images. If it is a class, pass classes= with the names of all "
+                               "the classes. To leave it out, pass skip_strays=True."));
+    }
+    classes = classes_of_split(shown_root, scan.folders(), store);
+  }
+  const std::vector<std::int64_t> counts = add_class_folders(scan);
   const std::int64_t loose = scan.loose_images().size();
+  if (options.classes.empty()) refuse_splits_as_classes(shown_root, scan.folders(), counts, files);
+  refuse_doubtful_images(scan, options);
 
-  scan.warn_of_foreign_images();
   if (files.size() > 0) {
+    Names empty_folders;
+    for (std::size_t at = 0; at < counts.size(); ++at) {
+      if (counts[at] == 0) empty_folders.push_back(scan.folders()[at]);
+    }
     if (!empty_folders.empty()) {
       warn(concat("these class folders of ", shown_root,
                   " have no images, and keep their labels: ", first_few(empty_folders)));
-    }
-    if (loose > 0) {
-      warn(concat(loose, " images lie in ", shown_root,
-                  " beside its class folders, and are left out"));
     }
     if (options.classes.empty()) warn_if_numbers_mislead(classes);
   } else if (loose == 0) {
@@ -129,28 +143,48 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFold
   }
   fingerprint = fingerprint_of(files);
   log = ContentLog(files.size());
-  for (std::int64_t index = 0; objects && index < files.size(); ++index) {
-    versions.push_back(objects->version(files[index].folder, files[index].name));
+  for (std::int64_t index = 0; remote_root && index < files.size(); ++index) {
+    versions.push_back(tree.objects()->version(files[index].folder, files[index].name));
   }
 }
 
-Names ImageFolder::Listing::add_class_folders(ImageScan& scan) {
+std::vector<std::int64_t> ImageFolder::Listing::add_class_folders(ImageScan& scan) {
   const TextMap<std::int64_t> labels = labels_by_name(classes);
   std::vector<std::int64_t> folder_labels;
   for (const std::string& folder : scan.folders()) {
     const auto label = labels.find(folder);
     if (label == labels.end()) {
       throw ConfigError(concat(shown_root, " has the folder \"", folder,
-                               "\", which is not among the classes given: ", first_few(classes)));
+                               "\", which is not among the classes given: ", first_few(classes),
+                               folder.starts_with('.') ? ". skip_strays=True leaves it out." : ""));
     }
     folder_labels.push_back(label->second);
   }
-  const std::vector<std::int64_t> counts = scan.add_trees(folder_labels, files);
-  Names empty_folders;
-  for (std::size_t at = 0; at < counts.size(); ++at) {
-    if (counts[at] == 0) empty_folders.push_back(scan.folders()[at]);
+  return scan.add_trees(folder_labels, files);
+}
+
+void ImageFolder::Listing::refuse_doubtful_images(ImageScan& scan,
+                                                  const ImageFolderOptions& options) const {
+  if (const Tally& doubtful = scan.doubtful_images(); doubtful.count > 0) {
+    throw ConfigError(concat(
+        shown_root, " has ", doubtful.count,
+        " images that are in formats that are not decoded, or are backups, such as ",
+        doubtful.example, ". Convert them to JPEG, PNG or WebP, or name the files to take, as in ",
+        R"(extensions=[".jpg", ".jpeg", ".png"].)"));
   }
-  return empty_folders;
+  if (const Tally& hidden = scan.hidden_folders(); hidden.count > 0) {
+    throw ConfigError(concat(shown_root, " has images in ", hidden.count,
+                             " hidden folders, such as ", hidden.example,
+                             ". Take the dot from their names, or leave them out with "
+                             "skip_strays=True."));
+  }
+  if (const PathTable& loose = scan.loose_images();
+      loose.size() > 0 && files.size() > 0 && !options.skip_strays) {
+    throw ConfigError(concat(shown_root, " has ", loose.size(),
+                             " images beside its class folders, such as ", loose[0].name,
+                             ". Move each into its class, or leave them out with "
+                             "skip_strays=True."));
+  }
 }
 
 ImageFolder::ImageFolder(const std::filesystem::path& root, const ImageFolderOptions& options)

@@ -1,37 +1,33 @@
 #include "sources/image_scan.h"
 
 #include <algorithm>
-#include <optional>
+#include <map>
 #include <utility>
 
 #include "core/text.h"
-#include "io/remote/object_tree.h"
 #include "io/waiting.h"
 #include "sources/file_names.h"
+#include "sources/other_formats.h"
 
 namespace feedline {
 
-ImageScan::ImageScan(std::string root, std::span<const std::string> extensions,
-                     const ObjectTree* objects)
-    : root_(std::move(root)), extensions_(extensions), objects_(objects) {
-  ancestors_.push_back(identify(""));
+ImageScan::ImageScan(const FileTree& tree, const Options& options)
+    : tree_(&tree), options_(options), ancestors_{tree.identify("")} {
   folders_ = list("", 0, loose_images_);
-  std::erase_if(folders_,
-                [&](const std::string& folder) { return identify(folder) == ancestors_.front(); });
+  std::erase_if(folders_, [&](const std::string& folder) {
+    if (folder.starts_with('.')) return !has_images(folder);
+    return ancestors_.front() && tree.identify(folder) == ancestors_.front();
+  });
   std::sort(folders_.begin(), folders_.end());
 }
 
-ImageScan::ImageScan(const ImageScan& whole, DirectoryId root)
-    : root_(whole.root_),
-      extensions_(whole.extensions_),
-      objects_(whole.objects_),
-      ancestors_{root},
-      object_folders_(whole.object_folders_) {}
+ImageScan::ImageScan(const ImageScan& whole, std::optional<DirectoryId> root)
+    : tree_(whole.tree_), options_(whole.options_), ancestors_{root} {}
 
 std::vector<std::int64_t> ImageScan::add_trees(std::span<const std::int64_t> labels,
                                                PathTable& table) {
   constexpr std::size_t kMostThreads = 8;
-  const std::size_t parts = std::min(objects_ != nullptr ? 1 : kMostThreads, folders_.size());
+  const std::size_t parts = std::min(kMostThreads, folders_.size());
   std::vector<std::int64_t> counts(folders_.size());
   std::vector<std::optional<std::pair<ImageScan, PathTable>>> found(parts);
   run_in_parallel(parts, parts, [&](std::size_t part) {
@@ -44,8 +40,8 @@ std::vector<std::int64_t> ImageScan::add_trees(std::span<const std::int64_t> lab
   for (auto& part : found) {
     auto [scan, files] = std::move(part).value();
     table.append(std::move(files));
-    foreign_images_ += scan.foreign_images_;
-    if (other_files_ == 0) other_example_ = scan.other_example_;
+    doubtful_images_ += scan.doubtful_images_;
+    hidden_folders_ += scan.hidden_folders_;
     other_files_ += scan.other_files_;
   }
   return counts;
@@ -59,65 +55,96 @@ std::int64_t ImageScan::add_tree(const std::string& folder, std::int64_t label, 
   return table.size() - size_before;
 }
 
+bool ImageScan::has_images(const std::string& hidden_folder) const try {
+  PathTable images;
+  return ImageScan(*this, ancestors_.front()).add_tree(hidden_folder, 0, images) > 0;
+} catch (const ConfigError&) {
+  return false;  // A hidden folder that cannot be listed is another user's or a tool's.
+}
+
 PathTable ImageScan::take_all() {
   PathTable all = std::exchange(loose_images_, {});
   add_trees(std::vector<std::int64_t>(folders_.size()), all);
   return all;
 }
 
-void ImageScan::warn_of_foreign_images() const {
-  if (foreign_images_ == 0) return;
-  warn(concat(root_, " has ", foreign_images_,
-              " AVIF, HEIC, JPEG XL or JPEG 2000 files, which are not decoded, and are left out"));
-}
-
 std::string ImageScan::describe_rest() const {
-  std::string text = concat(folders_.size(), " folders and ", other_files_, " other files");
-  if (other_files_ > 0) text += concat(", such as ", other_example_);
-  text += concat(". Images are files named ", join(extensions_, " "));
-  return text + (is_shard(other_example_) ? ". TarShards reads shards." : "");
-}
-
-DirectoryId ImageScan::identify(const std::string& folder) {
-  // Objects have no links, so no folder of theirs is ever another.
-  return objects_ != nullptr ? DirectoryId{0, ++object_folders_}
-                             : identify_directory(root_ + folder);
+  std::string text = concat(folders_.size(), " folders and ", other_files_.count, " other files");
+  if (other_files_.count > 0) text += concat(", such as ", other_files_.example);
+  const auto extensions = options_.extensions.empty() ? image_extensions() : options_.extensions;
+  text += concat(". Images are files named ", join(extensions, " "));
+  return text + (is_shard(other_files_.example) ? ". TarShards reads shards." : "");
 }
 
 std::vector<std::string> ImageScan::list(const std::string& folder, std::int64_t label,
                                          PathTable& table) {
+  const bool is_told = !options_.extensions.empty();
+  const auto extensions = is_told ? options_.extensions : image_extensions();
   std::vector<std::string> children;
-  const auto visit = [&](std::string_view name, bool is_directory) {
+  std::map<std::string, std::vector<std::string>> unknown;  // By extension.
+  tree_->list(folder, [&](std::string_view name, bool is_directory) {
     if (is_litter(name, is_directory)) return;
     if (is_directory) {
-      children.emplace_back(name);
-    } else if (has_extension(name, extensions_)) {
+      if (!options_.skips_hidden_folders || !name.starts_with('.')) children.emplace_back(name);
+    } else if (has_extension(name, extensions)) {
       table.add_file(name);
+    } else if (is_told || is_sidecar(name) || is_shard(name)) {
+      other_files_.add(folder, name);
+    } else if (is_undecoded_image(name)) {
+      table.add_file(name);
+      doubtful_images_.add(folder, name);
     } else {
-      if (is_foreign_image(name)) ++foreign_images_;
-      if (other_files_++ == 0) other_example_ = concat(folder, name);
+      unknown[std::string(name.substr(std::min(name.rfind('.'), name.size())))].emplace_back(name);
     }
-  };
-  if (objects_ != nullptr) {
-    objects_->list(folder, visit);
-  } else {
-    list_directory(root_ + folder, visit);
-  }
+  });
+  for (auto& [extension, names] : unknown) add_by_content(folder, names, table);
   table.end_folder(folder, label);
   return children;
+}
+
+// A sample of the files speaks for them all, unless it is mixed.
+void ImageScan::add_by_content(const std::string& folder, std::vector<std::string>& names,
+                               PathTable& table) {
+  constexpr std::size_t kSampled = 16;
+  const auto is_image = [&](const std::string& name) {
+    check_wait();
+    return starts_as_image(tree_->read_start(folder + name));
+  };
+  std::ranges::sort(names);
+  const std::size_t sampled = std::min(names.size(), kSampled);
+  std::size_t images = 0;
+  for (std::size_t at = 0; at < sampled; ++at) {
+    images += is_image(names[at * names.size() / sampled]) ? 1 : 0;
+  }
+  for (const std::string& name : names) {
+    if (images == sampled || (images > 0 && is_image(name))) {
+      table.add_file(name);
+      if (is_backup(name)) doubtful_images_.add(folder, name);
+    } else {
+      other_files_.add(folder, name);
+    }
+  }
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the system's limit on a path's length bounds the depth.
 void ImageScan::walk(const std::string& folder, std::int64_t label, PathTable& table) {
   check_wait();
-  const DirectoryId id = identify(folder);
-  const bool is_loop = std::find(ancestors_.begin(), ancestors_.end(), id) != ancestors_.end();
+  const std::optional<DirectoryId> id = tree_->identify(folder);
+  const bool is_loop = id && std::ranges::find(ancestors_, id) != ancestors_.end();
   if (is_loop) return;
+  const std::size_t depth = ancestors_.size();
   ancestors_.push_back(id);
   for (const std::string& child : list(folder, label, table)) {
-    walk(concat(folder, child, "/"), label, table);
+    const std::int64_t size_before = table.size();
+    try {
+      walk(concat(folder, child, "/"), label, table);
+    } catch (const ConfigError&) {
+      if (!child.starts_with('.')) throw;
+      ancestors_.resize(depth + 1);
+    }
+    if (child.starts_with('.') && table.size() > size_before) hidden_folders_.add(folder, child);
   }
-  ancestors_.pop_back();
+  ancestors_.resize(depth);
 }
 
 }  // namespace feedline

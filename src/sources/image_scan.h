@@ -1,28 +1,31 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "io/directory.h"
-#include "sources/file_names.h"
+#include "sources/file_tree.h"
+#include "sources/listing.h"
 #include "sources/path_table.h"
 
 namespace feedline {
 
-class ObjectTree;
-
-/// Finds the image files under a root, by extension, and leaves out what operating systems and
-/// notebooks litter folders with.
+/// Finds the image files of a tree, and leaves out what operating systems and tools litter folders
+/// with. An image is known by its extension, or by its content if that extension tells nothing.
 class ImageScan {
  public:
-  /// `root` ends with a slash. Lists its top level, or throws ConfigError. `extensions` must
-  /// outlive the scan, and so must `objects`, which stand in for the file system.
-  explicit ImageScan(std::string root, std::span<const std::string> extensions = image_extensions(),
-                     const ObjectTree* objects = nullptr);
+  struct Options {
+    /// If there are any, they alone decide which files are images.
+    std::span<const std::string> extensions = {};
+    bool skips_hidden_folders = false;
+  };
 
-  /// The root's folders, in byte order.
+  /// Lists the tree's top level, or throws ConfigError. The arguments must outlive the scan.
+  ImageScan(const FileTree& tree, const Options& options);
+
+  /// The root's folders, in byte order. A hidden one is among them only if it has images.
   const std::vector<std::string>& folders() const { return folders_; }
 
   /// Adds the images under each of folders(), at any depth, with its label, and returns how many
@@ -34,30 +37,31 @@ class ImageScan {
   /// Instead of the two above: every image under the root.
   PathTable take_all();
 
-  /// Says how many AVIF, HEIC and such files have been seen, if any.
-  void warn_of_foreign_images() const;
-  /// A phrase about the files that were left out.
+  /// Of the images found, those that are named as a format that is not decoded, or as a backup.
+  const Tally& doubtful_images() const { return doubtful_images_; }
+  /// The hidden folders that have images, and lie below those of the root.
+  const Tally& hidden_folders() const { return hidden_folders_; }
+  /// A phrase about the files that are no images.
   std::string describe_rest() const;
 
  private:
-  /// A scan of the same root, which has listed nothing.
-  ImageScan(const ImageScan& whole, DirectoryId root);
+  /// A scan of the same tree, which has listed nothing.
+  ImageScan(const ImageScan& whole, std::optional<DirectoryId> root);
 
   std::int64_t add_tree(const std::string& folder, std::int64_t label, PathTable& table);
-  DirectoryId identify(const std::string& folder);
+  bool has_images(const std::string& hidden_folder) const;
   std::vector<std::string> list(const std::string& folder, std::int64_t label, PathTable& table);
+  void add_by_content(const std::string& folder, std::vector<std::string>& names, PathTable& table);
   void walk(const std::string& folder, std::int64_t label, PathTable& table);
 
-  std::string root_;
-  std::span<const std::string> extensions_;
-  const ObjectTree* objects_;
+  const FileTree* tree_;
+  Options options_;
   std::vector<std::string> folders_;
-  std::vector<DirectoryId> ancestors_;
-  ino_t object_folders_ = 0;
+  std::vector<std::optional<DirectoryId>> ancestors_;
   PathTable loose_images_;
-  std::int64_t foreign_images_ = 0;
-  std::int64_t other_files_ = 0;
-  std::string other_example_;
+  Tally doubtful_images_;
+  Tally hidden_folders_;
+  Tally other_files_;
 };
 
 }  // namespace feedline

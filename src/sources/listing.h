@@ -36,6 +36,15 @@ std::vector<std::string> texts_of(const TextMap<T>& numbers) {
 /// Each name's position. Throws ConfigError if one comes twice.
 TextMap<std::int64_t> labels_by_name(std::span<const std::string> classes);
 
+/// Counts paths, and keeps the least as an example, whatever order they come in.
+struct Tally {
+  void add(std::string_view folder, std::string_view name);
+  Tally& operator+=(const Tally& other);
+
+  std::int64_t count = 0;
+  std::string example;
+};
+
 /// "a, b, c, d, e and 7 more".
 std::string first_few(std::span<const std::string> names, std::size_t shown = 5);
 

@@ -1,5 +1,8 @@
 #include "sources/other_formats.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/text.h"
 #include "feedline/error.h"
 
@@ -29,7 +32,24 @@ constexpr OtherFormat kOtherFormats[] = {
     {"<html", "an HTML page"},
     {"<?xml", "an XML page"}};
 
+using std::string_view_literals::operator""sv;
+
+/// Each with its offset. They are stricter than the decoders', since any file may be tried.
+constexpr std::pair<std::size_t, std::string_view> kImageMagics[] = {
+    {0, "\xff\xd8\xff"}, {0, "\x89PNG"}, {8, "WEBPVP8"}, {0, "GIF87a"},   {0, "GIF89a"},
+    {0, "II*\0"sv},      {0, "MM\0*"sv}, {0, "II+\0"sv}, {0, "MM\0+"sv},  {0, "P5\n"},
+    {0, "P6\n"},         {4, "ftypavi"}, {4, "ftyphei"}, {4, "ftypmif1"}, {4, "JXL \r\n"},
+    {4, "jP  \r\n"},     {128, "DICM"}};
+
 }  // namespace
+
+bool starts_as_image(std::string_view start) {
+  const auto has = [&](const std::pair<std::size_t, std::string_view>& magic) {
+    return start.substr(std::min(magic.first, start.size())).starts_with(magic.second);
+  };
+  const bool is_bmp = has({0, "BM"}) && has({6, "\0\0\0\0"sv});
+  return is_bmp || std::ranges::any_of(kImageMagics, has);
+}
 
 void refuse_if_other_format(std::string_view start, std::string_view wanted) {
   for (const auto& [magic, name, way_out] : kOtherFormats) {

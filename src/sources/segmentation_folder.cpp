@@ -22,11 +22,11 @@ struct Tree {
   Tree(const std::filesystem::path& root, std::string_view role) : shown_root(root / "") {
     if (root.empty()) throw ConfigError(concat("the path of the ", role, " is empty"));
     require_local("SegmentationFolder", root);
-    ImageScan scan(shown_root);
+    const FileTree tree(shown_root);
+    ImageScan scan(tree, {});
     absolute_root = std::filesystem::absolute(shown_root);
     files = scan.take_all();
     log = ContentLog(files.size());
-    scan.warn_of_foreign_images();
     if (files.size() == 0) {
       throw ConfigError(
           concat("found no ", role, " under ", shown_root, ", only ", scan.describe_rest()));

@@ -1,12 +1,14 @@
 #include "feedline/sources/subset.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "core/text.h"
 #include "feedline/random.h"
+#include "sources/combined_labels.h"
 #include "sources/digest.h"
 #include "sources/indexing.h"
 
@@ -40,11 +42,39 @@ std::vector<std::int64_t> part_sizes(const std::vector<double>& fractions, std::
   return sizes;
 }
 
+/// The places that each part has left, in a binary tree of sums whose leaves are the parts.
+class FreePlaces {
+ public:
+  explicit FreePlaces(const std::vector<std::int64_t>& sizes)
+      : leaves_(std::bit_ceil(sizes.size())), sums_(2 * leaves_) {
+    std::ranges::copy(sizes, &sums_[leaves_]);
+    for (std::size_t node = leaves_ - 1; node > 0; --node) {
+      sums_[node] = sums_[2 * node] + sums_[2 * node + 1];
+    }
+  }
+
+  /// Takes one of the free places, which are numbered part after part, and returns its part.
+  std::size_t take(std::int64_t place) {
+    std::size_t node = 1;
+    while (node < leaves_) {
+      node *= 2;
+      if (place >= sums_[node]) place -= sums_[node++];
+      --sums_[node];
+    }
+    return node - leaves_;
+  }
+
+ private:
+  std::size_t leaves_;
+  std::vector<std::int64_t> sums_;
+};
+
 }  // namespace
 
 Subset::Subset(AnySource source, std::vector<std::int64_t> indices)
     : source_(std::move(source)),
-      indices_(std::make_shared<const std::vector<std::int64_t>>(std::move(indices))) {
+      indices_(std::make_shared<const std::vector<std::int64_t>>(std::move(indices))),
+      fingerprint_(Digest().add(*source_).add(std::as_bytes(std::span(*indices_))).value()) {
   const std::int64_t count = source_->size();
   for (const std::int64_t index : *indices_) {
     if (index >= 0 && index < count) continue;
@@ -89,15 +119,11 @@ std::vector<std::string> Subset::classes() const {
 }
 
 std::vector<std::int64_t> Subset::labels() const {
-  const std::vector<std::int64_t> all = source_->labels();
-  if (std::ssize(all) != source_->size()) return {};
-  std::vector<std::int64_t> labels = *indices_;
-  for (std::int64_t& label : labels) label = all[label];
-  return labels;
+  return combined_labels(*this);
 }
 
 std::uint64_t Subset::fingerprint() const {
-  return Digest().add(*source_).add(std::as_bytes(std::span(*indices_))).value();
+  return fingerprint_;
 }
 
 std::vector<Subset> split(const AnySource& source, const std::vector<double>& fractions,
@@ -109,14 +135,10 @@ std::vector<Subset> split(const AnySource& source, const std::vector<double>& fr
   for (std::size_t part = 0; part < sizes.size(); ++part) members[part].reserve(sizes[part]);
 
   // Each sample takes one of the places that are still free, all equally likely.
-  std::vector<std::int64_t> free_places = sizes;
+  FreePlaces free_places(sizes);
   Rng rng(Digest().add("split").add(seed).value());
   for (std::int64_t index = 0; index < size; ++index) {
-    std::int64_t place = rng.integer(0, size - index - 1);
-    std::size_t part = 0;
-    while (place >= free_places[part]) place -= free_places[part++];
-    --free_places[part];
-    members[part].push_back(index);
+    members[free_places.take(rng.integer(0, size - index - 1))].push_back(index);
   }
 
   std::vector<Subset> parts;

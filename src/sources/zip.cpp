@@ -1,6 +1,7 @@
 #include "feedline/sources/zip.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/text.h"
@@ -21,7 +22,9 @@ struct Zip::Join {
 
   std::vector<Member> members;
   Schema schema;
+  std::set<std::string> names;  // Of the fields.
   std::int64_t size = 0;
+  Digest digest;
 };
 
 Zip::Join::Join(const std::vector<AnySource>& sources, const std::vector<std::string>& prefixes) {
@@ -33,7 +36,9 @@ Zip::Join::Join(const std::vector<AnySource>& sources, const std::vector<std::st
   size = sources.front()->size();
   for (const AnySource& source : sources) {
     add(source, prefixes.empty() ? std::string() : prefixes[members.size()]);
+    digest.add(*source);
   }
+  digest.add("zip");
 }
 
 void Zip::Join::add(const AnySource& source, const std::string& prefix) {
@@ -44,7 +49,7 @@ void Zip::Join::add(const AnySource& source, const std::string& prefix) {
   members.push_back({source, source->schema(), schema.size()});
   for (Field field : members.back().schema) {
     field.name.insert(0, prefix);
-    if (std::ranges::find(schema, field.name, &Field::name) != schema.end()) {
+    if (!names.insert(field.name).second) {
       throw ConfigError(concat("two of Zip's sources have the field \"", field.name,
                                "\". Tell them apart with prefixes=[\"\", \"second_\"]."));
     }
@@ -54,6 +59,12 @@ void Zip::Join::add(const AnySource& source, const std::string& prefix) {
 
 Zip::Zip(const std::vector<AnySource>& sources, const ZipOptions& options)
     : join_(std::make_shared<Join>(sources, options.prefixes)) {}
+
+std::vector<AnySource> Zip::sources() const {
+  std::vector<AnySource> parts;
+  for (const Join::Member& member : join_->members) parts.push_back(member.source);
+  return parts;
+}
 
 std::int64_t Zip::size() const {
   return join_->size;
@@ -104,9 +115,7 @@ std::vector<std::int64_t> Zip::labels() const {
 }
 
 std::uint64_t Zip::fingerprint() const {
-  Digest digest;
-  for (const Join::Member& member : join_->members) digest.add(*member.source);
-  return digest.add("zip").value();
+  return join_->digest.value();
 }
 
 }  // namespace feedline

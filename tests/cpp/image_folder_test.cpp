@@ -112,14 +112,14 @@ TEST_F(Folder, WithoutClassFoldersHasImagesOnly) {
   EXPECT_EQ(ImageFolder(root).classes(), Names());
 }
 
-TEST_F(Folder, WarnsOfImagesThatItLeavesOut) {
+TEST_F(Folder, LeavesImagesOutOnlyWhenAsked) {
   add({"a/1.jpg", "loose.jpg"});
-  EXPECT_EQ(listing(), Names{"a/1.jpg=0"});
-  expect_one_warning("beside its class folders");
+  EXPECT_REFUSED(ConfigError, "beside its class folders", ImageFolder(root).size());
+  EXPECT_EQ(listing(ImageFolder(root, {.skip_strays = true})), Names{"a/1.jpg=0"});
   fs::remove(root / "loose.jpg");
   add({"a/2.avif", "a/3.HEIC"});
-  EXPECT_EQ(listing(), Names{"a/1.jpg=0"});
-  expect_one_warning("has 2 AVIF");
+  EXPECT_REFUSED(ConfigError, "has 2 images", ImageFolder(root).size());
+  EXPECT_EQ(listing(ImageFolder(root, {.extensions = {"jpg"}})), Names{"a/1.jpg=0"});
 }
 
 TEST_F(Folder, WithoutImagesIsAConfigErrorThatSaysWhatWasFound) {

@@ -47,9 +47,10 @@ std::optional<std::string> contents(const ByteSource& bytes, std::size_t piece_b
     for (const CocoImage& image : file.images) {
       text += concat(image.id, to_text(image.size), image.file_name);
     }
+    text += join(file.image_ids) + join(file.category_ids);
     for (const auto& [id, name] : file.categories) text += concat(id, name);
     for (const CocoAnnotation& each : file.annotations) {
-      text += concat(each.image_id, each.category_id, join(each.box), each.is_crowd,
+      text += concat(each.image_id, each.category_id, join(each.box), each.is_crowd, each.has_box,
                      draw(file.regions, each.region));
     }
     return text;
@@ -73,7 +74,13 @@ std::vector<std::string> fuzz_seeds() {
   return {with("[[1, 1, 6.5, -2, 99, 4, 2, 70.25], [0, 0, 3, 0, 3, 3]]"),
           with(R"({"size": [6, 8], "counts": [7, 3, 20, 18]})"),
           "\xEF\xBB\xBF" + with(R"([{"size": [6, 8], "counts": "73d0?"}])"),
-          with("[1, 1, 5, 1, 5, 5]")};
+          with("[1, 1, 5, 1, 5, 5]"),
+          with("[[1.1, -9, 1.3, 99, 1.2, 4], [8, 6]]"),
+          R"({"images": [{"id": "a", "file_name": "a"}, {"id": "07", "file_name": "b", "width": 0}],
+              "categories": [{"id": "x"}, {"id": 18446744073709551615}], "annotations": [
+              {"image_id": "a", "category_id": "x", "bbox": [], "segmentation": [[1, 2, 3, 4, 5, 2]]},
+              {"image_id": 7, "category_id": "x",
+               "segmentation": {"size": [6, 8], "counts": [7, 3, 20, 18]}}]})"};
 }
 
 }  // namespace feedline::test

@@ -58,7 +58,9 @@ def samples(source, ops=()):
 
 def assert_as_pycocotools(images, file):
     theirs = pytest.importorskip("pycocotools.coco").COCO(file)
-    ours = (samples(fl.Coco(images, file, masks)) for masks in ("instance", "semantic"))
+    ours = (
+        samples(fl.Coco(images, file, masks, box_masks=True)) for masks in ("instance", "semantic")
+    )
     for id, sample, semantic in zip(sorted(theirs.imgs), *ours, strict=True):
         about, annotations = theirs.imgs[id], theirs.imgToAnns[id]
         size = [about["height"], about["width"]]
@@ -70,7 +72,8 @@ def assert_as_pycocotools(images, file):
         assert sample["crowd"].tolist() == [a["iscrowd"] for a in annotations]
         labels = np.zeros(size, np.int64)
         for mask, each in zip(sample["masks"], annotations, strict=True):
-            assert_array_equal(mask, theirs.annToMask(each), str(each), strict=True)
+            if (expected := theirs.annToMask(each)).any():
+                assert_array_equal(mask, expected, str(each), strict=True)
             labels[mask == 1] = each["category_id"]
         assert_array_equal(semantic["mask"], labels, strict=True)
 
@@ -197,9 +200,15 @@ CLEAN = json.dumps(document())
         document([annotation(iscrowd=False)], [image(height=30.0, width="40")]),
         document([annotation(iscrowd=None, segmentation=[4, 6, 14, 6, 14, 26, 4, 26])]),
         document(images=[image(file_name=".\\a.png")]),
+        document(images=[image(), image()]),
+        document(images=[image(height=None, width=None)]),
+        document(images=[image(height=0, width=-1)]),
+        document([annotation(bbox=None)]),
+        document([annotation(bbox=[])]),
+        document([annotation(bbox=[0, 0, 0, 0])]),
         document(images=[image(file_name=None, coco_url="anywhere/./a.png")]),
     ],
-    ids=range(9),
+    ids=range(15),
 )
 def test_files_as_converters_write_them(make, content):
     clean, other = (next(samples(make(each, "instance"))) for each in (CLEAN, content))
@@ -207,14 +216,146 @@ def test_files_as_converters_write_them(make, content):
         assert_array_equal(other[name], value)
 
 
-def test_what_is_left_out_gets_a_warning(make):
-    with pytest.warns(fl.FeedlineWarning, match="1 annotations of images .* such as image 8"):
-        assert (
-            len(next(samples(make(document([annotation(image_id=8), annotation()]))))["boxes"]) == 1
-        )
-    with pytest.warns(fl.FeedlineWarning, match="1 annotations with no segmentation"):
-        source = make(document([annotation(segmentation=[]), annotation()]), "instance")
-    assert next(samples(source))["masks"].sum((1, 2)).tolist() == [0, 200]
+@pytest.mark.parametrize(
+    ("changes", "masks"),
+    [
+        ({"image_id": 8}, None),
+        ({"image_id": "other"}, None),
+        ({"bbox": [], "segmentation": []}, None),
+        ({"segmentation": [[]]}, "instance"),
+        ({"segmentation": {"size": [HEIGHT, WIDTH], "counts": [1200]}}, "semantic"),
+    ],
+)
+def test_annotations_are_left_out_only_when_asked(make, changes, masks):
+    content = document([annotation(), annotation(category_id=3, **changes)])
+    with pytest.raises(
+        fl.ConfigError, match=r"1 of its 2 .*annotations\[1\].*skip_incomplete=True"
+    ):
+        make(content, masks)
+    source = pickle.loads(pickle.dumps(make(content, masks, skip_incomplete=True)))
+    assert next(samples(source))["labels"].tolist() == [17]
+
+
+def test_a_box_can_stand_in_for_a_segmentation(make):
+    content = document([annotation(segmentation=None), annotation()])
+    with pytest.raises(fl.ConfigError, match="box_masks=True"):
+        make(content, "instance")
+    source = pickle.loads(pickle.dumps(make(content, "instance", box_masks=True)))
+    assert_array_equal(*next(samples(source))["masks"])
+
+
+@pytest.mark.parametrize(
+    ("polygon", "pixels"),
+    [
+        ([4.6, 6.6, 4.95, 6.6, 4.95, 6.95], [[6, 4]]),
+        ([4, 6], [[6, 4]]),
+        ([40, 30, 40, 30, 40, 30], [[29, 39]]),
+        ([4, 6, 7, 6.2, 4, 6.2], [[6, 4], [6, 5], [6, 6]]),
+        ([4, -5, 4, 2], [[0, 4], [1, 4]]),
+        ([1, 1, 3, 3, 1, 1], [[1, 1], [2, 2]]),
+        ([50, 5, 60, 5, 60, 9], []),
+    ],
+)
+def test_a_polygon_too_thin_for_a_pixel_covers_those_that_it_touches(make, polygon, pixels):
+    source = make(document([annotation(segmentation=[polygon])]), "instance")
+    assert np.argwhere(next(samples(source))["masks"][0]).tolist() == pixels
+
+
+@pytest.mark.parametrize("masks", [None, "instance"])
+def test_boxes_of_run_length_masks_are_as_pycocotools_has_them(make, masks):
+    rle = pytest.importorskip("pycocotools.mask")
+    random = np.random.default_rng(0)
+    planes = random.random((HEIGHT, WIDTH, 40)) < np.geomspace(0.002, 0.9, 40)
+    planes[7, 9] = True
+    shapes = rle.encode(np.asfortranarray(planes, np.uint8))
+    annotations = [
+        annotation(bbox=[], segmentation=shape | {"counts": shape["counts"].decode()})
+        for shape in shapes
+    ]
+    boxes = next(samples(make(document(annotations, [image(width=None)]), masks)))["boxes"]
+    assert_array_equal(np.c_[boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], rle.toBbox(shapes))
+
+
+def test_an_image_of_no_stated_size_is_annotated_upright(make, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.open(tmp_path / "a.png").save(tmp_path / "b.jpg", exif=exif)
+    sample = next(samples(make(document(images=[{"id": 1, "file_name": "b.jpg"}]), "instance")))
+    assert sample["original_size"].tolist() == [WIDTH, HEIGHT]
+    assert sample["masks"].shape[1:] == sample["image"].shape[:2] == (WIDTH, HEIGHT)
+
+
+def test_ids_may_be_names(make):
+    ids = ["2008_08", "007", 2**64 - 1, "1e3", 1000]
+    categories = [{"id": "n02", "name": "bee"}, {"id": "n01"}]
+    annotations = [annotation(image_id=id, category_id="n02") for id in ids[:2]]
+    content = document(annotations, [*map(image, ids)], categories=categories)
+    source = pickle.loads(pickle.dumps(make(content)))
+    found = {
+        source.image_ids[each["image_id"]]: each["labels"].tolist() for each in samples(source)
+    }
+    assert found == {"007": [2], "1000": [], str(2**64 - 1): [], "1e3": [], "2008_08": [2]}
+    assert (source.classes[2], source.category_ids[2]) == ("bee", "n02")
+    assert source.categories == {"n01": "n01", "n02": "bee"}
+    assert make(CLEAN).image_ids is None
+
+
+@pytest.fixture
+def make_split(tmp_path, write_photo):
+    """Each has one cat."""
+    write_photo(tmp_path / "a.png", (HEIGHT, WIDTH))
+
+    def make(name, categories, padding="", **options):
+        cat = next(id for id, category in categories.items() if category == "cat")
+        listed = [{"id": id, "name": category} for id, category in categories.items()]
+        content = document([annotation(category_id=cat)], categories=listed, info=padding)
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(json.dumps(content))
+        return fl.Coco(tmp_path, tmp_path / name, **options)
+
+    return make
+
+
+def test_classes_align_files_that_number_categories_differently(make_split):
+    one = make_split("one.json", {1: "ant", 5: "cat", 6: "dog"})
+    categories = {1: "cat", 2: "ant", 3: "unused"}
+    with pytest.raises(fl.ConfigError, match="classes="):
+        fl.Concat([one, make_split("two.json", categories)])
+    two = pickle.loads(pickle.dumps(make_split("two.json", categories, classes=one.classes)))
+    assert [each["labels"].tolist() for each in samples(fl.Concat([one, two]))] == [[5], [5]]
+    assert two.category_ids == [None, 2, None, None, None, 1, None]
+    for classes, masks, fault in [
+        (["ant"], None, '"cat", which is not among the classes'),
+        (["cat"], "semantic", "background first"),
+        (["cat", "ant", "cat"], None, "twice"),
+    ]:
+        with pytest.raises(fl.ConfigError, match=fault):
+            make_split("two.json", categories, classes=classes, masks=masks)
+
+
+@pytest.mark.parametrize(
+    ("train", "val", "padding"),
+    [
+        ("train/all.json", "valid/all.json", 0),
+        ("instances_train2017.json", "instances_val2017.json", 5_000_000),
+    ],
+)
+def test_splits_side_by_side_agree_or_are_refused(make_split, train, val, padding):
+    first = make_split(train, {1: "ant", 2: "bee", 3: "cat"}, " " * padding)
+
+    def label(categories, **options):
+        return next(samples(make_split(val, categories, **options)))["labels"].item()
+
+    assert label({1: "ant", 3: "cat"}) == 3
+    assert label({1: "ant", 3: "cat"}, dense_labels=True) == 2
+    assert label({1: "ant", 2: "cat"}) == 3
+    renumbered = make_split(val, {1: "ant", 2: "cat"})
+    assert (renumbered.classes, renumbered.category_ids) == (first.classes, [None, 1, None, 2])
+    assert label({1: "ant", 2: "cat"}, classes=["N/A", "ant", "cat"]) == 2
+    with pytest.raises(fl.ConfigError, match=r'"cat" has the label 2 here, and 3 in .*classes='):
+        label({2: "cat", 3: "dog"})
+    with pytest.raises(fl.ConfigError, match='label 0 is "ape" here, and "ant"'):
+        label({1: "ape", 2: "bee", 3: "cat"}, dense_labels=True)
 
 
 def with_rle(counts, size=(HEIGHT, WIDTH)):
@@ -236,10 +377,10 @@ def with_rle(counts, size=(HEIGHT, WIDTH)):
         ({"annotations": []}, 'no "images"'),
         ({"images": {"1": image()}}, '"images" has .* a list should be'),
         (document(images=[image(), image(file_name="b.png")]), "both have the id 1"),
-        (document(images=[image(), image("x")]), r'images\[1\] \(id "x"\).*an integer'),
-        (document(images=[image(width=None)]), 'no "width"'),
-        (document(images=[image(height=0)]), '"height" has 0'),
-        (document([annotation(id=7, bbox=None)]), r'annotations\[0\] \(id 7\): it has no "bbox"'),
+        (document(images=[image(), image([2])]), r"images\[1\] \(id \[2\]\).*an integer or a name"),
+        (document(images=[image(height="tall")]), '"height" has "tall"'),
+        (document([annotation(bbox=None, segmentation=None)]), 'has a "bbox" or a "segmentation"'),
+        (document([annotation(category_id="bee")]), 'the id of none of the "categories"'),
         (document([annotation(bbox=[1, 2, 3, 4, 5])]), "a list of 4 numbers"),
         (document([annotation(bbox=[1, 2, 3, float("nan")])]), "has NaN.*a finite number"),
         (document([annotation(category_id=2.5)]), "has 2.5, where an integer"),

@@ -193,3 +193,19 @@ def test_the_cpp_example_of_a_source(run_program, build_dir, tmp_path):
     records[23, 0] = 10
     records[20:].tofile(files[1])
     assert "2.bin, record 3" in run_program(example, *files).stderr
+
+
+def test_subsets_of_one_source_have_their_labels_in_a_concat():
+    whole = fl.Arrays(label=np.arange(10) * 2)
+    nested = fl.Subset(fl.Subset(whole, [9, 7, 5]), [2, 0])
+    joined = fl.Concat([fl.Subset(whole, [1, 1]), nested, fl.Arrays(label=[3])])
+    assert joined.labels.tolist() == [2, 2, 10, 18, 3]
+    assert fl.Subset(fl.Zip([counting(5), joined]), [3, 4]).labels.tolist() == [18, 3]
+
+
+@pytest.mark.parametrize("count", [3, 4, 37])
+def test_a_split_into_many_parts_deals_each_sample_once(count):
+    sizes = [number % 5 for number in range(count)]
+    parts = fl.split(counting(sum(sizes)), sizes)
+    assert [len(part) for part in parts] == sizes
+    assert sorted(np.concatenate([part.indices for part in parts])) == [*range(sum(sizes))]

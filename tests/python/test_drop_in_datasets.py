@@ -29,6 +29,7 @@ from drop_in_support import (
     without_pillow,
 )
 from feedline._feed import Feed
+from feedline._file_sources import labelled_files
 
 data, datasets = torch.utils.data, torchvision.datasets
 
@@ -412,3 +413,12 @@ def test_a_trainers_two_loaders_keep_their_threads(folder, monkeypatch):
 def test_wrong_arguments(folder, options, complaint):
     with pytest.raises(fl.ConfigError, match=complaint):
         DataLoader(folder, **options)
+
+
+def test_subsets_of_one_data_set_share_its_source(folder):
+    joined = data.ConcatDataset([data.Subset(folder, [index, 0]) for index in range(9)])
+    with mock.patch("feedline.torch._image_sets.labelled_files", wraps=labelled_files) as listing:
+        loader = DataLoader(joined, batch_size=4)
+        for _ in range(2):
+            assert_same(list(loader), list(TorchLoader(joined, batch_size=4)), LEVEL)
+    assert listing.call_count == 1

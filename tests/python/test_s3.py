@@ -77,7 +77,7 @@ def test_a_folder_gives_what_its_local_copy_does_despite_faults(s3, photos, tmp_
 def test_odd_keys_are_listed_signed_and_read(s3, server):
     for number, name in enumerate(sorted(ODD_NAMES)):
         server.put(f"data/odd +é/{name}/deep/{name}.png", picture(number))
-    server.put("data/odd +é/.hidden/0.png", picture(0))
+    server.put("data/odd +é/.ipynb_checkpoints/0.png", picture(0))
     source = fl.ImageFolder("s3://data/odd +é/")
     assert source.classes == sorted(ODD_NAMES)
     assert numbers_in(source) == list(range(len(ODD_NAMES)))
@@ -96,8 +96,8 @@ def test_a_listing_of_several_pages(s3, server):
 @pytest.mark.parametrize(
     ("pattern", "numbers"),
     [
-        ("shards", range(10)),
-        ("shards/", range(10)),
+        ("shards/deep/er", range(10, 15)),
+        ("shards/deep/er/", range(10, 15)),
         ("shards/a-{0..1}.tar", range(10)),
         ("shards/*.tar", range(10)),
         ("shards/a-[1].tar", range(5, 10)),
@@ -107,6 +107,22 @@ def test_a_listing_of_several_pages(s3, server):
 )
 def test_shards(s3, pattern, numbers):
     assert numbers_in(fl.TarShards(f"s3://data/{pattern}")) == list(numbers)
+
+
+def test_a_folder_passes_over_no_shard(s3):
+    with pytest.raises(fl.ConfigError, match=r"leave out deep/er/b\.tar"):
+        fl.TarShards("s3://data/shards")
+
+
+def test_a_split_has_the_training_sets_labels_and_its_oddly_named_images(s3, server):
+    for name in ("train/ant/0.png", "train/bee/0.png", "val/bee/0.png", "val/bee/1"):
+        server.put(f"data/pets/{name}", picture(0))
+    for name, content in (("LICENSE", b"words" * 999), ("empty", b"")):
+        server.put(f"data/pets/val/bee/{name}", content)
+    source = fl.ImageFolder("s3://data/pets/val")
+    assert (source.classes, source.labels.tolist()) == (["ant", "bee"], [1, 1])
+    with pytest.raises(fl.ConfigError, match="such as s3://data/pets/train"):
+        fl.ImageFolder("s3://data/pets")
 
 
 def test_what_is_not_there(s3):
@@ -227,7 +243,9 @@ def test_over_tls_with_a_private_authority(s3, server, monkeypatch, tmp_path):
             fl.TarShards("s3://plain/a.tar")
 
 
-@pytest.mark.parametrize(("path", "count"), [("photos", 23), ("shards", 10), ("list.txt", 1)])
+@pytest.mark.parametrize(
+    ("path", "count"), [("photos", 23), ("shards/deep/er", 5), ("list.txt", 1)]
+)
 def test_commands_tell_what_an_address_is(s3, run_program, path, count):
     done = run_program(sys.executable, "-m", "feedline", "index", f"s3://data/{path}")
     assert done.stdout.startswith(f"{count} files, 0 of them bad"), done.stderr

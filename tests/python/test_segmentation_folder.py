@@ -93,3 +93,10 @@ def test_a_state_resumes_on_a_copy_and_on_nothing_else(make_tree):
     one, two, copy = (fl.SegmentationFolder(f"{r}/i", f"{r}/m") for r in ("one", "two", "copy"))
     assert resumes_on(one, copy)
     assert not resumes_on(one, two)
+
+
+def test_no_image_is_left_out_for_its_name(make_tree):
+    make_tree(["i/.x/c.jpg", "i/a", "i/b.HEIC"], ["m/.x/c.png", "m/a.png"])
+    with pytest.raises(fl.ConfigError, match=r"without a mask: 1, such as i/b\.HEIC"):
+        fl.SegmentationFolder("i", "m")
+    assert pairs(fl.SegmentationFolder("i", "m", skip_unpaired=True)) == [(1, 1), (0, 0)]

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ import time
 import pytest
 
 import feedline as fl
-from shards import numbers_in, samples, write_shard
+from shards import numbers_in, picture, samples, write_shard
 
 NUMBERS = [*range(8)]
 BOTH_FORMS = pytest.mark.parametrize("mode", ["w", "w:gz"])
@@ -277,3 +278,22 @@ def test_many_more_shards_than_descriptors(tmp_path, cache, run_python, mode):
             print(sum(batch.size for batch in fl.Loader(source, batch_size=50, threads=4)))
     """
     assert run_python(code, first.parent).split() == ["300"] * 3
+
+
+def test_an_index_that_may_lack_images_is_built_again_once(tmp_path, cache):
+    """Release 0.1.0 left out the members that have no extension."""
+    xxhash = pytest.importorskip("xxhash")
+    large = picture(1).ljust(20_000, b"\0")
+    path = write_shard(tmp_path / "0.tar", [("a.png", picture(0)), ("b", bytes(len(large)))])
+    assert len(fl.TarShards(path)) == 1
+    before = stamps(cache)
+    assert len(fl.TarShards(path)) == 1
+    assert stamps(cache) == before
+
+    [file] = cache.glob("*.index")
+    index = bytearray(file.read_bytes().replace(b"FLtar2", b"FLtar1"))
+    status = write_shard(path, [("a.png", picture(0)), ("b", large)]).stat()
+    struct.pack_into("<3q", index, 8, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    index[-8:] = struct.pack("<Q", xxhash.xxh3_64_intdigest(index[:-8]))
+    file.write_bytes(index)
+    assert len(fl.TarShards(path)) == 2

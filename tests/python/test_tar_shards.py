@@ -149,14 +149,14 @@ def test_sizes_in_binary_and_in_pax_records(tmp_path):
     rest = write_shard(tmp_path / "rest", [("001.cls", b"1"), ("002.cls", b"2")]).read_bytes()
     images = [picture(number).ljust(512, b"\0") for number in (1, 2)]
     (tmp_path / "0.tar").write_bytes(binary + images[0] + pax.tobuf() + images[1] + rest)
-    assert numbers_in(fl.TarShards(tmp_path)) == [1, 2]
+    assert numbers_in(fl.TarShards(tmp_path / "0.tar")) == [1, 2]
 
 
 def test_joined_tars_and_gzip_members_lose_nothing(tmp_path):
     parts = [write_shard(tmp_path / "part", samples([n])).read_bytes() for n in (1, 2)]
     (tmp_path / "0.tar").write_bytes(b"".join(parts))
     (tmp_path / "1.tar").write_bytes(b"".join(map(gzip.compress, parts)) + bytes(100))
-    assert numbers_in(fl.TarShards(tmp_path)) == [1, 2, 1, 2]
+    assert numbers_in(fl.TarShards(tmp_path / "*.tar")) == [1, 2, 1, 2]
 
 
 def test_members_are_grouped_by_key_within_each_shard(tmp_path):
@@ -219,12 +219,27 @@ def test_npy_members_as_arrays(open_members):
         read(npy(np.array([{}])))
 
 
-def test_rare_members_are_left_out_with_a_warning(open_members):
-    members = [("README.md", b"about"), *samples([1, 2, 3]), ("002.txt", b"note")]
-    with pytest.warns(fl.FeedlineWarning, match=r"left out: md \(1\), txt \(1\)"):
-        source = open_members(members)
+def test_rare_members_are_left_out_only_when_asked(open_members):
+    members = [("README.md", b"about"), *samples([1, 2, 3])]
+    assert numbers_in(open_members(members)) == [1, 2, 3]
+    for name in ("002.txt", "002.seg.png", "004.dcm"):
+        with pytest.raises(fl.ConfigError, match=rf'{name}.*fields=\["image", "label"\]'):
+            open_members([*members, (name, b"")])
+    source = open_members([*members, ("002.txt", b"note")], fields=["image", "label"])
     assert numbers_in(source) == [1, 2, 3]
     assert repr(source).endswith("3 samples of image, label")
+
+
+def test_a_rare_second_image_is_left_out_only_when_asked(open_members):
+    members = [(name, picture(0)) for name in ("a.jpg", "a.png", "b.png", "c.png")]
+    with pytest.raises(fl.ConfigError, match=r"png \(1\).*:a\.png"):
+        open_members(members)
+    assert len(open_members(members, fields=["image"])) == 3
+
+
+def test_an_image_that_the_fields_miss_is_a_bad_sample(open_members):
+    source = open_members([*samples([1, 2]), ("x.png?w=9", picture(3))], fields=["image"])
+    assert [error.name[-2:] for error in fl.check(source).errors] == [":x"]
 
 
 @pytest.mark.parametrize(
@@ -287,9 +302,82 @@ def test_what_is_no_whole_tar_is_refused_by_name(tmp_path, spoil, cause):
         fl.TarShards(tmp_path)
 
 
-def test_dotted_names_that_would_be_one_sample_are_refused(open_members):
-    with pytest.raises(fl.ConfigError, match="first dot"):
-        open_members([(f"cat.{number}.jpg", b"") for number in range(99)])
+def named(names, ending=".png"):
+    """As `samples`, with these keys."""
+    return [
+        member
+        for number, name in enumerate(names)
+        for member in ((name + ending, picture(number)), (f"{name}.cls", b"%d" % number))
+    ]
+
+
+@pytest.mark.parametrize("fields", [None, ["image", "label"], {"image": "png", "label": "cls"}])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["p0", "p1", *(f"shot {n} at 10.{n}.55" for n in range(9))],
+        [f"{kind}.{n}" for kind in ("cat", "dog") for n in range(5)],
+        [f"cat.{n}" for n in range(99)],
+        ["a_jpg.rf.9f", "a_jpg.rf.c4", "b_jpg.rf.ee"],
+        ["shot", "shot.1", "other", "more", "st. bernard"],
+        ["a.2024", "b.2024", "c.2024", "d.2023"],
+        [".22 rifle/a", ".b", "c"],
+        ["a", "b", "c"] * 2,
+        ["a", "a", "b.1", "b.1", "c"],
+    ],
+    ids=lambda names: names[-1],
+)
+def test_dotted_hidden_and_recurring_keys_lose_no_sample(open_members, names, fields):
+    source = open_members(named(names), fields=fields)
+    for each in (source, pickle.loads(pickle.dumps(source))):  # The second has a stored index.
+        assert (keys(each), numbers_in(each)) == (names, [*range(len(names))])
+
+
+def test_dotted_names_keep_their_dotted_fields(open_members):
+    names = [f"cat.{number}" for number in range(3)]
+    masks = [(f"{name}.seg.png", picture(7, mode="L")) for name in names]
+    source = open_members(named(names) + masks, fields={"image": "png", "mask": "seg.png"})
+    assert (keys(source), columns(source)["mask"].mean()) == (names, 7)
+
+
+def test_dotted_names_of_other_files_than_images(open_members):
+    source = open_members([(f"take.{number}.wav", b"%d" % number) for number in range(3)])
+    assert columns(source)["wav"] == [b"0", b"1", b"2"]
+
+
+def test_numbers_that_may_be_views_or_names_need_fields(open_members):
+    members = [(f"{key}.{view}.png", picture(view)) for key in "abc" for view in (0, 1)]
+    with pytest.raises(fl.ConfigError, match=r"between dots.*3 samples of 2 parts.*fields="):
+        open_members(members)
+    assert len(open_members(members, fields={"image": "png"})) == 6
+    assert keys(open_members(members, fields={"left": "0.png", "right": "1.png"})) == [*"abc"]
+    assert keys(open_members([*members, *((f"{key}.cls", b"0") for key in "abc")])) == [*"abc"]
+
+
+def test_a_recurring_key_whose_samples_differ_or_lie_apart(open_members):
+    members = named(["a", "a"])
+    assert numbers_in(open_members(members[::2] + members[1::2])) == [0, 1]
+    members[2] = ("a.bmp", picture(1, "BMP"))
+    assert numbers_in(open_members(members)) == [0, 1]
+    assert numbers_in(open_members([*members, ("a.txt", b"")], fields=["image", "label"])) == [0, 1]
+
+
+def test_an_image_needs_no_extension(open_members):
+    source = open_members([*samples([7]), *named(["a", "b"], ending=""), ("LICENSE", b"words")])
+    assert numbers_in(source) == [7, 0, 1]
+
+
+@pytest.mark.parametrize("name", ["more/1.tar", ".1.tar", "1.tar.zst", "1.tar.1", "part-1"])
+def test_a_folder_passes_over_no_shard(tmp_path, name):
+    write_shard(tmp_path / "0.tar", samples([1]))
+    for harmless in ("._0.tar", "0.tar.idx", "README", ".cache/0.tar"):
+        (tmp_path / harmless).parent.mkdir(exist_ok=True)
+        (tmp_path / harmless).write_text("words")
+    assert len(fl.TarShards(tmp_path)) == 1
+    write_shard(tmp_path / name, samples([2]))
+    with pytest.raises(fl.ConfigError, match=rf"leave out {name}.*\*\.tar"):
+        fl.TarShards(tmp_path)
+    assert len(fl.TarShards(tmp_path / "*.tar")) == 1
 
 
 @pytest.mark.parametrize(
@@ -301,7 +389,7 @@ def test_dotted_names_that_would_be_one_sample_are_refused(open_members):
         ("s-0?.tar", [8, 9]),
         ("s-{1,0}*", [10, 8, 9]),
         ("**/s-1[01].tar", [11, 10]),
-        ("", [8, 9, 10]),
+        ("*.tar", [8, 9, 10]),
         (["s-10.tar", "deep/er", "s-08.tar"], [10, 11, 8]),
         ("odd[1]/{a,b}.tar", [12]),
         ("odd[1]/*.tar", [12]),

@@ -48,11 +48,58 @@ def test_npy_files_state_their_type_and_keep_rows_apart(tmp_path, dtype, order):
     assert source.name(len(source) - 1) == f"{tmp_path}/b.npy, row 2, token 12"
 
 
-def test_short_files_are_left_out_with_a_warning(tmp_path):
+def test_short_files_are_left_out_only_when_asked(tmp_path):
     for name, size in (("a", 0), ("b", 16), ("c", 7)):
         (tmp_path / name).write_bytes(bytes(range(size)))
-    with pytest.warns(fl.FeedlineWarning, match="2 of 3 files have fewer than 8 tokens"):
-        assert_delivers(fl.Tokens(tmp_path / "?", 8, "uint8"), np.arange(16).reshape(2, 8))
+    with pytest.raises(fl.ConfigError, match=r"1 of 3 files have fewer than 8 .*/c,.*skip_short"):
+        fl.Tokens(tmp_path / "?", 8, "uint8")
+    source = pickle.loads(pickle.dumps(fl.Tokens(tmp_path / "?", 8, "uint8", skip_short=True)))
+    assert_delivers(source, np.arange(16).reshape(2, 8))
+
+
+def write_llmc(path, magic, version, tokens):
+    header = np.zeros(256, "<i4")
+    header[:3] = magic, version, len(tokens)
+    path.write_bytes(header.tobytes() + tokens.tobytes())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("magic", "version", "dtype"), [(20240520, 1, "u2"), (20240801, 7, "u4"), (20240520, 1, "u4")]
+)
+def test_the_header_of_llmc_is_no_tokens(tmp_path, magic, version, dtype):
+    tokens = np.iinfo(dtype).max - np.arange(40, dtype=dtype)
+    path = write_llmc(tmp_path / "a.bin", magic, version, tokens)
+    stated = fl.Tokens(path, 8, dtype, header_bytes=1024)
+    for options in ({}, {"dtype": dtype}, {"header_bytes": 1024}):
+        source = fl.Tokens(path, 8, **options)
+        assert_delivers(pickle.loads(pickle.dumps(source)), windows([tokens], 8, 8))
+        assert resumes_on(stated, source)
+    assert fl.Tokens(path, 8, "u4", header_bytes=0)[0]["tokens"][0] == magic
+
+
+def test_a_file_of_llmc_that_belies_its_header_is_refused(tmp_path):
+    path = write_llmc(tmp_path / "a.bin", 20240801, 7, np.arange(40, dtype="u4"))
+    with pytest.raises(fl.ConfigError, match="holds uint32, not uint16"):
+        fl.Tokens(path, 8, "uint16")
+    os.truncate(path, 1024 + 80)
+    with pytest.raises(fl.ConfigError, match=r"counts 40 tokens.*header_bytes=1024"):
+        fl.Tokens(path, 8)
+    assert_delivers(fl.Tokens(path, 8, header_bytes=1024), np.arange(16).reshape(2, 8))
+    with pytest.raises(fl.ConfigError, match="evaluation examples"):
+        fl.Tokens(write_llmc(path, 20240522, 1, np.arange(40, dtype="u2")), 8, "uint16")
+
+
+def test_files_behind_a_link_are_not_passed_over(tmp_path):
+    for name in ("data/a/0.npy", "disk/1.npy"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        np.save(tmp_path / name, np.arange(8))
+    (tmp_path / "data/latest").symlink_to("a")
+    assert len(fl.Tokens(tmp_path / "data/**/*.npy", 8)) == 1
+    (tmp_path / "data/b").symlink_to("../disk")
+    with pytest.raises(fl.ConfigError, match=r"passes over .*data/b/1\.npy"):
+        fl.Tokens(tmp_path / "data/**/*.npy", 8)
+    assert len(fl.Tokens([tmp_path / "data/**/*.npy", tmp_path / "data/b/**/*.npy"], 8)) == 2
 
 
 def test_a_file_that_shrinks_is_a_bad_sample(tmp_path):

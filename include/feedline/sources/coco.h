@@ -25,6 +25,15 @@ struct CocoOptions {
   /// Labels are positions in categories(), and not ids. They count from 0, or from 1 with semantic
   /// masks.
   bool dense_labels = false;
+  /// Labels are the positions of the categories' names in this list, such as the training set's
+  /// classes(). An annotation of any other category is refused. By default, a file such as val.json
+  /// takes those of the train.json beside it, if the two number their categories differently.
+  std::vector<std::string> classes = {};
+  /// Leave out the annotations that cannot be delivered, instead of refusing them: those of images
+  /// that are not listed, those with no box and no shape, and with masks those with no shape.
+  bool skip_incomplete = false;
+  /// An annotation with no segmentation gets its box as its mask.
+  bool box_masks = false;
 };
 
 /// Images with annotations in COCO's JSON format, in the order of their ids. The fields are
@@ -37,6 +46,13 @@ class Coco final : public Source {
 
   /// The name of each category id.
   const std::map<std::int64_t, std::string>& categories() const;
+  /// The label of each category id. It lacks those that the given classes do not name.
+  const std::map<std::int64_t, std::int64_t>& category_labels() const;
+  /// If the file has ids that are not integers, all of its images' ids, sorted as text. The field
+  /// `image_id` is then a position here. Otherwise there are none.
+  const std::vector<std::string>& image_ids() const;
+  /// Likewise for the categories, whose ids then count from 1.
+  const std::vector<std::string>& category_ids() const;
 
   std::int64_t size() const override;
   Schema schema() const override;

@@ -18,6 +18,8 @@ class Concat final : public Source {
  public:
   explicit Concat(const std::vector<AnySource>& sources);
 
+  std::vector<AnySource> sources() const;
+
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;

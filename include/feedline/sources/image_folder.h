@@ -13,16 +13,19 @@
 namespace feedline {
 
 struct ImageFolderOptions {
-  /// The names of the labels, in order; by default the class folders, sorted. With the training
-  /// set's, a validation set that lacks a class keeps the labels. Any other folder is refused.
+  /// The names of the labels, in order; any other folder is refused. By default the class folders,
+  /// sorted: for a folder such as `val`, those of the `train` beside it.
   std::vector<std::string> classes = {};
-  /// Of the files to take, in any case; "" takes all. By default those of every format that is
-  /// decoded: torchvision's, and a few more, such as .gif.
+  /// Of the files to take, in any case; "" takes all. By default every image is taken, by its
+  /// extension or else by its content, and one in a format that is not decoded is refused.
   std::vector<std::string> extensions = {};
   /// For addresses, as in TarShardsOptions.
   std::filesystem::path cache_dir = {};
   std::optional<ByteSize> cache_limit = {};
   std::optional<double> timeout = {};
+  /// Leave out the images that lie beside the class folders or in hidden folders, instead of
+  /// refusing them.
+  bool skip_strays = false;
 };
 
 /// The images under `root/<class>/`, at any depth, with torchvision's order and labels. Its fields

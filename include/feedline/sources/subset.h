@@ -16,6 +16,7 @@ class Subset final : public Source {
  public:
   Subset(AnySource source, std::vector<std::int64_t> indices);
 
+  const AnySource& source() const { return source_; }
   const std::vector<std::int64_t>& indices() const { return *indices_; }
 
   std::int64_t size() const override;
@@ -34,6 +35,7 @@ class Subset final : public Source {
 
   AnySource source_;
   std::shared_ptr<const std::vector<std::int64_t>> indices_;
+  std::uint64_t fingerprint_;
 };
 
 /// Deals the samples at random into parts that share none, such as {0.9, 0.1} for training and

@@ -26,7 +26,7 @@ struct TarField {
 
 struct TarShardsOptions {
   /// By default: `image`; `label`, from .cls; and each other extension that at least half of the
-  /// samples have, under its own name, as text or bytes.
+  /// samples have, under its own name, as text or bytes. Rarer members are then refused.
   std::vector<TarField> fields = {};
   /// Where indexes, unpacked shards and remote data are kept: see cache.h.
   std::filesystem::path cache_dir = {};
@@ -44,7 +44,8 @@ class TarShards final : public Source {
  public:
   /// Each of `shards` is a file, a folder of shards, a glob or a brace range, such as
   /// "train-{0000..0146}.tar"; or such an address. Throws ConfigError if a shard is missing,
-  /// damaged or cut short, and StorageError if its server fails.
+  /// damaged or cut short, or if a folder holds shards that it does not stand for; and StorageError
+  /// if its server fails.
   explicit TarShards(const std::vector<std::string>& shards, const TarShardsOptions& options = {});
   explicit TarShards(std::initializer_list<std::string> shards,
                      const TarShardsOptions& options = {})

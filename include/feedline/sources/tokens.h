@@ -17,12 +17,15 @@
 namespace feedline {
 
 struct TokensOptions {
-  /// The integer type in raw files, which are little-endian. A .npy file states its own.
+  /// The integer type in raw files, which are little-endian. A .npy file states its own, and so
+  /// does a file of llm.c.
   std::optional<Choice<DType>> dtype = {};
   /// From the start of one window to that of the next. By default, their length.
   std::optional<std::int64_t> stride = {};
-  /// What precedes the tokens in each raw file.
-  std::int64_t header_bytes = 0;
+  /// What precedes the tokens in each raw file. By default nothing, or the header of llm.c.
+  std::optional<std::int64_t> header_bytes = {};
+  /// Leave out the files that are shorter than a window, instead of refusing them.
+  bool skip_short = false;
 };
 
 /// Windows of `length` tokens, as the int64 field `tokens`. A window never crosses files, nor the

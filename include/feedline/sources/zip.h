@@ -22,6 +22,8 @@ class Zip final : public Source {
   /// Throws ConfigError if two fields have one name.
   explicit Zip(const std::vector<AnySource>& sources, const ZipOptions& options = {});
 
+  std::vector<AnySource> sources() const;
+
   std::int64_t size() const override;
   Schema schema() const override;
   void read(std::int64_t index, Sample& sample) const override;

@@ -30,13 +30,49 @@ class Recipe:
 
 def recognise(dataset: Any) -> Recipe:
     """Raises UnrecognisedError unless all of the data set's work has a native form."""
-    if is_subset(dataset):
-        return _subset(dataset)
-    if is_concat(dataset):
-        return _concat(dataset)
-    if isinstance(dataset, TensorDataset):
-        return _tensors(dataset)
-    return _images(dataset)
+    parts = _Parts()
+    whole = parts.found[parts.add(dataset)]
+
+    def make_source() -> fl.Source:
+        sources: list[fl.Source] = []
+        for part in parts.found:
+            sources.append(part.make_source(sources))
+        return sources[-1]
+
+    contents = [part.contents for part in parts.found]
+    return Recipe(whole.fields, whole.ops, contents, make_source)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """As a Recipe. It refers to the parts that it is made of by their positions."""
+
+    fields: tuple[str, ...]
+    ops: list[fl.Op]
+    contents: object
+    make_source: Callable[[list[fl.Source]], fl.Source]
+    """From the sources of the parts before it."""
+
+
+class _Parts:
+    """The data sets that one is made of. Each is looked at once, however many share it."""
+
+    def __init__(self) -> None:
+        self.found: list[_Part] = []
+        self._positions: dict[int, int] = {}
+
+    def add(self, dataset: Any) -> int:
+        """Returns its position, which is after those of its own parts."""
+        if id(dataset) not in self._positions:
+            if is_subset(dataset):
+                part = _subset(dataset, self)
+            elif is_concat(dataset):
+                part = _concat(dataset, self)
+            else:
+                part = _tensors(dataset) if isinstance(dataset, TensorDataset) else _images(dataset)
+            self._positions[id(dataset)] = len(self.found)
+            self.found.append(part)
+        return self._positions[id(dataset)]
 
 
 def is_subset(dataset: Any) -> bool:
@@ -66,7 +102,7 @@ def as_indices(indices: Any, count: int) -> Any:
     return array.astype(np.int64) % count
 
 
-def _images(dataset: Any) -> Recipe:
+def _images(dataset: Any) -> _Part:
     images = as_image_set(dataset)
     head, _, obstacle = split(dataset.transform, images.channels)
     if obstacle:
@@ -75,14 +111,15 @@ def _images(dataset: Any) -> Recipe:
         raise UnrecognisedError("the transform leaves a PIL image, not a tensor")
     if dataset.target_transform is not None:
         raise UnrecognisedError("the data set has a target_transform")
-    return Recipe(("image", "label"), head.ops(), *images.contents())
+    contents, make_source = images.contents()
+    return _Part(("image", "label"), head.ops(), contents, lambda _: make_source())
 
 
-def _tensors(dataset: Any) -> Recipe:
+def _tensors(dataset: Any) -> _Part:
     require_stock_loading(dataset, TensorDataset, "tensors")
     arrays = {f"tensor{place}": _as_array(tensor) for place, tensor in enumerate(dataset.tensors)}
     contents = [memory_of(array) for array in arrays.values()]
-    return Recipe(tuple(arrays), [], contents, lambda: fl.Arrays(**arrays))
+    return _Part(tuple(arrays), [], contents, lambda _: fl.Arrays(**arrays))
 
 
 def _as_array(tensor: Any) -> Any:
@@ -94,24 +131,23 @@ def _as_array(tensor: Any) -> Any:
     raise UnrecognisedError("a tensor is not plain host memory of a dtype that NumPy shares")
 
 
-def _subset(dataset: Any) -> Recipe:
-    whole = recognise(dataset.dataset)
+def _subset(dataset: Any, parts: _Parts) -> _Part:
+    at = parts.add(dataset.dataset)
+    whole = parts.found[at]
     indices = as_indices(dataset.indices, len(dataset.dataset))
     if indices is None:
         raise UnrecognisedError("a Subset's indices are not a list of places in its data set")
-    contents = (whole.contents, indices.tobytes())
-    return Recipe(
-        whole.fields, whole.ops, contents, lambda: fl.Subset(whole.make_source(), indices)
-    )
+    contents = (at, indices.tobytes())
+    return _Part(whole.fields, whole.ops, contents, lambda made: fl.Subset(made[at], indices))
 
 
-def _concat(dataset: Any) -> Recipe:
-    first, *others = parts = [recognise(part) for part in dataset.datasets]
+def _concat(dataset: Any, parts: _Parts) -> _Part:
+    positions = [parts.add(part) for part in dataset.datasets]
+    first, *others = [parts.found[at] for at in positions]
     if any((part.fields, part.ops) != (first.fields, first.ops) for part in others):
         raise UnrecognisedError("the parts of a ConcatDataset have different transforms or fields")
     if dataset.cumulative_sizes != ConcatDataset.cumsum(dataset.datasets):
         raise UnrecognisedError("a part of a ConcatDataset has changed its length")
-    contents = [part.contents for part in parts]
-    return Recipe(
-        first.fields, first.ops, contents, lambda: fl.Concat([p.make_source() for p in parts])
+    return _Part(
+        first.fields, first.ops, positions, lambda made: fl.Concat([made[at] for at in positions])
     )

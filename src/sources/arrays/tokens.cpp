@@ -10,9 +10,12 @@
 #include "core/text.h"
 #include "io/patterns.h"
 #include "sources/arrays/array_rows.h"
+#include "sources/arrays/llmc_header.h"
 #include "sources/arrays/npy.h"
 #include "sources/digest.h"
+#include "sources/file_patterns.h"
 #include "sources/indexing.h"
+#include "sources/listing.h"
 #include "sources/opening.h"
 #include "sources/other_formats.h"
 
@@ -28,36 +31,61 @@ void check_options(std::int64_t length, const TokensOptions& options) {
   if (options.stride.value_or(1) < 1) {
     throw ConfigError(concat("stride must be at least 1, not ", options.stride.value_or(1)));
   }
-  if (options.header_bytes < 0) {
-    throw ConfigError(concat("header_bytes must be at least 0, not ", options.header_bytes));
+  if (options.header_bytes.value_or(0) < 0) {
+    throw ConfigError(
+        concat("header_bytes must be at least 0, not ", options.header_bytes.value_or(0)));
   }
   if (options.dtype && !is_integer(*options.dtype)) {
     throw ConfigError(concat("dtype must be an integer type, not ", options.dtype->name()));
   }
 }
 
+/// Fills in what the header of an llm.c file says, unless the options state another header.
+TokensOptions with_llmc_header(const File& file, TokensOptions options) {
+  if (options.header_bytes.value_or(kLlmcHeaderBytes) != kLlmcHeaderBytes) return options;
+  if (options.header_bytes && options.dtype) return options;
+  const std::optional<LlmcHeader> header =
+      parse_llmc_header(file.read_text(0, kMagicBytes), file.size());
+  if (!header) return options;
+  const auto width = static_cast<std::int64_t>(size_of(header->dtype));
+  if (options.dtype && size_of(*options.dtype) != size_of(header->dtype)) {
+    throw DataError(concat("its llm.c header says that it holds ", Choice(header->dtype).name(),
+                           ", not ", options.dtype->name(), ". Leave dtype out."));
+  }
+  if (!options.header_bytes && file.size() != kLlmcHeaderBytes + header->tokens * width) {
+    throw DataError(concat(
+        "its llm.c header counts ", header->tokens, " tokens, which take ",
+        kLlmcHeaderBytes + header->tokens * width, " bytes, and it has ", file.size(),
+        ". Download it again, or pass header_bytes=", kLlmcHeaderBytes, " to read what is there."));
+  }
+  options.header_bytes = kLlmcHeaderBytes;
+  if (!options.dtype) options.dtype = header->dtype;
+  return options;
+}
+
 NpyHeader raw_header(const File& file, const TokensOptions& options) {
+  const std::int64_t header_bytes = options.header_bytes.value_or(0);
   // Any bytes pass for raw tokens. Tokens that are bytes may be meant to spell any file.
-  if (options.header_bytes == 0 && (!options.dtype || size_of(*options.dtype) > 1)) {
+  if (header_bytes == 0 && (!options.dtype || size_of(*options.dtype) > 1)) {
     refuse_if_other_format(file.read_text(0, kMagicBytes), "a file of tokens");
   }
   if (!options.dtype) {
     throw DataError("it is no .npy file, so give the type of its tokens, such as dtype=\"uint16\"");
   }
   const auto width = static_cast<std::int64_t>(size_of(*options.dtype));
-  const std::int64_t bytes = file.size() - options.header_bytes;
+  const std::int64_t bytes = file.size() - header_bytes;
   if (bytes < 0 || bytes % width != 0) {
-    throw DataError(concat("its ", file.size(), " bytes are not a header of ", options.header_bytes,
+    throw DataError(concat("its ", file.size(), " bytes are not a header of ", header_bytes,
                            " and a whole number of ", options.dtype->name(),
                            " tokens. Check dtype and header_bytes."));
   }
-  return {{*options.dtype, {bytes / width}, {width}}, options.header_bytes};
+  return {{*options.dtype, {bytes / width}, {width}}, header_bytes};
 }
 
 /// With the shape (sequences, tokens).
 NpyHeader find_tokens(const File& file, const TokensOptions& options) {
   const std::optional<NpyHeader> npy = read_npy_header(file);
-  NpyHeader header = npy ? *npy : raw_header(file, options);
+  NpyHeader header = npy ? *npy : raw_header(file, with_llmc_header(file, options));
   ArrayFormat& format = header.format;
   if (!is_integer(format.dtype) || format.shape.empty() || format.shape.size() > 2) {
     throw DataError(concat("it holds ", Choice(format.dtype).name(), " of shape ",
@@ -118,19 +146,24 @@ Tokens::Corpus::Corpus(const std::vector<std::string>& patterns, std::int64_t wi
     require_local("Tokens", pattern);
     for (std::string& path : expand_pattern(pattern)) paths.push_back(std::move(path));
   }
+  refuse_files_behind_links(patterns, paths);
   digest.add(length).add(stride);
   std::int64_t longest = 0;
+  Tally short_files;
   for (const std::string& path : paths) {
-    longest = std::max(longest, opening(path, [&] { return add(path, options); }));
+    const std::int64_t tokens = opening(path, [&] { return add(path, options); });
+    if (tokens > 0 && tokens < length) short_files.add("", path);
+    longest = std::max(longest, tokens);
   }
   if (files.empty()) {
     throw ConfigError(
         concat("no window of ", length, " tokens fits: the longest sequence has ", longest));
   }
   log = ContentLog(index.size(), kMostRecordedRows);
-  if (files.size() < paths.size()) {
-    warn(concat(paths.size() - files.size(), " of ", paths.size(), " files have fewer than ",
-                length, " tokens, and are left out"));
+  if (short_files.count > 0 && !options.skip_short) {
+    throw ConfigError(concat(short_files.count, " of ", paths.size(), " files have fewer than ",
+                             length, " tokens in a sequence, such as ", short_files.example,
+                             ", and give no window. To leave them out, pass skip_short=True."));
   }
 }
 

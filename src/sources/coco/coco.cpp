@@ -8,12 +8,15 @@
 
 #include "core/sample_limits.h"
 #include "core/text.h"
+#include "feedline/detail/image_size.h"
 #include "io/content_log.h"
 #include "io/directory.h"
 #include "io/file.h"
+#include "sources/coco/categories.h"
 #include "sources/coco/coco_file.h"
 #include "sources/digest.h"
 #include "sources/indexing.h"
+#include "sources/listing.h"
 #include "sources/opening.h"
 
 namespace feedline {
@@ -30,9 +33,9 @@ struct Coco::Catalog {
           const CocoOptions& given);
 
   void sort_images();
+  void drop_incomplete_annotations();
   void group_annotations();
-  void number_categories();
-  void check_regions() const;
+  void check_categories() const;
   std::uint64_t digest() const;
 
   const CocoImage& image(std::int64_t index) const {
@@ -43,7 +46,24 @@ struct Coco::Catalog {
     return {grouped.data() + starts[index], grouped.data() + starts[index + 1]};
   }
   std::int64_t label_of(const CocoAnnotation& annotation) const {
-    return options.dense_labels ? dense.at(annotation.category_id) : annotation.category_id;
+    return labels.are_ids ? annotation.category_id : labels.by_id.at(annotation.category_id);
+  }
+  /// The end of `ids` if there is none.
+  auto find_image(std::int64_t id) const {
+    const auto found = std::ranges::lower_bound(ids, id);
+    return found != ids.end() && *found == id ? found : ids.end();
+  }
+  /// For messages.
+  std::string name_image(std::int64_t id) const {
+    return id < 0 || file.image_ids.empty() ? std::to_string(id) : file.image_ids[id];
+  }
+
+  /// Where the file states none.
+  Size find_size(std::int64_t index) const;
+  std::vector<Run> runs_of(const CocoAnnotation& annotation, Size size) const {
+    const bool has_shape = annotation.region.begin < annotation.region.end;
+    return has_shape ? file.regions.runs(annotation.region, size)
+                     : runs_of_box(annotation.box, size);
   }
 
   void draw_instances(Annotations annotations, Size size, Value& masks) const;
@@ -58,7 +78,8 @@ struct Coco::Catalog {
   ContentLog log;
   std::vector<const CocoAnnotation*> grouped;  // By image, and then as in the file.
   std::vector<std::size_t> starts;             // Of each image's, and the end of the last's.
-  std::map<std::int64_t, std::int64_t> dense;  // By category id.
+  std::vector<std::int64_t> ids;               // Of the images.
+  CocoLabels labels;
   std::uint64_t fingerprint = 0;
 };
 
@@ -77,9 +98,10 @@ Coco::Catalog::Catalog(const std::filesystem::path& images,
     file = parse_coco(json, options.masks != CocoMasks::kNone);
     json.check_not_modified();
     sort_images();
+    drop_incomplete_annotations();
     group_annotations();
-    number_categories();
-    if (options.masks != CocoMasks::kNone) check_regions();
+    labels = label_categories(file, annotations, options);
+    check_categories();
   });
   fingerprint = digest();
   log = ContentLog(std::ssize(file.images));
@@ -88,35 +110,60 @@ Coco::Catalog::Catalog(const std::filesystem::path& images,
 void Coco::Catalog::sort_images() {
   if (file.images.empty()) throw DataError("it lists no \"images\", as a COCO data set must");
   std::ranges::sort(file.images, {}, &CocoImage::id);
+  const auto is_repeat = [](const CocoImage& one, const CocoImage& other) {
+    return one.id == other.id && one.file_name == other.file_name && one.size == other.size;
+  };
+  file.images.erase(std::unique(file.images.begin(), file.images.end(), is_repeat),
+                    file.images.end());
   const auto twin = std::ranges::adjacent_find(file.images, {}, &CocoImage::id);
   if (twin != file.images.end()) {
     throw DataError(concat("the images ", twin[0].file_name, " and ", twin[1].file_name,
-                           " both have the id ", twin->id, ". Give each its own."));
+                           " both have the id ", name_image(twin->id), ". Give each its own."));
+  }
+  for (const CocoImage& each : file.images) ids.push_back(each.id);
+}
+
+void Coco::Catalog::drop_incomplete_annotations() {
+  const auto drop = [&](auto is_incomplete, std::string_view what, std::string_view other_way) {
+    const auto first = std::ranges::find_if(file.annotations, is_incomplete);
+    if (first == file.annotations.end()) return;
+    const std::int64_t count = std::count_if(first, file.annotations.end(), is_incomplete);
+    if (!options.skip_incomplete) {
+      throw DataError(concat(count, " of its ", file.annotations.size(), " annotations ", what,
+                             ", such as annotations[", first - file.annotations.begin(), "]. ",
+                             other_way, "To leave them out, pass skip_incomplete=True."));
+    }
+    std::erase_if(file.annotations, is_incomplete);
+  };
+  const auto lacks_shape = [](const CocoAnnotation& each) {
+    return each.region.begin == each.region.end;
+  };
+  const auto lacks_box = [](const CocoAnnotation& each) { return !each.has_box; };
+  const bool has_any = !file.annotations.empty();
+  const bool needs_shapes = options.masks != CocoMasks::kNone && !options.box_masks;
+  if (has_any && std::ranges::all_of(file.annotations, lacks_box)) {
+    throw DataError(R"(none of its annotations has a "bbox" or a "segmentation")");
+  }
+  if (has_any && needs_shapes && std::ranges::all_of(file.annotations, lacks_shape)) {
+    throw DataError(
+        "none of its annotations has a \"segmentation\". Leave masks out, or pass "
+        "box_masks=True to fill their boxes.");
+  }
+  drop([&](const CocoAnnotation& each) { return find_image(each.image_id) == ids.end(); },
+       "are of images that it does not list", "");
+  drop(lacks_box, R"(have no "bbox" and no "segmentation")", "");
+  if (needs_shapes) {
+    drop(lacks_shape, "have no \"segmentation\", or an empty one",
+         "To take their boxes for their masks, pass box_masks=True. ");
   }
 }
 
 void Coco::Catalog::group_annotations() {
-  std::vector<std::int64_t> ids;
-  for (const CocoImage& each : file.images) ids.push_back(each.id);
   std::vector<std::size_t> owners;
-  std::int64_t unlisted = 0;
   starts.assign(ids.size() + 1, 0);
   for (const CocoAnnotation& annotation : file.annotations) {
-    const auto id = std::ranges::lower_bound(ids, annotation.image_id);
-    if (id == ids.end() || *id != annotation.image_id) {
-      unlisted = annotation.image_id;
-      continue;
-    }
-    file.annotations[owners.size()] = annotation;
-    ++starts[owners.emplace_back(id - ids.begin())];
+    ++starts[owners.emplace_back(find_image(annotation.image_id) - ids.begin())];
   }
-  if (owners.size() < file.annotations.size()) {
-    warn(concat(shown_file, " has ", file.annotations.size() - owners.size(),
-                " annotations of images that it does not list, such as image ", unlisted,
-                ". They are left out."));
-    file.annotations.resize(owners.size());
-  }
-
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   grouped.resize(owners.size());
   for (std::size_t at = owners.size(); at-- > 0;) {
@@ -124,34 +171,26 @@ void Coco::Catalog::group_annotations() {
   }
 }
 
-void Coco::Catalog::number_categories() {
+void Coco::Catalog::check_categories() const {
   const bool has_background = options.masks == CocoMasks::kSemantic;
-  for (const auto& [id, name] : file.categories)
-    dense.emplace(id, dense.size() + (has_background ? 1 : 0));
   for (const CocoAnnotation& annotation : file.annotations) {
     const std::int64_t id = annotation.category_id;
-    if (options.dense_labels && !dense.contains(id)) {
-      throw DataError(concat("image ", annotation.image_id, " has the category ", id,
-                             ", which is not among its \"categories\" and so has no dense label"));
+    if (!labels.are_ids && !labels.by_id.contains(id)) {
+      const auto category = file.categories.find(id);
+      throw DataError(concat(
+          "image ", name_image(annotation.image_id), " has the category ",
+          category == file.categories.end()
+              ? concat(id, ", which is not among its \"categories\" and so has no label")
+              : concat('"', category->second,
+                       "\", which is not among the classes given: ", first_few(options.classes))));
     }
     if (has_background && label_of(annotation) == 0) {
       throw DataError(
-          "it uses the category 0, which a semantic mask keeps for the background. "
-          "Pass dense_labels=True.");
+          concat("it uses the label 0, which a semantic mask keeps for the background. ",
+                 options.classes.empty() ? "Pass dense_labels=True."
+                                         : "Put a name for the background first in classes."));
     }
   }
-}
-
-void Coco::Catalog::check_regions() const {
-  const std::int64_t missing = std::ranges::count_if(
-      file.annotations,
-      [](const CocoAnnotation& each) { return each.region.begin == each.region.end; });
-  if (missing == 0) return;
-  if (missing == std::ssize(grouped)) {
-    throw DataError("none of its annotations has a \"segmentation\". Leave masks out.");
-  }
-  warn(concat(shown_file, " has ", missing,
-              " annotations with no segmentation, whose masks are empty"));
 }
 
 std::uint64_t Coco::Catalog::digest() const {
@@ -163,13 +202,23 @@ std::uint64_t Coco::Catalog::digest() const {
   return digest.value();
 }
 
+Size Coco::Catalog::find_size(std::int64_t index) const {
+  for (const CocoAnnotation* annotation : annotations_of(index)) {
+    if (const std::optional<Size> size = file.regions.stated_size(annotation->region)) return *size;
+  }
+  const File encoded(absolute_folder / image(index).file_name);
+  check_byte_limit(encoded.size());
+  const std::string bytes = encoded.read_text(0, encoded.size());
+  return detail::upright_size(std::as_bytes(std::span(bytes)));
+}
+
 void Coco::Catalog::draw_instances(Annotations annotations, Size size, Value& masks) const {
   const std::span planes =
       masks.allocate<std::uint8_t>({std::ssize(annotations), size.height, size.width});
   std::ranges::fill(planes, 0);
   std::uint8_t* plane = planes.data();
   for (const CocoAnnotation* annotation : annotations) {
-    paint<std::uint8_t>(file.regions.runs(annotation->region, size), 1, size, plane);
+    paint<std::uint8_t>(runs_of(*annotation, size), 1, size, plane);
     plane += std::int64_t{size.height} * size.width;
   }
 }
@@ -179,8 +228,7 @@ void Coco::Catalog::draw_labels(Annotations annotations, Size size, Value& mask)
   const std::span plane = mask.allocate<T>({size.height, size.width});
   std::ranges::fill(plane, 0);
   for (const CocoAnnotation* annotation : annotations) {
-    paint(file.regions.runs(annotation->region, size), static_cast<T>(label_of(*annotation)), size,
-          plane.data());
+    paint(runs_of(*annotation, size), static_cast<T>(label_of(*annotation)), size, plane.data());
   }
 }
 
@@ -190,6 +238,18 @@ Coco::Coco(const std::filesystem::path& images, const std::filesystem::path& ann
 
 const std::map<std::int64_t, std::string>& Coco::categories() const {
   return catalog_->file.categories;
+}
+
+const std::map<std::int64_t, std::int64_t>& Coco::category_labels() const {
+  return catalog_->labels.by_id;
+}
+
+const std::vector<std::string>& Coco::image_ids() const {
+  return catalog_->file.image_ids;
+}
+
+const std::vector<std::string>& Coco::category_ids() const {
+  return catalog_->file.category_ids;
 }
 
 std::int64_t Coco::size() const {
@@ -219,12 +279,14 @@ Schema Coco::schema() const {
 void Coco::read(std::int64_t index, Sample& sample) const {
   const CocoImage& image = catalog_->image(index);
   const Catalog::Annotations annotations = catalog_->annotations_of(index);
-  check_pixel_limit(image.size);
+  const bool is_size_stated = image.size.height > 0;
+  const Size size = is_size_stated ? image.size : catalog_->find_size(index);
+  check_pixel_limit(size);
   sample["image"].locate(
       {.path = catalog_->absolute_folder / image.file_name, .record = catalog_->log.share(index)});
-  sample["image"].expect_size(image.size);
+  if (is_size_stated) sample["image"].expect_size(size);
   sample["image_id"].set(image.id);
-  std::ranges::copy(std::array{image.size.height, image.size.width},
+  std::ranges::copy(std::array{size.height, size.width},
                     sample["original_size"].allocate<std::int64_t>({2}).begin());
 
   const std::int64_t count = std::ssize(annotations);
@@ -238,14 +300,14 @@ void Coco::read(std::int64_t index, Sample& sample) const {
   }
 
   if (catalog_->options.masks == CocoMasks::kInstance) {
-    catalog_->draw_instances(annotations, image.size, sample["masks"]);
+    catalog_->draw_instances(annotations, size, sample["masks"]);
   } else if (catalog_->options.masks == CocoMasks::kSemantic) {
     // The loader widens it after the ops, which leave fewer pixels as a rule.
     if (std::ranges::all_of(labels,
                             [](auto label) { return std::in_range<std::uint8_t>(label); })) {
-      catalog_->draw_labels<std::uint8_t>(annotations, image.size, sample["mask"]);
+      catalog_->draw_labels<std::uint8_t>(annotations, size, sample["mask"]);
     } else {
-      catalog_->draw_labels<std::int64_t>(annotations, image.size, sample["mask"]);
+      catalog_->draw_labels<std::int64_t>(annotations, size, sample["mask"]);
     }
   }
 }
@@ -260,15 +322,7 @@ std::string Coco::name(std::int64_t index) const {
 }
 
 std::vector<std::string> Coco::classes() const {
-  constexpr std::int64_t kMostLabels = 1 << 20;
-  std::vector<std::string> names;
-  for (const auto& [id, name] : categories()) {
-    const std::int64_t label = catalog_->options.dense_labels ? catalog_->dense.at(id) : id;
-    if (label < 0 || label >= kMostLabels) return {};
-    names.resize(label, "N/A");
-    names.push_back(name);
-  }
-  return names;
+  return catalog_->labels.classes;
 }
 
 std::uint64_t Coco::fingerprint() const {

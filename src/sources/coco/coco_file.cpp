@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <sstream>
 #include <utility>
 #include <vector>
 
@@ -15,6 +18,7 @@
 #include "feedline/limits.h"
 #include "io/ascii.h"
 #include "sources/coco/json_pieces.h"
+#include "sources/listing.h"
 
 namespace feedline {
 namespace {
@@ -63,24 +67,109 @@ double real(std::string_view key, Json json) {
   refuse(key, json, "a finite number");
 }
 
-std::int64_t integer(std::string_view key, Json json) {
+std::optional<std::int64_t> as_integer(Json json) {
   constexpr double kExactUpTo = 0x1p53;
-  if (const std::optional<std::int64_t> number = as_number<std::int64_t>(json)) return *number;
+  if (const std::optional<std::int64_t> number = as_number<std::int64_t>(json)) return number;
   const std::optional<double> number = as_number<double>(json);
   if (!number || std::abs(*number) > kExactUpTo || *number != std::floor(*number)) {
-    refuse(key, json, "an integer");
+    return std::nullopt;
   }
   return static_cast<std::int64_t>(*number);
 }
 
-std::int64_t integer_at(Json object, std::string_view key) {
-  return integer(key, need(object, key));
+std::int64_t integer(std::string_view key, Json json) {
+  if (const std::optional<std::int64_t> number = as_integer(json)) return *number;
+  refuse(key, json, "an integer");
 }
+
+std::string text_in(Json json) {
+  const std::optional<std::string_view> text = as<std::string_view>(json);
+  return text ? std::string(*text) : simdjson::minify(json);
+}
+
+/// The ids of images, or those of categories. While a file is read, a name stands as a number that
+/// is below all others.
+class Ids {
+ public:
+  std::int64_t read(Json object, std::string_view key) {
+    const Json json = need(object, key);
+    const std::optional<std::int64_t> number = as_integer(json);
+    // "1e5" may well be a hash.
+    const std::string_view text = as<std::string_view>(json).value_or("");
+    const bool is_plain = text.find_first_of("eE") == std::string_view::npos;
+    if (number && *number >= kFirstNumber && is_plain) return *number;
+    if (text.empty() && !json.is_uint64()) refuse(key, json, "an integer or a name");
+    return kFirstName + number_of(text_in(json), names_);
+  }
+
+  /// As read(), for the entry that the id stands for.
+  std::int64_t define(Json object) {
+    const std::int64_t id = read(object, "id");
+    if (const std::optional<std::string_view> text = as<std::string_view>(need(object, "id"))) {
+      spellings_.emplace(id, *text);
+    }
+    return id;
+  }
+
+  static bool is_name(std::int64_t id) { return id < kFirstNumber; }
+
+  /// Sorts these ids as text, and returns their texts. Each gets its position, plus `first`.
+  std::vector<std::string> renumber(const std::vector<std::int64_t>& ids, std::int64_t first) {
+    const std::vector<std::string> names = texts_of(names_);
+    std::map<std::string, std::int64_t> sorted;
+    for (const std::int64_t id : ids) {
+      const auto spelled = spellings_.find(id);
+      sorted.emplace(is_name(id)                   ? names[id - kFirstName]
+                     : spelled != spellings_.end() ? spelled->second
+                                                   : std::to_string(id),
+                     id);
+    }
+    std::vector<std::string> texts;
+    for (const auto& [text, id] : sorted) {
+      numbers_.emplace(id, first + std::ssize(texts));
+      texts.push_back(text);
+    }
+    return texts;
+  }
+
+  /// After renumber(): -1 for an id that it was not given.
+  std::int64_t renumbered(std::int64_t id) const {
+    const auto found = numbers_.find(id);
+    return found != numbers_.end() ? found->second : -1;
+  }
+
+ private:
+  static constexpr std::int64_t kFirstName = std::numeric_limits<std::int64_t>::min();
+  static constexpr std::int64_t kFirstNumber = kFirstName + (std::int64_t{1} << 32);
+
+  TextMap<std::int64_t> names_;
+  std::unordered_map<std::int64_t, std::string> spellings_;
+  std::unordered_map<std::int64_t, std::int64_t> numbers_;
+};
+
+/// The smallest box around some points.
+struct PointBounds {
+  void add(double x, double y) {
+    edges = {std::min(edges[0], x), std::min(edges[1], y), std::max(edges[2], x),
+             std::max(edges[3], y)};
+  }
+  bool is_empty() const { return edges[0] > edges[2]; }
+
+  static constexpr double kFar = std::numeric_limits<double>::infinity();
+  std::array<double, 4> edges = {kFar, kFar, -kFar, -kFar};
+};
 
 int side(std::string_view key, Json json) {
   const std::int64_t pixels = integer(key, json);
   if (pixels < 1 || pixels > kMaxSide) refuse(key, json, "a number of pixels");
   return static_cast<int>(pixels);
+}
+
+/// Converters that do not know an image's size write nothing, NaN, 0 or -1.
+int stated_side(Json image, std::string_view key) {
+  const std::optional<Json> json = find(image, key);
+  if (!json || as<std::string_view>(*json) == "" || as_integer(*json).value_or(1) < 1) return 0;
+  return side(key, *json);
 }
 
 JsonList list(std::string_view key, Json json, std::optional<std::size_t> length = std::nullopt) {
@@ -119,7 +208,9 @@ std::string file_name_of(Json image) {
 
 class Parser {
  public:
-  explicit Parser(bool with_regions) : with_regions_(with_regions) {}
+  enum class Scope : std::uint8_t { kCategories, kBoxes, kRegions };
+
+  explicit Parser(Scope scope) : scope_(scope) {}
 
   void add(JsonPiece& piece) {
     piece.text.reserve(piece.text.size() + simdjson::SIMDJSON_PADDING);
@@ -132,13 +223,18 @@ class Parser {
     if (code != simdjson::SUCCESS) refuse_syntax(piece, code);
 
     for (const auto [key, entries] : root) {
+      if (key == "categories") add_each(key, entries, file_.categories, &Parser::add_category);
+      if (scope_ == Scope::kCategories) continue;
       if (key == "images") add_each(key, entries, file_.images, &Parser::add_image);
       if (key == "annotations") add_each(key, entries, file_.annotations, &Parser::add_annotation);
-      if (key == "categories") add_each(key, entries, file_.categories, &Parser::add_category);
     }
   }
 
-  CocoFile take() { return std::move(file_); }
+  CocoFile take() {
+    number_images();
+    number_categories();
+    return std::move(file_);
+  }
 
  private:
   template <typename Added>
@@ -159,41 +255,90 @@ class Parser {
 
   void add_image(Json json) {
     CocoImage image;
-    image.id = integer_at(json, "id");
-    image.size = {side("height", need(json, "height")), side("width", need(json, "width"))};
+    image.id = image_ids_.define(json);
+    const Size size = {stated_side(json, "height"), stated_side(json, "width")};
+    if (size.height > 0 && size.width > 0) image.size = size;
     image.file_name = file_name_of(json);
     file_.images.push_back(std::move(image));
   }
 
   void add_category(Json json) {
-    const std::int64_t id = integer_at(json, "id");
-    const Json given = find(json, "name").value_or(need(json, "id"));
-    const std::string name(as<std::string_view>(given).value_or(simdjson::minify(given).c_str()));
+    const std::int64_t id = category_ids_.define(json);
+    const std::string name = text_in(find(json, "name").value_or(need(json, "id")));
     const std::string& known = file_.categories.emplace(id, name).first->second;
     if (known != name) throw DataError(concat("\"", name, "\" has the same id as \"", known, "\""));
   }
 
   void add_annotation(Json json) {
     CocoAnnotation annotation;
-    annotation.image_id = integer_at(json, "image_id");
-    read_reals("bbox", list("bbox", need(json, "bbox"), 4));
-    reals_[2] += reals_[0];
-    reals_[3] += reals_[1];
-    for (std::size_t edge = 0; edge < annotation.box.size(); ++edge) {
-      if (std::abs(reals_[edge]) > kMaxSide) refuse("bbox", need(json, "bbox"), "pixels");
-      annotation.box[edge] = static_cast<float>(reals_[edge]);
-    }
-    annotation.category_id = integer_at(json, "category_id");
+    annotation.image_id = image_ids_.read(json, "image_id");
+    std::optional<std::array<double, 4>> box = stated_box(json);
+    annotation.category_id = category_ids_.read(json, "category_id");
     if (const std::optional<Json> crowd = find(json, "iscrowd")) {
       annotation.is_crowd =
           crowd->is_bool() ? as<bool>(*crowd) == true : integer("iscrowd", *crowd) != 0;
     }
+    // Converters that work out no box write none, or zeros.
+    const bool needs_box = !box || *box == std::array<double, 4>{};
     annotation.region.begin = file_.regions.end();
-    if (with_regions_) {
+    bounds_ = {};
+    if (scope_ == Scope::kRegions || needs_box) {
       if (const std::optional<Json> shapes = find(json, "segmentation")) add_shapes(*shapes);
     }
+    if (scope_ != Scope::kRegions || bounds_.is_empty()) {
+      file_.regions.truncate(annotation.region.begin);
+    }
     annotation.region.end = file_.regions.end();
+    if (needs_box && !bounds_.is_empty()) box = bounds_.edges;
+    annotation.has_box = box.has_value();
+    for (std::size_t edge = 0; box && edge < box->size(); ++edge) {
+      annotation.box[edge] = static_cast<float>((*box)[edge]);
+    }
     file_.annotations.push_back(annotation);
+  }
+
+  std::optional<std::array<double, 4>> stated_box(Json annotation) {
+    const std::optional<Json> json = find(annotation, "bbox");
+    if (!json || as<std::string_view>(*json) == "" || list("bbox", *json).size() == 0) {
+      return std::nullopt;
+    }
+    read_reals("bbox", list("bbox", *json, 4));
+    const std::array box = {reals_[0], reals_[1], reals_[0] + reals_[2], reals_[1] + reals_[3]};
+    for (const double edge : box) {
+      if (std::abs(edge) > kMaxSide) refuse("bbox", *json, "pixels");
+    }
+    return box;
+  }
+
+  void number_images() {
+    std::vector<std::int64_t> ids;
+    for (const CocoImage& image : file_.images) ids.push_back(image.id);
+    if (std::ranges::none_of(ids, Ids::is_name)) return;
+    file_.image_ids = image_ids_.renumber(ids, 0);
+    for (CocoImage& image : file_.images) image.id = image_ids_.renumbered(image.id);
+    for (CocoAnnotation& each : file_.annotations) {
+      each.image_id = image_ids_.renumbered(each.image_id);
+    }
+  }
+
+  void number_categories() {
+    std::vector<std::int64_t> ids;
+    for (const auto& [id, name] : file_.categories) ids.push_back(id);
+    const bool are_names = std::ranges::any_of(ids, Ids::is_name);
+    for (std::size_t at = 0; at < file_.annotations.size(); ++at) {
+      const std::int64_t id = file_.annotations[at].category_id;
+      if (!(are_names || Ids::is_name(id)) || file_.categories.contains(id)) continue;
+      throw DataError(concat("annotations[", at,
+                             R"(]: its "category_id" is the id of none of the "categories")"));
+    }
+    if (!are_names) return;
+    file_.category_ids = category_ids_.renumber(ids, 1);
+    for (auto& [id, name] : std::exchange(file_.categories, {})) {
+      file_.categories.emplace(category_ids_.renumbered(id), std::move(name));
+    }
+    for (CocoAnnotation& each : file_.annotations) {
+      each.category_id = category_ids_.renumbered(each.category_id);
+    }
   }
 
   void add_shapes(Json json) {
@@ -208,7 +353,10 @@ class Parser {
 
   void add_polygon(Json json) {
     read_reals("segmentation", list("segmentation", json));
-    if (!reals_.empty()) file_.regions.add_polygon(reals_);
+    if (reals_.size() < 2) return;
+    file_.regions.add_polygon(reals_);
+    for (std::size_t at = 0; at + 1 < reals_.size(); at += 2)
+      bounds_.add(reals_[at], reals_[at + 1]);
   }
 
   void add_counts(Json json) {
@@ -222,6 +370,16 @@ class Parser {
       for (const Json count : list("counts", given)) counts.push_back(integer("counts", count));
     }
     file_.regions.add_counts(size, counts);
+    std::int64_t pixel = 0;
+    for (std::size_t at = 0; at < counts.size(); pixel += counts[at++]) {
+      if (at % 2 == 0 || counts[at] == 0) continue;
+      const auto [left, top] = std::div(pixel, std::int64_t{size.height});
+      const auto [right, bottom] = std::div(pixel + counts[at] - 1, std::int64_t{size.height});
+      const bool wraps = right > left;
+      bounds_.add(static_cast<double>(left), wraps ? 0 : static_cast<double>(top));
+      bounds_.add(static_cast<double>(right + 1),
+                  static_cast<double>(wraps ? size.height : bottom + 1));
+    }
   }
 
   void read_reals(std::string_view key, JsonList items) {
@@ -229,17 +387,53 @@ class Parser {
     for (const Json item : items) reals_.push_back(real(key, item));
   }
 
-  bool with_regions_;
+  Scope scope_;
+  Ids image_ids_;
+  Ids category_ids_;
+  PointBounds bounds_;  // Of the segmentation that is being read.
   simdjson::dom::parser json_;
   std::vector<double> reals_;
   CocoFile file_;
 };
 
+/// A document with the list of categories that lies whole in a stretch of a file, if one does.
+std::optional<JsonPiece> find_categories(const std::string& text) {
+  constexpr std::string_view kKey = R"("categories")";
+  const std::size_t key = text.find(kKey);
+  // Several would be members of the images.
+  if (key == std::string::npos || key != text.rfind(kKey)) return std::nullopt;
+  const std::size_t start = text.find_first_not_of(": \t\r\n", key + kKey.size());
+  if (start == std::string::npos || text[start] != '[') return std::nullopt;
+  std::istringstream stream(text.substr(start));
+  try {
+    nlohmann::json categories;
+    stream >> categories;
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
+  return JsonPiece{concat('{', kKey, ':', text.substr(start, stream.tellg()), '}')};
+}
+
 }  // namespace
 
 CocoFile parse_coco(const ByteSource& file, bool with_regions, std::size_t piece_bytes) {
-  Parser parser(with_regions);
+  Parser parser(with_regions ? Parser::Scope::kRegions : Parser::Scope::kBoxes);
   cut_json(file, piece_bytes, [&](JsonPiece& piece) { parser.add(piece); });
+  return parser.take();
+}
+
+CocoFile parse_coco_categories(const ByteSource& file) {
+  constexpr std::int64_t kEndBytes = 2 << 20;
+  Parser parser(Parser::Scope::kCategories);
+  if (file.size() > 2 * kEndBytes) {
+    for (const std::int64_t offset : {file.size() - kEndBytes, std::int64_t{0}}) {
+      std::optional<JsonPiece> piece = find_categories(file.read_text(offset, kEndBytes));
+      if (!piece) continue;
+      parser.add(*piece);
+      return parser.take();
+    }
+  }
+  cut_json(file, kEndBytes, [&](JsonPiece& piece) { parser.add(piece); });
   return parser.take();
 }
 

@@ -7,6 +7,7 @@
 #include <deque>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "feedline/view.h"
 #include "io/byte_source.h"
@@ -16,7 +17,7 @@ namespace feedline {
 
 struct CocoImage {
   std::int64_t id = 0;
-  Size size = {};
+  Size size = {};  ///< Zero if the file does not state it.
   std::string file_name;
 };
 
@@ -26,6 +27,7 @@ struct CocoAnnotation {
   std::array<float, 4> box = {};  ///< Left, top, right, bottom.
   Regions::Region region;
   bool is_crowd = false;
+  bool has_box = false;  ///< Its own, or that of its segmentation.
 };
 
 /// In the file's order. Deques, because a doubling vector would briefly hold everything twice.
@@ -34,10 +36,18 @@ struct CocoFile {
   std::deque<CocoAnnotation> annotations;
   std::map<std::int64_t, std::string> categories;
   Regions regions;
+  /// Where some ids are names, all are replaced by positions in these lists: from 0 for images, and
+  /// from 1 for categories.
+  std::vector<std::string> image_ids;
+  std::vector<std::string> category_ids;
 };
 
 /// Throws DataError, naming the entry at fault. Segmentations are passed over unless
 /// `with_regions`. `piece_bytes` changes nothing but the speed.
 CocoFile parse_coco(const ByteSource& file, bool with_regions, std::size_t piece_bytes = 1U << 18U);
+
+/// As parse_coco(), with the categories alone. Of a large file it reads little, if they lie near
+/// its start or its end.
+CocoFile parse_coco_categories(const ByteSource& file);
 
 }  // namespace feedline

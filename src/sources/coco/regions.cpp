@@ -75,6 +75,51 @@ void add_polygon_runs(const Words& numbers, std::int64_t count, Size size, std::
   for (std::size_t at = 0; at < turns.size(); at += 2) runs.push_back({turns[at], turns[at + 1]});
 }
 
+/// The first and the last pixel that a span touches. The last is the less if it misses them all.
+std::pair<std::int64_t, std::int64_t> pixels_touched(double one, double other, int pixels) {
+  const auto [low, high] = std::minmax(one, other);
+  if (high < 0 || low > pixels) return {0, -1};
+  const auto inside = [&](double pixel) {
+    return static_cast<std::int64_t>(std::clamp<double>(pixel, 0, pixels - 1));
+  };
+  return {inside(std::floor(low)), inside(std::max(std::floor(low), std::ceil(high) - 1))};
+}
+
+void add_outline_runs(const Words& numbers, std::int64_t count, Size size, std::vector<Run>& runs) {
+  const auto at_pixels = [&](std::int64_t at) { return numbers[at % count] / double{kFine}; };
+  // An edge along a pixel's border belongs to the pixel on the polygon's side.
+  const auto last_pixel = [&](std::int64_t axis, int pixels) {
+    double low = at_pixels(axis);
+    double high = low;
+    for (std::int64_t at = axis; at < count; at += 2) {
+      low = std::min(low, at_pixels(at));
+      high = std::max(high, at_pixels(at));
+    }
+    return pixels_touched(low, high, pixels).second;
+  };
+  const std::int64_t last_column = last_pixel(0, size.width);
+  const std::int64_t last_row = last_pixel(1, size.height);
+  if (last_column < 0 || last_row < 0) return;
+  for (std::int64_t at = 0; at < count; at += 2) {
+    const double x = at_pixels(at);
+    const double y = at_pixels(at + 1);
+    const double across = at_pixels(at + 2) - x;
+    const double down = at_pixels(at + 3) - y;
+    const auto y_at = [&](std::int64_t line, double if_upright) {
+      const double share = across == 0 ? if_upright : (static_cast<double>(line) - x) / across;
+      return y + down * std::clamp(share, 0.0, 1.0);
+    };
+    const auto [left, right] = pixels_touched(x, x + across, size.width);
+    check_byte_limit((runs.size() + right + 1 - left) * sizeof(Run));
+    for (std::int64_t column = left; column <= right; ++column) {
+      const auto [top, bottom] = pixels_touched(y_at(column, 0), y_at(column + 1, 1), size.height);
+      const std::int64_t start = std::min(column, last_column) * size.height;
+      if (top > bottom) continue;
+      runs.push_back({start + std::min(top, last_row), start + std::min(bottom, last_row) + 1});
+    }
+  }
+}
+
 void add_counted_runs(const Words& counts, std::int64_t count, Size size, std::vector<Run>& runs) {
   std::int64_t pixel = 0;
   for (std::int64_t at = 0; at < count; pixel += counts[at++]) {
@@ -125,7 +170,29 @@ std::vector<Run> Regions::runs(Region region, Size size) const {
     }
     shape = numbers + count;
   }
+  if (std::ranges::any_of(found, [](const Run& run) { return run.begin < run.end; })) return found;
+  for (Words shape = words_.begin() + region.begin; shape != words_.begin() + region.end;
+       shape += 3 + shape[0]) {
+    if (shape[1] == 0) add_outline_runs(shape + 3, shape[0], size, found);
+  }
   return found;
+}
+
+std::optional<Size> Regions::stated_size(Region region) const {
+  for (std::int64_t shape = region.begin; shape < region.end; shape += 3 + words_[shape]) {
+    if (words_[shape + 1] != 0) return Size{words_[shape + 1], words_[shape + 2]};
+  }
+  return std::nullopt;
+}
+
+std::vector<Run> runs_of_box(const std::array<float, 4>& box, Size size) {
+  const auto [left, right] = pixels_touched(box[0], box[2], size.width);
+  const auto [top, bottom] = pixels_touched(box[1], box[3], size.height);
+  std::vector<Run> runs;
+  for (std::int64_t column = left; column <= right && top <= bottom; ++column) {
+    runs.push_back({column * size.height + top, column * size.height + bottom + 1});
+  }
+  return runs;
 }
 
 // Each count is in two's complement, five bits to a character from '0' on, the lowest first, with a

@@ -1,8 +1,10 @@
-// The pixels that an annotation covers, exactly as pycocotools finds them.
+// The pixels that an annotation covers, exactly as pycocotools finds them where it finds any.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -34,13 +36,24 @@ class Regions {
   /// The lengths of runs that are outside and inside in turn.
   void add_counts(Size size, std::span<const std::int64_t> counts);
 
-  /// Runs may overlap. Throws DataError if a run-length mask is not one of an image of `size`.
+  /// Forgets what was added from that value of end() on.
+  void truncate(std::int64_t end) { words_.resize(end); }
+
+  /// That of the region's run-length mask, if it has one.
+  std::optional<Size> stated_size(Region region) const;
+
+  /// If the region's polygons are too thin to hold a pixel's middle, the pixels that they pass
+  /// through. Runs may overlap. Throws DataError if a run-length mask is not one of an image of
+  /// `size`.
   std::vector<Run> runs(Region region, Size size) const;
 
  private:
   // Each shape is a count of numbers; a mask's height and width, or two zeros; and those numbers.
   std::deque<std::int32_t> words_;
 };
+
+/// The pixels that a box touches, and at least one if it lies in the image.
+std::vector<Run> runs_of_box(const std::array<float, 4>& box, Size size);
 
 /// The counts that a compressed run-length mask spells. Throws DataError if it is damaged.
 std::vector<std::int64_t> expand_counts(std::string_view text);

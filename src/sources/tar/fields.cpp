@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <set>
 
 #include "core/text.h"
@@ -26,10 +27,6 @@ int image_rank(const std::string& extension) {
       extension == "image" || extension == "img" ||
       (extension.find('.') == std::string::npos && is_foreign_image("." + extension));
   return rank < std::ssize(known) || is_other ? rank : kNoImage;
-}
-
-std::string_view last_part(std::string_view extension) {
-  return extension.substr(extension.rfind('.') + 1);
 }
 
 Kind usual_kind(std::string_view extension) {
@@ -135,9 +132,7 @@ TarField complete(TarField field, std::span<const TarField> usual, const Census&
   if (field.extensions.empty()) {
     field.extensions = namesake != usual.end() ? namesake->extensions : Names{field.name};
   }
-  for (std::string& extension : field.extensions) {
-    extension = ascii::lower(extension.substr(extension.starts_with('.') ? 1 : 0));
-  }
+  for (std::string& extension : field.extensions) extension = plain_extension(extension);
   if (std::none_of(field.extensions.begin(), field.extensions.end(), [&](const std::string& name) {
         return name == kKeyExtension || census.counts.contains(name);
       })) {
@@ -161,7 +156,72 @@ TarField complete(TarField field, std::span<const TarField> usual, const Census&
   return field;
 }
 
+/// Whether a key with no field, such as README or stats, only tells about the shard.
+bool is_note(const TarIndex& index, std::int64_t sample) {
+  return file_name_of(index.key(sample)).find_first_of("0123456789") == std::string_view::npos &&
+         std::ranges::all_of(index.members_of(sample), [&](const TarMember& member) {
+           return usual_kind(index.extensions[member.extension]) == Kind::kText;
+         });
+}
+
+bool has_image_member(const TarIndex& index, std::int64_t sample) {
+  return std::ranges::any_of(index.members_of(sample), [&](const TarMember& member) {
+    const std::string& extension = index.extensions[member.extension];
+    const auto word_end = std::ranges::find_if_not(extension, ascii::is_alphanumeric);
+    return is_image_extension({extension.begin(), word_end}) || is_undecoded_image("." + extension);
+  });
+}
+
+/// Refuses the members that the usual fields would not read: those that are not `known`, and a
+/// second member for the image.
+void refuse_rare_members(const Shards& shards, const std::set<std::string>& known,
+                         std::span<const TarField> usual) {
+  std::map<std::string_view, std::int64_t> counts;
+  std::string example;
+  const auto image = std::ranges::find(usual, Kind::kImage, &TarField::kind);
+  for (const auto& shard : shards) {
+    const TarIndex& index = shard->index();
+    std::vector<bool> is_known;
+    std::vector<bool> is_image;
+    for (const std::string& extension : index.extensions) {
+      is_known.push_back(known.contains(extension));
+      is_image.push_back(image != usual.end() &&
+                         std::ranges::count(image->extensions, extension) > 0);
+    }
+    for (std::int64_t sample = 0; sample < index.size(); ++sample) {
+      std::optional<std::uint32_t> first_image;
+      for (const TarMember& member : index.members_of(sample)) {
+        if (is_image[member.extension] && !first_image) first_image = member.extension;
+        const bool is_second_image = is_image[member.extension] && first_image != member.extension;
+        if (is_known[member.extension] && !is_second_image) continue;
+        const std::string& extension = index.extensions[member.extension];
+        if (counts.empty()) example = concat(shard->name(), ':', index.key(sample), '.', extension);
+        ++counts[extension];
+      }
+    }
+  }
+  if (counts.empty()) return;
+  Names rare;
+  for (const auto& [extension, count] : counts) rare.push_back(concat(extension, " (", count, ")"));
+  Names names;
+  for (const TarField& field : usual) names.push_back(concat('"', field.name, '"'));
+  throw ConfigError(
+      concat("these members are extra ones that most samples lack, and would be left out: ",
+             first_few(rare), ". One is ", example,
+             ", whose extension starts at the first dot of its name. To go on "
+             "without them, name the fields to read: fields=[",
+             join(names), "]."));
+}
+
 }  // namespace
+
+bool is_image_extension(std::string_view extension) {
+  return image_rank(std::string(extension)) < kNoImage;
+}
+
+std::string plain_extension(std::string_view given) {
+  return ascii::lower(given.substr(given.starts_with('.') ? 1 : 0));
+}
 
 std::vector<TarField> choose_fields(std::span<const TarField> wanted, Shards& shards) {
   const Census census(shards);
@@ -182,28 +242,22 @@ std::vector<TarField> choose_fields(std::span<const TarField> wanted, Shards& sh
 
   std::set<std::string> known = extensions_of(fields);
   known.merge(extensions_of(usual));
-  Names rare;
-  for (const auto& [extension, count] : census.counts) {
-    if (!known.contains(extension)) rare.push_back(concat(extension, " (", count.all, ")"));
-  }
-  if (rare.empty()) return fields;
-
-  std::int64_t samples = 0;
+  const bool reads_images = std::ranges::count(fields, Kind::kImage, &TarField::kind) > 0;
   for (const auto& shard : shards) {
     TarIndex& index = shard->index();
+    const auto is_known = [&](const std::string& extension) { return known.contains(extension); };
+    if (std::ranges::all_of(index.extensions, is_known)) continue;
     index.erase_if([&](std::int64_t sample) {
-      const std::span<const TarMember> members = index.members_of(sample);
-      return std::none_of(members.begin(), members.end(), [&](const TarMember& member) {
-        return known.contains(index.extensions[member.extension]);
+      const bool has_field = std::ranges::any_of(index.members_of(sample), [&](const auto& member) {
+        return is_known(index.extensions[member.extension]);
       });
+      if (has_field) return false;
+      // An image that the fields miss stays, as a bad sample.
+      return wanted.empty() ? is_note(index, sample)
+                            : !(reads_images && has_image_member(index, sample));
     });
-    samples += index.size();
   }
-  if (wanted.empty() || samples < census.keys) {
-    warn(concat("most of the shards' ", samples,
-                " samples lack these members, which are left out: ", first_few(rare),
-                ". fields= chooses the members to read."));
-  }
+  if (wanted.empty()) refuse_rare_members(shards, known, usual);
   return fields;
 }
 

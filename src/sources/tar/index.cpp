@@ -11,6 +11,7 @@
 #include "sources/digest.h"
 #include "sources/file_names.h"
 #include "sources/listing.h"
+#include "sources/other_formats.h"
 
 namespace feedline {
 namespace {
@@ -22,7 +23,7 @@ std::uint32_t narrow(std::uint64_t count) {
 
 struct MemberName {
   std::string_view key;
-  std::string extension;
+  std::string extension;  // Empty if it has none.
 };
 
 std::optional<MemberName> split_name(std::string_view path) {
@@ -36,17 +37,26 @@ std::optional<MemberName> split_name(std::string_view path) {
     if (folder != "." && folder != ".." && is_litter(folder, true)) return std::nullopt;
     name.remove_prefix(slash + 1);
   }
-  const std::size_t dot = name.find('.');
-  if (dot == 0 || dot >= name.size() - 1 || is_litter(name, false)) return std::nullopt;
+  if (name.empty() || is_litter(name, false)) return std::nullopt;
+  const bool is_hidden_data = has_extension(name, image_extensions()) || name.ends_with(".cls");
+  if (name.starts_with('.') && !is_hidden_data) return std::nullopt;
+  const std::size_t dot = name.find('.', 1);
+  if (dot >= name.size() - 1) return MemberName{path, ""};
   return MemberName{path.substr(0, path.size() - name.size() + dot),
                     ascii::lower(name.substr(dot + 1))};
 }
 
 class IndexBuilder {
  public:
+  explicit IndexBuilder(const ByteSource& bytes) : bytes_(&bytes) {}
+
   void add(const ArchivedFile& file) {
-    const std::optional<MemberName> name = split_name(file.name);
+    std::optional<MemberName> name = split_name(file.name);
     if (!name) return;
+    if (name->extension.empty()) {
+      if (!is_image(file)) return;
+      name->extension = kImageExtension;
+    }
     if (found_.empty() || name->key != last_key_) {
       last_key_ = name->key;
       last_sample_ = number_of(name->key, samples_);
@@ -70,7 +80,7 @@ class IndexBuilder {
         index.members.push_back(found_[at].member);
       }
       std::reverse(index.members.begin() + first, index.members.end());
-      index.ends.push_back({narrow(index.members.size()), narrow(index.keys.append(key).size())});
+      index.end_sample(key);
     }
     index.keys.shrink_to_fit();
     return index;
@@ -86,11 +96,19 @@ class IndexBuilder {
 
  private:
   static constexpr std::uint32_t kNoMember = -1;
+  static constexpr std::string_view kImageExtension = "image";
 
   struct Found {
     TarMember member;
     std::uint32_t previous;  // Of the same sample.
   };
+
+  bool is_image(const ArchivedFile& file) const {
+    constexpr std::int64_t kStartBytes = 512;
+    if (file.type == ArchivedFile::Type::kHardLink) return find_target(file).has_value();
+    return file.type == ArchivedFile::Type::kRegular &&
+           starts_as_image(bytes_->read_text(file.offset, std::min(file.size, kStartBytes)));
+  }
 
   static TarMember place(const ArchivedFile& file) {
     TarMember member = {file.offset, narrow(file.size), 0};
@@ -101,23 +119,31 @@ class IndexBuilder {
     return member;
   }
 
+  std::optional<TarMember> find_target(const ArchivedFile& link) const {
+    const std::optional<MemberName> target = split_name(link.target);
+    if (!target) return std::nullopt;
+    const auto sample = samples_.find(target->key);
+    const auto extension =
+        extensions_.find(target->extension.empty() ? kImageExtension : target->extension);
+    if (sample == samples_.end() || extension == extensions_.end()) return std::nullopt;
+    for (std::uint32_t at = latest_[sample->second]; at != kNoMember; at = found_[at].previous) {
+      if (found_[at].member.extension == extension->second) return found_[at].member;
+    }
+    return std::nullopt;
+  }
+
   TarMember follow(const ArchivedFile& file) const {
     if (file.type == ArchivedFile::Type::kSparse) {
       throw DataError(concat(file.name, " is a sparse file. Pack it again without --sparse"));
     }
-    const std::optional<MemberName> target = split_name(file.target);
-    const auto sample = target ? samples_.find(target->key) : samples_.end();
-    const auto extension = target ? extensions_.find(target->extension) : extensions_.end();
-    if (file.type == ArchivedFile::Type::kHardLink && sample != samples_.end() &&
-        extension != extensions_.end()) {
-      for (std::uint32_t at = latest_[sample->second]; at != kNoMember; at = found_[at].previous) {
-        if (found_[at].member.extension == extension->second) return found_[at].member;
-      }
+    if (file.type == ArchivedFile::Type::kHardLink) {
+      if (const std::optional<TarMember> target = find_target(file)) return *target;
     }
     throw DataError(concat(file.name, " is only a link to ", file.target,
                            ". Pack it again with --dereference --hard-dereference"));
   }
 
+  const ByteSource* bytes_;
   TextMap<std::uint32_t> samples_;
   TextMap<std::uint32_t> extensions_;
   std::vector<Found> found_;
@@ -145,6 +171,10 @@ std::string TarIndex::describe_members(std::int64_t sample) const {
   return names.empty() ? "none" : first_few(names, kShown);
 }
 
+void TarIndex::end_sample(std::string_view key) {
+  ends.push_back({narrow(members.size()), narrow(keys.append(key).size())});
+}
+
 void TarIndex::erase_if(const std::function<bool(std::int64_t)>& is_unwanted) {
   std::int64_t sample = 0;
   while (sample < size() && !is_unwanted(sample)) ++sample;
@@ -155,8 +185,7 @@ void TarIndex::erase_if(const std::function<bool(std::int64_t)>& is_unwanted) {
     if (is_unwanted(sample)) continue;
     const std::span<const TarMember> own = members_of(sample);
     kept.members.insert(kept.members.end(), own.begin(), own.end());
-    kept.ends.push_back(
-        {narrow(kept.members.size()), narrow(kept.keys.append(key(sample)).size())});
+    kept.end_sample(key(sample));
   }
   *this = std::move(kept);
 }
@@ -178,7 +207,7 @@ std::uint64_t TarIndex::checksum() const {
 }
 
 TarIndex index_archive(const ByteSource& bytes) {
-  IndexBuilder builder;
+  IndexBuilder builder(bytes);
   try {
     walk_archive(bytes, [&](const ArchivedFile& file) { builder.add(file); });
   } catch (const StorageError&) {

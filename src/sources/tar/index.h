@@ -34,6 +34,8 @@ struct TarIndex {
   /// Their extensions, for messages: "cls, jpg".
   std::string describe_members(std::int64_t sample) const;
 
+  /// Makes a sample of the members that were added since the last one.
+  void end_sample(std::string_view key);
   void erase_if(const std::function<bool(std::int64_t sample)>& is_unwanted);
 
   /// Covers the keys, the extensions, the sizes, and the bytes of small members such as labels.
@@ -47,8 +49,9 @@ struct TarIndex {
   std::string keys;
 };
 
-/// Groups a tar's files by key: the path up to the first dot of its last part. Litter, and files
-/// without a key or an extension, are left out. Throws DataError, which names the last key.
+/// Groups a tar's files by key: the path up to the first dot of its last part. An image without an
+/// extension gets "image". Litter, and other files without one, are left out. Throws DataError,
+/// which names the last key.
 TarIndex index_archive(const ByteSource& bytes);
 
 }  // namespace feedline

@@ -62,6 +62,7 @@ bool has_copy(const Entry& entry, const FileStamp& stamp) try {
 std::optional<IndexedShard> load(const ShardOrigin& origin, const Entry& entry) {
   std::optional<StoredIndex> stored = read_index(entry);
   if (!stored || stored->shard != origin.stamp()) return std::nullopt;
+  if (stored->version == 1 && stored->has_room_for_more()) return std::nullopt;
   if (!stored->copy && !origin.allows_random_reads()) return std::nullopt;
   if (!stored->copy) return IndexedShard{std::move(*stored)};
   if (!has_copy(entry, *stored->copy)) return std::nullopt;
@@ -191,6 +192,8 @@ IndexedShard ShardIndexer::build(const ShardOrigin& origin, const Entry& entry) 
     }
   }
   shard.stored.shard = stamp;
+  // Where version 1 will do, releases that know no other can share the index.
+  shard.stored.version = shard.stored.has_room_for_more() ? 2 : 1;
   origin.check_unchanged();
   try {
     if (!shard.temporary_copy) save(shard.stored, entry);

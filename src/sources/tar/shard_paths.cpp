@@ -1,13 +1,19 @@
 #include "sources/tar/shard_paths.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/ascii.h"
+#include "io/cache_folder.h"
 #include "io/directory.h"
 #include "io/patterns.h"
 #include "io/remote/object_tree.h"
 #include "sources/file_names.h"
+#include "sources/file_patterns.h"
+#include "sources/file_tree.h"
 #include "sources/opening.h"
 
 namespace feedline {
@@ -15,6 +21,67 @@ namespace {
 
 namespace fs = std::filesystem;
 using Paths = std::vector<std::string>;
+
+bool is_visible_shard(std::string_view name) {
+  return is_shard(name) && !name.starts_with('.');
+}
+
+/// Also in forms that a folder does not stand for, such as 7.tar.zst and 7.tar.1.
+bool is_named_like_shard(std::string_view name) {
+  const std::string lower = ascii::lower(name);
+  return !is_sidecar(name) && !has_extension(name, image_extensions()) &&
+         (is_shard(name) || lower.find(".tar.") != std::string::npos ||
+          lower.find(".tar?") != std::string::npos || lower.ends_with(".tbz2") ||
+          lower.ends_with(".txz") || lower.ends_with(".tzst"));
+}
+
+/// One that lies under the tree's root, and is none of the shards that the root stands for.
+std::optional<std::string> find_other_shard(const FileTree& tree) {
+  constexpr std::size_t kMostOpened = 64;
+  constexpr std::size_t kMagicOffset = 257;
+  std::set<std::pair<dev_t, ino_t>> visited;
+  for (Paths folders = {""}; !folders.empty();) {
+    const std::string folder = std::move(folders.back());
+    folders.pop_back();
+    std::set<std::string> named;
+    std::set<std::string> unknown;
+    try {
+      const std::optional<DirectoryId> id = tree.identify(folder);
+      if (id && !visited.emplace(id->device, id->inode).second) continue;
+      tree.list(folder, [&](std::string_view name, bool is_directory) {
+        if (is_litter(name, is_directory) || name == CacheFolder::kShards) return;
+        if (is_directory) {
+          folders.push_back(concat(folder, name, '/'));
+        } else if (is_named_like_shard(name)) {
+          if (!folder.empty() || !is_visible_shard(name)) named.emplace(name);
+        } else if (folder.empty() && !is_sidecar(name) &&
+                   !has_extension(name, image_extensions())) {
+          unknown.emplace(name);
+        }
+      });
+    } catch (const ConfigError&) {
+      continue;  // A subfolder that cannot be listed holds nothing of this user's.
+    }
+    if (!named.empty()) return folder + *named.begin();
+    std::size_t opened = 0;
+    for (auto name = unknown.begin(); name != unknown.end() && opened++ < kMostOpened; ++name) {
+      const std::string start = tree.read_start(*name);
+      if (start.size() > kMagicOffset && start.compare(kMagicOffset, 5, "ustar") == 0) return *name;
+    }
+  }
+  return std::nullopt;
+}
+
+/// `folder` is the tree's root as messages show it, and ends with a slash.
+void refuse_other_shards(const FileTree& tree, const std::string& folder) {
+  const std::optional<std::string> other = find_other_shard(tree);
+  if (!other) return;
+  throw ConfigError(concat("the folder ", folder, " stands for its own .tar, .tar.gz and .tgz ",
+                           "files, which would leave out ", *other,
+                           ". Name the shards that you mean with a pattern or a list of them, such "
+                           "as \"",
+                           folder, "*.tar\", or \"", folder, "**/*.tar\" for subfolders too."));
+}
 
 void add_shards(const std::string& path, Paths& shards) {
   if (!fs::is_directory(look_up(path))) return shards.push_back(path);
@@ -25,11 +92,9 @@ void add_shards(const std::string& path, Paths& shards) {
                              "of its subfolders, pass ",
                              fs::path(path) / "**/*.tar", "."));
   }
+  const std::string folder = fs::path(path) / "";
+  refuse_other_shards(FileTree(folder), folder);
   shards.insert(shards.end(), inside.begin(), inside.end());
-}
-
-bool is_visible_shard(std::string_view name) {
-  return is_shard(name) && !name.starts_with('.');
 }
 
 /// What an s3:// folder or glob stands for.
@@ -64,6 +129,9 @@ Paths find_remote_shards(const std::string& text, const RemoteStore& store) {
     if (!is_folder && !is_glob && (is_shard(text) || store.exists(address))) return Paths{text};
     Paths shards = list_shards(address, store);
     if (shards.empty()) throw ConfigError(concat("no shard matches or lies in ", address.shown()));
+    if (!is_glob) {
+      refuse_other_shards(FileTree(store, address.as_folder()), address.as_folder().shown());
+    }
     return shards;
   });
 }
@@ -96,6 +164,7 @@ Paths find_shards(std::span<const std::string> patterns, const RemoteStore& stor
     }
     for (const std::string& path : expand_pattern(pattern)) add_shards(path, shards);
   }
+  refuse_files_behind_links(patterns, shards);
   return shards;
 }
 

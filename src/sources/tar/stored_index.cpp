@@ -1,4 +1,5 @@
-// Format version 1. Numbers are little-endian.
+// Format versions 1 and 2, which differ only in the last letter of the magic. Numbers are
+// little-endian.
 //
 //   header      11 x 8 bytes: the magic; the shard's size, mtime and ctime (ns); the same of its
 //               unpacked copy, or zeros; the counts of samples and members; the lengths of the keys
@@ -17,12 +18,15 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/arithmetic.h"
+
 namespace feedline {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::uint64_t kMagic = 0x317261744c46;  // "FLtar1"
+constexpr std::uint64_t kMagic = 0x317261744c46;        // "FLtar1"
+constexpr std::uint64_t kSecondMagic = 0x327261744c46;  // "FLtar2"
 
 struct Header {
   std::uint64_t magic = 0;
@@ -66,10 +70,22 @@ bool is_consistent(const TarIndex& index, std::int64_t tar_bytes) {
 
 }  // namespace
 
+bool StoredIndex::has_room_for_more() const {
+  constexpr std::int64_t kBlock = 512;
+  constexpr std::int64_t kUsualEnd = 21 * kBlock;  // Two empty blocks, and the rest of a record.
+  std::int64_t rest = copy.value_or(shard).size;
+  for (const TarMember& member : index.members) {
+    rest -= kBlock + divide_up(std::int64_t{member.size}, kBlock) * kBlock;
+  }
+  // Many writers put a pax header of two blocks before every member.
+  const std::int64_t pax_bytes = 2 * kBlock * std::ssize(index.members);
+  return rest - (rest > pax_bytes ? pax_bytes : 0) > kUsualEnd;
+}
+
 std::string StoredIndex::to_bytes() const {
   std::string extensions;
   for (const std::string& extension : index.extensions) extensions.append(extension) += '/';
-  const Header header = {kMagic,
+  const Header header = {version == 1 ? kMagic : kSecondMagic,
                          shard,
                          copy.value_or(FileStamp()),
                          index.ends.size(),
@@ -98,9 +114,10 @@ std::optional<StoredIndex> StoredIndex::from_bytes(std::string_view bytes) {
   StoredIndex stored = {header.shard, std::nullopt, {}};
   if (header.copy != FileStamp()) stored.copy = header.copy;
   TarIndex& index = stored.index;
-  if (header.magic != kMagic || !take(bytes, header.samples, index.ends) ||
-      !take(bytes, header.members, index.members) || !take(bytes, header.key_bytes, index.keys) ||
-      bytes.size() != header.extension_bytes) {
+  stored.version = header.magic == kMagic ? 1 : 2;
+  if ((header.magic != kMagic && header.magic != kSecondMagic) ||
+      !take(bytes, header.samples, index.ends) || !take(bytes, header.members, index.members) ||
+      !take(bytes, header.key_bytes, index.keys) || bytes.size() != header.extension_bytes) {
     return std::nullopt;
   }
   for (std::size_t slash = 0; (slash = bytes.find('/')) != std::string_view::npos;) {

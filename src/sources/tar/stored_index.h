@@ -14,6 +14,11 @@ struct StoredIndex {
   FileStamp shard;
   std::optional<FileStamp> copy;  ///< The unpacked one, of a gzipped shard.
   TarIndex index;
+  /// Version 1 may lack images that are hidden or have no extension. Version 2 has them all.
+  int version = 1;
+
+  /// Whether the tar is so much larger than its members that one may be missing.
+  bool has_room_for_more() const;
 
   std::string to_bytes() const;
   /// Nothing if they are damaged, or of another version. Any result is safe to use.

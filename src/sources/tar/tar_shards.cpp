@@ -9,6 +9,7 @@
 #include "sources/indexing.h"
 #include "sources/opening.h"
 #include "sources/tar/fields.h"
+#include "sources/tar/grouping.h"
 #include "sources/tar/sample_reader.h"
 #include "sources/tar/shard_paths.h"
 
@@ -69,6 +70,7 @@ struct TarShards::Catalog {
   Catalog(const std::vector<std::string>& patterns, const TarShardsOptions& options)
       : store(RemoteOptions::of(options)), indexer(options.cache_dir) {
     shards = open_shards(find_shards(patterns, store), store, indexer);
+    separate_samples(options.fields, shards);
     fields = choose_fields(options.fields, shards);
     for (const TarField& field : fields) schema.push_back(to_field(field, shards));
     for (const auto& shard : shards) {
