@@ -47,7 +47,11 @@ class Scenes final : public Source {
     sample["label"].set(index);
     if (objects_.empty()) return;
     const int objects = objects_[index % objects_.size()];
-    fill(sample["boxes"].allocate<float>({objects, 4}));
+    const auto corners = sample["boxes"].allocate<float>({objects, 4});
+    fill(corners);
+    for (std::size_t at = 0; at < corners.size(); ++at) {
+      if (at % 4 >= 2) corners[at] += corners[at - 2];
+    }
     fill(sample["masks"].allocate<std::uint8_t>({objects, shape_[0], shape_[1]}));
     fill(sample["classes"].allocate<std::uint8_t>({shape_[0], shape_[1]}));
   }
