@@ -12,7 +12,6 @@ from feedline import _core
 from feedline._array_data import InFile, InMemory, NpyFile, to_array_data
 from feedline._builtin_source import BuiltinSource, file_checksums
 from feedline._locations import PathLike, absolute, locations
-from feedline._old_pickles import migrated
 from feedline._sources import stored_columns
 
 
@@ -92,9 +91,6 @@ class Tokens(BuiltinSource):
         self._open_again = functools.partial(
             Tokens, self._absolute_files, self.length, *options, skip_short=skips
         )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(migrated(state, skip_short=True))
 
     def _describe(self) -> str:
         files = repr(self.files[0]) if len(self.files) == 1 else f"{len(self.files)} files"

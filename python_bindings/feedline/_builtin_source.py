@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from feedline import _core
 from feedline._errors import ConfigError, StorageError
+from feedline._old_pickles import open_as_pickled
 from feedline._sources import Source
 
 
@@ -20,7 +21,7 @@ class BuiltinSource(Source):
     loads, so that the rest of a checkpoint does. Each use then tries again, and raises.
     """
 
-    _open_again: Callable[[], "BuiltinSource"]
+    _open_again: "functools.partial[BuiltinSource]"
     _failure: str | None = None
     """Why it could not be opened again."""
 
@@ -84,9 +85,11 @@ class BuiltinSource(Source):
             self._failure = str(error)
 
     def _reopen(self) -> None:
-        opened = self._open_again()
-        if "_checksums" in vars(self):  # Release 0.1.0 stored none.
+        if "_checksums" in vars(self):
+            opened = self._open_again()
             opened._keep_to(self._checksums)
+        else:
+            opened = open_as_pickled(self._open_again)
         vars(self).update(vars(opened))
         vars(self).pop("_failure", None)
 

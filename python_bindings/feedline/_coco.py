@@ -9,7 +9,6 @@ from feedline import _arguments as arguments
 from feedline import _core
 from feedline._builtin_source import BuiltinSource
 from feedline._locations import PathLike, absolute, location
-from feedline._old_pickles import migrated
 
 
 class Coco(BuiltinSource):
@@ -93,9 +92,6 @@ class Coco(BuiltinSource):
         return [
             os.fsencode(name).decode(errors="surrogateescape") for name in self._native.classes()
         ]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(migrated(state, skip_incomplete=True))
 
     def _describe(self) -> str:
         count = f"{len(self)} images in {len(self.categories)} categories"

@@ -13,14 +13,10 @@ from feedline._builtin_source import BuiltinSource, file_checksums
 from feedline._cache import CacheDir, encode_cache_dir
 from feedline._credentials import for_pickle, has_credentials
 from feedline._locations import PathLike, absolute, location, locations, shown
-from feedline._old_pickles import migrated
 from feedline._sources import Source, stored_columns
 
 Size = str | int
 TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]
-
-# The files that release 0.1.0 listed.
-_FIRST_EXTENSIONS = "jpg jpeg jpe jfif mpo webp png apng tif tiff bmp ppm pgm pbm pnm gif"
 
 
 class _Remote(NamedTuple):
@@ -87,8 +83,7 @@ class ImageFolder(BuiltinSource):
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        extensions = state["_open_again"].keywords["extensions"] or _FIRST_EXTENSIONS.split()
-        super().__setstate__(migrated(state, extensions=extensions, skip_strays=True))
+        super().__setstate__(state)
         # Since it was pickled, it may have taken the classes of the training set beside it.
         if "_checksums" not in state and self._failure is None:
             found = self._native.classes()
@@ -118,7 +113,7 @@ class TarShards(BuiltinSource):
 
     Its fields are ``image``; ``label``, from ``.cls``; and each other extension that at least half
     of the samples have, under its own name, as text or bytes. Rarer members are refused, unless
-    `fields` says what to read.
+    `fields` or `skip_strays` says what to read.
 
     Args:
         paths_or_pattern: A tar (gzipped or not), a folder of them, a glob, a brace range such as
@@ -128,6 +123,7 @@ class TarShards(BuiltinSource):
             dict from name to extensions, as in ``{"image": "jpg;png", "mask": "seg.png"}``.
             ``"__key__"`` gives the key. A pair states the kind too, as in ``("npy", "array")``:
             image, mask, label, array, text or bytes.
+        skip_strays: Leave out the members that the default fields do not read.
         cache_dir: Where indexes, unpacked shards and remote data are kept. By default
             FEEDLINE_CACHE_DIR, else the user's cache folder.
         cache_limit: The cap on the remote data there, such as ``"100GB"``; 0 keeps none. By default
@@ -141,6 +137,7 @@ class TarShards(BuiltinSource):
         paths_or_pattern: PathLike | Iterable[PathLike],
         *,
         fields: TarFields | None = None,
+        skip_strays: bool = False,
         cache_dir: CacheDir = None,
         cache_limit: Size | None = None,
         timeout: float | None = None,
@@ -150,13 +147,16 @@ class TarShards(BuiltinSource):
         self._native, shards = _core.tar_shards(
             [os.fsencode(pattern) for pattern in patterns],
             [] if fields is None else _tar_fields(fields),
+            arguments.boolean("skip_strays", skip_strays),
             remote.native(),
         )
         self.shards: list[str] = shards
         """The files that the patterns stood for, and the addresses without their credentials."""
         again = list(map(for_pickle, patterns if any(map(has_credentials, patterns)) else shards))
         self._absolute_files = list(map(absolute, shards))
-        self._open_again = functools.partial(TarShards, again, fields=fields, **remote.for_copy())
+        self._open_again = functools.partial(
+            TarShards, again, fields=fields, skip_strays=skip_strays, **remote.for_copy()
+        )
 
     def _describe(self) -> str:
         more = f" and {len(self.shards) - 1} more" if len(self.shards) > 1 else ""

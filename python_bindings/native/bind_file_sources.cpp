@@ -94,8 +94,8 @@ AnySource labelled_files(const Names& paths, const Integers& labels) {
 
 /// Returns the source, and its shards.
 nb::tuple tar_shards(const Names& patterns, const std::vector<FieldChoice>& fields,
-                     const Remote& remote) {
-  TarShardsOptions options;
+                     bool skip_strays, const Remote& remote) {
+  TarShardsOptions options{.skip_strays = skip_strays};
   for (const auto& [name, extensions, kind] : fields) {
     options.fields.push_back({name, to_strings(extensions), to_kind(kind)});
   }

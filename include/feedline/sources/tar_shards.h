@@ -35,6 +35,8 @@ struct TarShardsOptions {
   /// For how many seconds a server may fail or stay silent before a read is a StorageError. By
   /// default FEEDLINE_REMOTE_TIMEOUT, else 30.
   std::optional<double> timeout = {};
+  /// Leave out the members that the default fields do not read, instead of refusing them.
+  bool skip_strays = false;
 };
 
 /// The samples of WebDataset shards: tars, perhaps gzipped, in which the files `KEY.EXTENSION` of

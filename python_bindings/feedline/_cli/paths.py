@@ -15,6 +15,11 @@ _LIST_FLAGS = {
     "path_column": "path",
     "label_column": "label",
     "label_dtype": "label_dtype",
+    "multi_label": "multi_label",
+    "label_separators": "label_separators",
+    "caption_column": "caption",
+    "match_case": "match_case",
+    "header": "header",
     "suffix": "suffix",
     "encoding": "encoding",
 }
@@ -44,6 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--path-column", type=_column, help="by name, or by position from 0")
     add("--label-column", type=_columns, help='likewise; "a,b" for several, and "" for none')
     add("--label-dtype", help='a type of number, or "str" for names')
+    switch = argparse.BooleanOptionalAction
+    add("--multi-label", action=switch, help="whether a row has any number of classes")
+    add("--label-separators", help='the characters that part those classes, such as "|"')
+    add("--caption-column", type=_column, help="the column of captions")
+    add("--match-case", action="store_const", const=True, help='take "Cat" and "cat" for two')
+    add("--header", action=switch, help="whether the first row is a header")
     add("--suffix", help="appended to each path")
     add("--encoding", help="by default UTF-8")
 

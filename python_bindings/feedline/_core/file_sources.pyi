@@ -44,6 +44,7 @@ def labelled_files(paths: Sequence[bytes], labels: NDArray[np.int64], /) -> Sour
 def tar_shards(
     patterns: Sequence[bytes],
     fields: Sequence[tuple[str, Sequence[bytes], str | None]],
+    skip_strays: bool,
     remote: _Remote,
     /,
 ) -> tuple[Source, list[str]]: ...

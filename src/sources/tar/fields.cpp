@@ -209,7 +209,7 @@ void refuse_rare_members(const Shards& shards, const std::set<std::string>& know
       concat("these members are extra ones that most samples lack, and would be left out: ",
              first_few(rare), ". One is ", example,
              ", whose extension starts at the first dot of its name. To go on "
-             "without them, name the fields to read: fields=[",
+             "without them, pass skip_strays=True, or name the fields to read: fields=[",
              join(names), "]."));
 }
 
@@ -223,7 +223,8 @@ std::string plain_extension(std::string_view given) {
   return ascii::lower(given.substr(given.starts_with('.') ? 1 : 0));
 }
 
-std::vector<TarField> choose_fields(std::span<const TarField> wanted, Shards& shards) {
+std::vector<TarField> choose_fields(const TarShardsOptions& options, Shards& shards) {
+  const std::vector<TarField>& wanted = options.fields;
   const Census census(shards);
   if (census.keys == 0) {
     throw ConfigError(concat("found no samples in ", shards.front()->name(),
@@ -251,13 +252,13 @@ std::vector<TarField> choose_fields(std::span<const TarField> wanted, Shards& sh
       const bool has_field = std::ranges::any_of(index.members_of(sample), [&](const auto& member) {
         return is_known(index.extensions[member.extension]);
       });
-      if (has_field) return false;
+      if (has_field || options.skip_strays) return !has_field;
       // An image that the fields miss stays, as a bad sample.
       return wanted.empty() ? is_note(index, sample)
                             : !(reads_images && has_image_member(index, sample));
     });
   }
-  if (wanted.empty()) refuse_rare_members(shards, known, usual);
+  if (wanted.empty() && !options.skip_strays) refuse_rare_members(shards, known, usual);
   return fields;
 }
 

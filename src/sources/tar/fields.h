@@ -27,6 +27,6 @@ std::string plain_extension(std::string_view given);
 /// The wanted fields, or else the usual ones, each with its extensions and its kind. Removes from
 /// the shards the keys that are no samples, such as a README's. Throws ConfigError, also if the
 /// usual fields would leave data out.
-std::vector<TarField> choose_fields(std::span<const TarField> wanted, Shards& shards);
+std::vector<TarField> choose_fields(const TarShardsOptions& options, Shards& shards);
 
 }  // namespace feedline

@@ -71,7 +71,7 @@ struct TarShards::Catalog {
       : store(RemoteOptions::of(options)), indexer(options.cache_dir) {
     shards = open_shards(find_shards(patterns, store), store, indexer);
     separate_samples(options.fields, shards);
-    fields = choose_fields(options.fields, shards);
+    fields = choose_fields(options, shards);
     for (const TarField& field : fields) schema.push_back(to_field(field, shards));
     for (const auto& shard : shards) {
       samples.append(shard->index().size());
