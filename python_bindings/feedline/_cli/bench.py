@@ -54,11 +54,12 @@ def memory_mb(line: str) -> float:
 
 def _measure(options: argparse.Namespace) -> dict[str, Any]:
     source = paths.open_source(options)
+    decode = Decode(downscale=options.downscale, **paths.decoding(options))
     # The clock runs from before the loader exists, so that nothing prefetched is counted for free.
     start, cpu_start = time.perf_counter(), time.process_time()
     with Loader(
         source,
-        [Decode(downscale=options.downscale), *recipe(options.recipe, options.dtype)],
+        [decode, *recipe(options.recipe, options.dtype)],
         batch_size=options.batch_size,
         seed=0,
         shuffle=options.recipe == "train",

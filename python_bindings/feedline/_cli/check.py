@@ -9,6 +9,7 @@ from typing import Any
 from feedline._check import CheckReport, check
 from feedline._cli import flags, paths
 from feedline._cli.output import ProgressBar, printable
+from feedline._decode import Decode
 
 _LONGEST_LIST = 20
 
@@ -21,8 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     source = paths.open_source(options)
+    decode = Decode(**paths.decoding(options))
     with ProgressBar("checking", len(source)) as bar:
-        report = check(source, threads=options.threads, progress=bar.advance_to)
+        report = check(source, threads=options.threads, progress=bar.advance_to, decode=decode)
     print(json.dumps(_as_json(report)) if options.json else printable("\n".join(_as_text(report))))
     return 1 if report.errors else 0
 

@@ -6,6 +6,7 @@ from typing import Any
 from feedline._cache import cache_usage
 from feedline._cli import cache, flags, paths
 from feedline._cli.output import ProgressBar
+from feedline._decode import Decode
 from feedline._errors import DataError, Error, StorageError
 from feedline._geometry_ops import CenterCrop
 from feedline._loader import Loader
@@ -47,7 +48,7 @@ def _open_every_file(
     bad = 0
     loader = Loader(
         source,
-        [CenterCrop(1)],
+        [Decode(**paths.decoding(options)), CenterCrop(1)],
         batch_size=1,
         distributed=False,
         threads=options.threads,

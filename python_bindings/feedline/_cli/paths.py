@@ -1,7 +1,9 @@
 """The PATH that commands take, and the source that it stands for."""
 
 import argparse
+import itertools
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import feedline as fl
@@ -9,26 +11,26 @@ from feedline import _core
 from feedline._cli import flags
 from feedline._locations import shown
 
-# Each flag's argument of ImageList.
-_LIST_FLAGS = {
-    "root": "root",
+# The flags whose arguments have other names.
+_ARGUMENTS = {
     "path_column": "path",
     "label_column": "label",
-    "label_dtype": "label_dtype",
-    "multi_label": "multi_label",
-    "label_separators": "label_separators",
     "caption_column": "caption",
-    "match_case": "match_case",
-    "header": "header",
-    "suffix": "suffix",
-    "encoding": "encoding",
+    "coco_masks": "masks",
 }
-# The form of PATH that each flag goes with.
-_FORMS = {
-    **dict.fromkeys(_LIST_FLAGS, "list"),
-    "fields": "shards",
-    **dict.fromkeys(("coco", "masks"), "folder"),
+_LIST_FLAGS = (
+    *("root", "path_column", "label_column", "caption_column", "label_dtype", "multi_label"),
+    *("label_separators", "classes", "match_case", "header", "suffix", "encoding"),
+)
+# The flags that go with each form of PATH.
+_FLAGS = {
+    "folder": ("classes", "extensions", "skip_strays"),
+    "list": _LIST_FLAGS,
+    "shards": ("fields", "skip_strays"),
+    "COCO data set": ("coco", "coco_masks", "classes", "skip_incomplete", "box_masks"),
+    "folder with masks": ("masks", "skip_unpaired"),
 }
+_DECODE_FLAGS = ("orient", "white", "palette", "mask_threshold", "mask_channel")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,17 +45,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "more", metavar="MORE", nargs="*", default=[], help="more shards, as a shell expands them"
     )
     flags.add_cache_dir(parser)
+    switch = argparse.BooleanOptionalAction
+    on: dict[str, Any] = {"action": "store_const", "const": True}
+
+    add = parser.add_argument_group("for a folder").add_argument
+    add("--classes", type=_words, help='their names in order, as in "cat,dog"; also for a list')
+    add("--extensions", type=_words, help='of the files to take, as in "jpg,png"')
+    add("--skip-strays", **on, help="leave out images of no class, or a shard's rare members")
 
     add = parser.add_argument_group("for a list file").add_argument
     add("--root", help="where its paths start; by default, its own folder")
     add("--path-column", type=_column, help="by name, or by position from 0")
     add("--label-column", type=_columns, help='likewise; "a,b" for several, and "" for none')
     add("--label-dtype", help='a type of number, or "str" for names')
-    switch = argparse.BooleanOptionalAction
     add("--multi-label", action=switch, help="whether a row has any number of classes")
     add("--label-separators", help='the characters that part those classes, such as "|"')
     add("--caption-column", type=_column, help="the column of captions")
-    add("--match-case", action="store_const", const=True, help='take "Cat" and "cat" for two')
+    add("--match-case", **on, help='take "Cat" and "cat" for two')
     add("--header", action=switch, help="whether the first row is a header")
     add("--suffix", help="appended to each path")
     add("--encoding", help="by default UTF-8")
@@ -67,6 +75,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--coco", metavar="FILE", help="annotations in COCO's format")
     add = annotations.add_argument
     add("--coco-masks", choices=["instance", "semantic"], help="make masks of its outlines")
+    add("--box-masks", **on, help="an object with no outline gets its box as its mask")
+    add("--skip-incomplete", **on, help="leave out the objects that cannot be delivered")
+    add("--skip-unpaired", **on, help="leave out the images and masks that have no partner")
+
+    add = parser.add_argument_group("for decoding").add_argument
+    add("--orient", action=switch, help="whether to turn images upright, as their EXIF says")
+    add("--white", type=float, help="the number that is white in a file of more than 8 bits")
+    add("--palette", metavar="FILE", help="CVAT's labelmap.txt, for masks in colour")
+    add("--mask-threshold", type=float, help="a mask's numbers above it become 1, and others 0")
+    add("--mask-channel", help="red, green, blue or alpha")
+
+
+def decoding(options: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of Decode that were given."""
+    return _given(options, _DECODE_FLAGS)
 
 
 def open_source(options: argparse.Namespace, cache_limit: int | None = None) -> fl.Source:
@@ -80,24 +103,34 @@ def open_source(options: argparse.Namespace, cache_limit: int | None = None) -> 
 def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
     path = os.path.expanduser(options.path)
     form = "shards" if options.more else _core.guess_source_type(os.fsencode(path))
-    given = {flag: value for flag in _FORMS if (value := getattr(options, flag)) is not None}
+    if options.coco_masks and options.coco is None:
+        raise fl.ConfigError("--coco-masks needs --coco FILE")
+    if form == "folder" and options.coco is not None:
+        form = "COCO data set"
+    elif form == "folder" and options.masks is not None:
+        form = "folder with masks"
+    given = _given(options, itertools.chain(*_FLAGS.values()))
     for flag in given:
-        if _FORMS[flag] != form:
+        if flag not in _FLAGS[form]:
             raise fl.ConfigError(
                 f"--{flag.replace('_', '-')} does not apply to the {form} {shown(path)}"
             )
+    chosen = {_ARGUMENTS.get(flag, flag): value for flag, value in given.items()}
     if options.coco is not None:
-        return fl.Coco(path, options.coco, masks=options.coco_masks)
-    if options.coco_masks:
-        raise fl.ConfigError("--coco-masks needs --coco FILE")
+        return fl.Coco(path, chosen.pop("coco"), **chosen)
     if options.masks is not None:
-        return fl.SegmentationFolder(path, options.masks)
+        return fl.SegmentationFolder(path, **chosen)
     if form == "shards":
-        return fl.TarShards([path, *options.more], fields=options.fields, **remote)
-    if form == "list":
-        chosen = {_LIST_FLAGS[flag]: value for flag, value in given.items()}
-        return fl.ImageList(path, **remote, **chosen)
-    return fl.ImageFolder(path, **remote)
+        return fl.TarShards([path, *options.more], **remote, **chosen)
+    return (fl.ImageList if form == "list" else fl.ImageFolder)(path, **remote, **chosen)
+
+
+def _given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def _words(text: str) -> list[str]:
+    return text.split(",")
 
 
 def _column(text: str) -> str | int:

@@ -7,6 +7,7 @@ from feedline._box_ops import SanitizeBoundingBoxes
 from feedline._cli import paths
 from feedline._cli.output import printable
 from feedline._cli.recipes import AUGMENTATIONS, SIZE
+from feedline._decode import Decode
 from feedline._loader import Loader
 from feedline._preview import COUNTS, SIDES, SMALLEST_SIDE
 
@@ -26,6 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     limit = arguments.integer("--limit", options.limit, COUNTS)
     ops = AUGMENTATIONS[options.recipe](arguments.integer("--size", options.size, SIDES))
+    if decoding := paths.decoding(options):
+        ops.insert(0, Decode(**decoding))
     if options.coco:
         ops.append(SanitizeBoundingBoxes())
     source = paths.open_source(options)

@@ -35,6 +35,7 @@ def run(options: argparse.Namespace) -> int:
         threads=options.threads,
         cache_dir=options.cache_dir,
         seconds=options.seconds,
+        decoding=paths.decoding(options),
     )
     source = paths.open_source(options, cache_limit=0)  # Or remote reads would not be cold.
     with warnings.catch_warnings():

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from feedline._cli.recipes import recipe
@@ -26,6 +26,8 @@ class Job:
     cache_dir: str | None
     seconds: float
     """For each measurement."""
+    decoding: dict[str, Any] = field(default_factory=dict)
+    """Arguments of Decode."""
 
     @property
     def demand(self) -> float:
@@ -33,7 +35,7 @@ class Job:
         return 1e3 * self.batch_size / self.step_ms if self.step_ms else 0.0
 
     def ops(self, downscale: bool = False) -> list[Op]:
-        return [Decode(downscale=downscale), *recipe(self.recipe, self.dtype)]
+        return [Decode(downscale=downscale, **self.decoding), *recipe(self.recipe, self.dtype)]
 
     def loader(self, source: Source, ops: list[Op], **options: Any) -> Loader:
         usual: dict[str, Any] = {
