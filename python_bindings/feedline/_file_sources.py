@@ -122,7 +122,7 @@ class TarShards(BuiltinSource):
         fields: The fields to read instead. Either their names, as in ``["image", "json"]``, or a
             dict from name to extensions, as in ``{"image": "jpg;png", "mask": "seg.png"}``.
             ``"__key__"`` gives the key. A pair states the kind too, as in ``("npy", "array")``:
-            image, mask, label, array, text or bytes.
+            image, mask, boxes, label, array, text or bytes.
         skip_strays: Leave out the members that the default fields do not read.
         cache_dir: Where indexes, unpacked shards and remote data are kept. By default
             FEEDLINE_CACHE_DIR, else the user's cache folder.

@@ -10,6 +10,7 @@ import tarfile
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import feedline as fl
 from contents import columns, epoch, resumes_on, rows
@@ -200,6 +201,41 @@ def npy(array):
     file = io.BytesIO()
     np.save(file, array)
     return file.getvalue()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
+def test_masks_and_boxes_are_known_by_their_names(open_members, dtype):
+    mask = np.zeros((4, 4), np.uint8)
+    mask[:, 0] = 5
+    stored_mask = io.BytesIO()
+    Image.fromarray(mask).save(stored_mask, "PNG")
+    objects = [([[0, 0, 1, 4], [2, 2, 2, 2]], [7, 8]), ([], []), ([[1, 0, 4, 2]], [9])]
+    members = [
+        (f"{key}.{extension}", content)
+        for key, (boxes, labels) in enumerate(objects)
+        for extension, content in {
+            "png": picture(0),
+            "seg.png": stored_mask.getvalue(),
+            "box.npy": npy(np.array(boxes, dtype)),
+            "cat.npy": npy(np.array(labels, np.int64)),
+            "each.npy": npy(np.tile(mask > 0, (len(labels), 1, 1))),
+        }.items()
+    ]
+    names = {"label": "seg.png", "boxes": "box.npy", "labels": "cat.npy", "masks": "each.npy"}
+    source = open_members(members, fields={"image": "png", **names})
+    ops = [fl.RandomHorizontalFlip(1), fl.SanitizeBoundingBoxes()]
+    data = fl.Loader(source, ops, batch_size=3).peek().to_numpy()
+    assert data["boxes_count"].tolist() == [1, 0, 1]
+    assert data["boxes"][[0, 2], 0].tolist() == [[3, 0, 4, 4], [0, 0, 3, 2]]
+    assert data["labels"][[0, 2], 0].tolist() == [7, 9]
+    np.testing.assert_array_equal(data["label"][0], mask[:, ::-1])
+    np.testing.assert_array_equal(data["masks"][2, 0], mask[:, ::-1] > 0)
+
+
+def test_boxes_of_another_shape_are_refused(open_members):
+    members = [("0.png", picture(0)), ("0.npy", npy(np.zeros((2, 5))))]
+    with pytest.raises(fl.ConfigError, match=r"shard\.tar:0.*\(boxes, 4\)"):
+        open_members(members, fields={"image": "png", "boxes": "npy"})
 
 
 def test_npy_members_as_arrays(open_members):

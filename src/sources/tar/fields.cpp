@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "feedline/detail/field_names.h"
 #include "io/ascii.h"
 #include "sources/file_names.h"
 #include "sources/listing.h"
@@ -126,7 +127,28 @@ std::vector<TarField> usual_fields(const Census& census) {
   return fields;
 }
 
-TarField complete(TarField field, std::span<const TarField> usual, const Census& census) {
+Kind kind_by_name(const TarField& field, std::span<const TarField> wanted) {
+  const auto has = [&](Kind kind, std::string_view name) {
+    return std::ranges::any_of(wanted, [&](const TarField& other) {
+      return other.kind ? other.kind == kind : other.name == name;
+    });
+  };
+  const std::string_view format = last_part(field.extensions.front());
+  const bool is_array = format == "npy";
+  if (field.name == "image") return Kind::kImage;
+  if (field.name == "mask") return Kind::kMask;
+  if (has(Kind::kImage, "image") && (is_array || is_image_extension(format))) {
+    const auto holding = is_array ? detail::Holding::kGrid : detail::Holding::kPicture;
+    if (const auto kind = detail::annotation_by_name(field.name, holding)) return *kind;
+    const bool is_per_box = has(Kind::kBoxes, "boxes") && detail::is_named_per_box(field.name);
+    if (is_array && is_per_box) return Kind::kArray;
+  }
+  if (field.name == "label") return is_array ? Kind::kArray : Kind::kLabel;
+  return usual_kind(field.extensions.front());
+}
+
+TarField complete(TarField field, std::span<const TarField> wanted, std::span<const TarField> usual,
+                  const Census& census) {
   const auto namesake = std::find_if(
       usual.begin(), usual.end(), [&](const TarField& other) { return other.name == field.name; });
   if (field.extensions.empty()) {
@@ -140,18 +162,11 @@ TarField complete(TarField field, std::span<const TarField> usual, const Census&
                              "\", which takes ", join(field.extensions),
                              ". The shards have: ", census.describe()));
   }
-  if (!field.kind) {
-    field.kind = field.name == "image"   ? Kind::kImage
-                 : field.name == "mask"  ? Kind::kMask
-                 : field.name == "label" ? Kind::kLabel
-                                         : usual_kind(field.extensions.front());
-    if (field.kind == Kind::kLabel && last_part(field.extensions.front()) == "npy") {
-      field.kind = Kind::kArray;
-    }
-  }
-  if (field.kind == Kind::kBoxes || field.kind == Kind::kTransform) {
-    throw ConfigError(concat("the field \"", field.name,
-                             "\" must be an image, a mask, a label, an array, text or bytes"));
+  if (!field.kind) field.kind = kind_by_name(field, wanted);
+  const bool has_no_array = last_part(field.extensions.front()) != "npy";
+  if (field.kind == Kind::kTransform || (field.kind == Kind::kBoxes && has_no_array)) {
+    throw ConfigError(concat("the field \"", field.name, "\" must be an image, a mask, a label, ",
+                             "an array, text or bytes; or boxes, from a .npy member"));
   }
   return field;
 }
@@ -239,7 +254,7 @@ std::vector<TarField> choose_fields(const TarShardsOptions& options, Shards& sha
                              census.describe(), ". Rename the files, or pass fields=."));
   }
   std::vector<TarField> fields = wanted.empty() ? usual : std::vector<TarField>();
-  for (const TarField& field : wanted) fields.push_back(complete(field, usual, census));
+  for (const TarField& field : wanted) fields.push_back(complete(field, wanted, usual, census));
 
   std::set<std::string> known = extensions_of(fields);
   known.merge(extensions_of(usual));

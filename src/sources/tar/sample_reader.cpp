@@ -47,6 +47,25 @@ void parse_array(const std::string& extension, Value& value) {
   if (format.big_endian) swap_byte_order(format.dtype, numbers);
 }
 
+void convert_to_boxes(const std::string& extension, Value& value) {
+  const DType dtype = value.dtype();
+  const Shape shape = value.shape();
+  const std::string numbers(text_of(value));
+  const bool has_corners = shape == Shape{4} || (shape.size() == 2 && shape[1] == 4);
+  if (!(has_corners || numbers.empty()) || !can_convert(dtype, DType::kFloat32)) {
+    throw DataError(concat("its .", extension, " is ", Choice(dtype).name(), " of shape ",
+                           to_text(shape), ", and boxes are numbers of shape (boxes, 4)"));
+  }
+  const auto count = static_cast<std::int64_t>(numbers.size() / size_of(dtype) / 4);
+  const std::span<std::byte> corners = value.allocate(DType::kFloat32, {count, 4});
+  const std::span<const std::byte> stored = std::as_bytes(std::span(numbers));
+  if (dtype == DType::kFloat32) {
+    std::ranges::copy(stored, corners.begin());
+  } else {
+    convert_numbers(dtype, stored, DType::kFloat32, corners.data());
+  }
+}
+
 }  // namespace
 
 const TarMember* TarSampleReader::find(const TarField& field) const {
@@ -121,6 +140,7 @@ void TarSampleReader::read(const TarField& field, Value& value) {
   } else if (field.kind == Kind::kArray ||
              (!is_string(*field.kind) && extension.ends_with("npy"))) {
     parse_array(extension, value);
+    if (field.kind == Kind::kBoxes) convert_to_boxes(extension, value);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/text.h"
+#include "feedline/detail/field_names.h"
 #include "feedline/random.h"
 #include "io/remote/store.h"
 #include "sources/indexing.h"
@@ -42,13 +43,40 @@ Field array_field(const TarField& field, const Shards& shards) {
   return Field::array(field.name, first.dtype(), shape);
 }
 
+/// A .npy member may be a stack, with a mask for each object.
+Field mask_field(const TarField& field, const Shards& shards) {
+  if (last_part(field.extensions.front()) != "npy") return Field::mask(field.name);
+  const Field stored = array_field(field, shards);
+  if (stored.shape.size() != 3 || stored.shape.back() == 1) return Field::mask(field.name);
+  const DType dtype = stored.dtype == DType::kBool ? DType::kUInt8 : stored.dtype;
+  return Field::mask(field.name, dtype, {kVarying, kVarying, kVarying});
+}
+
 Field to_field(const TarField& field, const Shards& shards) {
   switch (*field.kind) {
     case Kind::kImage: return Field::image(field.name);
-    case Kind::kMask: return Field::mask(field.name);
+    case Kind::kMask: return mask_field(field, shards);
+    case Kind::kBoxes: return Field::boxes(field.name);
     case Kind::kLabel: return Field::label(field.name);
     case Kind::kArray: return array_field(field, shards);
     default: return {field.name, *field.kind};
+  }
+}
+
+/// Has `labels`, `masks` and their like lose the rows of the boxes that an op drops.
+void tie_to_boxes(std::span<const TarField> fields, const Shards& shards, Schema& schema) {
+  const auto boxes = std::ranges::find(fields, Kind::kBoxes, &TarField::kind);
+  if (boxes == fields.end()) return;
+  const std::int64_t rows = array_field(*boxes, shards).shape.front();
+  for (Field& field : schema) {
+    const bool has_rows =
+        field.kind == Kind::kMask
+            ? field.shape.size() == 3
+            : field.kind == Kind::kArray && !field.shape.empty() &&
+                  (field.shape.front() == rows || field.shape.front() == kVarying);
+    if (!has_rows || !detail::is_named_per_box(field.name)) continue;
+    field.shape.front() = kVarying;
+    field.per_box = true;
   }
 }
 
@@ -73,6 +101,7 @@ struct TarShards::Catalog {
     separate_samples(options.fields, shards);
     fields = choose_fields(options, shards);
     for (const TarField& field : fields) schema.push_back(to_field(field, shards));
+    tie_to_boxes(fields, shards, schema);
     for (const auto& shard : shards) {
       samples.append(shard->index().size());
       fingerprint = derive_key(fingerprint, shard->index().fingerprint());
