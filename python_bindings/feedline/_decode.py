@@ -4,13 +4,13 @@ import functools
 import os
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._arguments import boolean, optional, real, text
 from feedline._errors import ConfigError
+from feedline._locations import location
 from feedline._ops import Op
 
 Colour = tuple[int, int, int]
@@ -85,7 +85,7 @@ class Decode(Op):
 
 def _classes_by_colour(palette: Any) -> tuple[tuple[Colour, int], ...]:
     if isinstance(palette, str | os.PathLike):
-        palette = _read_label_map(Path(palette).expanduser())
+        palette = _read_label_map(location("palette", palette))
     if isinstance(palette, Mapping):
         pairs = list(palette.items())
     else:
@@ -108,10 +108,11 @@ def _colour(given: Any) -> Colour:
     return red, green, blue
 
 
-def _read_label_map(file: Path) -> list[list[int]]:
+def _read_label_map(file: str) -> list[list[int]]:
     """CVAT writes a line for each class, in order: ``name:red,green,blue::``."""
     try:
-        lines = file.read_text("utf-8-sig", errors="replace").splitlines()
+        with open(file, encoding="utf-8-sig", errors="replace") as opened:
+            lines = opened.read().splitlines()
     except OSError as error:
         raise ConfigError(f"the palette {file} cannot be read: {error.strerror}") from None
     colours = []

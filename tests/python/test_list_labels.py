@@ -40,6 +40,14 @@ def labels_of(source):
     return labels
 
 
+def test_a_plural_heading_makes_less_evidence_of_several_labels_enough(write):
+    cells = ["rust", "scab", "rust scab", "frog eye", "powdery mildew"]
+    assert len(fl.ImageList(write(cells, "label")).classes) == 5
+    with pytest.raises(fl.ConfigError, match="multi_label=True"):
+        fl.ImageList(write(cells, "labels"))
+    assert fl.ImageList(write(["mask", "no mask"], "labels")).classes == ["mask", "no mask"]
+
+
 @pytest.mark.parametrize("mark", MISSING)
 def test_a_missing_label_is_nan_or_an_error_and_never_a_class(write, mark):
     for others in (["cat", "pug"], [1, 2], ["a|b", "a"]):

@@ -91,7 +91,9 @@ bool LabelTexts::are_joined_by(char separator, const TextMap<std::int64_t>& clas
   }
   const bool is_likely = separator == ',' ? 2 * std::max(nested, loose) > joined
                                           : 2 * loose > joined && 4 * words >= 7 * places.size();
-  if (!may_throw || !(is_likely || is_rare || columns.label_heading == "tags")) return false;
+  const bool is_hinted = columns.label_heading == "tags" ||
+                         (columns.label_heading.ends_with("labels") && 3 * loose >= joined);
+  if (!may_throw || !(is_likely || is_rare || is_hinted)) return false;
   refuse_list("it is ambiguous whether ", quote(*example), " is one label or more. Pass ",
               "multi_label=True or multi_label=False, or caption= if it is text.");
 }
