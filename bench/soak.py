@@ -116,7 +116,8 @@ class Soak:
 
     def _loader(self, source: fl.Source, **options: Any) -> fl.Loader:
         options = {"threads": 2, "reads_in_flight": 4, "on_error": "replace", **options}
-        return fl.Loader(source, OPS, batch_size=BATCH_SIZE, shuffle=True, **{"seed": 0} | options)
+        options.setdefault("seed", 0)
+        return fl.Loader(source, OPS, batch_size=BATCH_SIZE, shuffle=True, **options)
 
     def _on_folder(self, **options: Any) -> fl.Loader:
         return self._loader(fl.ImageFolder(self._root / "images"), **options)

@@ -21,7 +21,7 @@ class BuiltinSource(Source):
     loads, so that the rest of a checkpoint does. Each use then tries again, and raises.
     """
 
-    _open_again: "functools.partial[BuiltinSource]"
+    _open_again: functools.partial[Any]
     _failure: str | None = None
     """Why it could not be opened again."""
 
@@ -86,7 +86,7 @@ class BuiltinSource(Source):
 
     def _reopen(self) -> None:
         if "_checksums" in vars(self):
-            opened = self._open_again()
+            opened: BuiltinSource = self._open_again()
             opened._keep_to(self._checksums)
         else:
             opened = open_as_pickled(self._open_again)

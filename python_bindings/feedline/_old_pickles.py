@@ -19,7 +19,7 @@ Arguments = dict[str, Any]
 _LISTED_EXTENSIONS = "jpg jpeg jpe jfif mpo webp png apng tif tiff bmp ppm pgm pbm pnm gif"
 
 
-def open_as_pickled(opener: "functools.partial[Opened]") -> Opened:
+def open_as_pickled(opener: functools.partial[Opened]) -> Opened:
     """Tries each migration of the source in turn. If all are refused, raises the first's error."""
     given = inspect.signature(opener.func).bind(*opener.args, **opener.keywords).arguments
     migrate = _MIGRATIONS.get(getattr(opener.func, "__name__", ""))
