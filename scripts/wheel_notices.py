@@ -135,8 +135,8 @@ def gather(wheel: Path, build: Path, rebuilt: dict[str, str]) -> Iterator[Notice
         if not component.libraries or bundled.intersection(component.libraries):
             yield debian_notice(component, rebuilt)
     yield from nanobind_notices(build)
-    # The static runtime names the driver that it loads.
-    if b"libcuda.so" in first_file(wheel, "feedline/_core.*.so").read_bytes():
+    # Only the static runtime has the names of its errors.
+    if b"cudaErrorInsufficientDriver" in first_file(wheel, "feedline/_core.*.so").read_bytes():
         yield from cuda_notices(build)
 
 
