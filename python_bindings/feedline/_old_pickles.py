@@ -21,10 +21,10 @@ _LISTED_EXTENSIONS = "jpg jpeg jpe jfif mpo webp png apng tif tiff bmp ppm pgm p
 
 def open_as_pickled(opener: functools.partial[Opened]) -> Opened:
     """Tries each migration of the source in turn. If all are refused, raises the first's error."""
-    given = inspect.signature(opener.func).bind(*opener.args, **opener.keywords).arguments
     migrate = _MIGRATIONS.get(getattr(opener.func, "__name__", ""))
     if migrate is None:
         return opener()
+    given = inspect.signature(opener.func).bind(*opener.args, **opener.keywords).arguments
     migrations = migrate(given)
     try:
         return opener.func(**given | next(migrations))
