@@ -6,7 +6,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # A fused multiply-add rounds differently, and batches must not depend on the processor.
-set(feedline_flags -ffp-contract=off -fno-semantic-interposition -Wall -Wextra -Wpedantic -Wshadow)
+set(feedline_flags -ffp-contract=off -fno-semantic-interposition -Wall -Wextra -Wpedantic -Wshadow
+  $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
 
 # A parent project may have no build type, which would leave the decoders unoptimised, or may ask
 # for fast math, which would change the pixels and drop the checks for NaN.

@@ -1,6 +1,6 @@
 # All but the CUDA runtime and the kernel's launch, for which the tests have stand-ins.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp codecs/*/*.cpp io/*/*.cpp ops/*/*.cpp sources/*/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/no_cuda.cpp$")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/device/(cuda/[^/]+|no_cuda.cpp)$")
 add_library(feedline_objects OBJECT ${sources})
 target_link_libraries(feedline_objects PRIVATE feedline_internal)
 

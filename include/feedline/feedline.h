@@ -11,6 +11,7 @@
 #include "feedline/loader.h"
 #include "feedline/op.h"
 #include "feedline/ops.h"
+#include "feedline/sampler.h"
 #include "feedline/source.h"
 #include "feedline/sources/array.h"
 #include "feedline/sources/arrays.h"

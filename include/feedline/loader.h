@@ -69,7 +69,7 @@ class Epoch {
 
   std::shared_ptr<detail::Session> session_;
   std::vector<Stream> streams_;
-  std::uint64_t ticket_ = 0;  // Zero until the pass begins.
+  std::uint64_t pass_ = 0;  // Its number, or zero until the pass begins.
 };
 
 /// Turns a source and a list of ops into batches. It starts to prefetch at construction. Its
@@ -84,7 +84,7 @@ class Loader {
   /// Closes the loader, unless an Epoch still uses it.
   ~Loader() = default;
 
-  /// Batches in a whole epoch, the same on every rank.
+  /// Batches in a whole epoch, the same on every rank. Throws Error if the sampler cannot tell.
   std::int64_t size() const;
 
   /// The next pass. It starts at the beginning of the next epoch, even if the last was abandoned.
@@ -109,7 +109,7 @@ class Loader {
   /// Counts delivered batches only, not prefetched ones.
   LoaderState state_dict() const;
   /// The next pass continues from `state`, and with its seed if the loader was given none. Throws
-  /// ConfigError, and changes nothing, if it comes from another seed, shuffle, weights or data set.
+  /// ConfigError, and changes nothing, if it comes from another seed, order or data set.
   void load_state_dict(const LoaderState& state);
 
   /// The bad samples that were replaced in the batches delivered so far, each listed once.

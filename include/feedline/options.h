@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@
 #include "feedline/tensor.h"
 
 namespace feedline {
+
+class Sampler;
 
 /// `true` or "global" for a new permutation each epoch; `false` or "none" for the source's order;
 /// "blocks" for runs of neighbouring samples, shuffled and mixed, which suit storage that seeks
@@ -95,6 +98,9 @@ struct LoaderOptions {
   bool seek_index = true;
   /// Where that index is kept: see cache.h.
   std::filesystem::path cache_dir = {};
+
+  /// Decides what each batch holds, in place of `shuffle` and `weights`: see sampler.h.
+  std::shared_ptr<const Sampler> sampler = {};
 };
 
 }  // namespace feedline

@@ -19,7 +19,7 @@ class Shared {
 
   template <std::derived_from<Interface> T>
   Shared(std::shared_ptr<T> pointer) : pointer_(std::move(pointer)) {
-    if (!pointer_) throw ConfigError("a source or an op was given as a null pointer");
+    if (!pointer_) throw ConfigError("a source, an op or a sampler was given as a null pointer");
   }
 
   const Interface& operator*() const { return *pointer_; }

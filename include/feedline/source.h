@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "feedline/shared.h"
 
 namespace feedline {
+
+class IndexSampler;
 
 /// A data set with random access. A loader calls its methods from many threads at once, in any
 /// order, and ahead of the consumer; an index must always give the same sample.
@@ -36,6 +39,9 @@ class Source {
   /// Lets a saved state refuse another data set of the same size. It should ignore the root path
   /// and file times, so that a copy of the data resumes.
   virtual std::uint64_t fingerprint() const { return 0; }
+
+  /// The order that a loader takes unless it is given a sampler. Null leaves it to the options.
+  virtual std::shared_ptr<const IndexSampler> sampler(bool /*shuffle*/) const { return nullptr; }
 
   /// A faster way for small rows, tried first when every field is a label or an array of fixed
   /// shape. Writes the samples one after another from `columns[field]` on, and returns true.

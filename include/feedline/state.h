@@ -10,7 +10,7 @@ namespace feedline {
 /// any world size or batch size.
 struct LoaderState {
   std::int64_t epoch = 0;
-  /// How many of the epoch's samples all ranks together have been given.
+  /// How far the epoch has come. Most samplers count the samples given to all ranks together.
   std::int64_t cursor = 0;
 
   // These let a loader refuse a state from another run.
@@ -19,6 +19,13 @@ struct LoaderState {
   std::int64_t samples = 0;
   std::uint64_t fingerprint = 0;
   std::uint64_t weights = 0;  ///< Their fingerprint, or zero for none.
+
+  /// Of a sampler that is not made from `shuffle` and `weights`: its fingerprint, and the state in
+  /// its checkpoint. `shuffle` then holds its name.
+  std::uint64_t sampler = 0;
+  std::string sampler_state = {};
+  /// The epoch has no batch left. Only a sampler that runs on the consumer's thread sets it.
+  bool finished = false;
 
   /// A JSON object with a format version, which every later release can read.
   std::string to_json() const;

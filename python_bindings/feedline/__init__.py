@@ -1,13 +1,22 @@
 """Feedline keeps a GPU fed: it decodes and augments on CPU threads, and copies ahead."""
 
 from feedline import _core
-from feedline._array_sources import Arrays, Tokens
-from feedline._batch import Batch
-from feedline._box_ops import RandomIoUCrop, SanitizeBoundingBoxes
-from feedline._cache import CacheUsage, cache_usage, clear_cache
-from feedline._check import CheckReport, check
-from feedline._coco import Coco
-from feedline._color_ops import (
+from feedline._device.inventory import GpuInfo, devices
+from feedline._device.tensor import Tensor
+from feedline._errors import (
+    ConfigError,
+    DataError,
+    DeviceError,
+    Error,
+    FeedlineWarning,
+    StorageError,
+)
+from feedline._fields.columns import Field
+from feedline._io.cache import CacheUsage, cache_usage, clear_cache
+from feedline._limits import Limits, limits, set_limits
+from feedline._ops.base import Normalize, Op
+from feedline._ops.boxes import RandomIoUCrop, SanitizeBoundingBoxes
+from feedline._ops.color import (
     ColorJitter,
     GaussianBlur,
     Grayscale,
@@ -20,21 +29,9 @@ from feedline._color_ops import (
     RandomPosterize,
     RandomSolarize,
 )
-from feedline._combined_sources import Concat, Subset, Zip, split
-from feedline._compose import Compose, RandomApply, RandomChoice, Views
-from feedline._decode import Decode
-from feedline._devices import GpuInfo, devices
-from feedline._errors import (
-    ConfigError,
-    DataError,
-    DeviceError,
-    Error,
-    FeedlineWarning,
-    StorageError,
-)
-from feedline._fields import Field
-from feedline._file_sources import ImageFolder, SegmentationFolder, TarShards
-from feedline._geometry_ops import (
+from feedline._ops.compose import Compose, RandomApply, RandomChoice, Views
+from feedline._ops.decode import Decode
+from feedline._ops.geometry import (
     CenterCrop,
     Letterbox,
     Pad,
@@ -48,19 +45,22 @@ from feedline._geometry_ops import (
     Resize,
     ScaleJitter,
 )
-from feedline._huggingface import HuggingFace
-from feedline._image_list import ImageList
-from feedline._limits import Limits, limits, set_limits
-from feedline._loader import Loader
-from feedline._map import Map
-from feedline._mixing_ops import CutMix, MixUp, RandomErasing
-from feedline._ops import Normalize, Op
-from feedline._policy_ops import AutoAugment, RandAugment, TrivialAugmentWide
+from feedline._ops.map import Map
+from feedline._ops.mixing import CutMix, MixUp, RandomErasing
+from feedline._ops.policies import AutoAugment, RandAugment, TrivialAugmentWide
+from feedline._ops.warps import RandomAffine, RandomPerspective, RandomRotation
 from feedline._prefetch import Prefetcher, prefetch
-from feedline._sources import Source
-from feedline._tensor import Tensor
-from feedline._transform import Transform
-from feedline._warp_ops import RandomAffine, RandomPerspective, RandomRotation
+from feedline._runtime.batch import Batch
+from feedline._runtime.check import CheckReport, check
+from feedline._runtime.loader import Loader
+from feedline._runtime.transform import Transform
+from feedline._sources.arrays import Arrays, Tokens
+from feedline._sources.base import Source
+from feedline._sources.coco import Coco
+from feedline._sources.combined import Concat, Subset, Zip, split
+from feedline._sources.files import ImageFolder, SegmentationFolder, TarShards
+from feedline._sources.huggingface import HuggingFace
+from feedline._sources.image_list import ImageList
 
 __version__: str = _core.version
 

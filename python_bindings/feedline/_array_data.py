@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError
-from feedline._locations import absolute, location
+from feedline._io.locations import absolute, location
 
 Format = tuple[str, tuple[int, ...], tuple[int, ...], bool]
 

@@ -16,7 +16,8 @@ using PyUploader = SlowToDestroy<detail::Uploader>;
 /// Address, dtype, shape and strides. The caller keeps the memory alive.
 using ArrayFacts = std::tuple<std::uintptr_t, std::string, Shape, Shape>;
 
-/// The functions of feedline._frameworks. They are never released, since any thread may call them.
+/// The functions of feedline._device.frameworks. They are never released, since any thread may call
+/// them.
 struct FrameworkFunctions {
   nb::handle state;
   nb::handle release_cache;

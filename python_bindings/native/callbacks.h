@@ -71,7 +71,7 @@ struct Interrupt {};
 /// A feedline.DataError, whose __cause__ is what a callback raised, if one did.
 nb::object to_exception(const DataError& error);
 
-/// A feedline._callback.Callback. It may be copied and dropped as a Reference may.
+/// A feedline._callbacks.callback.Callback. It may be copied and dropped as a Reference may.
 class Callback {
  public:
   explicit Callback(nb::object callback);

@@ -1,5 +1,5 @@
-// Schemas and samples to and from the plain forms that feedline/_fields.py describes. All of these
-// need the GIL, and none runs Python code.
+// Schemas and samples to and from the plain forms that feedline/_fields/columns.py describes. All
+// of these need the GIL, and none runs Python code.
 #pragma once
 
 #include "bindings.h"

@@ -7,15 +7,15 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "core/failures.h"
 #include "core/read_scope.h"
 #include "core/threads.h"
 #include "core/warning_queue.h"
 #include "io/fetch.h"
 #include "plan/inspector.h"
 #include "plan/thread_data.h"
-#include "runtime/cpu_budget.h"
-#include "runtime/failures.h"
-#include "runtime/row_reads.h"
+#include "runtime/reading/row_reads.h"
+#include "runtime/tuning/cpu_budget.h"
 
 namespace feedline {
 namespace {

@@ -50,11 +50,11 @@ Engine::Engine(AnySource source, const std::vector<AnyOp>& ops, const LoaderOpti
                              bytes_text(settings_.memory_limit),
                              ". Lower batch_size or prefetch."));
   }
-  pipeline_ = std::make_unique<Pipeline>(blueprint_, settings_, arrivals_);
+  ring_ = std::make_unique<Ring>(blueprint_, settings_, arrivals_);
 }
 
 Engine::~Engine() {
-  pipeline_.reset();
+  ring_.reset();
   try {
     gauges_.timeline->stop();
   } catch (const std::exception&) {
@@ -82,16 +82,16 @@ Engine::Lock Engine::lock_open() {
   return held;
 }
 
-Pipeline& Engine::pipeline() {
-  if (!pipeline_) throw Error("the loader is closed");
-  return *pipeline_;
+Ring& Engine::pipeline() {
+  if (!ring_) throw Error("the loader is closed");
+  return *ring_;
 }
 
 Engine::Arrival Engine::await(Lock& lock, Deadline deadline,
                               const std::function<bool()>& is_wanted) {
   while (true) {
     const std::uint64_t seen = arrivals_.ticket();
-    Pipeline& running = pipeline();
+    Ring& running = pipeline();
     if (!is_wanted()) return Arrival::kNone;
     // Asked first, so that no batch is handed over ahead of the warnings that making it caused.
     const bool is_ready = running.front() != nullptr;
@@ -117,9 +117,9 @@ Engine::Arrival Engine::await(Lock& lock, Deadline deadline,
 
 std::optional<std::string> Engine::count_delivery(const Batch& batch) {
   const Clock::time_point now = Clock::now();
-  const double occupancy = pipeline_->occupancy();
+  const double occupancy = ring_->occupancy();
   const int slots = depth_tuner_.observe(now, std::exchange(waited_, {}), occupancy == 1);
-  if (slots > 0) pipeline_->deepen(slots);
+  if (slots > 0) ring_->deepen(slots);
   const std::int64_t samples = std::count(batch.valid().begin(), batch.valid().end(), 1);
   if (!monitor_.count_delivery(now, samples, occupancy)) return std::nullopt;
   const LoaderStats stats = gather_stats(blueprint_, settings_, monitor_, index_.get());
@@ -161,7 +161,7 @@ void Engine::close() {
   if (origin_.forked()) return;
   Lock closing(closing_mutex_);
   Lock lock(mutex_);
-  std::unique_ptr<Pipeline> pipeline = std::move(pipeline_);
+  std::unique_ptr<Ring> pipeline = std::move(ring_);
   lock.unlock();
   arrivals_.notify();
   pipeline.reset();  // Outside the lock, since it waits for the workers.

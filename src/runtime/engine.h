@@ -12,8 +12,8 @@
 #include "feedline/detail/hooks.h"
 #include "feedline/loader.h"
 #include "io/disk_index.h"
-#include "runtime/monitor.h"
-#include "runtime/pipeline.h"
+#include "runtime/ring/ring.h"
+#include "runtime/stats/monitor.h"
 
 namespace feedline {
 
@@ -38,11 +38,11 @@ class Engine {
   Lock lock_open();
 
   // These five need the lock.
-  /// As Pipeline::start.
+  /// As Ring::start.
   void start(std::shared_ptr<detail::PlanStream> plans);
-  bool is_open() const { return pipeline_ != nullptr; }
+  bool is_open() const { return ring_ != nullptr; }
   /// Throws Error once closed.
-  Pipeline& pipeline();
+  Ring& pipeline();
   /// Waits until the pipeline has an outcome. `is_wanted` is asked first, and after each wake-up.
   /// It issues the warnings of the pipeline's threads, with the lock released.
   Arrival await(Lock& lock, Deadline deadline, const std::function<bool()>& is_wanted);
@@ -82,8 +82,8 @@ class Engine {
   DepthTuner depth_tuner_;
   Clock::duration waited_ = {};  // For the next batch, so far.
 
-  std::mutex closing_mutex_;            // Taken before mutex_.
-  std::unique_ptr<Pipeline> pipeline_;  // Null once closed. Last, so that it stops first.
+  std::mutex closing_mutex_;    // Taken before mutex_.
+  std::unique_ptr<Ring> ring_;  // Null once closed. Last, so that it stops first.
 };
 
 }  // namespace feedline

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/failures.h"
 #include "core/text.h"
-#include "runtime/failures.h"
 
 namespace feedline {
 

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "core/text.h"
-#include "order/order.h"
 #include "runtime/engine.h"
+#include "sampling/order.h"
 
 namespace feedline::detail {
 namespace {

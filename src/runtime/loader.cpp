@@ -43,20 +43,20 @@ Epoch& Epoch::operator=(Epoch&& other) noexcept {
   Epoch old(std::move(other));
   std::swap(session_, old.session_);
   std::swap(streams_, old.streams_);
-  std::swap(ticket_, old.ticket_);
+  std::swap(pass_, old.pass_);
   return *this;
 }
 
 Epoch::~Epoch() {
-  if (session_) session_->abandon(ticket_);
+  if (session_) session_->abandon(pass_);
 }
 
 std::optional<Batch> Epoch::next() {
-  return live(session_).next(ticket_, streams_);
+  return live(session_).next(pass_, streams_);
 }
 
 bool Epoch::wait_for(std::chrono::nanoseconds timeout) {
-  return live(session_).wait_for_next(ticket_, deadline_after(timeout));
+  return live(session_).wait_for_next(pass_, deadline_after(timeout));
 }
 
 Loader::Loader(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options)

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "io/disk_index.h"
-#include "runtime/batch_builder.h"
-#include "runtime/monitor.h"
-#include "runtime/settings.h"
+#include "runtime/building/batch_builder.h"
+#include "runtime/stats/monitor.h"
+#include "runtime/tuning/settings.h"
 
 namespace feedline {
 

@@ -4,8 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include "core/failures.h"
 #include "core/text.h"
-#include "runtime/failures.h"
 
 namespace feedline::detail {
 namespace {

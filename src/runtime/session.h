@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "feedline/loader.h"
-#include "order/progress.h"
 #include "runtime/engine.h"
 #include "runtime/error_log.h"
+#include "sampling/progress.h"
 
 namespace feedline::detail {
 

@@ -1,4 +1,4 @@
-#include "runtime/column.h"
+#include "runtime/building/column.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/cpu_budget.h"
+#include "runtime/tuning/cpu_budget.h"
 
 #include <gtest/gtest.h>
 #include <sched.h>
@@ -10,7 +10,7 @@
 #include "core/launch.h"
 #include "core/text.h"
 #include "cpp/sources.h"
-#include "runtime/cgroup.h"
+#include "runtime/tuning/cgroup.h"
 #include "support/environment.h"
 #include "support/files.h"
 

@@ -23,7 +23,7 @@ const std::map<std::string, Words>& allowed_includes() {
       {"python_bindings", {}},
       {"examples", {"cuda", "opencv2"}},
       {"src/core", {"core", "cuda_fp16", "cuda_bf16"}},
-      {"src/order", {"order", "core"}},
+      {"src/sampling", {"sampling", "core"}},
       {"src/io", {"io", "core"}},
       {"src/sources", {"sources", "core", "io"}},
       {"src/codecs", {"codecs", "core", "kernels", "jpeglib", "png", "hwy"}},
@@ -31,7 +31,7 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/ops", {"ops", "core", "kernels"}},
       {"src/plan", {"plan", "core", "codecs", "kernels"}},
       {"src/device", {"device", "core", "cuda"}},
-      {"src/runtime", {"runtime", "core", "order", "io", "plan", "device", "oneapi"}}};
+      {"src/runtime", {"runtime", "core", "sampling", "io", "plan", "device", "oneapi"}}};
   return allowed;
 }
 

@@ -1,5 +1,5 @@
 // Which samples a rank takes and when: all that needs no loader.
-#include "order/order.h"
+#include "sampling/order.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -13,8 +13,8 @@
 #include "core/arithmetic.h"
 #include "core/text.h"
 #include "cpp/batches.h"
-#include "order/permutation.h"
-#include "order/progress.h"
+#include "sampling/permutation.h"
+#include "sampling/progress.h"
 #include "support/environment.h"
 #include "support/throws.h"
 
@@ -101,7 +101,7 @@ TEST(Golden, Generator) {
 }
 
 TEST(Golden, Order) {
-  detail::BatchPlan plan;
+  BatchPlan plan;
   Order(1281167, 0, {.batch_size = 4, .shuffle = true, .seed = 7}).plan({3, 512}, plan);
   EXPECT_THAT(plan.indices, ElementsAre(896008, 175319, 580947, 1230358));
   EXPECT_EQ(plan.keys[0], 0x4472d2555825fdc3U);
@@ -128,7 +128,7 @@ TEST(Rng, DrawsEvenlyAndWithinItsBounds) {
 TEST(Order, GivesEachSeedEpochAndPositionItsOwnKey) {
   std::set<std::uint64_t> keys;
   std::set<Indices> orders;
-  detail::BatchPlan plan;
+  BatchPlan plan;
   for (std::uint64_t seed = 0; seed < 5; ++seed) {
     for (int epoch = 0; epoch < 5; ++epoch) {
       Order(20, 0, {.batch_size = 20, .shuffle = true, .seed = seed}).plan({epoch, 0}, plan);
@@ -145,7 +145,7 @@ std::string share_of(int rank, std::int64_t samples, const char* last_batch) {
   const Order order(samples, 0,
                     {.batch_size = 3, .last_batch = last_batch, .rank = rank, .world_size = 2});
   const std::unique_ptr<detail::PlanStream> plans = order.stream({});
-  detail::BatchPlan plan;
+  BatchPlan plan;
   std::string text;
   for (int step = 0; step < order.batches_per_epoch(); ++step) {
     plans->next(plan);
@@ -185,7 +185,7 @@ TEST(Order, GivesFillersOnlyToRanksThatCannotHaveARealRowInEveryStep) {
         for (int rank = 0; rank < ranks; ++rank) {
           const Order order(samples, 0,
                             {.batch_size = batch_size, .rank = rank, .world_size = ranks});
-          detail::BatchPlan plan;
+          BatchPlan plan;
           std::int64_t taken = 0;
           for (Position at; !order.finished(at); at = order.after(at), ++taken) {
             order.plan(at, plan);

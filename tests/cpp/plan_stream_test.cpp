@@ -23,7 +23,7 @@ class FaultyStream final : public detail::PlanStream {
     throw std::runtime_error("unknown");
   }
 
-  void next(detail::BatchPlan& plan) override {
+  void next(BatchPlan& plan) override {
     const std::int64_t position = position_++;
     if (position == 2) throw std::runtime_error("unplanned");
     if (position == 4) throw NoStdException();

@@ -7,7 +7,7 @@
 
 #include "core/read_scope.h"
 #include "cpp/batches.h"
-#include "runtime/read_stage.h"
+#include "runtime/reading/read_stage.h"
 
 namespace feedline::test {
 namespace {

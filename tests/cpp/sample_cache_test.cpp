@@ -1,4 +1,4 @@
-#include "runtime/sample_cache.h"
+#include "runtime/reading/sample_cache.h"
 
 #include <gtest/gtest.h>
 

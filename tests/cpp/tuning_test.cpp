@@ -1,10 +1,10 @@
 // The rules by which a loader adapts and diagnoses, on a clock of the tests' own.
-#include "runtime/tuning.h"
+#include "runtime/tuning/tuners.h"
 
 #include <gtest/gtest.h>
 
-#include "runtime/monitor.h"
-#include "runtime/read_pace.h"
+#include "runtime/reading/read_pace.h"
+#include "runtime/stats/monitor.h"
 
 namespace feedline::test {
 namespace {

@@ -33,7 +33,7 @@ def isolated_environment(tmp_path_factory):
 def unset_seeds_are_zero():
     """So that a failure repeats, and two loaders can be compared. test_seeds.py undoes it."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("feedline._loader.draw_seed", lambda: 0)
+        patch.setattr("feedline._runtime.loader.draw_seed", lambda: 0)
         yield
 
 

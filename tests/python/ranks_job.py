@@ -15,7 +15,7 @@ import torch
 import torch.distributed as dist
 
 import feedline as fl
-from feedline import _agreement
+from feedline._sampling import agreement
 from feedline.torch import DataLoader
 
 
@@ -83,7 +83,7 @@ def looked_at_longer_and_pinned(make, rank):
 def after_one_of_a_single_rank(make, rank):
     for only in range(2):
         if rank == only:
-            with mock.patch.object(_agreement, "_WAIT_SECONDS", 0.1):  # It waits in vain.
+            with mock.patch.object(agreement, "_WAIT_SECONDS", 0.1):  # It waits in vain.
                 epochs(make())
         dist.barrier()
     return epochs(make())
@@ -105,7 +105,7 @@ def seeded_by_rank(make, rank):
     """Rank 1 waits to see whether rank 0 has its seed too."""
     loader, resumed = make(seed=7 + rank), make(seed=7 + rank)
     dist.barrier()
-    with mock.patch.object(_agreement, "_WAIT_SECONDS", 0.1):
+    with mock.patch.object(agreement, "_WAIT_SECONDS", 0.1):
         state = loader.loader.state_dict()
         resumed.loader.load_state_dict(state)
     assert state["seed"] == "7"
@@ -121,7 +121,7 @@ def seeded_after_a_look_at_another(make, rank):
 
 
 def batched_by_rank(make, rank):
-    with mock.patch.object(_agreement, "_WAIT_SECONDS", 0.1 if rank else 30):
+    with mock.patch.object(agreement, "_WAIT_SECONDS", 0.1 if rank else 30):
         return epochs(make(batch_size=3 + rank))
 
 
@@ -158,7 +158,7 @@ def outcome(work, *arguments):
 
 def main(folder, rank):
     warnings.simplefilter("ignore")
-    _agreement._WAIT_SECONDS = 30  # A busy machine may hold a rank up.
+    agreement._WAIT_SECONDS = 30  # A busy machine may hold a rank up.
     report, kinds = {}, (Native, DropIn)
     early = [kind(SAMPLES, distributed=True) for kind in kinds]
     under_way = [iter(kind(SAMPLES, distributed=True)) for kind in kinds]

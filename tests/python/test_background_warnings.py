@@ -7,7 +7,7 @@ import warnings
 import pytest
 
 import feedline as fl
-from feedline._feed import Feed
+from feedline._runtime.feed import Feed
 from listed import Listed
 
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import feedline as fl
-from feedline import _jax
+from feedline._device.jax import from_tensor
 
 ADDRESSES = {
     "to_numpy": lambda array: array.ctypes.data,
@@ -61,7 +61,7 @@ def test_jax_compiles_for_channels_last(make_loader):
 
 
 def test_the_way_into_jax_for_a_gpu_makes_a_copy_that_may_be_donated(tensor):
-    copy = _jax.from_tensor(tensor, on_gpu=True)
+    copy = from_tensor(tensor, on_gpu=True)
     assert copy.unsafe_buffer_pointer() != tensor.data_ptr()
     np.testing.assert_array_equal(jax.jit(lambda x: x + 1, donate_argnums=0)(copy) - 1, tensor)
 

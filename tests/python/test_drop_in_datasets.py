@@ -28,8 +28,8 @@ from drop_in_support import (
     v1,
     without_pillow,
 )
-from feedline._feed import Feed
-from feedline._file_sources import labelled_files
+from feedline._runtime.feed import Feed
+from feedline._sources.files import labelled_files
 
 data, datasets = torch.utils.data, torchvision.datasets
 

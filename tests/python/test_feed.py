@@ -9,7 +9,7 @@ import pytest
 
 import feedline as fl
 from contents import rows
-from feedline._feed import Feed
+from feedline._runtime.feed import Feed
 from listed import Listed
 
 

@@ -7,7 +7,7 @@ def test_jax_is_asked_about_its_devices_only_once_it_has_started(run_python):
     pytest.importorskip("jax")
     code = """
         import jax
-        from feedline import _frameworks
+        from feedline._device import frameworks
 
         asked, local_devices = [], jax.local_devices
 
@@ -18,8 +18,8 @@ def test_jax_is_asked_about_its_devices_only_once_it_has_started(run_python):
                 return getattr(local_devices()[0], name)
 
         jax.local_devices = lambda: asked.append(True) or [AsGpu()]
-        print(_frameworks.state().current_gpu, len(asked))
+        print(frameworks.state().current_gpu, len(asked))
         jax.numpy.ones(3)
-        print(_frameworks.state().current_gpu)
+        print(frameworks.state().current_gpu)
     """
     assert run_python(code, env={"JAX_PLATFORMS": "cpu"}).splitlines() == ["None 0", "0"]

@@ -9,7 +9,7 @@ import pytest
 
 import feedline as fl
 from contents import columns, resumes_on
-from feedline._file_sources import labelled_files
+from feedline._sources.files import labelled_files
 from shards import picture
 
 NAMES = ["b/my photo.jpg", "a/1.PNG", "é,x.jpg"]

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import feedline as fl
-from feedline._file_sources import labelled_files
+from feedline._sources.files import labelled_files
 
 OPS = [fl.RandomResizedCrop(24), fl.RandomHorizontalFlip(), fl.ColorJitter(0.3)]
 

@@ -9,7 +9,7 @@ import pytest
 import feedline as fl
 from contents import rows
 from drop_in_support import DataLoader, TorchLoader, augmented, numbered_folder, torch
-from feedline._seeds import draw_seed
+from feedline._sampling.seeds import draw_seed
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (200, 200, 3), np.uint8)
 CROP = [fl.RandomResizedCrop(8)]
@@ -17,7 +17,7 @@ CROP = [fl.RandomResizedCrop(8)]
 
 @pytest.fixture(autouse=True)
 def seeds_are_drawn(monkeypatch):
-    monkeypatch.setattr("feedline._loader.draw_seed", draw_seed)
+    monkeypatch.setattr("feedline._runtime.loader.draw_seed", draw_seed)
 
 
 def under_seeds(work):

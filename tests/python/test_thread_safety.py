@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import feedline as fl
-from feedline._feed import Feed
+from feedline._runtime.feed import Feed
 from listed import Listed, whole
 
 

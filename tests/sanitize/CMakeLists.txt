@@ -24,7 +24,7 @@ set_target_properties(feedline_objects PROPERTIES UNITY_BUILD_MODE GROUP)
 
 # oneTBB's library is not instrumented, so its inline half must not be either. The one file that
 # uses it tells the sanitizer of each hand-over itself.
-set_source_files_properties(${src}/runtime/arena.cpp TARGET_DIRECTORY feedline_objects
+set_source_files_properties(${src}/runtime/ring/arena.cpp TARGET_DIRECTORY feedline_objects
   PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 
 # Left out: long sweeps and repetitions that give the threads nothing new to do, and the tests of

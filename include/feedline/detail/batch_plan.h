@@ -1,16 +1,8 @@
 #pragma once
 
-#include <cstdint>
-#include <vector>
+#include "feedline/sampler.h"
 
 namespace feedline::detail {
-
-/// All that decides one batch's content, row by row.
-struct BatchPlan {
-  std::vector<std::int64_t> indices;  ///< Into the source.
-  std::vector<std::uint64_t> keys;    ///< Of each row's random draws.
-  std::vector<std::uint8_t> valid;    ///< Zero for a row that only fills the batch.
-};
 
 /// A sequence of batch plans. The runtime reads it ahead, from one thread of its own, and
 /// knows nothing of epochs, ranks or shuffling. An exception takes the place of one batch.

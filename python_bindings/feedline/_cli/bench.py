@@ -10,8 +10,8 @@ from typing import Any
 
 from feedline._cli import flags, paths
 from feedline._cli.recipes import recipe
-from feedline._decode import Decode
-from feedline._loader import Loader
+from feedline._ops.decode import Decode
+from feedline._runtime.loader import Loader
 
 _TABLE = """\
 {images} images to {device} on {threads} threads, in {seconds:.1f} s

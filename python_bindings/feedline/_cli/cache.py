@@ -4,9 +4,9 @@ import argparse
 import dataclasses
 import json
 
-from feedline._cache import CacheUsage, cache_usage, clear_cache
 from feedline._cli import flags
 from feedline._cli.output import printable
+from feedline._io.cache import CacheUsage, cache_usage, clear_cache
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from feedline._check import CheckReport, check
 from feedline._cli import flags, paths
 from feedline._cli.output import ProgressBar, printable
-from feedline._decode import Decode
+from feedline._ops.decode import Decode
+from feedline._runtime.check import CheckReport, check
 
 _LONGEST_LIST = 20
 

@@ -3,14 +3,14 @@
 import argparse
 from typing import Any
 
-from feedline._cache import cache_usage
 from feedline._cli import cache, flags, paths
 from feedline._cli.output import ProgressBar
-from feedline._decode import Decode
 from feedline._errors import DataError, Error, StorageError
-from feedline._geometry_ops import CenterCrop
-from feedline._loader import Loader
-from feedline._sources import Source
+from feedline._io.cache import cache_usage
+from feedline._ops.decode import Decode
+from feedline._ops.geometry import CenterCrop
+from feedline._runtime.loader import Loader
+from feedline._sources.base import Source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import feedline as fl
 from feedline import _core
 from feedline._cli import flags
-from feedline._locations import shown
+from feedline._io.locations import shown
 
 # The flags whose arguments have other names.
 _ARGUMENTS = {

@@ -3,13 +3,13 @@
 import argparse
 
 from feedline import _arguments as arguments
-from feedline._box_ops import SanitizeBoundingBoxes
 from feedline._cli import paths
 from feedline._cli.output import printable
 from feedline._cli.recipes import AUGMENTATIONS, SIZE
-from feedline._decode import Decode
-from feedline._loader import Loader
+from feedline._ops.boxes import SanitizeBoundingBoxes
+from feedline._ops.decode import Decode
 from feedline._preview import COUNTS, SIDES, SMALLEST_SIDE
+from feedline._runtime.loader import Loader
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 
 from feedline import _arguments as arguments
 from feedline import _core, _exit
+from feedline._device.tensor import Tensor
 from feedline._errors import Error
 from feedline._prefetch.parcel import FRAMEWORKS, Parcel
 from feedline._prefetch.reader import CLOSED, Reader, refuse_if_forked
-from feedline._tensor import Tensor
 
 
 def prefetch(

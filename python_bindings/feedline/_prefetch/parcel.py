@@ -9,8 +9,8 @@ import numpy as np
 
 from feedline import _core
 from feedline._arguments import dtype_name
+from feedline._device.tensor import Tensor
 from feedline._prefetch.tree import flatten
-from feedline._tensor import Tensor
 
 Convert = Callable[[Tensor], Any]
 

@@ -8,7 +8,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from feedline import _core, _exit, _frameworks
+from feedline import _core, _exit
+from feedline._device import frameworks
 from feedline._errors import Error
 from feedline._prefetch.parcel import Parcel
 
@@ -43,7 +44,7 @@ class Reader(threading.Thread):
         items = _iterate(iterable, uploader.device())
         # A new thread is on GPU 0, where an iterable that pins memory would open a context.
         on_host = uploader.device() == "cpu"
-        set_device = _frameworks.device_setter() if on_host else uploader.make_current
+        set_device = frameworks.device_setter() if on_host else uploader.make_current
         super().__init__(
             target=self._read, args=(set_device, items, pack), name="feedline-prefetch"
         )
@@ -122,7 +123,7 @@ def _iterate(iterable: Iterable[Any], device: str) -> Iterator[Any]:
     """On the caller's thread, where a DataLoader expects it and takes its pinning thread's GPU."""
     if getattr(iterable, "pin_memory", False) is not True:
         return iter(iterable)
-    with _frameworks.torch_device(device):
+    with frameworks.torch_device(device):
         return iter(iterable)
 
 

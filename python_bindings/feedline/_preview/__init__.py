@@ -6,9 +6,9 @@ import os
 from typing import Any
 
 from feedline import _arguments as arguments
-from feedline._batch import Batch
 from feedline._errors import ConfigError, Error
 from feedline._preview.tiles import Classes, Tile, Tiles, class_name
+from feedline._runtime.batch import Batch
 
 SMALLEST_SIDE, _LARGEST_SIDE = 128, 384
 SIDES = range(1, 2**14)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._batch import Batch
-from feedline._compose import Compose, Views
-from feedline._items import widen_bfloat16
-from feedline._ops import Normalize, Op
-from feedline._tensor import Tensor
+from feedline._device.tensor import Tensor
+from feedline._fields.items import widen_bfloat16
+from feedline._ops.base import Normalize, Op
+from feedline._ops.compose import Compose, Views
+from feedline._runtime.batch import Batch
 
 Classes = Sequence[str] | Mapping[int, str]
 

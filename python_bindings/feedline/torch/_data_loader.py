@@ -10,9 +10,9 @@ import torch
 
 from feedline import _arguments as arguments
 from feedline import _core
-from feedline._agreement import OwnSeed
 from feedline._errors import ConfigError, Error
-from feedline._ranks import announce_process_group
+from feedline._sampling.agreement import OwnSeed
+from feedline._sampling.ranks import announce_process_group
 from feedline.torch._engines import Engine, Engines
 from feedline.torch._iteration import Iteration
 from feedline.torch._native_engine import NativeEngine

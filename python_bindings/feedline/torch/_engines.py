@@ -6,7 +6,7 @@ import weakref
 from typing import Any
 
 from feedline._errors import DeviceError, Error
-from feedline._ranks import announce_process_group
+from feedline._sampling.ranks import announce_process_group
 from feedline.torch._datasets import Recipe, recognise
 from feedline.torch._native_engine import NativeBatches, NativeEngine, Settings
 from feedline.torch._stock import UnrecognisedError, is_default_collate

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 import feedline as fl
-from feedline._file_sources import labelled_files
+from feedline._sources.files import labelled_files
 from feedline.torch._stock import UnrecognisedError, is_stock_function, require_stock_loading
 
 # Something that compares equal for as long as a source would be the same, and what makes one.

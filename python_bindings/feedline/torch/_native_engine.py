@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from feedline._errors import DataError, StorageError, warn
-from feedline._feed import Feed
-from feedline._ranks import ranks
+from feedline._runtime.feed import Feed
+from feedline._sampling.ranks import ranks
 from feedline.torch._datasets import Recipe, as_indices
 from feedline.torch._head_start import with_head_start
 from feedline.torch._order import Epoch, Step, seeded

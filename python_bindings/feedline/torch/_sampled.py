@@ -16,7 +16,7 @@ import numpy as np
 import torch
 
 from feedline._errors import warn
-from feedline._ranks import ranks
+from feedline._sampling.ranks import ranks
 from feedline.torch._global_generators import global_generators_as, save_global_generators
 from feedline.torch._order import (
     FINISHED,

@@ -9,9 +9,15 @@ import torch
 from numpy.typing import NDArray
 
 from feedline import _core
-from feedline._agreement import Agreement, OwnSeed, Pass, Sharding, make_agreement
 from feedline._errors import ConfigError
-from feedline._ranks import BEGAN_TOO_EARLY, process_group, ranks, require_known_rank, warn_if_alone
+from feedline._sampling.agreement import Agreement, OwnSeed, Pass, Sharding, make_agreement
+from feedline._sampling.ranks import (
+    BEGAN_TOO_EARLY,
+    process_group,
+    ranks,
+    require_known_rank,
+    warn_if_alone,
+)
 from feedline.torch._order import FINISHED, Epoch, Order, State, Step, mix, seeded
 
 

@@ -14,7 +14,7 @@ from feedline._cli.doctor.sections import as_text, sections_of
 from feedline._cli.doctor.verdict import judge
 from feedline._cli.output import printable
 from feedline._errors import ConfigError, FeedlineWarning
-from feedline._locations import shown
+from feedline._io.locations import shown
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

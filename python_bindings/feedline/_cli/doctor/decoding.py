@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from feedline._array_sources import Arrays
 from feedline._cli.doctor.runs import Job, Run, run
 from feedline._cli.doctor.storage import size_of
-from feedline._combined_sources import Subset
 from feedline._errors import ConfigError, DataError, StorageError
-from feedline._file_sources import ImageFolder
-from feedline._loader import Loader
-from feedline._sources import Source, stored_columns
+from feedline._runtime.loader import Loader
+from feedline._sources.arrays import Arrays
+from feedline._sources.base import Source, stored_columns
+from feedline._sources.combined import Subset
+from feedline._sources.files import ImageFolder
 
 _MOST_SAMPLES = 256
 _MOST_BYTES = 32 << 20

@@ -3,13 +3,13 @@
 import sys
 from dataclasses import dataclass
 
-from feedline._array_sources import Arrays
-from feedline._cache import cache_usage
 from feedline._cli.doctor.decoding import Decoding, measure_copies, measure_decoding
 from feedline._cli.doctor.memory import free_ram
 from feedline._cli.doctor.runs import Job, run
 from feedline._cli.doctor.storage import Storage, measure_storage
-from feedline._sources import Source
+from feedline._io.cache import cache_usage
+from feedline._sources.arrays import Arrays
+from feedline._sources.base import Source
 
 _LONGEST_TRIAL_STEP = 3.0
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from feedline._cli.recipes import recipe
-from feedline._decode import Decode
-from feedline._loader import Loader
-from feedline._ops import Op
-from feedline._sources import Source
+from feedline._ops.base import Op
+from feedline._ops.decode import Decode
+from feedline._runtime.loader import Loader
+from feedline._sources.base import Source
 
 
 @dataclass(frozen=True)

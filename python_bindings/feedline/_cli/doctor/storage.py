@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feedline._errors import DataError, StorageError
-from feedline._file_sources import TarShards
-from feedline._sources import Source
+from feedline._sources.base import Source
+from feedline._sources.files import TarShards
 
 # Enough to time, and few enough that a job which shares the page cache will hardly notice.
 _MOST_ONE_BY_ONE = 512

@@ -1,0 +1,1 @@
+"""Tensors, GPUs, and the frameworks that use them."""

@@ -1,0 +1,1 @@
+"""What a sample's fields are, and how their values pass to and from the library."""

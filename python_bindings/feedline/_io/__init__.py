@@ -1,0 +1,1 @@
+"""Paths, addresses, and the caches on disk."""

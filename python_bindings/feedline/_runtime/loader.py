@@ -1,0 +1,326 @@
+"""The loader."""
+
+import functools
+import json
+import operator
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from feedline import _arguments as arguments
+from feedline import _core, _exit
+from feedline._errors import ConfigError, DataError
+from feedline._io.cache import CacheDir, encode_cache_dir
+from feedline._ops.base import Op, natives, op_list
+from feedline._runtime.batch import Batch, Origin
+from feedline._sampling.agreement import OwnSeed
+from feedline._sampling.placement import Placement, RankOptions
+from feedline._sampling.seeds import draw_seed
+from feedline._sources.base import Source, classes_of, native_source, takes_gil
+
+_READ_AHEAD = "512MB"
+# What to do in place of the options of PyTorch's DataLoader.
+_FOR_PYTORCH_USERS = {
+    "drop_last": 'Pass last_batch="drop"',
+    "num_workers": "Leave it out, or pass threads",
+    "prefetch_factor": "Leave it out, or pass prefetch",
+    "persistent_workers": "Leave it out: the threads outlast each epoch",
+    "pin_memory": 'Pass device="cuda", which pins and copies ahead',
+    "generator": "Pass seed",
+    "sampler": "Pass shuffle, weights or distributed, or use feedline.torch.DataLoader",
+    "batch_sampler": "Use feedline.torch.DataLoader",
+    "collate_fn": "Use a Map, or feedline.torch.DataLoader",
+}
+
+
+class Loader:
+    """Turns a source and a list of ops into batches. It starts to prefetch at once.
+
+    Each iteration is one epoch. It starts at the beginning of the next one, even if the last was
+    abandoned, unless set_epoch() or load_state_dict() says otherwise. Among several ranks, a look
+    at the first batch alone does not count.
+
+    Args:
+        source: The data set.
+        ops: Applied to each image in order. Decoding is implied.
+        batch_size: Rows per batch on this rank.
+        shuffle: Whether to permute the whole data set anew each epoch. "blocks" mixes runs of
+            neighbouring samples instead, for storage that seeks slowly.
+        seed: Keys the order and every augmentation. By default it is drawn from PyTorch's
+            generator, or at random, and a restored state brings its own. In a process group, rank
+            0's counts. Without one, ranks that shuffle must all be given the same.
+        weights: One for each sample. An epoch is then as many draws with replacement, in
+            proportion to them, whatever `shuffle` says.
+        last_batch: "short", "drop", or "pad" to the full size with invalid rows.
+        rank: This process's place among `world_size`.
+        world_size: How many processes share each epoch.
+        distributed: Whether to take both from torch.distributed or the launcher's variables.
+            The process group may be made later than the loader.
+        device: "cpu", "cuda" (PyTorch's current GPU), "cuda:N", "auto", or a list of devices
+            among which each batch is split.
+        layout: "NCHW", "NHWC", or "channels_last" for NCHW's shape with NHWC's strides.
+        threads: Decoding threads. By default as few as keep up, within this rank's share of cores.
+        prefetch: Batches made ready ahead. By default a few, and more if they come unevenly.
+        on_error: "raise" gives a DataError in place of a bad sample's batch. "replace" puts a good
+            sample in its row, marks that invalid, warns, and lists it in `errors`.
+        max_errors: With more replacements in an epoch, their batches raise after all. By default
+            1% of this rank's epoch, and at least 10.
+        cache: RAM for keeping samples, such as "8GB": decoded if the whole set fits so, else as
+            they are read. It never changes a batch.
+        reads_in_flight: For slow storage, the most reads at once. The loader uses as many as the
+            latency calls for. With 0, the decoding threads do all reads.
+        read_ahead: For slow storage, the most bytes read ahead of the decoding threads.
+        seek_index: Whether to remember where each JPEG's rows and columns start, and from then on
+            decode only the crop. It never changes a batch.
+        cache_dir: Where that index is kept. By default FEEDLINE_CACHE_DIR, else the user's cache
+            folder.
+    """
+
+    @arguments.with_hints(_FOR_PYTORCH_USERS)
+    def __init__(
+        self,
+        source: Source,
+        ops: Iterable[Op] = (),
+        *,
+        batch_size: int,
+        shuffle: bool | str = False,
+        seed: int | None = None,
+        weights: ArrayLike | None = None,
+        last_batch: str = "short",
+        rank: int | None = None,
+        world_size: int | None = None,
+        distributed: bool | None = None,
+        device: object = "cpu",
+        layout: str = "NCHW",
+        threads: int | None = None,
+        prefetch: int | None = None,
+        on_error: str = "raise",
+        max_errors: int | None = None,
+        cache: str | int | None = None,
+        reads_in_flight: int | None = None,
+        read_ahead: str | int = _READ_AHEAD,
+        seek_index: bool = True,
+        cache_dir: CacheDir = None,
+    ) -> None:
+        native = native_source("source", source)
+        self._source = source
+        self._origin = origin_of(source, ops, layout)
+        rows = arguments.integer("batch_size", batch_size)
+        own_seed = OwnSeed(
+            draw_seed() if seed is None else arguments.integer("seed", seed, arguments.UINT64),
+            is_given=seed is not None,
+        )
+        leading = (
+            native,
+            takes_gil(source),
+            natives(self._origin.ops),
+            rows,
+            _shuffle_name(shuffle),
+            *own_seed,
+            b"" if weights is None else _pack_weights(weights),
+            arguments.text("last_batch", last_batch),
+            arguments.text("on_error", on_error),
+            None
+            if max_errors is None
+            else arguments.integer("max_errors", max_errors, arguments.INT64),
+            engine_options(
+                threads,
+                prefetch,
+                device,
+                layout,
+                seek_index,
+                cache_dir,
+                cache,
+                reads_in_flight,
+                read_ahead,
+            ),
+        )
+        ranks = RankOptions(
+            arguments.optional(arguments.integer, "rank", rank),
+            arguments.optional(arguments.integer, "world_size", world_size),
+            arguments.optional(arguments.boolean, "distributed", distributed),
+        )
+        make = functools.partial(_core.loader, *leading)
+        self._placement = Placement(make, ranks, rows, own_seed)
+        _exit.close_at_exit(self)
+
+    def __len__(self) -> int:
+        """Batches in a whole epoch, the same on every rank."""
+        return self._placement.placed().size()
+
+    def __iter__(self) -> Iterator[Batch]:
+        return self._placement.epoch(lambda native: _core.epoch(native, self, Batch, self._origin))
+
+    def peek(self) -> Batch | None:
+        """The batch that would be delivered next, without delivering it. It is yours to change.
+
+        It is None only if the next iteration would be empty.
+        """
+        native = self._placement.seeded().peek()
+        return None if native is None else Batch(native, self._origin)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Makes the next iteration this epoch. A restored position in that same epoch is kept."""
+        self._placement.set_epoch(arguments.integer("epoch", epoch, arguments.INT64))
+
+    @property
+    def next_epoch(self) -> int:
+        """The epoch that the next iteration begins or continues: where a resumed loop starts."""
+        return self._placement.placed().next_epoch()
+
+    @property
+    def sampler(self) -> "_Sampler":
+        """For trainers that call ``loader.sampler.set_epoch``, as Lightning does."""
+        return _Sampler(self)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where the loader stands, counting delivered batches only.
+
+        It is JSON-serialisable, and the same on every rank.
+        """
+        state: dict[str, Any] = json.loads(self._placement.seeded().save())
+        return state
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Makes the next iteration continue from there, at any world size or batch size.
+
+        A loader that was given no seed takes the state's. Raises ConfigError if it comes from
+        another seed, shuffle, weights or data set.
+        """
+        try:
+            text = json.dumps({**state_dict}, default=operator.index)
+        except (TypeError, ValueError):
+            text = None
+        if text is None:
+            arguments.refuse("state_dict", "what state_dict() returned", state_dict)
+        self._placement.restore(text)
+
+    @property
+    def source(self) -> Source:
+        """The data set."""
+        return self._source
+
+    @property
+    def errors(self) -> list[DataError]:
+        """The bad samples that were replaced in the batches delivered so far, each listed once."""
+        return self._placement.native.errors()
+
+    def stats(self) -> dict[str, Any]:
+        """Counts, waits, times, memory and hit rates; the `bottleneck`, and `advice` on it."""
+        return self._placement.native.stats()
+
+    def trace(self, file: str | os.PathLike[str]) -> AbstractContextManager[None]:
+        """Records what the loader's threads do into `file`, for Perfetto.
+
+        It goes on until stop_trace() or close(), or until the result leaves its ``with`` block.
+        """
+        self._placement.trace(arguments.path("file", file))
+        return _Trace(self)
+
+    def stop_trace(self) -> None:
+        """Ends the recording. Raises Error if some of it could not be written."""
+        self._placement.stop_trace()
+
+    def explain(self) -> str:
+        """What happens to a sample, and where, in a few lines of text."""
+        return self._placement.seeded().explain()
+
+    @property
+    def device(self) -> str:
+        """Where batches are, such as "cuda:0". With several devices, the first."""
+        return self.devices[0]
+
+    @property
+    def devices(self) -> list[str]:
+        """The device of each of a batch's parts."""
+        return self._placement.placed().devices()
+
+    def trim(self) -> None:
+        """Frees the buffers that the ring grew by while batches were held."""
+        self._placement.native.trim()
+
+    def close(self) -> None:
+        """Stops the threads and frees the ring. Batches that you hold stay valid."""
+        self._placement.close()
+
+    def __enter__(self) -> "Loader":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Loader of {self._source!r}: {len(self)} batches, for {', '.join(self.devices)}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise ConfigError(
+            "a Loader has threads, so it cannot be pickled or copied. Make one in each process, "
+            "and save its position with state_dict()."
+        )
+
+
+class _Trace:
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        self._loader.stop_trace()
+
+
+class _Sampler:
+    def __init__(self, loader: Loader) -> None:
+        self.set_epoch = loader.set_epoch
+
+
+def engine_options(
+    threads: object,
+    prefetch: object,
+    device: object,
+    layout: object,
+    seek_index: object,
+    cache_dir: CacheDir,
+    cache: object = None,
+    reads_in_flight: object = None,
+    read_ahead: object = _READ_AHEAD,
+) -> dict[str, object]:
+    return {
+        "threads": arguments.optional(arguments.integer, "threads", threads),
+        "prefetch": arguments.optional(arguments.integer, "prefetch", prefetch),
+        "device": arguments.device_names(device),
+        "layout": arguments.text("layout", layout),
+        "seek_index": arguments.boolean("seek_index", seek_index),
+        "cache_dir": encode_cache_dir(cache_dir),
+        "cache": arguments.size_text("cache", 0 if cache is None else cache),
+        "reads_in_flight": arguments.optional(
+            arguments.integer, "reads_in_flight", reads_in_flight
+        ),
+        "read_ahead": arguments.size_text("read_ahead", read_ahead),
+    }
+
+
+def origin_of(source: Source, ops: Iterable[Op], layout: object) -> Origin:
+    """It also keeps the ops alive, which those in Python need."""
+    return Origin(classes_of(source), tuple(op_list("ops", ops)), arguments.text("layout", layout))
+
+
+def _pack_weights(weights: Any) -> bytes:
+    try:
+        array = np.asarray(weights)
+    except (TypeError, ValueError):
+        array = np.empty(0)
+    if array.ndim != 1 or array.size == 0 or array.dtype.kind not in "biuf":
+        arguments.refuse("weights", "a list or array with a number for each sample", weights)
+    return array.astype(np.float64).tobytes()
+
+
+def _shuffle_name(shuffle: object) -> str:
+    if isinstance(shuffle, str):
+        return arguments.text("shuffle", shuffle)
+    return "global" if arguments.boolean("shuffle", shuffle) else "none"

@@ -1,0 +1,1 @@
+"""What decides the order: samplers, seeds and ranks."""

@@ -1,0 +1,258 @@
+"""Data sets of image files: folders and tar shards."""
+
+import functools
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from feedline import _arguments as arguments
+from feedline import _core
+from feedline._io.cache import CacheDir, encode_cache_dir
+from feedline._io.locations import PathLike, absolute, location, locations, shown
+from feedline._sources.base import Source, stored_columns
+from feedline._sources.builtin import BuiltinSource, file_checksums
+from feedline._sources.credentials import for_pickle, has_credentials
+
+Size = str | int
+TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]
+
+
+class _Remote(NamedTuple):
+    """The arguments that say how addresses are read."""
+
+    cache_dir: CacheDir
+    cache_limit: Size | None
+    timeout: float | None
+
+    def native(self) -> tuple[bytes, str | None, float | None]:
+        return (
+            encode_cache_dir(self.cache_dir),
+            arguments.optional(arguments.size_text, "cache_limit", self.cache_limit),
+            arguments.optional(arguments.real, "timeout", self.timeout),
+        )
+
+    def for_copy(self) -> dict[str, Any]:
+        folder = self.cache_dir and absolute(location("cache_dir", self.cache_dir))
+        return self._replace(cache_dir=folder)._asdict()
+
+
+class ImageFolder(BuiltinSource):
+    """The images under ``root/<class>/``, at any depth, with torchvision's order and labels.
+
+    Its fields are ``image`` and ``label``. A root that holds images but no class folders gives
+    ``image`` alone.
+
+    Args:
+        root: The folder, or an ``s3://`` address. It is listed once, now.
+        classes: The class names, in the order of their labels. By default the class folders,
+            sorted: for a folder such as ``val``, those of the ``train`` beside it.
+        extensions: Of the files to take, in any case; ``[""]`` takes all. By default every image
+            is taken, by its extension or else by its content, and one in a format that is not
+            decoded is refused.
+        skip_strays: Leave out the images that lie beside the class folders or in hidden folders,
+            instead of refusing them.
+        cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
+    """
+
+    def __init__(
+        self,
+        root: PathLike,
+        classes: Iterable[str] | None = None,
+        *,
+        extensions: Iterable[str] | None = None,
+        skip_strays: bool = False,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        root = location("root", root)
+        self.root = shown(root)
+        remote = _Remote(cache_dir, cache_limit, timeout)
+        names, endings = _names("classes", classes), _names("extensions", extensions)
+        skips = arguments.boolean("skip_strays", skip_strays)
+        self._native = _core.image_folder(os.fsencode(root), names, endings, skips, remote.native())
+        self._open_again = functools.partial(
+            ImageFolder,
+            absolute(root),
+            names,
+            extensions=endings,
+            skip_strays=skips,
+            **remote.for_copy(),
+        )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # Since it was pickled, it may have taken the classes of the training set beside it.
+        if "_checksums" not in state and self._failure is None:
+            found = self._native.classes()
+            if set(self.classes) < set(found):
+                self.classes = found
+
+    def _describe(self) -> str:
+        return f"ImageFolder({self.root!r}): {_count_images(self)}"
+
+    def _find_checksums(self) -> bytes:
+        return _core.file_keys(self._native, len(os.path.join(os.fsencode(self.root), b"")))
+
+    def _keep_to(self, checksums: bytes) -> None:
+        """Leaves out the files that have been added."""
+        found = self._find_checksums()
+        if found == checksums:
+            return
+        now, before = np.frombuffer(found, np.int64), np.frombuffer(checksums, np.int64)
+        kept = np.flatnonzero(np.isin(now, before))
+        if not np.array_equal(now[kept], before):
+            raise self._changed()
+        self._native = _core.subset(self._native, kept)
+
+
+class TarShards(BuiltinSource):
+    """WebDataset shards, read in any order: the files ``KEY.EXTENSION`` of a key are a sample.
+
+    Its fields are ``image``; ``label``, from ``.cls``; and each other extension that at least half
+    of the samples have, under its own name, as text or bytes. Rarer members are refused, unless
+    `fields` or `skip_strays` says what to read.
+
+    Args:
+        paths_or_pattern: A tar (gzipped or not), a folder of them, a glob, a brace range such as
+            ``"train-{0000..0146}.tar"``, or a list of these. Each may be an ``http://``,
+            ``https://`` or ``s3://`` address.
+        fields: The fields to read instead. Either their names, as in ``["image", "json"]``, or a
+            dict from name to extensions, as in ``{"image": "jpg;png", "mask": "seg.png"}``.
+            ``"__key__"`` gives the key. A pair states the kind too, as in ``("npy", "array")``:
+            image, mask, boxes, label, array, text or bytes.
+        skip_strays: Leave out the members that the default fields do not read.
+        cache_dir: Where indexes, unpacked shards and remote data are kept. By default
+            FEEDLINE_CACHE_DIR, else the user's cache folder.
+        cache_limit: The cap on the remote data there, such as ``"100GB"``; 0 keeps none. By default
+            FEEDLINE_REMOTE_LIMIT, else 20 GB.
+        timeout: For how many seconds a server may fail or stay silent before a read is a
+            StorageError. By default FEEDLINE_REMOTE_TIMEOUT, else 30.
+    """
+
+    def __init__(
+        self,
+        paths_or_pattern: PathLike | Iterable[PathLike],
+        *,
+        fields: TarFields | None = None,
+        skip_strays: bool = False,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        patterns = locations("each shard", paths_or_pattern)
+        remote = _Remote(cache_dir, cache_limit, timeout)
+        self._native, shards = _core.tar_shards(
+            [os.fsencode(pattern) for pattern in patterns],
+            [] if fields is None else _tar_fields(fields),
+            arguments.boolean("skip_strays", skip_strays),
+            remote.native(),
+        )
+        self.shards: list[str] = shards
+        """The files that the patterns stood for, and the addresses without their credentials."""
+        again = list(map(for_pickle, patterns if any(map(has_credentials, patterns)) else shards))
+        self._absolute_files = list(map(absolute, shards))
+        self._open_again = functools.partial(
+            TarShards, again, fields=fields, skip_strays=skip_strays, **remote.for_copy()
+        )
+
+    def _describe(self) -> str:
+        more = f" and {len(self.shards) - 1} more" if len(self.shards) > 1 else ""
+        fields = ", ".join(field.name for field in stored_columns(self))
+        return f"TarShards({self.shards[0]!r}{more}): {len(self)} samples of {fields}"
+
+    def _find_checksums(self) -> Any:
+        return super()._find_checksums(), file_checksums(self._absolute_files)
+
+
+class SegmentationFolder(BuiltinSource):
+    """Pairs each image with the mask of the same relative path, extension aside.
+
+    Its fields are ``image`` and ``mask``. A file with no partner, or two, is a ConfigError.
+
+    Args:
+        images: The folder of images, at any depth.
+        masks: The folder of masks, whose pixels are class numbers. It may be the same folder.
+        mask_dtype: An integer type.
+        image_suffix: An ending that is no part of the stem, with or without the extension, such as
+            ``"_leftImg8bit"``. Files that lack it are left out.
+        mask_suffix: Likewise, such as ``"_gtFine_labelIds"``.
+        skip_unpaired: Leave out the files that have no partner.
+    """
+
+    def __init__(
+        self,
+        images: PathLike,
+        masks: PathLike,
+        *,
+        mask_dtype: Any = "int64",
+        image_suffix: str = "",
+        mask_suffix: str = "",
+        skip_unpaired: bool = False,
+    ) -> None:
+        self.images, self.masks = location("images", images), location("masks", masks)
+        self._native = _core.segmentation_folder(
+            os.fsencode(self.images),
+            os.fsencode(self.masks),
+            arguments.dtype_name(mask_dtype),
+            arguments.path("image_suffix", image_suffix),
+            arguments.path("mask_suffix", mask_suffix),
+            arguments.boolean("skip_unpaired", skip_unpaired),
+        )
+        self._open_again = functools.partial(
+            SegmentationFolder,
+            absolute(self.images),
+            absolute(self.masks),
+            mask_dtype=mask_dtype,
+            image_suffix=image_suffix,
+            mask_suffix=mask_suffix,
+            skip_unpaired=skip_unpaired,
+        )
+
+    def mask_name(self, index: int) -> str:
+        """The path of a sample's mask, as `name` gives that of its image."""
+        return _core.mask_name(self._native, arguments.integer("index", index, arguments.INT64))
+
+    def _describe(self) -> str:
+        return f"SegmentationFolder({self.images!r}, {self.masks!r}): {len(self)} pairs"
+
+
+def labelled_files(paths: Iterable[PathLike], labels: Sequence[int]) -> Source:
+    """A list in memory, with the fields `image` and `label`. No file is looked at."""
+    source = Source()
+    encoded = [arguments.path("each path", path) for path in paths]
+    source._native = _core.labelled_files(encoded, np.ascontiguousarray(labels, np.int64))
+    return source
+
+
+def _count_images(source: Source) -> str:
+    classes = f" in {len(source.classes)} classes" if source.classes else ""
+    return f"{len(source)} images{classes}"
+
+
+def _names(name: str, values: object) -> list[Any]:
+    """As the file system spells them. None gives none."""
+    given = [] if values is None else arguments.listed(name, values, "a list of names")
+    return [arguments.path(f"each of {name}", value) for value in given]
+
+
+def _tar_fields(fields: Any) -> list[tuple[str, list[bytes], str | None]]:
+    if not (isinstance(fields, Mapping | Sequence) and not isinstance(fields, str) and fields):
+        arguments.refuse("fields", "a list of names, or a dict from name to extensions", fields)
+    if not isinstance(fields, Mapping):
+        return [(arguments.text("each of fields", name), [], None) for name in fields]
+    chosen = []
+    for name, value in fields.items():
+        extensions, kind = value if isinstance(value, tuple) and len(value) == 2 else (value, None)
+        if not isinstance(extensions, str):
+            arguments.refuse(f"fields[{name!r}]", 'such as "jpg;png" or ("npy", "array")', value)
+        chosen.append(
+            (
+                arguments.text("each of fields", name),
+                _names("fields", filter(None, extensions.split(";"))),
+                arguments.optional(arguments.text, "a field's kind", kind),
+            )
+        )
+    return chosen

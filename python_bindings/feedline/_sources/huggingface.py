@@ -1,0 +1,220 @@
+"""Data sets of Hugging Face's ``datasets`` package."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+from feedline import _arguments as arguments
+from feedline import _core
+from feedline._errors import ConfigError, DataError, warn
+from feedline._fields.columns import (
+    Field,
+    Holding,
+    Kinds,
+    check_kinds,
+    is_named_mask,
+    kind_of_numbers,
+)
+from feedline._sources.base import Source
+
+_STRING_KINDS = {"string": "text", "binary": "bytes"}
+
+
+class HuggingFace(Source):
+    """The rows of a ``datasets.Dataset``, whether it came from Parquet, Arrow or a folder.
+
+    Images go from its table to our decoders as they are stored. Each field has its column's name.
+
+    Args:
+        dataset: One split. Its selection and order are kept.
+        columns: Those to serve. By default, all that hold images, numbers, text or bytes.
+        kinds: Overrides what the features say, as in ``{"annotation": "mask"}``.
+    """
+
+    thread_safe = True  # Arrow's tables are immutable.
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """That promise covers no code of a subclass's, which must make its own."""
+        super().__init_subclass__(**keywords)
+        promised_by = next(base for base in cls.__mro__ if "thread_safe" in vars(base))
+        if promised_by is HuggingFace:
+            cls.thread_safe = False
+
+    def __init__(
+        self, dataset: Any, *, columns: Iterable[str] | None = None, kinds: Kinds | None = None
+    ) -> None:
+        _check_dataset(dataset)
+        self.dataset = dataset
+        chosen = _choose_fields(dataset, columns, check_kinds({} if kinds is None else kinds))
+        self.kinds = {
+            name: _with_inner_lengths(field, dataset.data.column(name))
+            for name, field in chosen.items()
+        }
+        features = {name: dataset.features[name] for name in self.kinds}
+        self._images = [name for name in features if _type(features[name]) == "Image"]
+        self._labels = [name for name in features if _type(features[name]) == "ClassLabel"]
+        if self._labels:
+            self.classes = list(
+                features["label" if "label" in self._labels else self._labels[0]].names
+            )
+        # Indexing the dataset itself would decode the images.
+        self._columns = {name: dataset.data.column(name) for name in self.kinds}
+        self._rows = None if dataset._indices is None else dataset._indices.column(0).to_numpy()
+
+    def __len__(self) -> int:
+        return len(self.dataset)
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        row = self._row(index)
+        sample = {name: column[row].as_py() for name, column in self._columns.items()}
+        for name in self._images:
+            if (stored := sample[name]) is not None:
+                sample[name] = stored["path"] if stored["bytes"] is None else stored["bytes"]
+        for name, value in sample.items():
+            if value is None:
+                raise DataError(f'its "{name}" is empty')
+        return sample
+
+    def name(self, index: int) -> str:
+        """The name of the first image's file, if the table has it."""
+        stored = self._columns[self._images[0]][self._row(index)].as_py() if self._images else None
+        return (stored and stored["path"]) or ""
+
+    def fingerprint(self) -> bytes:
+        """Of the rows chosen and their labels. The dataset's own changes when its files move."""
+        import hashlib  # Not at the top, since it costs every process a megabyte.
+
+        digest = hashlib.blake2b(b"" if self._rows is None else self._rows.astype("<i8").tobytes())
+        for name in self._labels:
+            digest.update(self._columns[name].fill_null(-1).to_numpy().astype("<i8").tobytes())
+        return digest.digest()
+
+    def _row(self, index: int) -> int:
+        return index if self._rows is None else int(self._rows[index])
+
+    def __repr__(self) -> str:
+        return f"HuggingFace: {len(self)} rows of {', '.join(self.kinds)}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        make = functools.partial(type(self), columns=list(self.kinds), kinds=self.kinds)
+        return make, (self.dataset,)
+
+
+def _type(thing: object) -> str:
+    """Names spare us an import of the package, and outlast its reorganisations."""
+    return type(thing).__name__
+
+
+def _check_dataset(dataset: Any) -> None:
+    if _type(dataset).endswith("DatasetDict"):
+        raise ConfigError(f'choose one of the splits {list(dataset)}, as in dataset["train"]')
+    if _type(dataset) == "IterableDataset":
+        raise ConfigError("a streamed data set has no random access. Load it with streaming=False.")
+    if not hasattr(dataset, "features") or not hasattr(dataset, "_indices"):
+        arguments.refuse("dataset", "a datasets.Dataset", dataset)
+    if dataset.format["type"] == "custom":
+        raise ConfigError(
+            "the data set has a transform, which would not run. Pass dataset.with_format(None), "
+            "and give the Loader ops, or a Map, in its place."
+        )
+
+
+def _choose_fields(
+    dataset: Any, columns: Iterable[str] | None, given: dict[str, Field]
+) -> dict[str, Field]:
+    if isinstance(columns, str) or not isinstance(columns, Iterable | None):
+        arguments.refuse("columns", "a list of names", columns)
+    names = list(dataset.format["columns"] if columns is None else columns)
+    if unknown := [name for name in [*names, *given] if name not in dataset.features]:
+        raise ConfigError(f"the data set has no column {unknown}. It has: {dataset.column_names}")
+    fields, unfit = {}, []
+    found = {name: _field_of(name, dataset.features[name]) for name in [*names, *given]}
+    for name, stated in _with_annotations(found, given).items():
+        field = _merge(given.get(name), stated)
+        if field is None:
+            unfit.append(name)
+        else:
+            fields[name] = field
+    message = (
+        f"the columns {unfit} are not images, numbers, text or bytes. Name the others in columns=, "
+        "or turn a dict into columns with dataset.flatten()."
+    )
+    if not fields or (unfit and columns is not None):
+        raise ConfigError(message if unfit else "columns must name at least one column")
+    if unfit:
+        warn(f"{message} They are left out.")
+    return fields
+
+
+def _with_annotations(
+    found: dict[str, Field | None], given: dict[str, Field]
+) -> dict[str, Field | None]:
+    """Features do not say which columns are masks and boxes, so their names do."""
+    kinds = {name: field.kind for name, field in {**found, **given}.items() if field}
+    if not any(
+        kind == "image" and (name in given or not is_named_mask(name))
+        for name, kind in kinds.items()
+    ):
+        return found
+
+    def named(name: str, field: Field | None) -> Field | None:
+        if field is None or field.kind in ("text", "bytes"):
+            return field
+        holding = Holding.GRID if len(field.shape or ()) >= 2 else Holding.NUMBERS
+        kind = _core.annotation_by_name(name, Holding.PICTURE if field.kind == "image" else holding)
+        return (
+            field
+            if kind is None or (kind == "boxes" and "boxes" in kinds.values())
+            else Field(kind)
+        )
+
+    return {name: named(name, field) for name, field in found.items()}
+
+
+def _merge(given: Field | None, found: Field | None) -> Field | None:
+    if given is None or found is None or given.kind not in ("label", "array"):
+        return given or found
+    return dataclasses.replace(
+        given,
+        dtype=given.dtype or found.dtype,
+        shape=found.shape if given.shape is None else given.shape,
+    )
+
+
+def _with_inner_lengths(field: Field, column: Any) -> Field:
+    """Only a field's first extent may vary. The others are those of the first row that has any."""
+    if field.shape is None or None not in field.shape[1:] or field.kind == "mask":
+        return field
+    shape = list(field.shape)
+    lists = next((chunk for chunk in column.chunks if len(chunk.flatten())), None)
+    for axis in range(1, len(shape)):
+        lists = None if lists is None or len(lists) == 0 else lists.flatten()
+        is_empty = lists is None or len(lists) == 0 or not lists[0].is_valid
+        shape[axis] = shape[axis] or (1 if is_empty else len(lists[0]))  # type: ignore[index]
+    return dataclasses.replace(field, shape=shape)
+
+
+def _field_of(name: str, feature: Any) -> Field | None:
+    if _type(feature) == "Image":
+        return Field("image")
+    if _type(feature) == "ClassLabel":
+        return Field("label", dtype="int64")
+    if isinstance(feature, list) or hasattr(feature, "feature"):
+        inner = _field_of(name, feature[0] if isinstance(feature, list) else feature.feature)
+        if inner is None or inner.kind not in ("label", "array"):
+            return None
+        length = getattr(feature, "length", -1)
+        return dataclasses.replace(
+            inner, shape=(None if length == -1 else length, *(inner.shape or ()))
+        )
+    dtype = getattr(feature, "dtype", "")
+    if dtype in _core.dtypes:
+        is_class = kind_of_numbers(name) == "label" and "int" in dtype
+        return Field(
+            kind_of_numbers(name),
+            dtype="int64" if is_class else dtype,
+            shape=getattr(feature, "shape", None),
+        )
+    kind = _STRING_KINDS.get(dtype.removeprefix("large_").removesuffix("_view"))
+    return None if kind is None else Field(kind)

@@ -1,0 +1,63 @@
+#include "core/failures.h"
+
+#include <stdexcept>
+
+namespace feedline {
+namespace {
+
+class AdvisedError : public DataError {
+ public:
+  AdvisedError(const DataError& error, const std::string& advice)
+      : DataError(error), message_(error.what() + (advice.empty() ? "" : "\n" + advice)) {}
+
+  const char* what() const noexcept override { return message_.what(); }
+
+ private:
+  std::runtime_error message_;  // Unlike a string, it is copied without throwing.
+};
+
+}  // namespace
+
+bool is_shortage(const std::exception_ptr& thrown) {
+  return holds<DeviceError>(thrown) || holds<std::bad_alloc>(thrown);
+}
+
+bool is_fault_of_sample(const std::exception_ptr& thrown) {
+  return !is_shortage(thrown) && !holds<StorageError>(thrown);
+}
+
+void throw_blameless(const std::exception_ptr& thrown, const DataError& named) {
+  if (holds<DeviceError>(thrown)) std::rethrow_exception(thrown);
+  if (holds<StorageError>(thrown)) throw StorageError(named.name(), named.index(), named.cause());
+  throw DeviceError(std::string(named.what()) +
+                    ". Free some, or lower threads, batch_size, prefetch or cache.");
+}
+
+std::string cause_of(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const DataError& error) {
+    return error.cause();
+  } catch (const std::bad_alloc&) {
+    return "there is not enough memory to process it";
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "the source or an op threw something that is no std::exception";
+  }
+}
+
+std::exception_ptr with_advice(const DataError& error, const std::string& advice,
+                               const std::exception_ptr& inner) {
+  try {
+    try {
+      std::rethrow_exception(inner);
+    } catch (...) {
+      std::throw_with_nested(AdvisedError(error, advice));
+    }
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace feedline

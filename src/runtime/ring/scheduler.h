@@ -1,0 +1,92 @@
+#pragma once
+
+#include <boost/circular_buffer.hpp>
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "runtime/ring/arena.h"
+#include "runtime/stats/gauges.h"
+
+namespace feedline {
+
+/// Spreads the rows of jobs over worker threads, the oldest job first. Rows are claimed one by
+/// one, so the first batch gets every core, and a huge image holds up only its own thread. Rows
+/// that turn out to be quick are claimed in runs. A row that would have to wait is set aside, and
+/// holds up no thread.
+class Scheduler {
+ public:
+  /// kFirst is for a few large pieces that end a batch. They are claimed one by one.
+  enum class Turn : std::uint8_t { kLast, kFirst };
+
+  struct Progress {
+    /// Rows that were set aside. Each needs one resume(), which may come before this is returned.
+    std::int64_t waiting = 0;
+    /// False if the rows' speed says nothing about others', as when they were skipped.
+    bool is_typical = true;
+  };
+
+  class Job {
+   public:
+    virtual ~Job() = default;
+
+    /// `lane` is below the thread count, and no two calls have the same one at once.
+    virtual Progress run_rows(int lane, std::int64_t first, std::int64_t count) noexcept = 0;
+    /// Called once, after all rows, by the worker that ran the last. It may submit the job again.
+    virtual void finish() noexcept = 0;
+
+   private:
+    friend class Scheduler;
+    std::int64_t unfinished_ = 0;  // Its rows, and one for each run that is under way.
+  };
+
+  /// `gauges` must outlive it.
+  Scheduler(int threads, Gauges& gauges);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler() { wait_until_idle(); }
+
+  /// `rows` is at least 1. If this throws, the job was not taken.
+  void submit(Job& job, std::int64_t rows, Turn turn = Turn::kLast);
+  void resume(Job& job, std::int64_t row) noexcept;
+
+  /// From now on, no more workers than this are started. Those at work go on.
+  void limit_workers(int count);
+  /// Brings the gauges up to date with a wait that is still going on.
+  void count_idle_time();
+  void wait_until_idle();
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  struct Run {
+    Job* job;
+    std::int64_t first;
+    std::int64_t count;
+    Turn turn;
+  };
+  using Queue = boost::circular_buffer<Run>;
+
+  /// Starts workers for so many new runs. It lets go of the lock.
+  void call_workers(Lock& lock, std::int64_t runs);
+  /// A task: it works until no row is left to claim, and never waits for more.
+  void work(int lane) noexcept;
+  Run claim();
+  void count_idle_time(const Lock& held);
+
+  int threads_;
+  Gauges& gauges_;
+  Arena arena_;
+  std::mutex mutex_;
+  std::condition_variable idle_;
+  Queue resumed_;  // They go first: they are the older, and they hold memory.
+  Queue unclaimed_;
+  std::int64_t unfinished_rows_ = 0;
+  std::vector<int> free_lanes_;
+  int limit_;
+  std::int64_t run_length_ = 1;
+  std::int64_t waiting_ = 0;
+  Clock::time_point idle_counted_;
+};
+
+}  // namespace feedline
