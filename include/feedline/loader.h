@@ -77,7 +77,7 @@ class Epoch {
 class Loader {
  public:
   /// Throws ConfigError for a wrong argument, and DeviceError for a missing GPU or memory.
-  Loader(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options);
+  Loader(const AnySource& source, const std::vector<AnyOp>& ops, const LoaderOptions& options);
 
   Loader(Loader&&) noexcept = default;
   Loader& operator=(Loader&&) noexcept = default;

@@ -106,7 +106,7 @@ class IndexSampler : public Sampler {
   using Order = std::function<std::int64_t(std::int64_t position)>;
 
   virtual std::int64_t epoch_size(std::int64_t samples) const { return samples; }
-  /// It must depend on nothing but the context's samples, seed and epoch.
+  /// It must depend on nothing but the context's samples, seed and epoch. The sampler outlives it.
   virtual Order order(const SamplerContext& context) const = 0;
 
   Batches begin(const SamplerContext& context, const Checkpoint& from) const final;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "feedline/view.h"
@@ -42,6 +43,9 @@ class Scene {
 
   virtual Size size() const = 0;
   virtual int channels() const = 0;
+  /// The size that the sampler chose for this batch's images. It is absent if the sampler chose
+  /// none, and in a Transform.
+  virtual std::optional<Size> planned_size() const { return {}; }
 
   /// These two move the image, the masks and the boxes together. Masks take the nearest pixel.
   /// Boxes are cut to the image, and one that leaves it is kept, without area.

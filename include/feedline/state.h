@@ -15,15 +15,12 @@ struct LoaderState {
 
   // These let a loader refuse a state from another run.
   std::uint64_t seed = 0;
-  std::string shuffle;
+  std::string shuffle;  ///< Or the sampler's name.
   std::int64_t samples = 0;
   std::uint64_t fingerprint = 0;
-  std::uint64_t weights = 0;  ///< Their fingerprint, or zero for none.
+  std::uint64_t weights = 0;  ///< Their fingerprint, or the sampler's.
 
-  /// Of a sampler that is not made from `shuffle` and `weights`: its fingerprint, and the state in
-  /// its checkpoint. `shuffle` then holds its name.
-  std::uint64_t sampler = 0;
-  std::string sampler_state = {};
+  std::string sampler_state = {};  ///< From the sampler's checkpoint.
   /// The epoch has no batch left. Only a sampler that runs on the consumer's thread sets it.
   bool finished = false;
 

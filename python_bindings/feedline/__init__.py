@@ -54,6 +54,7 @@ from feedline._runtime.batch import Batch
 from feedline._runtime.check import CheckReport, check
 from feedline._runtime.loader import Loader
 from feedline._runtime.transform import Transform
+from feedline._sampling.sampler import BatchPlan, Sampler, SamplerContext
 from feedline._sources.arrays import Arrays, Tokens
 from feedline._sources.base import Source
 from feedline._sources.coco import Coco
@@ -68,6 +69,7 @@ __all__ = [
     "Arrays",
     "AutoAugment",
     "Batch",
+    "BatchPlan",
     "CacheUsage",
     "CenterCrop",
     "CheckReport",
@@ -122,6 +124,8 @@ __all__ = [
     "RandomVerticalFlip",
     "RandomZoomOut",
     "Resize",
+    "Sampler",
+    "SamplerContext",
     "SanitizeBoundingBoxes",
     "ScaleJitter",
     "SegmentationFolder",

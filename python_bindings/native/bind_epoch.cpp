@@ -10,7 +10,8 @@
 #include <utility>
 
 #include "feedline/detail/loader_access.h"
-#include "running.h"
+#include "loader.h"
+#include "sampling.h"
 
 namespace feedline::python {
 namespace {
@@ -45,14 +46,34 @@ class PyEpoch {
         batch_type_(std::move(batch_type)),
         native_slot_(batch_type_, "_native"),
         origin_slot_(batch_type_, "_origin"),
-        epoch_(detail::LoaderAccess::epoch(*nb::cast<const PyLoader&>(loader))) {}
+        native_loader_(nb::cast<const PyLoader&>(loader)),
+        epoch_(detail::LoaderAccess::epoch(*native_loader_)) {}
+
+  /// Whether next() would return at once, after waiting for about so long at most.
+  bool wait(double seconds) {
+    const auto start = std::chrono::steady_clock::now();
+    bool is_ready = false;
+    wait_interruptibly([&](std::chrono::nanoseconds timeout) {
+      is_ready = epoch_.wait_for(timeout);
+      const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - start;
+      return is_ready || waited.count() >= seconds;
+    });
+    return is_ready;
+  }
 
   nb::object next() {
     // Python threads may share an iterator, and an Epoch is for one at a time.
     if (busy_) throw Error("another thread is waiting in this iterator. Guard it with a lock.");
     busy_ = true;
     const std::unique_ptr<bool, void (*)(bool*)> done(&busy_, [](bool* busy) { *busy = false; });
-    wait_for_batch([&](std::chrono::nanoseconds timeout) { return epoch_.wait_for(timeout); });
+    const auto wait_for = [&](std::chrono::nanoseconds timeout) {
+      return epoch_.wait_for(timeout);
+    };
+    if (native_loader_.has_stock()) {
+      wait_for({});  // A forked child is refused before it can meet the stock's mutex.
+      native_loader_.refill_stock();
+    }
+    wait_for_batch(wait_for);
     std::optional<Batch> batch = with_warnings([&] { return epoch_.next(); });
     if (batch) return wrap(std::move(*batch));
     PyErr_SetNone(PyExc_StopIteration);
@@ -88,6 +109,7 @@ class PyEpoch {
   nb::handle native_type_ = nb::type<Batch>();
   Slot native_slot_;
   Slot origin_slot_;
+  const PyLoader& native_loader_;
   Epoch epoch_;
   bool busy_ = false;  // Guarded by the GIL.
 };
@@ -95,10 +117,12 @@ class PyEpoch {
 PyObject* next_batch(PyObject* self) noexcept {
   try {
     return nb::inst_ptr<PyEpoch>(self)->next().release().ptr();
+  } catch (const SamplerError& error) {
+    error.raise();
   } catch (...) {
     set_python_error();
-    return nullptr;
   }
+  return nullptr;
 }
 
 int traverse(PyObject* self, visitproc visit, void* arg) {
@@ -113,7 +137,7 @@ void bind_epoch(nb::module_& module) {
                                          {Py_tp_iternext, reinterpret_cast<void*>(next_batch)},
                                          {Py_tp_traverse, reinterpret_cast<void*>(traverse)},
                                          {0, nullptr}};
-  const nb::class_<PyEpoch> type(module, "Epoch", nb::type_slots(iterator));
+  nb::class_<PyEpoch>(module, "Epoch", nb::type_slots(iterator)).def("wait", &PyEpoch::wait);
   module.def("epoch", [](nb::handle_t<PyLoader> loader, nb::object owner,
                          nb::type_object batch_type, nb::object origin) {
     return PyEpoch(loader, std::move(owner), std::move(batch_type), std::move(origin));

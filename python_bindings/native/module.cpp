@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_color_ops(module);
   python::bind_mixing_ops(module);
   python::bind_batch(module);
+  python::bind_sampling(module);
   python::bind_loader(module);
   python::bind_transform(module);
   python::bind_devices(module);

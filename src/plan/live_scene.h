@@ -20,6 +20,7 @@ class LiveScene final : public Scene {
 
   Size size() const override { return image.size(); }
   int channels() const override { return image.channels(); }
+  std::optional<Size> planned_size() const override { return planned; }
   void apply(const View& view) override;
   void apply(const Warp& warp) override;
   void apply(const LevelTable& table) override { image.apply(table); }
@@ -34,6 +35,7 @@ class LiveScene final : public Scene {
   BoxList box_list;
   MaskMap mask_map;
   Matrix transform = {};  ///< From the image as it was opened to the image as it is.
+  std::optional<Size> planned;
 
  private:
   template <typename Move>

@@ -15,6 +15,7 @@ class RecordingScene final : public Scene {
 
   Size size() const override { return scene_.size(); }
   int channels() const override { return scene_.channels(); }
+  std::optional<Size> planned_size() const override { return scene_.planned_size(); }
   void apply(const View& view) override { move(view); }
   void apply(const Warp& warp) override { move(warp); }
   void apply(const LevelTable& table) override { for_pixels().apply(table); }

@@ -27,6 +27,9 @@ struct Workspace {
   Value spare;
   Shape shape;
 
+  /// Sets what Scene::planned_size() gives from now on.
+  void set_planned_size(std::optional<Size> size) { scene.planned = view.planned = size; }
+
   /// After each sample, so that a huge one costs nothing once it is done.
   void release_if_large() {
     decoding.release_if_large();

@@ -7,6 +7,7 @@
 #include "device/select.h"
 #include "feedline/detail/loader_access.h"
 #include "runtime/session.h"
+#include "sampling/ranks.h"
 
 namespace feedline {
 namespace {
@@ -36,7 +37,7 @@ std::vector<Stream> checked(std::vector<Stream> streams, const std::vector<Devic
 
 Epoch::Epoch(std::shared_ptr<Session> session, std::vector<Stream> streams)
     : session_(std::move(session)), streams_(std::move(streams)) {
-  live(session_).engine().lock_open();
+  live(session_).require_open();
 }
 
 Epoch& Epoch::operator=(Epoch&& other) noexcept {
@@ -59,11 +60,13 @@ bool Epoch::wait_for(std::chrono::nanoseconds timeout) {
   return live(session_).wait_for_next(pass_, deadline_after(timeout));
 }
 
-Loader::Loader(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options)
-    : Loader(detail::LoaderAccess::make(std::move(source), ops, options, {})) {}
+Loader::Loader(const AnySource& source, const std::vector<AnyOp>& ops, const LoaderOptions& options)
+    : Loader(detail::LoaderAccess::make(source, ops, options, {})) {}
 
 std::int64_t Loader::size() const {
-  return live(session_).order().batches_per_epoch();
+  if (const std::optional<std::int64_t> count = live(session_).schedule().batch_count())
+    return *count;
+  throw Error("the loader has no length, since its sampler cannot tell how many batches it gives");
 }
 
 Epoch Loader::epoch(Stream stream) {
@@ -83,11 +86,11 @@ void Loader::set_epoch(std::int64_t epoch) {
 }
 
 std::int64_t Loader::next_epoch() const {
-  return live(session_).next_epoch();
+  return live(session_).schedule().upcoming().epoch;
 }
 
 LoaderState Loader::state_dict() const {
-  return live(session_).save();
+  return live(session_).schedule().save();
 }
 
 void Loader::load_state_dict(const LoaderState& state) {
@@ -99,15 +102,15 @@ std::vector<DataError> Loader::errors() const {
 }
 
 LoaderStats Loader::stats() const {
-  return live(session_).engine().stats();
+  return live(session_).stats();
 }
 
 std::string Loader::explain() const {
-  return live(session_).explain();
+  return concat(live(session_).schedule().describe(), "\n", session_->resources().explain());
 }
 
 const Source& Loader::source() const {
-  return live(session_).engine().source();
+  return *live(session_).resources().source;
 }
 
 Device Loader::device() const {
@@ -115,42 +118,44 @@ Device Loader::device() const {
 }
 
 const std::vector<Device>& Loader::devices() const {
-  return live(session_).engine().devices();
+  return live(session_).resources().destination.devices();
 }
 
 void Loader::trace(const std::filesystem::path& file) {
   if (file.empty()) throw ConfigError("trace needs the name of a file to write");
-  live(session_).engine().trace(file);
+  live(session_).require_open();
+  session_->resources().gauges.timeline->start(file);
 }
 
 void Loader::stop_trace() {
-  live(session_).engine().trace({});
+  live(session_).require_own_process();
+  session_->resources().gauges.timeline->stop();
 }
 
 void Loader::trim() {
-  live(session_).engine().trim();
+  live(session_).require_own_process();
+  session_->resources().destination.trim();
 }
 
 void Loader::close() {
-  if (session_) session_->engine().close();
+  if (session_) session_->close();
 }
 
 namespace detail {
 
-Loader LoaderAccess::make(AnySource source, const std::vector<AnyOp>& ops,
+Loader LoaderAccess::make(const AnySource& source, const std::vector<AnyOp>& ops,
                           const LoaderOptions& options, Hooks hooks,
                           std::optional<std::uint64_t> drawn_seed) {
-  return Loader(make_shared_unless_forked<Session>(std::move(source), ops, options,
-                                                   std::move(hooks), drawn_seed));
+  return Loader(
+      make_shared_unless_forked<Session>(source, ops, options, std::move(hooks), drawn_seed));
 }
 
 void LoaderAccess::take_seed(Loader& loader, std::uint64_t seed) {
   live(loader.session_).take_seed(seed);
 }
 
-std::tuple<int, int, std::int64_t, bool> LoaderAccess::sharding(const Loader& loader) {
-  const Order& order = live(loader.session_).order();
-  return {order.ranks().rank, order.ranks().world_size, order.samples(), order.is_shuffled()};
+Schedule LoaderAccess::schedule(const Loader& loader) {
+  return live(loader.session_).schedule();
 }
 
 Epoch LoaderAccess::epoch(Loader& loader) {

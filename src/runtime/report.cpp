@@ -61,8 +61,8 @@ void report_caches(const Supply& supply, const DiskIndex* index, LoaderStats& st
   }
 }
 
-Circumstances circumstances_of(const Blueprint& loader, const Settings& settings,
-                               const LoaderStats& stats) {
+Circumstances circumstances_of(const Resources& loader, const LoaderStats& stats) {
+  const Settings& settings = loader.settings;
   const Supply& supply = loader.supply;
   const std::vector<Output>& outputs = loader.plan.outputs();
   Circumstances found = {
@@ -87,7 +87,8 @@ Circumstances circumstances_of(const Blueprint& loader, const Settings& settings
 
 }  // namespace
 
-Vitals measure_vitals(const Supply& supply) {
+Vitals measure_vitals(const Resources& loader) {
+  const Supply& supply = loader.supply;
   const Gauges& gauges = supply.gauges;
   const ReadTotals reads = supply.stage.totals();
   const double blocked = gauges.blocked.seconds();
@@ -113,20 +114,19 @@ Vitals measure_vitals(const Supply& supply) {
   return vitals;
 }
 
-LoaderStats gather_stats(const Blueprint& loader, const Settings& settings, const Monitor& monitor,
-                         const DiskIndex* index) {
+LoaderStats gather_stats(const Resources& loader, const Monitor& monitor) {
   LoaderStats stats;
   monitor.report(stats);
-  stats.threads = settings.threads;
+  stats.threads = loader.settings.threads;
   stats.active_threads = loader.supply.gauges.active_threads;
   stats.prefetch = loader.supply.gauges.depth;
   stats.host_bytes = loader.destination.host_bytes();
   stats.device_bytes = loader.destination.device_bytes();
   report_times(loader.supply, stats);
-  report_caches(loader.supply, index, stats);
+  report_caches(loader.supply, loader.index.get(), stats);
 
   const Vitals recent = monitor.recent();
-  const Circumstances circumstances = circumstances_of(loader, settings, stats);
+  const Circumstances circumstances = circumstances_of(loader, stats);
   stats.bottleneck = find_bottleneck(recent, circumstances);
   stats.advice = advise(stats.bottleneck, recent, circumstances);
   return stats;

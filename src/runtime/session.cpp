@@ -1,11 +1,14 @@
 #include "runtime/session.h"
 
-#include <functional>
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
 #include "core/failures.h"
 #include "core/text.h"
+#include "runtime/report.h"
+#include "sampling/choice.h"
 
 namespace feedline::detail {
 namespace {
@@ -23,49 +26,81 @@ void record_streams(const Batch& batch, const std::vector<Stream>& streams) {
   for (std::size_t part = 0; part < parts.size(); ++part) parts[part].record_stream(streams[part]);
 }
 
-bool consumes_batch(const std::exception_ptr& error) {
-  return holds<DataError>(error) && !holds<StorageError>(error);
+/// Only a bad sample uses up its batch. After any other error the same batch is made again.
+bool uses_up_batch(const Outcome& outcome) {
+  if (!outcome.error) return true;
+  return outcome.after && holds<DataError>(outcome.error) && !holds<StorageError>(outcome.error);
 }
 
-ErrorPolicy policy_for(OnError on_error, const Order& order) {
+ErrorPolicy policy_for(OnError on_error, const Schedule& schedule) {
   if (on_error == OnError::kRaise) return {{}, kAdviceToReplace};
-  return {std::bind_front(&Order::stand_in, &order), kAdviceWithoutStandIn};
+  return {std::bind_front(&Sampler::stand_in, schedule.sampler(), schedule.context().samples),
+          kAdviceWithoutStandIn};
+}
+
+Schedule with_batches(Schedule schedule) {
+  if (schedule.sampler()->runs_on_consumer() || schedule.batch_count() != 0) return schedule;
+  const SamplerContext context = schedule.context();
+  if (context.last_batch != LastBatch::kDrop) throw ConfigError("the sampler gives no batch");
+  throw ConfigError(concat("last_batch=\"drop\" leaves no batch: the source has ", context.samples,
+                           " samples, and one step takes ",
+                           context.batch_size * context.ranks.world_size,
+                           ". Lower batch_size, or use last_batch=\"short\"."));
+}
+
+std::int64_t samples_per_rank(const Schedule& schedule) {
+  const SamplerContext context = schedule.context();
+  const auto* order = dynamic_cast<const IndexSampler*>(schedule.sampler().get());
+  return (order != nullptr ? order->epoch_size(context.samples) : context.samples) /
+         context.ranks.world_size;
 }
 
 }  // namespace
 
-Session::Session(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-                 Hooks hooks, std::optional<std::uint64_t> drawn_seed)
-    : order_(source->size(), source->fingerprint(), options, drawn_seed),
-      progress_(order_),
-      error_log_(options, order_.samples_per_rank()),
-      engine_(std::move(source), ops, options, order_.largest_batch(), std::move(hooks),
-              policy_for(options.on_error, order_)) {
+Session::Session(const AnySource& source, const std::vector<AnyOp>& ops,
+                 const LoaderOptions& options, Hooks hooks, std::optional<std::uint64_t> drawn_seed)
+    : schedule_(with_batches({choose_sampler(source, spliced(ops), options), source->size(),
+                              source->fingerprint(), options, drawn_seed})),
+      draws_on_consumer_(schedule_.sampler()->runs_on_consumer()),
+      error_log_(options, samples_per_rank(schedule_)),
+      resources_(source, ops, options, schedule_.sampler()->largest_batch(schedule_.context()),
+                 std::move(hooks), policy_for(options.on_error, schedule_)),
+      monitor_([this] { return measure_vitals(resources_); }),
+      ring_(std::make_unique<Ring>(resources_.blueprint, resources_.settings, arrivals_)) {
   aim();
 }
 
-std::optional<Batch> Session::next(std::uint64_t& ticket, const std::vector<Stream>& streams) {
-  Lock lock = join_pass(ticket);
-  if (await(lock, ticket, {}) == Arrival::kNone) return std::nullopt;
+std::optional<Batch> Session::next(std::uint64_t& pass, const std::vector<Stream>& streams) {
+  if (pass == kPassOver) return std::nullopt;
+  require_own_process();
+  MutexLock lock(mutex_);
+  join_pass(pass);
+  if (await(pass, {}) == Arrival::kNone) {
+    if (pass == live_pass_) {  // Only drawing from the sampler showed that nothing was left.
+      schedule_.advance({schedule_.current().epoch, schedule_.current().checkpoint, true});
+      end_pass(pass);
+    }
+    return std::nullopt;
+  }
 
   // Until the position moves, a failure loses nothing: the next call makes the batch again.
   aimed_.reset();
-  Outcome outcome = engine_.pipeline().pop();
-  if (outcome.error && !consumes_batch(outcome.error)) std::rethrow_exception(outcome.error);
+  Outcome outcome = ring().pop();
+  if (!uses_up_batch(outcome)) std::rethrow_exception(outcome.error);
   if (outcome.batch) record_streams(*outcome.batch, streams);
 
-  progress_.deliver_batch();
-  aimed_ = order_.next_batch(progress_.current());
-  if (order_.finished(progress_.current())) {
-    ticket = kPassOver;
-    live_pass_ = 0;
-    aim();
+  schedule_.advance(std::move(*outcome.after));
+  aimed_ = schedule_.current().next_batch();
+  if (drawn_) {
+    drawn_->steps.pop_front();
+    drawn_->from = schedule_.current();
   }
+  if (schedule_.current().finished) end_pass(pass);
   if (!outcome.batch) std::rethrow_exception(outcome.error);
   const ErrorLog::Verdict verdict =
       outcome.replaced.empty() ? ErrorLog::Verdict() : error_log_.enter(outcome.replaced);
   const std::optional<std::string> starved =
-      verdict.refusal ? std::nullopt : engine_.count_delivery(*outcome.batch);
+      verdict.refusal ? std::nullopt : count_delivery(*outcome.batch);
   lock.unlock();
   if (starved) warn(*starved);
   for (const std::string& message : verdict.warnings) warn(message);
@@ -73,33 +108,35 @@ std::optional<Batch> Session::next(std::uint64_t& ticket, const std::vector<Stre
   return std::move(outcome.batch);
 }
 
-bool Session::wait_for_next(std::uint64_t& ticket, Deadline deadline) {
-  Lock lock = join_pass(ticket);
-  return await(lock, ticket, deadline) != Arrival::kTimedOut;
+bool Session::wait_for_next(std::uint64_t& pass, Deadline deadline) {
+  if (pass == kPassOver) return true;
+  require_own_process();
+  const MutexLock lock(mutex_);
+  join_pass(pass);
+  return await(pass, deadline) != Arrival::kTimedOut;
 }
 
-void Session::abandon(std::uint64_t ticket) noexcept {
-  if (ticket == 0 || ticket == kPassOver || engine_.forked()) return;
-  const Lock lock = engine_.lock();
-  if (ticket != live_pass_) return;
-  live_pass_ = 0;
+void Session::abandon(std::uint64_t pass) noexcept {
+  if (pass == 0 || pass == kPassOver || origin_.forked()) return;
+  const MutexLock lock(mutex_);
   try {
-    if (engine_.is_open()) aim();
-  } catch (const std::bad_alloc&) {
-    aimed_.reset();  // The next wait aims again.
+    if (pass == live_pass_) end_pass(pass);
+  } catch (const std::exception&) {
+    aimed_.reset();  // It is closed, or the next wait aims again.
   }
 }
 
 std::optional<Batch> Session::peek(const std::vector<Stream>& streams) {
-  Lock lock = engine_.lock_open();
-  order_.require_common_seed();
-  if (await(lock, 0, {}) == Arrival::kNone) return std::nullopt;
-  if (const std::exception_ptr error = engine_.pipeline().front()->error) {
-    if (!consumes_batch(error)) aimed_.reset();
-    std::rethrow_exception(error);
+  require_own_process();
+  const MutexLock lock(mutex_);
+  schedule_.require_common_seed();
+  if (await(0, {}) == Arrival::kNone) return std::nullopt;
+  if (const Outcome& outcome = *ring().front(); outcome.error) {
+    if (!uses_up_batch(outcome)) aimed_.reset();
+    std::rethrow_exception(outcome.error);
   }
   // The caller may write to this batch, so the one to deliver is made again.
-  std::optional<Batch> batch = engine_.pipeline().pop().batch;
+  std::optional<Batch> batch = ring().pop().batch;
   aimed_.reset();
   aim();
   if (batch) record_streams(*batch, streams);
@@ -107,95 +144,207 @@ std::optional<Batch> Session::peek(const std::vector<Stream>& streams) {
 }
 
 bool Session::wait_to_peek(Deadline deadline) {
-  Lock lock = engine_.lock_open();
-  order_.require_common_seed();
-  return await(lock, 0, deadline) != Arrival::kTimedOut;
+  require_own_process();
+  const MutexLock lock(mutex_);
+  schedule_.require_common_seed();
+  return await(0, deadline) != Arrival::kTimedOut;
 }
 
-Session::Lock Session::join_pass(std::uint64_t& ticket) {
-  if (ticket == kPassOver) return {};
-  Lock lock = engine_.lock_open();
-  if (ticket != 0) return lock;
-
-  order_.require_common_seed();
-  if (order_.ranks().world_size > 1 && order_.is_shuffled() && progress_.skips_unpinned()) {
-    throw ConfigError(
-        "an epoch was abandoned, and without a process group there is no telling whether every "
-        "rank did so. If not, they would read the same samples. Call set_epoch() before each "
-        "epoch.");
-  }
-  progress_.begin_pass();
+void Session::join_pass(std::uint64_t& pass) {
+  ring();
+  if (pass != 0) return;
+  schedule_.begin_pass();
   error_log_.begin_epoch();
-  const bool is_empty = order_.finished(progress_.current());
+  const bool is_empty = schedule_.current().finished;
   live_pass_ = is_empty ? 0 : ++passes_;
-  ticket = is_empty ? kPassOver : live_pass_;
-  engine_.wake_waiters();  // A thread may be waiting in the pass that this one replaces.
-  return lock;
+  pass = is_empty ? kPassOver : live_pass_;
+  arrivals_.notify();  // A thread may be waiting in the pass that this one replaces.
+}
+
+void Session::end_pass(std::uint64_t& pass) {
+  pass = kPassOver;
+  live_pass_ = 0;
+  if (drawn_) forget_plans();
+  aim();
+}
+
+Position Session::wanted() const {
+  return live_pass_ != 0 ? schedule_.current() : schedule_.upcoming();
 }
 
 void Session::aim() {
-  const Position target = order_.next_batch(wanted());
+  const Position target = wanted().next_batch();
   if (aimed_ == target) return;
-  engine_.start(order_.stream(target));
+  if (draws_on_consumer_) {
+    if (!drawn_ || drawn_->from != target) {
+      drawn_ = std::make_shared<DrawnSteps>(DrawnSteps{target, schedule_.stream(target)});
+    }
+    ring().start({});
+    for (const Step& step : drawn_->steps) ring().push(step);
+  } else {
+    ring().start(schedule_.stream(target));
+  }
+  depth_tuner_.restart();
   aimed_ = target;
 }
 
-Session::Arrival Session::await(Lock& lock, std::uint64_t ticket, Deadline deadline) {
-  if (ticket == kPassOver) return Arrival::kNone;
-  return engine_.await(lock, deadline, [&] {
-    if (ticket != 0 && ticket != live_pass_) {
+void Session::forget_plans() {
+  aimed_.reset();
+  drawn_.reset();
+}
+
+bool Session::draw_step() {
+  const std::shared_ptr<DrawnSteps> drawn = drawn_;
+  // The count is fixed, since a sampler may share a generator with the trainer.
+  const bool has_enough = std::ssize(drawn->steps) > resources_.settings.prefetch;
+  if (has_enough || drawn->has_ended || drawn->is_drawing) return false;
+  std::optional<Step> step;
+  std::exception_ptr failure;
+  drawn->is_drawing = true;
+  try {
+    const MutexUnlock unlock(mutex_);
+    step = drawn->stream.next();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  drawn->is_drawing = false;
+  drawn->failure = failure;
+  drawn->has_ended = !step;
+  if (step) drawn->steps.push_back(*step);
+  if (step && drawn == drawn_) ring().push(std::move(*step));
+  arrivals_.notify();
+  return true;
+}
+
+Session::Arrival Session::await(std::uint64_t pass, Deadline deadline) {
+  if (pass == kPassOver) return Arrival::kNone;
+  Gauges& gauges = resources_.gauges;
+  while (true) {
+    const std::uint64_t seen = arrivals_.count();
+    ring();
+    if (pass != 0 && pass != live_pass_) {
       throw Error(
           "this iteration was replaced by a newer one, or by load_state_dict(). A loader "
           "serves one at a time; make a second loader for two.");
     }
-    if (order_.finished(wanted())) return false;
+    if (wanted().finished) return Arrival::kNone;
     aim();
-    return true;
-  });
+    if (drawn_ && draw_step()) continue;
+    if (drawn_ && drawn_->has_ended && drawn_->steps.empty()) {
+      const std::exception_ptr failure = drawn_->failure;
+      if (!failure) return Arrival::kNone;
+      if (deadline) return Arrival::kReady;  // The call that takes the batch throws it.
+      forget_plans();
+      std::rethrow_exception(failure);
+    }
+    // Asked first, so that no batch is handed over ahead of the warnings that making it caused.
+    const bool is_ready = ring().front() != nullptr;
+    if (gauges.warnings->has_pending()) {
+      const MutexUnlock unlock(mutex_);
+      gauges.warnings->issue();
+      continue;
+    }
+    if (is_ready) return Arrival::kReady;
+
+    const Clock::time_point start = Clock::now();
+    if (deadline && *deadline <= start) return Arrival::kTimedOut;
+    {
+      const MutexUnlock unlock(mutex_);
+      arrivals_.wait(seen, deadline);
+    }
+    const Clock::time_point end = Clock::now();
+    monitor_.count_wait(start, end);
+    waited_ += end - start;
+    gauges.timeline->add_span("wait for batch", start, 0);
+  }
+}
+
+std::optional<std::string> Session::count_delivery(const Batch& batch) {
+  const Clock::time_point now = Clock::now();
+  const double occupancy = ring().occupancy();
+  const int slots = depth_tuner_.observe(now, std::exchange(waited_, {}), occupancy == 1);
+  if (slots > 0 && !draws_on_consumer_) ring().deepen(slots);
+  const std::int64_t samples = std::count(batch.valid().begin(), batch.valid().end(), 1);
+  if (!monitor_.count_delivery(now, samples, occupancy)) return std::nullopt;
+  const Vitals recent = monitor_.recent();
+  return concat("the trainer waits for batches ",
+                std::lround(100 * recent.consumer_waiting / recent.elapsed), "% of the time. ",
+                gather_stats(resources_, monitor_).advice);
+}
+
+Schedule Session::schedule() {
+  require_own_process();
+  const MutexLock lock(mutex_);
+  return schedule_;
 }
 
 void Session::set_epoch(std::int64_t epoch) {
-  const Lock lock = engine_.lock_open();
-  progress_.pin(epoch);
+  require_open();
+  const MutexLock lock(mutex_);
+  schedule_.pin(epoch);
   aim();
 }
 
-std::int64_t Session::next_epoch() {
-  const Lock lock = engine_.lock();
-  return progress_.upcoming().epoch;
-}
-
-LoaderState Session::save() {
-  const Lock lock = engine_.lock();
-  order_.require_common_seed();
-  return order_.save(progress_.to_save());
-}
-
 void Session::restore(const LoaderState& state) {
-  const Lock lock = engine_.lock_open();
-  progress_.restore(order_.restore(state));
-  if (order_.take_seed(state.seed)) aimed_.reset();
+  require_open();
+  const MutexLock lock(mutex_);
+  const std::uint64_t seed = schedule_.context().seed;
+  schedule_.restore(state);
+  if (drawn_ || state.seed != seed) forget_plans();
   live_pass_ = 0;
-  engine_.wake_waiters();
+  arrivals_.notify();
   aim();
 }
 
 void Session::take_seed(std::uint64_t seed) {
-  const Lock lock = engine_.lock();
-  if (order_.take_seed(seed)) aimed_.reset();
-  if (engine_.is_open()) aim();
+  require_own_process();
+  const MutexLock lock(mutex_);
+  if (schedule_.take_seed(seed)) forget_plans();
+  if (ring_) aim();
 }
 
 std::vector<DataError> Session::errors() {
-  const Lock lock = engine_.lock();
+  require_own_process();
+  const MutexLock lock(mutex_);
   return error_log_.errors();
 }
 
-std::string Session::explain() {
-  Lock lock = engine_.lock();
-  const std::string order = order_.describe();
+LoaderStats Session::stats() {
+  require_own_process();
+  const MutexLock lock(mutex_);
+  return gather_stats(resources_, monitor_);
+}
+
+void Session::require_own_process() const {
+  if (!origin_.forked()) return;
+  throw Error(
+      "this loader belongs to the parent process: its threads did not survive the fork. Make "
+      "the loader in the process that uses it, and start that with the \"spawn\" method.");
+}
+
+void Session::require_open() {
+  require_own_process();
+  const MutexLock lock(mutex_);
+  ring();
+}
+
+Ring& Session::ring() {
+  if (!ring_) throw Error("the loader is closed");
+  return *ring_;
+}
+
+void Session::close() {
+  if (origin_.forked()) return;
+  MutexLock closing(closing_mutex_);
+  MutexLock lock(mutex_);
+  std::unique_ptr<Ring> stopping = std::move(ring_);
+  drawn_.reset();
   lock.unlock();
-  return concat(order, "\n", engine_.explain());
+  arrivals_.notify();
+  stopping.reset();  // Without the mutex, since it waits for the workers.
+  resources_.close();
+  closing.unlock();
+  resources_.gauges.warnings->issue();
 }
 
 }  // namespace feedline::detail

@@ -1,7 +1,7 @@
 // Format version 1:
 //   {"version": 1, "epoch": 3, "cursor": 512, "seed": "7", "shuffle": "global",
 //    "samples": 1281167, "fingerprint": "1311768467463790320"}
-// A loader with weights adds their fingerprint, as "weights".
+// "weights", "sampler_state" and "finished" are there only if they are set.
 // The 64-bit values are decimal strings, since many JSON tools round numbers above 2^53.
 #include "feedline/state.h"
 
@@ -50,11 +50,21 @@ std::uint64_t decimal_at(const Json& json, const char* key) {
 }  // namespace
 
 std::string LoaderState::to_json() const {
-  // Not through a Json object, whose destructor allocates, and so aborts when memory has run out.
-  return concat(R"({"cursor":)", cursor, R"(,"epoch":)", epoch, R"(,"fingerprint":")", fingerprint,
-                R"(","samples":)", samples, R"(,"seed":")", seed, R"(","shuffle":)",
-                Json(shuffle).dump(), R"(,"version":)", kVersion,
-                weights == 0 ? "" : concat(R"(,"weights":")", weights, '"'), '}');
+  Json object = {{"version", kVersion},
+                 {"epoch", epoch},
+                 {"cursor", cursor},
+                 {"seed", std::to_string(seed)},
+                 {"shuffle", shuffle},
+                 {"samples", samples},
+                 {"fingerprint", std::to_string(fingerprint)}};
+  if (weights != 0) object["weights"] = std::to_string(weights);
+  if (!sampler_state.empty()) object["sampler_state"] = sampler_state;
+  if (finished) object["finished"] = true;
+  try {
+    return object.dump();
+  } catch (const Json::type_error&) {
+    throw ConfigError("the sampler's name and state must be UTF-8, so that they suit JSON");
+  }
 }
 
 LoaderState LoaderState::from_json(std::string_view json) {
@@ -72,7 +82,9 @@ LoaderState LoaderState::from_json(std::string_view json) {
           string_at(object, "shuffle"),
           integer_at(object, "samples"),
           decimal_at(object, "fingerprint"),
-          object.contains("weights") ? decimal_at(object, "weights") : 0};
+          object.contains("weights") ? decimal_at(object, "weights") : 0,
+          object.contains("sampler_state") ? string_at(object, "sampler_state") : "",
+          object.value("finished", Json()) == true};
 }
 
 }  // namespace feedline

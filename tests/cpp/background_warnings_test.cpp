@@ -10,7 +10,6 @@
 #include "core/read_scope.h"
 #include "core/text.h"
 #include "cpp/batches.h"
-#include "feedline/detail/feed.h"
 
 namespace feedline::test {
 namespace {
@@ -58,14 +57,15 @@ TEST_F(BackgroundWarnings, OfReadersArrive) {
   EXPECT_THAT(seen(), both_once());
 }
 
-TEST_F(BackgroundWarnings, OfAFeedsFeederArrive) {
-  const auto guard = [](const std::function<void()>& reads) {
-    warn("feeder");
-    reads();
+TEST_F(BackgroundWarnings, OfTheFeederArrive) {
+  struct Doubtful final : IndexSampler {
+    Order order(const SamplerContext& /*context*/) const override {
+      warn("feeder");
+      return std::identity();
+    }
   };
-  detail::Feed feed(numbers(4), {}, {.batch_size = 2}, {.read_guard = guard});
-  feed.push({0, 1}, {0, 0});
-  feed.pop();
+  Loader loader(numbers(4), {}, {.batch_size = 2, .sampler = std::make_shared<Doubtful>()});
+  rows_of(loader);
   EXPECT_THAT(seen(), testing::ElementsAre("feeder"));
 }
 

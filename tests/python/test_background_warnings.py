@@ -1,13 +1,11 @@
 """Warnings from the threads of a loader or a check arrive on the user's thread."""
 
-import contextlib
 import threading
 import warnings
 
 import pytest
 
 import feedline as fl
-from feedline._runtime.feed import Feed
 from listed import Listed
 
 
@@ -30,10 +28,9 @@ def iterate(source):
         list(loader)
 
 
-def feed(source):
-    with contextlib.closing(Feed(source, batch_size=2)) as batches:
-        batches.push([0, 1], 0)
-        batches.pop()
+def with_sampler(source):
+    with fl.Loader(source, batch_size=2, sampler=[0, 1]) as loader:
+        list(loader)
 
 
 def only_close(source):
@@ -41,7 +38,7 @@ def only_close(source):
         assert source.has_warned.wait(60)
 
 
-@pytest.mark.parametrize("use", [iterate, feed, only_close, fl.check])
+@pytest.mark.parametrize("use", [iterate, with_sampler, only_close, fl.check])
 def test_it_comes_once_on_the_users_thread(use):
     seen = []
     with warnings.catch_warnings():

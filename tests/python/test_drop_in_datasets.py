@@ -28,7 +28,6 @@ from drop_in_support import (
     v1,
     without_pillow,
 )
-from feedline._runtime.feed import Feed
 from feedline._sources.files import labelled_files
 
 data, datasets = torch.utils.data, torchvision.datasets
@@ -261,7 +260,7 @@ def test_a_file_that_only_pillow_reads(damaged, monkeypatch):
 def test_a_time_out_loses_no_batch(folder, monkeypatch):
     batches = iter(DataLoader(folder, 23, num_workers=1, timeout=300))
     with monkeypatch.context() as patch:
-        patch.setattr(Feed, "wait", lambda *_: False)
+        patch.setattr(batches._batches, "_batches", mock.Mock(wait=lambda _: False))
         with pytest.raises(RuntimeError, match="timed out after 300 seconds"):
             next(batches)
     assert len(list(batches)) == 1
@@ -269,18 +268,12 @@ def test_a_time_out_loses_no_batch(folder, monkeypatch):
 
 @pytest.mark.parametrize("error", [fl.DeviceError, fl.StorageError, KeyboardInterrupt])
 def test_a_failure_that_is_not_the_samples_loses_no_batch(folder, monkeypatch, error):
-    pop = Feed.pop
-
-    def pop_and_fail(feed):
-        pop(feed)
-        raise error("for once")
-
     loader = DataLoader(folder, 5)
     running = iter(loader)
     batches = [next(running)]
     state = loader.state_dict()
     with monkeypatch.context() as patch:
-        patch.setattr(Feed, "pop", pop_and_fail)
+        patch.setattr(PinningLoader, "to_torch", mock.Mock(side_effect=error("for once")))
         with pytest.raises(error, match="for once"):
             next(running)
     assert loader.state_dict() == state
@@ -377,6 +370,7 @@ def test_idle_loaders_let_go_of_their_threads_and_files(run_python, photos):
         import os, sys
         from torchvision import datasets, transforms as v1
         from feedline.torch import DataLoader
+from feedline.torch._native_engine import PinningLoader
 
         def run(loaders):
             batches = [list(loader) for loader in loaders]
@@ -395,7 +389,9 @@ def test_idle_loaders_let_go_of_their_threads_and_files(run_python, photos):
 def test_a_trainers_two_loaders_keep_their_threads(folder, monkeypatch):
     loaders = [DataLoader(folder, 5), DataLoader(folder, 7)]
     expected = list(map(list, loaders))
-    monkeypatch.setattr(Feed, "__init__", mock.Mock(side_effect=AssertionError("a new start")))
+    monkeypatch.setattr(
+        PinningLoader, "__init__", mock.Mock(side_effect=AssertionError("a new start"))
+    )
     assert_same(list(map(list, loaders)), expected)
 
 

@@ -1,6 +1,5 @@
 """One thread at a time is in a Python source or a Map's function, unless it is thread-safe."""
 
-import contextlib
 import functools
 import pickle
 import threading
@@ -10,7 +9,6 @@ import numpy as np
 import pytest
 
 import feedline as fl
-from feedline._runtime.feed import Feed
 from listed import Listed, whole
 
 
@@ -190,9 +188,8 @@ def test_a_thread_safe_map_runs_side_by_side():
         return sample
 
     op, source = fl.Map(meet, thread_safe=True), fl.Arrays(label=np.arange(2))
-    with contextlib.closing(Feed(source, [op], batch_size=2, threads=2)) as feed:
-        feed.push([0, 1], 0)
-        assert feed.pop().size == 2
+    with fl.Loader(source, [op], batch_size=2, threads=2, sampler=[0, 1]) as loader:
+        assert [batch.size for batch in loader] == [2]
 
 
 def test_a_maps_pickle_keeps_the_promise():

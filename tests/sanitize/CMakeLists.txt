@@ -52,7 +52,7 @@ add_executable(concurrent_tests
   ../cpp/memory_budget_test.cpp
   ../cpp/memory_test.cpp
   ../cpp/model_test.cpp
-  ../cpp/plan_stream_test.cpp
+  ../cpp/sampler_test.cpp
   ../cpp/promises_test.cpp
   ../cpp/read_stage_test.cpp
   ../cpp/sample_cache_test.cpp

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "feedline/detail/hooks.h"
+#include "feedline/detail/schedule.h"
 #include "feedline/loader.h"
 
 namespace feedline::detail {
@@ -16,13 +16,14 @@ namespace feedline::detail {
 /// What bindings need of a loader beyond its public methods.
 struct LoaderAccess {
   /// `drawn_seed` is what a loader with no seed starts with, in place of a random one.
-  static Loader make(AnySource source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-                     Hooks hooks, std::optional<std::uint64_t> drawn_seed = {});
+  static Loader make(const AnySource& source, const std::vector<AnyOp>& ops,
+                     const LoaderOptions& options, Hooks hooks,
+                     std::optional<std::uint64_t> drawn_seed = {});
 
   /// Gives a loader the seed that its ranks have agreed on.
   static void take_seed(Loader& loader, std::uint64_t seed);
-  /// Its rank, its world size, its source's size, and whether it shuffles or draws by weight.
-  static std::tuple<int, int, std::int64_t, bool> sharding(const Loader& loader);
+  /// A copy of its schedule.
+  static Schedule schedule(const Loader& loader);
 
   /// These two name no stream: under DLPack the consumer does, at each export.
   static Epoch epoch(Loader& loader);

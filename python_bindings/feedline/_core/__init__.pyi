@@ -5,13 +5,13 @@ from .batch import *
 from .codecs import *
 from .color_ops import *
 from .devices import *
-from .feed import *
 from .file_sources import *
 from .geometry_ops import *
 from .loader import *
 from .mixing_ops import *
 from .ops import *
 from .python_source import *
+from .sampling import *
 from .sources import *
 from .transform import *
 

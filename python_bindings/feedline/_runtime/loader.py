@@ -8,21 +8,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import Any, NoReturn
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from feedline import _arguments as arguments
 from feedline import _core, _exit
-from feedline._errors import ConfigError, DataError
+from feedline._callbacks.callback import Callback
+from feedline._errors import ConfigError, DataError, StorageError
 from feedline._io.cache import CacheDir, encode_cache_dir
 from feedline._ops.base import Op, natives, op_list
 from feedline._runtime.batch import Batch, Origin
 from feedline._sampling.agreement import OwnSeed
-from feedline._sampling.placement import Placement, RankOptions
+from feedline._sampling.iterable import IterableSampler, as_sampler
+from feedline._sampling.placement import Pass, Placement, RankOptions, order_options
+from feedline._sampling.sampler import Sampler, SamplerCalls
 from feedline._sampling.seeds import draw_seed
 from feedline._sources.base import Source, classes_of, native_source, takes_gil
 
-_READ_AHEAD = "512MB"
 # What to do in place of the options of PyTorch's DataLoader.
 _FOR_PYTORCH_USERS = {
     "drop_last": 'Pass last_batch="drop"',
@@ -31,8 +32,7 @@ _FOR_PYTORCH_USERS = {
     "persistent_workers": "Leave it out: the threads outlast each epoch",
     "pin_memory": 'Pass device="cuda", which pins and copies ahead',
     "generator": "Pass seed",
-    "sampler": "Pass shuffle, weights or distributed, or use feedline.torch.DataLoader",
-    "batch_sampler": "Use feedline.torch.DataLoader",
+    "batch_sampler": "Pass it as sampler",
     "collate_fn": "Use a Map, or feedline.torch.DataLoader",
 }
 
@@ -78,7 +78,11 @@ class Loader:
             decode only the crop. It never changes a batch.
         cache_dir: Where that index is kept. By default FEEDLINE_CACHE_DIR, else the user's cache
             folder.
+        sampler: Decides the order, in place of `shuffle` and `weights`: an fl.Sampler, one of
+            PyTorch's samplers, or a list of indices.
     """
+
+    _allocate: Callback | None = None  # A subclass's, for the buffers of host batches.
 
     @arguments.with_hints(_FOR_PYTORCH_USERS)
     def __init__(
@@ -102,58 +106,70 @@ class Loader:
         max_errors: int | None = None,
         cache: str | int | None = None,
         reads_in_flight: int | None = None,
-        read_ahead: str | int = _READ_AHEAD,
+        read_ahead: str | int = "512MB",
         seek_index: bool = True,
         cache_dir: CacheDir = None,
+        sampler: Sampler | Iterable[Any] | None = None,
     ) -> None:
         native = native_source("source", source)
         self._source = source
-        self._origin = origin_of(source, ops, layout)
-        rows = arguments.integer("batch_size", batch_size)
-        own_seed = OwnSeed(
-            draw_seed() if seed is None else arguments.integer("seed", seed, arguments.UINT64),
-            is_given=seed is not None,
-        )
-        leading = (
-            native,
-            takes_gil(source),
-            natives(self._origin.ops),
-            rows,
-            _shuffle_name(shuffle),
-            *own_seed,
-            b"" if weights is None else _pack_weights(weights),
-            arguments.text("last_batch", last_batch),
-            arguments.text("on_error", on_error),
-            None
-            if max_errors is None
-            else arguments.integer("max_errors", max_errors, arguments.INT64),
-            engine_options(
-                threads,
-                prefetch,
-                device,
-                layout,
-                seek_index,
-                cache_dir,
-                cache,
-                reads_in_flight,
-                read_ahead,
-            ),
+        # It also keeps the ops alive, which those in Python need.
+        self._origin = Origin(
+            classes_of(source), tuple(op_list("ops", ops)), arguments.text("layout", layout)
         )
         ranks = RankOptions(
             arguments.optional(arguments.integer, "rank", rank),
             arguments.optional(arguments.integer, "world_size", world_size),
             arguments.optional(arguments.boolean, "distributed", distributed),
         )
-        make = functools.partial(_core.loader, *leading)
-        self._placement = Placement(make, ranks, rows, own_seed)
+        order = None if sampler is None else as_sampler(sampler)
+        calls = None if order is None else SamplerCalls(order, type(sampler).__name__)
+        drawn_seed = None
+        if isinstance(order, IterableSampler):
+            drawn_seed = order.seed
+            if order.ranks and ranks == (None, None, None):
+                ranks = RankOptions(*order.ranks, None)
+        if seed is None:
+            own_seed = OwnSeed(draw_seed() if drawn_seed is None else drawn_seed, is_given=False)
+        else:
+            own_seed = OwnSeed(arguments.integer("seed", seed, arguments.UINT64), is_given=True)
+        count = functools.partial(arguments.optional, arguments.integer)
+        options = {
+            **order_options(batch_size, shuffle, own_seed, weights, last_batch, calls),
+            "device": arguments.device_names(device),
+            "layout": self._origin.layout,
+            "threads": count("threads", threads),
+            "prefetch": count("prefetch", prefetch),
+            "on_error": arguments.text("on_error", on_error),
+            "max_errors": None
+            if max_errors is None
+            else arguments.integer("max_errors", max_errors, arguments.INT64),
+            "cache": arguments.size_text("cache", 0 if cache is None else cache),
+            "reads_in_flight": count("reads_in_flight", reads_in_flight),
+            "read_ahead": arguments.size_text("read_ahead", read_ahead),
+            "seek_index": arguments.boolean("seek_index", seek_index),
+            "cache_dir": encode_cache_dir(cache_dir),
+            "allocate": self._allocate,
+        }
+        steps = natives(self._origin.ops)
+        make = functools.partial(_core.loader, native, takes_gil(source), steps, options)
+        self._placement = Placement(make, ranks, own_seed)
         _exit.close_at_exit(self)
 
     def __len__(self) -> int:
         """Batches in a whole epoch, the same on every rank."""
-        return self._placement.placed().size()
+        if (size := self._placement.placed().size()) is None:
+            raise TypeError("the loader has no length, since its sampler has none")
+        return size
 
     def __iter__(self) -> Iterator[Batch]:
-        return self._placement.epoch(lambda native: _core.epoch(native, self, Batch, self._origin))
+        """The native iterator where it will do, since its next() runs no Python code."""
+        if self._placement.needs_checks():
+            return _CheckedEpoch(self)
+        return self._epoch(self._placement.native)
+
+    def _epoch(self, native: _core.Loader) -> Iterator[Batch]:
+        return _core.epoch(native, self, Batch, self._origin)
 
     def peek(self) -> Batch | None:
         """The batch that would be delivered next, without delivering it. It is yours to change.
@@ -189,7 +205,7 @@ class Loader:
         """Makes the next iteration continue from there, at any world size or batch size.
 
         A loader that was given no seed takes the state's. Raises ConfigError if it comes from
-        another seed, shuffle, weights or data set.
+        another seed, shuffle, weights, sampler or data set.
         """
         try:
             text = json.dumps({**state_dict}, default=operator.index)
@@ -218,12 +234,13 @@ class Loader:
 
         It goes on until stop_trace() or close(), or until the result leaves its ``with`` block.
         """
-        self._placement.trace(arguments.path("file", file))
+        self._placement.call("trace", arguments.path("file", file))
         return _Trace(self)
 
     def stop_trace(self) -> None:
         """Ends the recording. Raises Error if some of it could not be written."""
-        self._placement.stop_trace()
+        self._placement.forget("trace")
+        self._placement.native.stop_trace()
 
     def explain(self) -> str:
         """What happens to a sample, and where, in a few lines of text."""
@@ -254,13 +271,44 @@ class Loader:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Loader of {self._source!r}: {len(self)} batches, for {', '.join(self.devices)}>"
+        size = self._placement.placed().size()
+        batches = "batches" if size is None else f"{size} batches"
+        return f"<Loader of {self._source!r}: {batches}, for {', '.join(self.devices)}>"
 
     def __reduce__(self) -> NoReturn:
         raise ConfigError(
             "a Loader has threads, so it cannot be pickled or copied. Make one in each process, "
             "and save its position with state_dict()."
         )
+
+
+class _CheckedEpoch:
+    """An iteration that checks, batch by batch, that the ranks stay in one order."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+        self._batches = loader._epoch(loader._placement.native)  # It refuses a closed loader.
+        self._pass: Pass[_core.Loader] | None = None
+
+    def __iter__(self) -> "_CheckedEpoch":
+        return self
+
+    def __next__(self) -> Batch:
+        if self._pass is None:
+            self._pass = self._loader._placement.begin_pass()
+            self._batches = self._loader._epoch(self._pass.native)
+        self._pass.check_rank()
+        try:
+            batch = next(self._batches)
+        except StopIteration:
+            self._pass.finish()
+            raise
+        except DataError as error:
+            if not isinstance(error, StorageError):  # It takes the place of a batch.
+                self._pass.advance()
+            raise
+        self._pass.advance()
+        return batch
 
 
 class _Trace:
@@ -277,50 +325,3 @@ class _Trace:
 class _Sampler:
     def __init__(self, loader: Loader) -> None:
         self.set_epoch = loader.set_epoch
-
-
-def engine_options(
-    threads: object,
-    prefetch: object,
-    device: object,
-    layout: object,
-    seek_index: object,
-    cache_dir: CacheDir,
-    cache: object = None,
-    reads_in_flight: object = None,
-    read_ahead: object = _READ_AHEAD,
-) -> dict[str, object]:
-    return {
-        "threads": arguments.optional(arguments.integer, "threads", threads),
-        "prefetch": arguments.optional(arguments.integer, "prefetch", prefetch),
-        "device": arguments.device_names(device),
-        "layout": arguments.text("layout", layout),
-        "seek_index": arguments.boolean("seek_index", seek_index),
-        "cache_dir": encode_cache_dir(cache_dir),
-        "cache": arguments.size_text("cache", 0 if cache is None else cache),
-        "reads_in_flight": arguments.optional(
-            arguments.integer, "reads_in_flight", reads_in_flight
-        ),
-        "read_ahead": arguments.size_text("read_ahead", read_ahead),
-    }
-
-
-def origin_of(source: Source, ops: Iterable[Op], layout: object) -> Origin:
-    """It also keeps the ops alive, which those in Python need."""
-    return Origin(classes_of(source), tuple(op_list("ops", ops)), arguments.text("layout", layout))
-
-
-def _pack_weights(weights: Any) -> bytes:
-    try:
-        array = np.asarray(weights)
-    except (TypeError, ValueError):
-        array = np.empty(0)
-    if array.ndim != 1 or array.size == 0 or array.dtype.kind not in "biuf":
-        arguments.refuse("weights", "a list or array with a number for each sample", weights)
-    return array.astype(np.float64).tobytes()
-
-
-def _shuffle_name(shuffle: object) -> str:
-    if isinstance(shuffle, str):
-        return arguments.text("shuffle", shuffle)
-    return "global" if arguments.boolean("shuffle", shuffle) else "none"

@@ -62,7 +62,7 @@ class Agreement:
         self._has_company = False
         self._passes = 0
         self._last_start: str | None = None  # Of a pass that may yet be begun again.
-        self._latest: Pass | None = None
+        self._latest: PassNotes | None = None
         if seed is None or (seed.is_given and not self.covers_passes):
             return
         with self._unless_store_is_gone():
@@ -88,13 +88,13 @@ class Agreement:
             return int(store.compare_set(self._seed_key, "", str(own.value)))
         return None
 
-    def begin(self, seed: int, epoch: int, cursor: int) -> "Pass":
+    def begin(self, seed: int, epoch: int, cursor: int) -> "PassNotes":
         """Follows a new pass. Raises ConfigError if this rank alone abandoned the last one."""
         latest, self._latest = self._latest, None
         if latest is not None and latest.batches > 1 and self._sharding.is_shuffled:
             self._leave(latest)
         order = f"seed {seed}, epoch {epoch}, " if self._sharding.is_shuffled else ""
-        self._latest = Pass(
+        self._latest = PassNotes(
             self, f"{order}position {cursor}, batch size {self._sharding.batch_size}"
         )
         return self._latest
@@ -118,7 +118,7 @@ class Agreement:
                 "them one seed=, and call set_epoch() and load_state_dict() on all or on none."
             )
 
-    def look_for_leavers(self, own: "Pass") -> None:
+    def look_for_leavers(self, own: "PassNotes") -> None:
         if self._is_checking:
             with self._unless_store_is_gone():
                 theirs = self._group.store.compare_set(
@@ -127,11 +127,11 @@ class Agreement:
                 if theirs != _NO_NOTE and int(theirs) < own.batches:
                     raise _parted(own.batches, theirs)
 
-    def _leave(self, own: "Pass") -> None:
+    def _leave(self, own: "PassNotes") -> None:
         if (theirs := self._compare("end", str(own.batches))) != str(own.batches):
             raise _parted(own.batches, theirs)
 
-    def finish(self, own: "Pass") -> None:
+    def finish(self, own: "PassNotes") -> None:
         if self._latest is own:
             self._latest = None
         self._last_start = None
@@ -180,7 +180,7 @@ class Agreement:
             self._is_checking = False
 
 
-class Pass:
+class PassNotes:
     """Counts a pass's batches, and raises ConfigError once another rank is known to differ."""
 
     def __init__(self, agreement: Agreement, start: str) -> None:

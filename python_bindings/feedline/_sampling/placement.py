@@ -1,14 +1,16 @@
-"""Keeps a native loader in its place among the ranks, which may start after it is made."""
+"""Keeps a native loader or schedule in its place among the ranks, which may start later."""
 
 import json
 import threading
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
+from feedline import _arguments as arguments
 from feedline import _core
-from feedline._errors import ConfigError, DataError, StorageError
-from feedline._runtime.batch import Batch
-from feedline._sampling.agreement import Agreement, OwnSeed, Pass, Sharding, make_agreement
+from feedline._errors import ConfigError
+from feedline._sampling.agreement import Agreement, OwnSeed, PassNotes, Sharding, make_agreement
 from feedline._sampling.ranks import (
     BEGAN_TOO_EARLY,
     ProcessGroup,
@@ -18,6 +20,9 @@ from feedline._sampling.ranks import (
     require_known_rank,
     warn_if_alone,
 )
+from feedline._sampling.sampler import SamplerCalls
+
+Native = TypeVar("Native", _core.Loader, _core.Schedule)
 
 
 class RankOptions(NamedTuple):
@@ -26,39 +31,67 @@ class RankOptions(NamedTuple):
     distributed: bool | None
 
 
-class Placement:
-    """Makes the native loader, and makes it again if a process group changes its share."""
+def order_options(
+    batch_size: object,
+    shuffle: object,
+    seed: OwnSeed,
+    weights: Any,
+    last_batch: object,
+    sampler: SamplerCalls | None,
+) -> dict[str, object]:
+    """Checked, and as the native module takes them."""
+    if not isinstance(shuffle, str):
+        shuffle = "global" if arguments.boolean("shuffle", shuffle) else "none"
+    return {
+        "batch_size": arguments.integer("batch_size", batch_size),
+        "shuffle": arguments.text("shuffle", shuffle),
+        "seed": seed.value,
+        "is_seed_given": seed.is_given,
+        "weights": b"" if weights is None else _pack_weights(weights),
+        "last_batch": arguments.text("last_batch", last_batch),
+        "sampler": sampler,
+    }
+
+
+def _pack_weights(weights: Any) -> bytes:
+    try:
+        array = np.asarray(weights)
+    except (TypeError, ValueError):
+        array = np.empty(0)
+    if array.ndim != 1 or array.size == 0 or array.dtype.kind not in "biuf":
+        arguments.refuse("weights", "a list or array with a number for each sample", weights)
+    return array.astype(np.float64).tobytes()
+
+
+class Placement(Generic[Native]):
+    """Makes the native object, and makes it again if a process group changes its share."""
 
     def __init__(
-        self,
-        make: Callable[[RankOptions], _core.Loader],
-        options: RankOptions,
-        batch_size: int,
-        seed: OwnSeed,
+        self, make: Callable[[RankOptions], Native], options: RankOptions, seed: OwnSeed | None
     ) -> None:
-        self._make = make
+        """`seed` is None if all ranks are known to have the same."""
+        self._make: Callable[[RankOptions], Native] = make
         self._options = options
-        self._batch_size = batch_size
         self._unsettled_seed: OwnSeed | None = seed
         self._lock = threading.RLock()
         self._is_closed = self._has_begun = False
         self._agreement: Agreement | None = None
-        self._calls: dict[str, tuple[object, ...]] = {}  # To repeat on a new native loader.
+        self._calls: dict[str, object] = {}  # To repeat on a new native object.
         group = process_group()
         self._has_group = group is not None
         self._share = self._find_share()
-        self.native = self._make_native(self._share)
+        self.native: Native = self._make_native(self._share)
         self._join(group)
 
-    def placed(self) -> _core.Loader:
-        """The native loader, with its rank as it is by now."""
+    def placed(self) -> Native:
+        """The native object, with its rank as it is by now."""
         if not self._has_group and (group := process_group()) is not None:
             with self._lock:
                 if not (self._has_group or self._is_closed):
                     self._move_into(group)
         return self.native
 
-    def seeded(self) -> _core.Loader:
+    def seeded(self) -> Native:
         """As placed(), and with the seed that all ranks share, if they have a way to agree."""
         native = self.placed()
         if self._agreement is not None and self._unsettled_seed is not None:
@@ -77,40 +110,42 @@ class Placement:
         self._steer("restore", state)
         self._unsettled_seed = None
 
-    def trace(self, file: bytes) -> None:
-        self.placed().trace(file)
-        self._calls["trace"] = (file,)
+    def call(self, method: str, argument: object) -> None:
+        """Calls a method of the native object, and of any that takes its place, until forget()."""
+        getattr(self.placed(), method)(argument)
+        self.forget(method)
+        self._calls[method] = argument
 
-    def stop_trace(self) -> None:
-        self._calls.pop("trace", None)
-        self.native.stop_trace()
+    def forget(self, method: str) -> None:
+        self._calls.pop(method, None)
 
     def close(self) -> None:
         self._is_closed = True
         self.native.close()
 
-    def epoch(self, begin: Callable[[_core.Loader], Iterator[Batch]]) -> Iterator[Batch]:
-        """The native iterator where it will do, since its next() runs no Python code."""
-        native = self.placed()
-        if self._agreement is None and (self._has_group or not self._options.distributed):
-            self._has_begun = True
-            return begin(native)
-        return _Epoch(self, begin)
+    def needs_checks(self) -> bool:
+        """Whether a pass must go through begin_pass(). If not, it counts as begun."""
+        self.placed()
+        if self._agreement is not None or (self._options.distributed and not self._has_group):
+            return True
+        self._has_begun = True
+        return False
 
-    def begin_pass(self) -> Pass | None:
+    def begin_pass(self) -> "Pass[Native]":
+        """The caller then begins the pass itself, on the result's native object."""
         native, agreement = self.seeded(), self._agreement
         self._has_begun = True
         if self._options.distributed and not self._has_group:
             warn_if_alone()
         if agreement is None or not agreement.covers_passes:
-            return None
+            return Pass(self, None)
         # The library would refuse to go on after an abandoned epoch, but the agreement checks that.
         native.set_epoch(native.next_epoch())
         state = json.loads(native.save())
-        return agreement.begin(int(state["seed"]), state["epoch"], state["cursor"])
+        return Pass(self, agreement.begin(int(state["seed"]), state["epoch"], state["cursor"]))
 
-    def check_pass(self, native: _core.Loader) -> None:
-        """For a pass that goes on beyond its first batch, and began on `native`."""
+    def require_rank(self, native: Native) -> None:
+        """Raises ConfigError unless `native` is known to hold this rank's share."""
         if self.placed() is not native:
             raise ConfigError(BEGAN_TOO_EARLY)
         if self._options.distributed and not self._has_group:
@@ -119,70 +154,53 @@ class Placement:
     def _find_share(self) -> RankOptions:
         return RankOptions(*ranks(), None) if self._options == (None, None, True) else self._options
 
-    def _make_native(self, share: RankOptions) -> _core.Loader:
+    def _make_native(self, share: RankOptions) -> Native:
         announce_process_group()
         return self._make(share)
 
     def _move_into(self, group: ProcessGroup) -> None:
-        """A new loader has the right share of the data, the cores and the GPUs."""
+        """A new one has the right share of the data, the cores and the GPUs."""
         share = self._find_share()
         is_silent = share == (None, None, None)  # The library will refuse it.
         if group.size > 1 and (share != self._share or is_silent or not self._has_begun):
             native = self._make_native(share)
             self.native.close()
-            for name, arguments in self._calls.items():
-                getattr(native, name)(*arguments)
+            for name, argument in self._calls.items():
+                getattr(native, name)(argument)
             self.native, self._share = native, share
         self._has_group = True
         self._join(group)
 
     def _join(self, group: ProcessGroup | None) -> None:
         if group is not None:
-            rank, world_size, samples, is_shuffled = self.native.sharding()
-            sharding = Sharding(rank, world_size, samples, self._batch_size, is_shuffled)
+            sharding = Sharding(*self.native.sharding())
             self._agreement = make_agreement(group, sharding, self._unsettled_seed)
 
     def _steer(self, method: str, argument: object) -> None:
-        getattr(self.placed(), method)(argument)
-        self._calls.pop(method, None)
-        self._calls[method] = (argument,)
+        self.call(method, argument)
         if self._agreement is not None:
             self._agreement.pin()
 
 
-class _Epoch:
-    """A pass of one rank among several, or of a loader that does not know yet."""
+class Pass(Generic[Native]):
+    """A pass of one rank among several, or of one that does not know yet."""
 
-    def __init__(
-        self, placement: Placement, begin: Callable[[_core.Loader], Iterator[Batch]]
-    ) -> None:
-        self._placement = placement
-        self._begin = begin
-        self._native = placement.native
-        self._batches = begin(self._native)
-        self._has_begun = False
-        self._pass: Pass | None = None
+    def __init__(self, placement: Placement[Native], notes: PassNotes | None) -> None:
+        self.native: Native = placement.native
+        self._placement: Placement[Native] = placement
+        self._notes = notes
+        self._batches = 0
 
-    def __iter__(self) -> "_Epoch":
-        return self
+    def check_rank(self, is_last: bool = False) -> None:
+        """Before each batch. A look at the first one is fine while the rank is not known."""
+        if self._batches > 0 or is_last:
+            self._placement.require_rank(self.native)
 
-    def __next__(self) -> Batch:
-        if self._has_begun:
-            self._placement.check_pass(self._native)
-        else:
-            self._pass = self._placement.begin_pass()
-            self._native, self._has_begun = self._placement.native, True
-            self._batches = self._begin(self._native)
-        if self._pass is None:
-            return next(self._batches)
-        try:
-            batch = next(self._batches)
-        except StopIteration:
-            self._pass.finish()
-            raise
-        except DataError as error:
-            if not isinstance(error, StorageError):  # It takes the place of a batch.
-                self._pass.advance()
-            raise
-        self._pass.advance()
-        return batch
+    def advance(self) -> None:
+        self._batches += 1
+        if self._notes is not None:
+            self._notes.advance()
+
+    def finish(self) -> None:
+        if self._notes is not None:
+            self._notes.finish()

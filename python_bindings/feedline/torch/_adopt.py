@@ -8,9 +8,9 @@ from typing import Any
 import torch
 
 from feedline._errors import ConfigError
+from feedline._sampling.iterable import samplers_in
 from feedline.torch._data_loader import DataLoader
 from feedline.torch._order import YIELDED
-from feedline.torch._sampled import samplers_in
 from feedline.torch._sharded import ShardedSampler
 
 _ORDER_OPTIONS = {"batch_size", "shuffle", "sampler", "batch_sampler", "drop_last"}

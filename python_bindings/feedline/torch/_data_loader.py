@@ -12,18 +12,18 @@ from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError, Error
 from feedline._sampling.agreement import OwnSeed
+from feedline._sampling.iterable import samplers_in
 from feedline._sampling.ranks import announce_process_group
 from feedline.torch._engines import Engine, Engines
 from feedline.torch._iteration import Iteration
 from feedline.torch._native_engine import NativeEngine
 from feedline.torch._order import Order, draw_seed
 from feedline.torch._orders import Orders
-from feedline.torch._sampled import samplers_in
 from feedline.torch._sharded import ShardedBatches, ShardedSampler
 
 T_co = TypeVar("T_co", covariant=True)
 
-_STATE_VERSION = 1
+_STATE_VERSIONS = (1, 2)
 # The native check would come too late, and only keep the loader from the native path.
 _THREADS = range(1, 1025)
 _HAS_RECENT_TORCH = "in_order" in inspect.signature(torch.utils.data.DataLoader).parameters
@@ -131,7 +131,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
 
     def state_dict(self) -> dict[str, Any]:
         """Where the latest iteration stands, counting delivered batches only."""
-        return {"version": _STATE_VERSION, "order": self._order.kind, **self._order.save()}
+        order = self._order
+        return {"version": order.version, "order": order.kind, **order.save()}
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Makes the next iteration continue from there. An empty state changes nothing."""
@@ -139,10 +140,10 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
             return
         if not isinstance(state_dict, Mapping) or "order" not in state_dict:
             raise ConfigError("this is not a state that feedline.torch.DataLoader saved.")
-        if state_dict.get("version") != _STATE_VERSION:
+        if state_dict.get("version") not in _STATE_VERSIONS:
             raise ConfigError(
                 f"the state has version {state_dict.get('version')}, and this release of Feedline "
-                f"reads version {_STATE_VERSION}."
+                f"reads up to version {_STATE_VERSIONS[-1]}."
             )
         if state_dict["order"] != self._order.kind:
             raise ConfigError(

@@ -2,24 +2,27 @@
 
 import collections
 import functools
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 
+import feedline as fl
+from feedline import _core
+from feedline._callbacks.callback import Callback
 from feedline._errors import DataError, StorageError, warn
-from feedline._runtime.feed import Feed
 from feedline._sampling.ranks import ranks
 from feedline.torch._datasets import Recipe, as_indices
 from feedline.torch._head_start import with_head_start
 from feedline.torch._order import Epoch, Step, seeded
 
+_ALIGNMENT = 256
 _ROWS_IF_UNKNOWN = 32
 
 
 class Settings(NamedTuple):
-    """What a loader asks of its feed."""
+    """What a loader asks of its engine."""
 
     batch_size: int
     device: str
@@ -48,6 +51,70 @@ def _allocate_pinned(gpu: int, size: int) -> Any:
         return torch.empty(size, dtype=torch.uint8, device="cpu", pin_memory=True)
 
 
+class PinningLoader(fl.Loader):
+    """A loader whose host batches may lie in buffers from `allocate`, which gives uint8 tensors."""
+
+    def __init__(
+        self,
+        source: fl.Source,
+        ops: list[fl.Op],
+        allocate: Callable[[int], Any] | None,
+        **rest: Any,
+    ) -> None:
+        self._new_tensor: Any = allocate
+        self._buffers: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._allocate = None if allocate is None else Callback(self, PinningLoader._new_buffer)
+        super().__init__(source, ops, **rest)
+
+    def to_torch(self, batch: fl.Batch) -> dict[str, Any]:
+        """Views of the buffers, so that PyTorch's allocator learns of each copy that reads them."""
+        return batch._convert(self._view)
+
+    def _new_buffer(self, size: int) -> tuple[Any, int]:
+        buffer = self._new_tensor(size)
+        if buffer.data_ptr() % _ALIGNMENT != 0:
+            buffer = self._new_tensor(size + _ALIGNMENT)
+            buffer = buffer[-buffer.data_ptr() % _ALIGNMENT :][:size]
+        self._buffers[buffer.data_ptr()] = buffer
+        return buffer, buffer.data_ptr()
+
+    def _view(self, tensor: fl.Tensor) -> Any:
+        buffer = self._buffers.get(tensor.data_ptr())
+        if buffer is None:
+            return tensor.to_torch()
+        return buffer.view(getattr(torch, tensor.dtype)).as_strided(tensor.shape, tensor.strides)
+
+
+class _OtherIndicesError(Exception):
+    """A step whose indices are no places in the data set, which makes of them what it likes."""
+
+
+class _StepSampler(fl.Sampler):
+    """Gives the loader the steps of one epoch after another."""
+
+    is_random = False
+
+    def __init__(self) -> None:
+        self.follow(iter(()))
+
+    def follow(self, steps: Iterator[Step]) -> None:
+        self._steps = steps
+        self.pending: collections.deque[Step] = collections.deque()
+        self.has_ended = False
+
+    def batches(self, context: fl.SamplerContext) -> Iterator[fl.BatchPlan]:
+        for step in self._steps:
+            indices = as_indices(step.indices, context.samples)  # A copy: lists may be reused.
+            self.pending.append(step if indices is None else Step(indices, step.key))
+            if indices is None:
+                raise _OtherIndicesError
+            key = step.key
+            yield fl.BatchPlan(
+                indices, _core.derive_keys(key, len(indices)) if isinstance(key, int) else key
+            )
+        self.has_ended = True
+
+
 class NativeEngine:
     """It serves one iteration at a time, and outlasts them."""
 
@@ -59,116 +126,84 @@ class NativeEngine:
         else:
             self.source = recipe.make_source()
         gpu = settings.pinned_for
-        self.feed = Feed(
+        self.steps = _StepSampler()
+        self.loader = PinningLoader(
             self.source,
             recipe.ops,
+            None if gpu is None else functools.partial(_allocate_pinned, gpu),
             batch_size=settings.batch_size,
+            sampler=self.steps,
+            seed=0,  # The steps bring their own keys, and are this rank's already.
+            distributed=False,
             device=settings.device,
             threads=settings.threads,
-            allocate=None if gpu is None else functools.partial(_allocate_pinned, gpu),
         )
 
     def suits(self, recipe: Recipe, settings: Settings) -> bool:
         own = self.recipe
         is_same = (own.ops, self.settings, own.contents) == (recipe.ops, settings, recipe.contents)
-        return is_same and hasattr(self, "feed")
+        return is_same and hasattr(self, "loader")
 
     def explain(self, loader: Any) -> str:
-        return f"Native: Feedline's threads make each batch.\n{self.feed.explain()}"
+        _order, _, rest = self.loader.explain().partition("\n")
+        return f"Native: Feedline's threads make each batch.\n{rest}"
 
     def run(self, loader: Any, epoch: Epoch) -> "NativeBatches":
         return NativeBatches(self, loader, epoch)
 
     def stop(self) -> None:
-        self.feed.discard()
+        self.steps.follow(iter(()))
 
     def release(self) -> None:
         """Ends the threads, and frees the files and buffers. Its source stays, for the next one."""
-        vars(self).pop("feed", None)
-
-
-class _Pending(NamedTuple):
-    step: Step
-    is_native: bool
-    """Other indices than places in the data set mean whatever it makes of them."""
+        vars(self).pop("loader", None)
 
 
 class NativeBatches:
-    """One iteration. It keeps the feed supplied with steps, from the consumer's thread.
+    """One iteration.
 
     Only a bad sample or an error of the sampler's takes a batch's place. After any other exception,
-    the next call makes the same batch again.
+    the next call gives the same batch.
     """
 
     def __init__(self, engine: NativeEngine, loader: Any, epoch: Epoch) -> None:
         self._engine = engine
-        self._feed = engine.feed
-        self._count = len(engine.source)
         self._dataset = loader.dataset
         self._timeout = loader.timeout
         self._epoch = epoch
-        self._steps: Iterator[Step] | None = epoch.start()
-        self._sampler_error: Exception | None = None
-        self._pending: collections.deque[_Pending] = collections.deque()
-        self._feed_is_in_step = True  # Whether it holds just the native ones of those.
-        self._draw_ahead()
+        self._taken: fl.Batch | None = None
+        engine.steps.follow(epoch.start())
+        self._batches: Any = iter(engine.loader)
+        self._batches.wait(0)  # It begins the pass, and draws the first steps.
 
     @property
     def is_spent(self) -> bool:
-        return not self._pending and self._sampler_error is None
+        return self._engine.steps.has_ended and not self._engine.steps.pending
 
     def __next__(self) -> list[Any]:
-        if not self._pending:
-            error, self._sampler_error = self._sampler_error, None
-            raise error or StopIteration
-        if not self._feed_is_in_step:
-            self._push_again()
-        step, is_native = self._pending[0]
-        if is_native and self._timeout and not self._feed.wait(self._timeout):
-            raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds")
-        self._feed_is_in_step = False
-        outcome = self._pop() if is_native else None
-        self._draw_ahead(taken=1)
-        self._pending.popleft()
-        self._epoch.advance()
-        self._feed_is_in_step = True
-        if outcome is None:
-            return self._from_dataset(step)
-        return self._rescue(step, outcome) if isinstance(outcome, DataError) else outcome
-
-    def _draw_ahead(self, taken: int = 0) -> None:
-        while self._steps is not None and len(self._pending) - taken < self._feed.prefetch:
-            try:
-                step = next(self._steps)
-            except StopIteration:
-                self._steps = None
-            except Exception as error:  # It is raised after the batches before it.
-                self._steps, self._sampler_error = None, error
-            else:
-                self._push(step)
-
-    def _push(self, step: Step) -> None:
-        indices = as_indices(step.indices, self._count)  # A copy: a sampler may reuse its list.
-        if indices is None:
-            self._pending.append(_Pending(step, is_native=False))
-        else:
-            self._pending.append(_Pending(Step(indices, step.key), is_native=True))
-            self._feed.push(indices, step.key)
-
-    def _push_again(self) -> None:
-        self._feed.discard()
-        for step, is_native in self._pending:
-            if is_native:
-                self._feed.push(*step)
-
-    def _pop(self) -> list[Any] | DataError:
         try:
-            tensors = self._feed.to_torch(self._feed.pop())
-        except StorageError:
-            raise
+            tensors = self._take()
+        except _OtherIndicesError:
+            return self._from_dataset(self._advance())
         except DataError as error:
-            return error.with_traceback(None)
+            if isinstance(error, StorageError) or not self._engine.steps.pending:
+                raise
+            return self._rescue(self._advance(), error.with_traceback(None))
+        self._advance()
         return [tensors[name] for name in self._engine.recipe.fields]
+
+    def _take(self) -> dict[str, Any]:
+        if self._taken is None:
+            if self._timeout and not self._batches.wait(self._timeout):
+                raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds")
+            self._taken = next(self._batches)
+        return self._engine.loader.to_torch(self._taken)
+
+    def _advance(self) -> Step:
+        self._taken = None
+        step = self._engine.steps.pending.popleft()
+        self._epoch.advance()
+        return step
 
     def _rescue(self, step: Step, error: DataError) -> list[Any]:
         """A script that ran before must still run, and Pillow reads some files that we refuse."""
@@ -180,7 +215,7 @@ class NativeBatches:
         return batch
 
     def _from_dataset(self, step: Step) -> list[Any]:
-        seed = int(np.ravel(step.key)[0])
+        seed = step.key if isinstance(step.key, int) else step.key[0]
         dataset = with_head_start(self._dataset, seeded(seed), [])
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)

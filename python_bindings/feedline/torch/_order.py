@@ -19,7 +19,7 @@ class Step(NamedTuple):
     """One batch to make."""
 
     indices: Any
-    key: Any
+    key: int | list[int]
     """Keys its native augmentations: one number, or one for each row."""
 
 
@@ -45,6 +45,8 @@ class Epoch(abc.ABC):
 class Order(abc.ABC):
     kind: str
     """Its name in a saved state."""
+    version = 1
+    """Of the state that it saves."""
 
     @abc.abstractmethod
     def new_epoch(self, loader: Any) -> Epoch:
@@ -64,10 +66,6 @@ class Order(abc.ABC):
 def require_keys(state: State, *keys: str) -> None:
     if missing := [key for key in keys if key not in state]:
         raise KeyError(*missing)
-
-
-def is_stateful(thing: object) -> bool:
-    return all(callable(getattr(thing, name, None)) for name in ("state_dict", "load_state_dict"))
 
 
 def length_of(thing: Any) -> int | None:

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from feedline._errors import warn
+from feedline._sampling.iterable import is_stateful, samplers_in
 from feedline._sampling.ranks import ranks
 from feedline.torch._global_generators import global_generators_as, save_global_generators
 from feedline.torch._order import (
@@ -27,7 +28,6 @@ from feedline.torch._order import (
     Step,
     draw_seed,
     fork_of,
-    is_stateful,
     length_of,
     mix,
     require_keys,
@@ -37,15 +37,6 @@ from feedline.torch._order import (
 )
 
 _EPOCH_KEYS = ("epoch", "seed", "rank", "length", "generators_at_start", "checksum", "samplers")
-
-
-def samplers_in(outer: Any) -> list[Any]:
-    """A sampler or batch sampler, and those that it wraps."""
-    found = [outer]
-    for sampler in found:
-        inner = (getattr(sampler, name, None) for name in ("batch_sampler", "sampler"))
-        found += [one for one in inner if one is not None and all(one is not f for f in found)]
-    return found
 
 
 class SampledOrder(Order):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from feedline._errors import warn
+from feedline._sampling.iterable import is_stateful
 from feedline.torch._order import (
     FINISHED,
     YIELDED,
@@ -14,7 +15,6 @@ from feedline.torch._order import (
     Step,
     draw_seed,
     fork_of,
-    is_stateful,
     length_of,
     require_keys,
     restore_generator,

@@ -59,6 +59,7 @@ std::int64_t BatchBuilder::begin(PlannedBatch batch) {
 }
 
 std::int64_t BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
+  lane.workspace.set_planned_size(rows_.plan().size);
   if (blueprint_.plan.copies_rows() && try_read_rows(lane, first, count)) return 0;
   const BatchRows::Write write = [&](Sample& sample, DecodedImages decoded, std::int64_t row) {
     write_row(lane, sample, decoded, row);
@@ -99,7 +100,7 @@ std::int64_t BatchBuilder::seal() {
   check_picture_sizes();
   write_counts();
   const BatchPlan& plan = rows_.plan();
-  std::memcpy(columns_.back().address(0), plan.valid.data(), plan.valid.size());
+  std::memcpy(columns_.back().address(0), rows_.valid().data(), rows_.valid().size());
   try {
     return completion_.prepare(std::ssize(plan.indices), plan.keys.front());
   } catch (...) {
@@ -183,8 +184,8 @@ Batch BatchBuilder::ship(Shipment& shipment) {
 std::shared_ptr<detail::BatchData> BatchBuilder::describe_rows(RowRange rows) const {
   auto data = std::make_shared<detail::BatchData>();
   data->fields = blueprint_.layout.fields;
-  data->indices = slice(rows_.plan().indices, rows);
-  data->valid = slice(rows_.plan().valid, rows);
+  data->indices = slice(rows_.indices(), rows);
+  data->valid = slice(rows_.valid(), rows);
   data->columns.resize(columns_.size());
   for (std::size_t position = 0; position < columns_.size(); ++position) {
     if (!strings_[position].empty())

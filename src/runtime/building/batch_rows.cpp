@@ -25,6 +25,8 @@ std::exception_ptr try_with(Sample& sample, Work work) noexcept {
 
 std::int64_t BatchRows::begin(PlannedBatch batch) {
   plan_ = std::move(batch.plan);
+  indices_ = plan_.indices;
+  valid_ = plan_.valid;
   reads_.begin(plan_.indices, std::move(batch.reads));
   return std::ssize(plan_.indices);
 }
@@ -87,15 +89,15 @@ bool BatchRows::try_stand_ins(std::int64_t row, Sample& spare, const Write& writ
   // They are too rare to be worth a turn in the read stage.
   ReadTerms terms = {.stop = reads_.stop()};
   const ReadScope scope(terms);
-  for (int attempt = 0; const auto index = policy_.stand_ins(plan_.keys[row], attempt); ++attempt) {
+  for (int attempt = 0; const auto index = policy_.stand_ins(plan_, row, attempt); ++attempt) {
     if (index == plan_.indices[row]) continue;
     const std::exception_ptr thrown = try_with(spare, [&] {
       read_sample(supply_.source, *index, spare);
       write(spare, {}, row);
     });
     if (!thrown) {
-      plan_.indices[row] = *index;
-      plan_.valid[row] = 0;
+      indices_[row] = *index;
+      valid_[row] = 0;
       return true;
     }
     if (!is_fault_of_sample(thrown)) std::rethrow_exception(thrown);
@@ -121,11 +123,11 @@ std::vector<std::exception_ptr> BatchRows::replaced() const {
 DataError BatchRows::error_at(std::int64_t row, const std::string& cause) const {
   std::string name;
   try {
-    name = supply_.source.name(plan_.indices[row]);
+    name = supply_.source.name(indices_[row]);
   } catch (...) {
     name.clear();  // The error at hand matters more.
   }
-  return {name, plan_.indices[row], cause};
+  return {name, indices_[row], cause};
 }
 
 std::exception_ptr BatchRows::blame(std::int64_t row, const std::exception_ptr& thrown,

@@ -17,8 +17,9 @@ namespace feedline {
 
 /// What becomes of a bad sample.
 struct ErrorPolicy {
-  /// The indices to try in turn in its place, given its row's key, and then nothing. May be empty.
-  std::function<std::optional<std::int64_t>(std::uint64_t key, int attempt)> stand_ins;
+  /// As Sampler::stand_in. If it is empty, a bad sample fails its batch.
+  std::function<std::optional<std::int64_t>(const BatchPlan& plan, std::int64_t row, int attempt)>
+      stand_ins;
   std::string advice;  ///< Ends the message if it fails its batch.
 };
 
@@ -38,8 +39,10 @@ class BatchRows {
 
   /// Returns the number of rows.
   std::int64_t begin(PlannedBatch batch);
-  /// A row that got a stand-in has that one's index, and is not valid.
   const BatchPlan& plan() const { return plan_; }
+  /// As planned, but a row that got a stand-in has that one's index, and is not valid.
+  const std::vector<std::int64_t>& indices() const { return indices_; }
+  const std::vector<std::uint8_t>& valid() const { return valid_; }
 
   /// Stopped once this batch is no longer wanted.
   const std::stop_token& stop() const { return reads_.stop(); }
@@ -78,7 +81,9 @@ class BatchRows {
   const Supply& supply_;
   const ErrorPolicy& policy_;
   Resume resume_;
-  BatchPlan plan_;
+  BatchPlan plan_;  // It does not change while rows are filled.
+  std::vector<std::int64_t> indices_;
+  std::vector<std::uint8_t> valid_;
   RowReads reads_;
 
   std::mutex mutex_;

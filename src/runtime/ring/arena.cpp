@@ -7,14 +7,13 @@
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
 #include <stdexcept>
 #include <utility>
 
 #include "core/clock.h"
 #include "core/process.h"
 #include "core/threads.h"
+#include "feedline/detail/mutex.h"
 #include "feedline/error.h"
 #include "plan/thread_data.h"
 
@@ -31,23 +30,24 @@ constexpr unsigned kSlotsForCallers = 0;
 constexpr std::size_t kBytesPerWorker = std::size_t{4} << 20U;
 
 /// Counts the live workers that have run a task of ours.
-class Roll {
+class LiveWorkers {
  public:
-  static Roll& instance() {
-    static auto* const roll = new Roll;  // Never destroyed: workers may outlive main.
-    return *roll;
+  static LiveWorkers& instance() {
+    static auto* const live = new LiveWorkers;  // Never destroyed: workers may outlive main.
+    return *live;
   }
 
   static void enter_this_thread() { thread_local const Entry entry; }
 
   int size() {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return size_;
   }
 
   void wait_for_size(int size, Clock::time_point deadline) {
-    std::unique_lock lock(mutex_);
-    changed_.wait_until(lock, deadline, [&] { return size_ >= size; });
+    const MutexLock lock(mutex_);
+    while (size_ < size && changed_.wait_until(mutex_, deadline)) {
+    }
   }
 
  private:
@@ -63,38 +63,38 @@ class Roll {
   };
 
   void add(int change) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     size_ += change;
     changed_.notify_all();
   }
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  int size_ = 0;
+  Mutex mutex_;
+  CondVar changed_;
+  int size_ GUARDED_BY(mutex_) = 0;
 };
 
 /// Keeps workers in `arena` until there are `count` in all, so that oneTBB starts the missing ones.
-void call_roll(tbb::task_arena& arena, int count) {
+void start_missing_workers(tbb::task_arena& arena, int count) {
   // The program's other uses of oneTBB may be keeping some busy.
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
-  Roll& roll = Roll::instance();
+  LiveWorkers& live = LiveWorkers::instance();
   for (int task = 0; task < count; ++task) {
-    arena.enqueue([&roll, count, deadline] {
-      Roll::enter_this_thread();
-      roll.wait_for_size(count, deadline);
+    arena.enqueue([&live, count, deadline] {
+      LiveWorkers::enter_this_thread();
+      live.wait_for_size(count, deadline);
     });
   }
-  roll.wait_for_size(count, deadline);
+  live.wait_for_size(count, deadline);
 }
 
 /// oneTBB's limit is process-wide, and the smallest live one wins. So all loaders share one, which
 /// is raised to their sum. It is never lowered, nor set below the default: idle workers sleep, and
 /// the program's other uses of oneTBB must lose none.
-class Workers {
+class WorkerLimit {
  public:
-  static Workers& instance() {
-    static auto* const workers = new Workers;  // Never destroyed, as the roll.
-    return *workers;
+  static WorkerLimit& instance() {
+    static auto* const limit = new WorkerLimit;  // Never destroyed, since workers may outlive main.
+    return *limit;
   }
 
   /// Initializes `arena` for `threads` workers.
@@ -104,27 +104,27 @@ class Workers {
           "a loader cannot start in a process forked from one that has made a loader, since its "
           "threads did not survive the fork. Fork first, or use the \"spawn\" start method.");
     }
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     const int wanted = wanted_ + threads;
-    const int missing = wanted - Roll::instance().size();
+    const int missing = wanted - LiveWorkers::instance().size();
     if (missing > 0) prove_room_for_threads(missing, kBytesPerWorker);
     const int allowed = allow(wanted);
     arena.initialize(threads, kSlotsForCallers);
     if (missing > 0) {
       tbb::task_arena wider(allowed, kSlotsForCallers);
-      call_roll(allowed > threads ? wider : arena, allowed);
+      start_missing_workers(allowed > threads ? wider : arena, allowed);
     }
     wanted_ = wanted;
   }
 
   void remove(int threads) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     wanted_ -= threads;
   }
 
  private:
   /// Returns how many of them there can be, which the program's own limit may lower.
-  int allow(int workers) {
+  int allow(int workers) REQUIRES(mutex_) {
     constexpr auto kLimit = tbb::global_control::max_allowed_parallelism;
     if (parallelism_ == 0) parallelism_ = tbb::info::default_concurrency();
     if (workers + 1 > parallelism_) {  // It counts the application's thread.
@@ -135,10 +135,11 @@ class Workers {
   }
 
   ForkDetector origin_;
-  std::mutex mutex_;
-  int wanted_ = 0;
-  int parallelism_ = 0;  // Zero until oneTBB is first called, which must follow the proof of room.
-  std::unique_ptr<tbb::global_control> control_;
+  Mutex mutex_;
+  int wanted_ GUARDED_BY(mutex_) = 0;
+  // Zero until oneTBB is first called, which must follow the proof of room.
+  int parallelism_ GUARDED_BY(mutex_) = 0;
+  std::unique_ptr<tbb::global_control> control_ GUARDED_BY(mutex_);
 };
 
 }  // namespace
@@ -150,18 +151,18 @@ struct Arena::State {
 
 Arena::Arena(int threads, std::function<void(int)> task) : state_(std::make_unique<State>()) {
   state_->task = std::move(task);
-  Workers::instance().add(state_->arena, threads);
+  WorkerLimit::instance().add(state_->arena, threads);
 }
 
 Arena::~Arena() {
-  Workers::instance().remove(state_->arena.max_concurrency());
+  WorkerLimit::instance().remove(state_->arena.max_concurrency());
 }
 
 void Arena::enqueue(int argument) try {
   if (__tsan_release != nullptr) __tsan_release(state_.get());
   state_->arena.enqueue([state = state_.get(), argument] {
     if (__tsan_acquire != nullptr) __tsan_acquire(state);
-    Roll::enter_this_thread();
+    LiveWorkers::enter_this_thread();
     state->task(argument);
   });
 } catch (const std::runtime_error&) {

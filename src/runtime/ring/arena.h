@@ -5,8 +5,8 @@
 
 namespace feedline {
 
-/// So many oneTBB workers, really. By default an arena keeps a slot for the application's thread,
-/// and the process gets one worker less than it has cores: on two cores, a single decoder.
+/// A oneTBB arena with exactly `threads` workers. A plain one keeps a slot for the application's
+/// thread, and the process gets one worker less than it has cores: on two cores, a single decoder.
 class Arena {
  public:
   /// Starts those that are missing. Throws DeviceError if the system has no room for them, and

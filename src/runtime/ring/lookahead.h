@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <deque>
 #include <exception>
-#include <memory>
+#include <optional>
 #include <vector>
 
-#include "feedline/detail/batch_plan.h"
+#include "feedline/detail/schedule.h"
 #include "runtime/reading/row_reads.h"
 
 namespace feedline {
@@ -17,31 +17,39 @@ struct PlannedBatch {
   std::vector<ReadStage::Ticket> reads = {};
 };
 
-/// A stream of plans whose reads begin early, while the storage is slow. For the feeder alone.
+/// The batches to come, whose reads begin early while the storage is slow. For the feeder alone.
 class Lookahead {
  public:
+  struct Upcoming {
+    PlannedBatch batch;
+    detail::Position after;
+  };
+
   explicit Lookahead(const Supply& supply) : supply_(supply) {}
 
-  /// Cancels every read, and goes on with `plans`.
-  void restart(std::shared_ptr<detail::PlanStream> plans);
+  /// Cancels every read, and goes on with `stream`, or else with the steps that are pushed.
+  void restart(std::optional<detail::StepStream> stream);
+  void push(detail::Step step) { pushed_.push_back(std::move(step)); }
 
-  bool has_next() noexcept;
-  /// Throws what the stream threw in this plan's place, however far ahead that was.
-  PlannedBatch take();
-  void skip() noexcept;
+  bool has_next() const { return !ahead_.empty() || failure_ || has_step(); }
+  /// Throws what the sampler threw in this batch's place, however far ahead that was. Nothing
+  /// follows until the next restart().
+  Upcoming take();
 
   /// Begins one more batch's reads if fewer than `samples` are ahead, and says whether it did.
   bool extend(std::int64_t samples);
 
  private:
-  bool stream_has_next() noexcept;
-  PlannedBatch plan_next(ReadStage::Need need);
+  bool has_step() const { return stream_ || !pushed_.empty(); }
+  /// Moves the next step into ahead_, or what the sampler throws into failure_.
+  void plan_next(ReadStage::Need need);
 
   const Supply& supply_;
-  std::shared_ptr<detail::PlanStream> plans_;
-  std::deque<PlannedBatch> ahead_;
+  std::optional<detail::StepStream> stream_;
+  std::deque<detail::Step> pushed_;
+  std::deque<Upcoming> ahead_;
   std::int64_t samples_ahead_ = 0;
-  std::exception_ptr failure_;  // It follows ahead_. The stream rests until it has been taken.
+  std::exception_ptr failure_;  // It follows ahead_.
 };
 
 }  // namespace feedline

@@ -129,13 +129,20 @@ Ring::~Ring() {
   scheduler_.wait_until_idle();
 }
 
-void Ring::start(std::shared_ptr<detail::PlanStream> plans) {
-  {
-    const std::lock_guard lock(plans_mutex_);
-    new_plans_ = std::move(plans);
-    ++generation_;
-  }
+void Ring::start(std::optional<detail::StepStream> stream) {
+  MutexLock lock(requests_mutex_);
+  new_stream_ = std::move(stream);
+  new_steps_.clear();
+  ++generation_;
+  lock.unlock();
   front();  // Recycles what was ready.
+  freed_.notify();
+}
+
+void Ring::push(detail::Step step) {
+  MutexLock lock(requests_mutex_);
+  new_steps_.push_back(std::move(step));
+  lock.unlock();
   freed_.notify();
 }
 
@@ -169,9 +176,9 @@ void Ring::feed() {
   Slot* slot = nullptr;
   Clock::time_point last_launch = Clock::now();
   while (true) {
-    const std::uint64_t ticket = freed_.ticket();
+    const std::uint64_t seen = freed_.count();
     if (stopping_) return;
-    follow_restarts();
+    follow_requests();
     grow_as_asked();
     gauges_.timeline->flush();
     if (slot == nullptr) slot = take_free_slot();
@@ -180,7 +187,7 @@ void Ring::feed() {
       last_launch = Clock::now();
     } else if (!read_ahead()) {
       const Clock::time_point now = Clock::now();
-      freed_.wait(ticket, now + nap_after(now - last_launch));
+      freed_.wait(seen, now + nap_after(now - last_launch));
     }
   }
 }
@@ -196,13 +203,14 @@ Clock::duration Ring::nap_after(Clock::duration quiet) const {
 }
 
 /// Reads are cancelled here, and not in start(), so that none of the new plans' can be among them.
-void Ring::follow_restarts() {
-  if (fed_generation_ == generation_) return;
-  std::unique_lock lock(plans_mutex_);
-  fed_generation_ = generation_;
-  std::shared_ptr<detail::PlanStream> plans = std::move(new_plans_);
+void Ring::follow_requests() {
+  MutexLock lock(requests_mutex_);
+  const bool has_restarted = std::exchange(fed_generation_, generation_) != generation_;
+  std::optional<detail::StepStream> stream = std::exchange(new_stream_, std::nullopt);
+  std::vector<detail::Step> steps = std::exchange(new_steps_, {});
   lock.unlock();
-  lookahead_.restart(std::move(plans));
+  if (has_restarted) lookahead_.restart(std::move(stream));
+  for (detail::Step& step : steps) lookahead_.push(std::move(step));
 }
 
 void Ring::add_slot() {
@@ -246,17 +254,16 @@ Ring::Slot* Ring::take_free_slot() {
   } catch (...) {
     slot->outcome.error = std::current_exception();
   }
-  follow_restarts();
+  follow_requests();
   return slot;
 }
 
 bool Ring::launch(Slot& slot) {
   if (!lookahead_.has_next()) return false;
   slot.generation = fed_generation_;
-  if (slot.outcome.error) lookahead_.skip();  // The error takes that batch's place.
   bool is_ahead = false;
   {
-    const std::lock_guard lock(order_mutex_);
+    const MutexLock lock(order_mutex_);
     slot.sealed = false;
     slot.finished = false;
     is_ahead = in_progress_.empty() && ready_.write_available() < settings_.deepest_prefetch - 1U;
@@ -264,7 +271,9 @@ bool Ring::launch(Slot& slot) {
   }
   bool submitted = false;  // Once it is, the slot is no longer ours to look at.
   slot.attempt([&] {
-    const std::int64_t rows = slot.builder.begin(lookahead_.take());
+    Lookahead::Upcoming next = lookahead_.take();
+    slot.outcome.after = std::move(next.after);
+    const std::int64_t rows = slot.builder.begin(std::move(next.batch));
     choose_workers(rows, is_ahead);
     scheduler_.submit(slot, rows);
     submitted = true;
@@ -294,7 +303,7 @@ bool Ring::read_ahead() {
 void Ring::publish_finished(Slot& finished) {
   bool published = false;
   {
-    const std::lock_guard lock(order_mutex_);
+    const MutexLock lock(order_mutex_);
     finished.finished = true;
     while (!in_progress_.empty() && in_progress_.front()->finished) {
       Slot& slot = *in_progress_.front();

@@ -4,7 +4,7 @@
 //                 takes a plan     the last one starts
 //                 and buffers      the copy to the GPU
 //
-// A row whose read would block takes a detour through the read stage, and comes back to a worker.
+// A row whose read would block goes to a reading thread, and then comes back to a worker.
 //
 // A slot carries a batch but does not own its memory, which comes from the fields' pools. So the
 // slot is free again as soon as its batch is taken, however long the consumer keeps that.
@@ -17,12 +17,12 @@
 #include <deque>
 #include <exception>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
 
 #include "runtime/building/batch_builder.h"
+#include "runtime/ring/lookahead.h"
 #include "runtime/ring/scheduler.h"
 #include "runtime/ring/wakeup.h"
 #include "runtime/tuning/settings.h"
@@ -35,9 +35,10 @@ struct Outcome {
   std::optional<Batch> batch;
   std::exception_ptr error;
   std::vector<std::exception_ptr> replaced;  ///< As BatchRows::replaced.
+  std::optional<detail::Position> after;     ///< Absent if the batch was never planned.
 };
 
-/// Turns a stream of plans into outcomes, in order, a few ahead. Its methods are for
+/// Turns steps into outcomes, in order, a few ahead. Its methods are for
 /// one thread at a time, and only the destructor waits.
 class Ring {
  public:
@@ -48,10 +49,10 @@ class Ring {
   /// Waits for the rows being worked on and the copies in flight, and skips the rest.
   ~Ring();
 
-  /// Discards all that was prefetched, and goes on with `plans`.
-  void start(std::shared_ptr<detail::PlanStream> plans);
-  /// For when a stream that had run dry has a plan again.
-  void look_for_plans() { freed_.notify(); }
+  /// Discards all that was prefetched, and goes on with `stream`, which the feeder draws from.
+  void start(std::optional<detail::StepStream> stream);
+  /// After a start() with no stream: asks for one more batch.
+  void push(detail::Step step);
 
   /// The next outcome, or null if it is not ready.
   const Outcome* front();
@@ -67,7 +68,7 @@ class Ring {
   class Slot;
 
   void feed();
-  void follow_restarts();
+  void follow_requests();
   void add_slot();
   void grow_as_asked();
   Slot* take_free_slot();
@@ -100,13 +101,15 @@ class Ring {
   // Workers take turns to push, under order_mutex_.
   boost::lockfree::spsc_queue<Slot*> ready_;
 
-  std::mutex order_mutex_;
-  std::vector<Slot*> in_progress_;  // In the order of their plans.
+  Mutex order_mutex_;
+  std::vector<Slot*> in_progress_ GUARDED_BY(order_mutex_);  // In the order of their plans.
 
   // Work from before the latest start() is stale: it is skipped, and never delivered.
   std::atomic<std::uint64_t> generation_ = 0;
-  std::mutex plans_mutex_;
-  std::shared_ptr<detail::PlanStream> new_plans_;  // Until the feeder takes them.
+  Mutex requests_mutex_;
+  // Until the feeder takes them.
+  std::optional<detail::StepStream> new_stream_ GUARDED_BY(requests_mutex_);
+  std::vector<detail::Step> new_steps_ GUARDED_BY(requests_mutex_);
   std::atomic<bool> stopping_ = false;
 
   Scheduler scheduler_;

@@ -15,9 +15,9 @@ namespace {
 constexpr std::chrono::microseconds kRunTime(50);
 
 /// Adds a worker's time to the gauges, seldom enough for the system calls not to matter.
-class Shift {
+class BusyTimer {
  public:
-  explicit Shift(Gauges& gauges) : gauges_(gauges) {}
+  explicit BusyTimer(Gauges& gauges) : gauges_(gauges) {}
 
   void count_rows(std::int64_t rows, Clock::time_point now) {
     rows_ += rows;
@@ -54,7 +54,7 @@ Scheduler::Scheduler(int threads, Gauges& gauges)
 }
 
 void Scheduler::submit(Job& job, std::int64_t rows, Turn turn) {
-  Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   // Any row may come to be resumed, and that must not fail.
   make_room(resumed_, unfinished_rows_ + rows);
   make_room(unclaimed_, std::ssize(unclaimed_) + 1);
@@ -62,52 +62,59 @@ void Scheduler::submit(Job& job, std::int64_t rows, Turn turn) {
   const bool is_first = turn == Turn::kFirst;
   unclaimed_.insert(is_first ? unclaimed_.begin() : unclaimed_.end(), {&job, 0, rows, turn});
   job.unfinished_ = rows;
-  call_workers(lock, is_first ? rows : divide_up(rows, run_length_));
+  for (std::int64_t runs = is_first ? rows : divide_up(rows, run_length_); runs > 0; --runs) {
+    const std::optional<int> lane = take_lane();
+    if (!lane) return;
+    const MutexUnlock unlock(mutex_);
+    start_worker(*lane);
+  }
 }
 
 void Scheduler::resume(Job& job, std::int64_t row) noexcept {
-  Lock lock(mutex_);
-  count_idle_time(lock);
+  MutexLock lock(mutex_);
+  update_idle_time();
   --waiting_;
   resumed_.push_back({&job, row, 1, Turn::kLast});
-  call_workers(lock, 1);
+  const std::optional<int> lane = take_lane();
+  lock.unlock();
+  if (lane) start_worker(*lane);  // Last, since the scheduler may be gone once that has ended.
 }
 
-void Scheduler::call_workers(Lock& lock, std::int64_t runs) {
-  for (; runs > 0 && threads_ - std::ssize(free_lanes_) < limit_; --runs) {
-    count_idle_time(lock);
-    const int lane = free_lanes_.back();
-    free_lanes_.pop_back();
-    lock.unlock();
-    try {
-      arena_.enqueue(lane);
-    } catch (const std::bad_alloc&) {
-      work(lane);  // Slow is better than stuck.
-    }
-    if (runs == 1) return;
-    lock.lock();
+std::optional<int> Scheduler::take_lane() {
+  if (threads_ - std::ssize(free_lanes_) >= limit_) return std::nullopt;
+  update_idle_time();
+  const int lane = free_lanes_.back();
+  free_lanes_.pop_back();
+  return lane;
+}
+
+void Scheduler::start_worker(int lane) noexcept {
+  try {
+    arena_.enqueue(lane);
+  } catch (const std::bad_alloc&) {
+    work(lane);  // Otherwise the consumer would wait for ever.
   }
-  lock.unlock();
 }
 
 void Scheduler::limit_workers(int count) {
-  const Lock lock(mutex_);
+  const MutexLock lock(mutex_);
   limit_ = count;
 }
 
 void Scheduler::count_idle_time() {
-  count_idle_time(Lock(mutex_));
+  const MutexLock lock(mutex_);
+  update_idle_time();
 }
 
-void Scheduler::count_idle_time(const Lock& /*held*/) {
+void Scheduler::update_idle_time() {
   const Clock::time_point now = Clock::now();
   const Clock::duration since = now - std::exchange(idle_counted_, now);
   if (waiting_ > 0) gauges_.without_reads += since * std::ssize(free_lanes_);
 }
 
 void Scheduler::wait_until_idle() {
-  Lock lock(mutex_);
-  idle_.wait(lock, [&] { return std::ssize(free_lanes_) == threads_ && waiting_ == 0; });
+  const MutexLock lock(mutex_);
+  while (std::ssize(free_lanes_) < threads_ || waiting_ != 0) idle_.wait(mutex_);
 }
 
 Scheduler::Run Scheduler::claim() {
@@ -124,8 +131,8 @@ Scheduler::Run Scheduler::claim() {
 }
 
 void Scheduler::work(int lane) noexcept {
-  Shift shift(gauges_);
-  Lock lock(mutex_);
+  BusyTimer timer(gauges_);
+  MutexLock lock(mutex_);
   while (!unclaimed_.empty() || !resumed_.empty()) {
     const Run run = claim();
     lock.unlock();
@@ -133,11 +140,11 @@ void Scheduler::work(int lane) noexcept {
     const Progress progress = run.job->run_rows(lane, run.first, run.count);
     const Clock::time_point end = Clock::now();
     const std::int64_t done = run.count - progress.waiting;
-    shift.count_rows(progress.is_typical ? done : 0, end);
+    timer.count_rows(progress.is_typical ? done : 0, end);
     lock.lock();
 
     if (progress.waiting > 0) {
-      count_idle_time(lock);
+      update_idle_time();
       waiting_ += progress.waiting;
     } else if (progress.is_typical) {
       // Runs grow slowly, since a few quick rows, such as missing files, say little about the rest.
@@ -153,8 +160,8 @@ void Scheduler::work(int lane) noexcept {
       lock.lock();
     }
   }
-  shift.report();
-  count_idle_time(lock);
+  timer.report();
+  update_idle_time();
   free_lanes_.push_back(lane);
   idle_.notify_all();  // Under the lock: the scheduler may be destroyed as soon as it is free.
 }

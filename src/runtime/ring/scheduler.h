@@ -1,11 +1,11 @@
 #pragma once
 
 #include <boost/circular_buffer.hpp>
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
+#include <optional>
 #include <vector>
 
+#include "feedline/detail/mutex.h"
 #include "runtime/ring/arena.h"
 #include "runtime/stats/gauges.h"
 
@@ -58,7 +58,6 @@ class Scheduler {
   void wait_until_idle();
 
  private:
-  using Lock = std::unique_lock<std::mutex>;
   struct Run {
     Job* job;
     std::int64_t first;
@@ -67,26 +66,27 @@ class Scheduler {
   };
   using Queue = boost::circular_buffer<Run>;
 
-  /// Starts workers for so many new runs. It lets go of the lock.
-  void call_workers(Lock& lock, std::int64_t runs);
+  /// A free one, unless enough workers are at work.
+  std::optional<int> take_lane() REQUIRES(mutex_);
+  void start_worker(int lane) noexcept EXCLUDES(mutex_);
   /// A task: it works until no row is left to claim, and never waits for more.
   void work(int lane) noexcept;
-  Run claim();
-  void count_idle_time(const Lock& held);
+  Run claim() REQUIRES(mutex_);
+  void update_idle_time() REQUIRES(mutex_);
 
-  int threads_;
+  const int threads_;
   Gauges& gauges_;
   Arena arena_;
-  std::mutex mutex_;
-  std::condition_variable idle_;
-  Queue resumed_;  // They go first: they are the older, and they hold memory.
-  Queue unclaimed_;
-  std::int64_t unfinished_rows_ = 0;
-  std::vector<int> free_lanes_;
-  int limit_;
-  std::int64_t run_length_ = 1;
-  std::int64_t waiting_ = 0;
-  Clock::time_point idle_counted_;
+  Mutex mutex_;
+  CondVar idle_;
+  Queue resumed_ GUARDED_BY(mutex_);  // They go first: they are the older, and they hold memory.
+  Queue unclaimed_ GUARDED_BY(mutex_);
+  std::vector<int> free_lanes_ GUARDED_BY(mutex_);
+  int limit_ GUARDED_BY(mutex_);
+  std::int64_t unfinished_rows_ GUARDED_BY(mutex_) = 0;
+  std::int64_t run_length_ GUARDED_BY(mutex_) = 1;
+  std::int64_t waiting_ GUARDED_BY(mutex_) = 0;
+  Clock::time_point idle_counted_ GUARDED_BY(mutex_);
 };
 
 }  // namespace feedline

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 
 #include "core/clock.h"
+#include "feedline/detail/mutex.h"
 
 namespace feedline {
 
@@ -20,36 +19,37 @@ inline Deadline deadline_after(std::chrono::nanoseconds timeout) {
   return Clock::now() + std::min(timeout, kLongest);
 }
 
-/// Lets threads sleep until a lock-free queue may have changed. Take a ticket, look at the queue,
-/// and only then wait: a notify() after the ticket was taken is never missed.
+/// Lets threads sleep until a lock-free queue may have changed. Take the count, look at the queue,
+/// and only then wait: a notify() after the count was taken is never missed.
 class Wakeup {
  public:
-  std::uint64_t ticket() {
-    const std::lock_guard lock(mutex_);
+  std::uint64_t count() {
+    const MutexLock lock(mutex_);
     return count_;
   }
 
   void notify() {
-    {
-      const std::lock_guard lock(mutex_);
-      ++count_;
-    }
+    MutexLock lock(mutex_);
+    ++count_;
+    lock.unlock();
     changed_.notify_all();
   }
 
-  /// False if the deadline came first.
-  bool wait(std::uint64_t ticket, Deadline deadline = {}) {
-    std::unique_lock lock(mutex_);
-    const auto notified = [&] { return count_ != ticket; };
-    if (deadline) return changed_.wait_until(lock, *deadline, notified);
-    changed_.wait(lock, notified);
-    return true;
+  void wait(std::uint64_t seen, Deadline deadline) {
+    const MutexLock lock(mutex_);
+    while (count_ == seen) {
+      if (!deadline) {
+        changed_.wait(mutex_);
+      } else if (!changed_.wait_until(mutex_, *deadline)) {
+        return;
+      }
+    }
   }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::uint64_t count_ = 0;
+  Mutex mutex_;
+  CondVar changed_;
+  std::uint64_t count_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace feedline

@@ -4,10 +4,10 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 
 #include "core/meter.h"
 #include "core/warning_queue.h"
+#include "feedline/detail/mutex.h"
 #include "runtime/stats/timeline.h"
 
 namespace feedline {
@@ -24,16 +24,16 @@ class TimeSum {
   std::atomic<Clock::rep> ticks_ = 0;
 };
 
-/// What a pipeline's threads report as they go. Thread-safe.
+/// What a loader's threads report as they go. Thread-safe.
 class Gauges {
  public:
   void enter(Ledger metered) noexcept {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     ledger_.merge(metered);  // It moves the new accounts over, and so allocates nothing.
     for (const auto& [account, time] : metered) ledger_[account] += time;
   }
   Ledger ledger() const {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return ledger_;
   }
 
@@ -63,8 +63,8 @@ class Gauges {
   const std::shared_ptr<WarningQueue> warnings = std::make_shared<WarningQueue>();
 
  private:
-  mutable std::mutex mutex_;
-  Ledger ledger_;
+  mutable Mutex mutex_;
+  Ledger ledger_ GUARDED_BY(mutex_);
 };
 
 }  // namespace feedline

@@ -14,7 +14,7 @@ namespace feedline {
 /// time, and is for one thread at a time.
 class Monitor {
  public:
-  /// `measure` gives the pipeline's vitals so far. It is called every few seconds.
+  /// `measure` gives the loader's vitals so far. It is called every few seconds.
   explicit Monitor(std::function<Vitals()> measure) : measure_(std::move(measure)) {}
 
   /// Waiting for the first batch does not count.

@@ -33,7 +33,8 @@ std::string name_this_thread() {
 
 void Timeline::start(const std::filesystem::path& file) {
   stop();
-  const std::scoped_lock lock(file_mutex_, events_mutex_);
+  const MutexLock file_lock(file_mutex_);
+  const MutexLock events_lock(events_mutex_);
   path_ = file;
   file_ = std::ofstream(file);
   file_.imbue(std::locale::classic());
@@ -52,7 +53,7 @@ void Timeline::start(const std::filesystem::path& file) {
 }
 
 void Timeline::stop() {
-  const std::lock_guard lock(file_mutex_);
+  const MutexLock lock(file_mutex_);
   is_recording_ = false;
   if (!file_.is_open()) return;
   write_pending();
@@ -66,7 +67,7 @@ void Timeline::add_span(const char* name, Clock::time_point start, std::int64_t 
 }
 
 void Timeline::add(const Event& event) noexcept {
-  const std::lock_guard lock(events_mutex_);
+  const MutexLock lock(events_mutex_);
   try {
     events_.push_back(event);
     if (event.thread != 0 && known_threads_.insert(event.thread).second) {
@@ -79,7 +80,7 @@ void Timeline::add(const Event& event) noexcept {
 
 void Timeline::flush() noexcept {
   if (!is_recording()) return;
-  const std::lock_guard lock(file_mutex_);
+  const MutexLock lock(file_mutex_);
   const Clock::time_point now = Clock::now();
   if (!file_.is_open() || now - flushed_ < std::chrono::milliseconds(100)) return;
   flushed_ = now;
@@ -87,7 +88,7 @@ void Timeline::flush() noexcept {
 }
 
 void Timeline::write_pending() {
-  std::unique_lock lock(events_mutex_);
+  MutexLock lock(events_mutex_);
   const std::vector<Event> events = std::exchange(events_, {});
   const std::string names = std::exchange(new_thread_names_, {});
   lock.unlock();

@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "core/clock.h"
+#include "feedline/detail/mutex.h"
 
 namespace feedline {
 
@@ -43,19 +43,19 @@ class Timeline {
   };
 
   void add(const Event& event) noexcept;
-  void write_pending();
+  void write_pending() REQUIRES(file_mutex_);
 
   std::atomic<bool> is_recording_ = false;
 
-  std::mutex events_mutex_;
-  std::vector<Event> events_;
-  std::set<int> known_threads_;
-  std::string new_thread_names_;
+  Mutex events_mutex_;
+  std::vector<Event> events_ GUARDED_BY(events_mutex_);
+  std::set<int> known_threads_ GUARDED_BY(events_mutex_);
+  std::string new_thread_names_ GUARDED_BY(events_mutex_);
 
-  std::mutex file_mutex_;  // Taken before events_mutex_.
-  std::ofstream file_;
-  std::filesystem::path path_;
-  Clock::time_point flushed_;
+  Mutex file_mutex_;  // Taken before events_mutex_.
+  std::ofstream file_ GUARDED_BY(file_mutex_);
+  std::filesystem::path path_ GUARDED_BY(file_mutex_);
+  Clock::time_point flushed_ GUARDED_BY(file_mutex_);
 };
 
 /// A stretch of this thread's time, for the timeline and for Nsight.

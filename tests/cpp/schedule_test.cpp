@@ -1,5 +1,5 @@
 // Which samples a rank takes and when: all that needs no loader.
-#include "sampling/order.h"
+#include "feedline/detail/schedule.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -13,16 +13,29 @@
 #include "core/arithmetic.h"
 #include "core/text.h"
 #include "cpp/batches.h"
+#include "cpp/sources.h"
 #include "sampling/permutation.h"
-#include "sampling/progress.h"
+#include "sampling/ranks.h"
 #include "support/environment.h"
 #include "support/throws.h"
 
 namespace feedline::test {
 namespace {
 
+using detail::Position;
+using detail::Schedule;
+using detail::Step;
+using detail::StepStream;
 using testing::ElementsAre;
 using testing::HasSubstr;
+
+Schedule schedule_of(std::int64_t samples, const LoaderOptions& options) {
+  return {nullptr, samples, 99, options};
+}
+
+BatchPlan plan_at(const Schedule& schedule, const Position& at) {
+  return schedule.stream(at).next_in_any_epoch().plan;
+}
 
 Indices permuted(std::int64_t size, std::uint64_t key) {
   const Permutation permutation(size, key);
@@ -101,8 +114,8 @@ TEST(Golden, Generator) {
 }
 
 TEST(Golden, Order) {
-  BatchPlan plan;
-  Order(1281167, 0, {.batch_size = 4, .shuffle = true, .seed = 7}).plan({3, 512}, plan);
+  const BatchPlan plan =
+      plan_at(schedule_of(1281167, {.batch_size = 4, .shuffle = true, .seed = 7}), {3, {512}});
   EXPECT_THAT(plan.indices, ElementsAre(896008, 175319, 580947, 1230358));
   EXPECT_EQ(plan.keys[0], 0x4472d2555825fdc3U);
   EXPECT_EQ(permuted(10, 7), (Indices{8, 0, 6, 7, 3, 5, 4, 2, 1, 9}));
@@ -128,10 +141,10 @@ TEST(Rng, DrawsEvenlyAndWithinItsBounds) {
 TEST(Order, GivesEachSeedEpochAndPositionItsOwnKey) {
   std::set<std::uint64_t> keys;
   std::set<Indices> orders;
-  BatchPlan plan;
   for (std::uint64_t seed = 0; seed < 5; ++seed) {
     for (int epoch = 0; epoch < 5; ++epoch) {
-      Order(20, 0, {.batch_size = 20, .shuffle = true, .seed = seed}).plan({epoch, 0}, plan);
+      const BatchPlan plan =
+          plan_at(schedule_of(20, {.batch_size = 20, .shuffle = true, .seed = seed}), {epoch});
       keys.insert(plan.keys.begin(), plan.keys.end());
       orders.insert(plan.indices);
     }
@@ -142,13 +155,13 @@ TEST(Order, GivesEachSeedEpochAndPositionItsOwnKey) {
 
 /// One rank of two's epoch, with a bar after each batch and invalid rows in brackets.
 std::string share_of(int rank, std::int64_t samples, const char* last_batch) {
-  const Order order(samples, 0,
-                    {.batch_size = 3, .last_batch = last_batch, .rank = rank, .world_size = 2});
-  const std::unique_ptr<detail::PlanStream> plans = order.stream({});
-  BatchPlan plan;
+  StepStream steps =
+      schedule_of(samples,
+                  {.batch_size = 3, .last_batch = last_batch, .rank = rank, .world_size = 2})
+          .stream({});
   std::string text;
-  for (int step = 0; step < order.batches_per_epoch(); ++step) {
-    plans->next(plan);
+  while (const std::optional<Step> step = steps.next()) {
+    const BatchPlan& plan = step->plan;
     for (std::size_t row = 0; row < plan.indices.size(); ++row) {
       const std::string index = std::to_string(plan.indices[row]);
       text += plan.valid[row] != 0 ? index : "(" + index + ")";
@@ -183,14 +196,15 @@ TEST(Order, GivesFillersOnlyToRanksThatCannotHaveARealRowInEveryStep) {
         Indices seen;
         std::int64_t fillers = 0;
         for (int rank = 0; rank < ranks; ++rank) {
-          const Order order(samples, 0,
-                            {.batch_size = batch_size, .rank = rank, .world_size = ranks});
-          BatchPlan plan;
+          const Schedule schedule =
+              schedule_of(samples, {.batch_size = batch_size, .rank = rank, .world_size = ranks});
+          ASSERT_EQ(schedule.batch_count(), steps);
           std::int64_t taken = 0;
-          for (Position at; !order.finished(at); at = order.after(at), ++taken) {
-            order.plan(at, plan);
-            ASSERT_FALSE(plan.indices.empty());
-            ASSERT_LE(std::ssize(plan.indices), order.largest_batch());
+          for (StepStream stream = schedule.stream({}); const auto step = stream.next(); ++taken) {
+            const BatchPlan& plan = step->plan;
+            ASSERT_EQ(step->after.finished, taken + 1 == steps);
+            ASSERT_LE(std::ssize(plan.indices),
+                      schedule.sampler()->largest_batch(schedule.context()));
             for (std::size_t row = 0; row < plan.indices.size(); ++row) {
               if (plan.valid[row] != 0) seen.push_back(plan.indices[row]);
             }
@@ -207,10 +221,11 @@ TEST(Order, GivesFillersOnlyToRanksThatCannotHaveARealRowInEveryStep) {
 }
 
 TEST(Order, RefusesOptionsThatLeaveNoBatch) {
-  EXPECT_REFUSED(ConfigError, "batch_size", Order(5, 0, {}));
-  EXPECT_REFUSED(ConfigError, "batch_size", Order(5, 0, {.batch_size = -1}));
-  EXPECT_REFUSED(ConfigError, "no samples", Order(0, 0, {.batch_size = 1}));
-  EXPECT_REFUSED(ConfigError, "no batch", Order(5, 0, {.batch_size = 6, .last_batch = "drop"}));
+  EXPECT_REFUSED(ConfigError, "batch_size", Loader(numbers(5), {}, {}));
+  EXPECT_REFUSED(ConfigError, "batch_size", Loader(numbers(5), {}, {.batch_size = -1}));
+  EXPECT_REFUSED(ConfigError, "no samples", Loader(numbers(0), {}, {.batch_size = 1}));
+  EXPECT_REFUSED(ConfigError, "no batch",
+                 Loader(numbers(5), {}, {.batch_size = 6, .last_batch = "drop"}));
 }
 
 std::pair<int, int> place(const LoaderOptions& options,
@@ -277,70 +292,91 @@ TEST(Ranks, ImpossibleOnesAreRefused) {
   EXPECT_REFUSED(ConfigError, "no variable", place({.distributed = true}, {{"WORLD_SIZE", "2"}}));
 }
 
-class ProgressRules : public testing::Test {
+class Passes : public testing::Test {
  protected:
-  void run_pass(int batches) {
-    progress.begin_pass();
-    for (int step = 0; step < batches; ++step) progress.deliver_batch();
-  }
+  using Place = std::pair<std::int64_t, std::int64_t>;
 
-  Order order{10, 0, {.batch_size = 4}};
-  Progress progress{order};
+  void deliver() {
+    schedule.advance(schedule.stream(schedule.current()).next_in_any_epoch().after);
+  }
+  void run_pass(int batches) {
+    schedule.begin_pass();
+    for (int step = 0; step < batches; ++step) deliver();
+  }
+  void restore(std::int64_t epoch, std::int64_t cursor) {
+    schedule.restore({epoch, cursor, 0, "none", 10, 99});
+  }
+  Place upcoming() const {
+    return {schedule.upcoming().epoch, schedule.upcoming().checkpoint.cursor};
+  }
+  Place saved() const { return {schedule.save().epoch, schedule.save().cursor}; }
+
+  Schedule schedule = schedule_of(10, {.batch_size = 4});
 };
 
-TEST_F(ProgressRules, APassStartsTheNextEpochEvenIfTheLastWasAbandoned) {
-  EXPECT_EQ(progress.upcoming(), (Position{0, 0}));
+TEST_F(Passes, StartTheNextEpochEvenIfTheLastWasAbandoned) {
+  EXPECT_EQ(upcoming(), Place(0, 0));
   run_pass(3);
-  EXPECT_EQ(progress.upcoming(), (Position{1, 0}));
-  EXPECT_FALSE(progress.skips_unpinned());
+  EXPECT_EQ(upcoming(), Place(1, 0));
   run_pass(1);
-  EXPECT_EQ(progress.to_save(), (Position{1, 4}));
-  EXPECT_EQ(progress.upcoming(), (Position{2, 0}));
-  EXPECT_TRUE(progress.skips_unpinned());
+  EXPECT_EQ(saved(), Place(1, 4));
+  EXPECT_EQ(upcoming(), Place(2, 0));
 }
 
-TEST_F(ProgressRules, APinHoldsForOnePassAndIsSaved) {
+TEST_F(Passes, OfRanksThatShuffleNeedAPinAfterAnAbandonedOne) {
+  schedule =
+      schedule_of(10, {.batch_size = 1, .shuffle = true, .seed = 0, .rank = 0, .world_size = 2});
+  run_pass(5);
+  run_pass(2);
+  EXPECT_REFUSED(ConfigError, "abandoned", run_pass(1));
+  schedule.pin(2);
   run_pass(1);
-  progress.pin(7);
-  EXPECT_FALSE(progress.skips_unpinned());
-  EXPECT_EQ(progress.to_save(), (Position{7, 0}));
+  EXPECT_EQ(saved(), Place(2, 2));
+}
+
+TEST_F(Passes, APinHoldsForOnePassAndIsSaved) {
   run_pass(1);
-  EXPECT_EQ(progress.upcoming(), (Position{8, 0}));
-  progress.pin(7);
-  EXPECT_EQ(progress.upcoming(), (Position{7, 0}));
-  EXPECT_REFUSED(ConfigError, "not -1", progress.pin(-1));
-}
-
-TEST_F(ProgressRules, APinLeavesThePassUnderWayAlone) {
+  schedule.pin(7);
+  EXPECT_EQ(saved(), Place(7, 0));
   run_pass(1);
-  progress.pin(7);
-  progress.deliver_batch();
-  EXPECT_EQ(progress.to_save(), (Position{0, 8}));
-  EXPECT_EQ(progress.upcoming(), (Position{7, 0}));
+  EXPECT_EQ(upcoming(), Place(8, 0));
+  schedule.pin(7);
+  EXPECT_EQ(upcoming(), Place(7, 0));
+  EXPECT_REFUSED(ConfigError, "not -1", schedule.pin(-1));
 }
 
-TEST_F(ProgressRules, ARestoredPositionSurvivesAPinOfItsOwnEpochOnly) {
-  progress.pin(9);
-  progress.restore({2, 4});
-  EXPECT_EQ(progress.upcoming(), (Position{2, 4}));
-  progress.pin(2);
-  EXPECT_EQ(progress.upcoming(), (Position{2, 4}));
-  EXPECT_EQ(progress.to_save(), (Position{2, 4}));
-  progress.pin(3);
-  EXPECT_EQ(progress.upcoming(), (Position{3, 0}));
+TEST_F(Passes, APinLeavesThePassUnderWayAlone) {
+  run_pass(1);
+  schedule.pin(7);
+  deliver();
+  EXPECT_EQ(saved(), Place(0, 8));
+  EXPECT_EQ(upcoming(), Place(7, 0));
 }
 
-TEST_F(ProgressRules, ARestoredEndStartsTheNextEpochUnlessPinned) {
-  progress.restore({2, 10});
-  EXPECT_EQ(progress.upcoming(), (Position{3, 0}));
-  progress.pin(2);
-  EXPECT_TRUE(order.finished(progress.upcoming()));
+TEST_F(Passes, ARestoredPositionSurvivesAPinOfItsOwnEpochOnly) {
+  schedule.pin(9);
+  restore(2, 4);
+  EXPECT_EQ(upcoming(), Place(2, 4));
+  schedule.pin(2);
+  EXPECT_EQ(upcoming(), Place(2, 4));
+  EXPECT_EQ(saved(), Place(2, 4));
+  schedule.pin(3);
+  EXPECT_EQ(upcoming(), Place(3, 0));
 }
 
-TEST(State, ADroppedTailStaysDroppedUnderAnotherBatchSize) {
-  const Order saved(10, 0, {.batch_size = 6, .last_batch = "drop"});
-  const Order resumed(10, 0, {.batch_size = 2, .last_batch = "drop"});
-  EXPECT_TRUE(resumed.finished(resumed.restore(saved.save(saved.after({})))));
+TEST_F(Passes, ARestoredEndStartsTheNextEpochUnlessPinned) {
+  restore(2, 10);
+  EXPECT_EQ(upcoming(), Place(3, 0));
+  schedule.pin(2);
+  EXPECT_TRUE(schedule.upcoming().finished);
+}
+
+TEST_F(Passes, ADroppedTailStaysDroppedUnderAnotherBatchSize) {
+  schedule = schedule_of(10, {.batch_size = 6, .last_batch = "drop"});
+  run_pass(1);
+  Schedule resumed = schedule_of(10, {.batch_size = 2, .last_batch = "drop"});
+  resumed.restore(schedule.save());
+  EXPECT_TRUE(resumed.current().finished);
 }
 
 constexpr std::string_view kVersionOne =
@@ -370,8 +406,8 @@ TEST(State, RefusesOtherJson) {
 }
 
 TEST(State, FromAnotherRunOrDamagedIsRefused) {
-  const Order order(10, 99, {.batch_size = 2, .shuffle = true, .seed = 7});
-  EXPECT_EQ(order.restore({1, 4, 7, "global", 10, 99}), (Position{1, 4}));
+  Schedule order = schedule_of(10, {.batch_size = 2, .shuffle = true, .seed = 7});
+  order.restore({1, 4, 7, "global", 10, 99});
   EXPECT_REFUSED(ConfigError, "seed is 8", order.restore({1, 4, 8, "global", 10, 99}));
   EXPECT_REFUSED(ConfigError, "shuffle is none", order.restore({1, 4, 7, "none", 10, 99}));
   EXPECT_REFUSED(ConfigError, "size is 11", order.restore({1, 4, 7, "global", 11, 99}));
@@ -379,6 +415,7 @@ TEST(State, FromAnotherRunOrDamagedIsRefused) {
   EXPECT_REFUSED(ConfigError, "cursor, 11", order.restore({1, 11, 7, "global", 10, 99}));
   EXPECT_REFUSED(ConfigError, "cursor, -1", order.restore({1, -1, 7, "global", 10, 99}));
   EXPECT_REFUSED(ConfigError, "epoch", order.restore({-1, 4, 7, "global", 10, 99}));
+  EXPECT_EQ(order.current(), (Position{1, {4}}));
 }
 
 }  // namespace
