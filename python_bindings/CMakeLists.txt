@@ -28,6 +28,8 @@ function(feedline_add_package target library folder)
     OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${folder}/feedline LINKER_LANGUAGE CXX)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${source}
     ${source}/feedline/*.py ${source}/feedline/*.pyi)
+  file(GLOB_RECURSE old_links ${folder}/feedline/*.py ${folder}/feedline/*.pyi)
+  file(REMOVE ${folder}/feedline/__init__.py ${old_links})  # Some may lead nowhere by now.
   foreach(file IN LISTS files)
     cmake_path(GET file PARENT_PATH parent)
     file(MAKE_DIRECTORY ${folder}/${parent})

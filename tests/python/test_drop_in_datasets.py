@@ -29,6 +29,7 @@ from drop_in_support import (
     without_pillow,
 )
 from feedline._sources.files import labelled_files
+from feedline.torch._native_engine import PinningLoader
 
 data, datasets = torch.utils.data, torchvision.datasets
 
@@ -370,7 +371,6 @@ def test_idle_loaders_let_go_of_their_threads_and_files(run_python, photos):
         import os, sys
         from torchvision import datasets, transforms as v1
         from feedline.torch import DataLoader
-from feedline.torch._native_engine import PinningLoader
 
         def run(loaders):
             batches = [list(loader) for loader in loaders]

@@ -1,5 +1,6 @@
 """feedline.torch's saved state, and distributed=True, with the ranks played by one process."""
 
+import copy
 import itertools
 import json
 import random
@@ -299,7 +300,7 @@ def test_a_state_that_does_not_fit_is_refused(dataset):
     for wrong, complaint in (
         ({**state, "seed": "1"}, "seed=1"),
         ({**state, "samples": 9}, "samples=9"),
-        ({**state, "version": 2}, "version 2"),
+        ({**state, "version": 3}, "version 2"),
         ({**state, "cursor": -1}, "damaged"),
         (DataLoader(dataset).state_dict(), "'sampler' order"),
         ({"_num_yielded": 3}, "not a state"),
@@ -313,3 +314,37 @@ def test_a_state_that_does_not_fit_is_refused(dataset):
         state.popitem()
         with pytest.raises(fl.ConfigError, match="damaged"):
             DataLoader(kind, 5).load_state_dict(state)
+
+
+def test_the_distributed_order_is_the_loaders(as_rank, dataset):
+    as_rank(1, 2)
+    options = {"batch_size": 5, "shuffle": True, "seed": 3, "distributed": True}
+    ours, plain = DataLoader(dataset, **options), fl.Loader(fl.Arrays(n=np.arange(23)), **options)
+    for _ in range(2):
+        assert order_of(ours) == [batch.indices.tolist() for batch in plain]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_copy_and_a_later_state_keep_the_order_of_the_restored_version(as_rank, dataset, version):
+    as_rank(0, 1)
+    loader, resumed, fresh = (
+        DataLoader(dataset, 5, shuffle=True, distributed=True, seed=3) for _ in range(3)
+    )
+    loader.load_state_dict({**loader.state_dict(), "version": version})
+    batches = iter(loader)
+    next(batches)
+    resumed.load_state_dict(loader.state_dict())
+    copied = copy.deepcopy(loader)
+    rest = order_of(batches)
+    assert order_of(resumed) == order_of(copied) == rest
+    assert (order_of(fresh)[1:] == rest) == (version == 2)
+
+
+def test_a_data_set_that_grows_is_shared_whole(as_rank):
+    as_rank(0, 1)
+    dataset = [*range(5)]
+    loader = DataLoader(dataset, 2, shuffle=True, distributed=True)
+    for size in (5, 8):
+        dataset[:] = range(size)
+        assert sorted(torch.cat(list(loader)).tolist()) == dataset
+    assert loader.sampler.epoch == 1

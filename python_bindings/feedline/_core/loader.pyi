@@ -7,9 +7,10 @@ from .sources import Source
 
 _T = TypeVar("_T")
 
-class Epoch:
+class Epoch(Iterator[Any]):
     """The iterator that epoch() returns."""
 
+    def __next__(self) -> Any: ...
     def wait(self, seconds: float, /) -> bool: ...
 
 class Loader:

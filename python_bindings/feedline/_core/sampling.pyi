@@ -1,12 +1,9 @@
 from typing import Any
 
 class Position:
-    @property
-    def epoch(self) -> int: ...
-    @property
-    def cursor(self) -> int: ...
-    @property
-    def finished(self) -> bool: ...
+    epoch: int
+    cursor: int
+    finished: bool
 
 class StepStream:
     def next(self) -> tuple[list[int], list[int], list[int], Position] | None: ...

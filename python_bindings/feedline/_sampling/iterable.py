@@ -52,7 +52,7 @@ class IterableSampler(Sampler):
         self._with_epochs = [each for each in parts if hasattr(each, "set_epoch")]
         self._stateful = [each for each in parts if is_stateful(each)]
         found = (getattr(each, "generator", None) for each in parts)
-        self._generators = [each for each in found if hasattr(each, "manual_seed")]
+        self._generators: list[Any] = [each for each in found if hasattr(each, "manual_seed")]
         shared = next((each for each in parts if hasattr(each, "num_replicas")), None)
         self.ranks = None if shared is None else (shared.rank, shared.num_replicas)
         """Set if it gives each rank its own share, as a DistributedSampler does."""
@@ -166,7 +166,11 @@ class _Generators:
         torch = sys.modules.get("torch")
         torchs = [*own, *([torch.default_generator] if torch else [])]
         self._getters = [random.getstate, np.random.get_state, *(g.get_state for g in torchs)]
-        self._setters = [random.setstate, np.random.set_state, *(g.set_state for g in torchs)]
+        self._setters: list[Any] = [
+            random.setstate,
+            np.random.set_state,
+            *(g.set_state for g in torchs),
+        ]
         self._states = [get() for get in self._getters]
         with self.swapped_in():
             random.seed(seed)

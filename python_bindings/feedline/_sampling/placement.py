@@ -85,10 +85,12 @@ class Placement(Generic[Native]):
 
     def placed(self) -> Native:
         """The native object, with its rank as it is by now."""
-        if not self._has_group and (group := process_group()) is not None:
-            with self._lock:
-                if not (self._has_group or self._is_closed):
-                    self._move_into(group)
+        if not self._has_group:
+            group, share = process_group(), self._find_share()
+            if group is not None or share != self._share:
+                with self._lock:
+                    if not (self._has_group or self._is_closed):
+                        self._move(group, share)
         return self.native
 
     def seeded(self) -> Native:
@@ -158,17 +160,17 @@ class Placement(Generic[Native]):
         announce_process_group()
         return self._make(share)
 
-    def _move_into(self, group: ProcessGroup) -> None:
+    def _move(self, group: ProcessGroup | None, share: RankOptions) -> None:
         """A new one has the right share of the data, the cores and the GPUs."""
-        share = self._find_share()
         is_silent = share == (None, None, None)  # The library will refuse it.
-        if group.size > 1 and (share != self._share or is_silent or not self._has_begun):
+        has_company = group is not None and group.size > 1
+        if share != self._share or (has_company and (is_silent or not self._has_begun)):
             native = self._make_native(share)
             self.native.close()
             for name, argument in self._calls.items():
                 getattr(native, name)(argument)
             self.native, self._share = native, share
-        self._has_group = True
+        self._has_group = group is not None
         self._join(group)
 
     def _join(self, group: ProcessGroup | None) -> None:

@@ -4,7 +4,7 @@ import collections
 import functools
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 
@@ -173,7 +173,7 @@ class NativeBatches:
         self._epoch = epoch
         self._taken: fl.Batch | None = None
         engine.steps.follow(epoch.start())
-        self._batches: Any = iter(engine.loader)
+        self._batches = cast(_core.Epoch, iter(engine.loader))
         self._batches.wait(0)  # It begins the pass, and draws the first steps.
 
     @property

@@ -17,6 +17,8 @@ from feedline._sampling.ranks import ranks
 from feedline._sampling.sampler import BatchPlan, Sampler, SamplerCalls, SamplerContext
 from feedline.torch._order import FINISHED, Epoch, Order, State, Step, mix, seeded
 
+_NUMPY = "numpy"  # What a schedule calls _NumpyShuffle.
+
 
 class _NumpyShuffle(Sampler):
     """The order and the keys that states of version 1 were saved in."""
@@ -111,11 +113,14 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
         epoch, cursor, seed = (int(state[name]) for name in ("epoch", "cursor", "seed"))
         if not 0 <= cursor <= len(self.dataset):
             raise ValueError(cursor)
-        self.version = state["version"]
-        self._place(seed)
-        saved = json.loads(self.placement.native.save())
-        saved.update(epoch=epoch, cursor=cursor, finished=cursor == self._samples)
-        self.placement.restore(json.dumps(saved))
+        if state["version"] != self.version:
+            self.version = state["version"]
+            self._place(seed)
+        shuffle = _NUMPY if self.version == 1 else "global" if self.shuffle else "none"
+        place = {"epoch": epoch, "cursor": cursor, "finished": cursor == len(self.dataset)}
+        identity = {**self._identity(), "seed": str(seed), "shuffle": shuffle, "fingerprint": "0"}
+        self.current().restore(json.dumps({"version": 1, **place, **identity}))
+        self.latest = None
 
     def current(self) -> Placement[_core.Schedule]:
         """The placement, which is a new one if the data set has changed its length."""
@@ -127,7 +132,7 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
 
     def _place(self, settled_seed: int | None = None) -> None:
         self._samples, self.latest = len(self.dataset), None
-        old = SamplerCalls(_NumpyShuffle(self.shuffle), "numpy") if self.version == 1 else None
+        old = SamplerCalls(_NumpyShuffle(self.shuffle), _NUMPY) if self.version == 1 else None
         seed = self._own_seed if settled_seed is None else OwnSeed(settled_seed, True)
         last_batch = "drop" if self.drop_last else "short"
         options = order_options(self.batch_size, self.shuffle, seed, None, last_batch, old)
@@ -146,7 +151,7 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
         return {**vars(self), "placement": place, "latest": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         self._place(None if state["placement"] is None else int(state["placement"]["seed"]))
         if state["placement"] is not None:
             self.restore(state["placement"])
