@@ -171,6 +171,8 @@ def main(folder, rank):
     dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
     report["silent and early"] = outcome(epochs, silent)
     report["silent"] = outcome(Native, SAMPLES)
+    uneven = Native(SAMPLES, distributed=True, weights=[1 + rank] + [1] * (SAMPLES - 1))
+    report["weighted by rank"] = outcome(epochs, uneven)
     report["whole"] = [epochs(whole), whole.loader.stats()["threads"]]
     for kind, loader, batches in zip(kinds, early, under_way, strict=True):
         report[f"{kind.__name__} early"] = outcome(epochs, loader)

@@ -109,6 +109,12 @@ def test_ranks_that_part_are_refused(outcomes, kind, case, words):
     assert all(words in error for error in errors), errors
 
 
+def test_ranks_with_different_samplers_are_refused(outcomes):
+    errors = [each for each in outcomes["weighted by rank"] if isinstance(each, str)]
+    assert errors
+    assert all("weights or buckets" in error for error in errors)
+
+
 @pytest.mark.parametrize("case", ["silent", "silent and early"])
 def test_a_loader_must_say_whether_it_is_shared(outcomes, case):
     assert all("distributed=True" in error for error in outcomes[case])

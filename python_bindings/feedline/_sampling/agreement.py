@@ -7,8 +7,8 @@ many samples is every other rank's second.
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 from feedline._errors import ConfigError
 from feedline._sampling.ranks import ProcessGroup
@@ -88,15 +88,17 @@ class Agreement:
             return int(store.compare_set(self._seed_key, "", str(own.value)))
         return None
 
-    def begin(self, seed: int, epoch: int, cursor: int) -> "PassNotes":
-        """Follows a new pass. Raises ConfigError if this rank alone abandoned the last one."""
+    def begin(self, state: Mapping[str, Any]) -> "PassNotes":
+        """Follows a pass from there. Raises ConfigError if this rank alone abandoned the last."""
         latest, self._latest = self._latest, None
         if latest is not None and latest.batches > 1 and self._sharding.is_shuffled:
             self._leave(latest)
-        order = f"seed {seed}, epoch {epoch}, " if self._sharding.is_shuffled else ""
-        self._latest = PassNotes(
-            self, f"{order}position {cursor}, batch size {self._sharding.batch_size}"
-        )
+        start = [f"position {state['cursor']}", f"batch size {self._sharding.batch_size}"]
+        if self._sharding.is_shuffled:
+            start = [f"seed {state['seed']}", f"epoch {state['epoch']}", *start]
+        if "weights" in state:
+            start.append(f"weights or buckets of fingerprint {state['weights']}")
+        self._latest = PassNotes(self, ", ".join(start))
         return self._latest
 
     def pin(self) -> None:

@@ -143,8 +143,7 @@ class Placement(Generic[Native]):
             return Pass(self, None)
         # The library would refuse to go on after an abandoned epoch, but the agreement checks that.
         native.set_epoch(native.next_epoch())
-        state = json.loads(native.save())
-        return Pass(self, agreement.begin(int(state["seed"]), state["epoch"], state["cursor"]))
+        return Pass(self, agreement.begin(json.loads(native.save())))
 
     def require_rank(self, native: Native) -> None:
         """Raises ConfigError unless `native` is known to hold this rank's share."""
