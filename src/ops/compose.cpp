@@ -7,8 +7,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
-#include "ops/checks.h"
-#include "ops/describe.h"
+#include "ops/arguments.h"
 
 namespace feedline {
 

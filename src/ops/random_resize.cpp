@@ -5,8 +5,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
-#include "ops/checks.h"
-#include "ops/describe.h"
+#include "ops/arguments.h"
 #include "ops/draws.h"
 #include "ops/moves.h"
 

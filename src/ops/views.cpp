@@ -4,7 +4,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
-#include "ops/describe.h"
+#include "ops/arguments.h"
 
 namespace feedline {
 

@@ -2,7 +2,7 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "feedline/ops/color.h"
-#include "ops/checks.h"
+#include "ops/arguments.h"
 #include "ops/color/adjust.h"
 
 namespace feedline {

@@ -4,7 +4,7 @@
 #include "core/text.h"
 #include "feedline/ops/color.h"
 #include "kernels/color.h"
-#include "ops/checks.h"
+#include "ops/arguments.h"
 #include "ops/color/adjust.h"
 #include "ops/draws.h"
 

@@ -1,10 +1,9 @@
 #include "feedline/ops/policies.h"
 
 #include "core/text.h"
-#include "ops/checks.h"
+#include "ops/arguments.h"
 #include "ops/color/learnt_policies.h"
 #include "ops/color/policy_changes.h"
-#include "ops/describe.h"
 
 namespace feedline {
 namespace {

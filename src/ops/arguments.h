@@ -1,10 +1,14 @@
-// Checks on ops' arguments. Each throws ConfigError, for NaN too.
+// Checks ops' arguments, and prints them as Python would take them. Each check throws ConfigError,
+// for NaN too.
 #pragma once
 
 #include <array>
 #include <limits>
+#include <string>
 #include <string_view>
+#include <vector>
 
+#include "feedline/op.h"
 #include "feedline/ops/fill.h"
 #include "feedline/view.h"
 
@@ -27,5 +31,12 @@ void check_probability(std::string_view op, double p);
 void check_side(std::string_view op, std::string_view name, int side);
 void check_size(std::string_view op, Size size);
 void check_fill(std::string_view op, const Fill& fill);
+
+/// `interpolation="bilinear"`, and `antialias=False` after it if that is so.
+std::string describe_filter(Choice<Interpolation> interpolation, bool antialias = true);
+/// `fill=114`.
+std::string describe_fill(const Fill& fill);
+/// `[first, second]`.
+std::string describe_list(const std::vector<AnyOp>& ops);
 
 }  // namespace feedline
