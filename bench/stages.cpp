@@ -10,7 +10,7 @@
 #include "core/tensors.h"
 #include "io/disk_index.h"
 #include "io/fetch.h"
-#include "plan/lazy_image.h"
+#include "scene/lazy_image.h"
 
 namespace feedline {
 namespace {

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "feedline/choice.h"
 #include "feedline/dtype.h"
 #include "feedline/tensor.h"
 
@@ -28,6 +29,7 @@ enum class Kind : std::uint8_t {
   /// image's (x, y, 1) to the delivered one's.
   kTransform,
 };
+Spelling spelling(Kind);
 
 constexpr bool is_string(Kind kind) {
   return kind == Kind::kText || kind == Kind::kBytes;

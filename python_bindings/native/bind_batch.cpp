@@ -50,6 +50,8 @@ void bind_tensor(nb::module_& module) {
 }  // namespace
 
 void bind_batch(nb::module_& module) {
+  const auto kinds = spelling(Kind{}).names;
+  module.attr("kinds") = std::vector<std::string>(kinds.begin(), kinds.end());
   bind_tensor(module);
   nb::class_<Batch>(module, "Batch")
       .def("size", &Batch::size)

@@ -31,7 +31,7 @@ ListColumn to_column(const Column& column) {
 
 std::optional<Kind> to_kind(const std::optional<std::string>& name) {
   if (!name) return std::nullopt;
-  return static_cast<Kind>(Spelling{"a field's kind", kKindNames}.find(*name));
+  return Choice<Kind>(*name);
 }
 
 template <typename Options>

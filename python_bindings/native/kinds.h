@@ -1,7 +1,6 @@
 // The kinds of fields, as Python knows them.
 #pragma once
 
-#include <array>
 #include <string_view>
 
 #include "bindings.h"
@@ -9,12 +8,8 @@
 
 namespace feedline::python {
 
-/// In the order of Kind.
-inline constexpr std::array<std::string_view, 8> kKindNames = {
-    "image", "mask", "boxes", "label", "array", "text", "bytes", "transform"};
-
 inline std::string_view kind_name(Kind kind) {
-  return kKindNames.at(static_cast<std::size_t>(kind));
+  return Choice(kind).name();
 }
 
 /// A str for text, and bytes for any other kind. Text that is not UTF-8 loses nothing: encoding it

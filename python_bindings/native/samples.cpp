@@ -67,8 +67,8 @@ Schema to_schema(nb::handle fields) {
   using Plain = std::tuple<std::string, std::string, std::string, Shape, bool>;
   Schema schema;
   for (auto& [name, kind, dtype, shape, per_box] : nb::cast<std::vector<Plain>>(fields)) {
-    schema.push_back({std::move(name), static_cast<Kind>(Spelling{"kind", kKindNames}.find(kind)),
-                      Choice<DType>(dtype), std::move(shape), per_box});
+    schema.push_back(
+        {std::move(name), Choice<Kind>(kind), Choice<DType>(dtype), std::move(shape), per_box});
   }
   return schema;
 }

@@ -20,7 +20,7 @@ Account Meter::switch_to(Account next) noexcept {
     ledger_[account_] += now - since_;
     since_ = now;
   } catch (const std::bad_alloc&) {
-    // The next account gets this time too, which matters less than the sample.
+    // Destructors call this, so it must not throw. The time goes to the next account.
   }
   return std::exchange(account_, next);
 }

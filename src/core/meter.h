@@ -60,6 +60,7 @@ class Unmetered {
   Meter* hidden_ = std::exchange(Meter::running_, nullptr);
 };
 
+/// While it lives, this thread's time goes to one account. Without a Meter it does nothing.
 class Charge {
  public:
   explicit Charge(Activity activity, const Op* op = nullptr) : Charge(Account{activity, op}) {}

@@ -11,7 +11,7 @@ namespace feedline {
 class Inspector final : private RowSink {
  public:
   /// `plan` has no ops, and outlives the inspector.
-  explicit Inspector(const Plan& plan);
+  explicit Inspector(const Plan& plan) : plan_(plan), results_(plan.outputs().size()) {}
 
   /// Adds a good sample to `report`'s counts. A bad one throws as in Plan::run, and adds nothing.
   void inspect(Sample& sample, CheckReport& report);
@@ -19,17 +19,15 @@ class Inspector final : private RowSink {
  private:
   struct Result {
     Shape shape;
+    std::size_t bytes = 0;
     Scratch<std::byte> memory;
   };
 
   std::byte* reserve(std::size_t output, const Shape& shape) override;
-  void count_integers(std::size_t output, std::map<std::int64_t, std::int64_t>& counts);
 
   const Plan& plan_;
   Workspace workspace_;
-  std::vector<Result> results_;  // For each output.
-  std::optional<std::size_t> labels_;
-  std::optional<std::size_t> mask_;
+  std::vector<Result> results_;  // For each field.
 };
 
 }  // namespace feedline

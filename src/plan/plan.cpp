@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/text.h"
+#include "core/failures.h"
+#include "feedline/detail/op_failure.h"
 #include "feedline/ops/views.h"
-#include "plan/schema_checks.h"
+#include "fields/image/decoding.h"
+#include "fields/mixing.h"
 
 namespace feedline {
 namespace {
@@ -13,21 +15,35 @@ namespace {
 /// A few bad samples at the start must not keep a SampleOp from seeing an example.
 constexpr int kExampleAttempts = 8;
 
-bool is_encoded_image(const Field& field, const Value& value) {
-  return field.kind == Kind::kImage && value.form() == Value::Form::kBytes;
+/// An output speaks of pixels as (channels, height, width), and a sample the other way round.
+Shape sample_shape(const Output& output, Shape shape) {
+  if (output.layout) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
+  return shape;
 }
 
-bool is_uint16_image(const Output& output) {
-  return output.field.kind == Kind::kImage && output.field.dtype == DType::kUInt16;
-}
-
-/// Gives back what a huge sample took, however its run ends.
-class Tidy {
+class SampleSink final : public RowSink {
  public:
-  explicit Tidy(Workspace& workspace) : workspace_(workspace) {}
-  Tidy(const Tidy&) = delete;
-  Tidy& operator=(const Tidy&) = delete;
-  ~Tidy() { workspace_.release_if_large(); }
+  SampleSink(const std::vector<Output>& outputs, Sample& sample)
+      : outputs_(outputs), sample_(sample) {}
+
+  std::byte* reserve(std::size_t position, const Shape& shape) override {
+    const Output& output = outputs_[position];
+    if (is_string(output.field.kind)) return sample_[position].allocate_bytes(shape[0]).data();
+    return sample_[position].allocate(output.field.dtype, sample_shape(output, shape)).data();
+  }
+
+ private:
+  const std::vector<Output>& outputs_;
+  Sample& sample_;
+};
+
+/// Gives back the memory that a huge sample took, however its run ends.
+class WorkspaceScope {
+ public:
+  explicit WorkspaceScope(Workspace& workspace) : workspace_(workspace) {}
+  WorkspaceScope(const WorkspaceScope&) = delete;
+  WorkspaceScope& operator=(const WorkspaceScope&) = delete;
+  ~WorkspaceScope() { workspace_.release_if_large(); }
 
  private:
   Workspace& workspace_;
@@ -35,149 +51,156 @@ class Tidy {
 
 }  // namespace
 
+/// A stage whose outputs go to a SampleOp, and not into the batch.
+struct Plan::SampleStage {
+  SampleStage(StageSpec spec, OpNode last)
+      : stage(std::move(spec)), node(std::move(last)), op(*as<SampleOp>(node.op)) {
+    for (const Output& output : stage.outputs()) {
+      given.push_back(output.field);
+      given.back().shape = sample_shape(output, output.field.shape);
+    }
+  }
+
+  void write_input(Sample& sample, std::uint64_t key, Workspace& workspace, Sample& input,
+                   DecodedImages decoded = {}) const {
+    SampleSink sink(stage.outputs(), input);
+    stage.run({sample, key, workspace, sink, decoded});
+  }
+
+  StageSpec next_spec() const {
+    // Images that the op adds beside the only one are taken for copies wherever they have its
+    // shape.
+    const bool had_several = stage.spec().count(Role::kRunsOps) > 1;
+    return {returned,
+            op.describe() + "'s",
+            {},
+            had_several ? stage.spec().pairing : Pairing::kAtOwnScale};
+  }
+
+  Stage stage;
+  OpNode node;
+  const SampleOp& op;
+  Schema given;     ///< The op's input.
+  Schema returned;  ///< Its output, once learn_output() has run.
+};
+
 Plan::Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
            IndexStore* indexes, const ExampleReader& read_example,
            const ExampleReader& read_surveyed)
     : schema_(std::move(schema)),
-      white_guesser_(std::make_unique<WhiteGuesser>(schema_, read_surveyed)) {
+      survey_(schema_, read_surveyed),
+      white_guesser_(
+          std::make_unique<WhiteGuesser>(std::bind_front(&Survey::for_each_example, &survey_))) {
   std::vector<AnyOp> flat = spliced(ops);
   DecodeOptions stated;
   if (const Decode* decode = flat.empty() ? nullptr : as<Decode>(flat.front())) {
     stated = decode->options();
     flat.erase(flat.begin());
   }
-  check_schema("the source's", schema_);
-  const Conventions conventions = survey(schema_, stated, read_surveyed);
+  const Conventions conventions = survey_.conventions(stated);
   decoding_ = {conventions.decoding, {stated.reading}, indexes};
   decoding_.reading.guess = std::bind_front(&WhiteGuesser::range_for, white_guesser_.get());
   if (stated.white) decoding_.reading.stated = NumberRange{stated.black, *stated.white};
-  StageInput input = {schema_, "the source's", decoding_, conventions.pairing};
-  takes_decoded_images_ = !stated.downscale && stated.dtype == DType::kUInt8 &&
-                          std::any_of(schema_.begin(), schema_.end(), [](const Field& field) {
-                            return field.kind == Kind::kImage;
-                          });
-  std::vector<Step> steps = to_steps(flat);
-  mixing_ = Mixing::take_from(steps);
+  std::vector<OpNode> nodes = to_nodes(flat);
+  mixing_ = Mixing::take_from(nodes);
 
-  std::vector<Step> pending;
+  StageSpec spec = {schema_, "the source's", decoding_, conventions.pairing};
   bool has_views = false;  // From there on a SampleOp is misplaced, as the stage will say.
-  for (Step& step : steps) {
-    has_views = has_views || as<Views>(step.op) != nullptr;
-    if (has_views || as<SampleOp>(step.op) == nullptr) {
-      pending.push_back(std::move(step));
+  for (OpNode& node : nodes) {
+    has_views = has_views || as<Views>(node.op) != nullptr;
+    if (has_views || as<SampleOp>(node.op) == nullptr) {
+      spec.ops.push_back(std::move(node));
       continue;
     }
-    Detour& detour = detours_.emplace_back(std::move(input), pending, std::move(step));
-    learn_output(detour, read_example);
-    input = detour.next_input();
-    pending.clear();
+    spec.layout = Layout::kNHWC;
+    sample_stages_.push_back(std::make_unique<SampleStage>(std::move(spec), std::move(node)));
+    learn_output(*sample_stages_.back(), read_example);
+    spec = sample_stages_.back()->next_spec();
   }
-  last_stage_ = std::make_unique<Stage>(std::move(input), pending, Target{layout, std::move(gpus)});
-  if (mixing_ && std::ranges::any_of(outputs(), is_uint16_image)) {
-    throw ConfigError(concat(mixing_->describe(), " cannot mix uint16. Put Normalize before it."));
-  }
-  if (mixing_) mixing_->check(outputs());
-  copies_rows_ = detours_.empty() && last_stage_->copies_rows();
+  spec.layout = layout;
+  spec.gpus = std::move(gpus);
+  spec.mixing = mixing_.get();
+  copies_rows_ = sample_stages_.empty() && spec.count(Role::kIndependent) == std::ssize(schema_);
+  last_stage_.emplace(std::move(spec));
+  copies_rows_ &= std::ranges::all_of(outputs(), &Output::has_fixed_shape);
+  batch_outputs_ = batch_outputs_for(outputs());
 }
 
-void Plan::learn_output(Detour& detour, const ExampleReader& read_example) {
+Plan::~Plan() = default;
+
+void Plan::learn_output(SampleStage& last, const ExampleReader& read_example) const {
   for (int attempt = 0; read_example && attempt < kExampleAttempts; ++attempt) {
     Sample sample(schema_);
-    Sample example(detour.given());
+    Sample example(last.given);
     try {
       if (!read_example(attempt, sample)) break;
       const auto workspace = std::make_unique<Workspace>();
-      detour.prepare(run_detours(detours_.size() - 1, sample, attempt, *workspace), attempt,
-                     *workspace, example);
-    } catch (const StorageError&) {
-      throw;
-    } catch (const std::bad_alloc&) {
-      throw;
+      last.write_input(run_sample_stages(sample_stages_.size() - 1, sample, attempt, *workspace),
+                       attempt, *workspace, example);
     } catch (const std::exception&) {
+      if (!is_fault_of_sample(std::current_exception())) throw;
       continue;  // It will be reported at its batch.
     }
     try {
-      return detour.learn_output(&example);
-    } catch (const StorageError&) {
-      throw;
+      last.returned = last.op.output_schema(last.given, &example);
+      return;
     } catch (const DataError&) {
-      continue;
+      if (!is_fault_of_sample(std::current_exception())) throw;
     }
   }
-  detour.learn_output(nullptr);
+  last.returned = last.op.output_schema(last.given, nullptr);
 }
 
 void Plan::expect_batches_of(std::int64_t rows) const {
-  const Op* op = last_stage_->size_drawn_by();
-  if (op == nullptr || rows == 1) return;
-  throw ConfigError(
-      concat(op->describe(),
-             " gives each image a size of its own, and a batch needs one size. Add "
-             "Resize((height, width)), Letterbox or a crop after it, or use batch_size=1."));
+  for (const Output& output : outputs()) {
+    if (output.size_drawn_by == nullptr || rows == 1) continue;
+    throw ConfigError(
+        concat(output.size_drawn_by->describe(),
+               " gives each image a size of its own, and a batch needs one size. Add "
+               "Resize((height, width)), Letterbox or a crop after it, or use batch_size=1."));
+  }
 }
 
 void Plan::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink,
                DecodedImages decoded) const {
-  const Tidy tidy(workspace);
-  if (detours_.empty()) return last_stage_->run(sample, key, workspace, sink, decoded);
-  Sample& replaced = run_detours(detours_.size(), sample, key, workspace, decoded);
-  last_stage_->run(replaced, key, workspace, sink, {});
+  const WorkspaceScope scope(workspace);
+  if (sample_stages_.empty()) return last_stage_->run({sample, key, workspace, sink, decoded});
+  Sample& replaced = run_sample_stages(sample_stages_.size(), sample, key, workspace, decoded);
+  last_stage_->run({replaced, key, workspace, sink, {}});
 }
 
-std::optional<std::vector<std::optional<DecodedImage>>> Plan::decode_images(
-    Sample& sample, std::size_t most_bytes, Workspace& workspace) const {
-  const Charge charge(Activity::kDecode);
-  std::vector<std::optional<DecodedImage>> images(schema_.size());
-  for (std::size_t position = 0; position < schema_.size(); ++position) {
-    const Value& value = sample[position];
-    if (!is_encoded_image(schema_[position], value)) continue;
-    images[position] = DecodedImage::decode(file_in(value), most_bytes, workspace.decoding,
-                                            decoding_.indexes, decoding_.reading);
-    if (!images[position]) return std::nullopt;
-    most_bytes -= images[position]->bytes();
-  }
-  return images;
-}
-
-void Plan::verify_images(Sample& sample, Workspace& workspace) const {
-  const Charge charge(Activity::kDecode);
-  for (std::size_t position = 0; position < schema_.size(); ++position) {
-    if (is_encoded_image(schema_[position], sample[position])) {
-      verify_image(file_in(sample[position]), workspace.decoding, decoding_.reading);
-    }
-  }
-}
-
-Sample& Plan::run_detours(std::size_t count, Sample& sample, std::uint64_t key,
-                          Workspace& workspace, DecodedImages decoded) const {
-  std::vector<Sample>& samples = workspace.samples;
-  for (std::size_t next = samples.size() / 2; next < count; ++next) {
-    samples.reserve(2 * count);  // So that both are added, or neither.
-    Sample given(detours_[next].given());
-    Sample returned(detours_[next].returned());
-    samples.push_back(std::move(given));
-    samples.push_back(std::move(returned));
+Sample& Plan::run_sample_stages(std::size_t count, Sample& sample, std::uint64_t key,
+                                Workspace& workspace, DecodedImages decoded) const {
+  for (std::size_t next = workspace.samples.size(); next < count; ++next) {
+    workspace.samples.emplace_back(sample_stages_[next]->given, sample_stages_[next]->returned);
   }
   Sample* current = &sample;
   for (std::size_t at = 0; at < count; ++at) {
-    detours_[at].prepare(*current, key, workspace, samples[2 * at], std::exchange(decoded, {}));
-    current = &samples[2 * at + 1];
-    detours_[at].replace(samples[2 * at], key, *current);
+    const SampleStage& next = *sample_stages_[at];
+    Sample& input = workspace.samples[at].first;
+    next.write_input(*current, key, workspace, input, std::exchange(decoded, {}));
+    current = &workspace.samples[at].second;
+    Rng rng(next.node.key(key));
+    const Charge charge(Activity::kOp, &next.op);
+    detail::run_op([&] { next.op.apply(input, *current, rng); });
   }
   return *current;
 }
 
 std::string Plan::explain() const {
   std::string text;
-  for (const Detour& detour : detours_) text += detour.explain();
-  text += last_stage_->explain("write into the batch");
-  if (!mixing_) return text;
-  const bool on_gpu = std::any_of(outputs().begin(), outputs().end(), [](const Output& output) {
-    return output.device_finish.has_value();
-  });
-  return concat(text, "on the whole batch, on the ", on_gpu ? "GPU" : "CPU", ": ",
-                mixing_->describe(), "\n  ", mixer()->label_field(),
-                " becomes float32, with a share for each class\n");
+  for (const auto& each : sample_stages_) {
+    text +=
+        concat(each->stage.explain("write into a sample"), "on the whole sample",
+               each->op.takes_gil() ? ", holding Python's GIL: " : ": ", each->op.describe(), "\n");
+  }
+  return text + last_stage_->explain("write into the batch");
+}
+
+const Op* find_batch_op(const std::vector<AnyOp>& ops) {
+  const std::vector<OpNode> nodes = to_nodes(ops);
+  const OpNode* found = find_node(nodes, [](const OpNode& node) { return node.mix != nullptr; });
+  return found != nullptr ? &*found->op : nullptr;
 }
 
 }  // namespace feedline

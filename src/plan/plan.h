@@ -1,23 +1,21 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "plan/detour.h"
-#include "plan/mixing.h"
 #include "plan/stage.h"
 #include "plan/survey.h"
 
 namespace feedline {
 
-/// What happens to each sample between the source and the batch. Immutable, and free of threads
-/// and of I/O but for its examples: any number of workers run it at once, each with its own
-/// Workspace.
+class WhiteGuesser;
+
+/// What happens to each sample between the source and the batch: a list of ops, checked and cut
+/// into stages. It is immutable, and reads nothing but its examples. Any number of workers run it
+/// at once, each with its own Workspace.
 class Plan {
  public:
   /// `gpus` names the devices that batches go to, and is empty for the host. `indexes` must outlive
@@ -27,10 +25,17 @@ class Plan {
   Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
        IndexStore* indexes = nullptr, const ExampleReader& read_example = {},
        const ExampleReader& read_surveyed = {});
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  ~Plan();
 
-  /// The source's.
+  /// Returns the source's schema.
   const Schema& schema() const { return schema_; }
+  const Stage& last_stage() const { return *last_stage_; }
+  /// Returns what run() writes.
   const std::vector<Output>& outputs() const { return last_stage_->outputs(); }
+  /// Returns all of a batch's columns, which begin with outputs() and end with "valid".
+  const std::vector<Output>& batch_outputs() const { return batch_outputs_; }
   /// Whether each of the source's fields is copied as it is, at a fixed size.
   bool copies_rows() const { return copies_rows_; }
 
@@ -42,39 +47,37 @@ class Plan {
            DecodedImages decoded = {}) const;
 
   /// Whether run() gives the same results from decode_images() as from the files.
-  bool takes_decoded_images() const { return takes_decoded_images_; }
-  /// What run() takes as `decoded`; nothing if that would be more than `most_bytes`. Throws
-  /// DataError if an image cannot be decoded whole, though some of its crops may be sound.
-  std::optional<std::vector<std::optional<DecodedImage>>> decode_images(Sample& sample,
-                                                                        std::size_t most_bytes,
-                                                                        Workspace& workspace) const;
-  /// Throws as decode_images(), and keeps no pixels.
-  void verify_images(Sample& sample, Workspace& workspace) const;
-
-  /// One of the mixing ops, which all agree on classes and label field; null if there is none. It
-  /// applies to every image output. Labels are still written as class numbers.
-  const MixOp* mixer() const { return mixing_ ? &mixing_->op() : nullptr; }
-  /// A batch's mix, unless a choice skips it. `key` is that of its first row.
-  std::optional<Mix> draw_mix(Size image, std::uint64_t key) const {
-    return mixing_ ? mixing_->draw(image, key) : std::nullopt;
+  bool takes_decoded_images() const { return can_decode_ahead(schema_, decoding_); }
+  /// Returns what run() takes as `decoded`: see decode_ahead().
+  auto decode_images(Sample& sample, std::size_t most_bytes, Workspace& workspace) const {
+    return decode_ahead(sample, most_bytes, decoding_, workspace.decoding);
+  }
+  void verify_images(Sample& sample, Workspace& workspace) const {
+    verify_files(sample, decoding_, workspace.decoding);
   }
 
   std::string explain() const;
 
  private:
-  void learn_output(Detour& detour, const ExampleReader& read_example);
-  /// Runs the first `count` detours, and returns the last one's result.
-  Sample& run_detours(std::size_t count, Sample& sample, std::uint64_t key, Workspace& workspace,
-                      DecodedImages decoded = {}) const;
+  struct SampleStage;
+
+  void learn_output(SampleStage& last, const ExampleReader& read_example) const;
+  /// Runs the first `count` of sample_stages_, and returns the last one's result.
+  Sample& run_sample_stages(std::size_t count, Sample& sample, std::uint64_t key,
+                            Workspace& workspace, DecodedImages decoded = {}) const;
 
   Schema schema_;
+  Survey survey_;
   std::unique_ptr<WhiteGuesser> white_guesser_;
   Decoding decoding_;
-  std::deque<Detour> detours_;
-  std::unique_ptr<const Stage> last_stage_;
-  std::optional<Mixing> mixing_;
+  std::unique_ptr<const Mixing> mixing_;
+  std::vector<std::unique_ptr<SampleStage>> sample_stages_;
+  std::optional<Stage> last_stage_;
+  std::vector<Output> batch_outputs_;
   bool copies_rows_ = false;
-  bool takes_decoded_images_ = false;
 };
+
+/// Returns the first of the ops that works on a whole batch, or null.
+const Op* find_batch_op(const std::vector<AnyOp>& ops);
 
 }  // namespace feedline

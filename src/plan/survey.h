@@ -1,16 +1,11 @@
-// What a few dozen of a data set's samples show of its conventions. They are spread over it, and
-// always the same ones, so that opening is quick and a run never changes its mind.
+// The survey reads a few dozen samples to learn a data set's conventions. They are spread over it
+// and always the same, so that opening is quick and every run reaches the same verdict.
 #pragma once
 
 #include <cstdint>
 #include <functional>
-#include <mutex>
-#include <optional>
-#include <utility>
 
-#include "codecs/codecs.h"
-#include "feedline/ops/decode.h"
-#include "plan/moves.h"
+#include "plan/stage.h"
 
 namespace feedline {
 
@@ -20,36 +15,23 @@ inline constexpr int kSurveyedSamples = 32;
 /// false if there is no such one. It may throw.
 using ExampleReader = std::function<bool(std::int64_t attempt, Sample& sample)>;
 
-struct Conventions {
-  DecodeOptions decoding;
-  Pairing pairing = Pairing::kNone;
-};
-
-/// Fills in what `stated` leaves unset, as far as the examples show it. It reads none for a schema
-/// of one image with no masks or boxes. `examples` throws DataError for a bad sample, which is
-/// passed over. Throws ConfigError for boxes that look like another format.
-Conventions survey(const Schema& schema, const DecodeOptions& stated,
-                   const ExampleReader& examples);
-
-/// Guesses how many bits of a data set's 16-bit images are in use. It reads the examples only when
-/// it is first asked, which most data sets never do. Thread-safe.
-class WhiteGuesser {
+class Survey {
  public:
-  /// `examples` may be empty, and must otherwise stay valid.
-  WhiteGuesser(Schema schema, ExampleReader examples)
-      : schema_(std::move(schema)), examples_(std::move(examples)) {}
+  /// `examples` may be empty, and must otherwise stay valid. It throws DataError for a bad sample.
+  /// Throws ConfigError if no loader can serve the schema.
+  Survey(const Schema& schema, ExampleReader examples)
+      : plain_({schema, "the source's"}), examples_(std::move(examples)) {}
 
-  /// Throws DataError if it is in doubt.
-  NumberRange range_for(Bytes file);
+  /// Calls `visit` with each good example. A bad one will be reported at its batch.
+  void for_each_example(const std::function<void(Sample&)>& visit) const;
+
+  /// Fills in what `stated` leaves unset, as far as the examples show it. It reads none unless two
+  /// fields have surveyors. Throws ConfigError if the user must state something.
+  Conventions conventions(const DecodeOptions& stated) const;
 
  private:
-  std::optional<Extremes> measure_examples() const;
-
-  Schema schema_;
+  Stage plain_;  // It has no ops, and checks the examples.
   ExampleReader examples_;
-  std::mutex mutex_;
-  bool is_measured_ = false;
-  std::optional<Extremes> extremes_;  // Absent if no example has such an image.
 };
 
 }  // namespace feedline

@@ -65,17 +65,18 @@ Circumstances circumstances_of(const Resources& loader, const LoaderStats& stats
   const Settings& settings = loader.settings;
   const Supply& supply = loader.supply;
   const std::vector<Output>& outputs = loader.plan.outputs();
-  Circumstances found = {
-      .threads = settings.threads,
-      .cores = settings.cores,
-      .source_is_python = static_cast<bool>(supply.guard),
-      .is_remote = supply.stage.totals().from_network > 0,
-      .has_cache = supply.cache != nullptr,
-      .is_shuffled_globally = settings.reads_at_random,
-      .sends_floats = std::any_of(
-          outputs.begin(), outputs.end(),
-          [](const Output& output) { return output.host_finish.levels.dtype != DType::kUInt8; }),
-      .read_latency = stats.read_latency_seconds};
+  Circumstances found = {.threads = settings.threads,
+                         .cores = settings.cores,
+                         .source_is_python = static_cast<bool>(supply.guard),
+                         .is_remote = supply.stage.totals().from_network > 0,
+                         .has_cache = supply.cache != nullptr,
+                         .is_shuffled_globally = settings.reads_at_random,
+                         .sends_floats = std::any_of(outputs.begin(), outputs.end(),
+                                                     [](const Output& output) {
+                                                       return output.layout &&
+                                                              output.field.dtype != DType::kUInt8;
+                                                     }),
+                         .read_latency = stats.read_latency_seconds};
   std::map<std::string, double> costs = stats.op_seconds;
   costs["decoding"] = stats.stage_seconds.at("decode");
   const auto& [name, cost] = *std::max_element(

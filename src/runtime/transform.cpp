@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <mutex>
 
 #include "core/tensors.h"
 #include "core/text.h"
+#include "feedline/detail/mutex.h"
 #include "feedline/detail/seed.h"
 #include "io/fetch.h"
 #include "plan/plan.h"
@@ -31,16 +31,13 @@ class TensorSink final : public RowSink {
 
   std::byte* reserve(std::size_t position, const Shape& shape) override {
     const Output& output = outputs_[position];
-    if (output.is_string()) {
+    if (is_string(output.field.kind)) {
       throw ConfigError(concat("a Transform gives only numbers, and \"", output.field.name,
                                "\" is text or bytes. Drop that field."));
     }
-    const DType dtype = output.field.dtype;
-    const auto storage = host_storage(allocate_on_heap(bytes_of(dtype, shape)));
-    tensors_[position] = output.field.kind == Kind::kImage
-                             ? image_tensor(storage, dtype, shape, output.host_finish.layout)
-                             : Tensor(storage, storage->data(), dtype, shape);
-    return storage->data();
+    const Buffer buffer = allocate_on_heap(bytes_of(output.field.dtype, shape));
+    tensors_[position] = output.tensor(buffer, shape);
+    return buffer.get();
   }
 
   Fields take() {
@@ -78,6 +75,10 @@ class Transform::Runner {
  public:
   Runner(const std::vector<AnyOp>& ops, const TransformOptions& options)
       : ops_(spliced(ops)), options_(options) {
+    if (const Op* op = find_batch_op(ops_)) {
+      throw ConfigError(concat(
+          op->describe(), " works on a whole batch, and a Transform has one image. Leave it out."));
+    }
     const auto replaces = [](const AnyOp& op) { return as<SampleOp>(op) != nullptr; };
     if (std::none_of(ops_.begin(), ops_.end(), replaces)) any_plan();
   }
@@ -101,22 +102,22 @@ class Transform::Runner {
     if (channels != 1 && channels != 3) {
       throw ConfigError(concat("an image has 1 or 3 channels, not ", channels));
     }
-    std::unique_ptr<Desk> desk = take_desk(channels, image);
-    load(image, desk->sample[0]);
-    TensorSink sink(desk->plan->outputs());
-    desk->plan->run(desk->sample, key_for(seed), desk->workspace, sink);
-    desk->sample[0].clear();
+    std::unique_ptr<CallState> state = take_state(channels, image);
+    load(image, state->sample[0]);
+    TensorSink sink(state->plan->outputs());
+    state->plan->run(state->sample, key_for(seed), state->workspace, sink);
+    state->sample[0].clear();
     Fields fields = sink.take();
 
-    const std::lock_guard lock(mutex_);
-    idle_.at(channels / 3).push_back(std::move(desk));
+    const MutexLock lock(mutex_);
+    idle_.at(channels / 3).push_back(std::move(state));
     return fields;
   }
 
  private:
   /// What one call works with. The next call reuses it.
-  struct Desk {
-    explicit Desk(std::unique_ptr<const Plan> given)
+  struct CallState {
+    explicit CallState(std::unique_ptr<const Plan> given)
         : plan(std::move(given)), sample(plan->schema()) {}
 
     std::unique_ptr<const Plan> plan;
@@ -135,32 +136,29 @@ class Transform::Runner {
       load(*example, sample[0]);
       return true;
     };
-    auto plan =
-        std::make_unique<const Plan>(Schema{Field::image("image", {kVarying, kVarying, channels})},
-                                     ops_, options_.layout, "", nullptr, read_example);
-    if (plan->mixer() == nullptr) return plan;
-    throw ConfigError(
-        concat(plan->mixer()->describe(),
-               " mixes a batch's rows, and a Transform has one image. Leave it out."));
+    return std::make_unique<const Plan>(
+        Schema{Field::image("image", {kVarying, kVarying, channels})}, ops_, options_.layout, "",
+        nullptr, read_example);
   }
 
-  std::unique_ptr<Desk> take_desk(int channels, const Image& image) {
-    std::vector<std::unique_ptr<Desk>>& idle = idle_.at(channels / 3);
-    std::unique_lock lock(mutex_);
+  std::unique_ptr<CallState> take_state(int channels, const Image& image) {
+    MutexLock lock(mutex_);
+    std::vector<std::unique_ptr<CallState>>& idle = idle_.at(channels / 3);
     if (idle.empty()) {
       lock.unlock();  // Planning may run a user's op.
-      return std::make_unique<Desk>(make_plan(channels, &image));
+      return std::make_unique<CallState>(make_plan(channels, &image));
     }
-    std::unique_ptr<Desk> desk = std::move(idle.back());
+    std::unique_ptr<CallState> state = std::move(idle.back());
     idle.pop_back();
-    return desk;
+    return state;
   }
 
   std::vector<AnyOp> ops_;
   TransformOptions options_;
   std::atomic<std::uint64_t> calls_ = 0;
-  std::mutex mutex_;
-  std::array<std::vector<std::unique_ptr<Desk>>, 2> idle_;  // For grey, and for colour.
+  Mutex mutex_;
+  // Those for grey images, and those for colour.
+  std::array<std::vector<std::unique_ptr<CallState>>, 2> idle_ GUARDED_BY(mutex_);
 };
 
 Transform::Transform(const std::vector<AnyOp>& ops, const TransformOptions& options)

@@ -6,6 +6,7 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
+#include "feedline/detail/field_names.h"
 #include "feedline/sources/subset.h"
 #include "sources/combined_labels.h"
 #include "sources/digest.h"
@@ -16,9 +17,7 @@ namespace feedline {
 namespace {
 
 std::string describe(const Field& field) {
-  constexpr const char* kKinds[] = {"an image", "a mask", "boxes", "a label",
-                                    "an array", "text",   "bytes", "a transform"};
-  const char* kind = kKinds[static_cast<std::size_t>(field.kind)];
+  std::string kind(detail::kind_phrase(field.kind));
   if (is_string(field.kind)) return kind;
   return concat(kind, " of ", Choice(field.dtype).name(), " with the shape ", to_text(field.shape),
                 field.per_box ? ", tied to the boxes" : "");

@@ -8,9 +8,9 @@
 
 #include "core/edits.h"
 #include "core/tensors.h"
+#include "fields/host_mix.h"
 #include "kernels/blend.h"
 #include "kernels/patch.h"
-#include "plan/host_mix.h"
 #include "support/targets.h"
 
 namespace feedline::test {

@@ -29,9 +29,11 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/codecs", {"codecs", "core", "kernels", "jpeglib", "png", "hwy"}},
       {"src/kernels", {"kernels", "core", "hwy"}},
       {"src/ops", {"ops", "core", "kernels"}},
-      {"src/plan", {"plan", "core", "codecs", "kernels"}},
+      {"src/scene", {"scene", "core", "kernels"}},
+      {"src/fields", {"fields", "core", "codecs", "kernels", "scene", "device"}},
+      {"src/plan", {"plan", "core", "codecs", "scene", "fields"}},
       {"src/device", {"device", "core", "cuda"}},
-      {"src/runtime", {"runtime", "core", "sampling", "io", "plan", "device", "oneapi"}}};
+      {"src/runtime", {"runtime", "core", "sampling", "io", "plan", "fields", "device", "oneapi"}}};
   return allowed;
 }
 

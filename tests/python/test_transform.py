@@ -95,7 +95,7 @@ def test_bad_input_is_named(tmp_path, path):
 
 
 def test_impossible_ops_are_refused_at_once():
-    with pytest.raises(fl.ConfigError, match="mixes a batch's rows"):
+    with pytest.raises(fl.ConfigError, match="works on a whole batch"):
         fl.Transform([fl.CutMix(num_classes=2)])
     with pytest.raises(fl.ConfigError, match="before Normalize"):
         fl.Transform([fl.Normalize(0, 1), fl.CenterCrop(2)])

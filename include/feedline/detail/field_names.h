@@ -9,6 +9,9 @@
 
 namespace feedline::detail {
 
+/// Returns what messages call a field of this kind, such as "an image".
+std::string_view kind_phrase(Kind kind);
+
 /// What a field beside an image holds.
 enum class Holding : std::uint8_t {
   kPicture,  ///< An image's file or object, or integers with the image's own height and width.

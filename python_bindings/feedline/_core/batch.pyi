@@ -1,5 +1,7 @@
 from typing import Any
 
+kinds: list[str]
+
 class Tensor:
     def shape(self) -> list[int]: ...
     def strides(self) -> list[int]: ...

@@ -13,7 +13,6 @@ from feedline import _core
 from feedline._errors import ConfigError, DataError
 from feedline._fields.pillow import is_pillow_image
 
-KINDS = ("image", "mask", "boxes", "label", "array", "text", "bytes", "transform")
 VARYING = -1
 
 
@@ -38,8 +37,8 @@ class Field:
     per_box: bool = False
 
     def __post_init__(self) -> None:
-        if self.kind not in KINDS:
-            arguments.refuse("a field's kind", f"one of {', '.join(KINDS)}", self.kind)
+        if self.kind not in _core.kinds:
+            arguments.refuse("a field's kind", f"one of {', '.join(_core.kinds)}", self.kind)
         arguments.boolean("varying", self.varying)
         arguments.boolean("per_box", self.per_box)
         if self.dtype is not None:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "core/failures.h"
@@ -10,30 +11,18 @@
 namespace feedline {
 namespace {
 
-class ColumnSink final : public RowSink {
- public:
-  ColumnSink(std::deque<Column>& columns, std::int64_t row) : columns_(columns), row_(row) {}
-
-  /// Has a fixed-size output written to `memory` instead of its column.
-  void divert(std::size_t output, std::byte* memory) {
-    diverted_ = output;
-    diversion_ = memory;
+/// Returns what `work` throws, if anything, and leaves `sample` clear.
+template <typename Work>
+std::exception_ptr try_with(Sample& sample, Work work) noexcept {
+  std::exception_ptr thrown;
+  try {
+    work();
+  } catch (...) {
+    thrown = std::current_exception();
   }
-
-  std::byte* reserve(std::size_t output, const Shape& shape) override {
-    return output == diverted_ ? diversion_ : columns_[output].reserve(row_, shape);
-  }
-
-  void defer(std::size_t output, int view, const Patch& patch) override {
-    columns_[output].defer(row_, view, patch);
-  }
-
- private:
-  std::deque<Column>& columns_;
-  std::int64_t row_;
-  std::optional<std::size_t> diverted_;
-  std::byte* diversion_ = nullptr;
-};
+  for (Value& value : sample) value.clear();
+  return thrown;
+}
 
 template <typename T>
 std::vector<T> slice(const std::vector<T>& items, RowRange rows) {
@@ -42,162 +31,256 @@ std::vector<T> slice(const std::vector<T>& items, RowRange rows) {
 
 }  // namespace
 
-BatchBuilder::BatchBuilder(const Blueprint& blueprint, BatchRows::Resume resume)
+BatchLayout::BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size,
+                         int prefetch) {
+  detail::BatchFields named;
+  for (const Output& output : plan.batch_outputs()) {
+    const Field& field = output.field;
+    named.names.push_back(field.name);
+    named.kinds.push_back(field.kind);
+    columns.push_back({output, destination, destination.add_route()});
+    output.make_column(columns.back())->allocate_ring(batch_size, prefetch);
+    if (output.has_fixed_shape()) {
+      fixed_bytes += bytes_of(field.dtype, with_rows(batch_size, field.shape));
+    }
+  }
+  fields = std::make_shared<detail::BatchFields>(std::move(named));
+}
+
+bool Lane::is_due_for_metering() {
+  constexpr int kFirstRuns = 64;
+  constexpr std::chrono::milliseconds kInterval(10);
+  const Clock::time_point now = Clock::now();
+  if (metered_runs >= kFirstRuns && now - last_metered < kInterval) return false;
+  metered_runs = std::min(metered_runs + 1, kFirstRuns);
+  last_metered = now;
+  return true;
+}
+
+BatchBuilder::BatchBuilder(const Blueprint& blueprint, Resume resume)
     : blueprint_(blueprint),
-      rows_(blueprint.supply, blueprint.policy, blueprint.plan.schema(), std::move(resume)),
-      completion_(blueprint.plan, blueprint.layout, columns_),
-      strings_(blueprint.layout.entries.size()) {
-  for (const BatchLayout::Entry& entry : blueprint.layout.entries) {
-    columns_.emplace_back(entry.output, blueprint.destination, entry.route);
+      supply_(blueprint.supply),
+      resume_(std::move(resume)),
+      reads_(supply_, blueprint.plan.schema()) {
+  for (const ColumnSpec& spec : blueprint.layout.columns) {
+    columns_.push_back(spec.output.make_column(spec));
   }
 }
 
 std::int64_t BatchBuilder::begin(PlannedBatch batch) {
-  const std::int64_t rows = rows_.begin(std::move(batch));
-  for (Column& column : columns_) column.begin(rows);
-  return rows;
+  plan_ = std::move(batch.plan);
+  indices_ = plan_.indices;
+  valid_ = plan_.valid;
+  reads_.begin(plan_.indices, std::move(batch.reads));
+  for (const auto& column : columns_) column->begin(std::ssize(indices_));
+  return std::ssize(indices_);
 }
 
 std::int64_t BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
-  lane.workspace.set_planned_size(rows_.plan().size);
-  if (blueprint_.plan.copies_rows() && try_read_rows(lane, first, count)) return 0;
-  const BatchRows::Write write = [&](Sample& sample, DecodedImages decoded, std::int64_t row) {
-    write_row(lane, sample, decoded, row);
-  };
+  if (blueprint_.plan.copies_rows() && try_bulk_read(lane, first, count)) return 0;
+  lane.workspace.set_planned_size(plan_.size);
   std::int64_t waiting = 0;
   for (std::int64_t row = first; row < first + count; ++row) {
-    if (!rows_.fill(row, lane, write)) ++waiting;
+    if (!fill_row(row, lane)) ++waiting;
   }
   return waiting;
 }
 
-void BatchBuilder::write_row(Lane& lane, Sample& sample, DecodedImages decoded, std::int64_t row) {
-  for (Column& column : columns_) column.forget(row);
-  ColumnSink sink(columns_, row);
-  const std::optional<SoftLabels>& labels = blueprint_.layout.soft_labels;
-  if (labels) {
-    lane.hard_label.resize(labels->given_bytes());
-    sink.divert(labels->position(), lane.hard_label.data());
-  }
-  blueprint_.plan.run(sample, rows_.plan().keys[row], lane.workspace, sink, decoded);
-  if (labels) labels->soften(lane.hard_label.data(), columns_[labels->position()].address(row));
-}
-
-bool BatchBuilder::try_read_rows(Lane& lane, std::int64_t first, std::int64_t count) {
+bool BatchBuilder::try_bulk_read(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
   try {
     lane.addresses.clear();
     for (std::size_t field = 0; field < blueprint_.plan.schema().size(); ++field) {
-      lane.addresses.push_back(columns_[field].address(first));
+      lane.addresses.push_back(columns_[field]->address(first));
     }
-    return rows_.try_bulk(first, count, lane.addresses);
+    return reads_.try_bulk(std::span(plan_.indices).subspan(first, count), lane.addresses);
   } catch (...) {
     return false;  // Reading one by one finds the sample that is to blame.
   }
 }
 
-std::int64_t BatchBuilder::seal() {
-  rows_.check();
-  check_picture_sizes();
-  write_counts();
-  const BatchPlan& plan = rows_.plan();
-  std::memcpy(columns_.back().address(0), rows_.valid().data(), rows_.valid().size());
+bool BatchBuilder::fill_row(std::int64_t row, Lane& lane) noexcept {
+  bool is_over = true;
+  const std::exception_ptr thrown =
+      try_with(lane.sample, [&] { is_over = write_own_sample(row, lane); });
+  if (!is_over) return false;  // The row may be another worker's by now.
+  reads_.release(row);
+  if (thrown) handle_failure(row, thrown, lane);
+  return true;
+}
+
+bool BatchBuilder::write_own_sample(std::int64_t row, Lane& lane) {
+  const std::int64_t index = plan_.indices[row];
+  SampleCache* cache = supply_.cache;
+  SampleCache::Entry kept = cache != nullptr ? cache->find(index) : nullptr;
+  const bool is_hit = kept != nullptr;
+  Sample* sample = &lane.sample;
+  if (is_hit) {
+    const Charge charge(Activity::kRead);
+    kept->restore(*sample);
+  } else {
+    sample = reads_.take(row, index, lane.sample, resume_);
+    if (sample == nullptr) return false;
+    if (cache != nullptr) kept = cache->prepare(*sample, lane.workspace);
+  }
+  write_row(row, lane, *sample, kept ? kept->images() : DecodedImages());
+  if (cache != nullptr && !is_hit) cache->insert(index, std::move(kept));
+  return true;
+}
+
+void BatchBuilder::write_row(std::int64_t row, Lane& lane, Sample& sample, DecodedImages decoded) {
+  ColumnSink sink(columns_, row);
+  blueprint_.plan.run(sample, plan_.keys[row], lane.workspace, sink, decoded);
+}
+
+void BatchBuilder::handle_failure(std::int64_t row, const std::exception_ptr& thrown,
+                                  Lane& lane) noexcept {
+  std::exception_ptr error = thrown;
   try {
-    return completion_.prepare(std::ssize(plan.indices), plan.keys.front());
+    if (is_fault_of_sample(thrown)) supply_.source.discard(plan_.indices[row]);
+    if (blueprint_.policy.stand_ins && is_fault_of_sample(thrown)) {
+      const std::exception_ptr named = with_advice(error_at(row, cause_of(thrown)), "", thrown);
+      if (try_stand_ins(row, lane)) {
+        const MutexLock lock(mutex_);
+        // A row that only fills the batch repeats a sample that is counted in its own place.
+        if (plan_.valid[row] != 0) replaced_.emplace(row, named);
+        return;
+      }
+    }
+  } catch (...) {
+    error = std::current_exception();
+  }
+  if (supply_.cache != nullptr && is_shortage(error)) supply_.cache->give_way();
+  const MutexLock lock(mutex_);
+  if (++failed_.count > 1 && row > failed_.first_row) return;
+  failed_.first_row = row;
+  std::swap(failed_.first, error);  // The other error may be Python's, so it is freed unlocked.
+}
+
+bool BatchBuilder::try_stand_ins(std::int64_t row, Lane& lane) {
+  // They are too rare to be worth a turn in the read stage.
+  ReadTerms terms = {.stop = reads_.stop()};
+  const ReadScope scope(terms);
+  for (int attempt = 0; const auto index = blueprint_.policy.stand_ins(plan_, row, attempt);
+       ++attempt) {
+    if (index == plan_.indices[row]) continue;
+    const std::exception_ptr thrown = try_with(lane.sample, [&] {
+      read_sample(supply_.source, *index, lane.sample);
+      write_row(row, lane, lane.sample);
+    });
+    if (!thrown) {
+      indices_[row] = *index;
+      valid_[row] = 0;
+      return true;
+    }
+    if (!is_fault_of_sample(thrown)) std::rethrow_exception(thrown);
+    supply_.source.discard(*index);
+  }
+  return false;
+}
+
+void BatchBuilder::throw_first_failure() const {
+  MutexLock lock(mutex_);
+  const auto [count, row, thrown] = failed_;
+  lock.unlock();  // Naming the sample calls the source.
+  if (count == 0) return;
+  if (!is_fault_of_sample(thrown)) throw_blameless(thrown, error_at(row, cause_of(thrown)));
+  const std::string others = count > 1 ? concat(" (and ", count - 1, " more in this batch)") : "";
+  std::rethrow_exception(
+      with_advice(error_at(row, cause_of(thrown) + others), blueprint_.policy.advice, thrown));
+}
+
+DataError BatchBuilder::error_at(std::int64_t row, const std::string& cause) const {
+  std::string name;
+  try {
+    name = supply_.source.name(indices_[row]);
+  } catch (...) {
+    name.clear();  // The error at hand matters more.
+  }
+  return {name, indices_[row], cause};
+}
+
+std::vector<std::exception_ptr> BatchBuilder::replaced() const {
+  const MutexLock lock(mutex_);
+  std::vector<std::exception_ptr> errors;
+  for (const auto& [row, error] : replaced_) errors.push_back(error);
+  return errors;
+}
+
+std::int64_t BatchBuilder::seal() {
+  throw_first_failure();
+  for (const auto& column : columns_) {
+    if (const auto misfit = column->find_misfit()) throw error_at(misfit->row, misfit->cause);
+  }
+  std::memcpy(columns_.back()->address(0), valid_.data(), valid_.size());
+  pieces_.clear();
+  try {
+    for (const auto& column : columns_) pieces_.push_back(column->seal(columns_, plan_.keys[0]));
   } catch (...) {
     const std::exception_ptr thrown = std::current_exception();
     if (is_shortage(thrown)) throw;
-    // No one sample is to blame for a mix, but the first keys it.
+    // No one sample is to blame, but the first one's key made the batch's draws.
     const std::string cause = "its batch could not be completed: " + cause_of(thrown);
-    std::rethrow_exception(with_advice(rows_.error_at(0, cause), "", thrown));
+    std::rethrow_exception(with_advice(error_at(0, cause), "", thrown));
   }
-}
-
-void BatchBuilder::check_picture_sizes() const {
-  for (std::size_t position = 0; position < columns_.size(); ++position) {
-    const Column& column = columns_[position];
-    const std::optional<std::int64_t> odd = column.odd_picture();
-    if (!odd) continue;
-    const auto size_text = [&](std::int64_t row) {
-      const Size size = picture_size(column.shape_of(row));
-      return concat(size.width, "x", size.height);
-    };
-    const bool is_mask = blueprint_.layout.fields->kinds[position] == Kind::kMask;
-    throw rows_.error_at(
-        *odd, concat("its ", is_mask ? "mask" : "image", " comes out at ", size_text(*odd),
-                     ", and the batch's first at ", size_text(0),
-                     ". Add an op that gives one size, such as Resize((height, width)), "
-                     "CenterCrop or RandomResizedCrop"));
-  }
-}
-
-void BatchBuilder::write_counts() {
-  for (std::size_t position = 0; position < columns_.size(); ++position) {
-    const std::optional<std::size_t> ragged = blueprint_.layout.entries[position].lengths_of;
-    for (std::int64_t row = 0; ragged && row < std::ssize(rows_.plan().indices); ++row) {
-      std::memcpy(columns_[position].address(row), columns_[*ragged].shape_of(row).data(),
-                  sizeof(std::int64_t));
-    }
-  }
+  const std::int64_t pieces = std::reduce(pieces_.begin(), pieces_.end());
+  if (pieces != 1) return pieces;
+  complete(0, 1);  // There is nothing to share among the workers.
+  return 0;
 }
 
 void BatchBuilder::complete(std::int64_t first, std::int64_t count) noexcept {
-  const MixOp* mixer = blueprint_.plan.mixer();
-  const Charge charge(mixer != nullptr ? Account{Activity::kOp, mixer} : Account{});
-  for (std::int64_t piece = first; piece < first + count; ++piece) completion_.run(piece);
-}
-
-/// The strings stay behind, in strings_.
-std::vector<Cargo> BatchBuilder::take_columns() {
-  std::vector<Cargo> cargo;
-  cargo.reserve(columns_.size());
-  for (std::size_t position = 0; position < columns_.size(); ++position) {
-    if (blueprint_.layout.entries[position].output.is_string()) {
-      strings_[position] = columns_[position].take_strings();
-    } else {
-      cargo.push_back(columns_[position].take_cargo());
-    }
+  for (std::int64_t piece = first; piece < first + count; ++piece) {
+    std::size_t column = 0;
+    std::int64_t own_piece = piece;
+    while (own_piece >= pieces_[column]) own_piece -= pieces_[column++];
+    columns_[column]->complete(own_piece);
   }
-  return cargo;
 }
 
 Batch BatchBuilder::ship(Shipment& shipment) {
-  std::vector<std::vector<Tensor>> tensors = blueprint_.destination.ship(take_columns(), shipment);
-  const std::int64_t rows = std::ssize(rows_.plan().indices);
+  std::vector<Cargo> cargo;
+  cargo.reserve(columns_.size());
+  for (const auto& column : columns_) {
+    if (column->strings() == nullptr) cargo.push_back(column->take_cargo());
+  }
+  std::vector<std::vector<Tensor>> tensors = blueprint_.destination.ship(cargo, shipment);
+
+  const std::int64_t rows = std::ssize(indices_);
   std::vector<Batch> parts;
   for (std::size_t part = 0; part < tensors.size(); ++part) {
-    const std::shared_ptr<detail::BatchData> data =
-        describe_rows(part_rows(rows, part, tensors.size()));
+    const auto data = describe_rows(part_rows(rows, part, tensors.size()));
     auto tensor = tensors[part].begin();
     for (std::size_t position = 0; position < columns_.size(); ++position) {
-      if (!is_string(data->fields->kinds[position]))
-        data->columns[position].tensor = std::move(*tensor++);
+      if (columns_[position]->strings() != nullptr) continue;
+      data->columns[position].tensor = std::move(*tensor++);
     }
     parts.emplace_back(data);
   }
   if (parts.size() == 1) return parts.front();
-  const std::shared_ptr<detail::BatchData> whole = describe_rows({0, rows});
+  const auto whole = describe_rows({0, rows});
   whole->parts = std::move(parts);
   return Batch(whole);
 }
 
-/// All but the tensors.
 std::shared_ptr<detail::BatchData> BatchBuilder::describe_rows(RowRange rows) const {
   auto data = std::make_shared<detail::BatchData>();
   data->fields = blueprint_.layout.fields;
-  data->indices = slice(rows_.indices(), rows);
-  data->valid = slice(rows_.valid(), rows);
+  data->indices = slice(indices_, rows);
+  data->valid = slice(valid_, rows);
   data->columns.resize(columns_.size());
   for (std::size_t position = 0; position < columns_.size(); ++position) {
-    if (!strings_[position].empty())
-      data->columns[position].strings = slice(strings_[position], rows);
+    const std::vector<std::string>* strings = columns_[position]->strings();
+    if (strings != nullptr) data->columns[position].strings = slice(*strings, rows);
   }
   return data;
 }
 
 void BatchBuilder::clear() {
-  for (Column& column : columns_) column.clear();
-  for (std::vector<std::string>& strings : strings_) strings.clear();
-  rows_.clear();
+  for (const auto& column : columns_) column->clear();
+  reads_.clear();
+  const MutexLock lock(mutex_);
+  failed_ = {};
+  replaced_.clear();
 }
 
 }  // namespace feedline

@@ -1,18 +1,50 @@
+// Builds a batch from a plan of its rows. It knows no kind of field: it sees columns of bytes, a
+// Plan that fills one row of them, and the pieces of work that each column leaves at the end.
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <exception>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "runtime/building/batch_layout.h"
-#include "runtime/building/batch_rows.h"
-#include "runtime/building/column.h"
-#include "runtime/building/completion.h"
+#include "feedline/detail/mutex.h"
+#include "feedline/sampler.h"
+#include "fields/batch_data.h"
+#include "plan/plan.h"
+#include "runtime/reading/row_reads.h"
 
 namespace feedline {
 
-/// What all of a loader's batches are made from. Each part outlives the pipeline.
+struct PlannedBatch {
+  BatchPlan plan;
+  /// Empty, or for each row the read that is under way; null for a row that is cached.
+  std::vector<ReadStage::Ticket> reads = {};
+};
+
+/// What becomes of a bad sample.
+struct ErrorPolicy {
+  /// As Sampler::stand_in. If it is empty, a bad sample fails its batch.
+  std::function<std::optional<std::int64_t>(const BatchPlan& plan, std::int64_t row, int attempt)>
+      stand_ins;
+  std::string advice;  ///< Ends the message if it fails its batch.
+};
+
+/// The columns that all of a loader's batches have.
+struct BatchLayout {
+  /// Gives each column a route in `destination`, and allocates the rings of those whose size is
+  /// known, so that a lack of memory shows at once and the steady state allocates nothing.
+  BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size, int prefetch);
+
+  std::vector<ColumnSpec> columns;
+  std::shared_ptr<const detail::BatchFields> fields;
+  std::size_t fixed_bytes = 0;  ///< What the columns of known size take on the host, for one batch.
+};
+
+/// What all of a loader's batches are made from. Each part outlives the builders.
 struct Blueprint {
   const Supply& supply;
   const ErrorPolicy& policy;
@@ -21,12 +53,28 @@ struct Blueprint {
   Destination& destination;
 };
 
-/// Makes one batch after another: begin(), fill() for every row, seal(), complete() for
-/// every piece, ship(), clear(). Only fill() and complete() may be called from several threads at
-/// once.
+/// What one worker keeps from row to row.
+struct Lane {
+  explicit Lane(const Plan& plan) : sample(plan.schema()) {}
+
+  /// Whether to time the run that starts now. The first runs are timed, and then 100 a second.
+  bool is_due_for_metering();
+
+  Sample sample;
+  Workspace workspace;
+  std::vector<std::byte*> addresses;
+  int metered_runs = 0;
+  Clock::time_point last_metered;
+};
+
+/// Makes one batch after another: begin(), fill() for every row, seal(), complete() for every
+/// piece, ship(), clear(). Only fill() and complete() may be called from several threads at once.
 class BatchBuilder {
  public:
-  BatchBuilder(const Blueprint& blueprint, BatchRows::Resume resume);
+  /// Has a row filled again, once its read is over.
+  using Resume = std::function<void(std::int64_t row)>;
+
+  BatchBuilder(const Blueprint& blueprint, Resume resume);
 
   /// Takes the buffers for a batch. Returns its number of rows.
   std::int64_t begin(PlannedBatch batch);
@@ -40,21 +88,47 @@ class BatchBuilder {
   /// Lets all buffers go. It may come at any step.
   void clear();
 
-  const BatchRows& rows() const { return rows_; }
+  /// It is stopped once this batch is no longer wanted.
+  const std::stop_token& stop() const { return reads_.stop(); }
+  /// Returns a DataError for each valid row that got a stand-in, in the order of the rows.
+  std::vector<std::exception_ptr> replaced() const;
 
  private:
-  bool try_read_rows(Lane& lane, std::int64_t first, std::int64_t count);
-  void write_row(Lane& lane, Sample& sample, DecodedImages decoded, std::int64_t row);
-  void check_picture_sizes() const;
-  void write_counts();
-  std::vector<Cargo> take_columns();
+  struct Failures {
+    std::int64_t count = 0;
+    std::int64_t first_row = 0;
+    std::exception_ptr first;
+  };
+
+  bool try_bulk_read(Lane& lane, std::int64_t first, std::int64_t count) noexcept;
+  /// These two return false if the row waits for its read.
+  bool fill_row(std::int64_t row, Lane& lane) noexcept;
+  bool write_own_sample(std::int64_t row, Lane& lane);
+  void write_row(std::int64_t row, Lane& lane, Sample& sample, DecodedImages decoded = {});
+
+  void handle_failure(std::int64_t row, const std::exception_ptr& thrown, Lane& lane) noexcept;
+  bool try_stand_ins(std::int64_t row, Lane& lane);
+  void throw_first_failure() const;
+  DataError error_at(std::int64_t row, const std::string& cause) const;
+
+  /// Returns a part of the batch, without its tensors.
   std::shared_ptr<detail::BatchData> describe_rows(RowRange rows) const;
 
-  Blueprint blueprint_;
-  BatchRows rows_;
-  std::deque<Column> columns_;
-  Completion completion_;
-  std::vector<std::vector<std::string>> strings_;  // One for each column.
+  const Blueprint blueprint_;
+  const Supply& supply_;
+  const Resume resume_;
+  RowReads reads_;
+  Columns columns_;
+  std::vector<std::int64_t> pieces_;  // How many each column left to complete().
+
+  BatchPlan plan_;  // It does not change while rows are filled.
+  // These are as planned, but a row that got a stand-in has that one's index, and is not valid.
+  std::vector<std::int64_t> indices_;
+  std::vector<std::uint8_t> valid_;
+
+  mutable Mutex mutex_;
+  Failures failed_ GUARDED_BY(mutex_);
+  std::map<std::int64_t, std::exception_ptr> replaced_ GUARDED_BY(mutex_);  // By row.
 };
 
 }  // namespace feedline

@@ -7,15 +7,9 @@
 #include <vector>
 
 #include "feedline/detail/schedule.h"
-#include "runtime/reading/row_reads.h"
+#include "runtime/building/batch_builder.h"
 
 namespace feedline {
-
-struct PlannedBatch {
-  BatchPlan plan;
-  /// Empty, or for each row the read that is under way; null for a row that is cached.
-  std::vector<ReadStage::Ticket> reads = {};
-};
 
 /// The batches to come, whose reads begin early while the storage is slow. For the feeder alone.
 class Lookahead {

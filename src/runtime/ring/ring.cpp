@@ -14,12 +14,12 @@ namespace {
 /// What the slots that tuning adds may take together, on the host and the GPUs.
 constexpr std::size_t kMostAddedBytes = std::size_t{512} << 20U;
 
-/// On a GPU, only pictures whose size is known can have their memory taken ahead.
+/// On a GPU, large outputs must have their memory taken ahead, which needs a known size.
 bool can_grow_safely(const Blueprint& blueprint) {
   const std::vector<Output>& outputs = blueprint.plan.outputs();
   return !blueprint.destination.devices().front().is_cuda() ||
          std::all_of(outputs.begin(), outputs.end(), [](const Output& output) {
-           return !output.is_picture() || output.has_fixed_shape();
+           return !output.is_large || output.has_fixed_shape();
          });
 }
 
@@ -53,7 +53,7 @@ class Ring::Slot final : public Scheduler::Job {
   Scheduler::Progress run_rows(int lane, std::int64_t first, std::int64_t count) noexcept override {
     if (ring_.is_stale(*this)) return {.is_typical = false};
     const Span span(*ring_.gauges_.timeline, sealed ? "complete batch" : "make rows", count);
-    const WorkerScope scope(ring_.gauges_, builder.rows().stop());
+    const WorkerScope scope(ring_.gauges_, builder.stop());
     Lane& own = ring_.lanes_[lane];
     if (!own.is_due_for_metering()) return run(own, first, count);
     Ledger ledger;
@@ -65,7 +65,7 @@ class Ring::Slot final : public Scheduler::Job {
   }
 
   void finish() noexcept override {
-    const WorkerScope scope(ring_.gauges_, builder.rows().stop());
+    const WorkerScope scope(ring_.gauges_, builder.stop());
     bool submitted = false;  // Once it is, the slot is no longer ours to look at.
     attempt([&] {
       const std::int64_t pieces = std::exchange(sealed, true) ? 0 : builder.seal();
@@ -310,7 +310,7 @@ void Ring::publish_finished(Slot& finished) {
       in_progress_.erase(in_progress_.begin());
       slot.attempt([&] {
         const Span span(*gauges_.timeline, "ship batch");
-        slot.outcome.replaced = slot.builder.rows().replaced();
+        slot.outcome.replaced = slot.builder.replaced();
         slot.outcome.batch = slot.builder.ship(slot.shipment);
       });
       slot.builder.clear();

@@ -34,7 +34,7 @@ namespace feedline {
 struct Outcome {
   std::optional<Batch> batch;
   std::exception_ptr error;
-  std::vector<std::exception_ptr> replaced;  ///< As BatchRows::replaced.
+  std::vector<std::exception_ptr> replaced;  ///< As BatchBuilder::replaced.
   std::optional<detail::Position> after;     ///< Absent if the batch was never planned.
 };
 

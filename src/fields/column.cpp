@@ -1,0 +1,176 @@
+#include "fields/column.h"
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+#include <utility>
+
+#include "core/array_traits.h"
+#include "core/text.h"
+#include "feedline/error.h"
+
+namespace feedline {
+namespace {
+
+// Handing a smaller row to another thread costs about as much as copying it.
+constexpr std::size_t kRowWorthSharing = std::size_t{64} << 10U;
+
+/// Fills `bytes` with copies of `element`, or with zeros if that is empty.
+void fill_with(const std::string& element, std::byte* start, std::size_t bytes) {
+  if (element.empty()) {
+    std::memset(start, 0, bytes);
+    return;
+  }
+  for (std::size_t at = 0; at < bytes; at += element.size()) {
+    std::memcpy(start + at, element.data(), element.size());
+  }
+}
+
+/// Holds extents of another column's rows, from `axis` on.
+class ExtentsColumn final : public Column {
+ public:
+  ExtentsColumn(const ColumnSpec& spec, std::size_t measured, std::size_t axis)
+      : Column(spec), measured_(measured), axis_(axis) {}
+
+  std::int64_t seal(const Columns& batch, std::uint64_t /*key*/) override {
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      std::memcpy(address(row), &batch[measured_]->shape_of(row)[axis_], row_bytes_);
+    }
+    return 0;
+  }
+
+ private:
+  std::size_t measured_;
+  std::size_t axis_;
+};
+
+}  // namespace
+
+bool Output::has_fixed_shape() const {
+  return !is_string(field.kind) && std::ranges::count(field.shape, kVarying) == 0;
+}
+
+Tensor Output::tensor(Buffer buffer, Shape shape) const {
+  std::byte* data = buffer.get();
+  if (layout) return image_tensor(host_storage(std::move(buffer)), field.dtype, shape, *layout);
+  return {host_storage(std::move(buffer)), data, field.dtype, std::move(shape)};
+}
+
+std::vector<Output> batch_outputs_for(const std::vector<Output>& outputs) {
+  std::vector<Output> all = outputs;
+  for (std::size_t position = 0; position < outputs.size(); ++position) {
+    const Output& output = outputs[position];
+    if (output.is_ragged) {
+      all.push_back({Field::array(output.count_name(), DType::kInt64, {}),
+                     column_of<ExtentsColumn>(position, std::size_t{0})});
+    }
+  }
+  all.push_back({Field::array("valid", DType::kBool, {}), column_of<Column>()});
+
+  std::set<std::string> names;
+  for (const Output& output : all) {
+    if (names.insert(output.field.name).second) continue;
+    throw ConfigError(concat("the field \"", output.field.name,
+                             "\" clashes with another name in the batch. Rename it."));
+  }
+  return all;
+}
+
+void Column::allocate_ring(std::int64_t rows, int prefetch) const {
+  if (!output().has_fixed_shape()) return;
+  spec_.destination.reserve(spec_.route, output().field.dtype,
+                            with_rows(rows, output().field.shape), output().device_finish,
+                            prefetch);
+}
+
+void Column::begin(std::int64_t rows) {
+  rows_ = rows;
+  if (output().has_fixed_shape()) {
+    allocate(output().field.shape);
+  } else {
+    staged_.resize(rows);
+  }
+}
+
+void Column::allocate(const Shape& row_shape) {
+  const DType dtype = output().field.dtype;
+  row_shape_ = row_shape;
+  row_bytes_ = bytes_of(dtype, row_shape);
+  buffer_ =
+      spec_.destination.host_buffer(spec_.route, bytes_of(dtype, with_rows(rows_, row_shape)));
+}
+
+std::byte* Column::reserve(std::int64_t row, const Shape& shape) {
+  if (staged_.empty()) return address(row);
+  StagedRow& staged = staged_[row];
+  staged.shape = shape;
+  staged.data.reset();
+  staged.data =
+      spec_.destination.scratch_buffer(spec_.route, bytes_of(output().field.dtype, shape));
+  return staged.data.get();
+}
+
+std::int64_t Column::seal(const Columns& /*batch*/, std::uint64_t /*key*/) {
+  if (staged_.empty() || !staged_.front().data) return 0;
+  Shape shape = shape_of(0);
+  for (const StagedRow& staged : staged_) shape[0] = std::max(shape[0], staged.shape[0]);
+  allocate(shape);
+  if (row_bytes_ >= kRowWorthSharing) return rows_;
+  for (std::int64_t row = 0; row < rows_; ++row) gather(row);
+  return 0;
+}
+
+void Column::gather(std::int64_t row) noexcept {
+  StagedRow& staged = staged_[row];
+  const std::size_t bytes = bytes_of(output().field.dtype, staged.shape);
+  std::memcpy(address(row), staged.data.get(), bytes);
+  staged.data.reset();
+  fill_with(padding_, address(row) + bytes, row_bytes_ - bytes);
+}
+
+Cargo Column::take_cargo() {
+  return {spec_.route, output().tensor(std::move(buffer_), with_rows(rows_, row_shape_)),
+          output().device_finish};
+}
+
+void Column::clear() {
+  buffer_.reset();
+  staged_.clear();
+}
+
+void PictureColumn::begin(std::int64_t rows) {
+  Column::begin(rows);
+  const MutexLock lock(mutex_);
+  is_allocated_ = false;
+}
+
+std::byte* PictureColumn::reserve(std::int64_t row, const Shape& shape) {
+  if (staged_.empty() || output().is_ragged) return Column::reserve(row, shape);
+  {
+    const MutexLock lock(mutex_);
+    if (!is_allocated_) allocate(shape);
+    is_allocated_ = true;
+  }
+  // A row of another size most likely fails the batch. It is staged all the same, since the row
+  // that decided may yet be replaced, and so that timing does not choose the error.
+  if (shape != row_shape_) return Column::reserve(row, shape);
+  staged_[row].shape = shape;
+  staged_[row].data.reset();
+  return address(row);
+}
+
+std::optional<Column::Misfit> PictureColumn::find_misfit() const {
+  for (std::int64_t row = 1; row < std::ssize(staged_); ++row) {
+    const Size first = picture_size(shape_of(0));
+    const Size size = picture_size(shape_of(row));
+    if (size == first) continue;
+    return Misfit{
+        row, concat("its ", Choice(output().field.kind).name(), " comes out at ", size.width, "x",
+                    size.height, ", and the batch's first at ", first.width, "x", first.height,
+                    ". Add an op that gives one size, such as Resize((height, width)), "
+                    "CenterCrop or RandomResizedCrop")};
+  }
+  return std::nullopt;
+}
+
+}  // namespace feedline

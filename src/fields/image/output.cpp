@@ -1,0 +1,204 @@
+#include "fields/image/output.h"
+
+#include <cstring>
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+#include "core/array_traits.h"
+#include "fields/mixing.h"
+#include "kernels/patch.h"
+#include "kernels/transpose.h"
+
+namespace feedline {
+namespace {
+
+/// Returns a (channels, height, width) view of memory that the batch owns.
+Tensor lend_image(std::byte* data, const Finish& finish, Size size, int channels) {
+  Shape strides;
+  if (finish.interleaved()) strides = {1, std::int64_t{size.width} * channels, channels};
+  return {host_storage(Buffer(Buffer(), data)),
+          data,
+          finish.levels.dtype,
+          {channels, size.height, size.width},
+          std::move(strides)};
+}
+
+}  // namespace
+
+ImageOutput::ImageOutput(const StageSpec& stage, std::string name, ImageOps ops,
+                         std::optional<int> views)
+    : ops_(std::move(ops)), views_(views), host_finish_{ops_.levels(), stage.layout} {
+  if (stage.mixing != nullptr) stage.mixing->check_images(ops_.levels().dtype);
+  int patches = 0;
+  if (!stage.gpus.empty() && ops_.converter() != nullptr && !ops_.reads_values()) {
+    output_.device_finish = std::exchange(host_finish_, {});
+    patches = ops_.most_patches();
+  }
+  const ImageType& type = ops_.output();
+  Shape shape = {type.channels, type.size ? type.size->height : kVarying,
+                 type.size ? type.size->width : kVarying};
+  if (views) shape = with_rows(*views, shape);
+  output_.field = {std::move(name), Kind::kImage, host_finish_.levels.dtype, shape};
+  output_.make_column = column_of<ImageColumn>(patches, stage.mixing);
+  output_.is_large = true;
+  output_.layout = host_finish_.layout;
+  output_.size_drawn_by = type.size_drawn_by;
+}
+
+void ImageOutput::write_scene(RowContext& row, std::size_t output) const {
+  LazyImage& image = row.workspace.scene.image;
+  std::byte* destination = reserve(image.size(), image.channels(), row, output);
+  image.write(destination, host_finish_, ops_.reads_values());
+  run_value_ops(destination, image.size(), row.key, row.sink, output, 0);
+}
+
+void ImageOutput::write_views(Pixels image, std::uint64_t key, RowContext& row,
+                              std::size_t output) const {
+  LiveScene& scene = row.workspace.view;
+  std::byte* destination = nullptr;
+  Size size;
+  int channels = 0;
+  for (int view = 0; view < views_.value_or(1); ++view) {
+    const std::uint64_t view_key = derive_key(key, view);
+    MemoryReader reader(image.data, image.size, image.channels);
+    scene.image.open(reader);
+    scene.reset();
+    ops_.run_scene_ops(scene, view_key);
+    if (view == 0) {
+      size = scene.size();
+      channels = scene.channels();
+      destination = reserve(size, channels, row, output);
+    } else if (scene.size() != size || scene.channels() != channels) {
+      throw DataError(concat("its \"", output_.field.name, "\" views come out at ", to_text(size),
+                             " and ", to_text(scene.size()),
+                             ". End their ops with one that gives one size, such as Resize"));
+    }
+    scene.image.write(destination, host_finish_, ops_.reads_values());
+    run_value_ops(destination, size, view_key, row.sink, output, view);
+    destination += size_of(output_.field.dtype) * size.height * size.width * channels;
+  }
+}
+
+void ImageOutput::write_floats(const Value& image, RowContext& row, std::size_t output) const {
+  const Shape& shape = image.shape();
+  const Size size = packed_size(shape);
+  std::byte* destination = reserve(size, static_cast<int>(shape[2]), row, output);
+  if (host_finish_.interleaved()) {
+    std::memcpy(destination, image.bytes().data(), image.bytes().size());
+  } else {
+    transpose(image.bytes().data(), shape[0] * shape[1], shape[2], size_of(image.dtype()),
+              destination);
+  }
+  run_value_ops(destination, size, row.key, row.sink, output, 0);
+}
+
+std::byte* ImageOutput::reserve(Size size, int channels, RowContext& row,
+                                std::size_t output) const {
+  check_held_size(size);
+  Shape& shape = row.workspace.shape;
+  shape = {channels, size.height, size.width};
+  if (views_) shape.insert(shape.begin(), *views_);
+  if (!matches(shape, output_.field.shape)) {
+    throw DataError(concat("its image comes out as ", to_text(shape),
+                           ", though the schema and the ops promised ",
+                           to_text(output_.field.shape)));
+  }
+  return row.sink.reserve(output, shape);
+}
+
+void ImageOutput::run_value_ops(std::byte* image, Size size, std::uint64_t key, RowSink& sink,
+                                std::size_t output, int view) const {
+  const Finish& host = host_finish_;
+  const int channels = ops_.output().channels;
+  for_each_drawn(ops_.value_ops(), key, [&](const OpNode& node, Rng& rng) {
+    if (node.value != nullptr) {
+      return node.value->apply(lend_image(image, host, size, channels), rng);
+    }
+    const std::optional<Patch> patch = draw_patch(*node.erase, size, rng);
+    if (!patch) return;
+    if (output_.device_finish) return sink.defer(output, view, *patch);
+    write_patch(image, host.levels.dtype, size, channels, host.interleaved(), *patch);
+  });
+}
+
+Shape ImageColumn::patch_table_shape(std::int64_t rows) const {
+  return {rows, views_of(output().field.shape), patches_per_view_, sizeof(PlainPatch)};
+}
+
+PlainPatch* ImageColumn::patches_of(std::int64_t row, int view) const {
+  return reinterpret_cast<PlainPatch*>(patches_.get()) +
+         (row * views_of(output().field.shape) + view) * patches_per_view_;
+}
+
+void ImageColumn::allocate_ring(std::int64_t rows, int prefetch) const {
+  if (patches_per_view_ > 0) {
+    spec_.destination.reserve_patches(spec_.route, patch_table_shape(rows), prefetch);
+  }
+  PictureColumn::allocate_ring(rows, prefetch);
+}
+
+void ImageColumn::begin(std::int64_t rows) {
+  PictureColumn::begin(rows);
+  if (patches_per_view_ == 0) return;
+  patches_ =
+      spec_.destination.patch_buffer(spec_.route, bytes_of(DType::kUInt8, patch_table_shape(rows)));
+}
+
+std::byte* ImageColumn::reserve(std::int64_t row, const Shape& shape) {
+  // This also drops the patches of a bad sample whose place another takes.
+  if (patches_) std::uninitialized_fill(patches_of(row), patches_of(row + 1), PlainPatch{});
+  return PictureColumn::reserve(row, shape);
+}
+
+void ImageColumn::defer(std::int64_t row, int view, const Patch& patch) {
+  if (patch.area.height <= 0 || patch.area.width <= 0) return;
+  PlainPatch* end = patches_of(row, view + 1);
+  PlainPatch* unused = std::find_if(patches_of(row, view), end,
+                                    [](const PlainPatch& other) { return other.area.width == 0; });
+  if (unused == end) throw std::logic_error("a view has more patches than its ops can draw");
+  *unused = to_plain(patch);
+}
+
+std::int64_t ImageColumn::seal(const Columns& batch, std::uint64_t key) {
+  const std::int64_t staged_rows = PictureColumn::seal(batch, key);
+  if (mixing_ == nullptr) return staged_rows;
+  // Mixing needs every row in its place. They are, unless the one that set the size was replaced.
+  for (std::int64_t row = 0; row < staged_rows; ++row) gather(row);
+  const std::optional<Mix> mix = mixing_->draw(picture_size(row_shape_), key);
+  if (!mix) return 0;
+  const HostMix::Rows rows = {address(0), rows_, output().field.dtype, row_shape_};
+  if (output().device_finish) {
+    device_mix_ = to_plain(*mix);
+  } else if (mix->box) {
+    host_mix_.add_box(rows, output().layout != Layout::kNCHW, *mix->box);
+  } else {
+    host_mix_.add_blend(rows, mix->own_share);
+  }
+  return host_mix_.strips();
+}
+
+void ImageColumn::complete(std::int64_t piece) noexcept {
+  if (mixing_ == nullptr) return gather(piece);
+  const Charge charge(Activity::kOp, &mixing_->op());
+  host_mix_.run(piece);
+}
+
+Cargo ImageColumn::take_cargo() {
+  Cargo cargo = PictureColumn::take_cargo();
+  cargo.mix = device_mix_;
+  if (std::byte* table = patches_.get()) {
+    cargo.patches.emplace(host_storage(std::move(patches_)), table, DType::kUInt8,
+                          patch_table_shape(rows_));
+  }
+  return cargo;
+}
+
+void ImageColumn::clear() {
+  PictureColumn::clear();
+  patches_.reset();
+  device_mix_ = {};
+  host_mix_.clear();
+}
+
+}  // namespace feedline

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "fields/host_mix.h"
+#include "fields/processor.h"
+
+namespace feedline {
+
+/// The last ops of an image, and the pass that writes it as one output. Immutable.
+class ImageOutput {
+ public:
+  /// With `views`, the output has that many results of the ops for each sample.
+  ImageOutput(const StageSpec& stage, std::string name, ImageOps ops,
+              std::optional<int> views = {});
+
+  const ImageOps& ops() const { return ops_; }
+  const Output& output() const { return output_; }
+
+  /// Each writes the output numbered `output`. The first takes the workspace's scene, on which the
+  /// scene ops have run.
+  void write_scene(RowContext& row, std::size_t output) const;
+  void write_views(Pixels image, std::uint64_t key, RowContext& row, std::size_t output) const;
+  void write_floats(const Value& image, RowContext& row, std::size_t output) const;
+
+ private:
+  std::byte* reserve(Size size, int channels, RowContext& row, std::size_t output) const;
+  void run_value_ops(std::byte* image, Size size, std::uint64_t key, RowSink& sink,
+                     std::size_t output, int view) const;
+
+  ImageOps ops_;
+  std::optional<int> views_;
+  Finish host_finish_;
+  Output output_;
+};
+
+/// A batch's images, with the patches and the mix that finish them on the host or on a GPU.
+class ImageColumn final : public PictureColumn {
+ public:
+  /// Each view may leave up to `patches` to the GPU. `mixing` may be null.
+  ImageColumn(const ColumnSpec& spec, int patches, const Mixing* mixing)
+      : PictureColumn(spec), patches_per_view_(patches), mixing_(mixing) {}
+
+  void allocate_ring(std::int64_t rows, int prefetch) const override;
+  void begin(std::int64_t rows) override;
+  std::byte* reserve(std::int64_t row, const Shape& shape) override;
+  void defer(std::int64_t row, int view, const Patch& patch) override;
+  std::int64_t seal(const Columns& batch, std::uint64_t key) override;
+  void complete(std::int64_t piece) noexcept override;
+  Cargo take_cargo() override;
+  void clear() override;
+
+ private:
+  Shape patch_table_shape(std::int64_t rows) const;
+  PlainPatch* patches_of(std::int64_t row, int view = 0) const;
+
+  const int patches_per_view_;
+  const Mixing* const mixing_;
+  Buffer patches_;
+  PlainMix device_mix_;
+  HostMix host_mix_;
+};
+
+}  // namespace feedline

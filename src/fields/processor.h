@@ -1,0 +1,150 @@
+// What each kind of field implements. A FieldKind describes the kind, and makes a FieldProcessor
+// for each such field of each stage. kinds.cpp lists the kinds.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/text.h"
+#include "feedline/check.h"
+#include "fields/column.h"
+#include "fields/image/decoded_image.h"
+#include "fields/surveyor.h"
+#include "fields/workspace.h"
+
+namespace feedline {
+
+class Mixing;
+
+/// How a kind of field relates to the ops.
+enum class Role : std::uint8_t {
+  kRunsOps,      ///< The ops are run on it, as on an image.
+  kFollows,      ///< It moves with the first field that runs the ops, as a mask does.
+  kIndependent,  ///< The ops leave it alone, unless it is tied to the boxes.
+};
+
+/// What a stage's processors are made from.
+struct StageSpec {
+  Schema schema;
+  std::string owner;  ///< Whose fields they are, for messages: "the source's".
+  Decoding decoding = {};
+  Pairing pairing = Pairing::kNone;
+  std::vector<OpNode> ops = {};
+  Layout layout = Layout::kNCHW;
+  std::string gpus = {};           ///< The names of those that the outputs go to, if any.
+  const Mixing* mixing = nullptr;  ///< Null unless the outputs are mixed.
+  /// What the ops make of the first image. Its processor sets this, and is made first.
+  std::optional<ImageType> first_image = {};
+
+  std::int64_t count(Role role) const;
+  std::int64_t count(Kind kind) const { return std::ranges::count(schema, kind, &Field::kind); }
+  std::string field_names() const;
+};
+
+/// One sample on its way through a stage, with what its processors tell each other.
+struct RowContext {
+  Sample& sample;
+  std::uint64_t key;
+  Workspace& workspace;
+  RowSink& sink;
+  DecodedImages decoded;
+  Annotations annotations = {};
+  const Value* boxes = nullptr;
+  std::optional<Size> first_size = {};  ///< The first image's as opened, if others may follow it.
+};
+
+/// Turns one field's values into outputs. For each sample, a stage calls check() on every field,
+/// then prepare() on those that follow, and then write(). The constructor throws ConfigError, and
+/// the other methods DataError. Workers share a processor, so it keeps nothing of a sample.
+class FieldProcessor {
+ public:
+  /// `stage` must outlive the processor.
+  FieldProcessor(const StageSpec& stage, std::size_t position);
+  FieldProcessor(const FieldProcessor&) = delete;
+  FieldProcessor& operator=(const FieldProcessor&) = delete;
+  virtual ~FieldProcessor() = default;
+
+  /// Appends its outputs to the stage's, and remembers where they are.
+  void list_outputs(std::vector<Output>& all);
+
+  /// Refuses a value that is not what the schema promised. By default that is an array.
+  virtual void check(const Value& value) const { check_array(value, field_.dtype); }
+  /// Puts into the workspace's scene whatever the ops must move.
+  virtual void prepare(Value& /*value*/, RowContext& /*row*/) const {}
+  /// Runs the ops, or for other roles writes the field as the first image's ops have left it.
+  virtual void write(const Value& value, RowContext& row) const = 0;
+
+  /// Returns its lines of explain(). `last_pass` says where the outputs go.
+  virtual std::string explain(const std::string& /*last_pass*/) const { return describe(""); }
+  /// Adds a value to the counts of check(), given what write() made of it without ops.
+  virtual void tally(const Value& /*value*/, std::span<const std::byte> /*written*/,
+                     const Shape& /*shape*/, CheckReport& /*report*/) const {}
+
+ protected:
+  /// Adds an output that is like `field`, but ragged if it is tied to the boxes.
+  Output& add_output(Field field, ColumnFactory make_column);
+  /// Returns the memory for the first output, at the workspace's shape.
+  std::byte* reserve(RowContext& row) const {
+    return row.sink.reserve(first_output_, row.workspace.shape);
+  }
+  /// Returns a line with the first output's type and shape, and then `remark`.
+  std::string describe(std::string_view remark) const;
+
+  /// Whether this is the first field of the schema that passes `test`.
+  bool is_first(bool (*test)(const Field&)) const {
+    return std::ranges::find_if(stage_.schema, test) == stage_.schema.begin() + position_;
+  }
+
+  void check_array(const Value& value, DType dtype) const;
+  /// These throw a message that names the field.
+  [[noreturn]] void refuse_field(const std::string& why) const;
+  [[noreturn]] void refuse_value(const std::string& why) const;
+
+  const StageSpec& stage_;
+  const std::size_t position_;
+  const Field& field_;
+  std::vector<Output> outputs_;
+  std::size_t first_output_ = 0;
+};
+
+struct FieldKind {
+  std::string_view name;    ///< As in Python: "image".
+  std::string_view phrase;  ///< For messages: "an image".
+  Role role;
+  std::unique_ptr<FieldProcessor> (*make_processor)(StageSpec& stage, std::size_t position);
+  /// Null if the survey has nothing to learn from this kind.
+  std::unique_ptr<Surveyor> (*make_surveyor)(const DecodeOptions& stated) = nullptr;
+  /// The fewest axes of a field that has a row for each box. Zero if none can have.
+  std::size_t axes_per_box = 0;
+};
+
+/// Makes a T, for either of FieldKind's factories.
+template <typename T, typename Base, typename... Arguments>
+std::unique_ptr<Base> make_as(Arguments... arguments) {
+  return std::make_unique<T>(arguments...);
+}
+
+const FieldKind& traits_of(Kind kind);
+
+/// Whether `shape` has `pattern`'s extents, wherever those do not vary.
+bool matches(const Shape& shape, const Shape& pattern);
+
+/// Whether a schema may give this as the height or the width of an image or a mask.
+constexpr bool is_side(std::int64_t side) {
+  return side == kVarying || is_possible_side(side);
+}
+
+/// Says what is wrong if the extents at `axis` and after it are no picture's height and width.
+std::optional<std::string> find_size_fault(const Shape& shape, std::size_t axis);
+
+/// Counts how often each integer occurs.
+void count_integers(std::span<const std::byte> bytes, DType dtype,
+                    std::map<std::int64_t, std::int64_t>& counts);
+
+}  // namespace feedline

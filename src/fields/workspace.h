@@ -1,0 +1,48 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "codecs/codecs.h"
+#include "feedline/sample.h"
+#include "fields/image/deep_image.h"
+#include "kernels/gray_reader.h"
+#include "scene/live_scene.h"
+
+namespace feedline {
+
+inline Bytes file_in(const Value& value) {
+  return {reinterpret_cast<const std::uint8_t*>(value.bytes().data()), value.bytes().size()};
+}
+
+/// The memory that one thread works in, for one plan.
+struct Workspace {
+  DecodeMemory decoding;
+  GrayReader gray;
+  LiveScene scene;
+  LiveScene view;                                  ///< One of the views that are made from `scene`.
+  std::vector<std::pair<Sample, Sample>> samples;  ///< Each SampleOp's input and output.
+  MoveLog first_moves;  ///< Of the first image, if another picture follows it.
+  MoveLog later_moves;
+  DeepImage deep;
+  Value spare;
+  Shape shape;  ///< That of the output being written. It is kept to spare an allocation.
+
+  /// Sets what Scene::planned_size() gives from now on.
+  void set_planned_size(std::optional<Size> size) { scene.planned = view.planned = size; }
+
+  /// Follows each sample, so that a huge one holds no memory once it is done.
+  void release_if_large() {
+    decoding.release_if_large();
+    scene.release_if_large();
+    view.release_if_large();
+    deep.release_if_large();
+    for (auto& [input, output] : samples) {
+      for (Value& value : input) value.clear();
+      for (Value& value : output) value.clear();
+    }
+    spare.clear();
+  }
+};
+
+}  // namespace feedline

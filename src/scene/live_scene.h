@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "feedline/scene.h"
+#include "scene/box_list.h"
+#include "scene/lazy_image.h"
+#include "scene/mask_map.h"
+
+namespace feedline {
+
+/// The Scene that ops are given. It checks what they ask for, and passes each move on to the image
+/// and to whichever annotations the sample has. One thread reuses it for sample after sample.
+class LiveScene final : public Scene {
+ public:
+  /// Drops the masks and boxes, and forgets all moves. The image is opened separately.
+  void reset();
+  /// From now on, masks of this size move with the image.
+  void open_masks(Size size);
+
+  Size size() const override { return image.size(); }
+  int channels() const override { return image.channels(); }
+  std::optional<Size> planned_size() const override { return planned; }
+  void apply(const View& view) override;
+  void apply(const Warp& warp) override;
+  void apply(const LevelTable& table) override { image.apply(table); }
+  Pixels pixels() override { return image.pixels(); }
+  Redraw redraw(int channels) override;
+  std::span<Box> boxes() override { return box_list.boxes(); }
+  void keep_boxes(std::span<const std::uint8_t> keep) override { box_list.keep(keep); }
+
+  void release_if_large();
+
+  LazyImage image;
+  BoxList box_list;
+  MaskMap mask_map;
+  Matrix transform = {};  ///< From the image as it was opened to the image as it is.
+  std::optional<Size> planned;
+
+ private:
+  template <typename Move>
+  void move(const Move& change);
+
+  bool has_masks_ = false;
+};
+
+}  // namespace feedline
