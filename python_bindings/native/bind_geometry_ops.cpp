@@ -54,6 +54,10 @@ AnyOp letterbox(Pair size, const std::string& interpolation, FillNumbers fill, b
   return Letterbox(to_size(size), {interpolation, to_fill(fill), antialias, scale_up, center});
 }
 
+AnyOp pad_to_largest(int multiple, FillNumbers fill) {
+  return PadToLargest({multiple, to_fill(fill)});
+}
+
 AnyOp random_resize(int min_size, int max_size, const std::string& interpolation, bool antialias) {
   return RandomResize(min_size, max_size, {interpolation, antialias});
 }
@@ -109,6 +113,7 @@ void bind_geometry_ops(nb::module_& module) {
   module.def("pad", pad);
   module.def("random_zoom_out", random_zoom_out);
   module.def("letterbox", letterbox);
+  module.def("pad_to_largest", pad_to_largest);
   module.def("random_resize", random_resize);
   module.def("random_shortest_size", random_shortest_size);
   module.def("scale_jitter", scale_jitter);

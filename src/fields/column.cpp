@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cstring>
 #include <set>
+#include <span>
 #include <utility>
 
+#include "core/arithmetic.h"
 #include "core/array_traits.h"
 #include "core/text.h"
 #include "feedline/error.h"
+#include "scene/coordinates.h"
 
 namespace feedline {
 namespace {
@@ -17,12 +20,13 @@ constexpr std::size_t kRowWorthSharing = std::size_t{64} << 10U;
 
 /// Fills `bytes` with copies of `element`, or with zeros if that is empty.
 void fill_with(const std::string& element, std::byte* start, std::size_t bytes) {
-  if (element.empty()) {
+  if (element.empty() || bytes == 0) {
     std::memset(start, 0, bytes);
     return;
   }
-  for (std::size_t at = 0; at < bytes; at += element.size()) {
-    std::memcpy(start + at, element.data(), element.size());
+  std::memcpy(start, element.data(), element.size());
+  for (std::size_t done = element.size(); done < bytes; done *= 2) {
+    std::memcpy(start + done, start, std::min(done, bytes - done));
   }
 }
 
@@ -63,6 +67,10 @@ std::vector<Output> batch_outputs_for(const std::vector<Output>& outputs) {
     if (output.is_ragged) {
       all.push_back({Field::array(output.count_name(), DType::kInt64, {}),
                      column_of<ExtentsColumn>(position, std::size_t{0})});
+    }
+    if (output.reports_size) {
+      all.push_back({Field::array(output.size_name(), DType::kInt64, {2}),
+                     column_of<ExtentsColumn>(position, output.field.shape.size() - 2)});
     }
   }
   all.push_back({Field::array("valid", DType::kBool, {}), column_of<Column>()});
@@ -112,12 +120,18 @@ std::byte* Column::reserve(std::int64_t row, const Shape& shape) {
 
 std::int64_t Column::seal(const Columns& /*batch*/, std::uint64_t /*key*/) {
   if (staged_.empty() || !staged_.front().data) return 0;
-  Shape shape = shape_of(0);
-  for (const StagedRow& staged : staged_) shape[0] = std::max(shape[0], staged.shape[0]);
-  allocate(shape);
+  allocate(padded_shape());
   if (row_bytes_ >= kRowWorthSharing) return rows_;
   for (std::int64_t row = 0; row < rows_; ++row) gather(row);
   return 0;
+}
+
+Shape Column::padded_shape() const {
+  Shape shape = shape_of(0);
+  for (const StagedRow& staged : staged_) {
+    std::ranges::transform(shape, staged.shape, shape.begin(), std::ranges::max);
+  }
+  return shape;
 }
 
 void Column::gather(std::int64_t row) noexcept {
@@ -145,7 +159,7 @@ void PictureColumn::begin(std::int64_t rows) {
 }
 
 std::byte* PictureColumn::reserve(std::int64_t row, const Shape& shape) {
-  if (staged_.empty() || output().is_ragged) return Column::reserve(row, shape);
+  if (staged_.empty() || output().is_ragged || picture_padding_) return Column::reserve(row, shape);
   {
     const MutexLock lock(mutex_);
     if (!is_allocated_) allocate(shape);
@@ -160,6 +174,7 @@ std::byte* PictureColumn::reserve(std::int64_t row, const Shape& shape) {
 }
 
 std::optional<Column::Misfit> PictureColumn::find_misfit() const {
+  if (picture_padding_) return std::nullopt;
   for (std::int64_t row = 1; row < std::ssize(staged_); ++row) {
     const Size first = picture_size(shape_of(0));
     const Size size = picture_size(shape_of(row));
@@ -168,9 +183,47 @@ std::optional<Column::Misfit> PictureColumn::find_misfit() const {
         row, concat("its ", Choice(output().field.kind).name(), " comes out at ", size.width, "x",
                     size.height, ", and the batch's first at ", first.width, "x", first.height,
                     ". Add an op that gives one size, such as Resize((height, width)), "
-                    "CenterCrop or RandomResizedCrop")};
+                    "CenterCrop or RandomResizedCrop, or end the ops with PadToLargest")};
   }
   return std::nullopt;
+}
+
+Shape PictureColumn::padded_shape() const {
+  Shape shape = Column::padded_shape();
+  if (!picture_padding_) return shape;
+  for (std::int64_t& side : std::span(shape).last(2)) {
+    side = round_up(side, std::int64_t{picture_padding_->multiple});
+  }
+  check_held_size(picture_size(shape));
+  return shape;
+}
+
+void PictureColumn::gather(std::int64_t row) noexcept {
+  if (!picture_padding_) return Column::gather(row);
+  StagedRow& staged = staged_[row];
+  const Size own = picture_size(staged.shape);
+  const Size padded = picture_size(row_shape_);
+  const std::vector<std::string>& pixels = picture_padding_->pixels;
+  const std::size_t own_line = own.width * pixels.front().size();
+  const std::size_t line = padded.width * pixels.front().size();
+
+  const std::byte* from = staged.data.get();
+  const std::byte* const end = from + bytes_of(output().field.dtype, staged.shape);
+  std::byte* to = address(row);
+  for (std::size_t plane = 0; from != end; ++plane) {
+    const std::string& pixel = pixels[plane % pixels.size()];
+    const std::byte* const first_margin = to + own_line;
+    fill_with(pixel, to + own_line, line - own_line);
+    for (int y = 0; y < own.height; ++y, from += own_line, to += line) {
+      std::memcpy(to, from, own_line);
+      if (y > 0) std::memcpy(to + own_line, first_margin, line - own_line);
+    }
+    const std::size_t below = (padded.height - own.height) * line;
+    fill_with(pixel, to, below);
+    to += below;
+  }
+  std::memset(to, 0, address(row + 1) - to);  // A row may have fewer masks than the others.
+  staged.data.reset();
 }
 
 }  // namespace feedline

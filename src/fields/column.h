@@ -49,6 +49,8 @@ struct Output {
   bool is_ragged = false;
   /// Whether a row may take megabytes.
   bool is_large = false;
+  /// Whether the batch has each row's height and width, because it pads them.
+  bool reports_size = false;
   /// For pixels: how they lie in memory. Their shape ends in (channels, height, width) regardless.
   std::optional<Layout> layout = {};
   /// What the GPU still has to do. The host then writes planar uint8.
@@ -58,12 +60,13 @@ struct Output {
 
   bool has_fixed_shape() const;
   std::string count_name() const { return field.name + "_count"; }
+  std::string size_name() const { return field.name + "_size"; }
   /// Wraps one or more written rows.
   Tensor tensor(Buffer buffer, Shape shape) const;
 };
 
-/// Returns `outputs`, then the lengths of the ragged ones, then "valid". Throws ConfigError if two
-/// names are the same.
+/// Returns `outputs`, then the true extents of the padded ones, then "valid". Throws ConfigError if
+/// two names are the same.
 std::vector<Output> batch_outputs_for(const std::vector<Output>& outputs);
 
 /// One field of a batch in the making. The calls come in this order: begin(), reserve() for each
@@ -121,8 +124,10 @@ class Column {
   };
 
   void allocate(const Shape& row_shape);
+  /// Returns the shape that staged rows are padded to.
+  virtual Shape padded_shape() const;
   /// Copies a staged row into the batch, and pads it.
-  void gather(std::int64_t row) noexcept;
+  virtual void gather(std::int64_t row) noexcept;
 
   const ColumnSpec spec_;
   std::int64_t rows_ = 0;
@@ -135,15 +140,30 @@ class Column {
   Buffer buffer_;
 };
 
-/// Images or masks, whose last two extents must agree within a batch. If those are not known ahead,
-/// the first row to arrive decides them, so that rows still go straight into the batch.
+/// How pictures of differing sizes are padded to one.
+struct PicturePadding {
+  int multiple;
+  /// The bytes of one pixel of padding, for each plane of a picture in turn.
+  std::vector<std::string> pixels;
+};
+
+/// Images or masks. Unless they are padded, their last two extents must agree within a batch. If
+/// those are not known ahead, the first row to arrive decides them, so that rows still go straight
+/// into the batch.
 class PictureColumn : public Column {
  public:
-  using Column::Column;
+  explicit PictureColumn(const ColumnSpec& spec, std::optional<PicturePadding> padding = {})
+      : Column(spec), picture_padding_(std::move(padding)) {}
 
   void begin(std::int64_t rows) override;
   std::byte* reserve(std::int64_t row, const Shape& shape) override;
   std::optional<Misfit> find_misfit() const override;
+
+ protected:
+  Shape padded_shape() const override;
+  void gather(std::int64_t row) noexcept override;
+
+  const std::optional<PicturePadding> picture_padding_;
 
  private:
   Mutex mutex_;

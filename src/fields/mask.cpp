@@ -75,7 +75,9 @@ class MaskProcessor final : public FieldProcessor {
           "is a mask, so it must be integers of shape (height, width) or (masks, height, width)");
     }
     if (stage.mixing != nullptr) stage.mixing->refuse("masks", field_);
-    Output& output = add_output(field_, column_of<PictureColumn>());
+    std::optional<PicturePadding> padding;
+    if (stage.padding) padding = stage.padding->for_masks(field_);
+    Output& output = add_output(field_, column_of<PictureColumn>(padding));
     output.is_ragged &= shape.size() == 3;
     output.is_large = true;
     if (!stage.first_image) return;

@@ -15,6 +15,7 @@
 #include "feedline/check.h"
 #include "fields/column.h"
 #include "fields/image/decoded_image.h"
+#include "fields/padding.h"
 #include "fields/surveyor.h"
 #include "fields/workspace.h"
 
@@ -39,6 +40,7 @@ struct StageSpec {
   Layout layout = Layout::kNCHW;
   std::string gpus = {};           ///< The names of those that the outputs go to, if any.
   const Mixing* mixing = nullptr;  ///< Null unless the outputs are mixed.
+  std::optional<BatchPadding> padding = {};
   /// What the ops make of the first image. Its processor sets this, and is made first.
   std::optional<ImageType> first_image = {};
 

@@ -93,4 +93,14 @@ std::string Letterbox::describe() const {
                 options_.center ? "" : ", center=False", ")");
 }
 
+PadToLargest::PadToLargest(const PadToLargestOptions& options) : options_(options) {
+  check_side("PadToLargest", "multiple", options.multiple);
+  check_fill("PadToLargest", options.fill);
+}
+
+std::string PadToLargest::describe() const {
+  return concat("PadToLargest(multiple=", options_.multiple, ", ", describe_fill(options_.fill),
+                ")");
+}
+
 }  // namespace feedline

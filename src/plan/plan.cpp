@@ -103,6 +103,12 @@ Plan::Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::str
   if (stated.white) decoding_.reading.stated = NumberRange{stated.black, *stated.white};
   std::vector<OpNode> nodes = to_nodes(flat);
   mixing_ = Mixing::take_from(nodes);
+  const std::optional<BatchPadding> padding = BatchPadding::take_from(nodes);
+  if (padding && mixing_) {
+    throw ConfigError(concat(mixing_->op().describe(),
+                             " needs images of one size, and would mix in the padding of "
+                             "PadToLargest. Leave one of them out."));
+  }
 
   StageSpec spec = {schema_, "the source's", decoding_, conventions.pairing};
   bool has_views = false;  // From there on a SampleOp is misplaced, as the stage will say.
@@ -120,6 +126,7 @@ Plan::Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::str
   spec.layout = layout;
   spec.gpus = std::move(gpus);
   spec.mixing = mixing_.get();
+  spec.padding = padding;
   copies_rows_ = sample_stages_.empty() && spec.count(Role::kIndependent) == std::ssize(schema_);
   last_stage_.emplace(std::move(spec));
   copies_rows_ &= std::ranges::all_of(outputs(), &Output::has_fixed_shape);
@@ -154,10 +161,10 @@ void Plan::learn_output(SampleStage& last, const ExampleReader& read_example) co
 void Plan::expect_batches_of(std::int64_t rows) const {
   for (const Output& output : outputs()) {
     if (output.size_drawn_by == nullptr || rows == 1) continue;
-    throw ConfigError(
-        concat(output.size_drawn_by->describe(),
-               " gives each image a size of its own, and a batch needs one size. Add "
-               "Resize((height, width)), Letterbox or a crop after it, or use batch_size=1."));
+    throw ConfigError(concat(output.size_drawn_by->describe(),
+                             " gives each image a size of its own, and a batch needs one size. Add "
+                             "Resize((height, width)), Letterbox, a crop or PadToLargest after it, "
+                             "or use batch_size=1."));
   }
 }
 
@@ -199,7 +206,9 @@ std::string Plan::explain() const {
 
 const Op* find_batch_op(const std::vector<AnyOp>& ops) {
   const std::vector<OpNode> nodes = to_nodes(ops);
-  const OpNode* found = find_node(nodes, [](const OpNode& node) { return node.mix != nullptr; });
+  const OpNode* found = find_node(nodes, [](const OpNode& node) {
+    return node.mix != nullptr || as<PadToLargest>(node.op) != nullptr;
+  });
   return found != nullptr ? &*found->op : nullptr;
 }
 

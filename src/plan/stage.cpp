@@ -10,10 +10,10 @@ namespace feedline {
 Stage::Stage(StageSpec spec) : spec_(std::move(spec)), processors_(spec_.schema.size()) {
   const Schema& schema = spec_.schema;
   if (schema.empty()) throw ConfigError(concat(spec_.owner, " schema has no fields"));
-  if (!spec_.ops.empty() && spec_.count(Role::kRunsOps) == 0) {
-    throw ConfigError(concat(spec_.ops.front().op->describe(), " works on images, and ",
-                             spec_.owner, " fields (", spec_.field_names(),
-                             ") have none. Leave the ops out, or use Map."));
+  if ((spec_.padding || !spec_.ops.empty()) && spec_.count(Role::kRunsOps) == 0) {
+    const std::string op = spec_.padding ? spec_.padding->describe() : spec_.ops[0].op->describe();
+    throw ConfigError(concat(op, " works on images, and ", spec_.owner, " fields (",
+                             spec_.field_names(), ") have none. Leave the ops out, or use Map."));
   }
 
   // Fields are written as the first image has left the scene, before a later image takes it over.

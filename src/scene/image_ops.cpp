@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "feedline/detail/op_failure.h"
 #include "feedline/ops/decode.h"
+#include "feedline/ops/padding.h"
 #include "feedline/ops/views.h"
 #include "kernels/patch.h"
 #include "scene/coordinates.h"
@@ -21,6 +22,11 @@ namespace {
   }
   if (as<Views>(node.op) != nullptr) {
     throw ConfigError("Views may come only once, and not inside another op");
+  }
+  if (as<PadToLargest>(node.op) != nullptr) {
+    throw ConfigError(
+        "PadToLargest pads finished batches. Make it the last op of the main list, or let only "
+        "Normalize follow it.");
   }
   if (as<ConvertOp>(node.op) != nullptr) {
     throw ConfigError(concat(name, " cannot be left to chance. Move it out of the choice."));

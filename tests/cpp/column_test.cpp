@@ -142,6 +142,44 @@ TEST(Column, BatchesOfFortySizesSoonAllocateNoMore) {
   EXPECT_LT(warm, 2 * kHeld * kRows * 256 * 256);
 }
 
+TEST(Column, PaddedBatchesOfEverChangingSizeSoonAllocateNoMore) {
+  constexpr int kRows = 4;
+  constexpr std::size_t kHeld = 6;
+  ColumnOf column(
+      {Field::mask("mask", DType::kUInt8), column_of<PictureColumn>(PicturePadding{32, {"x"}})});
+  std::deque<Cargo> held;
+  Rng rng(7);
+  const auto run = [&](int batches) {
+    while (batches-- > 0) {
+      column->begin(kRows);
+      for (int row = 0; row < kRows; ++row) {
+        column.write(row, {rng.integer(120, 333), rng.integer(120, 333)}, 1);
+      }
+      held.push_back(column.take());
+      if (held.size() == kHeld) held.pop_front();
+    }
+    return column.allocated_bytes();
+  };
+  const std::size_t warm = run(2000);
+  EXPECT_EQ(run(300), warm);
+  EXPECT_LT(warm, 4 * (kHeld + 1) * kRows * 352 * 352);
+}
+
+TEST(Column, GpuOverwritesThePaddingThatMustBeZero) {
+  ColumnOf column({.field = {"image", Kind::kImage, DType::kUInt8, {1, kVarying, kVarying}},
+                   .make_column = column_of<ImageColumn>(2, nullptr, PicturePadding{4, {"x"}}),
+                   .device_finish = Finish{}});
+  column->begin(2);
+  column.write(0, {1, 3, 5}, 1);
+  column.write(1, {1, 4, 2}, 1);
+  const Tensor table = column.take().patches.value();
+  std::vector<Rect> areas(4);
+  for (int place = 0; place < 4; ++place) {
+    areas[place] = static_cast<const PlainPatch*>(table.raw_data())[place].area;
+  }
+  EXPECT_EQ(areas, (std::vector<Rect>{{3, 0, 1, 8}, {0, 5, 3, 3}, {0, 2, 4, 6}, {}}));
+}
+
 TEST(Column, EachViewKeepsItsPatchesInOrderUntilItsRowIsWrittenAgain) {
   ColumnOf column({.field = {"views", Kind::kImage, DType::kUInt8, {2, 1, 9, 9}},
                    .make_column = column_of<ImageColumn>(2, nullptr),

@@ -30,6 +30,11 @@ TEST_P(LastStage, GivesTheCpusMasksAndBoxes) {
   check_masks_and_boxes(gpus());
 }
 
+TEST_P(LastStage, GivesTheCpusPadding) {
+  check_padding_to_largest(gpus());
+  EXPECT_GT(fake_calls("cudaLaunchKernel"), 0);
+}
+
 TEST_P(LastStage, DropsThePatchesOfAReplacedRow) {
   check_replaced_rows(gpus());
 }

@@ -36,6 +36,10 @@ TEST_P(RealLastStage, GivesTheCpusMasksAndBoxes) {
   check_masks_and_boxes(gpus);
 }
 
+TEST_P(RealLastStage, GivesTheCpusPadding) {
+  check_padding_to_largest(gpus);
+}
+
 TEST_P(RealLastStage, DropsThePatchesOfAReplacedRow) {
   check_replaced_rows(gpus);
 }

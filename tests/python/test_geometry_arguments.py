@@ -27,6 +27,8 @@ def test_interpolation_may_come_from_other_libraries():
         (fl.RandomZoomOut, {}, "p", [-1, np.nan]),
         (fl.Letterbox, {}, "size", [0, (1, 2, 3), 10**6]),
         (fl.Letterbox, {"size": 8}, "fill", [-1]),
+        (fl.PadToLargest, {}, "multiple", [0, -32, 1.5, 2**30]),
+        (fl.PadToLargest, {}, "fill", [256]),
         (fl.RandomResize, {"max_size": 9}, "min_size", [0, 9, 1.5]),
         (fl.RandomShortestSize, {}, "min_size", [[], [8, 0], "8", None]),
         (fl.RandomShortestSize, {"min_size": 8}, "max_size", [0]),

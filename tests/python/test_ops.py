@@ -28,6 +28,8 @@ OPS = [
     fl.RandomZoomOut(7, (1.5, 2), 0.25),
     fl.Letterbox(64),
     fl.Letterbox((8, 9), "bicubic", 114, False, False, False),
+    fl.PadToLargest(),
+    fl.PadToLargest(14, {"image": (1, 2, 3), "mask": -1}),
     fl.RandomResize(8, 20, "nearest", False),
     fl.RandomShortestSize([8, 9], 20),
     fl.ScaleJitter((8, 9), (0.5, 1)),
@@ -122,7 +124,9 @@ def test_an_op_is_immutable():
         fl.CenterCrop(8).size = 9
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"Decode", "Letterbox", "Views"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(NAMES) - {"Decode", "Letterbox", "PadToLargest", "Views"})
+)
 def test_arguments_and_defaults_are_torchvisions(name):
     def defaults(library):
         return [

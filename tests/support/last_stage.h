@@ -15,6 +15,8 @@
 #include "feedline/ops/geometry.h"
 #include "feedline/ops/mixing.h"
 #include "feedline/ops/normalize.h"
+#include "feedline/ops/padding.h"
+#include "feedline/ops/random_resize.h"
 #include "feedline/ops/views.h"
 
 namespace feedline::test {
@@ -159,6 +161,25 @@ inline void check_masks_and_boxes(const DeviceChoice& gpus) {
   expect_the_cpus_batches(gpus, source, {}, {.batch_size = 3, .seed = 0});
   expect_the_cpus_batches(gpus, source, {Resize(Size(60, 60)), normalize_to(DType::kFloat16)},
                           {.batch_size = 3, .seed = 0});
+}
+
+inline void check_padding_to_largest(const DeviceChoice& gpus) {
+  const AnyOp resize = RandomShortestSize({7, 16, 33, 150});
+  const AnyOp normalize = normalize_to(DType::kFloat16);
+  const AnyOp colored = PadToLargest({.multiple = 1, .fill = Fill(9, 8, 7).with_mask(-1)});
+  const AnyOp plain = PadToLargest({.multiple = 16});
+  const AnyOp erase = RandomErasing(1, {.value = "random"});
+  const AnyOp views = Views({{"views", 2, {}}});
+  for (const Layout layout : {Layout::kNCHW, Layout::kNHWC, Layout::kChannelsLast}) {
+    SCOPED_TRACE(Choice(layout).name());
+    const LoaderOptions options = {.batch_size = 4, .seed = 0, .layout = layout};
+    const Scenes source(17, {20, 30}, 3, {2, 0, 1});
+    expect_the_cpus_batches(gpus, source, {resize, colored}, options);
+    expect_the_cpus_batches(gpus, source, {resize, colored, normalize}, options);
+    expect_the_cpus_batches(gpus, source, {resize, normalize, plain}, options);
+    expect_the_cpus_batches(gpus, source, {resize, normalize, erase, plain}, options);
+    expect_the_cpus_batches(gpus, Scenes(9, 20), {resize, views, normalize, plain}, options);
+  }
 }
 
 /// A label is found to be out of range only after its image has drawn its patches.

@@ -74,4 +74,25 @@ class Letterbox final : public SceneOp {
   LetterboxOptions options_;
 };
 
+struct PadToLargestOptions {
+  int multiple = 32;  ///< The batch's height and width are rounded up to this.
+  /// After Normalize, images can be filled only with 0, which is then the value and not the level.
+  Fill fill = 0;
+};
+
+/// Lets images of differing sizes share a batch. It pads them and their masks at the bottom and the
+/// right, to the batch's largest height and width. For each image field, the batch gains
+/// `<name>_size`: int64 of shape (rows, 2), with the true heights and widths. Only Normalize may
+/// follow it.
+class PadToLargest final : public Op {
+ public:
+  explicit PadToLargest(const PadToLargestOptions& options = {});
+
+  const PadToLargestOptions& options() const { return options_; }
+  std::string describe() const override;
+
+ private:
+  PadToLargestOptions options_;
+};
+
 }  // namespace feedline

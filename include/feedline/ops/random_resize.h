@@ -1,5 +1,5 @@
 // Ops that resize the whole image to a random size, and keep its aspect ratio. For a batch of more
-// than one row, an op that fixes the size must follow.
+// than one row, PadToLargest or an op that fixes the size must follow.
 #pragma once
 
 #include <array>

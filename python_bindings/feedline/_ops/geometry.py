@@ -195,6 +195,22 @@ class Letterbox(Op):
         )
 
 
+class PadToLargest(Op):
+    """Lets images of differing sizes share a batch, by padding them at the bottom and the right.
+
+    Masks are padded with them. For each image field, the batch gains ``<name>_size``, with each
+    row's true (height, width). Only Normalize may follow it.
+
+    Args:
+        multiple: The batch's largest height and width are rounded up to this.
+        fill: As for Pad. After Normalize, images can be filled only with 0, which is then the
+            value and not the level.
+    """
+
+    def __init__(self, multiple: int = 32, fill: FillLike = 0) -> None:
+        self._build(_core.pad_to_largest, integer("multiple", multiple), parse_fill(fill))
+
+
 class RandomResize(Op):
     """Resizes the short side to from `min_size` up to, but not including, `max_size`."""
 

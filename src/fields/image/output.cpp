@@ -27,23 +27,33 @@ Tensor lend_image(std::byte* data, const Finish& finish, Size size, int channels
 }  // namespace
 
 ImageOutput::ImageOutput(const StageSpec& stage, std::string name, ImageOps ops,
-                         std::optional<int> views)
+                         std::optional<int> views, const LevelMap* converted)
     : ops_(std::move(ops)), views_(views), host_finish_{ops_.levels(), stage.layout} {
   if (stage.mixing != nullptr) stage.mixing->check_images(ops_.levels().dtype);
+  // A patch's noise depends on the image's width, which a GPU would take to be the padded one.
+  const bool stays_on_host = ops_.reads_values() || (stage.padding && ops_.most_patches() > 0);
   int patches = 0;
-  if (!stage.gpus.empty() && ops_.converter() != nullptr && !ops_.reads_values()) {
+  if (!stage.gpus.empty() && ops_.converter() != nullptr && !stays_on_host) {
     output_.device_finish = std::exchange(host_finish_, {});
     patches = ops_.most_patches();
   }
   const ImageType& type = ops_.output();
+  std::optional<PicturePadding> padding;
+  if (stage.padding) {
+    padding = stage.padding->for_images(
+        type.channels, converted != nullptr ? *converted : ops_.levels(), host_finish_);
+    if (output_.device_finish && !stage.padding->precedes_conversion()) patches = 2;
+    ops_.forget_size();
+  }
   Shape shape = {type.channels, type.size ? type.size->height : kVarying,
                  type.size ? type.size->width : kVarying};
   if (views) shape = with_rows(*views, shape);
   output_.field = {std::move(name), Kind::kImage, host_finish_.levels.dtype, shape};
-  output_.make_column = column_of<ImageColumn>(patches, stage.mixing);
+  output_.make_column = column_of<ImageColumn>(patches, stage.mixing, padding);
   output_.is_large = true;
   output_.layout = host_finish_.layout;
-  output_.size_drawn_by = type.size_drawn_by;
+  output_.reports_size = padding.has_value();
+  output_.size_drawn_by = padding ? nullptr : type.size_drawn_by;
 }
 
 void ImageOutput::write_scene(RowContext& row, std::size_t output) const {
@@ -160,8 +170,21 @@ void ImageColumn::defer(std::int64_t row, int view, const Patch& patch) {
   *unused = to_plain(patch);
 }
 
+/// No level need convert to exactly zero, so the GPU overwrites the padding as it converts.
+void ImageColumn::zero_padding_on_gpu() {
+  const Size padded = picture_size(row_shape_);
+  for (std::int64_t row = 0; row < rows_; ++row) {
+    const Size own = picture_size(shape_of(row));
+    for (int view = 0; view < views_of(row_shape_); ++view) {
+      defer(row, view, {{own.height, 0, padded.height - own.height, padded.width}});
+      defer(row, view, {{0, own.width, own.height, padded.width - own.width}});
+    }
+  }
+}
+
 std::int64_t ImageColumn::seal(const Columns& batch, std::uint64_t key) {
   const std::int64_t staged_rows = PictureColumn::seal(batch, key);
+  if (picture_padding_ && patches_) zero_padding_on_gpu();
   if (mixing_ == nullptr) return staged_rows;
   // Mixing needs every row in its place. They are, unless the one that set the size was replaced.
   for (std::int64_t row = 0; row < staged_rows; ++row) gather(row);

@@ -12,9 +12,10 @@ namespace feedline {
 /// The last ops of an image, and the pass that writes it as one output. Immutable.
 class ImageOutput {
  public:
-  /// With `views`, the output has that many results of the ops for each sample.
-  ImageOutput(const StageSpec& stage, std::string name, ImageOps ops,
-              std::optional<int> views = {});
+  /// With `views`, the output has that many results of the ops for each sample. `converted` is the
+  /// conversion that the image has had before these ops, if any.
+  ImageOutput(const StageSpec& stage, std::string name, ImageOps ops, std::optional<int> views = {},
+              const LevelMap* converted = nullptr);
 
   const ImageOps& ops() const { return ops_; }
   const Output& output() const { return output_; }
@@ -39,9 +40,11 @@ class ImageOutput {
 /// A batch's images, with the patches and the mix that finish them on the host or on a GPU.
 class ImageColumn final : public PictureColumn {
  public:
-  /// Each view may leave up to `patches` to the GPU. `mixing` may be null.
-  ImageColumn(const ColumnSpec& spec, int patches, const Mixing* mixing)
-      : PictureColumn(spec), patches_per_view_(patches), mixing_(mixing) {}
+  /// Each view may leave up to `patches` to the GPU. With `padding`, those are the two that zero
+  /// the padding, or none. `mixing` may be null.
+  ImageColumn(const ColumnSpec& spec, int patches, const Mixing* mixing,
+              std::optional<PicturePadding> padding = {})
+      : PictureColumn(spec, std::move(padding)), patches_per_view_(patches), mixing_(mixing) {}
 
   void allocate_ring(std::int64_t rows, int prefetch) const override;
   void begin(std::int64_t rows) override;
@@ -53,6 +56,7 @@ class ImageColumn final : public PictureColumn {
   void clear() override;
 
  private:
+  void zero_padding_on_gpu();
   Shape patch_table_shape(std::int64_t rows) const;
   PlainPatch* patches_of(std::int64_t row, int view = 0) const;
 

@@ -116,6 +116,10 @@ class ImageProcessor final : public FieldProcessor {
           concat(output.field.name, ": ", Choice(image.ops().levels().dtype).name(), " ",
                  to_text(output.field.shape), " in ", Choice(stage_.layout).name(), "\n", decoding,
                  indented(image.ops().explain(last_pass, output.device_finish ? stage_.gpus : "")));
+      if (!stage_.padding) continue;
+      text += concat("  on the whole batch: ", stage_.padding->describe(),
+                     stage_.padding->precedes_conversion() ? ", as if before the conversion" : "",
+                     ", with the true sizes in ", output.size_name(), "\n");
     }
     return text;
   }
@@ -150,7 +154,8 @@ class ImageProcessor final : public FieldProcessor {
       if (follows) converted.size.reset();
       if (whole.converter() == nullptr) converted.dtype = wanted;
       const std::vector<OpNode> rest(whole.value_ops().begin(), whole.value_ops().end());
-      images_.emplace_back(stage_, field_.name, ImageOps(rest, converted));
+      images_.emplace_back(stage_, field_.name, ImageOps(rest, converted), std::nullopt,
+                           whole.converter() != nullptr ? &whole.levels() : nullptr);
     } else if (views != nodes.end()) {
       plan_views(views, type);
     } else {
