@@ -52,7 +52,7 @@ void ArrayProcessor::write(const Value& value, RowContext& row) const {
 
 extern const FieldKind kArrayKind = {.name = "array",
                                      .phrase = "an array",
-                                     .role = Role::kIndependent,
+                                     .role = FieldRole::kIndependent,
                                      .make_processor = make_as<ArrayProcessor>,
                                      .axes_per_box = 1};
 

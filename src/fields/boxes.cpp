@@ -105,7 +105,7 @@ class BoxesSurveyor final : public Surveyor {
 
 extern const FieldKind kBoxesKind = {.name = "boxes",
                                      .phrase = "boxes",
-                                     .role = Role::kFollows,
+                                     .role = FieldRole::kFollows,
                                      .make_processor = make_as<BoxesProcessor>,
                                      .make_surveyor = make_as<BoxesSurveyor>,
                                      .axes_per_box = 1};

@@ -41,7 +41,7 @@ class LabelProcessor final : public ArrayProcessor {
 
 extern const FieldKind kLabelKind = {.name = "label",
                                      .phrase = "a label",
-                                     .role = Role::kIndependent,
+                                     .role = FieldRole::kIndependent,
                                      .make_processor = make_as<LabelProcessor>,
                                      .axes_per_box = 1};
 

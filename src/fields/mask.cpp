@@ -175,7 +175,7 @@ class MaskSurveyor final : public Surveyor {
 
 extern const FieldKind kMaskKind = {.name = "mask",
                                     .phrase = "a mask",
-                                    .role = Role::kFollows,
+                                    .role = FieldRole::kFollows,
                                     .make_processor = make_as<MaskProcessor>,
                                     .make_surveyor = make_as<MaskSurveyor>,
                                     .axes_per_box = 3};

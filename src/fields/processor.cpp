@@ -14,7 +14,7 @@ std::string describe_array(DType dtype, const Shape& shape) {
 
 }  // namespace
 
-std::int64_t StageSpec::count(Role role) const {
+std::int64_t StageSpec::count(FieldRole role) const {
   return std::ranges::count(schema, role,
                             [](const Field& field) { return traits_of(field.kind).role; });
 }

@@ -24,7 +24,7 @@ namespace feedline {
 class Mixing;
 
 /// How a kind of field relates to the ops.
-enum class Role : std::uint8_t {
+enum class FieldRole : std::uint8_t {
   kRunsOps,      ///< The ops are run on it, as on an image.
   kFollows,      ///< It moves with the first field that runs the ops, as a mask does.
   kIndependent,  ///< The ops leave it alone, unless it is tied to the boxes.
@@ -44,7 +44,7 @@ struct StageSpec {
   /// What the ops make of the first image. Its processor sets this, and is made first.
   std::optional<ImageType> first_image = {};
 
-  std::int64_t count(Role role) const;
+  std::int64_t count(FieldRole role) const;
   std::int64_t count(Kind kind) const { return std::ranges::count(schema, kind, &Field::kind); }
   std::string field_names() const;
 };
@@ -118,7 +118,7 @@ class FieldProcessor {
 struct FieldKind {
   std::string_view name;    ///< As in Python: "image".
   std::string_view phrase;  ///< For messages: "an image".
-  Role role;
+  FieldRole role;
   std::unique_ptr<FieldProcessor> (*make_processor)(StageSpec& stage, std::size_t position);
   /// Null if the survey has nothing to learn from this kind.
   std::unique_ptr<Surveyor> (*make_surveyor)(const DecodeOptions& stated) = nullptr;

@@ -46,8 +46,9 @@ class StringProcessor final : public FieldProcessor {
 
 }  // namespace
 
-extern const FieldKind kTextKind = {"text", "text", Role::kIndependent, make_as<StringProcessor>};
-extern const FieldKind kBytesKind = {"bytes", "bytes", Role::kIndependent,
+extern const FieldKind kTextKind = {"text", "text", FieldRole::kIndependent,
+                                    make_as<StringProcessor>};
+extern const FieldKind kBytesKind = {"bytes", "bytes", FieldRole::kIndependent,
                                      make_as<StringProcessor>};
 
 }  // namespace feedline

@@ -36,7 +36,7 @@ class TransformProcessor final : public FieldProcessor {
 
 extern const FieldKind kTransformKind = {.name = "transform",
                                          .phrase = "a transform",
-                                         .role = Role::kFollows,
+                                         .role = FieldRole::kFollows,
                                          .make_processor = make_as<TransformProcessor>};
 
 }  // namespace feedline

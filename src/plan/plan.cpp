@@ -70,7 +70,7 @@ struct Plan::SampleStage {
   StageSpec next_spec() const {
     // Images that the op adds beside the only one are taken for copies wherever they have its
     // shape.
-    const bool had_several = stage.spec().count(Role::kRunsOps) > 1;
+    const bool had_several = stage.spec().count(FieldRole::kRunsOps) > 1;
     return {returned,
             op.describe() + "'s",
             {},
@@ -127,7 +127,8 @@ Plan::Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::str
   spec.gpus = std::move(gpus);
   spec.mixing = mixing_.get();
   spec.padding = padding;
-  copies_rows_ = sample_stages_.empty() && spec.count(Role::kIndependent) == std::ssize(schema_);
+  copies_rows_ =
+      sample_stages_.empty() && spec.count(FieldRole::kIndependent) == std::ssize(schema_);
   last_stage_.emplace(std::move(spec));
   copies_rows_ &= std::ranges::all_of(outputs(), &Output::has_fixed_shape);
   batch_outputs_ = batch_outputs_for(outputs());

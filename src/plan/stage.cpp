@@ -10,7 +10,7 @@ namespace feedline {
 Stage::Stage(StageSpec spec) : spec_(std::move(spec)), processors_(spec_.schema.size()) {
   const Schema& schema = spec_.schema;
   if (schema.empty()) throw ConfigError(concat(spec_.owner, " schema has no fields"));
-  if ((spec_.padding || !spec_.ops.empty()) && spec_.count(Role::kRunsOps) == 0) {
+  if ((spec_.padding || !spec_.ops.empty()) && spec_.count(FieldRole::kRunsOps) == 0) {
     const std::string op = spec_.padding ? spec_.padding->describe() : spec_.ops[0].op->describe();
     throw ConfigError(concat(op, " works on images, and ", spec_.owner, " fields (",
                              spec_.field_names(), ") have none. Leave the ops out, or use Map."));
@@ -18,13 +18,13 @@ Stage::Stage(StageSpec spec) : spec_(std::move(spec)), processors_(spec_.schema.
 
   // Fields are written as the first image has left the scene, before a later image takes it over.
   for (std::size_t position = 0; position < schema.size(); ++position) {
-    const Role role = traits_of(schema[position].kind).role;
-    if (role == Role::kFollows) followers_.push_back(position);
-    if (role == Role::kRunsOps) write_order_.push_back(position);
+    const FieldRole role = traits_of(schema[position].kind).role;
+    if (role == FieldRole::kFollows) followers_.push_back(position);
+    if (role == FieldRole::kRunsOps) write_order_.push_back(position);
   }
   auto next = write_order_.begin() + (write_order_.empty() ? 0 : 1);
   for (std::size_t position = 0; position < schema.size(); ++position) {
-    if (traits_of(schema[position].kind).role == Role::kRunsOps) continue;
+    if (traits_of(schema[position].kind).role == FieldRole::kRunsOps) continue;
     next = write_order_.insert(next, position) + 1;
   }
 

@@ -133,7 +133,7 @@ def test_a_replaced_sample_leaves_no_trace_of_its_size():
 
 
 def test_a_padded_size_over_the_pixel_limit_fails_its_batch():
-    with pytest.raises(fl.DataError, match="could not be completed.*60000"):
+    with pytest.raises(fl.DataError, match=r"could not be completed.*60000"):
         whole(images([(1, 60000), (60000, 1)]), [fl.PadToLargest(1)])
 
 

@@ -166,7 +166,7 @@ class ImageProcessor final : public FieldProcessor {
   }
 
   void plan_views(std::vector<OpNode>::const_iterator views, const ImageType& input) {
-    if (stage_.count(Role::kRunsOps) + stage_.count(Role::kFollows) > 1) {
+    if (stage_.count(FieldRole::kRunsOps) + stage_.count(FieldRole::kFollows) > 1) {
       throw ConfigError(concat("Views takes one image, with no masks or boxes, and ", stage_.owner,
                                " fields are ", stage_.field_names(),
                                ". Use a source of images alone, or drop the rest in a Map."));
@@ -272,7 +272,7 @@ class ImageSurveyor final : public Surveyor {
 
 extern const FieldKind kImageKind = {.name = "image",
                                      .phrase = "an image",
-                                     .role = Role::kRunsOps,
+                                     .role = FieldRole::kRunsOps,
                                      .make_processor = make_as<ImageProcessor>,
                                      .make_surveyor = make_as<ImageSurveyor>};
 
