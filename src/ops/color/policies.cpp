@@ -1,12 +1,192 @@
+// RandAugment, TrivialAugmentWide and AutoAugment, and the changes that they choose among.
 #include "feedline/ops/policies.h"
 
+#include <array>
+#include <cmath>
+#include <numbers>
+
 #include "core/text.h"
+#include "ops/affine.h"
 #include "ops/arguments.h"
-#include "ops/color/learnt_policies.h"
-#include "ops/color/policy_changes.h"
+#include "ops/color/adjust.h"
+#include "ops/moves.h"
 
 namespace feedline {
 namespace {
+
+/// RandAugment and TrivialAugmentWide draw from those before kInvert.
+enum class Change : std::uint8_t {
+  kIdentity,
+  kShearX,
+  kShearY,
+  kTranslateX,
+  kTranslateY,
+  kRotate,
+  kBrightness,
+  kColor,
+  kContrast,
+  kSharpness,
+  kPosterize,
+  kSolarize,
+  kAutoContrast,
+  kEqualize,
+  kInvert,
+};
+
+/// How far the changes go in the last bin.
+struct Reach {
+  double shear;        ///< A slope.
+  double shift_share;  ///< Of the image's side; added to `shift_pixels`.
+  double shift_pixels;
+  double degrees;
+  double factor;  ///< Its distance from 1.
+  int bits_lost;
+};
+constexpr Reach kStandardReach = {0.3, 150.0 / 331.0, 0, 30, 0.9, 4};
+constexpr Reach kWideReach = {0.99, 0, 32, 135, 0.99, 6};
+
+/// What a policy's changes have in common.
+struct ChangeSpace {
+  Reach reach;
+  int bins;  ///< At least 2.
+  Interpolation interpolation;
+  Fill fill;
+
+  /// The direction is drawn, where there are two.
+  void apply(Change change, int bin, Scene& scene, Rng& rng) const;
+};
+
+/// An entry of torch.linspace, which works in float32 from the nearer end. Shifts and thresholds
+/// are then cut to whole numbers, so the last bit can matter.
+double linspace(float first, float last, int bins, int bin) {
+  const double step = (last - first) / static_cast<float>(bins - 1);
+  return static_cast<float>(bin < bins / 2 ? first + step * bin : last - step * (bins - 1 - bin));
+}
+
+/// About the top left corner.
+void shear(Scene& scene, const ChangeSpace& space, double across, double down) {
+  if (across == 0 && down == 0) return;
+  const auto degrees = [](double slope) { return std::atan(slope) * 180 / std::numbers::pi; };
+  const Affine affine = {.shear = {degrees(across), degrees(down)}, .center = {{0, 0}}};
+  scene.apply(affine_warp(scene.size(), affine, space.interpolation, space.fill));
+}
+
+/// A shift by whole pixels is a crop, which fuses with the crops before it.
+void translate(Scene& scene, const Fill& fill, int right, int down) {
+  if (right == 0 && down == 0) return;
+  scene.apply(padded_view({-down, -right, scene.size().height, scene.size().width}, fill));
+}
+
+void rotate(Scene& scene, const ChangeSpace& space, double degrees) {
+  if (degrees == 0) return;
+  scene.apply(rotation_warp(scene.size(), {.angle = degrees}, space.interpolation, space.fill));
+}
+
+void ChangeSpace::apply(Change change, int bin, Scene& scene, Rng& rng) const {
+  const double sign = rng.chance(0.5) ? -1 : 1;
+  const auto amount = [&](double most) { return sign * linspace(0, most, bins, bin); };
+  const auto shift = [&](int side) {
+    return static_cast<int>(amount(reach.shift_share * side + reach.shift_pixels));
+  };
+  switch (change) {
+    case Change::kIdentity: return;
+    case Change::kShearX: return shear(scene, *this, amount(reach.shear), 0);
+    case Change::kShearY: return shear(scene, *this, 0, amount(reach.shear));
+    case Change::kTranslateX: return translate(scene, fill, shift(scene.size().width), 0);
+    case Change::kTranslateY: return translate(scene, fill, 0, shift(scene.size().height));
+    case Change::kRotate: return rotate(scene, *this, amount(reach.degrees));
+    case Change::kBrightness: return adjust_brightness(scene, 1 + amount(reach.factor));
+    case Change::kColor: return adjust_saturation(scene, 1 + amount(reach.factor));
+    case Change::kContrast: return adjust_contrast(scene, 1 + amount(reach.factor));
+    case Change::kSharpness: return adjust_sharpness(scene, 1 + amount(reach.factor));
+    case Change::kPosterize: {
+      const auto bins_per_bit = static_cast<float>((bins - 1.0) / reach.bits_lost);
+      return posterize(scene, static_cast<int>(round_half_even(8 - bin / bins_per_bit)));
+    }
+    case Change::kSolarize: return solarize(scene, 255 * linspace(1, 0, bins, bin));
+    case Change::kAutoContrast: return autocontrast(scene);
+    case Change::kEqualize: return equalize(scene);
+    case Change::kInvert: return invert(scene);
+  }
+}
+
+// The tables of Cubuk et al., "AutoAugment: Learning Augmentation Strategies from Data" (2019), as
+// torchvision has them.
+constexpr int kLearntBins = 10;
+
+struct LearntStep {
+  Change change;
+  double p;
+  int bin = 0;  ///< Some changes have no strength.
+};
+using LearntPolicy = std::array<std::array<LearntStep, 2>, 25>;
+
+using enum Change;
+
+constexpr LearntPolicy kImageNet = {{
+    {{{kPosterize, 0.4, 8}, {kRotate, 0.6, 9}}}, {{{kSolarize, 0.6, 5}, {kAutoContrast, 0.6}}},
+    {{{kEqualize, 0.8}, {kEqualize, 0.6}}},      {{{kPosterize, 0.6, 7}, {kPosterize, 0.6, 6}}},
+    {{{kEqualize, 0.4}, {kSolarize, 0.2, 4}}},   {{{kEqualize, 0.4}, {kRotate, 0.8, 8}}},
+    {{{kSolarize, 0.6, 3}, {kEqualize, 0.6}}},   {{{kPosterize, 0.8, 5}, {kEqualize, 1.0}}},
+    {{{kRotate, 0.2, 3}, {kSolarize, 0.6, 8}}},  {{{kEqualize, 0.6}, {kPosterize, 0.4, 6}}},
+    {{{kRotate, 0.8, 8}, {kColor, 0.4, 0}}},     {{{kRotate, 0.4, 9}, {kEqualize, 0.6}}},
+    {{{kEqualize, 0.0}, {kEqualize, 0.8}}},      {{{kInvert, 0.6}, {kEqualize, 1.0}}},
+    {{{kColor, 0.6, 4}, {kContrast, 1.0, 8}}},   {{{kRotate, 0.8, 8}, {kColor, 1.0, 2}}},
+    {{{kColor, 0.8, 8}, {kSolarize, 0.8, 7}}},   {{{kSharpness, 0.4, 7}, {kInvert, 0.6}}},
+    {{{kShearX, 0.6, 5}, {kEqualize, 1.0}}},     {{{kColor, 0.4, 0}, {kEqualize, 0.6}}},
+    {{{kEqualize, 0.4}, {kSolarize, 0.2, 4}}},   {{{kSolarize, 0.6, 5}, {kAutoContrast, 0.6}}},
+    {{{kInvert, 0.6}, {kEqualize, 1.0}}},        {{{kColor, 0.6, 4}, {kContrast, 1.0, 8}}},
+    {{{kEqualize, 0.8}, {kEqualize, 0.6}}},
+}};
+
+constexpr LearntPolicy kCifar10 = {{
+    {{{kInvert, 0.1}, {kContrast, 0.2, 6}}},
+    {{{kRotate, 0.7, 2}, {kTranslateX, 0.3, 9}}},
+    {{{kSharpness, 0.8, 1}, {kSharpness, 0.9, 3}}},
+    {{{kShearY, 0.5, 8}, {kTranslateY, 0.7, 9}}},
+    {{{kAutoContrast, 0.5}, {kEqualize, 0.9}}},
+    {{{kShearY, 0.2, 7}, {kPosterize, 0.3, 7}}},
+    {{{kColor, 0.4, 3}, {kBrightness, 0.6, 7}}},
+    {{{kSharpness, 0.3, 9}, {kBrightness, 0.7, 9}}},
+    {{{kEqualize, 0.6}, {kEqualize, 0.5}}},
+    {{{kContrast, 0.6, 7}, {kSharpness, 0.6, 5}}},
+    {{{kColor, 0.7, 7}, {kTranslateX, 0.5, 8}}},
+    {{{kEqualize, 0.3}, {kAutoContrast, 0.4}}},
+    {{{kTranslateY, 0.4, 3}, {kSharpness, 0.2, 6}}},
+    {{{kBrightness, 0.9, 6}, {kColor, 0.2, 8}}},
+    {{{kSolarize, 0.5, 2}, {kInvert, 0.0}}},
+    {{{kEqualize, 0.2}, {kAutoContrast, 0.6}}},
+    {{{kEqualize, 0.2}, {kEqualize, 0.6}}},
+    {{{kColor, 0.9, 9}, {kEqualize, 0.6}}},
+    {{{kAutoContrast, 0.8}, {kSolarize, 0.2, 8}}},
+    {{{kBrightness, 0.1, 3}, {kColor, 0.7, 0}}},
+    {{{kSolarize, 0.4, 5}, {kAutoContrast, 0.9}}},
+    {{{kTranslateY, 0.9, 9}, {kTranslateY, 0.7, 9}}},
+    {{{kAutoContrast, 0.9}, {kSolarize, 0.8, 3}}},
+    {{{kEqualize, 0.8}, {kInvert, 0.1}}},
+    {{{kTranslateY, 0.7, 9}, {kAutoContrast, 0.9}}},
+}};
+
+constexpr LearntPolicy kSvhn = {{
+    {{{kShearX, 0.9, 4}, {kInvert, 0.2}}},          {{{kShearY, 0.9, 8}, {kInvert, 0.7}}},
+    {{{kEqualize, 0.6}, {kSolarize, 0.6, 6}}},      {{{kInvert, 0.9}, {kEqualize, 0.6}}},
+    {{{kEqualize, 0.6}, {kRotate, 0.9, 3}}},        {{{kShearX, 0.9, 4}, {kAutoContrast, 0.8}}},
+    {{{kShearY, 0.9, 8}, {kInvert, 0.4}}},          {{{kShearY, 0.9, 5}, {kSolarize, 0.2, 6}}},
+    {{{kInvert, 0.9}, {kAutoContrast, 0.8}}},       {{{kEqualize, 0.6}, {kRotate, 0.9, 3}}},
+    {{{kShearX, 0.9, 4}, {kSolarize, 0.3, 3}}},     {{{kShearY, 0.8, 8}, {kInvert, 0.7}}},
+    {{{kEqualize, 0.9}, {kTranslateY, 0.6, 6}}},    {{{kInvert, 0.9}, {kEqualize, 0.6}}},
+    {{{kContrast, 0.3, 3}, {kRotate, 0.8, 4}}},     {{{kInvert, 0.8}, {kTranslateY, 0.0, 2}}},
+    {{{kShearY, 0.7, 6}, {kSolarize, 0.4, 8}}},     {{{kInvert, 0.6}, {kRotate, 0.8, 4}}},
+    {{{kShearY, 0.3, 7}, {kTranslateX, 0.9, 3}}},   {{{kShearX, 0.1, 6}, {kInvert, 0.6}}},
+    {{{kSolarize, 0.7, 2}, {kTranslateY, 0.6, 7}}}, {{{kShearY, 0.8, 4}, {kInvert, 0.8}}},
+    {{{kShearX, 0.7, 9}, {kTranslateY, 0.8, 3}}},   {{{kShearY, 0.8, 5}, {kAutoContrast, 0.7}}},
+    {{{kShearX, 0.7, 2}, {kInvert, 0.1}}},
+}};
+
+const LearntPolicy& learnt_policy(AutoAugmentPolicy policy) {
+  if (policy == AutoAugmentPolicy::kImageNet) return kImageNet;
+  return policy == AutoAugmentPolicy::kCifar10 ? kCifar10 : kSvhn;
+}
 
 constexpr int kMostOps = 1000;  // Far beyond any real use. Many more would seem to hang.
 
