@@ -12,7 +12,7 @@ namespace {
 /// Returns null for a number that is no Kind.
 const FieldKind* find_kind(Kind kind) {
 #pragma GCC diagnostic push
-#pragma GCC diagnostic error "-Wswitch-enum"
+#pragma GCC diagnostic error "-Wswitch"
   switch (kind) {
     case Kind::kImage: return &kImageKind;
     case Kind::kMask: return &kMaskKind;
