@@ -24,7 +24,7 @@ class Batch {
   /// The number of rows.
   std::int64_t size() const;
 
-  /// The source's fields in order, then "valid".
+  /// The source's fields in order, then the `_count` and `_size` of padded ones, then "valid".
   const std::vector<std::string>& names() const;
   bool contains(std::string_view name) const;
 
