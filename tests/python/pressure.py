@@ -9,9 +9,7 @@ the "errors" that were raised, and the "fault", unless the loader then gave ever
 
 import contextlib
 import ctypes
-import functools
 import json
-import math
 import os
 import resource
 import shutil
@@ -30,17 +28,13 @@ import feedline as fl
 
 HANG_SECONDS = 120
 EPOCHS = 2
-BATCH_SIZE = 4
-OPTIONS = {
-    "batch_size": BATCH_SIZE,
-    "shuffle": True,
-    "seed": 0,
-    "threads": 3,
-    "on_error": "replace",
-}
+OPTIONS = {"batch_size": 4, "shuffle": True, "seed": 0, "threads": 3, "on_error": "replace"}
 # With the limit still in force, so that the recovery runs against it too.
 TRIES_UNDER_PRESSURE = 2
-CROP = [fl.RandomResizedCrop(48), fl.RandomHorizontalFlip()]
+# Each job's batch is a large buffer, and a run keeps them all, so it must ask the system for more.
+CROP = [fl.RandomResizedCrop(112), fl.RandomHorizontalFlip()]
+SMALL_BYTES = 120_000  # malloc and Feedline both map a buffer by itself from 128 KiB up.
+NO_ROOM = -(2**50)  # Not even memory that is freed can be had again.
 
 
 class InPython(fl.Source):
@@ -81,7 +75,7 @@ JOBS = {
     "masks": lambda at: (fl.SegmentationFolder(f"{at}/images", f"{at}/masks"), CROP, {}),
     "coco": lambda at: (fl.Coco(f"{at}/images", f"{at}/coco.json", "instance"), CROP, {}),
     "arrays": lambda at: (fl.Arrays(image=f"{at}/pixels.npy"), CROP, {}),
-    "tokens": lambda at: (fl.Tokens(f"{at}/tokens-*.npy", 500), [], {}),
+    "tokens": lambda at: (fl.Tokens(f"{at}/tokens-*.npy", 5000), [], {}),
     "python": lambda at: (InPython(f"{at}/images"), [*CROP, fl.Map(darken)], {}),
 }
 
@@ -92,7 +86,7 @@ class ResourceLimit:
         self.before = resource.getrlimit(kind)
 
     def impose(self, room):
-        resource.setrlimit(self.kind, (self.used() + room, self.before[1]))
+        resource.setrlimit(self.kind, (max(self.used() + room, 1), self.before[1]))
 
     def lift(self):
         resource.setrlimit(self.kind, self.before)
@@ -127,22 +121,26 @@ LIMITS = {
 }
 
 
-def map_every_allocation():
-    """Otherwise only the few allocations that enlarge the heap could fail. Now any can."""
-    top_pad, mmap_threshold = -2, -3
-    for option in (top_pad, mmap_threshold):
-        ctypes.CDLL(None).mallopt(option, 0)
+def spare_small_allocations():
+    """Afterwards small allocations never meet a limit on memory, and large ones always do.
 
-
-def use_up_the_heap():
-    """Takes the free memory that this thread's malloc holds already."""
-    malloc, limit = ctypes.CDLL(None).malloc, LIMITS["data"]()
-    malloc.restype = ctypes.c_void_p
-    limit.impose(0)
-    for size in range(2048, 0, -16):
-        while malloc(size):
-            pass
-    limit.lift()
+    Other projects' code, such as libwebp's and nanobind's, may end the process when a small
+    allocation fails. So this leaves the heap 30 MB of small holes, and no large one. Call it before
+    any thread starts.
+    """
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+    top_pad, mmap_threshold, arena_max = -2, -3, -8
+    libc.mallopt(top_pad, 0)
+    libc.mallopt(mmap_threshold, 128 * 1024)
+    libc.mallopt(arena_max, 1)  # All threads share the holes.
+    libc.sbrk.restype = ctypes.c_void_p
+    end = libc.sbrk(0)
+    while libc.sbrk(0) <= end:  # The heap grows only when no free block is large enough.
+        libc.malloc(SMALL_BYTES)
+    blocks = [libc.malloc(SMALL_BYTES) for _ in range(501)]
+    for block in blocks[1::2]:
+        libc.free(block)
 
 
 def checksum(batch):
@@ -167,8 +165,6 @@ class Trial:
     def __init__(self, job, place, limit):
         self.job, self.place, self.limit = job, place, limit
         self.raised = []
-        # Python's pools stay allocated, so that this class's own objects always find room.
-        self.ballast = [bytes(100) for _ in range(20_000)][::1000]
 
     def persist(self, step):
         """Repeats a step until it succeeds, and lifts the limit if failures go on."""
@@ -181,14 +177,6 @@ class Trial:
                 if len(self.raised) > TRIES_UNDER_PRESSURE:  # One more may have been prefetched.
                     raise
                 self.raised.append(error)
-
-    def take(self, loader, epoch, number):
-        """None if a MemoryError in handing the batch over has used it up."""
-        if self.raised and isinstance(self.raised[-1], MemoryError):
-            state = loader.state_dict()
-            if state["epoch"] * len(loader) + math.ceil(state["cursor"] / BATCH_SIZE) > number:
-                return None
-        return next(epoch)
 
     def run(self, when, room):
         """The checksums of the batches, and the samples that were called bad."""
@@ -203,11 +191,11 @@ class Trial:
         for number in range(len(batches)):
             if number % len(loader) == 0:
                 epoch = self.persist(loader.__iter__)
-            batches[number] = self.persist(functools.partial(self.take, loader, epoch, number))
+            batches[number] = self.persist(epoch.__next__)
         self.persist(loader.close)
         self.limit.lift()
         bad = [error.index for error in loader.errors]
-        return [batch and checksum(batch) for batch in batches], bad
+        return [checksum(batch) for batch in batches], bad
 
 
 def in_child(work, *arguments):
@@ -231,9 +219,6 @@ def in_child(work, *arguments):
 
 def attempt(job, place, limit_name, when, room):
     limit = LIMITS[limit_name]()
-    if when == "running" and limit_name in ("address space", "data"):
-        map_every_allocation()
-        use_up_the_heap()  # Compiling modules can leave enough there for a whole run.
     trial = Trial(job, place, limit)
     try:
         return trial.run(when, room), [f"{type(error).__name__}: {error}" for error in trial.raised]
@@ -244,13 +229,12 @@ def attempt(job, place, limit_name, when, room):
 def compare(batches, bad, right_batches, truly_bad):
     if not set(bad) <= set(truly_bad):
         return f"samples {bad} were called bad"
-    if any(batch not in (None, right) for batch, right in zip(batches, right_batches, strict=True)):
-        return "a batch is wrong"
-    return None
+    return None if batches == right_batches else "a batch is wrong"
 
 
 def main(job, place, limit_name, when, *rooms):
     warnings.simplefilter("ignore")
+    spare_small_allocations()
     expected, raised = in_child(attempt, job, place, limit_name, "never", 0)
     assert not raised, raised
     for room in map(int, rooms):

@@ -7,19 +7,20 @@ from PIL import Image
 
 from shards import write_shard
 
-# No TIFF: libtiff may crash if another thread takes the last memory as it opens a file.
-ENDINGS = ["jpg", "png", "jpg", "webp", "png", "jpg", "gif", "bmp"]
+ENDINGS = ["jpg", "png", "jpg", "webp", "tif", "jpg", "gif", "bmp"]
 COUNT = 24
-SIZE = (160, 200)
+# The least effort keeps the Huffman tables small. libwebp up to 1.3.2 frees a wild pointer if it
+# cannot allocate them.
+LOSSLESS_WEBP = {"lossless": True, "method": 0}
 CUT_SHORT = 2
 
 
-def write_data(root, write_photo):
+def write_data(root, write_photo, size):
     names = [f"{'abc'[n // 8]}/{n:02}.{ENDINGS[n % len(ENDINGS)]}" for n in range(COUNT)]
-    files = [write_photo(root / "images" / name, SIZE, n) for n, name in enumerate(names)]
+    files = [write_photo(root / "images" / name, size, n) for n, name in enumerate(names)]
     with Image.open(files[0]) as image:
         image.save(files[5], progressive=True)
-        image.save(files[11], lossless=True)
+        image.save(files[11], **LOSSLESS_WEBP)
     files[CUT_SHORT].write_bytes(files[CUT_SHORT].read_bytes()[:3000])
 
     (root / "list.csv").write_text("".join(f"images/{name},{n}\n" for n, name in enumerate(names)))
@@ -31,16 +32,16 @@ def write_data(root, write_photo):
     for name in names:
         mask = (root / "masks" / name).with_suffix(".png")
         mask.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(random.integers(0, 9, SIZE, np.uint8)).save(mask)
-    np.save(root / "pixels.npy", random.integers(0, 256, (COUNT, *SIZE, 3), np.uint8))
+        Image.fromarray(random.integers(0, 9, size, np.uint8)).save(mask)
+    np.save(root / "pixels.npy", random.integers(0, 256, (COUNT, *size, 3), np.uint8))
     for number in range(12):
-        np.save(root / f"tokens-{number:02}.npy", random.integers(0, 9999, 1000, np.uint16))
-    write_coco(root / "coco.json", names)
+        np.save(root / f"tokens-{number:02}.npy", random.integers(0, 9999, 10_000, np.uint16))
+    write_coco(root / "coco.json", names, size)
     return root
 
 
-def write_coco(path, names):
-    height, width = SIZE
+def write_coco(path, names, size):
+    height, width = size
     images = [
         {"id": n, "file_name": name, "height": height, "width": width}
         for n, name in enumerate(names)

@@ -15,7 +15,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pressure_data import write_data
+from pressure import NO_ROOM
+from pressure_data import LOSSLESS_WEBP, write_data
 from remote_support import loopback_only, running
 from servers.nginx import Nginx
 
@@ -42,7 +43,7 @@ def programs_can_fork(monkeypatch):
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory, write_photo):
-    root = write_data(tmp_path_factory.mktemp("pressure"), write_photo)
+    root = write_data(tmp_path_factory.mktemp("pressure"), write_photo, (200, 240))
     for path in root.rglob("*"):
         os.utime(path, (0, 1e9))  # A server's shard that has just changed is waited for.
     return root
@@ -110,29 +111,28 @@ def test_a_memory_cap_from_the_start(sweep, job, limit):
 
 @pytest.mark.parametrize("job", [*LOCAL_JOBS, *REMOTE_JOBS, "recipe", "ram cache"])
 def test_memory_that_runs_out_in_a_run(sweep, job):
-    assert any(sweep(job, "data", "running", spread(1 * MB, 6)))
+    errors = sweep(job, "data", "running", [NO_ROOM, *spread(2 * MB, 5)])
+    assert errors[0]
 
 
 def test_no_decoder_calls_a_lack_of_memory_damage(run_python, tmp_path, write_photo):
-    """A Transform runs on this thread, so each allocation in turn is the one that fails."""
-    with Image.open(write_photo(tmp_path / "plain.jpg", (40, 56))) as image:
+    """The room grows by less than a large buffer, so each in turn is the one that fails."""
+    with Image.open(write_photo(tmp_path / "plain.jpg", (400, 560))) as image:
+        one_strip = {"strip_size": 2**30}
         image.save(tmp_path / "progressive.jpg", progressive=True)
-        image.save(tmp_path / "lossless.webp", lossless=True)
-        image.save(tmp_path / "deflated.tif", compression="tiff_adobe_deflate")
-        image.save(tmp_path / "jpeg.tif", compression="jpeg")
-        image.quantize().save(tmp_path / "palette.tif", compression="tiff_lzw")
+        image.save(tmp_path / "lossless.webp", **LOSSLESS_WEBP)
+        image.save(tmp_path / "deflated.tif", compression="tiff_adobe_deflate", **one_strip)
+        image.save(tmp_path / "jpeg.tif", compression="jpeg", **one_strip)
+        image.quantize().save(tmp_path / "palette.tif", compression="tiff_lzw", **one_strip)
         for ending in ("png", "webp", "gif", "bmp"):
             image.save(tmp_path / f"plain.{ending}")
     code = """
         import itertools, sys, feedline as fl, pressure
 
-        transform, limit = fl.Transform(), pressure.LIMITS["data"]()
-        pressure.map_every_allocation()
-        right = {path: transform(path) for path in sys.argv[1:]}
-        pressure.use_up_the_heap()
-        for path in right:
-            for pages in itertools.count():
-                limit.impose(4096 * pages)
+        def count_failures(path):
+            transform, limit = fl.Transform(), pressure.LIMITS["data"]()
+            for failures in itertools.count():
+                limit.impose(failures * pressure.SMALL_BYTES // 2)
                 try:
                     pixels = transform(path)
                     break
@@ -140,11 +140,16 @@ def test_no_decoder_calls_a_lack_of_memory_damage(run_python, tmp_path, write_ph
                     continue
                 finally:
                     limit.lift()
-            assert (pixels == right[path]).all(), path
-            print(pages)
+            assert (pixels == transform(path)).all()
+            return failures
+
+        pressure.spare_small_allocations()
+        for path in sys.argv[1:]:
+            print(repr(pressure.in_child(count_failures, path)))
     """
-    failures = run_python(code, *(path for path in tmp_path.iterdir() if path.is_file())).split()
-    assert sum(map(int, failures)) > 100
+    files = sorted(path for path in tmp_path.iterdir() if path.is_file())
+    for file, outcome in zip(files, run_python(code, *files).splitlines(), strict=True):
+        assert outcome.isdigit() and int(outcome) > 0, (file.name, outcome)
 
 
 def test_a_check_lists_no_good_file_for_a_lack_of_memory(run_python, tmp_path):
@@ -152,6 +157,7 @@ def test_a_check_lists_no_good_file_for_a_lack_of_memory(run_python, tmp_path):
     code = """
         import sys, feedline as fl, pressure
 
+        pressure.spare_small_allocations()
         source, limit = fl.ImageFolder(sys.argv[1]), pressure.LIMITS["data"]()
         limit.impose(40_000_000)
         try:
@@ -166,6 +172,7 @@ def test_the_ram_cache_gives_way(run_python):
     code = """
         import numpy as np, feedline as fl, pressure
 
+        pressure.spare_small_allocations()
         source = fl.Arrays(rows=np.broadcast_to(np.uint8(7), (400, 500_000)))
         loader = fl.Loader(source, batch_size=1, threads=1, prefetch=1, cache="1GB")
         pressure.wait_until_idle(loader)
@@ -174,7 +181,7 @@ def test_the_ram_cache_gives_way(run_python):
         while len(delivered) < len(source) and errors < 10:
             try:
                 delivered += next(batches).indices.tolist()
-            except (fl.DeviceError, MemoryError):
+            except fl.DeviceError:
                 errors += 1
         assert errors > 0 and delivered == list(range(len(source)))
     """
@@ -233,7 +240,7 @@ def test_few_descriptors(sweep, job):
 
 @pytest.mark.parametrize("job", ["folder", "shards", *REMOTE_JOBS])
 def test_a_full_disk(sweep, small_disk, job):
-    errors = sweep(job, "disk", "start", spread(1 * MB, 6), small_disk)
+    errors = sweep(job, "disk", "start", spread(2 * MB, 6), small_disk)
     assert bool(errors[0]) == ("shards" in job)  # Only a gzipped shard must be written.
     assert not errors[-1]
 
