@@ -8,11 +8,11 @@
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
-#include <mutex>
 #include <set>
 #include <utility>
 
 #include "core/text.h"
+#include "feedline/detail/mutex.h"
 
 namespace feedline {
 namespace {
@@ -72,7 +72,7 @@ int count_gpu_files() {
   return count;
 }
 
-/// For Lightning's launcher and mp.spawn, which do not say how many ranks this machine has.
+/// Guesses the local size for Lightning's launcher and mp.spawn, which do not state it.
 int estimate_local_size(const Launch& launch, const ProcessGroup& group) {
   const std::string_view host = group.host.empty() ? text_of("MASTER_ADDR") : group.host;
   if (host == "localhost" || host == "::1" || host.starts_with("127.")) return launch.world_size;
@@ -82,8 +82,8 @@ int estimate_local_size(const Launch& launch, const ProcessGroup& group) {
 }
 
 struct KnownGroup {
-  std::mutex mutex;
-  ProcessGroup group;
+  Mutex mutex;
+  ProcessGroup group GUARDED_BY(mutex);
 };
 
 KnownGroup& known_group() {
@@ -92,7 +92,7 @@ KnownGroup& known_group() {
 }
 
 ProcessGroup process_group() {
-  const std::lock_guard lock(known_group().mutex);
+  const MutexLock lock(known_group().mutex);
   return known_group().group;
 }
 
@@ -142,7 +142,7 @@ std::optional<Launch> detect_launch() {
 }
 
 void set_process_group(ProcessGroup group) {
-  const std::lock_guard lock(known_group().mutex);
+  const MutexLock lock(known_group().mutex);
   known_group().group = std::move(group);
 }
 

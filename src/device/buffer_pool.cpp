@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kSlabBytes = std::size_t{64} << 10U;
 
 // An idle buffer serves a request this many times smaller. Otherwise a field whose size varies
-// widely, such as instance masks, would grow a whole ring on every shelf.
+// widely, such as instance masks, would grow a whole ring in every size class.
 constexpr std::size_t kMostOversize = 8;
 
 // No allocator gives this much, and rounding it up cannot overflow.
@@ -27,13 +27,13 @@ std::size_t aligned(std::size_t bytes) {
 }  // namespace
 
 /// Buffers of one size. Only the return of a buffer may happen without the pool's lock.
-class BufferPool::Shelf : public std::enable_shared_from_this<Shelf> {
+class BufferPool::SizeClass : public std::enable_shared_from_this<SizeClass> {
  public:
-  explicit Shelf(std::size_t bytes)
+  explicit SizeClass(std::size_t bytes)
       : bytes_(bytes), per_slab_(std::max<std::size_t>(kSlabBytes / bytes, 1)) {}
-  Shelf(const Shelf&) = delete;
-  Shelf& operator=(const Shelf&) = delete;
-  ~Shelf() { shrink_to(0); }
+  SizeClass(const SizeClass&) = delete;
+  SizeClass& operator=(const SizeClass&) = delete;
+  ~SizeClass() { shrink_to(0); }
 
   Buffer acquire(const Allocator& allocator) {
     while (true) {
@@ -45,9 +45,9 @@ class BufferPool::Shelf : public std::enable_shared_from_this<Shelf> {
   Buffer try_acquire() {
     Buffer* block = nullptr;
     if (!idle_.pop(block)) return nullptr;
-    return {block->get(), [block, home = weak_from_this()](std::byte* /*data*/) {
-              const std::shared_ptr<Shelf> shelf = home.lock();
-              if (!shelf || !shelf->idle_.bounded_push(block)) delete block;
+    return {block->get(), [block, owner = weak_from_this()](std::byte* /*data*/) {
+              const std::shared_ptr<SizeClass> size_class = owner.lock();
+              if (!size_class || !size_class->idle_.bounded_push(block)) delete block;
             }};
   }
 
@@ -78,49 +78,50 @@ class BufferPool::Shelf : public std::enable_shared_from_this<Shelf> {
 };
 
 void BufferPool::reserve(std::size_t bytes, std::size_t count) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   reserved_bytes_ = aligned(bytes);
   reserved_count_ = count;
-  shelves_[reserved_bytes_] = std::make_shared<Shelf>(reserved_bytes_);
-  shelves_[reserved_bytes_]->grow_to(count, allocator_);
+  size_classes_[reserved_bytes_] = std::make_shared<SizeClass>(reserved_bytes_);
+  size_classes_[reserved_bytes_]->grow_to(count, allocator_);
 }
 
 void BufferPool::reserve_another() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (reserved_count_ == 0) return;
-  shelves_[reserved_bytes_]->grow_to(reserved_count_ + 1,
-                                     spare_allocator_ ? spare_allocator_ : allocator_);
+  size_classes_[reserved_bytes_]->grow_to(reserved_count_ + 1,
+                                          spare_allocator_ ? spare_allocator_ : allocator_);
   ++reserved_count_;
 }
 
 Buffer BufferPool::acquire(std::size_t bytes) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const std::size_t wanted = std::max(aligned(bytes), reserved_bytes_);
-  for (auto shelf = shelves_.lower_bound(wanted);
-       shelf != shelves_.end() && shelf->first / kMostOversize <= wanted; ++shelf) {
-    if (Buffer idle = shelf->second->try_acquire()) return idle;
+  for (auto size_class = size_classes_.lower_bound(wanted);
+       size_class != size_classes_.end() && size_class->first / kMostOversize <= wanted;
+       ++size_class) {
+    if (Buffer idle = size_class->second->try_acquire()) return idle;
   }
-  return shelf_for(wanted)->acquire(allocator_);
+  return size_class_for(wanted)->acquire(allocator_);
 }
 
-const std::shared_ptr<BufferPool::Shelf>& BufferPool::shelf_for(std::size_t bytes) {
-  const auto fitting = shelves_.lower_bound(bytes);
-  if (fitting != shelves_.end() && fitting->first / 2 <= bytes) return fitting->second;
-  // Four sizes to each doubling keep both the waste and the number of shelves small.
+const std::shared_ptr<BufferPool::SizeClass>& BufferPool::size_class_for(std::size_t bytes) {
+  const auto fitting = size_classes_.lower_bound(bytes);
+  if (fitting != size_classes_.end() && fitting->first / 2 <= bytes) return fitting->second;
+  // Four sizes to each doubling keep both the waste and the number of classes small.
   const std::size_t size = aligned(round_up(bytes, std::bit_floor(bytes) / 4));
-  return shelves_.emplace(size, std::make_shared<Shelf>(size)).first->second;
+  return size_classes_.emplace(size, std::make_shared<SizeClass>(size)).first->second;
 }
 
 void BufferPool::trim() {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [bytes, shelf] : shelves_) {
-    shelf->shrink_to(bytes == reserved_bytes_ ? reserved_count_ : 0);
+  const MutexLock lock(mutex_);
+  for (const auto& [bytes, size_class] : size_classes_) {
+    size_class->shrink_to(bytes == reserved_bytes_ ? reserved_count_ : 0);
   }
 }
 
 void BufferPool::clear() {
-  const std::lock_guard lock(mutex_);
-  shelves_.clear();
+  const MutexLock lock(mutex_);
+  size_classes_.clear();
 }
 
 }  // namespace feedline

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <map>
 #include <memory>
-#include <mutex>
 
 #include "core/tensors.h"
+#include "feedline/detail/mutex.h"
 
 namespace feedline {
 
@@ -21,7 +21,7 @@ class BufferPool {
   /// Allocates `count` buffers now, which serve every request of up to `bytes`.
   void reserve(std::size_t bytes, std::size_t count);
 
-  /// One more, if there was a reserve().
+  /// Allocates one more such buffer. It does nothing if there was no reserve().
   void reserve_another();
 
   Buffer acquire(std::size_t bytes);
@@ -32,15 +32,15 @@ class BufferPool {
   void clear();
 
  private:
-  class Shelf;
-  const std::shared_ptr<Shelf>& shelf_for(std::size_t bytes);
+  class SizeClass;
+  const std::shared_ptr<SizeClass>& size_class_for(std::size_t bytes) REQUIRES(mutex_);
 
   Allocator allocator_;
   Allocator spare_allocator_;
-  std::mutex mutex_;
-  std::map<std::size_t, std::shared_ptr<Shelf>> shelves_;  // By their buffers' size.
-  std::size_t reserved_bytes_ = 0;
-  std::size_t reserved_count_ = 0;
+  Mutex mutex_;
+  std::map<std::size_t, std::shared_ptr<SizeClass>> size_classes_ GUARDED_BY(mutex_);  // By size.
+  std::size_t reserved_bytes_ GUARDED_BY(mutex_) = 0;
+  std::size_t reserved_count_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace feedline

@@ -59,25 +59,25 @@ BufferPool* Destination::add_device_pool(const std::shared_ptr<Gpu>& gpu) {
 }
 
 std::size_t Destination::add_route() {
-  Route& route = routes_.emplace_back();
+  ColumnPools& pools = columns_.emplace_back();
   const Allocator for_copies = gpus_.empty()
                                    ? Allocator(allocate_host)
                                    : std::bind_front(&Gpu::allocate_pinned, gpus_.front());
-  route.host = add_host_pool(for_copies);
-  route.host_patches = add_host_pool(for_copies);
-  route.scratch = add_host_pool(allocate_host);
+  pools.host = add_host_pool(for_copies);
+  pools.host_patches = add_host_pool(for_copies);
+  pools.scratch = add_host_pool(allocate_host);
   for (const std::shared_ptr<Gpu>& gpu : gpus_) {
-    route.delivered.push_back(add_device_pool(gpu));
-    route.unfinished.push_back(add_device_pool(gpu));
-    route.patches.push_back(add_device_pool(gpu));
+    pools.delivered.push_back(add_device_pool(gpu));
+    pools.staging.push_back(add_device_pool(gpu));
+    pools.patches.push_back(add_device_pool(gpu));
   }
-  return routes_.size() - 1;
+  return columns_.size() - 1;
 }
 
 void Destination::reserve(std::size_t route, DType dtype, const Shape& shape,
                           const std::optional<Finish>& finish, std::size_t prefetch) {
   if (host_allocator_) return;
-  const Route& pools = routes_[route];
+  const ColumnPools& pools = columns_[route];
   pools.host->reserve(bytes_of(dtype, shape), prefetch + (gpus_.empty() ? kHeldByConsumer : 0));
   for (std::size_t part = 0; part < gpus_.size(); ++part) {
     Shape share = shape;
@@ -85,12 +85,12 @@ void Destination::reserve(std::size_t route, DType dtype, const Shape& shape,
     pools.delivered[part]->reserve(bytes_of(finish ? finish->levels.dtype : dtype, share),
                                    prefetch + kHeldByConsumer);
   }
-  if (finish) reserve_staging(pools.unfinished, dtype, shape);
+  if (finish) reserve_staging(pools.staging, dtype, shape);
 }
 
 void Destination::reserve_patches(std::size_t route, const Shape& shape, std::size_t prefetch) {
-  routes_[route].host_patches->reserve(bytes_of(DType::kUInt8, shape), prefetch);
-  reserve_staging(routes_[route].patches, DType::kUInt8, shape);
+  columns_[route].host_patches->reserve(bytes_of(DType::kUInt8, shape), prefetch);
+  reserve_staging(columns_[route].patches, DType::kUInt8, shape);
 }
 
 void Destination::reserve_staging(const std::vector<BufferPool*>& pools, DType dtype,
@@ -105,7 +105,7 @@ void Destination::reserve_staging(const std::vector<BufferPool*>& pools, DType d
 }
 
 void Destination::deepen() {
-  for (const Route& pools : routes_) {
+  for (const ColumnPools& pools : columns_) {
     for (BufferPool* pool : pools.delivered) pool->reserve_another();
     pools.host->reserve_another();
     pools.host_patches->reserve_another();
@@ -115,15 +115,15 @@ void Destination::deepen() {
 Buffer Destination::host_buffer(std::size_t route, std::size_t bytes) {
   // Asked for nothing, an allocator might give a null address.
   return host_allocator_ ? host_allocator_(std::max<std::size_t>(bytes, 1))
-                         : routes_[route].host->acquire(bytes);
+                         : columns_[route].host->acquire(bytes);
 }
 
 Buffer Destination::patch_buffer(std::size_t route, std::size_t bytes) {
-  return routes_[route].host_patches->acquire(bytes);
+  return columns_[route].host_patches->acquire(bytes);
 }
 
 Buffer Destination::scratch_buffer(std::size_t route, std::size_t bytes) {
-  return routes_[route].scratch->acquire(bytes);
+  return columns_[route].scratch->acquire(bytes);
 }
 
 std::vector<std::vector<Tensor>> Destination::ship(std::span<const Cargo> cargo,
@@ -132,7 +132,7 @@ std::vector<std::vector<Tensor>> Destination::ship(std::span<const Cargo> cargo,
   for (std::size_t part = 0; part < parts.size(); ++part) {
     Transfer* transfer = nullptr;
     if (!gpus_.empty()) {
-      // The shipment owns it from the start, so that after a failure it is not we who wait.
+      // The caller owns it from the start, so that after a failure this thread does not wait.
       std::unique_ptr<Transfer> begun = gpus_[part]->begin_transfer();
       transfer = begun.get();
       shipment.add(std::move(begun));
@@ -155,13 +155,13 @@ Tensor Destination::part_of(const Tensor& whole, std::size_t part) const {
 Tensor Destination::send(const Cargo& cargo, std::size_t part, Transfer& transfer) {
   if (cargo.finish) return send_and_finish(cargo, part, transfer);
   const Tensor rows = part_of(cargo.tensor, part);
-  const Buffer copy = routes_[cargo.route].delivered[part]->acquire(rows.bytes());
+  const Buffer copy = columns_[cargo.route].delivered[part]->acquire(rows.bytes());
   transfer.copy(rows, copy);
   return {transfer.lend(copy), copy.get(), rows.dtype(), rows.shape(), rows.strides()};
 }
 
 Tensor Destination::send_and_finish(const Cargo& cargo, std::size_t part, Transfer& transfer) {
-  const Route& route = routes_[cargo.route];
+  const ColumnPools& pools = columns_[cargo.route];
   Shape shape = cargo.tensor.shape();
   const RowRange range = part_rows(shape[0], part, gpus_.size());
   const std::int64_t row_before = (range.first + shape[0] - 1) % shape[0];
@@ -180,11 +180,11 @@ Tensor Destination::send_and_finish(const Cargo& cargo, std::size_t part, Transf
   };
 
   const DType dtype = cargo.finish->levels.dtype;
-  const Buffer values = route.delivered[part]->acquire(bytes_of(dtype, shape));
-  const Buffer levels = stage(cargo.tensor, *route.unfinished[part]);
+  const Buffer values = pools.delivered[part]->acquire(bytes_of(dtype, shape));
+  const Buffer levels = stage(cargo.tensor, *pools.staging[part]);
   Buffer patches;
   if (cargo.patches) {
-    patches = stage(*cargo.patches, *route.patches[part]);
+    patches = stage(*cargo.patches, *pools.patches[part]);
     edits.patches = reinterpret_cast<const PlainPatch*>(patches.get());
     edits.patches_per_image = static_cast<int>(cargo.patches->shape()[2]);
   }

@@ -19,7 +19,7 @@ namespace feedline {
 struct Cargo {
   std::size_t route;
   Tensor tensor;
-  /// For a GPU to run, as are the rest. `tensor` is then planar uint8.
+  /// This and the members below are work left to the GPU. `tensor` is then planar uint8.
   std::optional<Finish> finish = {};
   /// The bytes of PlainPatches, as (rows, views, patches, bytes), from Destination::patch_buffer.
   std::optional<Tensor> patches = {};
@@ -47,9 +47,9 @@ struct RowRange {
 /// The rows of part `part` of `parts`. Earlier parts take the odd rows.
 RowRange part_rows(std::int64_t rows, std::size_t part, std::size_t parts);
 
-/// Where batches go: the host, or one or more GPUs. It owns the ring's memory, as a route of pools
-/// for each field. Routes are added before anything else is called; the rest is thread-safe,
-/// except that batches are shipped one at a time.
+/// Where batches go: the host, or one or more GPUs. It owns the ring's memory, as a set of pools
+/// for each column. Columns are added before anything else is called; the rest is thread-safe,
+/// except that batches are delivered one at a time.
 class Destination {
  public:
   /// For `host_allocator`, which may be empty, see detail::Hooks.
@@ -60,15 +60,17 @@ class Destination {
 
   const std::vector<Device>& devices() const { return devices_; }
 
+  /// Returns the column's number, by which the other functions know it.
   std::size_t add_route();
-  /// Allocates a route's whole ring now, for batches of `shape` and `dtype` on the host, of which
+  /// Allocates a column's whole ring now, for batches of `shape` and `dtype` on the host, of which
   /// `prefetch` are in the making.
   void reserve(std::size_t route, DType dtype, const Shape& shape,
                const std::optional<Finish>& finish, std::size_t prefetch);
-  /// Likewise, for Cargo::patches of `shape`.
+  /// As reserve(), for Cargo::patches of `shape`.
   void reserve_patches(std::size_t route, const Shape& shape, std::size_t prefetch);
 
-  /// Allocates for one more batch in the making, on each route that has a ring. Throws DeviceError.
+  /// Allocates for one more batch in the making, on each column that has a ring. Throws
+  /// DeviceError.
   void deepen();
 
   Buffer host_buffer(std::size_t route, std::size_t bytes);
@@ -84,20 +86,20 @@ class Destination {
   void make_current();
 
   void trim();
-  /// Frees all that is not held. Every shipment must be gone.
+  /// Frees all that is not held. No copy may be pending.
   void close();
 
   std::size_t host_bytes() const { return *host_bytes_; }
   std::size_t device_bytes() const { return *device_bytes_; }
 
  private:
-  struct Route {
+  struct ColumnPools {
     BufferPool* host;
     BufferPool* host_patches;
     BufferPool* scratch;
-    std::vector<BufferPool*> delivered;   // One for each GPU.
-    std::vector<BufferPool*> unfinished;  // Likewise: the uint8 that its kernel reads.
-    std::vector<BufferPool*> patches;     // Likewise.
+    std::vector<BufferPool*> delivered;  // One for each GPU.
+    std::vector<BufferPool*> staging;    // Likewise: the uint8 that its kernel reads.
+    std::vector<BufferPool*> patches;    // Likewise.
   };
   using Counter = std::shared_ptr<std::atomic<std::size_t>>;
 
@@ -116,7 +118,7 @@ class Destination {
   Counter host_bytes_ = std::make_shared<std::atomic<std::size_t>>();
   Counter device_bytes_ = std::make_shared<std::atomic<std::size_t>>();
   std::deque<BufferPool> pools_;
-  std::vector<Route> routes_;
+  std::vector<ColumnPools> columns_;
 };
 
 }  // namespace feedline

@@ -41,7 +41,7 @@ class Transfer {
   virtual Clock::duration wait() = 0;
 };
 
-/// A loader's link to one GPU, with a copy stream of its own.
+/// One GPU as a loader uses it, with a copy stream of its own.
 class Gpu {
  public:
   Gpu() = default;

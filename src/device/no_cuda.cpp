@@ -1,6 +1,6 @@
 // The GPU layer of a build without the CUDA toolkit.
 #include "device/gpu.h"
-#include "device/presence.h"
+#include "device/select.h"
 #include "feedline/error.h"
 
 namespace feedline {

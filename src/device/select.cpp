@@ -3,15 +3,28 @@
 #include <algorithm>
 #include <atomic>
 #include <charconv>
+#include <cstdlib>
 
 #include "core/launch.h"
 #include "core/text.h"
-#include "device/framework.h"
+#include "device/driver_library.h"
 #include "device/gpu.h"
 #include "feedline/error.h"
 
 namespace feedline {
 namespace {
+
+constinit std::atomic<const detail::Framework*> installed_framework = nullptr;
+
+// Values of CUresult.
+constexpr int kStubLibrary = 34;
+constexpr int kNoDevice = 100;
+
+/// CUDA_VISIBLE_DEVICES is empty, or starts with an index such as -1.
+bool are_gpus_hidden() {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");  // NOLINT(concurrency-mt-unsafe)
+  return visible != nullptr && (*visible == '\0' || *visible == '-');
+}
 
 /// Zero only if the process has no GPU at all.
 int count_usable_gpus() {
@@ -111,6 +124,30 @@ Device select_named(const std::string& name) {
 }
 
 }  // namespace
+
+void detail::set_framework(const Framework* framework) noexcept {
+  installed_framework = framework;
+}
+
+detail::FrameworkState framework_state() {
+  const detail::Framework* framework = installed_framework;
+  return framework != nullptr ? framework->state() : detail::FrameworkState{};
+}
+
+bool release_framework_cache() {
+  const detail::Framework* framework = installed_framework;
+  if (framework != nullptr) framework->release_cache();
+  return framework != nullptr;
+}
+
+bool is_gpu_present(const std::filesystem::path& control_node) {
+  if (are_gpus_hidden()) return false;
+  const DriverLibrary driver("libcuda.so.1");
+  const int status = DriverLibrary::Function<unsigned>(driver, "cuInit")(0);
+  if (status >= 0 && status != kStubLibrary) return status != kNoDevice;
+  std::error_code unknown;
+  return std::filesystem::exists(control_node, unknown);
+}
 
 std::vector<GpuInfo> devices() {
   return describe_gpus(count_usable_gpus());

@@ -1,11 +1,11 @@
 #include "feedline/detail/uploader.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "core/process.h"
 #include "device/destination.h"
 #include "device/select.h"
+#include "feedline/detail/mutex.h"
 #include "feedline/error.h"
 
 namespace feedline::detail {
@@ -27,11 +27,11 @@ struct Uploader::Ring {
         shipments(std::max(depth, 1)) {}
 
   ForkDetector origin;
-  std::mutex mutex;
+  Mutex mutex;
   Destination destination;
   std::size_t route;  // The arrays share one: its pools sort them by size.
-  std::vector<Shipment> shipments;
-  std::size_t uploads = 0;
+  std::vector<Shipment> shipments GUARDED_BY(mutex);
+  std::size_t uploads GUARDED_BY(mutex) = 0;
 };
 
 Uploader::Uploader(const DeviceChoice& device, int depth)
@@ -47,7 +47,7 @@ void Uploader::make_current() {
 
 std::vector<Tensor> Uploader::upload(std::span<const HostArray> arrays) {
   if (ring_->origin.forked()) throw Error("this prefetcher belongs to the parent process");
-  const std::lock_guard lock(ring_->mutex);
+  const MutexLock lock(ring_->mutex);
   if (ring_->shipments.empty()) throw Error("this prefetcher is closed");
   Shipment& shipment = ring_->shipments[ring_->uploads++ % ring_->shipments.size()];
   shipment.settle();
@@ -65,7 +65,7 @@ std::vector<Tensor> Uploader::upload(std::span<const HostArray> arrays) {
 
 void Uploader::close() {
   if (ring_->origin.forked()) return;
-  const std::lock_guard lock(ring_->mutex);
+  const MutexLock lock(ring_->mutex);
   ring_->shipments.clear();
   ring_->destination.close();
 }

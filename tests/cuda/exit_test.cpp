@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "cuda/fixture.h"
-#include "device/cuda/unloading.h"
+#include "device/cuda/context.h"
 #include "device/gpu.h"
 #include "feedline/detail/storage.h"
 

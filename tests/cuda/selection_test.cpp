@@ -3,7 +3,7 @@
 
 #include "cuda/fixture.h"
 #include "cuda/stand_in/world.h"
-#include "device/presence.h"
+#include "device/select.h"
 #include "support/environment.h"
 
 namespace feedline::test {

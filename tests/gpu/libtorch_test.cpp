@@ -5,7 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "core/tensors.h"
-#include "device/framework.h"
+#include "device/select.h"
 #include "gpu/noise.h"
 
 #ifdef FEEDLINE_LIBTORCH_HAS_CUDA

@@ -1,7 +1,15 @@
 #include "device/cuda/context.h"
 
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+#include <tuple>
+
+#include "core/clock.h"
+#include "core/process.h"
 #include "core/text.h"
-#include "device/cuda/library.h"
+#include "device/driver_library.h"
 #include "device/gpu.h"
 #include "feedline/error.h"
 
@@ -9,15 +17,45 @@ namespace feedline {
 namespace cuda {
 namespace {
 
+/// A call may wait for a kernel that never ends, and that must not keep the process alive.
+constexpr std::chrono::seconds kLongestWaitAtExit(2);
+
+/// It has no destructor to run, and no lock that a fork could leave held.
+struct RuntimeState {
+  std::atomic<bool> unloading = false;
+  std::atomic<int> guards = 0;
+  ForkDetector origin;
+};
+
+RuntimeState& runtime_state() {
+  static RuntimeState state;
+  return state;
+}
+
+void stop_calls() {
+  RuntimeState& state = runtime_state();
+  // A forked child does not have the threads that hold its parent's guards.
+  if (state.unloading.exchange(true) || state.origin.forked()) return;
+  const Clock::time_point deadline = Clock::now() + kLongestWaitAtExit;
+  while (state.guards > 0 && Clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+[[noreturn]] void throw_unloading() {
+  throw DeviceError("CUDA cannot be used any more, since the process is exiting");
+}
+
 struct Driver {
-  Library library{"libcuda.so.1"};
-  Library::Function<int*, int> get_device{library, "cuDeviceGet"};
-  Library::Function<CUctx_st**, int> retain_primary{library, "cuDevicePrimaryCtxRetain"};
-  Library::Function<int, unsigned*, int*> primary_state{library, "cuDevicePrimaryCtxGetState"};
-  Library::Function<CUctx_st**> get_current{library, "cuCtxGetCurrent"};
-  Library::Function<CUctx_st*> set_current{library, "cuCtxSetCurrent"};
-  Library::Function<CUctx_st*> push{library, "cuCtxPushCurrent_v2"};
-  Library::Function<CUctx_st**> pop{library, "cuCtxPopCurrent_v2"};
+  DriverLibrary library{"libcuda.so.1"};
+  DriverLibrary::Function<int*, int> get_device{library, "cuDeviceGet"};
+  DriverLibrary::Function<CUctx_st**, int> retain_primary{library, "cuDevicePrimaryCtxRetain"};
+  DriverLibrary::Function<int, unsigned*, int*> primary_state{library,
+                                                              "cuDevicePrimaryCtxGetState"};
+  DriverLibrary::Function<CUctx_st**> get_current{library, "cuCtxGetCurrent"};
+  DriverLibrary::Function<CUctx_st*> set_current{library, "cuCtxSetCurrent"};
+  DriverLibrary::Function<CUctx_st*> push{library, "cuCtxPushCurrent_v2"};
+  DriverLibrary::Function<CUctx_st**> pop{library, "cuCtxPopCurrent_v2"};
 };
 
 const Driver& driver() {
@@ -39,12 +77,32 @@ int driver_device(int index) {
 
 }  // namespace
 
+RuntimeGuard::RuntimeGuard() {
+  // It is counted first, so that either stop_calls() sees it or it sees stop_calls().
+  ++runtime_state().guards;
+  if (!runtime_state().unloading) return;
+  --runtime_state().guards;
+  throw_unloading();
+}
+
+RuntimeGuard::~RuntimeGuard() {
+  --runtime_state().guards;
+}
+
+void stop_calls_at_exit() {
+  std::ignore = std::atexit(stop_calls);
+}
+
+void refuse_if_unloading() {
+  if (runtime_state().unloading) throw_unloading();
+}
+
 std::string describe(cudaError_t status) {
   return concat(cudaGetErrorName(status), ": ", cudaGetErrorString(status));
 }
 
 void check(cudaError_t status, const char* action) {
-  if (status == cudaErrorCudartUnloading) note_unloading();
+  if (status == cudaErrorCudartUnloading) runtime_state().unloading = true;
   refuse_if_unloading();
   if (status == cudaSuccess) return;
   // Or a trainer that shares our runtime would find it, and blame its own call.
@@ -68,14 +126,14 @@ void Context::make_current() const {
   check_driver(driver().set_current(handle_), "enter the GPU's context");
 }
 
-Scope::Scope(const Context& context) {
+ContextScope::ContextScope(const Context& context) {
   context.refuse_if_forked();
   check_driver(driver().push(context.handle_), "enter the GPU's context");
   cudaThreadExchangeStreamCaptureMode(&mode_);  // If this fails, so does the caller's next call.
 }
 
-Scope::~Scope() {
-  if (is_unloading()) return;
+ContextScope::~ContextScope() {
+  if (runtime_state().unloading) return;
   cudaThreadExchangeStreamCaptureMode(&mode_);
   CUctx_st* popped = nullptr;
   driver().pop(&popped);

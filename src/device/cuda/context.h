@@ -1,3 +1,7 @@
+// Entering CUDA: its contexts, its errors, and keeping out of it while the process exits.
+//
+// The runtime unloads itself in exit handlers, which it registers as it starts. Handlers run last
+// to first, so ours, which is registered after that, refuses new calls while it is still whole.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -5,12 +9,26 @@
 #include <string>
 
 #include "core/process.h"
-#include "device/cuda/unloading.h"
-#include "device/framework.h"
+#include "device/select.h"
 
 struct CUctx_st;
 
 namespace feedline::cuda {
+
+/// Every CUDA call is made while one of these exists. Throws DeviceError if the runtime is
+/// unloading. The exit waits briefly for those that other threads hold.
+class RuntimeGuard {
+ public:
+  RuntimeGuard();
+  RuntimeGuard(const RuntimeGuard&) = delete;
+  RuntimeGuard& operator=(const RuntimeGuard&) = delete;
+  ~RuntimeGuard();
+};
+
+/// Registers our exit handler. Call it once after each step that starts a part of the runtime.
+void stop_calls_at_exit();
+
+void refuse_if_unloading();
 
 /// CUDA's own name and words for a status.
 std::string describe(cudaError_t status);
@@ -20,7 +38,7 @@ std::string describe(cudaError_t status);
 void check(cudaError_t status, const char* action);
 
 /// Makes a call that takes GPU memory. If there is none, the framework's cache may be holding it,
-/// so that is released and the call is made again. Needs a Scope.
+/// so that is released and the call is made again. Needs a ContextScope.
 template <typename Call>
 cudaError_t retry_if_out_of_memory(Call call) {
   const cudaError_t status = call();
@@ -44,7 +62,7 @@ class Context {
   void make_current() const;
 
  private:
-  friend class Scope;
+  friend class ContextScope;
   int index_;
   CUctx_st* handle_ = nullptr;
   ForkDetector origin_;
@@ -55,12 +73,12 @@ class Context {
 /// It pushes and pops the context, because restoring a device with cudaSetDevice would create a
 /// context on GPU 0 for a thread that had none. It also relaxes the thread's capture mode: in the
 /// default one, allocating or waiting for an event breaks any other thread's graph capture.
-class Scope {
+class ContextScope {
  public:
-  explicit Scope(const Context& context);
-  Scope(const Scope&) = delete;
-  Scope& operator=(const Scope&) = delete;
-  ~Scope();
+  explicit ContextScope(const Context& context);
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
 
  private:
   RuntimeGuard guard_;
@@ -73,7 +91,7 @@ template <typename Action>
 bool try_in(const Context& context, Action action) noexcept {
   if (context.forked()) return false;
   try {
-    const Scope scope(context);
+    const ContextScope scope(context);
     action();
     return true;
   } catch (...) {

@@ -2,9 +2,8 @@
 #include <utility>
 #include <vector>
 
-#include "device/cuda/device_storage.h"
 #include "device/cuda/finish_kernel.h"
-#include "device/cuda/link.h"
+#include "device/cuda/gpu_state.h"
 #include "device/cuda/memory.h"
 #include "device/gpu.h"
 
@@ -14,31 +13,31 @@ namespace {
 
 class CudaTransfer final : public Transfer {
  public:
-  explicit CudaTransfer(std::shared_ptr<Link> link) : link_(std::move(link)) {
-    const Scope scope(link_->context());
-    link_->readers().report_fault();
-    in_flight_->done = link_->events().take();
+  explicit CudaTransfer(std::shared_ptr<GpuState> gpu) : gpu_(std::move(gpu)) {
+    const ContextScope scope(gpu_->context());
+    gpu_->readers().report_fault();
+    in_flight_->done = gpu_->events().take();
   }
 
   ~CudaTransfer() override {
-    if (waited_ || try_in(link_->context(), [&] { link_->drain(); })) return;
+    if (waited_ || try_in(gpu_->context(), [&] { gpu_->drain(); })) return;
     // The copies may still be under way, so their sources and their event must never be reused.
     std::ignore = in_flight_.release();
   }
 
   void copy(const Tensor& from, const Buffer& to) override {
-    const Scope scope(link_->context());
+    const ContextScope scope(gpu_->context());
     wait_for_readers(to);
     if (from.bytes() == 0) return;
     in_flight_->sources.push_back(from.storage());
     check(cudaMemcpyAsync(to.get(), from.raw_data(), from.bytes(), cudaMemcpyHostToDevice,
-                          link_->copy_stream()),
+                          gpu_->copy_stream()),
           "copy a batch to the GPU");
   }
 
   void finish(const Buffer& from, const Shape& planar, const Finish& finish, const Edits& edits,
               const Buffer& to) override {
-    const Scope scope(link_->context());
+    const ContextScope scope(gpu_->context());
     wait_for_readers(to);
     if (planar[0] == 0) return;
     const auto views = static_cast<int>(views_of({planar.begin() + 1, planar.end()}));
@@ -53,27 +52,27 @@ class CudaTransfer final : public Transfer {
                            .edits = edits,
                            .views = views,
                            .width = static_cast<int>(image[2])};
-    check(launch_finish_kernel(job, link_->copy_stream()), "launch the normalising kernel");
+    check(launch_finish_kernel(job, gpu_->copy_stream()), "launch the normalising kernel");
   }
 
   std::shared_ptr<detail::Storage> lend(Buffer buffer) override {
-    return device_storage(link_, std::move(buffer), in_flight_->done);
+    return device_storage(gpu_, std::move(buffer), in_flight_->done);
   }
 
   void submit() override {
-    const Scope scope(link_->context());
+    const ContextScope scope(gpu_->context());
     record(in_flight_->done);
     submitted_ = true;
   }
 
   Clock::duration wait() override {
     if (!submitted_) return {};  // Its batch has failed already. The destructor waits for the rest.
-    const Scope scope(link_->context());
+    const ContextScope scope(gpu_->context());
     // The marks come before `done` on its stream, so stopping at them only divides the one wait.
     Clock::duration own = {};
-    for (const Pause& pause : in_flight_->pauses) {
-      own += sleep_until(pause.start);
-      sleep_until(pause.end);
+    for (const ReaderWait& reader_wait : in_flight_->reader_waits) {
+      own += sleep_until(reader_wait.start);
+      sleep_until(reader_wait.end);
     }
     own += sleep_until(in_flight_->done);
     waited_ = true;
@@ -82,30 +81,30 @@ class CudaTransfer final : public Transfer {
 
  private:
   /// Marks on the copy stream, on either side of a wait for a reader.
-  struct Pause {
+  struct ReaderWait {
     Event start;
     Event end;
   };
 
   struct InFlight {
     Event done;
-    std::vector<Pause> pauses;
+    std::vector<ReaderWait> reader_waits;
     std::vector<std::shared_ptr<detail::Storage>> sources;
   };
 
   /// Even for an empty write, or the events of a buffer that stays empty would pile up.
   void wait_for_readers(const Buffer& buffer) {
-    link_->readers().hand_over(buffer.get(), 1, [&](cudaEvent_t last_read) {
-      const Pause& pause =
-          in_flight_->pauses.emplace_back(Pause{link_->events().take(), link_->events().take()});
-      record(pause.start);
-      check(cudaStreamWaitEvent(link_->copy_stream(), last_read, 0), "make the copy stream wait");
-      record(pause.end);
+    gpu_->readers().consume_events(buffer.get(), 1, [&](cudaEvent_t last_read) {
+      const ReaderWait& reader_wait = in_flight_->reader_waits.emplace_back(
+          ReaderWait{gpu_->events().take(), gpu_->events().take()});
+      record(reader_wait.start);
+      check(cudaStreamWaitEvent(gpu_->copy_stream(), last_read, 0), "make the copy stream wait");
+      record(reader_wait.end);
     });
   }
 
   void record(const Event& event) {
-    check(cudaEventRecord(event.get(), link_->copy_stream()), "record an event");
+    check(cudaEventRecord(event.get(), gpu_->copy_stream()), "record an event");
   }
 
   static Clock::duration sleep_until(const Event& event) {
@@ -114,7 +113,7 @@ class CudaTransfer final : public Transfer {
     return Clock::now() - start;
   }
 
-  std::shared_ptr<Link> link_;
+  std::shared_ptr<GpuState> gpu_;
   std::unique_ptr<InFlight> in_flight_ = std::make_unique<InFlight>();
   bool submitted_ = false;
   bool waited_ = false;
@@ -122,30 +121,30 @@ class CudaTransfer final : public Transfer {
 
 class CudaGpu final : public Gpu {
  public:
-  explicit CudaGpu(int index) : link_(make_shared_unless_forked<Link>(index)) {}
+  explicit CudaGpu(int index) : gpu_(make_shared_unless_forked<GpuState>(index)) {}
 
   Buffer allocate_device(std::size_t bytes) override {
-    return allocate(link_, MemoryKind::kDevice, bytes);
+    return allocate(gpu_, MemoryKind::kDevice, bytes);
   }
   Buffer allocate_spare(std::size_t bytes) override {
-    return allocate(link_, MemoryKind::kSpare, bytes);
+    return allocate(gpu_, MemoryKind::kSpare, bytes);
   }
   Buffer allocate_pinned(std::size_t bytes) override {
-    return allocate(link_, MemoryKind::kPinned, bytes);
+    return allocate(gpu_, MemoryKind::kPinned, bytes);
   }
 
   std::unique_ptr<Transfer> begin_transfer() override {
-    return std::make_unique<CudaTransfer>(link_);
+    return std::make_unique<CudaTransfer>(gpu_);
   }
 
   void reclaim() override {
-    try_in(link_->context(), [&] { link_->readers().retry(); });
+    try_in(gpu_->context(), [&] { gpu_->readers().retry(); });
   }
 
-  void make_current() override { link_->context().make_current(); }
+  void make_current() override { gpu_->context().make_current(); }
 
  private:
-  std::shared_ptr<Link> link_;
+  std::shared_ptr<GpuState> gpu_;
 };
 
 }  // namespace

@@ -5,9 +5,9 @@
 
 #include "core/text.h"
 #include "device/cuda/context.h"
-#include "device/cuda/library.h"
+#include "device/driver_library.h"
 #include "device/gpu.h"
-#include "device/presence.h"
+#include "device/select.h"
 
 namespace feedline {
 namespace {
@@ -38,9 +38,9 @@ class Nvml {
     std::uint64_t total, free, used;
   };
   template <typename... Arguments>
-  using Function = cuda::Library::Function<Arguments...>;
+  using Function = DriverLibrary::Function<Arguments...>;
 
-  cuda::Library library_{"libnvidia-ml.so.1"};
+  DriverLibrary library_{"libnvidia-ml.so.1"};
   Function<> shut_down_{library_, "nvmlShutdown"};
   Function<const char*, void**> find_{library_, "nvmlDeviceGetHandleByPciBusId_v2"};
   Function<void*, Memory*> measure_{library_, "nvmlDeviceGetMemoryInfo"};

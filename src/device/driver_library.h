@@ -2,19 +2,19 @@
 
 #include <dlfcn.h>
 
-namespace feedline::cuda {
+namespace feedline {
 
 /// One of the driver's libraries. They are found at run time, so that the same binary starts on a
 /// machine without them, and are never unloaded.
-class Library {
+class DriverLibrary {
  public:
-  explicit Library(const char* name) : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {}
+  explicit DriverLibrary(const char* name) : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {}
 
   /// Calls a function that returns a status, where 0 is success. -1 if it is missing.
   template <typename... Arguments>
   class Function {
    public:
-    Function(const Library& library, const char* name)
+    Function(const DriverLibrary& library, const char* name)
         : address_(library.handle_ != nullptr ? dlsym(library.handle_, name) : nullptr) {}
 
     int operator()(Arguments... arguments) const {
@@ -30,4 +30,4 @@ class Library {
   void* handle_;
 };
 
-}  // namespace feedline::cuda
+}  // namespace feedline
