@@ -23,9 +23,10 @@ bool split_list(std::string_view cell, std::vector<std::string>& parts);
 
 /// The different texts in a column of labels, and what they show as a whole.
 struct LabelTexts {
-  /// Throws ConfigError if they are, though the column was meant to have labels.
+  /// Whether they are captions. Throws ConfigError if so, and the column was meant to have labels.
   bool are_captions() const;
-  /// Whether `separator` joins several of `classes`, or of any labels. It throws in doubt.
+  /// Whether `separator` joins several of `classes`, or of any labels. In doubt it throws
+  /// ConfigError, if it may.
   bool are_joined_by(char separator, const TextMap<std::int64_t>& classes, bool may_throw) const;
 
   std::vector<std::string> texts;

@@ -2,7 +2,6 @@
 // string, and the text of a number or an array. That lets through the NaN that Python writes.
 #include <simdjson.h>
 
-#include "sources/list/line_reader.h"
 #include "sources/list/rows.h"
 #include "sources/listing.h"
 #include "sources/plain_text.h"

@@ -1,14 +1,38 @@
+// A list's lines, and the errors that point at them.
 #pragma once
 
 #include <iconv.h>
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
+#include "core/text.h"
+#include "feedline/error.h"
 #include "io/ascii.h"
-#include "sources/list/rows.h"
+#include "io/byte_source.h"
+#include "io/remote/address.h"
 
 namespace feedline {
+
+/// These throw ConfigError. The caller adds the file's name.
+[[noreturn]] void refuse_list(const auto&... fault) {
+  throw ConfigError(concat(fault...));
+}
+[[noreturn]] void refuse_line(std::int64_t line, const auto&... fault) {
+  refuse_list("line ", line, " ", fault...);
+}
+[[noreturn]] inline void refuse_encoding(std::int64_t line, std::string_view what) {
+  refuse_line(line, "has ", what, " that is not UTF-8. Save the list as UTF-8, or name its ",
+              R"(encoding, as in encoding="cp1252".)");
+}
+
+/// Some of a list's text, in quotes, without credentials, and cut short if it is long.
+inline std::string quote(std::string_view text) {
+  constexpr std::size_t kShown = 120;
+  const std::string clean = without_credentials(text);
+  return concat('"', clean.substr(0, kShown), clean.size() > kShown ? "...\"" : "\"");
+}
 
 /// The lines of a text, read piece by piece. They end with LF, CRLF or CR.
 class LineReader {

@@ -1,18 +1,16 @@
-// What the readers of the list formats take and give, and how their messages speak of a list.
+// A list as rows of cells, in any format, and which of its columns holds what.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <span>
 
-#include "core/text.h"
-#include "feedline/error.h"
 #include "feedline/sources/image_list.h"
-#include "io/byte_source.h"
+#include "sources/list/line_reader.h"
 
 namespace feedline {
 
-/// A list to be parsed, and all that parsing may know of the world.
+/// A list to be parsed. The parser reaches the file system only through `exists`.
 struct ListInput {
   const ByteSource& bytes;
   const ImageListOptions& options;
@@ -78,17 +76,6 @@ std::unique_ptr<ListReader> read_table(const ListInput& input);
 std::unique_ptr<ListReader> read_json_lines(const ListInput& input);
 std::unique_ptr<ListReader> read_rows(const ListInput& input);
 
-/// These throw ConfigError. The caller adds the file's name.
-[[noreturn]] void refuse_list(const auto&... fault) {
-  throw ConfigError(concat(fault...));
-}
-[[noreturn]] void refuse_line(std::int64_t line, const auto&... fault) {
-  refuse_list("line ", line, " ", fault...);
-}
 [[noreturn]] void refuse_list_without_images(std::string_view first_row);
-[[noreturn]] void refuse_encoding(std::int64_t line, std::string_view what);
-
-/// Some of a list's text, in quotes, without credentials, and cut short if it is long.
-std::string quote(std::string_view text);
 
 }  // namespace feedline

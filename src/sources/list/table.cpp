@@ -1,59 +1,145 @@
 // CSV, TSV and `path label` lines. The paths of images anchor the layout: the delimiter is the one
 // that sets most of them apart, the data start with the first, and the header is above that.
 #include <algorithm>
-#include <array>
 #include <exception>
 #include <tuple>
 
-#include "io/ascii.h"
-#include "sources/list/cell_reader.h"
 #include "sources/list/cells.h"
-#include "sources/list/rows.h"
 #include "sources/plain_text.h"
 
 namespace feedline {
 namespace {
 
-constexpr std::array kDelimiters = {CellReader::kWholeLines, '\t', ',', ';', '|',
-                                    CellReader::kSpaces};
-// Asking whether a cell names a file is slow, and a table may have thousands of columns.
+/// As a delimiter: white space, except within a path that ends with an image's extension.
+constexpr char kSpaces = ' ';
+/// The first wins a tie, so a list of one column is split at tabs, which leaves its lines whole.
+constexpr std::string_view kDelimiters = "\t,;| ";
+/// Asking whether a cell names a file is slow, and a table may have thousands of columns.
 constexpr std::size_t kCellsLookedUp = 8;
 
-/// As `# a.jpg,3` is, which would pass for a sample.
-bool is_commented_out(const TableRow& row, const ListInput& input) {
-  return row.is_comment && std::ranges::any_of(row.cells, has_image_extension) &&
-         !input.names_file(row[0]);
-}
+struct TableRow {
+  std::int64_t line = 0;           ///< On which it starts.
+  bool is_comment = false;         ///< It starts with "# ", outside quotes, and names no file.
+  std::vector<std::string> cells;  ///< Without any blank ones at its end.
+
+  std::string_view operator[](std::size_t column) const {
+    return column < cells.size() ? cells[column] : std::string_view();
+  }
+};
+
+/// Splits a text into rows of cells. Quotes work as in RFC 4180, and spaces around cells go.
+class CellReader {
+ public:
+  CellReader(const ListInput& input, char delimiter, std::size_t path_column)
+      : input_(input),
+        lines_(input.bytes, input.options.encoding),
+        delimiter_(delimiter),
+        path_column_(path_column) {}
+
+  /// Reads the next row that is not blank, or returns false. Throws ConfigError for an open quote.
+  bool next(TableRow& row) {
+    for (row.cells.clear(); row.cells.empty();) {
+      const std::optional<std::string_view> line = lines_.next();
+      if (!line) return false;
+      row.line = lines_.number();
+      const bool is_marked = trim(*line).starts_with("# ");
+      split(delimiter_ == kSpaces ? trim(*line) : *line, row.cells);
+      while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
+      row.is_comment = is_marked && !input_.names_file(row[0]);
+    }
+    return true;
+  }
+
+ private:
+  /// Where the path ends in a line such as `my photo.jpg 3`: after the last word with an image's
+  /// extension that is not the final one, else after the final one if it has that, else after the
+  /// first word.
+  std::size_t end_of_path(std::string_view line) const {
+    for (std::size_t end = line.size(); end-- > 0;) {
+      const bool is_blank = line[end] == ' ' || line[end] == '\t';
+      if (is_blank && has_image_extension(line.substr(0, end))) return end;
+    }
+    return has_image_extension(line) ? line.size() : find_delimiter(line);
+  }
+
+  void split(std::string_view line, std::vector<std::string>& cells) {
+    for (std::size_t end = 0; end < line.size() || cells.empty();) {
+      line.remove_prefix(cells.empty() ? 0 : end + 1);
+      while (line.starts_with(' ') || (delimiter_ != '\t' && line.starts_with('\t')))
+        line.remove_prefix(1);
+      const bool is_quoted = line.starts_with('"');
+      const bool is_path = !is_quoted && delimiter_ == kSpaces && cells.size() == path_column_;
+      unquoted_.clear();
+      if (is_quoted) line = unquote(line);
+      end = is_path ? end_of_path(line) : find_delimiter(line);
+      cells.emplace_back(trim(unquoted_.append(line.substr(0, end))));
+    }
+  }
+
+  /// Appends the cell that starts at a quote to unquoted_, and returns the rest of its last line.
+  std::string_view unquote(std::string_view line) {
+    const std::int64_t opened = lines_.number();
+    constexpr auto kFault = R"(opens a quote that is not closed. Within quotes, write " as "".)";
+    line.remove_prefix(1);
+    while (true) {
+      const std::size_t mark = line.find('"');
+      unquoted_.append(line.substr(0, mark));
+      if (mark == std::string_view::npos) {
+        const std::optional<std::string_view> more = lines_.next();
+        if (!more) refuse_line(opened, kFault);
+        line = *more;
+        unquoted_ += '\n';
+        continue;
+      }
+      line.remove_prefix(mark + 1);
+      if (!line.starts_with('"')) break;
+      unquoted_ += '"';
+      line.remove_prefix(1);
+    }
+    // A stray quote that another one closes lines later would swallow the rows between them.
+    const bool goes_on = !trim(line.substr(0, find_delimiter(line))).empty();
+    if (goes_on && lines_.number() != opened) refuse_line(opened, kFault);
+    return line;
+  }
+
+  std::size_t find_delimiter(std::string_view text) const {
+    return delimiter_ == kSpaces ? text.find_first_of(" \t") : text.find(delimiter_);
+  }
+
+  const ListInput& input_;
+  LineReader lines_;
+  char delimiter_;
+  std::size_t path_column_;
+  std::string unquoted_;
+};
 
 /// The first rows, as one delimiter splits them.
 struct Head {
   Head(const ListInput& input, char candidate, std::size_t words)
       : delimiter(candidate), words_before_path(words) {
-    CellReader reader = open(input);
+    CellReader reader(input, delimiter, words);
     try {
-      for (TableRow row; rows.size() < ListReader::kHeadRows && reader.next(row);) {
-        if (!is_commented_out(row, input)) rows.push_back(row);
+      TableRow row;
+      for (std::size_t count = 0; count < ListReader::kHeadRows && reader.next(row);) {
+        count += row.is_comment ? 0 : 1;
+        add(row, input);
       }
     } catch (const ConfigError&) {
-      fault = std::current_exception();  // Perhaps only that of a wrong delimiter.
+      fault = std::current_exception();  // It may only show that the delimiter is wrong.
     }
-    for (const TableRow& row : rows) {
-      for (std::size_t at = 0; at < row.cells.size() && !anchor; ++at) {
-        if (at < kCellsLookedUp ? input.names_image(row[at]) : has_image_extension(row[at])) {
-          anchor = at;
-        }
-      }
-      if (!anchor) ++first_data;
-      if (!anchor || !input.names_image(row[*anchor])) continue;
-      samples.push_back(row);
-      path_bytes += std::ssize(row[*anchor]);
-    }
-    has_heading = anchor && first_data > 0 && delimiter != CellReader::kSpaces &&
-                  is_path_heading(rows[first_data - 1][*anchor], input.options);
+    has_heading = anchor && !above.empty() && delimiter != kSpaces &&
+                  is_path_heading(above.back()[*anchor], input.options);
   }
 
-  CellReader open(const ListInput& input) const {
-    return {LineReader(input.bytes, input.options.encoding), delimiter, words_before_path};
+  void add(const TableRow& row, const ListInput& input) {
+    for (std::size_t at = 0; at < row.cells.size() && !anchor && !row.is_comment; ++at) {
+      if (at < kCellsLookedUp ? input.names_image(row[at]) : has_image_extension(row[at]))
+        anchor = at;
+    }
+    if (!anchor) above.push_back(row);
+    if (!anchor || row.is_comment || !input.names_image(row[*anchor])) return;
+    samples.push_back(row);
+    path_bytes += std::ssize(row[*anchor]);
   }
 
   /// `3,a.jpg` ends like an image as a whole, too; the comma leaves a shorter path.
@@ -62,11 +148,10 @@ struct Head {
 
   char delimiter;
   std::size_t words_before_path;
-  std::vector<TableRow> rows;
-  std::vector<TableRow> samples;  // The rows that name an image.
+  std::optional<std::size_t> anchor;  // The column of the first path.
+  std::vector<TableRow> above;        // The rows before that path.
+  std::vector<TableRow> samples;      // The rows that name an image in that column.
   std::exception_ptr fault;
-  std::size_t first_data = 0;
-  std::optional<std::size_t> anchor;  // A column of paths.
   bool has_heading = false;
   std::int64_t path_bytes = 0;
 };
@@ -90,16 +175,16 @@ Head read_head(const ListInput& input) {
   const int* position = input.options.path ? std::get_if<int>(&*input.options.path) : nullptr;
   const std::size_t words = position != nullptr ? std::max(*position, 0) : 0;
   Head best(input, given.value_or(kDelimiters.front()), words);
-  for (const char delimiter : std::span(kDelimiters).subspan(given ? kDelimiters.size() : 1)) {
+  for (const char delimiter : given ? "" : kDelimiters.substr(1)) {
     Head head(input, delimiter, words);
     if (head.merit() > best.merit()) best = std::move(head);
   }
   if (!best.anchor && best.fault) std::rethrow_exception(best.fault);
-  if (!best.anchor) refuse_list_without_images(best.rows.empty() ? "" : join(best.rows[0].cells));
-  const bool has_words = best.delimiter == CellReader::kSpaces || best.delimiter == kDelimiters[0];
+  if (!best.anchor) refuse_list_without_images(best.above.empty() ? "" : join(best.above[0].cells));
+  const bool has_words = best.delimiter == kSpaces || (!given && best.samples[0].cells.size() == 1);
   const std::size_t found = has_words && words == 0 ? count_words_before_path(best, input) : 0;
   if (found == 0) return best;
-  const Head parted(input, CellReader::kSpaces, found);
+  const Head parted(input, kSpaces, found);
   return parted.anchor ? parted : best;
 }
 
@@ -107,17 +192,15 @@ bool has_digit(std::string_view cell) {
   return cell.find_first_of("0123456789") != std::string_view::npos;
 }
 
-/// What speaks for a row above the first image being the header, and for its being a sample.
-struct Likeness {
-  Likeness(const TableRow& row, const Head& head) {
+/// What a row above the first image may be. If it may be both or neither, the user must say.
+struct RowEvidence {
+  RowEvidence(const TableRow& row, const Head& head) {
     const std::string_view path = row[*head.anchor];
     const std::string_view below = head.samples[0][*head.anchor];
-    const bool is_bare = !has_image_extension(below);
-    const bool has_ending =
-        ascii::is_word(path.substr(std::min(path.rfind('.'), path.size())), ".");
-    header = !is_bare && (!has_ending || path.ends_with('.'));
-    sample = path.find_first_of("/\\") != std::string::npos ||
-             (is_bare && has_digit(path) && has_digit(below));
+    // So pandas heads columns that have no names.
+    if (row[0] == "0" && row[1] == "1" && !parse_number(below)) return;
+    header = has_image_extension(below) && path.find_first_of("./\\") == std::string::npos;
+    sample = !has_image_extension(below) && has_digit(path) && has_digit(below);
     for (std::size_t column = 0; column < row.cells.size(); ++column) {
       const std::string_view cell = row[column];
       if (is_missing(cell)) continue;
@@ -126,59 +209,53 @@ struct Likeness {
       header |= is_usual_heading(cell) ||
                 (!has_digit(cell) && std::ranges::all_of(head.samples, is_numbered));
       recurs |= std::ranges::any_of(head.samples, is_equal);
-      sample |= recurs || (parse_number(cell) && head.samples[0].cells.size() > 1);
+      sample |= recurs || parse_number(cell);
     }
-    // So pandas heads columns that have no names.
-    const bool is_unnamed = row[0] == "0" && row[1] == "1";
-    header |= is_unnamed;
-    if (is_unnamed) sample = parse_number(below).has_value();
   }
 
-  bool header;
-  bool sample;
+  bool header = true;
+  bool sample = false;
   bool recurs = false;  // One of its cells comes again in that column.
 };
 
-/// The header, if there is one, and the line on which the samples start. Rows that are too narrow
-/// to be either are titles. A sample whose file is missing must not pass for a header or a title.
+/// The header, if there is one, and the line on which the samples start. A sample whose file is
+/// missing must not pass for a header or a title.
 std::pair<const TableRow*, std::int64_t> find_header(const Head& head,
                                                      const ImageListOptions& options) {
   const TableRow& data = head.samples[0];
-  const bool has_spaces = head.delimiter == CellReader::kSpaces;
+  const bool has_spaces = head.delimiter == kSpaces;
   const bool is_bare = !has_image_extension(data[*head.anchor]);
-  const TableRow* first = nullptr;  // Of the rows that are wide enough.
-  const TableRow* header = nullptr;
-  bool hides_samples = false;
-  for (std::size_t at = head.first_data; at-- > 0;) {
-    const TableRow& row = head.rows[at];
-    const std::size_t width = row.cells.size();
+  // With extensions it is the last row that is wide enough, since those above it can be titles.
+  // With bare names it is the first, since those below it can be samples.
+  const TableRow* candidate = &data;
+  for (auto row = head.above.rbegin(); row != head.above.rend(); ++row) {
+    const std::size_t width = row->cells.size();
     if (options.header != false && (!has_spaces || width <= data.cells.size()) &&
-        is_path_heading(row[*head.anchor], options)) {
+        is_path_heading((*row)[*head.anchor], options)) {
       // Lists that were joined have it more than once.
-      return {&row, std::ranges::find(head.rows, row.cells, &TableRow::cells)->line + 1};
+      return {&*row, std::ranges::find(head.above, row->cells, &TableRow::cells)->line + 1};
     }
-    const bool is_narrow =
+    const bool is_title =
         has_spaces ? width != data.cells.size() : width < 2 && data.cells.size() > 1;
-    if (is_narrow && !(is_bare && ascii::is_word(row[0], "_-/") && has_digit(row[0]))) continue;
-    const Likeness likeness(row, head);
-    hides_samples |= header != nullptr && !row.is_comment && (is_bare || likeness.recurs);
-    if (header == nullptr && likeness.header) header = &row;
-    if (!row.is_comment) first = &row;
+    if (row->is_comment || is_title) continue;
+    if (candidate == &data || is_bare || RowEvidence(*row, head).recurs) candidate = &*row;
   }
-  if (options.header == false) return {nullptr, first != nullptr ? first->line : data.line};
-  if (first == nullptr && header == nullptr && !options.header) return {nullptr, data.line};
-  const TableRow* row = header != nullptr && !hides_samples ? header : first ? first : &data;
-  if (options.header || (options.label && options.label->index() == 0)) return {row, row->line + 1};
-  const bool is_sample = Likeness(*row, head).sample;
-  if (row == header && !is_sample) return {row, row->line + 1};
-  if (header == nullptr && is_bare && is_sample) return {nullptr, row->line};
-  refuse_line(row->line, "is neither a header nor a sample for certain: ",
-              quote(join(row->cells, {&head.delimiter, 1})), ". Pass header=True or header=False.");
+  const std::int64_t line = candidate->line;
+  const bool names_label = options.label && std::holds_alternative<std::string>(*options.label);
+  if (options.header == false || (!options.header && candidate == &data)) return {nullptr, line};
+  const RowEvidence evidence(*candidate, head);
+  if (options.header || names_label || (evidence.header && !evidence.sample))
+    return {candidate, line + 1};
+  if (is_bare && evidence.sample && !evidence.header) return {nullptr, line};
+  refuse_line(line, "is neither a header nor a sample for certain: ",
+              quote(join(candidate->cells, {&head.delimiter, 1})),
+              ". Pass header=True or header=False.");
 }
 
 class TableReader final : public ListReader {
  public:
-  TableReader(const ListInput& input, const Head& head) : input_(input), reader_(head.open(input)) {
+  TableReader(const ListInput& input, const Head& head)
+      : input_(input), reader_(input, head.delimiter, head.words_before_path) {
     const auto [header, first_line] = find_header(head, input.options);
     first_line_ = first_line;
     if (header != nullptr) header_ = *header;
@@ -200,7 +277,7 @@ class TableReader final : public ListReader {
 
   bool next() override {
     while (reader_.next(row_)) {
-      if (row_.line < first_line_ || !is_sample()) continue;
+      if (row_.line < first_line_ || row_.is_comment || !is_sample()) continue;
       if (row_.cells.size() <= width_) return true;
       refuse_line(row_.line, "has ", row_.cells.size(), " columns, and the list has ", width_,
                   ". Put a value that holds the delimiter in quotes.");
@@ -212,23 +289,22 @@ class TableReader final : public ListReader {
   std::int64_t line() const override { return row_.line; }
 
  private:
-  /// False for a comment, and for the header again, as in lists that were joined.
+  /// False for a remark such as `#todo`, and for the header again, as in lists that were joined.
   bool is_sample() const {
     const std::string_view path = cell(columns.path);
-    if (is_commented_out(row_, input_)) return false;
     if (has_image_extension(path)) return true;
     // A row such as `#12,cat` has the shape of a sample.
     const bool fits_table = row_.cells.size() == width_ && (width_ > 1 || has_digit(path)) &&
                             !(expects_extensions_ && columns.path == 0);
-    const bool is_remark =
-        row_.is_comment || (cell(0).starts_with('#') && !is_missing(cell(0)) && !fits_table);
-    const auto is_same = [](auto& a, auto& b) { return ascii::lower(a) == ascii::lower(b); };
-    const std::string_view heading = header_[columns.path];
-    const bool is_heading = !path.empty() && is_same(path, heading);
+    const bool is_remark = cell(0).starts_with('#') && !is_missing(cell(0)) && !fits_table;
+    const auto is_same = [](const auto& a, const auto& b) {
+      return ascii::lower(a) == ascii::lower(b);
+    };
+    const bool is_heading = !path.empty() && is_same(path, header_[columns.path]);
     if (!is_remark && !is_heading && (!expects_extensions_ || path.empty())) return true;
-    if (width_ > 1 && std::ranges::equal(row_.cells, header_.cells, is_same)) return false;
+    if (std::ranges::equal(row_.cells, header_.cells, is_same)) return false;
     if (input_.names_file(path)) return true;
-    if (is_remark || (is_heading && width_ == 1)) return false;
+    if (is_remark) return false;
     refuse_line(line(), "has ", quote(path), " where the path of an image should be");
   }
 
