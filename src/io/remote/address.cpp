@@ -1,8 +1,11 @@
 #include "io/remote/address.h"
 
+#include <curl/curl.h>
+
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <memory>
 #include <tuple>
 
 #include "core/text.h"
@@ -14,26 +17,37 @@ namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
 /// What an address may hold as it is. Spaces and the like are encoded, as a browser would.
-constexpr std::string_view kLegalMarks = "!$&'()*+,/:;=?@[]%";
+constexpr std::string_view kLegalMarks = "!#$&'()*+,/:;=?@[]%";
 
-[[noreturn]] void refuse(std::string_view scheme, std::string_view fault) {
-  throw ConfigError(concat("an ", scheme, " address ", fault));
-}
-
-std::string checked_host(const std::string& scheme, std::string_view text) {
-  const std::size_t end = text.starts_with('[') ? text.find(']') + 1 : text.find(':');
-  const std::string_view name = text.substr(0, end);
-  const std::string_view port = text.substr(name.size());
-  const bool is_name = name.starts_with('[') ? ascii::is_word(name.substr(1, end - 2), ":.")
-                                             : ascii::is_word(name, "-._");
-  const std::int64_t number =
-      port.starts_with(':') ? ascii::parse_count(port.substr(1)).value_or(0) : 0;
-  if (!is_name || !(port.empty() || (number > 0 && number <= 65535))) {
-    refuse(scheme,
-           "has no valid host and port. In a password, write / as %2F, ? as %3F and # as %23.");
+/// Parses what follows "http://" or "https://". The user and the host keep the spelling that they
+/// were given in, since cache keys hold them.
+void parse_http(std::string_view text, Address& address) {
+  const std::size_t at = text.substr(0, text.find_first_of("/?#")).rfind('@');
+  if (at != kNone) address.user = text.substr(0, at);
+  const std::string place = ascii::percent_encode(text.substr(at + 1), kLegalMarks);
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url(curl_url(), curl_url_cleanup);
+  const CURLUcode status = curl_url_set(url.get(), CURLUPART_URL,
+                                        (address.scheme + "://" + place).c_str(), CURLU_PATH_AS_IS);
+  if (!url || status == CURLUE_OUT_OF_MEMORY) throw std::bad_alloc();
+  const auto part = [&](CURLUPart which, unsigned flags = 0) {
+    char* found = nullptr;
+    if (curl_url_get(url.get(), which, &found, flags) == CURLUE_OUT_OF_MEMORY)
+      throw std::bad_alloc();
+    const std::unique_ptr<char, decltype(&curl_free)> owned(found, curl_free);
+    return std::string(found != nullptr ? found : "");
+  };
+  address.host = ascii::lower(place.substr(0, place.find_first_of("/?#")));
+  if (status != CURLUE_OK || !ascii::is_word(address.host, "-._[:]") ||
+      address.host.ends_with(':')) {
+    throw ConfigError(concat("an ", address.scheme,
+                             " address has no valid host and port. In a password, write / as %2F, "
+                             "? as %3F and # as %23."));
   }
-  const bool is_usual_port = port.empty() || number == (scheme == "http" ? 80 : 443);
-  return ascii::lower(name) + (is_usual_port ? "" : ':' + std::to_string(number));
+  if (!part(CURLUPART_PORT).empty()) address.host.resize(address.host.rfind(':'));
+  const std::string port = part(CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
+  if (!port.empty()) address.host += ':' + port;
+  address.path = part(CURLUPART_PATH);
+  address.query = part(CURLUPART_QUERY);
 }
 
 /// The NAME of a parameter X-Amz-NAME or X-Goog-NAME, in lower case. Empty for any other.
@@ -67,9 +81,9 @@ Address Address::parse(std::string_view text) {
   if (address.is_s3()) {
     const auto [bucket, key] = ascii::split(text, '/');
     if (!ascii::is_word(bucket, "-._")) {
-      refuse("s3",
-             "must start with a bucket's name. Keys go in AWS_ACCESS_KEY_ID and "
-             "AWS_SECRET_ACCESS_KEY, and a server in AWS_ENDPOINT_URL.");
+      throw ConfigError(
+          "an s3 address must start with a bucket's name. Keys go in AWS_ACCESS_KEY_ID and "
+          "AWS_SECRET_ACCESS_KEY, and a server in AWS_ENDPOINT_URL.");
     }
     address.host = bucket;
     address.path = '/';
@@ -79,13 +93,7 @@ Address Address::parse(std::string_view text) {
   if (address.scheme != "http" && address.scheme != "https") {
     throw ConfigError(concat("only http, https and s3 addresses are read, not ", address.scheme));
   }
-  const auto [place, query] = ascii::split(ascii::split(text, '#').first, '?');
-  const auto [authority, path] = ascii::split(place, '/');
-  const std::size_t at = authority.rfind('@');
-  if (at != kNone) address.user = authority.substr(0, at);
-  address.host = checked_host(address.scheme, authority.substr(at + 1));
-  address.path = '/' + ascii::percent_encode(path, kLegalMarks);
-  address.query = ascii::percent_encode(query, kLegalMarks);
+  parse_http(text, address);
   return address;
 }
 
