@@ -149,7 +149,7 @@ def test_no_decoder_calls_a_lack_of_memory_damage(run_python, tmp_path, write_ph
     """
     files = sorted(path for path in tmp_path.iterdir() if path.is_file())
     for file, outcome in zip(files, run_python(code, *files).splitlines(), strict=True):
-        assert outcome.isdigit() and int(outcome) > 0, (file.name, outcome)
+        assert re.fullmatch(r"[1-9]\d*", outcome), (file.name, outcome)
 
 
 def test_a_check_lists_no_good_file_for_a_lack_of_memory(run_python, tmp_path):

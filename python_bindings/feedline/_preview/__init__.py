@@ -3,12 +3,12 @@
 import functools
 import math
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from feedline import _arguments as arguments
 from feedline._errors import ConfigError, Error
-from feedline._preview.tiles import Classes, Tile, Tiles, class_name
-from feedline._runtime.batch import Batch
+from feedline._preview.tiles import Tile, Tiles, class_name
 
 SMALLEST_SIDE, _LARGEST_SIDE = 128, 384
 SIDES = range(1, 2**14)
@@ -16,15 +16,14 @@ COUNTS = range(1, 2**31)
 
 
 def save_grid(
-    batch: Batch,
+    parts: Sequence[Tiles],
     file: str | os.PathLike[Any],
     *,
     limit: int,
     columns: int | None,
     side: int | None,
-    classes: Classes | None,
 ) -> None:
-    """As Batch.save_grid."""
+    """As Batch.save_grid, given the tiles of each of its parts."""
     try:
         from feedline._preview.sheet import draw_sheet
     except ImportError as error:
@@ -33,12 +32,10 @@ def save_grid(
         ) from error
     path = os.fsdecode(arguments.path("file", file))
     limit = arguments.integer("limit", limit, COUNTS)
-    names = (batch._origin.classes or ()) if classes is None else classes
 
     samples: list[list[Tile]] = []
-    for part in batch.parts:
-        tiles = Tiles(part, names)
-        samples += map(tiles.of_row, range(min(part.size, limit - len(samples))))
+    for part in parts:
+        samples += map(part.of_row, range(min(len(part.indices), limit - len(samples))))
     if not any(samples):
         raise ConfigError("the batch has no image to draw")
 
@@ -54,7 +51,7 @@ def save_grid(
         side = min(longest * math.ceil(SMALLEST_SIDE / longest), _LARGEST_SIDE)
     scale = arguments.integer("side", side, SIDES) / longest
 
-    sheet = draw_sheet(rows, scale, functools.partial(class_name, names))
+    sheet = draw_sheet(rows, scale, functools.partial(class_name, parts[0].classes))
     try:
         sheet.save(path)
     except (OSError, ValueError, KeyError) as error:

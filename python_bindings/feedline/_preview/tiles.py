@@ -11,7 +11,6 @@ from feedline._device.tensor import Tensor
 from feedline._fields.items import widen_bfloat16
 from feedline._ops.base import Normalize, Op
 from feedline._ops.compose import Compose, Views
-from feedline._runtime.batch import Batch
 
 Classes = Sequence[str] | Mapping[int, str]
 
@@ -49,21 +48,26 @@ def class_name(classes: Classes, label: int) -> str:
     return str(classes[label] or label) if 0 <= label < len(classes) else str(label)
 
 
+@dataclass
 class Tiles:
-    """Reads a batch that lies on one device, through a copy on the host."""
+    """Makes the tiles of a batch that lies on one device, from a copy on the host."""
 
-    def __init__(self, batch: Batch, classes: Classes) -> None:
-        self._origin = batch._origin
-        self._kinds = {name: batch.kind(name) for name in batch}
-        self._classes = classes
-        self._indices, self._valid = batch.indices, batch.valid
-        self._fields = {name: _on_host(value) for name, value in batch.items()}
+    fields: Mapping[str, Any]
+    kinds: Mapping[str, str]
+    indices: NDArray[np.int64]
+    valid: NDArray[np.bool_]
+    classes: Classes
+    ops: Sequence[Op]
+    layout: str
+
+    def __post_init__(self) -> None:
+        self.fields = {name: _on_host(value) for name, value in self.fields.items()}
 
     def of_row(self, row: int) -> list[Tile]:
         """A tile for each view of each image. Boxes and masks belong to the first."""
         tiles = []
         for name in self._named("image"):
-            images = self._fields[name][row]
+            images = self.fields[name][row]
             for image in images.reshape(-1, *images.shape[-3:]):
                 tiles.append(Tile(self._levels(name, image), name))
         if tiles:
@@ -76,30 +80,30 @@ class Tiles:
         return tiles
 
     def _named(self, kind: str) -> list[str]:
-        return [name for name, its_kind in self._kinds.items() if its_kind == kind]
+        return [name for name, its_kind in self.kinds.items() if its_kind == kind]
 
     def _value(self, name: str, row: int) -> Any:
         """Without its padding."""
-        value, counts = self._fields[name][row], self._fields.get(f"{name}_count")
+        value, counts = self.fields[name][row], self.fields.get(f"{name}_count")
         return value if counts is None else value[: counts[row]]
 
     def _levels(self, name: str, image: NDArray[Any]) -> NDArray[np.uint8]:
-        if self._origin.layout != "NHWC":
+        if self.layout != "NHWC":
             image = image.transpose(1, 2, 0)
         if image.dtype != np.uint8:
-            shares = _unnormalized(image, _find_normalize(self._origin.ops, name))
+            shares = _unnormalized(image, _find_normalize(self.ops, name))
             image = np.rint(255 * shares.clip(0, 1)).astype(np.uint8)
         return np.ascontiguousarray(np.broadcast_to(image, (*image.shape[:2], 3)))
 
     def _caption(self, row: int) -> str:
-        words = [f"#{self._indices[row]}", *([] if self._valid[row] else ["(not valid)"])]
+        words = [f"#{self.indices[row]}", *([] if self.valid[row] else ["(not valid)"])]
         for name in self._named("label"):
             if name == "label" or not self._named("boxes"):
                 words.append(self._label_text(self._value(name, row), name in ("label", "labels")))
-        return " ".join(words + [self._fields[name][row] for name in self._named("text")])
+        return " ".join(words + [self.fields[name][row] for name in self._named("text")])
 
     def _label_text(self, label: NDArray[Any], has_names: bool) -> str:
-        classes = self._classes if has_names else ()
+        classes = self.classes if has_names else ()
         values = np.ravel(label)
         if values.dtype.kind != "f":
             return ", ".join(class_name(classes, int(value)) for value in values)

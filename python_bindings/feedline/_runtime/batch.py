@@ -101,9 +101,18 @@ class Batch(Mapping[str, Any]):
             side: The long side of the largest picture. By default from 128 to 384.
             classes: Names for the labels, in place of the source's.
         """
-        from feedline._preview import save_grid  # It imports this module.
+        from feedline._preview import save_grid  # Only programs that draw pay for the import.
+        from feedline._preview.tiles import Tiles
 
-        save_grid(self, file, limit=limit, columns=columns, side=side, classes=classes)
+        own_classes, ops, layout = self._origin
+        names = (own_classes or ()) if classes is None else classes
+        parts = [
+            Tiles(
+                part, {n: part.kind(n) for n in part}, part.indices, part.valid, names, ops, layout
+            )
+            for part in self.parts
+        ]
+        save_grid(parts, file, limit=limit, columns=columns, side=side)
 
     def _convert(self, convert: Callable[[Tensor], Any]) -> dict[str, Any]:
         native = self._native
