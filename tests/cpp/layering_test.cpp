@@ -1,9 +1,11 @@
-// Includes run one way, each large library stays inside the layer that wraps it, and no name has
-// two definitions.
+// Includes run one way, each large library stays inside the layer that wraps it, no name has two
+// definitions, and every mutex is one that Clang can check.
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <numeric>
 #include <regex>
 #include <set>
 #include <sstream>
@@ -14,7 +16,9 @@
 namespace feedline::test {
 namespace {
 
+namespace fs = std::filesystem;
 using Words = std::set<std::string>;
+using Graph = std::map<std::string, Words>;
 
 /// By folder: the layers and the wrapped libraries that it may include, besides the public headers.
 const std::map<std::string, Words>& allowed_includes() {
@@ -35,6 +39,15 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/device", {"device", "core", "cuda"}},
       {"src/runtime", {"runtime", "core", "sampling", "io", "plan", "fields", "device", "oneapi"}}};
   return allowed;
+}
+
+std::vector<std::string> include_lines(const std::string& text) {
+  std::vector<std::string> found;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("#include")) found.push_back(line);
+  }
+  return found;
 }
 
 /// The layer or the wrapped library that an #include names, if it names one.
@@ -88,26 +101,78 @@ TEST(SharedDefinitions, AreThoseThatOtherFilesCanClashWith) {
             (Words{"a::b::C", "a::b::F", "a::b::G", "a::b::i", "a::b::j(int, const L&"}));
 }
 
+/// The names along some circle, with the first again at the end. Empty if there is none.
+std::vector<std::string> find_circle(const Graph& graph) {
+  std::vector<std::string> path;
+  Words visited;
+  const std::function<bool(const std::string&)> closes_circle = [&](const std::string& node) {
+    const auto earlier = std::ranges::find(path, node);
+    if (earlier != path.end()) {
+      path.erase(path.begin(), earlier);
+      path.push_back(node);
+      return true;
+    }
+    if (!graph.contains(node) || !visited.insert(node).second) return false;
+    path.push_back(node);
+    if (std::ranges::any_of(graph.at(node), closes_circle)) return true;
+    path.pop_back();
+    return false;
+  };
+  for (const auto& [node, targets] : graph) {
+    if (closes_circle(node)) break;
+  }
+  return path;
+}
+
+TEST(FindCircle, TellsACircleFromADiamond) {
+  Graph graph = {{"a", {"b", "c"}}, {"b", {"d"}}, {"c", {"d"}}, {"d", {"e"}}};
+  EXPECT_TRUE(find_circle(graph).empty());
+  graph["e"] = {"b"};
+  EXPECT_EQ(find_circle(graph), (std::vector<std::string>{"b", "d", "e", "b"}));
+}
+
 class Layering : public testing::Test {
  protected:
   void SetUp() override {
-    if (!std::filesystem::exists(root / "src")) GTEST_SKIP() << "it needs the source tree";
+    if (!fs::exists(root / "src")) GTEST_SKIP() << "it needs the source tree";
   }
 
-  std::filesystem::path root = FEEDLINE_SOURCE_DIR;
+  /// The text of each C++ file in these folders, by its path from the root.
+  std::map<fs::path, std::string> sources(const Words& folders) const {
+    std::map<fs::path, std::string> texts;
+    for (const std::string& folder : folders) {
+      for (const auto& file : fs::recursive_directory_iterator(root / folder)) {
+        if (!Words{".h", ".cpp", ".cu"}.contains(file.path().extension())) continue;
+        texts[file.path().lexically_relative(root)] = read_file(file);
+      }
+    }
+    return texts;
+  }
+
+  /// Each file under `folder`, with each header of src that it includes.
+  std::vector<std::pair<fs::path, fs::path>> private_includes(const std::string& folder) const {
+    std::vector<std::pair<fs::path, fs::path>> pairs;
+    for (const auto& [file, text] : sources({folder})) {
+      for (const std::string& line : include_lines(text)) {
+        const std::size_t start = line.find('"') + 1;
+        const fs::path header = "src/" + line.substr(start, line.find('"', start) - start);
+        if (start > 0 && fs::exists(root / header)) pairs.emplace_back(file, header);
+      }
+    }
+    return pairs;
+  }
+
+  fs::path root = FEEDLINE_SOURCE_DIR;
 };
 
 TEST_F(Layering, EachFolderIncludesOnlyWhatItMay) {
   for (const auto& [folder, allowed] : allowed_includes()) {
     int includes = 0;
-    for (const auto& file : std::filesystem::recursive_directory_iterator(root / folder)) {
-      if (!Words{".h", ".cpp", ".cu"}.contains(file.path().extension())) continue;
-      std::istringstream lines(read_file(file));
-      for (std::string line; std::getline(lines, line);) {
-        if (!line.starts_with("#include")) continue;
+    for (const auto& [file, text] : sources({folder})) {
+      for (const std::string& line : include_lines(text)) {
         ++includes;
         const std::optional<std::string> part = guarded_part(line);
-        const bool is_opt_in = part == "opencv2" && file.path().filename() == "opencv.h";
+        const bool is_opt_in = part == "opencv2" && file.filename() == "opencv.h";
         EXPECT_TRUE(!part || allowed.contains(*part) || is_opt_in) << file << ": " << line;
       }
     }
@@ -115,22 +180,60 @@ TEST_F(Layering, EachFolderIncludesOnlyWhatItMay) {
   }
 }
 
+// Within each folder, a subfolder counts as one, and so does a header with its source file.
+TEST_F(Layering, NoFilesOrFoldersIncludeEachOtherInACircle) {
+  Graph graph;
+  for (auto [file, header] : private_includes("src")) {
+    file.replace_extension();
+    header.replace_extension();
+    const auto [from, to] = std::ranges::mismatch(file, header);
+    if (from == file.end() || to == header.end()) continue;
+    const fs::path folder = std::accumulate(file.begin(), from, fs::path(), std::divides());
+    graph[folder / *from].insert(folder / *to);
+  }
+  EXPECT_TRUE(graph["src/codecs"].contains("src/core"));
+  EXPECT_EQ(find_circle(graph), std::vector<std::string>());
+}
+
+TEST_F(Layering, TheRuntimeIncludesOnlyDownwards) {
+  const std::map<std::string, int> depths = {
+      {"src/runtime", 0},         {"src/runtime/ring", 1},  {"src/runtime/building", 2},
+      {"src/runtime/reading", 3}, {"src/runtime/stats", 4}, {"src/runtime/tuning", 4}};
+  int checked = 0;
+  for (const auto& [file, header] : private_includes("src/runtime")) {
+    ASSERT_TRUE(depths.contains(file.parent_path())) << file << " is in a folder without a rule";
+    if (!depths.contains(header.parent_path())) continue;
+    ++checked;
+    EXPECT_LE(depths.at(file.parent_path()), depths.at(header.parent_path()))
+        << file << " includes " << header;
+  }
+  EXPECT_GT(checked, 0);
+}
+
+TEST_F(Layering, EveryMutexIsAnnotated) {
+  const std::regex standard_mutex(R"(std::\w*mutex\b)");
+  Words users;
+  for (const auto& [file, text] : sources({"include", "src", "python_bindings"})) {
+    if (text.find("mutex") != std::string::npos && std::regex_search(text, standard_mutex)) {
+      users.insert(file);
+    }
+  }
+  EXPECT_EQ(users, Words{"include/feedline/detail/mutex.h"});
+}
+
 TEST_F(Layering, NoNameIsDefinedInTwoFiles) {
-  std::map<std::string, std::filesystem::path> homes;
-  for (const char* folder : {"include", "src", "python_bindings"}) {
-    for (const auto& file : std::filesystem::recursive_directory_iterator(root / folder)) {
-      if (!Words{".h", ".cpp", ".cu"}.contains(file.path().extension())) continue;
-      for (const std::string& name : shared_definitions(read_file(file))) {
-        const auto [home, is_new] = homes.emplace(name, file);
-        EXPECT_TRUE(is_new) << name << " is defined in " << home->second << " and in " << file;
-      }
+  std::map<std::string, fs::path> homes;
+  for (const auto& [file, text] : sources({"include", "src", "python_bindings"})) {
+    for (const std::string& name : shared_definitions(text)) {
+      const auto [home, is_new] = homes.emplace(name, file);
+      EXPECT_TRUE(is_new) << name << " is defined in " << home->second << " and in " << file;
     }
   }
   EXPECT_TRUE(homes.contains("feedline::Loader"));
 }
 
 TEST_F(Layering, HasARuleForEveryFolderOfTheLibrary) {
-  for (const auto& entry : std::filesystem::directory_iterator(root / "src")) {
+  for (const auto& entry : fs::directory_iterator(root / "src")) {
     if (!entry.is_directory()) continue;
     EXPECT_TRUE(allowed_includes().contains("src/" + entry.path().filename().string())) << entry;
   }
