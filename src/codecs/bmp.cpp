@@ -6,7 +6,6 @@
 #include <cstring>
 #include <utility>
 
-#include "codecs/fields.h"
 #include "codecs/format.h"
 #include "codecs/raster.h"
 
@@ -36,7 +35,7 @@ class BmpRaster final : public Raster {
     std::size_t end = kFileHeaderBytes + length;
     if (file.size() < end) refuse_truncated(kFormat, file);
     // Fields that a short version lacks read as zero, which is their default.
-    const Fields info = {file.subspan(kFileHeaderBytes, length), std::endian::little};
+    const ByteReader info = {file.subspan(kFileHeaderBytes, length), std::endian::little};
     read_layout(info);
     if (bits_ <= 8) {
       end = read_palette(end, length == kCoreHeaderBytes ? 3 : 4, info.u32(32));
@@ -88,7 +87,7 @@ class BmpRaster final : public Raster {
   /// Between a row of the image and a line of the file, either way.
   int flipped(int row) const { return top_down_ ? row : header_.size.height - 1 - row; }
 
-  void read_layout(Fields info) {
+  void read_layout(ByteReader info) {
     const bool is_core = info.bytes.size() == kCoreHeaderBytes;
     const std::int64_t height = static_cast<std::int32_t>(is_core ? info.u16(6) : info.u32(8));
     header_.size = checked_image_size(std::abs(height), is_core ? info.u16(4) : info.u32(4));
@@ -152,7 +151,7 @@ class BmpRaster final : public Raster {
       return;
     }
     for (std::size_t at = 0; at < pixels.size(); at += step) {
-      const std::uint64_t pixel = Fields{pixels, std::endian::little}.number(at, step);
+      const std::uint64_t pixel = ByteReader{pixels, std::endian::little}.number(at, step);
       for (const std::uint32_t mask : masks_) *rgb++ = (pixel & mask) * 255 / mask;
     }
   }
@@ -194,7 +193,7 @@ class BmpRaster final : public Raster {
     }
   }
 
-  Fields file_;
+  ByteReader file_;
   int bits_ = 0;
   std::uint32_t compression_ = kNone;
   bool top_down_ = false;

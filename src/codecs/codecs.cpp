@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "codecs/format.h"
-#include "codecs/jpeg/libjpeg_reader.h"
-#include "codecs/raster.h"
+#include "codecs/jpeg/seeking_reader.h"
 #include "core/memory_budget.h"
+#include "feedline/detail/image_size.h"
 
 namespace feedline {
 namespace {
@@ -73,7 +73,7 @@ std::unique_ptr<Raster> open_raster(Bytes file) {
     case ImageFormat::kTiff: return open_tiff(file);
     case ImageFormat::kGif: return open_gif(file);
     case ImageFormat::kPnm: return open_pnm(file);
-    default: refuse_unknown_format(file);
+    default: refuse_unknown_image(as_text(file));
   }
 }
 
@@ -85,7 +85,7 @@ std::unique_ptr<Raster> open_any_raster(Bytes file, Scratch<std::uint8_t>& scrat
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory, IndexStore* indexes,
                                       const ImageReading& reading) {
   std::unique_ptr<Raster> raster = open_raster(file);
-  if (!raster) return open_jpeg(file, memory, indexes);
+  if (!raster) return jpeg::open_reader(file, memory.rows, memory.seek, indexes);
   const NumberRange range = range_of(raster->header(), file, reading);
   return read_as_rgb(std::move(raster), memory.rows, range);
 }
@@ -132,6 +132,14 @@ std::optional<Extremes> measure_16_bit_image(Bytes file, DecodeMemory& memory) {
     extremes.add({static_cast<double>(*least), static_cast<double>(*most)});
   });
   return extremes;
+}
+
+Size detail::upright_size(std::span<const std::byte> file) {
+  constexpr int kFirstTransposed = 5;
+  const Bytes bytes(reinterpret_cast<const std::uint8_t*>(file.data()), file.size());
+  DecodeMemory memory;
+  const Size stored = open_image(bytes, memory)->size();
+  return exif_orientation(bytes) >= kFirstTransposed ? Size{stored.width, stored.height} : stored;
 }
 
 }  // namespace feedline

@@ -8,7 +8,7 @@
 
 #include "codecs/bytes.h"
 #include "codecs/jpeg/seek_memory.h"
-#include "codecs/number_range.h"
+#include "codecs/raster.h"
 #include "core/index_store.h"
 #include "core/row_reader.h"
 #include "core/scratch.h"
@@ -36,9 +36,6 @@ struct DecodeMemory {
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory,
                                       IndexStore* indexes = nullptr,
                                       const ImageReading& reading = {});
-
-/// As open_image(), for a lossy JPEG.
-std::unique_ptr<RowReader> open_jpeg(Bytes file, DecodeMemory& memory, IndexStore* indexes);
 
 /// An image's stored numbers, packed, with 1 or 3 for each pixel.
 struct Numbers {

@@ -1,28 +1,40 @@
+// The image formats, and the words in which every decoder refuses a file.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
+#include <array>
+#include <cerrno>
 
 #include "codecs/bytes.h"
+#include "core/file_formats.h"
+#include "core/text.h"
+#include "feedline/error.h"
 
 namespace feedline {
 
-enum class ImageFormat : std::uint8_t { kUnknown, kJpeg, kPng, kWebp, kBmp, kTiff, kGif, kPnm };
+inline ImageFormat detect_format(Bytes file) {
+  return detect_image_format(as_text(file));
+}
 
-/// By content alone. kUnknown also stands for formats that are known and not decoded.
-ImageFormat detect_format(Bytes file);
+inline std::string_view format_name(ImageFormat format) {
+  constexpr std::array kNames = {"unknown", "JPEG", "PNG", "WebP", "BMP", "TIFF", "GIF", "PNM"};
+  return kNames.at(static_cast<std::size_t>(format));
+}
 
-/// "JPEG".
-std::string_view format_name(ImageFormat format);
+[[noreturn]] inline void refuse_truncated(ImageFormat format, Bytes file) {
+  throw DataError(concat("the ", format_name(format), " is truncated: its ", file.size(),
+                         " bytes end before the image does"));
+}
 
-/// Throws the DataError that says what a file of kUnknown format is.
-[[noreturn]] void refuse_unknown_format(Bytes file);
-
-[[noreturn]] void refuse_truncated(ImageFormat format, Bytes file);
 /// Most libraries report a failed malloc as damage. So it throws std::bad_alloc instead if errno,
 /// which is cleared as each file is opened, tells of one.
-[[noreturn]] void refuse_damaged(ImageFormat format, std::string_view how);
+[[noreturn]] inline void refuse_damaged(ImageFormat format, std::string_view how) {
+  if (errno == ENOMEM) throw std::bad_alloc();
+  throw DataError(concat("the ", format_name(format), " is damaged: ", how));
+}
+
 /// `form` is such as "a BMP that holds a JPEG".
-[[noreturn]] void refuse_form(std::string_view form);
+[[noreturn]] inline void refuse_form(std::string_view form) {
+  throw DataError(concat("it is ", form, ", which is not decoded"));
+}
 
 }  // namespace feedline

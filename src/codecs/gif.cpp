@@ -7,7 +7,6 @@
 #include <optional>
 #include <utility>
 
-#include "codecs/fields.h"
 #include "codecs/format.h"
 #include "codecs/raster.h"
 
@@ -104,7 +103,7 @@ class GifRaster final : public Raster {
       if (introducer == ',') return transparent;
       if (introducer == ';') refuse_damaged(kFormat, "it has no frame");
       if (introducer != '!') continue;
-      const Fields extension = {slice(file_, at_), std::endian::little};
+      const ByteReader extension = {slice(file_, at_), std::endian::little};
       if (extension.u8(0) == GRAPHICS_EXT_FUNC_CODE && extension.u8(2) % 2 == 1) {
         transparent = extension.u8(5);
       }

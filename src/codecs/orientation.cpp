@@ -1,6 +1,5 @@
 // Finds the orientation where Pillow's exif_transpose does: tag 274 in the first directory of the
 // EXIF block, which has a TIFF file's layout, or failing that in the XMP text.
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <charconv>
@@ -42,7 +41,7 @@ void find_in_jpeg(Bytes file, Metadata& found) {
 void find_in_webp(Bytes file, Metadata& found) {
   constexpr unsigned kHasExif = 8;
   constexpr unsigned kHasXmp = 4;
-  const Fields fields = {file, std::endian::little};
+  const ByteReader fields = {file, std::endian::little};
   // libwebp ignores a chunk that the extended header does not announce.
   const unsigned flags = has_at(file, 12, "VP8X") ? fields.u8(20) : 0;
   for (std::size_t at = 12; flags != 0 && at + 8 <= file.size();) {
@@ -54,19 +53,14 @@ void find_in_webp(Bytes file, Metadata& found) {
   }
 }
 
-/// Only the start, which is where an orientation is.
+/// Inflates only the start, which is where an orientation is.
 Bytes inflate_start(Bytes deflated, std::vector<std::uint8_t>& memory) {
   memory.resize(std::size_t{1} << 17U);
-  z_stream stream = {};
-  stream.next_in = deflated.data();
-  stream.avail_in = deflated.size();
-  stream.next_out = memory.data();
-  stream.avail_out = memory.size();
-  if (inflateInit(&stream) != Z_OK) throw std::bad_alloc();
-  const int status = inflate(&stream, Z_SYNC_FLUSH);
-  inflateEnd(&stream);
-  if (status == Z_MEM_ERROR) throw std::bad_alloc();
-  return slice(memory, 0, stream.total_out);
+  uLongf size = memory.size();
+  if (uncompress(memory.data(), &size, deflated.data(), deflated.size()) == Z_MEM_ERROR) {
+    throw std::bad_alloc();
+  }
+  return slice(memory, 0, size);
 }
 
 Bytes after(Bytes bytes, char delimiter) {
@@ -122,13 +116,13 @@ std::optional<std::uint64_t> orientation_in_exif(Bytes exif, Bytes& xmp) {
   constexpr unsigned kXmpTag = 700;
   while (has_at(exif, 0, kExifPrefix)) exif = slice(exif, kExifPrefix.size());
   if (detect_format(exif) != ImageFormat::kTiff) return std::nullopt;
-  const Fields fields = {exif, exif[0] == 'I' ? std::endian::little : std::endian::big};
+  const ByteReader fields = {exif, exif[0] == 'I' ? std::endian::little : std::endian::big};
   const bool is_big_tiff = fields.u16(2) == '+';
   const std::size_t word = is_big_tiff ? 8 : 4;
   const std::size_t count_bytes = is_big_tiff ? 8 : 2;
   const std::size_t entry_bytes = 4 + 2 * word;  // A tag, a type, a count, and a value or offset.
 
-  const Fields directory = {slice(exif, fields.number(word, word)), fields.order};
+  const ByteReader directory = {slice(exif, fields.number(word, word)), fields.order};
   std::size_t at = count_bytes;
   for (std::uint64_t left = directory.number(0, count_bytes);
        left > 0 && at + entry_bytes <= directory.bytes.size(); --left, at += entry_bytes) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codecs/fields.h"
+#include "codecs/bytes.h"
 
 namespace feedline {
 
@@ -12,7 +12,7 @@ bool visit_png_chunks(Bytes file, Visit visit) {
   constexpr std::size_t kHeaderBytes = 8;
   constexpr std::size_t kCrcBytes = 4;
   for (std::size_t at = kSignatureBytes; at + kHeaderBytes <= file.size();) {
-    const std::size_t length = Fields{file, std::endian::big}.u32(at);
+    const std::size_t length = ByteReader{file, std::endian::big}.u32(at);
     const std::string_view type = as_text(file.subspan(at + 4, 4));
     if (type == "IEND") return true;
     visit(type, slice(file, at + kHeaderBytes, length));

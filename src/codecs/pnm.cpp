@@ -3,7 +3,6 @@
 // binary.
 #include <algorithm>
 
-#include "codecs/fields.h"
 #include "codecs/format.h"
 #include "codecs/raster.h"
 

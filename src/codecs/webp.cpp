@@ -7,7 +7,6 @@
 #include <cstring>
 #include <utility>
 
-#include "codecs/fields.h"
 #include "codecs/format.h"
 #include "codecs/raster.h"
 
@@ -35,7 +34,8 @@ Rect with_margin(Rect region) {
 class WebpRaster final : public Raster {
  public:
   explicit WebpRaster(Bytes file) {
-    if (file.size() - 8 < Fields{file, std::endian::little}.u32(4)) refuse_truncated(kFormat, file);
+    if (file.size() - 8 < ByteReader{file, std::endian::little}.u32(4))
+      refuse_truncated(kFormat, file);
     const WebPData data = {file.data(), file.size()};
     const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> chunks(WebPDemux(&data),
                                                                           WebPDemuxDelete);

@@ -25,10 +25,13 @@ struct LevelMap {
   float scale[kMaxChannels] = {};
 };
 
-inline std::uint32_t float_bits(float value) {
-  std::uint32_t bits = 0;
-  std::memcpy(&bits, &value, sizeof(bits));
-  return bits;
+/// std::bit_cast, which device code cannot call.
+template <typename To, typename From>
+FEEDLINE_ANY_DEVICE To same_bits(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  std::memcpy(&to, &from, sizeof(to));
+  return to;
 }
 
 /// Rounds to nearest, ties to even. `value` is never NaN.
@@ -45,7 +48,7 @@ FEEDLINE_ANY_DEVICE BFloat16 narrow<BFloat16>(float value) {
 #ifdef __CUDA_ARCH__
   return {__bfloat16_as_ushort(__float2bfloat16_rn(value))};
 #else
-  const std::uint32_t bits = float_bits(value);
+  const std::uint32_t bits = same_bits<std::uint32_t>(value);
   return {static_cast<std::uint16_t>((bits + 0x7fffU + ((bits >> 16U) & 1U)) >> 16U)};
 #endif
 }
@@ -64,12 +67,12 @@ FEEDLINE_ANY_DEVICE Float16 narrow<Float16>(float value) {
 #ifdef __CUDA_ARCH__
   return {__half_as_ushort(__float2half_rn(value))};
 #else
-  const std::uint32_t sign = (float_bits(value) >> 16U) & 0x8000U;
-  const std::uint32_t size = float_bits(value) & 0x7fffffffU;
+  const std::uint32_t sign = (same_bits<std::uint32_t>(value) >> 16U) & 0x8000U;
+  const std::uint32_t size = same_bits<std::uint32_t>(value) & 0x7fffffffU;
   const std::uint32_t rounded =
       size < half::kSmallestNormal
-          ? float_bits(__builtin_fabsf(value) + half::kSubnormalRounder) -
-                float_bits(half::kSubnormalRounder)
+          ? same_bits<std::uint32_t>(__builtin_fabsf(value) + half::kSubnormalRounder) -
+                same_bits<std::uint32_t>(half::kSubnormalRounder)
           : (size - half::kExponentGap + 0xfffU + ((size >> 13U) & 1U)) >> 13U;
   return {
       static_cast<std::uint16_t>(sign | (rounded < half::kInfinity ? rounded : half::kInfinity))};

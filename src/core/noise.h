@@ -6,7 +6,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 
 #include "core/levels.h"
 
@@ -20,15 +19,6 @@ FEEDLINE_ANY_DEVICE float times(float a, float b) {
 #else
   return a * b;
 #endif
-}
-
-/// std::bit_cast, which device code cannot call.
-template <typename To, typename From>
-FEEDLINE_ANY_DEVICE To same_bits(From from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  std::memcpy(&to, &from, sizeof(to));
-  return to;
 }
 
 /// 64 random bits for each element. `key` must be random already.

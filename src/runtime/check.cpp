@@ -13,7 +13,6 @@
 #include "core/warning_queue.h"
 #include "io/fetch.h"
 #include "plan/inspector.h"
-#include "plan/thread_data.h"
 #include "runtime/reading/row_reads.h"
 #include "runtime/tuning/cpu_budget.h"
 
@@ -87,7 +86,6 @@ class Check::Work {
 
  private:
   void run(const std::stop_token& stop) noexcept {
-    prepare_thread_for_plans();
     const WarningScope warnings(warnings_);
     try {
       const CheckReport part = inspect_until_done(stop);

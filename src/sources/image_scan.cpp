@@ -4,10 +4,10 @@
 #include <map>
 #include <utility>
 
+#include "core/file_formats.h"
 #include "core/text.h"
 #include "io/waiting.h"
 #include "sources/file_names.h"
-#include "sources/other_formats.h"
 
 namespace feedline {
 

@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "codecs/jpeg/content_key.h"
+#include "codecs/jpeg/seeking_reader.h"
 #include "fuzz/target.h"
 #include "jpeg/checks.h"
 

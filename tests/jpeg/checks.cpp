@@ -145,7 +145,7 @@ Comparison compare_decoders(Bytes file, std::uint64_t seed) {
   const int shrink = rng.chance(0.3) ? 2 << pick(rng, 0, 2) : 1;
   std::unique_ptr<RowReader> theirs;
   try {
-    theirs = open_jpeg(file, memory, nullptr);
+    theirs = jpeg::open_reader(file, memory.rows, memory.seek, nullptr);
   } catch (const DataError&) {
     return {false, true, {}};  // Both go through this same reading of the header.
   }

@@ -2,7 +2,7 @@
 #include <feedline/feedline.h>
 #include <gmock/gmock.h>
 
-#include "codecs/jpeg/content_key.h"
+#include "codecs/jpeg/seeking_reader.h"
 #include "jpeg/checks.h"
 #include "support/files.h"
 

@@ -63,7 +63,7 @@ class Differences {
     return static_cast<int>(byte_ >> --bits_left_ & 1U);
   }
 
-  Fields coded_;
+  ByteReader coded_;
   std::size_t at_ = 0;
   unsigned byte_ = 0;
   int bits_left_ = 0;
@@ -88,7 +88,7 @@ class LosslessRaster final : public Raster {
     for (std::size_t at = 0;;) {
       const std::optional<Segment> segment = next_segment(file, at);
       if (!segment) refuse_truncated(kFormat, file);
-      const Fields fields = {segment->content, std::endian::big};
+      const ByteReader fields = {segment->content, std::endian::big};
       if (segment->marker == kEndOfImage) break;
       if (segment->marker == kLosslessFrame && frame_.bytes.empty()) frame_ = fields;
       is_ycbcr |= segment->marker == kJfif && has_at(fields.bytes, 0, "JFIF");
@@ -104,7 +104,7 @@ class LosslessRaster final : public Raster {
     for (std::size_t at = 0; decoded_ != (1U << header_.channels) - 1;) {
       const std::optional<Segment> segment = next_segment(file_, at);
       require(segment && segment->marker != kEndOfImage, "a component has no scan");
-      const Fields fields = {segment->content, std::endian::big};
+      const ByteReader fields = {segment->content, std::endian::big};
       if (segment->marker == kHuffmanTables) read_tables(fields.bytes);
       if (segment->marker == kRestartInterval) restart_interval_ = static_cast<int>(fields.u16(0));
       if (segment->marker == kStartOfScan) decode_scan(fields, Differences(slice(file_, at)));
@@ -159,7 +159,7 @@ class LosslessRaster final : public Raster {
     refuse_damaged(kFormat, "a scan names a wrong component");
   }
 
-  void decode_scan(Fields scan, Differences differences) {
+  void decode_scan(ByteReader scan, Differences differences) {
     std::vector<Component> components;
     for (unsigned i = 0; i < scan.u8(0); ++i) {
       components.push_back(claim_component(scan.u8(1 + 2 * i), scan.u8(2 + 2 * i) >> 4U));
@@ -195,7 +195,7 @@ class LosslessRaster final : public Raster {
   }
 
   Bytes file_;
-  Fields frame_ = {};
+  ByteReader frame_ = {};
   unsigned bits_ = 0;
   std::array<Bytes, 4> tables_;
   int restart_interval_ = 0;

@@ -1,8 +1,44 @@
 #include "codecs/jpeg/seeking_reader.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "codecs/jpeg/color.h"
+#include "codecs/jpeg/idct.h"
 
 namespace feedline::jpeg {
+namespace {
+
+bool prepare_to_seek(Bytes file, const Frame& frame, SeekMemory& memory, IndexStore& indexes) {
+  const std::optional<int> spacing = SeekIndex::spacing_for(frame, file.size());
+  SeekableScan& scan = memory.scan;
+  if (!spacing || !scan.codebook.build(frame) || !scan.stream.load(frame)) return false;
+  scan.index.reset(frame, *spacing);
+
+  std::vector<std::uint8_t>& bytes = memory.index_bytes;
+  bytes.resize(scan.index.byte_count());
+  const ContentKey key = content_key(file);
+  if (indexes.find(key, bytes) && scan.index.parse(bytes, scan.stream)) return true;
+  if (!scan.index.build(frame, scan.codebook, scan.stream)) return false;
+  if (scan.index.serialize(bytes)) indexes.insert(key, bytes);
+  return true;
+}
+
+}  // namespace
+
+ContentKey content_key(Bytes file) {
+  const XXH128_hash_t hash = XXH3_128bits(file.data(), file.size());
+  return {hash.low64, hash.high64};
+}
+
+std::unique_ptr<RowReader> open_reader(Bytes file, Scratch<std::uint8_t>& rows, SeekMemory& memory,
+                                       IndexStore* indexes) {
+  auto libjpeg = std::make_unique<LibjpegReader>(file, rows);
+  if (indexes == nullptr || !has_vector_kernels()) return libjpeg;
+  const std::optional<Frame> frame = libjpeg->common_frame();
+  if (!frame || !prepare_to_seek(file, *frame, memory, *indexes)) return libjpeg;
+  return std::make_unique<SeekingReader>(std::move(libjpeg), *frame, memory);
+}
 
 bool SeekingReader::try_shrink(int factor) {
   if (!libjpeg_->try_shrink(factor)) return false;

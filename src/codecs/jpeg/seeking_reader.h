@@ -4,8 +4,17 @@
 
 #include "codecs/jpeg/libjpeg_reader.h"
 #include "codecs/jpeg/seek_memory.h"
+#include "core/index_store.h"
 
 namespace feedline::jpeg {
+
+/// Chooses between our decoder and libjpeg-turbo. The latter always reads the header, so the two
+/// cannot disagree on what a file means, nor on whether its header is valid.
+std::unique_ptr<RowReader> open_reader(Bytes file, Scratch<std::uint8_t>& rows, SeekMemory& memory,
+                                       IndexStore* indexes);
+
+/// The key of a file's seek index, which is its 128-bit XXH3.
+ContentKey content_key(Bytes file);
 
 /// Our own decoder: it jumps to a region through a seek index. Its pixels are libjpeg-turbo's.
 class SeekingReader final : public RowReader {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "codecs/fields.h"
+#include "codecs/bytes.h"
 
 namespace feedline::jpeg {
 
@@ -38,7 +38,7 @@ inline std::optional<Segment> next_segment(Bytes file, std::size_t& at) {
     if (file[at] != 0xff || marker < kFirstFrame || marker == 0xff || is_bare) continue;
     at += 2;
     if (marker == kEndOfImage) return Segment{marker, {}};
-    const std::size_t length = std::max(2U, Fields{file, std::endian::big}.u16(at));
+    const std::size_t length = std::max(2U, ByteReader{file, std::endian::big}.u16(at));
     at += length;
     return Segment{marker, slice(file, at - length + 2, length - 2)};
   }

@@ -5,9 +5,7 @@
 #include <cstdio>
 #include <string_view>
 
-#include "codecs/fields.h"
 #include "codecs/format.h"
-#include "core/tensors.h"
 #include "feedline/limits.h"
 
 namespace feedline::tiff {
@@ -51,10 +49,7 @@ File::File(Bytes bytes) : bytes_(bytes) {
 }
 
 void File::open(bool mapped) {
-  // libtiff crashes if some of its first allocations fail, so one of ours must fail before them.
-  constexpr std::size_t kRoomToOpen = 120'000;
   tiff_.reset();
-  allocate_host(kRoomToOpen);
   position_ = 0;
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);

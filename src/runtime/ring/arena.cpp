@@ -15,7 +15,6 @@
 #include "core/threads.h"
 #include "feedline/detail/mutex.h"
 #include "feedline/error.h"
-#include "plan/thread_data.h"
 
 // ThreadSanitizer cannot see into oneTBB, so it is told of each hand-over. Without it these are
 // null.
@@ -54,7 +53,6 @@ class LiveWorkers {
   struct Entry {
     Entry() {
       prepare_thread("feedline-worker");
-      prepare_thread_for_plans();
       instance().add(1);
     }
     Entry(const Entry&) = delete;

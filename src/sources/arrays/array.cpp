@@ -1,11 +1,11 @@
 #include "feedline/sources/array.h"
 
+#include "core/file_formats.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "sources/arrays/array_data.h"
 #include "sources/arrays/npy.h"
 #include "sources/opening.h"
-#include "sources/other_formats.h"
 
 namespace feedline {
 namespace {

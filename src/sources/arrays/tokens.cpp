@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/array_traits.h"
+#include "core/file_formats.h"
 #include "core/sample_limits.h"
 #include "core/tensors.h"
 #include "core/text.h"
@@ -17,7 +18,6 @@
 #include "sources/indexing.h"
 #include "sources/listing.h"
 #include "sources/opening.h"
-#include "sources/other_formats.h"
 
 namespace feedline {
 namespace {

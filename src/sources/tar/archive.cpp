@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "core/arithmetic.h"
+#include "core/file_formats.h"
 #include "core/text.h"
 #include "feedline/error.h"
 #include "io/ascii.h"
-#include "sources/other_formats.h"
 
 namespace feedline {
 namespace {

@@ -5,13 +5,13 @@
 #include <optional>
 #include <utility>
 
+#include "core/file_formats.h"
 #include "core/text.h"
 #include "feedline/error.h"
 #include "io/ascii.h"
 #include "sources/digest.h"
 #include "sources/file_names.h"
 #include "sources/listing.h"
-#include "sources/other_formats.h"
 
 namespace feedline {
 namespace {

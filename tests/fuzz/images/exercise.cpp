@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "codecs/format.h"
-#include "codecs/jpeg/content_key.h"
+#include "codecs/jpeg/seeking_reader.h"
 #include "codecs/mask.h"
 #include "feedline/limits.h"
 #include "fuzz/target.h"
