@@ -199,8 +199,9 @@ struct RowEvidence {
     const std::string_view below = head.samples[0][*head.anchor];
     // So pandas heads columns that have no names.
     if (row[0] == "0" && row[1] == "1" && !parse_number(below)) return;
-    header = has_image_extension(below) && path.find_first_of("./\\") == std::string::npos;
-    sample = !has_image_extension(below) && has_digit(path) && has_digit(below);
+    header = has_image_extension(below) && path.find('.') == std::string::npos;
+    sample = path.find_first_of("/\\") != std::string::npos ||
+             (!has_image_extension(below) && has_digit(path) && has_digit(below));
     for (std::size_t column = 0; column < row.cells.size(); ++column) {
       const std::string_view cell = row[column];
       if (is_missing(cell)) continue;
@@ -209,7 +210,7 @@ struct RowEvidence {
       header |= is_usual_heading(cell) ||
                 (!has_digit(cell) && std::ranges::all_of(head.samples, is_numbered));
       recurs |= std::ranges::any_of(head.samples, is_equal);
-      sample |= recurs || parse_number(cell);
+      sample |= recurs || (parse_number(cell) && row.cells.size() > 1);
     }
   }
 
@@ -225,9 +226,12 @@ std::pair<const TableRow*, std::int64_t> find_header(const Head& head,
   const TableRow& data = head.samples[0];
   const bool has_spaces = head.delimiter == kSpaces;
   const bool is_bare = !has_image_extension(data[*head.anchor]);
-  // With extensions it is the last row that is wide enough, since those above it can be titles.
-  // With bare names it is the first, since those below it can be samples.
+  const bool names_label = options.label && std::holds_alternative<std::string>(*options.label);
+  const bool wants_header = options.header.value_or(names_label);
+  // With extensions the candidate is the last row that is wide enough, since those above it can be
+  // titles. With bare names it is the first, since those below it can be samples.
   const TableRow* candidate = &data;
+  bool is_above_header = false;
   for (auto row = head.above.rbegin(); row != head.above.rend(); ++row) {
     const std::size_t width = row->cells.size();
     if (options.header != false && (!has_spaces || width <= data.cells.size()) &&
@@ -235,18 +239,22 @@ std::pair<const TableRow*, std::int64_t> find_header(const Head& head,
       // Lists that were joined have it more than once.
       return {&*row, std::ranges::find(head.above, row->cells, &TableRow::cells)->line + 1};
     }
-    const bool is_title =
+    const bool is_narrow =
         has_spaces ? width != data.cells.size() : width < 2 && data.cells.size() > 1;
-    if (row->is_comment || is_title) continue;
-    if (candidate == &data || is_bare || RowEvidence(*row, head).recurs) candidate = &*row;
+    const bool starts_with_id = is_bare && ascii::is_word((*row)[0], "_-/") && has_digit((*row)[0]);
+    const bool is_title = is_narrow && !starts_with_id;
+    if (is_title || (row->is_comment && (!wants_header || candidate != &data))) continue;
+    const bool is_first = candidate == &data || candidate->is_comment;
+    if (!is_first && !is_bare && !RowEvidence(*row, head).recurs) continue;
+    is_above_header |= !is_first && RowEvidence(*candidate, head).header;
+    candidate = &*row;
   }
   const std::int64_t line = candidate->line;
-  const bool names_label = options.label && std::holds_alternative<std::string>(*options.label);
   if (options.header == false || (!options.header && candidate == &data)) return {nullptr, line};
   const RowEvidence evidence(*candidate, head);
-  if (options.header || names_label || (evidence.header && !evidence.sample))
-    return {candidate, line + 1};
-  if (is_bare && evidence.sample && !evidence.header) return {nullptr, line};
+  const bool is_certain = evidence.header != evidence.sample && !is_above_header;
+  if (wants_header || (is_certain && evidence.header)) return {candidate, line + 1};
+  if (is_certain && is_bare) return {nullptr, line};
   refuse_line(line, "is neither a header nor a sample for certain: ",
               quote(join(candidate->cells, {&head.delimiter, 1})),
               ". Pass header=True or header=False.");
@@ -302,9 +310,8 @@ class TableReader final : public ListReader {
     };
     const bool is_heading = !path.empty() && is_same(path, header_[columns.path]);
     if (!is_remark && !is_heading && (!expects_extensions_ || path.empty())) return true;
-    if (std::ranges::equal(row_.cells, header_.cells, is_same)) return false;
     if (input_.names_file(path)) return true;
-    if (is_remark) return false;
+    if (is_remark || std::ranges::equal(row_.cells, header_.cells, is_same)) return false;
     refuse_line(line(), "has ", quote(path), " where the path of an image should be");
   }
 

@@ -21,7 +21,7 @@ FRAMEWORKS: dict[str, Convert] = {
 }
 
 
-class UploadedItem:
+class Parcel:
     """Made on the prefetching thread, which starts the copies, and opened on the consumer's.
 
     That is where the consumer's current stream is known. Once it is made, the item's host memory
