@@ -90,7 +90,9 @@ def test_wrong_paths(capsys, path, fault):
 
 
 def test_the_benchmark_of_file_sources_runs(run_program, photos, request):
-    script = request.config.rootpath / "bench/file_sources.py"
-    done = run_program(sys.executable, script, photos, "--quick", "--only", "shards", "descriptors")
+    script = request.config.rootpath / "bench"
+    done = run_program(
+        sys.executable, script, "file-sources", photos, "--quick", "--only", "shards", "descriptors"
+    )
     assert done.returncode == 0, done.stderr
     assert "works" in done.stdout.splitlines()[-1].partition("descriptors")[2].split()[0]

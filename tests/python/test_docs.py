@@ -9,9 +9,9 @@ import sys
 import pytest
 import torch
 
-import chart
 import docs_data
 import feedline as fl
+from compare import chart
 from conftest import HAS_GPU
 from docs_pages import PAGES, ROOT, anchors, blocks, examples, prose
 from remote_support import loopback_only, running, slow_reads_are_expected  # noqa: F401
@@ -184,7 +184,7 @@ def test_every_example_is_listed_and_named_by_a_test():
 
 def test_the_readme_has_the_figures_of_the_benchmarks():
     results, readme = chart.read_results(), README.read_text(encoding="utf-8")
-    assert chart.with_headline(readme, results) == readme, "run bench/chart.py"
+    assert chart.with_headline(readme, results) == readme, "run python -m bench chart"
     drawn = chart.CHART.read_text(encoding="utf-8")
     for rate in (*results.rates, *(peer.rate for peer in results.peers)):
-        assert f">{rate:,.0f}<" in drawn, "run bench/chart.py"
+        assert f">{rate:,.0f}<" in drawn, "run python -m bench chart"

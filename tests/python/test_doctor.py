@@ -236,7 +236,7 @@ def test_no_change_is_advised_that_is_needless_or_would_not_help():
 
 
 def test_the_benchmark_of_adaptation_runs(run_program, request, photos, build_dir):
-    script = request.config.rootpath / "bench/adaptation.py"
+    script = request.config.rootpath / "bench"
     flags = ("--build", build_dir, "--quick", "--only", "latency", "bottlenecks")
-    done = run_program(sys.executable, script, photos, *flags)
+    done = run_program(sys.executable, script, "adaptation", photos, *flags)
     assert len(done.stdout.splitlines()) == 8, done.stderr

@@ -280,6 +280,6 @@ def test_a_grey_image_is_warped_as_a_channel_is(scene):
 
 def test_the_warp_benchmark_runs(run_program):
     pytest.importorskip("cv2")
-    done = run_program(sys.executable, Path(__file__).parents[2] / "bench" / "warp.py", "--quick")
+    done = run_program(sys.executable, Path(__file__).parents[2] / "bench", "warp", "--quick")
     assert done.returncode == 0, done.stderr
     assert "| 640 | bicubic |" in done.stdout

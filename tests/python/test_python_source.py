@@ -297,6 +297,8 @@ def test_a_threads_own_state_lasts_from_sample_to_sample(make_loader):
 
 
 def test_the_benchmark_runs(run_program, photos):
-    script = Path(__file__).parents[2] / "bench" / "python_source.py"
-    done = run_program(sys.executable, script, photos, "--quick", "--batch-size", 4)
+    script = Path(__file__).parents[2] / "bench"
+    done = run_program(
+        sys.executable, script, "python-source", photos, "--quick", "--batch-size", 4
+    )
     assert done.stdout.count("0.85 or more") == 2, done.stderr

@@ -76,7 +76,7 @@ def test_the_benchmark_runs(run_program, photos, tmp_path):
     coco = {"images": [image], "annotations": [box], "categories": [{"id": 1, "name": "ant"}]}
     (tmp_path / "coco.json").write_text(json.dumps(coco))
     done = run_program(
-        *(sys.executable, ROOT / "bench" / "recipes.py", photos, "--quick", "--json"),
+        *(sys.executable, ROOT / "bench", "recipes", photos, "--quick", "--json"),
         *("--threads=1", "--coco", photos / "ant", tmp_path / "coco.json"),
     )
     assert done.returncode == 0, done.stderr

@@ -173,7 +173,7 @@ def test_ctrl_c_does_not_wait_for_the_server(site, monkeypatch, call):
 def test_the_benchmark_runs(run_program, photos):
     if not ECHO_MODULE.exists():
         pytest.skip("it needs libnginx-mod-http-echo")
-    script = Path(__file__).parents[2] / "bench/remote.py"
-    done = run_program(sys.executable, script, photos, "--quick", "--only", "latency")
+    script = Path(__file__).parents[2] / "bench"
+    done = run_program(sys.executable, script, "remote", photos, "--quick", "--only", "latency")
     assert done.returncode == 0, done.stderr
     assert "ImageList, 20 ms added to every read" in done.stdout

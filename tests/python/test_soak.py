@@ -1,4 +1,4 @@
-"""A brief bench/soak.py, and proof that each of its checks can fail."""
+"""A brief soak, and proof that each of its checks can fail."""
 
 import json
 import os
@@ -10,6 +10,8 @@ import pytest
 from servers.process import NotInstalledError, find_program
 
 BENCH = Path(__file__).parents[2] / "bench"
+
+IMPORTS = "import functools, os, threading, soak.main as soak"
 
 LEAKS = """
 kept = []
@@ -38,7 +40,7 @@ def run_soak(run_program, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(BENCH), prepend=os.pathsep)
 
     def run(samples, loaders, change):
-        code = f"import functools, os, threading, soak\n{change}\nraise SystemExit(soak.main())"
+        code = f"{IMPORTS}\n{change}\nraise SystemExit(soak.main())"
         flags = f"--samples {samples} --loaders {loaders} --files 200".split()
         return run_program(sys.executable, "-c", code, *flags)
 

@@ -195,7 +195,9 @@ def test_the_benchmark_runs(run_program):
     for peer in ("torchvision", "pycocotools"):
         if importlib.util.find_spec(peer) is None:
             pytest.skip(f"it needs {peer}")
-    script = Path(__file__).parents[2] / "bench" / "array_sources.py"
-    done = run_program(sys.executable, script, "--quick", "--only", "tokens", "coco")
+    script = Path(__file__).parents[2] / "bench"
+    done = run_program(
+        sys.executable, script, "array-sources", "--quick", "--only", "tokens", "coco"
+    )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count(" or more") == 5

@@ -1,0 +1,1 @@
+"""Slow storage, tuning and the naming of bottlenecks."""

@@ -1,0 +1,1 @@
+"""What the subjects share: flags, tables, rounds and photographs."""

@@ -1,0 +1,1 @@
+"""Feedline beside other loaders."""

@@ -1,0 +1,1 @@
+"""feedline.torch.DataLoader beside PyTorch's."""

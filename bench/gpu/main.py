@@ -1,0 +1,239 @@
+"""Measures the GPU path, and prints each figure beside its bar.
+
+    python -m bench gpu FOLDER --build BUILD_FOLDER
+
+FOLDER holds a few thousand JPEGs at most, in class folders, so that they stay in the page cache.
+With --device cpu it rehearses what needs no GPU, and judges nothing.
+"""
+
+import argparse
+import dataclasses
+import functools
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import feedline as fl
+from common.harness import make_parser
+from common.rounds import alternate, ratios, run_json, summary
+from gpu.feeds import Workload, feedline_batches, images_per_second
+
+HEADER = f"{'measure':<46}{'device':<24}{'median (range)':<26}{'bar':<9}{'verdict':<9}note"
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    measure: str
+    rounds: list[float]
+    note: str
+    at_least: float | None = None
+    at_most: float | None = None
+    digits: int = 3
+
+    @property
+    def bar(self) -> str:
+        if self.at_least is not None:
+            return f">= {self.at_least:g}"
+        return "" if self.at_most is None else f"<= {self.at_most:g}"
+
+    def meets_bar(self) -> bool:
+        median = statistics.median(self.rounds)
+        too_low = self.at_least is not None and median < self.at_least
+        return not too_low and (self.at_most is None or median <= self.at_most)
+
+
+class SkippedError(Exception):
+    """A measure that this machine cannot take."""
+
+
+def ratio_row(
+    measure: str, ours: list[float], theirs: list[float], unit: str, at_least: float | None
+) -> Row:
+    note = f"{statistics.median(ours):.0f} against {statistics.median(theirs):.0f} {unit}"
+    return Row(measure, ratios(ours, theirs), note, at_least)
+
+
+def gpu_program(options: argparse.Namespace, name: str) -> Path:
+    if options.device == "cpu":
+        raise SkippedError("it needs a GPU")
+    for path in Path(options.build).rglob(name):
+        if path.is_file():
+            return path.resolve()
+    raise FileNotFoundError(f"{options.build} holds no {name}. Build it, or pass --build.")
+
+
+def bandwidth(options: argparse.Namespace, measure: str) -> dict[str, list[float]]:
+    return run_json(
+        gpu_program(options, "feedline_gpu_bandwidth"), measure, f"--device={options.device}",
+        f"--batch-size={options.batch_size}", f"--rounds={options.rounds}",
+    )  # fmt: skip
+
+
+def copy(options: argparse.Namespace) -> Iterator[Row]:
+    rates = bandwidth(options, "copy")
+    plain = rates.pop("baseline")
+    for name, rate in rates.items():
+        bar = 0.9 if name == "copy" else None
+        yield ratio_row(f"{name} / cudaMemcpyAsync", rate, plain, "GB/s", bar)
+
+
+def kernel(options: argparse.Namespace) -> Iterator[Row]:
+    rates = bandwidth(options, "kernel")
+    plain = rates.pop("baseline")
+    for name, rate in rates.items():
+        bar = None if " with " in name else 0.7
+        yield ratio_row(f"kernel, {name} / device copy", rate, plain, "GB/s", bar)
+
+
+def checksums(options: argparse.Namespace) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "report.json")
+        flags = ["--gtest_filter=*TenThousandBatches*", f"--gtest_output=json:{path}"]
+        tests = gpu_program(options, "feedline_gpu_tests")
+        done = subprocess.run([tests, *flags], capture_output=True, text=True, check=False)
+        report = (
+            json.loads(path.read_text())["testsuites"][0]["testsuite"][0] if path.exists() else {}
+        )
+    if "mismatches" not in report:
+        raise RuntimeError(f"{tests} did not count the mismatches:\n{done.stdout}{done.stderr}")
+    note = f"of {report['batches']} batches behind slow kernels"
+    yield Row("checksum mismatches", [float(report["mismatches"])], note, at_most=0)
+
+
+def physical_cores(threads: int) -> int:
+    """Among the CPUs that this process may use; at most `threads`, which a quota may lower."""
+    cores = set()
+    for cpu in os.sched_getaffinity(0):
+        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        cores.add(siblings.read_text() if siblings.exists() else str(cpu))
+    return min(len(cores), threads)
+
+
+def scaling(options: argparse.Namespace) -> Iterator[Row]:
+    work = workload(options)
+
+    def measure(threads: int) -> float:
+        with feedline_batches(dataclasses.replace(work, threads=threads)) as batches:
+            return images_per_second(batches, lambda batch: batch.size, options.seconds / 2, 2)
+
+    cores = physical_cores(work.threads)
+    counts = sorted({cores, work.threads} | {2**power for power in range(cores.bit_length())})
+    rates = alternate({str(n): functools.partial(measure, n) for n in counts}, options.rounds)
+    for count in counts:
+        linear = [rate * min(count, cores) for rate in rates["1"]]
+        name = f"{count} threads / linear, of {cores} physical cores"
+        bar = 0.85 if count == cores > 1 else None
+        yield ratio_row(name, rates[str(count)], linear, "images/s", bar)
+
+
+def drop_in(options: argparse.Namespace) -> Iterator[Row]:
+    from gpu.drop_in import Loaders  # It needs PyTorch.
+
+    loaders = Loaders(workload(options), options.seconds / 2)
+    # The drop-in's come first and alone, since the DataLoader can run out of shared memory.
+    rates = alternate(
+        {"pin_memory=True": loaders.pinning, "device=": loaders.on_device}, options.rounds
+    )
+    for name, rate in rates.items():
+        yield Row(f"drop-in, {name} / second", rate, f"images of {loaders.data}", digits=0)
+    theirs = [loaders.pytorchs() for _ in range(options.rounds)]
+    for name, rate in rates.items():
+        yield ratio_row(f"drop-in, {name} / DataLoader", rate, theirs, "images/s", None)
+
+
+def training(model: str, options: argparse.Namespace) -> Iterator[Row]:
+    from gpu.training import Trainer  # It needs PyTorch, and the other measures do not.
+
+    trainer = Trainer(model, workload(options), options.seconds)
+    # Feedline's row is out before the DataLoader starts, which can run out of shared memory.
+    for name, feed, bar in [
+        ("Feedline", trainer.on_feedline, 0.98),
+        ("DataLoader", trainer.on_data_loader, None),
+    ]:
+        rates = alternate({"resident": trainer.on_resident_batch, name: feed}, options.rounds)
+        measure = f"{model} on {name} / resident batch"
+        yield ratio_row(measure, rates[name], rates["resident"], "images/s", bar)
+
+
+def workload(options: argparse.Namespace) -> Workload:
+    """Reads the folder once, so that no round pays for a cold page cache or a missing index."""
+    source = fl.ImageFolder(options.folder)
+    with fl.Loader(
+        source, [fl.RandomResizedCrop(8)], batch_size=64, seed=0, threads=options.threads
+    ) as warm:
+        for _batch in warm:
+            pass
+        return Workload(options.folder, options.device, options.batch_size, warm.stats()["threads"])
+
+
+MEASURES: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
+    "copy": copy,
+    "kernel": kernel,
+    "checksums": checksums,
+    "resnet50": functools.partial(training, "resnet50"),
+    "resnet18": functools.partial(training, "resnet18"),
+    "scaling": scaling,
+    "drop-in": drop_in,
+}
+
+
+def report(options: argparse.Namespace, row: Row, device: str, verdict: str) -> None:
+    """At once, so that a later failure loses nothing."""
+    figure = summary(row.rounds, row.digits) if row.rounds else ""
+    print(
+        f"{row.measure:<46}{device[:23]:<24}{figure:<26}{row.bar:<9}{verdict:<9}{row.note}",
+        flush=True,
+    )
+    if options.json:
+        median = statistics.median(row.rounds) if row.rounds else None
+        record = {**dataclasses.asdict(row), "median": median, "device": device, "verdict": verdict}
+        with options.json.open("a") as file:
+            print(json.dumps(record), file=file)
+
+
+def take(options: argparse.Namespace, measure: str) -> bool:
+    """Reports one measure's rows, and says whether nothing failed or missed its bar."""
+    gpus = {gpu.device: gpu.name for gpu in fl.devices()}
+    device = "CPU only (rehearsal)" if options.device == "cpu" else gpus.get(options.device, "none")
+    passed = True
+    try:
+        if options.device != "cpu" and not gpus:
+            raise SkippedError("it needs a GPU")
+        for row in MEASURES[measure](options):
+            verdict = ""
+            if row.bar and options.device != "cpu":
+                verdict = "met" if row.meets_bar() else "MISSED"
+                passed = passed and row.meets_bar()
+            report(options, row, device, verdict)
+    except (SkippedError, ModuleNotFoundError) as reason:
+        report(options, Row(measure, [], str(reason)), device, "skipped")
+    except Exception as error:
+        traceback.print_exc()
+        report(options, Row(measure, [], repr(error)[:200]), device, "FAILED")
+        return False
+    return passed
+
+
+def main() -> int:
+    parser = make_parser(__doc__)
+    add = parser.add_argument
+    add("folder", help="JPEGs in class folders")
+    add("--build", default="build", help="a folder that holds the C++ programs, at any depth")
+    add("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
+    add("--device", default="cuda:0", help='"cuda:N" or "cpu"')
+    add("--batch-size", type=int, default=256)
+    add("--threads", type=int, help="by default, all that this process may use")
+    add("--rounds", type=int, default=5)
+    add("--seconds", type=float, default=3, help="of training in a round; the others take half")
+    add("--json", type=Path, help="a file to which each row is added, as a line of JSON")
+    options = parser.parse_args()
+    if min(options.rounds, options.batch_size, options.seconds) <= 0:
+        parser.error("--rounds, --batch-size and --seconds must be above 0")
+    print(HEADER, flush=True)
+    outcomes = [take(options, measure) for measure in options.only]
+    return 0 if all(outcomes) else 1

@@ -1,0 +1,1 @@
+"""The speed and the error of single pixel operations."""

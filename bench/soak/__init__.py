@@ -1,0 +1,1 @@
+"""A long run that looks for leaks."""

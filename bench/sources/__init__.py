@@ -1,0 +1,1 @@
+"""Each kind of source: its speed, and how it scales."""

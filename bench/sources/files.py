@@ -1,0 +1,155 @@
+"""Measures the sources that read files: their speed, and how they scale."""
+
+import functools
+import io
+import itertools
+import os
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+import feedline as fl
+from common.harness import (
+    Report,
+    Row,
+    add_only,
+    add_quick,
+    by_name,
+    make_parser,
+    print_rows,
+    scratch_folder,
+    take_measures,
+)
+from common.photos import write_shard
+from common.rounds import BENCH, FEEDLINE, alternate, ratio, ratios, run_json, summary
+
+PER_FOLDER = 1000  # Also the samples of a shard.
+SOURCES = ("ImageFolder", "ImageList", "TarShards", "SegmentationFolder")
+
+
+@dataclass(frozen=True)
+class Setup:
+    photos: Path
+    scratch: Path
+    rounds: int
+    seconds: float
+    files: int
+    shards: int
+
+    def probe(self, *arguments: object) -> Report:
+        return run_json(*BENCH, "sources.file_probes", *arguments)
+
+    def tree(self, count: int) -> Path:
+        root = self.scratch / str(count)
+        if not root.exists():
+            write_tree(root, count)
+        return root
+
+
+def small_image(mode: str, format: str) -> bytes:
+    file = io.BytesIO()
+    Image.new(mode, (32, 32)).save(file, format)
+    return file.getvalue()
+
+
+def write_tree(root: Path, count: int) -> None:
+    """The same samples in each source's form. They are tiny, so that a source's own cost shows."""
+    image, mask = small_image("RGB", "JPEG"), small_image("L", "PNG")
+    stems = [f"n01440764_{number:05}" for number in range(min(count, PER_FOLDER))]
+    write_shard(root / "shard", ((stem, image, 1) for stem in stems))
+    (root / "shards").mkdir()
+    with open(root / "list.csv", "w") as rows:
+        for label in range(count // len(stems)):
+            (root / f"shards/{label}.tar").write_bytes((root / "shard").read_bytes())
+            for side, extension, content in (("images", "jpg", image), ("masks", "png", mask)):
+                first, *others = (root / side / f"n{label:08}/{stem}.{extension}" for stem in stems)
+                first.parent.mkdir(parents=True)
+                first.write_bytes(content)
+                for other in others:
+                    os.link(first, other)
+            rows.writelines(f"images/n{label:08}/{stem}.jpg,n{label:08}\n" for stem in stems)
+
+
+def shards(setup: Setup) -> Iterator[Row]:
+    folder = fl.ImageFolder(setup.photos)
+    files = (Path(folder.name(index)) for index in range(len(folder)))
+    samples = ((f"{index:07}", file.read_bytes(), 0) for index, file in enumerate(files))
+    for number in range(4):
+        quarter = itertools.islice(samples, len(folder) // 4 + 1)
+        write_shard(setup.scratch / f"photos/{number}.tar", quarter)
+
+    def speed(path: Path) -> float:
+        flags = ("--device=cpu", "--json", f"--seconds={2 * setup.seconds}")
+        return float(run_json(*FEEDLINE, "bench", path, *flags)["images_per_second"])
+
+    speed(setup.photos)  # Fills the seek index, which both share.
+    share = ratio(
+        lambda: speed(setup.scratch / "photos"), lambda: speed(setup.photos), setup.rounds
+    )
+    yield "Shards over a folder of the same files", share, "0.95 or more"
+
+
+def opening(setup: Setup) -> Iterator[Row]:
+    def seconds(source: str) -> float:
+        return float(setup.probe(source, setup.tree(setup.files), 0)["seconds"])
+
+    gain = ratio(lambda: seconds("torchvision"), lambda: seconds("ImageFolder"), setup.rounds)
+    yield f"Opening {setup.files:,} files, times faster than torchvision", gain, "3 or more"
+
+
+def scaling(setup: Setup) -> Iterator[Row]:
+    trees = {"few": setup.tree(setup.files // 10), "many": setup.tree(setup.files)}
+    for source in SOURCES:
+        probes = {
+            size: functools.partial(setup.probe, source, tree, setup.seconds)
+            for size, tree in trees.items()
+        }
+        reports = alternate(probes, setup.rounds)
+        for key, measure, target in (
+            ("seconds", "opening time", "11 or less"),
+            ("indexed_seconds", "opening time once indexed", "11 or less"),
+            ("peak_mb", "peak memory", "11 or less"),
+            ("speed", "throughput", "about 1"),
+        ):
+            if key in reports["few"][0]:
+                few, many = ([report[key] for report in reports[size]] for size in trees)
+                yield f"{source}, 10x the samples: {measure}", summary(ratios(many, few)), target
+        micros, size_bytes = (
+            statistics.median(report[key] for report in reports["many"]) * 1e6 / setup.files
+            for key in ("seconds", "peak_mb")
+        )
+        yield f"{source}, opening, for each sample", f"{micros:.2f} µs, {size_bytes:.0f} bytes", ""
+
+
+def descriptors(setup: Setup) -> Iterator[Row]:
+    image = small_image("RGB", "JPEG")
+    for number in range(setup.shards):
+        samples = ((str(key), image, key) for key in (2 * number, 2 * number + 1))
+        write_shard(setup.scratch / f"many/{number}.tar", samples)
+    report = setup.probe("descriptors", setup.scratch / "many", 256)
+    result = "works" if report["labels"] == [*range(2 * setup.shards)] else "FAILS"
+    yield (
+        f"{setup.shards:,} shards with 256 descriptors",
+        f"{result}, opens in {report['seconds']:.2f} s",
+        "works",
+    )
+
+
+MEASURES = by_name(shards, opening, scaling, descriptors)
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    add = parser.add_argument
+    add("photos", type=Path, help="a folder of photographs")
+    add_only(parser, MEASURES)
+    add_quick(parser)
+    options = parser.parse_args()
+
+    with scratch_folder() as scratch:
+        sizes = (1, 0.05, 10_000, 300) if options.quick else (5, 1.0, 200_000, 5000)
+        setup = Setup(options.photos, scratch, *sizes)
+        print_rows(take_measures(MEASURES, options.only, setup), width=58)

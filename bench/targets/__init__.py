@@ -1,0 +1,1 @@
+"""Feedline against its own targets."""
