@@ -54,15 +54,16 @@ BufferPool* Destination::add_host_pool(Allocator allocator) {
 }
 
 BufferPool* Destination::add_device_pool(const std::shared_ptr<Gpu>& gpu) {
-  return &pools_.emplace_back(counted(std::bind_front(&Gpu::allocate_device, gpu), device_bytes_),
-                              counted(std::bind_front(&Gpu::allocate_spare, gpu), device_bytes_));
+  return &pools_.emplace_back(
+      counted(std::bind_front(&Gpu::allocate, gpu, MemoryKind::kDevice), device_bytes_),
+      counted(std::bind_front(&Gpu::allocate, gpu, MemoryKind::kSpare), device_bytes_));
 }
 
 std::size_t Destination::add_route() {
   ColumnPools& pools = columns_.emplace_back();
-  const Allocator for_copies = gpus_.empty()
-                                   ? Allocator(allocate_host)
-                                   : std::bind_front(&Gpu::allocate_pinned, gpus_.front());
+  const Allocator for_copies =
+      gpus_.empty() ? Allocator(allocate_host)
+                    : std::bind_front(&Gpu::allocate, gpus_.front(), MemoryKind::kPinned);
   pools.host = add_host_pool(for_copies);
   pools.host_patches = add_host_pool(for_copies);
   pools.scratch = add_host_pool(allocate_host);

@@ -41,6 +41,12 @@ class Transfer {
   virtual Clock::duration wait() = 0;
 };
 
+enum class MemoryKind : std::uint8_t {
+  kDevice,  ///< If the GPU is full, the framework is asked to release its cache.
+  kSpare,   ///< Device memory that the loader can do without, so that cache is left alone.
+  kPinned,  ///< Host memory, pinned for every GPU.
+};
+
 /// One GPU as a loader uses it, with a copy stream of its own.
 class Gpu {
  public:
@@ -49,14 +55,8 @@ class Gpu {
   Gpu& operator=(const Gpu&) = delete;
   virtual ~Gpu() = default;
 
-  /// If the GPU is full, it has the framework release its cache, and tries again. Dropping any kind
-  /// of buffer only retires it: see free_retired_gpu_memory().
-  virtual Buffer allocate_device(std::size_t bytes) = 0;
-  /// For memory that the loader can do without. It leaves the framework's cache alone, since the
-  /// trainer will need that again.
-  virtual Buffer allocate_spare(std::size_t bytes) = 0;
-  /// Pinned for every GPU.
-  virtual Buffer allocate_pinned(std::size_t bytes) = 0;
+  /// Dropping the buffer only retires it: see free_retired_gpu_memory().
+  virtual Buffer allocate(MemoryKind kind, std::size_t bytes) = 0;
 
   /// A GPU's transfers must be made and submitted one at a time.
   virtual std::unique_ptr<Transfer> begin_transfer() = 0;

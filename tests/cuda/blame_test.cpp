@@ -29,12 +29,12 @@ class Blame : public CudaTest {
   Wait settle_behind(Gate slow) {
     constexpr std::int64_t kBytes = 256;
     const std::shared_ptr<Gpu> gpu = open_gpu(0);
-    const Buffer memory = gpu->allocate_pinned(2 * kBytes);
+    const Buffer memory = gpu->allocate(MemoryKind::kPinned, 2 * kBytes);
     const auto half = [&](int which) {
       return Tensor(host_storage(memory), memory.get() + which * kBytes, DType::kUInt8, {kBytes});
     };
-    const Buffer fresh = gpu->allocate_device(kBytes);
-    const Buffer used = gpu->allocate_device(kBytes);
+    const Buffer fresh = gpu->allocate(MemoryKind::kDevice, kBytes);
+    const Buffer used = gpu->allocate(MemoryKind::kDevice, kBytes);
     Shipment shipment;
     std::optional<Shut> gate(slow);
     {

@@ -56,7 +56,9 @@ TEST_F(Exit, TheRuntimeOutlastsACallThatAnotherThreadIsIn) {
       is_in_call = false;
     });
     fake_after_unloading([](void* /*unused*/) { std::_Exit(is_in_call ? 1 : 0); }, nullptr);
-    std::thread([] { EXPECT_THROW(open_gpu(0)->allocate_pinned(1), DeviceError); }).detach();
+    std::thread([] {
+      EXPECT_THROW(open_gpu(0)->allocate(MemoryKind::kPinned, 1), DeviceError);
+    }).detach();
     await([] { return is_in_call.load(); });
   });
 }

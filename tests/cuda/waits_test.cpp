@@ -18,7 +18,7 @@ class Waits : public CudaTest {
   void SetUp() override {
     CudaTest::SetUp();
     gpu = open_gpu(1);
-    buffer = gpu->allocate_device(kBytes * sizeof(float));
+    buffer = gpu->allocate(MemoryKind::kDevice, kBytes * sizeof(float));
     stream = fake_make_stream(1, /*blocking=*/false);
   }
 
@@ -30,7 +30,7 @@ class Waits : public CudaTest {
   }
 
   Tensor pinned(const std::string& bytes) const {
-    const Buffer memory = gpu->allocate_pinned(bytes.size());
+    const Buffer memory = gpu->allocate(MemoryKind::kPinned, bytes.size());
     std::memcpy(memory.get(), bytes.data(), bytes.size());
     return {host_storage(memory), memory.get(), DType::kUInt8, {std::ssize(bytes)}};
   }
@@ -48,7 +48,7 @@ class Waits : public CudaTest {
   /// Starts to fill `buffer` with what the kernel makes of one row of `levels`.
   Tensor finish(const std::string& levels, const LevelMap& map) {
     Transfer& transfer = *transfers.emplace_back(gpu->begin_transfer());
-    const Buffer uploaded = gpu->allocate_device(levels.size());
+    const Buffer uploaded = gpu->allocate(MemoryKind::kDevice, levels.size());
     transfer.copy(pinned(levels), uploaded);
     transfer.finish(uploaded, {1, 1, 1, std::ssize(levels)}, {map}, {}, buffer);
     transfer.submit();

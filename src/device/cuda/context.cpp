@@ -80,7 +80,7 @@ int driver_device(int index) {
 RuntimeGuard::RuntimeGuard() {
   // It is counted first, so that either stop_calls() sees it or it sees stop_calls().
   ++runtime_state().guards;
-  if (!runtime_state().unloading) return;
+  if (!is_unloading()) return;
   --runtime_state().guards;
   throw_unloading();
 }
@@ -93,8 +93,12 @@ void stop_calls_at_exit() {
   std::ignore = std::atexit(stop_calls);
 }
 
+bool is_unloading() {
+  return runtime_state().unloading;
+}
+
 void refuse_if_unloading() {
-  if (runtime_state().unloading) throw_unloading();
+  if (is_unloading()) throw_unloading();
 }
 
 std::string describe(cudaError_t status) {
@@ -133,7 +137,7 @@ ContextScope::ContextScope(const Context& context) {
 }
 
 ContextScope::~ContextScope() {
-  if (runtime_state().unloading) return;
+  if (is_unloading()) return;
   cudaThreadExchangeStreamCaptureMode(&mode_);
   CUctx_st* popped = nullptr;
   driver().pop(&popped);

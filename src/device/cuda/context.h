@@ -28,6 +28,7 @@ class RuntimeGuard {
 /// Registers our exit handler. Call it once after each step that starts a part of the runtime.
 void stop_calls_at_exit();
 
+bool is_unloading();
 void refuse_if_unloading();
 
 /// CUDA's own name and words for a status.

@@ -123,14 +123,8 @@ class CudaGpu final : public Gpu {
  public:
   explicit CudaGpu(int index) : gpu_(make_shared_unless_forked<GpuState>(index)) {}
 
-  Buffer allocate_device(std::size_t bytes) override {
-    return allocate(gpu_, MemoryKind::kDevice, bytes);
-  }
-  Buffer allocate_spare(std::size_t bytes) override {
-    return allocate(gpu_, MemoryKind::kSpare, bytes);
-  }
-  Buffer allocate_pinned(std::size_t bytes) override {
-    return allocate(gpu_, MemoryKind::kPinned, bytes);
+  Buffer allocate(MemoryKind kind, std::size_t bytes) override {
+    return cuda::allocate(gpu_, kind, bytes);
   }
 
   std::unique_ptr<Transfer> begin_transfer() override {

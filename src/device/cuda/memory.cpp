@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/text.h"
-#include "device/gpu.h"
 #include "feedline/detail/mutex.h"
 #include "feedline/error.h"
 

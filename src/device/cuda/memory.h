@@ -6,11 +6,9 @@
 
 #include "core/tensors.h"
 #include "device/cuda/gpu_state.h"
+#include "device/gpu.h"
 
 namespace feedline::cuda {
-
-/// As the allocate_ functions of Gpu describe them.
-enum class MemoryKind : std::uint8_t { kDevice, kSpare, kPinned };
 
 /// Dropping the buffer makes no CUDA call: it only retires it, for free_retired_gpu_memory().
 Buffer allocate(const std::shared_ptr<GpuState>& gpu, MemoryKind kind, std::size_t bytes);
