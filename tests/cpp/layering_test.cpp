@@ -218,6 +218,7 @@ TEST_F(Layering, EveryMutexIsAnnotated) {
       users.insert(file);
     }
   }
+  users.erase("python_bindings/native/old_libstdcxx.cpp");  // It defines a part of libstdc++.
   EXPECT_EQ(users, Words{"include/feedline/detail/mutex.h"});
 }
 
