@@ -219,6 +219,12 @@ struct RowEvidence {
   bool recurs = false;  // One of its cells comes again in that column.
 };
 
+/// As `# Bild,Rasse` is. Among spaces, any remark of two words would pass for one.
+bool is_commented_header(const TableRow& row, const Head& head) {
+  const RowEvidence evidence(row, head);
+  return head.delimiter != kSpaces && row.cells.size() > 1 && evidence.header && !evidence.sample;
+}
+
 /// The header, if there is one, and the line on which the samples start. A sample whose file is
 /// missing must not pass for a header or a title.
 std::pair<const TableRow*, std::int64_t> find_header(const Head& head,
@@ -231,6 +237,7 @@ std::pair<const TableRow*, std::int64_t> find_header(const Head& head,
   // With extensions the candidate is the last row that is wide enough, since those above it can be
   // titles. With bare names it is the first, since those below it can be samples.
   const TableRow* candidate = &data;
+  bool is_candidate_remark = false;
   bool is_above_header = false;
   for (auto row = head.above.rbegin(); row != head.above.rend(); ++row) {
     const std::size_t width = row->cells.size();
@@ -243,11 +250,13 @@ std::pair<const TableRow*, std::int64_t> find_header(const Head& head,
         has_spaces ? width != data.cells.size() : width < 2 && data.cells.size() > 1;
     const bool starts_with_id = is_bare && ascii::is_word((*row)[0], "_-/") && has_digit((*row)[0]);
     const bool is_title = is_narrow && !starts_with_id;
-    if (is_title || (row->is_comment && (!wants_header || candidate != &data))) continue;
-    const bool is_first = candidate == &data || candidate->is_comment;
+    const bool is_remark = row->is_comment && !is_commented_header(*row, head);
+    if (is_title || (is_remark && (!wants_header || candidate != &data))) continue;
+    const bool is_first = candidate == &data || is_candidate_remark;
     if (!is_first && !is_bare && !RowEvidence(*row, head).recurs) continue;
     is_above_header |= !is_first && RowEvidence(*candidate, head).header;
     candidate = &*row;
+    is_candidate_remark = is_remark;
   }
   const std::int64_t line = candidate->line;
   if (options.header == false || (!options.header && candidate == &data)) return {nullptr, line};
