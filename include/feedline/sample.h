@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "feedline/read_context.h"
 #include "feedline/schema.h"
 #include "feedline/view.h"
 
@@ -94,6 +95,9 @@ class Sample {
 
   const Schema& schema() const { return *schema_; }
 
+  /// That of the read that is filling it, which may always wait. Its parts have the same.
+  ReadContext context() const;
+
   /// These throw ConfigError if the schema has no such field.
   Value& operator[](std::size_t position);
   Value& operator[](std::string_view name);
@@ -102,11 +106,15 @@ class Sample {
   auto end() { return values_.end(); }
 
  private:
-  Sample(const Schema& schema, std::span<Value> values) : schema_(&schema), values_(values) {}
+  friend class Source;
+
+  Sample(const Schema& schema, std::span<Value> values, const ReadContext* context)
+      : schema_(&schema), values_(values), context_(context) {}
 
   const Schema* schema_;
   std::vector<Value> owned_;
   std::span<Value> values_;
+  const ReadContext* context_ = nullptr;
 };
 
 }  // namespace feedline

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError
-from feedline._io.locations import absolute, location
+from feedline._io.locations import location
+from feedline._io.remote import RemoteOptions
+from feedline._sources.credentials import PrivateAddress, for_pickle
 
 Format = tuple[str, tuple[int, ...], tuple[int, ...], bool]
 
@@ -42,10 +44,18 @@ class InFile:
 
 @dataclass(frozen=True)
 class NpyFile:
-    path: bytes
+    path: bytes | PrivateAddress
+    remote: tuple[Any, ...] = ()
+    """The members of a RemoteOptions, whose name no pickle should depend on."""
+
+    @staticmethod
+    def at(argument: str, path: object, remote: RemoteOptions) -> "NpyFile":
+        kept = for_pickle(location(argument, path))
+        options = tuple(remote.for_copy().values())
+        return NpyFile(os.fsencode(kept) if isinstance(kept, str) else kept, options)
 
     def open(self) -> _core.Array:
-        return _core.npy_array(self.path)
+        return _core.npy_array(os.fsencode(self.path), RemoteOptions(*self.remote).native())
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,7 @@ def to_array_data(name: str, value: Any) -> ArrayData:
         return value
     what = f'the array "{name}"'
     if isinstance(value, str | bytes | os.PathLike):
-        return NpyFile(os.fsencode(absolute(location(what, value))))
+        return NpyFile.at(what, value, RemoteOptions())
     if isinstance(value, np.ndarray) and value.dtype.kind in "UST" and value.ndim == 1:
         value = value.tolist()
     if isinstance(value, list | tuple) and any(isinstance(row, str | bytes) for row in value):

@@ -32,8 +32,10 @@ void bind_arrays(nb::module_& module) {
     return slowly(
         [&, file = to_string(path)] { return Array::file(file, offset, to_format(format)); });
   });
-  module.def("npy_array", [](const nb::bytes& path) {
-    return slowly([file = to_string(path)] { return Array::npy(file); });
+  module.def("npy_array", [](const nb::bytes& path, const Remote& remote) {
+    return slowly([file = to_string(path), options = with_remote(RemoteOptions(), remote)] {
+      return Array::npy(file, options);
+    });
   });
   module.def("string_array", [](const Names& rows, bool is_text) {
     return Array::text(to_strings(rows)).as(is_text ? Kind::kText : Kind::kBytes);
@@ -48,9 +50,9 @@ void bind_arrays(nb::module_& module) {
 /// Returns the source, and its files.
 nb::tuple tokens(const Names& files, std::int64_t length, const std::optional<std::string>& dtype,
                  std::optional<std::int64_t> stride, std::optional<std::int64_t> header_bytes,
-                 bool skip_short) {
-  const auto source = open<Tokens>(to_strings(files), length,
-                                   TokensOptions{dtype, stride, header_bytes, skip_short});
+                 bool skip_short, const Remote& remote) {
+  const TokensOptions options = {dtype, stride, header_bytes, skip_short};
+  const auto source = open<Tokens>(to_strings(files), length, with_remote(options, remote));
   return nb::make_tuple(AnySource(source), decode_each(source.files()));
 }
 

@@ -1,5 +1,4 @@
 #include <nanobind/stl/variant.h>
-#include <unistd.h>
 
 #include <tuple>
 #include <variant>
@@ -21,8 +20,6 @@ namespace {
 using Column = std::variant<int, nb::bytes>;
 using Filter = std::tuple<Column, Names>;
 using FieldChoice = std::tuple<std::string, Names, std::optional<std::string>>;
-/// cache_dir, cache_limit and timeout.
-using Remote = std::tuple<nb::bytes, std::optional<std::string>, std::optional<double>>;
 
 ListColumn to_column(const Column& column) {
   if (const int* position = std::get_if<int>(&column)) return *position;
@@ -32,15 +29,6 @@ ListColumn to_column(const Column& column) {
 std::optional<Kind> to_kind(const std::optional<std::string>& name) {
   if (!name) return std::nullopt;
   return Choice<Kind>(*name);
-}
-
-template <typename Options>
-Options with_remote(Options options, const Remote& remote) {
-  const auto& [cache_dir, cache_limit, timeout] = remote;
-  options.cache_dir = to_string(cache_dir);
-  options.cache_limit = cache_limit;
-  options.timeout = timeout;
-  return options;
 }
 
 AnySource image_folder(const nb::bytes& root, const Names& classes, const Names& extensions,
@@ -105,19 +93,23 @@ nb::tuple tar_shards(const Names& patterns, const std::vector<FieldChoice>& fiel
 
 AnySource segmentation_folder(const nb::bytes& images, const nb::bytes& masks,
                               const std::string& mask_dtype, const nb::bytes& image_suffix,
-                              const nb::bytes& mask_suffix, bool skip_unpaired) {
+                              const nb::bytes& mask_suffix, bool skip_unpaired,
+                              const Remote& remote) {
+  const SegmentationFolderOptions options = {mask_dtype, to_string(image_suffix),
+                                             to_string(mask_suffix), skip_unpaired};
   return open<SegmentationFolder>(to_string(images), to_string(masks),
-                                  SegmentationFolderOptions{mask_dtype, to_string(image_suffix),
-                                                            to_string(mask_suffix), skip_unpaired});
+                                  with_remote(options, remote));
 }
 
 /// Returns the source; the id, name and label of each category; and the images' and the categories'
 /// ids where they are names.
 nb::tuple coco(const nb::bytes& images, const nb::bytes& annotations, const std::string& masks,
-               bool dense_labels, const Names& classes, bool skip_incomplete, bool box_masks) {
+               bool dense_labels, const Names& classes, bool skip_incomplete, bool box_masks,
+               const Remote& remote) {
+  const CocoOptions options = {masks, dense_labels, to_strings(classes), skip_incomplete,
+                               box_masks};
   const auto source =
-      open<Coco>(to_string(images), to_string(annotations),
-                 CocoOptions{masks, dense_labels, to_strings(classes), skip_incomplete, box_masks});
+      open<Coco>(to_string(images), to_string(annotations), with_remote(options, remote));
   nb::list categories;
   for (const auto& [id, name] : source.categories()) {
     const auto label = source.category_labels().find(id);
@@ -127,31 +119,9 @@ nb::tuple coco(const nb::bytes& images, const nb::bytes& annotations, const std:
   return nb::make_tuple(AnySource(source), categories, source.image_ids(), source.category_ids());
 }
 
-/// No std::exception, which the library might take for a bad sample.
-struct Interrupt {
-  nb::python_error raised;
-};
-
-void translate_interrupt(const std::exception_ptr& thrown, void* /*payload*/) {
-  try {
-    std::rethrow_exception(thrown);
-  } catch (Interrupt& interrupt) {
-    interrupt.raised.restore();
-  }
-}
-
-/// Only the main thread gets signals, and any other must not ask for the GIL while Python exits.
-void check_signals() {
-  if (gettid() != getpid()) return;
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw Interrupt();
-}
-
 }  // namespace
 
 void bind_file_sources(nb::module_& module) {
-  nb::register_exception_translator(translate_interrupt);
-  detail::set_interrupt_check(check_signals);
   module.def("is_address", [](const nb::bytes& path) { return detail::is_address(view_of(path)); });
   module.def("shown_path",
              [](const nb::bytes& path) { return decode(detail::shown_path(view_of(path))); });

@@ -86,7 +86,7 @@ namespace {
 
 using detail::LoaderAccess;
 
-PyLoader make_loader(const AnySource& source, bool source_takes_gil, const std::vector<AnyOp>& ops,
+PyLoader make_loader(const AnySource& source, const std::vector<AnyOp>& ops,
                      const nb::dict& given, const RankOptions& ranks) {
   const auto count = [&](const char* name) { return nb::cast<std::optional<int>>(given[name]); };
   const auto text = [&](const char* name) { return nb::cast<std::string>(given[name]); };
@@ -103,21 +103,15 @@ PyLoader make_loader(const AnySource& source, bool source_takes_gil, const std::
   options.seek_index = nb::cast<bool>(given["seek_index"]);
   options.cache_dir = nb::cast<nb::bytes>(given["cache_dir"]).c_str();
 
-  detail::Hooks hooks;
-  if (source_takes_gil) {
-    hooks.read_guard = [](const std::function<void()>& reads) {
-      const GilHold gil;
-      reads();
-    };
-  }
+  detail::Allocator allocator;
   std::shared_ptr<BufferStock> stock;
   if (!given["allocate"].is_none()) {
     stock = std::make_shared<BufferStock>(Callback(given["allocate"]));
-    hooks.host_allocator = std::bind_front(&BufferStock::take, stock);
+    allocator = std::bind_front(&BufferStock::take, stock);
   }
   const auto seed = nb::cast<std::uint64_t>(given["seed"]);
   const auto make = [&] {
-    return std::make_shared<Loader>(LoaderAccess::make(source, ops, options, hooks, seed));
+    return std::make_shared<Loader>(LoaderAccess::make(source, ops, options, allocator, seed));
   };
   return with_warnings([&] { return PyLoader(without_gil(make), stock); });
 }

@@ -1,4 +1,5 @@
 // A source and an op that are written in Python.
+#include <algorithm>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -6,6 +7,7 @@
 #include "call_lock.h"
 #include "callbacks.h"
 #include "feedline/detail/field_names.h"
+#include "feedline/detail/waiting.h"
 #include "feedline/op.h"
 #include "feedline/source.h"
 #include "kinds.h"
@@ -31,29 +33,42 @@ auto in_python(OptionalLock& lock, Work work) {
   }
 }
 
-class PythonSource final : public Source {
+class PythonSource final : public NonBlockingSource {
  public:
   /// What is asked once, so that only reads and names need Python.
-  struct Facts {
+  struct Metadata {
     std::int64_t size;
     Schema schema;
     std::vector<std::string> classes;
     std::uint64_t fingerprint;
   };
 
-  PythonSource(Facts facts, Callback read, Callback name, OptionalLock lock)
-      : facts_(std::move(facts)),
+  PythonSource(Metadata metadata, Callback read, Callback name, OptionalLock lock)
+      : metadata_(std::move(metadata)),
         read_(std::move(read)),
         name_(std::move(name)),
         lock_(std::move(lock)) {}
 
-  std::int64_t size() const override { return facts_.size; }
-  Schema schema() const override { return facts_.schema; }
-  std::vector<std::string> classes() const override { return facts_.classes; }
-  std::uint64_t fingerprint() const override { return facts_.fingerprint; }
+  std::int64_t size() const override { return metadata_.size; }
+  Schema schema() const override { return metadata_.schema; }
+  std::vector<std::string> classes() const override { return metadata_.classes; }
+  std::uint64_t fingerprint() const override { return metadata_.fingerprint; }
 
-  void read(std::int64_t index, Sample& sample) const override {
+  SourceTraits traits() const override {
+    return {.with_gil = [](const std::function<void()>& reads) {
+      const GilHold gil;
+      reads();
+    }};
+  }
+
+  ReadStatus try_read(std::int64_t index, Sample& sample,
+                      const ReadContext& context) const override {
+    const auto is_set = [](const Value& value) { return value.form() != Value::Form::kUnset; };
+    if (std::ranges::any_of(sample, is_set)) return ReadStatus::kDone;  // By an earlier try.
+    if (!context.may_wait() && !context.holds_gil()) return ReadStatus::kWouldWait;
+    const detail::ContextScope scope(context);  // For the sources that it reads itself.
     in_python(lock_, [&] { fill_sample(read_(index), sample); });
+    return ReadStatus::kDone;
   }
 
   std::string name(std::int64_t index) const override {
@@ -61,7 +76,7 @@ class PythonSource final : public Source {
   }
 
  private:
-  Facts facts_;
+  Metadata metadata_;
   Callback read_;
   Callback name_;
   mutable OptionalLock lock_;
@@ -103,9 +118,9 @@ class Map final : public SampleOp {
 AnySource python_source(std::int64_t size, nb::handle fields, const std::vector<nb::bytes>& classes,
                         std::uint64_t fingerprint, nb::object read, nb::object name,
                         OptionalLock lock) {
-  PythonSource::Facts facts = {size, to_schema(fields), {}, fingerprint};
-  for (const nb::bytes& class_name : classes) facts.classes.push_back(from_bytes(class_name));
-  return PythonSource(std::move(facts), Callback(std::move(read)), Callback(std::move(name)),
+  PythonSource::Metadata metadata = {size, to_schema(fields), {}, fingerprint};
+  for (const nb::bytes& class_name : classes) metadata.classes.push_back(from_bytes(class_name));
+  return PythonSource(std::move(metadata), Callback(std::move(read)), Callback(std::move(name)),
                       std::move(lock));
 }
 

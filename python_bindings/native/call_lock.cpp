@@ -4,12 +4,11 @@
 #include "call_lock.h"
 
 #include <chrono>
-#include <condition_variable>
 #include <list>
-#include <mutex>
 #include <thread>
 
 #include "callbacks.h"
+#include "feedline/detail/mutex.h"
 #include "feedline/detail/waiting.h"
 #include "interpreter.h"
 
@@ -38,20 +37,21 @@ struct CallLock::State {
     ~Waiter() {
       if (is_first()) state_.reserved_from = Clock::now() + kOvertakingTime;
       state_.line.remove(this);
-      detail::count_lock_wait(Clock::now() - start_);
+      detail::ContextScope::current().count({.lock_wait = Clock::now() - start_});
     }
 
     bool is_first() const { return !state_.line.empty() && state_.line.front() == this; }
 
     void sleep() {
       const GilRelease release;
-      std::unique_lock lock(mutex_);
-      woken_.wait_for(lock, detail::kWaitSlice, [&] { return is_woken_; });
+      const Clock::time_point deadline = Clock::now() + detail::kWaitSlice;
+      const MutexLock lock(mutex_);
+      while (!is_woken_ && woken_.wait_until(mutex_, deadline)) continue;
       is_woken_ = false;
     }
 
     void wake() {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       is_woken_ = true;
       woken_.notify_one();
     }
@@ -59,9 +59,9 @@ struct CallLock::State {
    private:
     State& state_;
     Clock::time_point start_ = Clock::now();
-    std::mutex mutex_;
-    std::condition_variable woken_;
-    bool is_woken_ = false;
+    Mutex mutex_;
+    CondVar woken_;
+    bool is_woken_ GUARDED_BY(mutex_) = false;
   };
 
   bool is_held_here() const { return depth > 0 && holder == std::this_thread::get_id(); }
@@ -73,7 +73,7 @@ struct CallLock::State {
     Waiter waiter(*this);
     do {
       waiter.sleep();
-      detail::check_wait();
+      detail::ContextScope::current().check_cancelled();
     } while (depth > 0 || (is_reserved() && !waiter.is_first()));
   }
 

@@ -14,7 +14,7 @@ class CallLock {
  public:
   CallLock();
 
-  /// Waits without the GIL. Throws as detail::check_wait().
+  /// Waits without the GIL. Throws StorageError if this thread's work is cancelled meanwhile.
   void lock();
   void unlock() noexcept;
 

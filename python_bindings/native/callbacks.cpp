@@ -9,6 +9,7 @@
 #include <thread>
 #include <utility>
 
+#include "feedline/detail/source_access.h"
 #include "interpreter.h"
 
 namespace feedline::python {
@@ -18,7 +19,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds kBriefWait(2);
 
 /// No lock guards these, since a fork could leave it held.
-struct Traffic {
+struct CallbackState {
   std::atomic<bool> ended = false;
   std::atomic<int> busy_threads = 0;  ///< Those of ours in Python, and those that stop others.
   std::atomic<int> callbacks = 0;
@@ -30,53 +31,53 @@ struct Traffic {
   std::atomic<Dropped*> dropped = nullptr;
 };
 
-Traffic& traffic() {
-  static Traffic instance;
+CallbackState& callback_state() {
+  static CallbackState instance;
   [[maybe_unused]] static const int hooked =
       pthread_atfork(nullptr, nullptr, [] { instance.busy_threads = 0; });
   return instance;
 }
 
 bool try_enter() {
-  ++traffic().busy_threads;
-  if (!traffic().ended) return true;
-  --traffic().busy_threads;
+  ++callback_state().busy_threads;
+  if (!callback_state().ended) return true;
+  --callback_state().busy_threads;
   return false;
 }
 
 /// The Python state of a thread of ours. It lasts from call to call, and threading.local with it.
-struct Visitor {
-  ~Visitor() {
+struct PythonThread {
+  ~PythonThread() {
     if (state == nullptr || !try_enter()) return;
     unless_exiting([&] {
       PyEval_RestoreThread(state);
       PyGILState_Release(PyGILState_UNLOCKED);
     });
-    --traffic().busy_threads;
+    --callback_state().busy_threads;
   }
 
   PyThreadState* state = nullptr;  // Null on Python's own threads.
 };
 
-Visitor& visitor() {
-  thread_local Visitor instance;
+PythonThread& python_thread() {
+  thread_local PythonThread instance;
   return instance;
 }
 
 void drop(PyObject* object) noexcept {
-  auto* dropped = new (std::nothrow) Traffic::Dropped{object, nullptr};
+  auto* dropped = new (std::nothrow) CallbackState::Dropped{object, nullptr};
   if (dropped == nullptr) return;
-  Traffic::Dropped* head = traffic().dropped;
+  CallbackState::Dropped* head = callback_state().dropped;
   do {
     dropped->next = head;
-  } while (!traffic().dropped.compare_exchange_weak(head, dropped));
+  } while (!callback_state().dropped.compare_exchange_weak(head, dropped));
   if (head != nullptr || !try_enter()) return;
   const auto release = [](void* /*unused*/) {
     release_dropped();
     return 0;
   };
   Py_AddPendingCall(release, nullptr);
-  --traffic().busy_threads;
+  --callback_state().busy_threads;
 }
 
 /// The errno of an OSError, or else 0.
@@ -86,10 +87,18 @@ int error_number(const nb::python_error& raised) {
   return number;
 }
 
+/// Whether the storage or the process is at fault, and not the sample.
+bool is_outage(const nb::python_error& raised) {
+  if (const int number = error_number(raised); number > 0) {
+    return detail::is_storage_failure(number, !raised.value().attr("filename").is_none());
+  }
+  return raised.matches(nb::module_::import_("feedline._errors").attr("StorageError"));
+}
+
 /// Throws the Python exception that is set. A shortage or an outage must not pass for a bad sample.
 [[noreturn]] void throw_raised(nb::handle callback) {
   const nb::python_error raised;
-  if (raised.matches(PyExc_KeyboardInterrupt) && !is_our_thread()) throw Interrupt();
+  if (raised.matches(PyExc_KeyboardInterrupt) && !is_our_thread()) throw Interrupt{raised};
   if (raised.matches(PyExc_MemoryError) || error_number(raised) == ENOMEM) throw std::bad_alloc();
   const nb::object failure = nb::steal(unless_exiting(
       [&] { return PyObject_CallMethod(callback.ptr(), "keep", "(O)", raised.value().ptr()); }));
@@ -98,7 +107,7 @@ int error_number(const nb::python_error& raised) {
     throw DataError("Python raised an exception, and another in describing it");
   }
   const std::string cause = from_bytes(failure.attr("cause"));
-  if (nb::cast<bool>(failure.attr("is_outage"))) throw StorageError(cause);
+  if (is_outage(raised)) throw StorageError(cause);
   throw PythonError(cause, share(failure));
 }
 
@@ -109,15 +118,15 @@ bool is_exiting() {
 }  // namespace
 
 bool is_our_thread() {
-  return visitor().state != nullptr || PyGILState_GetThisThreadState() == nullptr;
+  return python_thread().state != nullptr || PyGILState_GetThisThreadState() == nullptr;
 }
 
 GilHold::GilHold() {
   const bool is_ours = is_our_thread();
   if (is_ours && !try_enter()) throw Error("Python is exiting");
-  if (is_ours && visitor().state == nullptr) {
+  if (is_ours && python_thread().state == nullptr) {
     unless_exiting(PyGILState_Ensure);
-    visitor().state = PyThreadState_Get();
+    python_thread().state = PyThreadState_Get();
     PyGILState_Ensure();
     state_ = PyGILState_UNLOCKED;  // So that our release lets the GIL go, and keeps the state.
   } else {
@@ -128,7 +137,7 @@ GilHold::GilHold() {
 
 GilHold::~GilHold() {
   PyGILState_Release(state_);
-  if (visitor().state != nullptr) --traffic().busy_threads;
+  if (python_thread().state != nullptr) --callback_state().busy_threads;
 }
 
 Reference share(nb::object object) {
@@ -136,19 +145,20 @@ Reference share(nb::object object) {
 }
 
 void release_dropped() noexcept {
-  if (traffic().dropped.load(std::memory_order_relaxed) == nullptr) return;
-  for (Traffic::Dropped* next = traffic().dropped.exchange(nullptr); next != nullptr;) {
-    const std::unique_ptr<Traffic::Dropped> dropped(next);
+  if (callback_state().dropped.load(std::memory_order_relaxed) == nullptr) return;
+  for (CallbackState::Dropped* next = callback_state().dropped.exchange(nullptr);
+       next != nullptr;) {
+    const std::unique_ptr<CallbackState::Dropped> dropped(next);
     next = dropped->next;
     unless_exiting([&] { Py_DECREF(dropped->object); });
   }
 }
 
 Callback::Callback(nb::object callback) {
-  ++traffic().callbacks;
+  ++callback_state().callbacks;
   callback_ = {callback.release().ptr(), [](PyObject* object) {
                  drop(object);
-                 --traffic().callbacks;
+                 --callback_state().callbacks;
                }};
 }
 
@@ -160,16 +170,16 @@ nb::object Callback::call(const nb::tuple& arguments) const {
 }
 
 void stop_threads(std::function<void()> stop, Patience patience) {
-  if (traffic().callbacks == 0) return without_gil([&] { std::exchange(stop, {})(); });
+  if (callback_state().callbacks == 0) return without_gil([&] { std::exchange(stop, {})(); });
 
   const auto task = std::make_shared<std::packaged_task<void()>>(
       [stop = std::move(stop)]() mutable { std::exchange(stop, {})(); });
   std::future<void> done = task->get_future();
   const auto run = [task] {
     (*task)();
-    --traffic().busy_threads;
+    --callback_state().busy_threads;
   };
-  ++traffic().busy_threads;
+  ++callback_state().busy_threads;
   try {
     std::thread(run).detach();
   } catch (const std::exception&) {
@@ -189,9 +199,9 @@ void stop_threads(std::function<void()> stop, Patience patience) {
 }
 
 void end_callbacks() {
-  traffic().ended = true;
+  callback_state().ended = true;
   const Clock::time_point deadline = Clock::now() + kBriefWait;
-  while (traffic().busy_threads > 0 && Clock::now() < deadline) {
+  while (callback_state().busy_threads > 0 && Clock::now() < deadline) {
     without_gil([] { std::this_thread::sleep_for(std::chrono::milliseconds(1)); });
   }
 }

@@ -64,9 +64,11 @@ class PythonError : public DataError {
   Reference failure_;
 };
 
-/// Ctrl-C, in a callback on the user's own thread. It is no std::exception, so that it does not
-/// pass for a bad sample.
-struct Interrupt {};
+/// Ctrl-C, or what another signal's handler raised, on the user's own thread. It is no
+/// std::exception, so that it does not pass for a bad sample.
+struct Interrupt {
+  nb::python_error raised;
+};
 
 /// A feedline.DataError, whose __cause__ is what a callback raised, if one did.
 nb::object to_exception(const DataError& error);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "callbacks.h"
+#include "feedline/detail/waiting.h"
 
 namespace feedline::python {
 namespace {
@@ -45,8 +46,8 @@ nb::object python_cause(const std::exception& error) {  // NOLINT(misc-no-recurs
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
-  } catch (const Interrupt&) {
-    PyErr_SetNone(PyExc_KeyboardInterrupt);
+  } catch (const Interrupt& interrupt) {
+    nb::python_error(interrupt.raised).restore();
   } catch (const DataError& error) {
     raise(to_exception(error));
   } catch (const ConfigError& error) {
@@ -61,6 +62,13 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
       raise("Error", error);
     }
   }
+}
+
+/// Only the main thread gets signals, and any other must not ask for the GIL while Python exits.
+void check_signals() {
+  if (gettid() != getpid()) return;
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) throw Interrupt();
 }
 
 }  // namespace
@@ -89,6 +97,7 @@ void route_errors_and_warnings() {
   static_cast<void>(std::current_exception());
   pending_warnings();
   nb::register_exception_translator(translate);
+  detail::set_interrupt_check(check_signals);
   set_warning_handler([](const std::string& message) {
     pending_warnings().push_back(message);
     ++pending_count;

@@ -64,7 +64,8 @@ void wait_interruptibly(WaitFor wait_for) {
 /// As os.fsdecode: a path, or a message that holds one, need not be UTF-8.
 nb::str decode(std::string_view text);
 
-/// Makes our exceptions arrive as the package's, and our warnings wait for issue_warnings().
+/// Makes our exceptions arrive as the package's, our warnings wait for issue_warnings(), and our
+/// waits end at Ctrl-C.
 void route_errors_and_warnings();
 
 /// In a catch block of a type slot, which nanobind does not guard: raises what was caught.

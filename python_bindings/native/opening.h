@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "bindings.h"
+#include "feedline/remote_options.h"
 #include "interpreter.h"
 
 namespace feedline::python {
@@ -30,6 +31,18 @@ inline std::vector<std::string> to_strings(const Names& names) {
   strings.reserve(names.size());
   for (const nb::bytes& name : names) strings.push_back(to_string(name));
   return strings;
+}
+
+/// cache_dir, cache_limit and timeout.
+using Remote = std::tuple<nb::bytes, std::optional<std::string>, std::optional<double>>;
+
+template <typename Options>
+Options with_remote(Options options, const Remote& remote) {
+  const auto& [cache_dir, cache_limit, timeout] = remote;
+  options.cache_dir = to_string(cache_dir);
+  options.cache_limit = cache_limit;
+  options.timeout = timeout;
+  return options;
 }
 
 inline nb::list decode_each(const std::vector<std::string>& texts) {

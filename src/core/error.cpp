@@ -1,11 +1,11 @@
 #include "feedline/error.h"
 
 #include <iostream>
-#include <mutex>
 #include <utility>
 
 #include "core/text.h"
 #include "core/warning_queue.h"
+#include "feedline/detail/mutex.h"
 
 namespace feedline {
 namespace {
@@ -16,8 +16,8 @@ std::string name_sample(const std::string& name, std::int64_t index) {
 }
 
 struct Warnings {
-  std::mutex mutex;
-  WarningHandler handler;
+  Mutex mutex;
+  WarningHandler handler GUARDED_BY(mutex);
 };
 
 Warnings& warnings() {
@@ -35,14 +35,15 @@ DataError::DataError(const std::string& name, std::int64_t index, const std::str
       details_(std::make_shared<Details>(Details{name, index, cause})) {}
 
 WarningHandler set_warning_handler(WarningHandler handler) {
-  const std::lock_guard lock(warnings().mutex);
-  return std::exchange(warnings().handler, std::move(handler));
+  Warnings& state = warnings();
+  const MutexLock lock(state.mutex);
+  return std::exchange(state.handler, std::move(handler));
 }
 
-void warn(const std::string& message) {
-  if (WarningQueue* queue = WarningScope::queue()) return queue->add(message);
-  std::unique_lock lock(warnings().mutex);
-  const WarningHandler handler = warnings().handler;
+void call_warning_handler(const std::string& message) {
+  Warnings& state = warnings();
+  MutexLock lock(state.mutex);
+  const WarningHandler handler = state.handler;
   lock.unlock();
   if (handler) {
     handler(message);

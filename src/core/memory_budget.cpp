@@ -1,12 +1,10 @@
 #include "core/memory_budget.h"
 
 #include <chrono>
-#include <condition_variable>
 #include <list>
-#include <mutex>
-#include <optional>
 
 #include "core/clock.h"
+#include "feedline/detail/mutex.h"
 #include "feedline/detail/waiting.h"
 #include "feedline/limits.h"
 
@@ -16,13 +14,13 @@ namespace {
 class Budget {
  public:
   void take(std::int64_t bytes, bool may_wait) {
-    std::unique_lock lock(mutex_);
-    if (may_wait) wait_for_room(lock, bytes);
+    const MutexLock lock(mutex_);
+    if (may_wait) wait_for_room(bytes);
     taken_ += bytes;
   }
 
   void give_back(std::int64_t bytes) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     taken_ -= bytes;
     changed_.notify_all();
   }
@@ -30,40 +28,40 @@ class Budget {
  private:
   // A holder may be in a user's op that waits for one of the waiters. So whoever is first in the
   // queue for this long goes ahead, over the budget.
-  static constexpr std::chrono::seconds kPatience{60};
+  static constexpr std::chrono::seconds kLongestWait{60};
 
-  void wait_for_room(std::unique_lock<std::mutex>& lock, std::int64_t bytes) {
+  void wait_for_room(std::int64_t bytes) REQUIRES(mutex_) {
     const auto place = queue_.insert(queue_.end(), bytes);
-    std::optional<Clock::time_point> first_since;
-    const auto may_go = [&] {
-      if (place != queue_.begin()) return false;
-      if (!first_since) first_since = Clock::now();
-      return taken_ == 0 || taken_ + bytes <= limits().memory_budget ||
-             Clock::now() - *first_since >= kPatience;
-    };
-    while (!changed_.wait_for(lock, detail::kWaitSlice, may_go)) {
-      lock.unlock();
-      try {
-        detail::check_wait();
-      } catch (...) {
-        lock.lock();
-        leave_queue(place);
-        throw;
+    Clock::time_point next_check = Clock::now() + detail::kWaitSlice;
+    try {
+      while (place != queue_.begin()) wait_for_change(next_check);
+      const Clock::time_point deadline = Clock::now() + kLongestWait;
+      while (taken_ > 0 && taken_ + bytes > limits().memory_budget && Clock::now() < deadline) {
+        wait_for_change(next_check);
       }
-      lock.lock();
+    } catch (...) {
+      leave_queue(place);
+      throw;
     }
     leave_queue(place);
   }
 
-  void leave_queue(std::list<std::int64_t>::iterator place) {
+  void wait_for_change(Clock::time_point& next_check) REQUIRES(mutex_) {
+    if (changed_.wait_until(mutex_, next_check)) return;
+    const MutexUnlock unlocked(mutex_);
+    detail::ContextScope::current().check_cancelled();
+    next_check = Clock::now() + detail::kWaitSlice;
+  }
+
+  void leave_queue(std::list<std::int64_t>::iterator place) REQUIRES(mutex_) {
     queue_.erase(place);
     changed_.notify_all();
   }
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::list<std::int64_t> queue_;
-  std::int64_t taken_ = 0;
+  Mutex mutex_;
+  CondVar changed_;
+  std::list<std::int64_t> queue_ GUARDED_BY(mutex_);
+  std::int64_t taken_ GUARDED_BY(mutex_) = 0;
 };
 
 thread_local int claims_of_this_thread = 0;

@@ -19,7 +19,7 @@ class MemoryClaim {
   /// What a pixel is taken to cost: a progressive JPEG's coefficients, or two stages of RGB.
   static constexpr std::int64_t kBytesPerPixel = 8;
 
-  /// While it waits, it throws as detail::check_wait().
+  /// Throws StorageError if this thread's work is cancelled while it waits.
   explicit MemoryClaim(Size image);
   MemoryClaim(const MemoryClaim&) = delete;
   MemoryClaim& operator=(const MemoryClaim&) = delete;

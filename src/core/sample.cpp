@@ -6,6 +6,8 @@
 
 #include "core/sample_limits.h"
 #include "core/tensors.h"
+#include "feedline/detail/waiting.h"
+#include "feedline/source.h"
 
 namespace feedline {
 
@@ -55,7 +57,12 @@ Sample Sample::part(std::size_t first, const Schema& schema) {
   if (first > values_.size() || schema.size() > values_.size() - first) {
     throw ConfigError("the source asked for a part of a sample beyond its last field");
   }
-  return {schema, values_.subspan(first, schema.size())};
+  return {schema, values_.subspan(first, schema.size()), context_};
+}
+
+ReadContext Sample::context() const {
+  // A sample that a user's source or op has made for itself belongs to the work on its thread.
+  return context_ != nullptr ? context_->waiting() : detail::ContextScope::current();
 }
 
 Value& Sample::operator[](std::size_t position) {
@@ -68,6 +75,12 @@ Value& Sample::operator[](std::string_view name) {
     if ((*schema_)[position].name == name) return values_[position];
   }
   throw ConfigError(concat("the source set the field \"", name, "\", which its schema lacks"));
+}
+
+ReadStatus Source::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
+  Sample with_context(sample.schema(), sample.values_, &context);
+  read(index, with_context);
+  return ReadStatus::kDone;
 }
 
 }  // namespace feedline

@@ -3,11 +3,11 @@
 #include <pthread.h>
 
 #include <exception>
-#include <mutex>
 #include <utility>
 
-#include "core/read_scope.h"
 #include "core/tensors.h"
+#include "feedline/detail/mutex.h"
+#include "feedline/detail/waiting.h"
 #include "feedline/error.h"
 
 namespace feedline {
@@ -25,7 +25,7 @@ void prepare_thread(const char* name) noexcept {
   pthread_setname_np(pthread_self(), name);
   // One use allocates all of a library's: the C++ runtime's, and ours.
   static_cast<void>(std::current_exception());
-  read_terms();
+  detail::ContextScope::current();
 }
 
 std::jthread start_thread(const char* name, std::function<void()> body) try {
@@ -56,13 +56,13 @@ std::vector<std::jthread> start_threads(const char* name, std::size_t most,
 
 void prove_room_for_threads(int count, std::size_t bytes) try {
   constexpr int kSpare = 2;  // A thread still counts for a moment after it has been joined.
-  std::mutex gate;
+  Mutex gate;
   std::vector<Buffer> memory;
   std::vector<std::jthread> threads;
   threads.reserve(count + kSpare);
-  const std::lock_guard shut(gate);
+  const MutexLock shut(gate);
   while (std::ssize(threads) < count + kSpare) {
-    threads.push_back(start_thread("feedline-probe", [&] { const std::lock_guard pass(gate); }));
+    threads.push_back(start_thread("feedline-probe", [&] { const MutexLock pass(gate); }));
     memory.push_back(allocate_host(bytes));
   }
 } catch (const std::exception&) {

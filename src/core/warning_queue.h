@@ -2,9 +2,10 @@
 
 #include <atomic>
 #include <cstddef>
-#include <mutex>
 #include <string>
 #include <vector>
+
+#include "feedline/detail/mutex.h"
 
 namespace feedline {
 
@@ -21,26 +22,15 @@ class WarningQueue {
   void issue();
 
  private:
-  std::mutex mutex_;
-  std::vector<std::string> messages_;  // Issued ones stay, so that their repeats are recognised.
+  Mutex mutex_;
+  // Issued ones stay, so that their repeats are recognised.
+  std::vector<std::string> messages_ GUARDED_BY(mutex_);
   // Both are changed under mutex_.
   std::atomic<std::size_t> added_ = 0;
   std::atomic<std::size_t> issued_ = 0;
 };
 
-/// While it lives, this thread's warnings go into `queue` and not to the handler.
-class WarningScope {
- public:
-  explicit WarningScope(WarningQueue& queue);
-  WarningScope(const WarningScope&) = delete;
-  WarningScope& operator=(const WarningScope&) = delete;
-  ~WarningScope();
-
-  /// That of this thread's innermost scope, or null.
-  static WarningQueue* queue();
-
- private:
-  WarningQueue* outer_;
-};
+/// Runs the warning handler on this thread. Call it with no lock held.
+void call_warning_handler(const std::string& message);
 
 }  // namespace feedline

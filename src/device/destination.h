@@ -52,7 +52,7 @@ RowRange part_rows(std::int64_t rows, std::size_t part, std::size_t parts);
 /// except that batches are delivered one at a time.
 class Destination {
  public:
-  /// For `host_allocator`, which may be empty, see detail::Hooks.
+  /// For `host_allocator`, which may be empty, see LoaderAccess::make.
   Destination(std::vector<Device> devices, Allocator host_allocator);
   Destination(const Destination&) = delete;
   Destination& operator=(const Destination&) = delete;

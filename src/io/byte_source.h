@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include "feedline/read_context.h"
+
 namespace feedline {
 
 /// Bytes that can be read at any offset, from any thread: all that a parser knows of its input.
@@ -17,11 +19,19 @@ class ByteSource {
 
   /// Fills all of `into`, or throws DataError with the cause.
   virtual void read(std::int64_t offset, std::span<std::byte> into) const = 0;
+  /// As read(), but it returns false if it can tell that it would wait, and the context may not.
+  [[nodiscard]] virtual bool try_read(std::int64_t offset, std::span<std::byte> into,
+                                      const ReadContext& /*context*/) const {
+    read(offset, into);
+    return true;
+  }
 
-  /// Fewer than `most` bytes at the end, and none beyond it.
-  std::string read_text(std::int64_t offset, std::int64_t most) const {
+  /// Fewer than `most` bytes at the end, and none beyond it. It always waits.
+  std::string read_text(std::int64_t offset, std::int64_t most,
+                        const ReadContext& context = {}) const {
     std::string text(std::clamp<std::int64_t>(size() - offset, 0, most), '\0');
-    if (!text.empty()) read(offset, std::as_writable_bytes(std::span(text)));
+    const std::span<std::byte> into = std::as_writable_bytes(std::span(text));
+    if (!into.empty()) static_cast<void>(try_read(offset, into, context.waiting()));
     return text;
   }
 };

@@ -13,7 +13,7 @@
 #include "feedline/error.h"
 #include "io/ascii.h"
 #include "io/environment.h"
-#include "io/file_system.h"
+#include "io/file.h"
 
 namespace feedline {
 namespace {

@@ -193,13 +193,13 @@ std::optional<CacheTable::Header> CacheTable::read_header() {
 }
 
 std::int64_t CacheTable::entries() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return open_to_read() ? static_cast<std::int64_t>(read_header().value_or(Header()).entries) : 0;
 }
 
 bool CacheTable::find(ContentKey key, std::span<std::uint8_t> bytes) {
   if (descriptor_ < 0) {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     if (!open_to_read()) return false;
   }
   return locate(key, bytes).has_value();
@@ -237,7 +237,7 @@ bool CacheTable::assign(ContentKey key, std::span<const std::uint8_t> bytes) {
 void CacheTable::erase(ContentKey key, std::size_t length) {
   if (length > limit_) return;
   const auto bytes = std::make_unique_for_overwrite<std::uint8_t[]>(length);
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!open_to_read() || !writable_) return;
   // It goes ahead without the lock too: at worst, a writer's new entry in that slot is lost.
   const FileLock file_lock(descriptor_);
@@ -251,7 +251,7 @@ bool CacheTable::store(ContentKey key, std::span<const std::uint8_t> bytes, bool
   const std::uint64_t least_file =
       sizeof(Header) + (kFirstBuckets + kWindow) * sizeof(Slot) + 2 * kUnit;
   if (least_file + bytes.size() > limit_) return false;
-  const std::lock_guard lock(mutex_);  // flock does not tell one descriptor's threads apart.
+  const MutexLock lock(mutex_);  // flock does not tell one descriptor's threads apart.
   if (!open_to_write()) return false;
   const FileLock file_lock(descriptor_);
   if (!file_lock.held()) return false;

@@ -4,11 +4,11 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
-#include <mutex>
 #include <optional>
 #include <span>
 
 #include "core/index_store.h"
+#include "feedline/detail/mutex.h"
 #include "io/cache_access.h"
 
 namespace feedline {
@@ -46,10 +46,9 @@ class CacheTable {
     std::uint64_t record;
   };
 
-  /// These three need mutex_.
-  bool open_file(int flags);
-  bool open_to_read();
-  bool open_to_write();
+  bool open_file(int flags) REQUIRES(mutex_);
+  bool open_to_read() REQUIRES(mutex_);
+  bool open_to_write() REQUIRES(mutex_);
 
   std::optional<Header> read_header();
   /// Reads the record into `bytes`.
@@ -65,9 +64,9 @@ class CacheTable {
   std::uint64_t limit_;
   std::chrono::seconds kept_when_full_;
   CacheAccess access_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::atomic<int> descriptor_ = -1;  // Set once, under mutex_.
-  bool writable_ = false;
+  bool writable_ GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace feedline

@@ -4,8 +4,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
-#include "io/content_log.h"
-#include "io/file_watch.h"
+#include "io/changes.h"
 
 namespace feedline {
 namespace {
@@ -23,7 +22,7 @@ void check_content(const File& file, const Location& location, std::span<const s
 
 }  // namespace
 
-void fetch(Value& value) {
+bool fetch(Value& value, const ReadContext& context) {
   const Location& location = value.location();
   const File file(location.path);
   const std::int64_t size = file.size();
@@ -32,22 +31,30 @@ void fetch(Value& value) {
     throw DataError(concat("the file has ", size, " bytes, too few for ",
                            location.length.value_or(0), " at offset ", location.offset));
   }
-  file.read(location.offset,
-            value.allocate_bytes(location.length.value_or(size - location.offset)));
-  if (location.record) check_content(file, location, value.bytes());
+  const std::span<std::byte> bytes =
+      value.allocate_bytes(location.length.value_or(size - location.offset));
+  if (!file.try_read(location.offset, bytes, context)) {
+    value.locate(location);
+    return false;
+  }
+  if (location.record) check_content(file, location, bytes);
+  return true;
 }
 
-void fetch_located(Sample& sample) {
+ReadStatus fetch_located(Sample& sample, const ReadContext& context) {
   for (std::size_t position = 0; position < sample.schema().size(); ++position) {
-    try {
-      if (sample[position].form() == Value::Form::kLocated) fetch(sample[position]);
-    } catch (const StorageError&) {
-      throw;
-    } catch (const DataError& error) {
-      if (position == 0) throw;  // The sample's own name says which file that is.
-      throw DataError(concat("in its \"", sample.schema()[position].name, "\", ", error.cause()));
-    }
+    if (sample[position].form() != Value::Form::kLocated) continue;
+    const auto read = [&] { return fetch(sample[position], context); };
+    // The sample's own name says which file the first field's is.
+    const bool is_done = position == 0 ? read() : in_field(sample.schema()[position].name, read);
+    if (!is_done) return ReadStatus::kWouldWait;
   }
+  return ReadStatus::kDone;
+}
+
+void check_is_done(ReadStatus status) {
+  if (status == ReadStatus::kDone) return;
+  throw ConfigError("the source's try_read returned kWouldWait, though its context may wait");
 }
 
 }  // namespace feedline

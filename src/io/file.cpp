@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <sys/vfs.h>
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -14,7 +15,6 @@
 #include <thread>
 
 #include "core/clock.h"
-#include "core/read_scope.h"
 #include "core/text.h"
 #include "feedline/error.h"
 
@@ -41,7 +41,7 @@ std::int64_t nanoseconds_of(const timespec& time) {
 /// Other reads may be about to close theirs, so it waits for a descriptor. Once such a wait has
 /// been in vain, the next ones are skipped, or a batch would wait for each of its rows.
 int open_to_read(const std::string& path) {
-  constexpr std::chrono::milliseconds kPatience(500);
+  constexpr std::chrono::milliseconds kLongestWait(500);
   static std::atomic<Clock::time_point> last_in_vain;
   for (std::optional<Clock::time_point> deadline;;) {
     // Without O_NONBLOCK, opening a FIFO would hang. It does not affect regular files.
@@ -49,16 +49,18 @@ int open_to_read(const std::string& path) {
     if (descriptor >= 0) return descriptor;
     if (errno != EMFILE) fail("opened");
     const Clock::time_point now = Clock::now();
-    if (!deadline) deadline = now + kPatience;
+    if (!deadline) deadline = now + kLongestWait;
     if (now > *deadline) last_in_vain = now;
-    if (now - last_in_vain.load() < kPatience) fail("opened", EMFILE);
+    if (now - last_in_vain.load() < kLongestWait) fail("opened", EMFILE);
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
 
 }  // namespace
 
-bool is_storage_failure(int error) {
+bool detail::is_storage_failure(int error, bool is_of_file) {
+  constexpr std::array kOnlyOfStorage = {EMFILE, ENFILE, EIO, ESTALE, ENOTCONN};
+  if (!is_of_file) return std::ranges::count(kOnlyOfStorage, error) > 0;
   // ENXIO comes from opening a socket, and EINVAL from a name that the file system cannot spell.
   constexpr std::array kFaultsOfThePath = {ENOENT, ENOTDIR, EISDIR, ELOOP,  ENAMETOOLONG, EACCES,
                                            EPERM,  ENXIO,   EINVAL, EILSEQ, EOVERFLOW};
@@ -99,14 +101,14 @@ FileStamp stamp_of(int descriptor) {
   return {status.st_size, nanoseconds_of(status.st_mtim), nanoseconds_of(status.st_ctim)};
 }
 
-void read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into) {
-  int flags = read_terms().may_wait ? 0 : RWF_NOWAIT;
+bool read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into, bool may_wait) {
+  int flags = may_wait ? 0 : RWF_NOWAIT;
   while (!into.empty()) {
     const iovec rest = {into.data(), into.size()};
     const ssize_t got = preadv2(descriptor, &rest, 1, offset, flags);
     if (got < 0 && errno == EINTR) continue;
     if (got <= 0 && flags != 0) {
-      if (got < 0 && errno == EAGAIN) throw WouldBlock();
+      if (got < 0 && errno == EAGAIN) return false;
       flags = 0;  // This file system cannot tell.
       continue;
     }
@@ -115,6 +117,37 @@ void read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into
     into = into.subspan(got);
     offset += got;
   }
+  return true;
+}
+
+FileSystemType file_system_of(std::filesystem::path path) {
+  constexpr auto kInMemory = std::to_array<std::uint32_t>({
+      0x01021994,  // tmpfs
+      0x858458f6,  // ramfs
+  });
+  constexpr auto kOnNetwork = std::to_array<std::uint32_t>({
+      0x00006969,  // NFS
+      0x0000517b,  // SMB
+      0xff534d42,  // CIFS
+      0xfe534d42,  // SMB2
+      0x0bd00bd0,  // Lustre
+      0x47504653,  // GPFS
+      0x19830326,  // BeeGFS
+      0xaad7aaea,  // PanFS
+      0x00c36400,  // Ceph
+      0x5346414f,  // OpenAFS
+      0x6b414653,  // The kernel's AFS
+      0x01021997,  // 9P
+      0x01161970,  // GFS2
+      0x7461636f,  // OCFS2
+      0x65735546,  // FUSE, as for sshfs, GlusterFS and buckets
+  });
+  struct statfs status = {};
+  while (statfs(path.c_str(), &status) != 0 && path.has_relative_path()) path = path.parent_path();
+  const auto magic = static_cast<std::uint32_t>(status.f_type);
+  if (std::ranges::count(kOnNetwork, magic) > 0) return FileSystemType::kNetwork;
+  return std::ranges::count(kInMemory, magic) > 0 ? FileSystemType::kMemory
+                                                  : FileSystemType::kLocal;
 }
 
 }  // namespace feedline

@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <span>
 #include <string>
 
+#include "feedline/detail/source_access.h"
 #include "io/byte_source.h"
 
 namespace feedline {
@@ -22,9 +24,9 @@ struct FileStamp {
   }
 };
 
-/// Whether an errno tells of failing storage or of a shortage, and not of a wrong path.
-bool is_storage_failure(int error);
-/// Adds the way out for such an errno to `cause`.
+using detail::is_storage_failure;
+
+/// Adds the way out for the errno of a storage failure to `cause`.
 [[noreturn]] void throw_storage_error(const std::string& cause, int error);
 
 /// How many files or connections one user of them may keep open: an eighth of the process's limit,
@@ -33,7 +35,8 @@ std::size_t descriptors_to_spare();
 
 /// What File does, for the owners of other descriptors.
 FileStamp stamp_of(int descriptor);
-void read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into);
+bool read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into,
+                  bool may_wait = true);
 
 /// A regular file, open for reading. It is read, never mapped, so one that shrinks meanwhile is an
 /// error and not a SIGBUS. Failures are DataErrors that give the cause without the path, and
@@ -57,10 +60,19 @@ class File final : public ByteSource {
   void read(std::int64_t offset, std::span<std::byte> into) const override {
     read_exactly(descriptor_, offset, into);
   }
+  bool try_read(std::int64_t offset, std::span<std::byte> into,
+                const ReadContext& context) const override {
+    return read_exactly(descriptor_, offset, into, context.may_wait());
+  }
 
  private:
   int descriptor_;
   FileStamp opened_;
 };
+
+enum class FileSystemType : std::uint8_t { kLocal, kMemory, kNetwork };
+
+/// Where an absolute path lies, or would lie once it is created.
+FileSystemType file_system_of(std::filesystem::path path);
 
 }  // namespace feedline

@@ -45,6 +45,10 @@ class OutputFile final : public ByteSource {
 
   std::int64_t size() const override { return size_; }
   void read(std::int64_t offset, std::span<std::byte> into) const override;
+  bool try_read(std::int64_t offset, std::span<std::byte> into,
+                const ReadContext& context) const override {
+    return read_exactly(descriptor_, offset, into, context.may_wait());
+  }
 
  private:
   void remove_name();

@@ -1,4 +1,4 @@
-// Long waits that the loader, or the user, can cut short.
+// Sleeping, and working on several threads, in ways that a ReadContext can cancel.
 #pragma once
 
 #include <chrono>
@@ -10,16 +10,16 @@
 
 namespace feedline {
 
-using detail::check_wait;
 using detail::kWaitSlice;
 
-/// Sleeps, and meanwhile calls check_wait() and `check`.
-void pause_for(Clock::duration duration, const std::function<void()>& check = {});
+/// Sleeps, and meanwhile calls `check` and checks for cancellation.
+void pause_for(Clock::duration duration, const ReadContext& context,
+               const std::function<void()>& check = {});
 
-/// Calls `work` with each number below `count`, on up to `threads` new threads. Meanwhile it calls
-/// check_wait() on this one. The first exception stops the other threads' reads, and is thrown once
-/// they have ended.
+/// Calls `work` with each number below `count`, on up to `threads` new threads. The first
+/// exception, or Ctrl-C, cancels the context that they are given, and is thrown once they have
+/// ended.
 void run_in_parallel(std::size_t count, std::size_t threads,
-                     const std::function<void(std::size_t)>& work);
+                     const std::function<void(std::size_t, const ReadContext&)>& work);
 
 }  // namespace feedline

@@ -4,16 +4,14 @@
 
 #include <algorithm>
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
 
 #include "core/failures.h"
-#include "core/read_scope.h"
 #include "core/threads.h"
 #include "core/warning_queue.h"
-#include "io/fetch.h"
+#include "feedline/detail/mutex.h"
+#include "feedline/detail/waiting.h"
 #include "plan/inspector.h"
-#include "runtime/reading/row_reads.h"
+#include "runtime/reading/sample_reader.h"
 #include "runtime/tuning/cpu_budget.h"
 
 namespace feedline {
@@ -51,7 +49,7 @@ class Check::Work {
               surveyed_samples(*source_)),
         size_(source_->size()) {
     total_.samples = size_;
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     threads_ = start_threads("feedline-check", std::min<std::int64_t>(threads, size_),
                              [this] { run(stop_.get_token()); });
     running_ = std::ssize(threads_);
@@ -64,16 +62,19 @@ class Check::Work {
   void cancel() { stop_.request_stop(); }
 
   bool wait_for(std::chrono::nanoseconds timeout) {
-    std::unique_lock lock(mutex_);
-    const bool has_ended = ended_.wait_for(lock, timeout, [&] { return running_ <= 0; });
+    const Clock::time_point deadline =
+        Clock::now() + std::min<std::chrono::nanoseconds>(timeout, std::chrono::years(1));
+    MutexLock lock(mutex_);
+    while (running_ > 0 && ended_.wait_until(mutex_, deadline)) continue;
+    const bool has_ended = running_ <= 0;
     lock.unlock();
     warnings_.issue();
     return has_ended;
   }
 
   CheckReport report() {
-    std::unique_lock lock(mutex_);
-    ended_.wait(lock, [&] { return running_ <= 0; });
+    MutexLock lock(mutex_);
+    while (running_ > 0) ended_.wait(mutex_);
     lock.unlock();
     warnings_.issue();
     lock.lock();
@@ -86,31 +87,28 @@ class Check::Work {
 
  private:
   void run(const std::stop_token& stop) noexcept {
-    const WarningScope warnings(warnings_);
+    const detail::ContextScope scope(ReadContext(stop, nullptr, &warnings_));
     try {
       const CheckReport part = inspect_until_done(stop);
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       add(part, total_);
     } catch (...) {
-      const std::lock_guard lock(mutex_);
+      const MutexLock lock(mutex_);
       // A later failure may only be the cancelling's doing.
       if (stop_.request_stop()) failure_ = std::current_exception();
     }
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     --running_;
     ended_.notify_all();
   }
 
   CheckReport inspect_until_done(const std::stop_token& stop) {
-    ReadTerms terms = {.stop = stop};
-    const ReadScope scope(terms);
     CheckReport part;
     Sample sample(plan_.schema());
     const auto inspector = std::make_unique<Inspector>(plan_);
     for (std::int64_t index = next_++; index < size_ && !stop.stop_requested(); index = next_++) {
       try {
-        source_->read(index, sample);
-        fetch_located(sample);
+        read_sample(*source_, index, sample);
         inspector->inspect(sample, part);
       } catch (...) {
         const std::exception_ptr thrown = std::current_exception();
@@ -133,11 +131,11 @@ class Check::Work {
   std::stop_source stop_;
   WarningQueue warnings_;
 
-  std::mutex mutex_;
-  std::condition_variable ended_;
-  std::int64_t running_ = 0;
-  CheckReport total_;
-  std::exception_ptr failure_;  // Of the check itself, such as an outage.
+  Mutex mutex_;
+  CondVar ended_;
+  std::int64_t running_ GUARDED_BY(mutex_) = 0;
+  CheckReport total_ GUARDED_BY(mutex_);
+  std::exception_ptr failure_ GUARDED_BY(mutex_);  // Of the check itself, such as an outage.
 
   std::vector<std::jthread> threads_;  // Last, so that they end first.
 };

@@ -27,33 +27,33 @@ std::map<Account, double> estimate_seconds(const Gauges& gauges) {
   return estimates;
 }
 
-void report_times(const Supply& supply, LoaderStats& stats) {
+void report_times(const Resources& loader, LoaderStats& stats) {
   constexpr std::array<const char*, 4> kStages = {"read", "decode", "ops", "write"};
   stats.stage_seconds = {
-      {"read", seconds(supply.stage.totals().waited) + supply.gauges.in_python.seconds()},
+      {"read", seconds(loader.reader.totals().waited) + loader.gauges.in_python.seconds()},
       {"decode", 0},
       {"ops", 0},
       {"write", 0},
-      {"transfer", supply.gauges.waiting_for_copies.seconds()}};
-  for (const auto& [account, time] : estimate_seconds(supply.gauges)) {
+      {"transfer", loader.gauges.waiting_for_copies.seconds()}};
+  for (const auto& [account, time] : estimate_seconds(loader.gauges)) {
     stats.stage_seconds[kStages.at(static_cast<std::size_t>(account.activity))] += time;
     if (account.op != nullptr) stats.op_seconds[account.op->describe()] += time;
   }
 }
 
-void report_caches(const Supply& supply, const DiskIndex* index, LoaderStats& stats) {
-  const ReadTotals reads = supply.stage.totals();
+void report_caches(const Resources& loader, LoaderStats& stats) {
+  const ReadTotals reads = loader.reader.totals();
   stats.reads_in_flight = reads.in_flight;
   stats.read_latency_seconds = reads.mean_latency;
   stats.read_ahead_bytes = reads.bytes_held;
   stats.disk_cache_hit_rate = hit_rate(reads.from_disk_cache, reads.from_network);
-  if (supply.cache != nullptr) {
-    const CacheTotals cache = supply.cache->totals();
+  if (loader.cache != nullptr) {
+    const CacheTotals cache = loader.cache->totals();
     stats.cache_hit_rate = hit_rate(cache.hits, cache.misses);
     stats.cache_bytes = cache.bytes;
     stats.cache_holds_pixels = cache.holds_pixels;
   }
-  if (index != nullptr) {
+  if (const DiskIndex* index = loader.index.get()) {
     stats.index_hits = index->hits();
     stats.index_built = index->built();
     stats.index_unsaved = index->unsaved();
@@ -63,38 +63,34 @@ void report_caches(const Supply& supply, const DiskIndex* index, LoaderStats& st
 
 Circumstances circumstances_of(const Resources& loader, const LoaderStats& stats) {
   const Settings& settings = loader.settings;
-  const Supply& supply = loader.supply;
-  const std::vector<Output>& outputs = loader.plan.outputs();
+  const auto has_floats = [](const Output& output) {
+    return output.layout && output.field.dtype != DType::kUInt8;
+  };
   Circumstances found = {.threads = settings.threads,
                          .cores = settings.cores,
-                         .source_is_python = static_cast<bool>(supply.guard),
-                         .is_remote = supply.stage.totals().from_network > 0,
-                         .has_cache = supply.cache != nullptr,
+                         .source_is_python = loader.reader.takes_gil(),
+                         .is_remote = loader.reader.totals().from_network > 0,
+                         .has_cache = loader.cache != nullptr,
                          .is_shuffled_globally = settings.reads_at_random,
-                         .sends_floats = std::any_of(outputs.begin(), outputs.end(),
-                                                     [](const Output& output) {
-                                                       return output.layout &&
-                                                              output.field.dtype != DType::kUInt8;
-                                                     }),
+                         .sends_floats = std::ranges::any_of(loader.plan.outputs(), has_floats),
                          .read_latency = stats.read_latency_seconds};
   std::map<std::string, double> costs = stats.op_seconds;
   costs["decoding"] = stats.stage_seconds.at("decode");
   const auto& [name, cost] = *std::max_element(
       costs.begin(), costs.end(), [](const auto& a, const auto& b) { return a.second < b.second; });
   if (cost > 0) found.costliest = name;
-  found.costliest_share = share(cost, supply.gauges.busy.seconds());
+  found.costliest_share = share(cost, loader.gauges.busy.seconds());
   return found;
 }
 
 }  // namespace
 
 Vitals measure_vitals(const Resources& loader) {
-  const Supply& supply = loader.supply;
-  const Gauges& gauges = supply.gauges;
-  const ReadTotals reads = supply.stage.totals();
+  const Gauges& gauges = loader.gauges;
+  const ReadTotals reads = loader.reader.totals();
   const double blocked = gauges.blocked.seconds();
-  // Without a read stage, the workers call a Python source themselves, and wait for its lock.
-  const bool workers_call_python = supply.guard && !supply.stage.is_enabled();
+  // Without reading threads, the workers call a Python source themselves, and wait for its lock.
+  const bool workers_call_python = loader.reader.takes_gil() && !loader.reader.has_threads();
   Vitals vitals = {
       .workers_busy = gauges.busy.seconds() - (workers_call_python ? 0 : blocked),
       .workers_on_cpu = gauges.on_cpu.seconds(),
@@ -119,12 +115,12 @@ LoaderStats gather_stats(const Resources& loader, const Monitor& monitor) {
   LoaderStats stats;
   monitor.report(stats);
   stats.threads = loader.settings.threads;
-  stats.active_threads = loader.supply.gauges.active_threads;
-  stats.prefetch = loader.supply.gauges.depth;
+  stats.active_threads = loader.gauges.active_threads;
+  stats.prefetch = loader.gauges.depth;
   stats.host_bytes = loader.destination.host_bytes();
   stats.device_bytes = loader.destination.device_bytes();
-  report_times(loader.supply, stats);
-  report_caches(loader.supply, loader.index.get(), stats);
+  report_times(loader, stats);
+  report_caches(loader, stats);
 
   const Vitals recent = monitor.recent();
   const Circumstances circumstances = circumstances_of(loader, stats);

@@ -1,7 +1,7 @@
 // Turns what a loader's parts have counted into its statistics.
 #pragma once
 
-#include "runtime/resources.h"
+#include "runtime/building/resources.h"
 #include "runtime/stats/monitor.h"
 
 namespace feedline {

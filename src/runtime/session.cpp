@@ -58,15 +58,15 @@ std::int64_t samples_per_rank(const Schedule& schedule) {
 }  // namespace
 
 Session::Session(const AnySource& source, const std::vector<AnyOp>& ops,
-                 const LoaderOptions& options, Hooks hooks, std::optional<std::uint64_t> drawn_seed)
+                 const LoaderOptions& options, Allocator host_allocator, std::optional<std::uint64_t> drawn_seed)
     : schedule_(with_batches({choose_sampler(source, spliced(ops), options), source->size(),
                               source->fingerprint(), options, drawn_seed})),
       draws_on_consumer_(schedule_.sampler()->runs_on_consumer()),
       error_log_(options, samples_per_rank(schedule_)),
       resources_(source, ops, options, schedule_.sampler()->largest_batch(schedule_.context()),
-                 std::move(hooks), policy_for(options.on_error, schedule_)),
+                 std::move(host_allocator), policy_for(options.on_error, schedule_)),
       monitor_([this] { return measure_vitals(resources_); }),
-      ring_(std::make_unique<Ring>(resources_.blueprint, resources_.settings, arrivals_)) {
+      ring_(std::make_unique<Ring>(resources_, arrivals_)) {
   aim();
 }
 

@@ -11,7 +11,7 @@
 #include "feedline/detail/mutex.h"
 #include "feedline/detail/schedule.h"
 #include "runtime/error_log.h"
-#include "runtime/resources.h"
+#include "runtime/building/resources.h"
 #include "runtime/ring/ring.h"
 #include "runtime/stats/monitor.h"
 
@@ -25,7 +25,7 @@ namespace feedline::detail {
 class Session {
  public:
   Session(const AnySource& source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-          Hooks hooks, std::optional<std::uint64_t> drawn_seed);
+          Allocator host_allocator, std::optional<std::uint64_t> drawn_seed);
 
   /// `streams` is empty, or has one for each device.
   std::optional<Batch> next(std::uint64_t& pass, const std::vector<Stream>& streams);

@@ -8,10 +8,10 @@
 #include "core/text.h"
 #include "feedline/detail/field_names.h"
 #include "feedline/sources/subset.h"
-#include "sources/combined_labels.h"
 #include "sources/digest.h"
 #include "sources/indexing.h"
 #include "sources/listing.h"
+#include "sources/part.h"
 
 namespace feedline {
 namespace {
@@ -32,7 +32,7 @@ std::string names_of(const Schema& schema) {
 
 /// Widens `joint` to cover `other` too, if it can.
 bool widen(Field& joint, const Field& other) {
-  if (joint.kind != other.kind || joint.dtype != other.dtype || joint.per_box != other.per_box ||
+  if (joint.dtype != other.dtype || joint.per_box != other.per_box ||
       joint.shape.size() != other.shape.size()) {
     return false;
   }
@@ -66,9 +66,7 @@ const Source& whole_of(const Source& part) {
   return *whole;
 }
 
-struct Link {
-  AnySource source;
-  Schema schema;
+struct Link : SourcePart {
   /// For each of its fields, the position in the joint schema.
   std::vector<std::size_t> positions = {};
   /// What brings its values into the joint order.
@@ -88,6 +86,7 @@ struct Concat::Chain {
   Schema schema;
   TextMap<std::size_t> positions;  // In the schema, by name.
   std::vector<std::string> classes;
+  SourceTraits traits;
   Digest digest;
   std::vector<std::size_t> row_bytes;  // Of each field; of use only if its shape is fixed.
 };
@@ -98,7 +97,8 @@ Concat::Chain::Chain(const std::vector<AnySource>& sources) {
   for (std::size_t at = 0; at < schema.size(); ++at) positions.emplace(schema[at].name, at);
   std::set<const Source*> wholes;
   for (const AnySource& source : sources) {
-    Link link = {source, source->schema()};
+    Link link = {SourcePart("Concat", source)};
+    traits |= link.traits;
     match_fields(link);
     if (const Source& whole = whole_of(*source); wholes.insert(&whole).second) match_classes(whole);
     digest.add(*source);
@@ -117,6 +117,11 @@ void Concat::Chain::match_fields(Link& link) {
   }
   for (const Field& field : link.schema) {
     const std::size_t position = positions.at(field.name);
+    if (field.kind != schema[position].kind) {
+      throw ConfigError(concat("Concat needs sources with the same fields. \"", field.name,
+                               "\" is of another kind in source ", links.size(),
+                               " than before it."));
+    }
     if (!widen(schema[position], field)) {
       throw ConfigError(concat("Concat needs sources with the same fields. \"", field.name,
                                "\" is ", describe(field), " in source ", links.size(), ", and ",
@@ -158,12 +163,20 @@ Schema Concat::schema() const {
   return chain_->schema;
 }
 
-void Concat::read(std::int64_t index, Sample& sample) const {
+ReadStatus Concat::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
   const PartIndex::Place place = chain_->index.find(index);
   const Link& link = chain_->links[place.part];
-  Sample part = sample.part(0, link.schema);
-  link.source->read(place.index, part);
+  // An earlier try may have set values, which the part must find where it put them.
+  for (auto swap = link.swaps.rbegin(); swap != link.swaps.rend(); ++swap) {
+    std::swap(sample[swap->first], sample[swap->second]);
+  }
+  const ReadStatus status = link.try_read(place.index, sample, 0, context);
   for (const auto& [one, other] : link.swaps) std::swap(sample[one], sample[other]);
+  return status;
+}
+
+SourceTraits Concat::traits() const {
+  return chain_->traits;
 }
 
 void Concat::discard(std::int64_t index) const {
@@ -171,8 +184,8 @@ void Concat::discard(std::int64_t index) const {
   chain_->links[place.part].source->discard(place.index);
 }
 
-bool Concat::read_rows(std::span<const std::int64_t> indices,
-                       std::span<std::byte* const> columns) const {
+bool Concat::try_read_rows(std::span<const std::int64_t> indices,
+                           std::span<std::byte* const> columns, const ReadContext& context) const {
   std::vector<std::int64_t> run;  // Neighbouring rows that come from one source.
   std::vector<std::byte*> addresses(columns.size());
   for (std::size_t first = 0; first < indices.size(); first += run.size()) {
@@ -188,7 +201,7 @@ bool Concat::read_rows(std::span<const std::int64_t> indices,
       const std::size_t joint = link.positions[field];
       addresses[field] = columns[joint] + first * chain_->row_bytes[joint];
     }
-    if (!link.source->read_rows(run, addresses)) return false;
+    if (!link.source->try_read_rows(run, addresses, context)) return false;
   }
   return true;
 }

@@ -1,56 +1,140 @@
 #include "sources/file_tree.h"
 
+#include <filesystem>
 #include <utility>
 
 #include "core/text.h"
 #include "io/file.h"
-#include "io/remote/receiver.h"
+#include "io/waiting.h"
+#include "sources/indexing.h"
+#include "sources/opening.h"
 
 namespace feedline {
-namespace {
 
-constexpr std::size_t kStartBytes = 512;
-
-class StartReceiver final : public Receiver {
- public:
-  void begin(const ResponseHead& /*head*/) override { text.clear(); }
-  bool take(std::span<const std::byte> piece) override {
-    text.append(reinterpret_cast<const char*>(piece.data()), piece.size());
-    return text.size() <= kStartBytes;
+ImageRoot::ImageRoot(const std::string& place, const RemoteStore& store) : store_(&store) {
+  if (is_address(place)) {
+    address_ = Address::parse(place).as_folder();
+    shown_ = address_->shown();
+  } else if (!place.empty()) {
+    shown_ = std::filesystem::path(place) / "";
+    absolute_ = std::filesystem::absolute(shown_);
   }
+}
 
-  std::string text;
-};
+std::string ImageRoot::shown(std::string_view file) const {
+  if (!file.starts_with('/')) return std::string(shown_).append(file);
+  return address_ ? address_->resolve(file).shown() : std::string(file);
+}
 
-}  // namespace
+ReadStatus ImageRoot::read(std::string_view file, Value& value,
+                           std::shared_ptr<ContentRecord> record, const ReadContext& context,
+                           std::uint64_t listed_version) const {
+  if (address_)
+    return store_->read_image(address_->resolve(file), value, *record, context, listed_version);
+  std::string path = file.starts_with('/') ? std::string() : absolute_;
+  value.locate({.path = std::move(path.append(file)), .record = std::move(record)});
+  return ReadStatus::kDone;
+}
+
+void ImageRoot::discard(std::string_view file) const {
+  if (address_) store_->discard(address_->resolve(file));
+}
+
+FileTree FileTree::of(const ImageRoot& root, std::string_view alternative) {
+  if (!root.address_) return FileTree(root.shown_);
+  if (!root.address_->is_s3()) {
+    throw ConfigError(
+        concat(root.shown_, " cannot be listed, as HTTP has no way to. ", alternative));
+  }
+  return opening(root.shown_, [&] { return FileTree(*root.store_, *root.address_); });
+}
 
 FileTree::FileTree(const RemoteStore& store, const Address& root)
-    : store_(&store), address_(root), objects_(std::in_place, store, root) {}
+    : store_(&store), address_(root), folders_{{"", {}}} {
+  const std::size_t root_length = root.path.size() - 1;
+  Mutex mutex;
+  const auto add_all = [&](const ListingPage& listing) {
+    const MutexLock lock(mutex);
+    for (const auto& [key, version] : listing.objects) add_object(key.substr(root_length), version);
+    for (const std::string& folder : listing.folders) add_object(folder.substr(root_length), 0);
+  };
+  const ListingPage top = store.list(root, false);
+  add_all(top);
+  // The subfolders are listed side by side, since each page must wait for the one before.
+  constexpr std::size_t kThreads = 32;
+  run_in_parallel(top.folders.size(), kThreads, [&](std::size_t at, const ReadContext& context) {
+    add_all(store.list({"s3", "", root.host, '/' + top.folders[at], ""}, true, context));
+  });
+}
+
+void FileTree::add_object(std::string_view path, std::uint64_t version) {
+  BucketFolder* folder = &folders_.begin()->second;
+  std::size_t start = 0;
+  for (std::size_t slash = 0; (slash = path.find('/', start)) != std::string_view::npos;) {
+    folder->folders.emplace(path.substr(start, slash - start));
+    start = slash + 1;
+    folder = &folders_[std::string(path.substr(0, start))];
+  }
+  // A key that ends with a slash only marks a folder.
+  if (start < path.size()) folder->versions.emplace(path.substr(start), version);
+}
 
 void FileTree::list(const std::string& folder,
                     const std::function<void(std::string_view, bool)>& visit) const {
-  if (objects_) return objects_->list(folder, visit);
-  list_directory(root_ + folder, visit);
+  if (store_ == nullptr) return list_directory(root_ + folder, visit);
+  const BucketFolder& found = folders_.at(folder);
+  for (const std::string& name : found.folders) visit(name, true);
+  for (const auto& file : found.versions) visit(file.first, false);
 }
 
 std::optional<DirectoryId> FileTree::identify(const std::string& folder) const {
-  if (objects_) return std::nullopt;
+  if (store_ != nullptr) return std::nullopt;
   return identify_directory(root_ + folder);
 }
 
-std::string FileTree::read_start(const std::string& file) const try {
-  if (!objects_) return File(root_ + file).read_text(0, kStartBytes);
+std::string FileTree::read_start(const std::string& file, const ReadContext& context) const try {
+  constexpr std::size_t kStartBytes = 512;
+  if (store_ == nullptr) return File(root_ + file).read_text(0, kStartBytes);
   Address address = address_;
   address.path += file;
-  StartReceiver receiver;
-  store_->client().get({address, concat("Range: bytes=0-", kStartBytes - 1)}, receiver);
-  return std::move(receiver.text);
+  return store_->read_start(address, kStartBytes, context).second;
 } catch (const AccessRefused&) {
   return {};
 } catch (const StorageError&) {
   throw;
 } catch (const DataError&) {
   return {};
+}
+
+std::vector<std::uint64_t> FileTree::versions(const PathTable& files) const {
+  std::vector<std::uint64_t> listed;
+  for (std::int64_t file = 0; store_ != nullptr && file < files.size(); ++file) {
+    const PathTable::Entry entry = files[file];
+    listed.push_back(folders_.find(entry.folder)->second.versions.find(entry.name)->second);
+  }
+  return listed;
+}
+
+void ListedImages::assign(PathTable files, const FileTree& tree) {
+  files_ = std::move(files);
+  versions_ = tree.versions(files_);
+  log_ = ContentLog(files_.size());
+}
+
+ReadStatus ListedImages::read(std::int64_t file, Value& value, const ReadContext& context) const {
+  const std::string relative = path(file);
+  return root_.read(relative, value, log_.share(file), context,
+                    versions_.empty() ? 0 : versions_[file]);
+}
+
+void ListedImages::discard(std::int64_t file) const {
+  root_.discard(path(file));
+  log_.forget(file);
+}
+
+std::string ListedImages::path(std::int64_t file) const {
+  check_index(file, files_.size());
+  return files_[file].under("");
 }
 
 }  // namespace feedline

@@ -1,27 +1,56 @@
+// Folders of files that are one sample each, on a disk or on a server. This is the only place where
+// the sources that read them tell the two apart.
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
 #include "io/directory.h"
-#include "io/remote/object_tree.h"
+#include "io/remote/store.h"
+#include "sources/path_table.h"
 
 namespace feedline {
 
-/// The files under a folder on disk or in a bucket. Paths start from that folder, and those of
-/// folders end with a slash. Safe from any thread.
+/// Where the paths of a source's images start. Safe from any thread.
+class ImageRoot {
+ public:
+  /// `place` is a path or an address. `store` must outlive it.
+  ImageRoot(const std::string& place, const RemoteStore& store);
+
+  bool is_remote() const { return address_.has_value(); }
+  /// A file under it, or the root with a slash, as the user would write it but for credentials.
+  std::string shown(std::string_view file = {}) const;
+
+  /// Locates a local file, and downloads a remote one, as RemoteStore::read_image does.
+  ReadStatus read(std::string_view file, Value& value, std::shared_ptr<ContentRecord> record,
+                  const ReadContext& context, std::uint64_t listed_version = 0) const;
+  /// Drops the cached copy of a file that proved bad.
+  void discard(std::string_view file) const;
+
+ private:
+  friend class FileTree;
+
+  const RemoteStore* store_;
+  std::optional<Address> address_;
+  std::string shown_;
+  std::string absolute_;  // For reading, which must survive a change of directory.
+};
+
+/// The listing of a folder or a bucket. Paths start from its root, and those of folders end with a
+/// slash. Safe from any thread.
 class FileTree {
  public:
-  /// `root` ends with a slash.
+  /// Of a folder on disk. `root` ends with a slash.
   explicit FileTree(std::string root) : root_(std::move(root)) {}
   /// Lists all of an s3:// folder now, and throws as Client::get does. `store` must outlive it.
   FileTree(const RemoteStore& store, const Address& root);
-
-  /// Null for a folder on disk.
-  const ObjectTree* objects() const { return objects_ ? &*objects_ : nullptr; }
+  /// Either of those. Throws ConfigError for HTTP, which has no listings, and names `alternative`.
+  static FileTree of(const ImageRoot& root, std::string_view alternative);
 
   /// As list_directory().
   void list(const std::string& folder,
@@ -29,13 +58,48 @@ class FileTree {
   /// As identify_directory(). Nothing in a bucket, where no folder is ever another.
   std::optional<DirectoryId> identify(const std::string& folder) const;
   /// As much of a file as tells its format, or nothing if it cannot be read. Throws StorageError.
-  std::string read_start(const std::string& file) const;
+  std::string read_start(const std::string& file, const ReadContext& context = {}) const;
+  /// What the listing gave for each of `files`. None on disk.
+  std::vector<std::uint64_t> versions(const PathTable& files) const;
 
  private:
+  struct BucketFolder {
+    std::set<std::string, std::less<>> folders;
+    std::map<std::string, std::uint64_t, std::less<>> versions;  // Of its files.
+  };
+
+  void add_object(std::string_view path, std::uint64_t version);
+
   std::string root_;
+  // These are for a bucket.
   const RemoteStore* store_ = nullptr;
   Address address_;
-  std::optional<ObjectTree> objects_;
+  std::map<std::string, BucketFolder, std::less<>> folders_;
+};
+
+/// The images that were found in a tree. Reading one notices if it has changed.
+class ListedImages {
+ public:
+  ListedImages(const std::string& place, const RemoteStore& store) : root_(place, store) {}
+
+  /// `tree` is that of root().
+  void assign(PathTable files, const FileTree& tree);
+
+  const ImageRoot& root() const { return root_; }
+  const PathTable& files() const { return files_; }
+
+  /// These three throw ConfigError if there is no such file.
+  std::string name(std::int64_t file) const { return root_.shown(path(file)); }
+  ReadStatus read(std::int64_t file, Value& value, const ReadContext& context) const;
+  void discard(std::int64_t file) const;
+
+ private:
+  std::string path(std::int64_t file) const;
+
+  ImageRoot root_;
+  PathTable files_;
+  std::vector<std::uint64_t> versions_;
+  ContentLog log_;
 };
 
 }  // namespace feedline

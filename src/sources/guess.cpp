@@ -6,7 +6,7 @@
 #include "io/file.h"
 #include "io/gzip.h"
 #include "io/patterns.h"
-#include "io/remote/object_tree.h"
+#include "io/remote/store.h"
 #include "sources/file_names.h"
 #include "sources/image_scan.h"
 #include "sources/opening.h"
@@ -34,7 +34,7 @@ SourceType guess_remote_type(const Address& address) {
   }
   const RemoteStore store(RemoteOptions{});
   if (!is_folder && store.exists(address)) return SourceType::kImageList;
-  const ListingPage top = list_objects(store, address.as_folder(), false);
+  const ListingPage top = store.list(address.as_folder(), false);
   const bool has_shards = std::any_of(top.objects.begin(), top.objects.end(),
                                       [](const ListedObject& file) { return is_shard(file.key); });
   if (!has_shards) return SourceType::kImageFolder;

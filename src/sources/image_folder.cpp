@@ -1,18 +1,14 @@
 #include "feedline/sources/image_folder.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "core/text.h"
 #include "io/ascii.h"
-#include "io/content_log.h"
 #include "sources/digest.h"
 #include "sources/file_names.h"
 #include "sources/image_scan.h"
-#include "sources/indexing.h"
 #include "sources/listing.h"
-#include "sources/opening.h"
 #include "sources/split_folders.h"
 
 namespace feedline {
@@ -55,56 +51,30 @@ std::uint64_t fingerprint_of(const PathTable& files) {
   return digest.value();
 }
 
-std::optional<Address> bucket_folder(const std::string& root) {
-  if (!is_address(root)) return std::nullopt;
-  const Address address = Address::parse(root);
-  if (address.is_s3()) return address.as_folder();
-  throw ConfigError(concat(address.shown(), " cannot be listed, as HTTP has no way to. Give ",
-                           "ImageList a file that names the images."));
-}
-
 }  // namespace
 
 struct ImageFolder::Listing {
   Listing(const std::filesystem::path& path, const ImageFolderOptions& options);
 
   /// Fills `files`, and returns how many each of the scan's folders had.
-  std::vector<std::int64_t> add_class_folders(ImageScan& scan);
+  std::vector<std::int64_t> add_class_folders(ImageScan& scan, PathTable& files) const;
   /// Refuses the images that are not plainly samples of a class.
-  void refuse_doubtful_images(ImageScan& scan, const ImageFolderOptions& options) const;
-
-  PathTable::Entry at(std::int64_t index) const {
-    check_index(index, files.size());
-    return files[index];
-  }
-
-  /// Nothing for a local file.
-  std::optional<Address> address_of(const PathTable::Entry& file) const {
-    std::optional<Address> address = remote_root;
-    if (address) address->path = file.under(address->path);
-    return address;
-  }
+  void refuse_doubtful_images(ImageScan& scan, const PathTable& files,
+                              const ImageFolderOptions& options) const;
 
   RemoteStore store;
-  std::optional<Address> remote_root;
-  std::vector<std::uint64_t> versions;  // Of the remote files, as they were listed.
-  std::string shown_root;               // As the user wrote it.
-  std::string absolute_root;            // For reading, which must survive a change of directory.
+  ListedImages images;
+  std::string shown_root = images.root().shown();
   Names classes;
-  PathTable files;
-  ContentLog log;
   std::uint64_t fingerprint = 0;
 };
 
 ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFolderOptions& options)
-    : store(RemoteOptions::of(options)), remote_root(bucket_folder(path)), shown_root(path / "") {
+    : store(RemoteOptions::of(options)), images(path, store) {
   if (path.empty()) throw ConfigError("ImageFolder needs a folder, and its path is empty");
   const Names extensions = normalize_extensions(options.extensions);
-  const FileTree tree = remote_root
-                            ? opening(shown_root, [&] { return FileTree(store, *remote_root); })
-                            : FileTree(shown_root);
+  const FileTree tree = FileTree::of(images.root(), "Give ImageList a file that names the images.");
   ImageScan scan(tree, {extensions, options.skip_strays});
-  absolute_root = std::filesystem::absolute(shown_root);
   classes = options.classes;
   if (classes.empty()) {
     const auto hidden = std::ranges::find_if(
@@ -116,10 +86,11 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFold
     }
     classes = classes_of_split(shown_root, scan.folders(), store);
   }
-  const std::vector<std::int64_t> counts = add_class_folders(scan);
+  PathTable files;
+  const std::vector<std::int64_t> counts = add_class_folders(scan, files);
   const std::int64_t loose = scan.loose_images().size();
   if (options.classes.empty()) refuse_splits_as_classes(shown_root, scan.folders(), counts, files);
-  refuse_doubtful_images(scan, options);
+  refuse_doubtful_images(scan, files, options);
 
   if (files.size() > 0) {
     Names empty_folders;
@@ -142,13 +113,11 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFold
     files = std::move(scan.loose_images());
   }
   fingerprint = fingerprint_of(files);
-  log = ContentLog(files.size());
-  for (std::int64_t index = 0; remote_root && index < files.size(); ++index) {
-    versions.push_back(tree.objects()->version(files[index].folder, files[index].name));
-  }
+  images.assign(std::move(files), tree);
 }
 
-std::vector<std::int64_t> ImageFolder::Listing::add_class_folders(ImageScan& scan) {
+std::vector<std::int64_t> ImageFolder::Listing::add_class_folders(ImageScan& scan,
+                                                                  PathTable& files) const {
   const TextMap<std::int64_t> labels = labels_by_name(classes);
   std::vector<std::int64_t> folder_labels;
   for (const std::string& folder : scan.folders()) {
@@ -163,7 +132,7 @@ std::vector<std::int64_t> ImageFolder::Listing::add_class_folders(ImageScan& sca
   return scan.add_trees(folder_labels, files);
 }
 
-void ImageFolder::Listing::refuse_doubtful_images(ImageScan& scan,
+void ImageFolder::Listing::refuse_doubtful_images(ImageScan& scan, const PathTable& files,
                                                   const ImageFolderOptions& options) const {
   if (const Tally& doubtful = scan.doubtful_images(); doubtful.count > 0) {
     throw ConfigError(concat(
@@ -197,13 +166,13 @@ std::vector<std::string> ImageFolder::classes() const {
 std::vector<std::int64_t> ImageFolder::labels() const {
   std::vector<std::int64_t> labels(listing_->classes.empty() ? 0 : size());
   for (std::int64_t index = 0; index < std::ssize(labels); ++index) {
-    labels[index] = listing_->files[index].label;
+    labels[index] = listing_->images.files()[index].label;
   }
   return labels;
 }
 
 std::int64_t ImageFolder::size() const {
-  return listing_->files.size();
+  return listing_->images.files().size();
 }
 
 Schema ImageFolder::schema() const {
@@ -211,26 +180,23 @@ Schema ImageFolder::schema() const {
   return {Field::image("image"), Field::label("label")};
 }
 
-void ImageFolder::read(std::int64_t index, Sample& sample) const {
-  const PathTable::Entry file = listing_->at(index);
-  std::shared_ptr<ContentRecord> record = listing_->log.share(index);
-  if (const std::optional<Address> address = listing_->address_of(file)) {
-    listing_->store.read_image(*address, sample["image"], *record, listing_->versions[index]);
-  } else {
-    sample["image"].locate(
-        {.path = file.under(listing_->absolute_root), .record = std::move(record)});
-  }
-  if (!listing_->classes.empty()) sample["label"].set(file.label);
+SourceTraits ImageFolder::traits() const {
+  return {.is_slow = listing_->images.root().is_remote()};
+}
+
+ReadStatus ImageFolder::try_read(std::int64_t index, Sample& sample,
+                                 const ReadContext& context) const {
+  const ReadStatus status = listing_->images.read(index, sample["image"], context);
+  if (!listing_->classes.empty()) sample["label"].set(listing_->images.files()[index].label);
+  return status;
 }
 
 void ImageFolder::discard(std::int64_t index) const {
-  const std::optional<Address> address = listing_->address_of(listing_->at(index));
-  if (address) listing_->store.discard(*address);
-  listing_->log.forget(index);
+  listing_->images.discard(index);
 }
 
 std::string ImageFolder::name(std::int64_t index) const {
-  return listing_->at(index).under(listing_->shown_root);
+  return listing_->images.name(index);
 }
 
 std::uint64_t ImageFolder::fingerprint() const {

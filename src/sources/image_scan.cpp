@@ -21,8 +21,11 @@ ImageScan::ImageScan(const FileTree& tree, const Options& options)
   std::sort(folders_.begin(), folders_.end());
 }
 
-ImageScan::ImageScan(const ImageScan& whole, std::optional<DirectoryId> root)
-    : tree_(whole.tree_), options_(whole.options_), ancestors_{root} {}
+ImageScan::ImageScan(const ImageScan& whole, const ReadContext& context)
+    : tree_(whole.tree_),
+      options_(whole.options_),
+      context_(context),
+      ancestors_{whole.ancestors_.front()} {}
 
 std::vector<std::int64_t> ImageScan::add_trees(std::span<const std::int64_t> labels,
                                                PathTable& table) {
@@ -30,8 +33,8 @@ std::vector<std::int64_t> ImageScan::add_trees(std::span<const std::int64_t> lab
   const std::size_t parts = std::min(kMostThreads, folders_.size());
   std::vector<std::int64_t> counts(folders_.size());
   std::vector<std::optional<std::pair<ImageScan, PathTable>>> found(parts);
-  run_in_parallel(parts, parts, [&](std::size_t part) {
-    auto& [scan, files] = found[part].emplace(ImageScan(*this, ancestors_.front()), PathTable());
+  run_in_parallel(parts, parts, [&](std::size_t part, const ReadContext& context) {
+    auto& [scan, files] = found[part].emplace(ImageScan(*this, context), PathTable());
     for (std::size_t at = counts.size() * part / parts; at < counts.size() * (part + 1) / parts;
          ++at) {
       counts[at] = scan.add_tree(folders_[at], labels[at], files);
@@ -57,7 +60,7 @@ std::int64_t ImageScan::add_tree(const std::string& folder, std::int64_t label, 
 
 bool ImageScan::has_images(const std::string& hidden_folder) const try {
   PathTable images;
-  return ImageScan(*this, ancestors_.front()).add_tree(hidden_folder, 0, images) > 0;
+  return ImageScan(*this, context_).add_tree(hidden_folder, 0, images) > 0;
 } catch (const ConfigError&) {
   return false;  // A hidden folder that cannot be listed is another user's or a tool's.
 }
@@ -107,8 +110,8 @@ void ImageScan::add_by_content(const std::string& folder, std::vector<std::strin
                                PathTable& table) {
   constexpr std::size_t kSampled = 16;
   const auto is_image = [&](const std::string& name) {
-    check_wait();
-    return starts_as_image(tree_->read_start(folder + name));
+    context_.check_cancelled();
+    return starts_as_image(tree_->read_start(folder + name, context_));
   };
   std::ranges::sort(names);
   const std::size_t sampled = std::min(names.size(), kSampled);
@@ -128,7 +131,7 @@ void ImageScan::add_by_content(const std::string& folder, std::vector<std::strin
 
 // NOLINTNEXTLINE(misc-no-recursion): the system's limit on a path's length bounds the depth.
 void ImageScan::walk(const std::string& folder, std::int64_t label, PathTable& table) {
-  check_wait();
+  context_.check_cancelled();
   const std::optional<DirectoryId> id = tree_->identify(folder);
   const bool is_loop = id && std::ranges::find(ancestors_, id) != ancestors_.end();
   if (is_loop) return;

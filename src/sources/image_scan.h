@@ -46,7 +46,7 @@ class ImageScan {
 
  private:
   /// A scan of the same tree, which has listed nothing.
-  ImageScan(const ImageScan& whole, std::optional<DirectoryId> root);
+  ImageScan(const ImageScan& whole, const ReadContext& context);
 
   std::int64_t add_tree(const std::string& folder, std::int64_t label, PathTable& table);
   bool has_images(const std::string& hidden_folder) const;
@@ -56,6 +56,7 @@ class ImageScan {
 
   const FileTree* tree_;
   Options options_;
+  ReadContext context_;
   std::vector<std::string> folders_;
   std::vector<std::optional<DirectoryId>> ancestors_;
   PathTable loose_images_;

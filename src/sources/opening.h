@@ -2,19 +2,11 @@
 
 #include <filesystem>
 #include <string>
-#include <string_view>
 
 #include "feedline/detail/source_access.h"
 #include "feedline/error.h"
 
 namespace feedline {
-
-/// For the sources that read only files.
-inline void require_local(std::string_view source, const std::filesystem::path& path) {
-  if (!detail::is_address(path.native())) return;
-  throw ConfigError(std::string(source) +
-                    " reads no address. Download the data, or pack it for TarShards, which does.");
-}
 
 /// Throws a ConfigError that names the file. An outage is no fault of the arguments, and stays one.
 [[noreturn]] inline void refuse_to_open(const std::string& name, const DataError& error) {
@@ -30,7 +22,7 @@ auto opening(const std::filesystem::path& path, Open open) {
   try {
     return open();
   } catch (const DataError& error) {
-    refuse_to_open(path, error);
+    refuse_to_open(detail::shown_path(path.native()), error);
   }
 }
 

@@ -8,41 +8,25 @@
 
 #include "core/array_traits.h"
 #include "core/text.h"
-#include "io/content_log.h"
+#include "io/fetch.h"
 #include "sources/digest.h"
 #include "sources/image_scan.h"
 #include "sources/indexing.h"
-#include "sources/opening.h"
 
 namespace feedline {
 namespace {
 
-/// The image files under a root.
-struct Tree {
-  Tree(const std::filesystem::path& root, std::string_view role) : shown_root(root / "") {
-    if (root.empty()) throw ConfigError(concat("the path of the ", role, " is empty"));
-    require_local("SegmentationFolder", root);
-    const FileTree tree(shown_root);
-    ImageScan scan(tree, {});
-    absolute_root = std::filesystem::absolute(shown_root);
-    files = scan.take_all();
-    log = ContentLog(files.size());
-    if (files.size() == 0) {
-      throw ConfigError(
-          concat("found no ", role, " under ", shown_root, ", only ", scan.describe_rest()));
-    }
-  }
-
-  std::string name(std::int64_t file) const { return files[file].under(shown_root); }
-  Location locate(std::int64_t file) const {
-    return {.path = files[file].under(absolute_root), .record = log.share(file)};
-  }
-
-  std::string shown_root;
-  std::string absolute_root;
-  PathTable files;
-  ContentLog log;
-};
+/// Fills `images`, and returns what their folder is on its disk.
+std::optional<DirectoryId> find_images(ListedImages& images, std::string_view role) {
+  const std::string root = images.root().shown();
+  if (root.empty()) throw ConfigError(concat("the path of the ", role, " is empty"));
+  const FileTree tree =
+      FileTree::of(images.root(), "Put the files in an S3 bucket, or pack them for TarShards.");
+  ImageScan scan(tree, {});
+  images.assign(scan.take_all(), tree);
+  if (images.files().size() > 0) return tree.identify("");
+  throw ConfigError(concat("found no ", role, " under ", root, ", only ", scan.describe_rest()));
+}
 
 struct Stem {
   std::pair<std::string_view, std::string_view> folder_and_stem;
@@ -62,17 +46,17 @@ std::optional<std::string_view> stem_of(std::string_view name, std::string_view 
 }
 
 /// Sorted. Names that end with `rival`, if it is given, belong to the other side.
-Stems stems_of(const Tree& tree, std::string_view suffix, std::string_view rival) {
+Stems stems_of(const ListedImages& tree, std::string_view suffix, std::string_view rival) {
   Stems stems;
-  stems.reserve(tree.files.size());
-  for (std::int64_t file = 0; file < tree.files.size(); ++file) {
-    const PathTable::Entry entry = tree.files[file];
+  stems.reserve(tree.files().size());
+  for (std::int64_t file = 0; file < tree.files().size(); ++file) {
+    const PathTable::Entry entry = tree.files()[file];
     const std::optional<std::string_view> stem = stem_of(entry.name, suffix);
     if (!stem || (!rival.empty() && stem_of(entry.name, rival))) continue;
     stems.push_back({{entry.folder, *stem}, file});
   }
   if (stems.empty()) {
-    throw ConfigError(concat("no file under ", tree.shown_root, " is left once the suffix \"",
+    throw ConfigError(concat("no file under ", tree.root().shown(), " is left once the suffix \"",
                              suffix.empty() ? rival : suffix, "\" is applied. One of them is ",
                              tree.name(0)));
   }
@@ -80,7 +64,7 @@ Stems stems_of(const Tree& tree, std::string_view suffix, std::string_view rival
   return stems;
 }
 
-void refuse_twins(const Tree& tree, const Stems& stems, std::string_view option) {
+void refuse_twins(const ListedImages& tree, const Stems& stems, std::string_view option) {
   const auto twin = std::adjacent_find(
       stems.begin(), stems.end(),
       [](const Stem& a, const Stem& b) { return a.folder_and_stem == b.folder_and_stem; });
@@ -92,7 +76,7 @@ void refuse_twins(const Tree& tree, const Stems& stems, std::string_view option)
              option, "=."));
 }
 
-std::string describe_unpaired(const Tree& tree, const std::vector<std::int64_t>& files,
+std::string describe_unpaired(const ListedImages& tree, const std::vector<std::int64_t>& files,
                               std::string_view what) {
   if (files.empty()) return {};
   return concat(what, ": ", files.size(), ", such as ", tree.name(files.front()), ". ");
@@ -116,8 +100,9 @@ struct SegmentationFolder::Pairs {
     return pairs[index];
   }
 
-  Tree images;
-  Tree masks;
+  RemoteStore store;
+  ListedImages images;
+  ListedImages masks;
   DType mask_dtype;
   std::vector<Pair> pairs;
   std::uint64_t fingerprint = 0;
@@ -126,16 +111,22 @@ struct SegmentationFolder::Pairs {
 SegmentationFolder::Pairs::Pairs(const std::filesystem::path& image_root,
                                  const std::filesystem::path& mask_root,
                                  const SegmentationFolderOptions& options)
-    : images(image_root, "images"), masks(mask_root, "masks"), mask_dtype(options.mask_dtype) {
+    : store(RemoteOptions::of(options)),
+      images(image_root, store),
+      masks(mask_root, store),
+      mask_dtype(options.mask_dtype) {
+  const std::optional<DirectoryId> image_folder = find_images(images, "images");
+  const std::optional<DirectoryId> mask_folder = find_images(masks, "masks");
   if (!is_integer(mask_dtype)) {
     throw ConfigError(
         concat("mask_dtype must be an integer type, not ", options.mask_dtype.name()));
   }
   const std::string_view image_suffix = options.image_suffix;
   const std::string_view mask_suffix = options.mask_suffix;
-  const bool shared = identify_directory(images.shown_root) == identify_directory(masks.shown_root);
+  const bool shared =
+      image_folder ? image_folder == mask_folder : images.root().shown() == masks.root().shown();
   if (shared && image_suffix == mask_suffix) {
-    throw ConfigError(concat("the images and the masks are both in ", images.shown_root,
+    throw ConfigError(concat("the images and the masks are both in ", images.root().shown(),
                              R"(. Tell them apart with mask_suffix=, such as "_mask" or ".png".)"));
   }
   // In one folder, "a_mask.png" would pass for an image too: the longer suffix claims a name.
@@ -150,8 +141,8 @@ SegmentationFolder::Pairs::Pairs(const std::filesystem::path& image_root,
 
   Digest digest;
   for (const Pair pair : pairs) {
-    const PathTable::Entry image = images.files[pair.image];
-    digest.add(image.folder).add(image.name).add(masks.files[pair.mask].name);
+    const PathTable::Entry image = images.files()[pair.image];
+    digest.add(image.folder).add(image.name).add(masks.files()[pair.mask].name);
   }
   fingerprint = digest.value();
 }
@@ -196,16 +187,22 @@ Schema SegmentationFolder::schema() const {
   return {Field::image("image"), Field::mask("mask", pairs_->mask_dtype)};
 }
 
-void SegmentationFolder::read(std::int64_t index, Sample& sample) const {
+SourceTraits SegmentationFolder::traits() const {
+  return {.is_slow = pairs_->images.root().is_remote() || pairs_->masks.root().is_remote()};
+}
+
+ReadStatus SegmentationFolder::try_read(std::int64_t index, Sample& sample,
+                                        const ReadContext& context) const {
   const Pairs::Pair pair = pairs_->at(index);
-  sample["image"].locate(pairs_->images.locate(pair.image));
-  sample["mask"].locate(pairs_->masks.locate(pair.mask));
+  const ReadStatus status = pairs_->images.read(pair.image, sample["image"], context);
+  if (status == ReadStatus::kWouldWait) return status;
+  return in_field("mask", [&] { return pairs_->masks.read(pair.mask, sample["mask"], context); });
 }
 
 void SegmentationFolder::discard(std::int64_t index) const {
   const Pairs::Pair pair = pairs_->at(index);
-  pairs_->images.log.forget(pair.image);
-  pairs_->masks.log.forget(pair.mask);
+  pairs_->images.discard(pair.image);
+  pairs_->masks.discard(pair.mask);
 }
 
 std::string SegmentationFolder::name(std::int64_t index) const {

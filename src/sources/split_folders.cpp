@@ -7,7 +7,7 @@
 
 #include "core/text.h"
 #include "io/directory.h"
-#include "io/remote/object_tree.h"
+#include "io/remote/store.h"
 #include "sources/file_names.h"
 #include "sources/listing.h"
 #include "sources/opening.h"
@@ -24,7 +24,7 @@ std::vector<std::string> class_folders_in(const std::string& path, const RemoteS
       folders.emplace_back(name);
   };
   if (detail::is_address(path)) {
-    const ListingPage top = list_objects(store, Address::parse(path).as_folder(), false);
+    const ListingPage top = store.list(Address::parse(path).as_folder(), false);
     for (const std::string_view folder : top.folders) {
       visit(file_name_of(folder.substr(0, folder.size() - 1)), true);
     }
@@ -52,13 +52,10 @@ std::vector<std::string> classes_of_split(const std::string& root,
                                           const std::vector<std::string>& own,
                                           const RemoteStore& store) {
   if (own.empty()) return own;
-  const bool is_remote = detail::is_address(root);
-  std::string path = is_remote ? root : std::filesystem::absolute(root).lexically_normal().string();
+  std::string path =
+      is_address(root) ? root : std::filesystem::absolute(root).lexically_normal().string();
   while (path.ends_with('/')) path.pop_back();
-  // Another bucket may be anybody's, so only the path within this one counts.
-  const std::size_t start = is_remote ? std::min(path.find('/', sizeof("s3://")), path.size()) : 0;
-  for (const std::string& ending : earlier_splits(std::string_view(path).substr(start))) {
-    const std::string split = path.substr(0, start) + ending;
+  for (const std::string& split : places_of_earlier_splits(path)) {
     std::vector<std::string> first;
     try {
       first = class_folders_in(split, store);

@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_set>
 #include <vector>
 
+#include "feedline/detail/source_access.h"
 #include "io/ascii.h"
 
 namespace feedline {
@@ -65,6 +67,19 @@ inline std::vector<std::string> earlier_splits(std::string_view path) {
     }
   }
   return paths;
+}
+
+/// As earlier_splits(), for a path or an address, whose query stays as it is. So does its host,
+/// since another bucket may be anybody's.
+inline std::vector<std::string> places_of_earlier_splits(const std::string& place) {
+  if (!detail::is_address(place))
+    return earlier_splits(std::filesystem::absolute(place).lexically_normal().native());
+  const std::size_t end =
+      place.starts_with("s3:") ? place.size() : std::min(place.find('?'), place.size());
+  const std::size_t start = std::min(place.find('/', place.find("//") + 2), end);
+  std::vector<std::string> places = earlier_splits(place.substr(start, end - start));
+  for (std::string& other : places) other.insert(0, place, 0, start).append(place, end);
+  return places;
 }
 
 /// Whether a split keeps its `own` classes rather than take those of the `first` split. It does if

@@ -8,9 +8,9 @@
 
 #include "core/text.h"
 #include "feedline/random.h"
-#include "sources/combined_labels.h"
 #include "sources/digest.h"
 #include "sources/indexing.h"
+#include "sources/part.h"
 
 namespace feedline {
 namespace {
@@ -73,6 +73,7 @@ class FreePlaces {
 
 Subset::Subset(AnySource source, std::vector<std::int64_t> indices)
     : source_(std::move(source)),
+      traits_(traits_of_part("Subset", *source_)),
       indices_(std::make_shared<const std::vector<std::int64_t>>(std::move(indices))),
       fingerprint_(Digest().add(*source_).add(std::as_bytes(std::span(*indices_))).value()) {
   const std::int64_t count = source_->size();
@@ -95,19 +96,23 @@ Schema Subset::schema() const {
   return source_->schema();
 }
 
-void Subset::read(std::int64_t index, Sample& sample) const {
-  source_->read(inner(index), sample);
+ReadStatus Subset::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
+  return source_->try_read(inner(index), sample, context);
+}
+
+SourceTraits Subset::traits() const {
+  return traits_;
 }
 
 void Subset::discard(std::int64_t index) const {
   source_->discard(inner(index));
 }
 
-bool Subset::read_rows(std::span<const std::int64_t> indices,
-                       std::span<std::byte* const> columns) const {
+bool Subset::try_read_rows(std::span<const std::int64_t> indices,
+                           std::span<std::byte* const> columns, const ReadContext& context) const {
   std::vector<std::int64_t> mapped(indices.size());
   std::ranges::transform(indices, mapped.begin(), [&](std::int64_t index) { return inner(index); });
-  return source_->read_rows(mapped, columns);
+  return source_->try_read_rows(mapped, columns, context);
 }
 
 std::string Subset::name(std::int64_t index) const {

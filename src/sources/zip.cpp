@@ -6,13 +6,12 @@
 
 #include "core/text.h"
 #include "sources/digest.h"
+#include "sources/part.h"
 
 namespace feedline {
 
 struct Zip::Join {
-  struct Member {
-    AnySource source;
-    Schema schema;
+  struct Member : SourcePart {
     std::size_t first_field;
   };
 
@@ -24,6 +23,7 @@ struct Zip::Join {
   Schema schema;
   std::set<std::string> names;  // Of the fields.
   std::int64_t size = 0;
+  SourceTraits traits;
   Digest digest;
 };
 
@@ -46,7 +46,8 @@ void Zip::Join::add(const AnySource& source, const std::string& prefix) {
     throw ConfigError(concat("Zip needs sources of one length. Source ", members.size(), " has ",
                              source->size(), " samples, and the first has ", size, "."));
   }
-  members.push_back({source, source->schema(), schema.size()});
+  members.push_back({SourcePart("Zip", source), schema.size()});
+  traits |= members.back().traits;
   for (Field field : members.back().schema) {
     field.name.insert(0, prefix);
     if (!names.insert(field.name).second) {
@@ -74,22 +75,28 @@ Schema Zip::schema() const {
   return join_->schema;
 }
 
-void Zip::read(std::int64_t index, Sample& sample) const {
+ReadStatus Zip::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
+  ReadStatus status = ReadStatus::kDone;
   for (const Join::Member& member : join_->members) {
-    Sample part = sample.part(member.first_field, member.schema);
-    member.source->read(index, part);
+    const ReadStatus own = member.try_read(index, sample, member.first_field, context);
+    if (own == ReadStatus::kWouldWait) status = own;
   }
+  return status;
+}
+
+SourceTraits Zip::traits() const {
+  return join_->traits;
 }
 
 void Zip::discard(std::int64_t index) const {
   for (const Join::Member& member : join_->members) member.source->discard(index);
 }
 
-bool Zip::read_rows(std::span<const std::int64_t> indices,
-                    std::span<std::byte* const> columns) const {
+bool Zip::try_read_rows(std::span<const std::int64_t> indices, std::span<std::byte* const> columns,
+                        const ReadContext& context) const {
   return std::ranges::all_of(join_->members, [&](const Join::Member& member) {
-    return member.source->read_rows(indices,
-                                    columns.subspan(member.first_field, member.schema.size()));
+    return member.source->try_read_rows(
+        indices, columns.subspan(member.first_field, member.schema.size()), context);
   });
 }
 

@@ -7,7 +7,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/read_scope.h"
 #include "core/text.h"
 #include "cpp/batches.h"
 
@@ -48,11 +47,7 @@ TEST_F(BackgroundWarnings, OfWorkersComeOnceAndNoLaterThanTheirBatch) {
 }
 
 TEST_F(BackgroundWarnings, OfReadersArrive) {
-  const auto read = [](std::int64_t index) {
-    if (!read_terms().may_wait) throw WouldBlock();
-    warn_of_parity(index);
-  };
-  Loader loader(numbers(40, read), {}, {.batch_size = 4});
+  Loader loader(SlowSource(numbers(40, warn_of_parity)), {}, {.batch_size = 4});
   rows_of(loader);
   EXPECT_THAT(seen(), both_once());
 }
@@ -67,6 +62,16 @@ TEST_F(BackgroundWarnings, OfTheFeederArrive) {
   Loader loader(numbers(4), {}, {.batch_size = 2, .sampler = std::make_shared<Doubtful>()});
   rows_of(loader);
   EXPECT_THAT(seen(), testing::ElementsAre("feeder"));
+}
+
+TEST_F(BackgroundWarnings, GivenToASamplesContextArriveFromAnyThread) {
+  const FunctionSource source(4, {Field::label("label")}, [](std::int64_t index, Sample& sample) {
+    std::jthread([&] { sample.context().warn("a source's own thread"); }).join();
+    sample[0].set(index);
+  });
+  Loader loader(source, {}, {.batch_size = 4});
+  rows_of(loader);
+  EXPECT_THAT(seen(), testing::ElementsAre("a source's own thread"));
 }
 
 TEST_F(BackgroundWarnings, OfACheckArrive) {

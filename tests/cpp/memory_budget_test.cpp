@@ -11,9 +11,9 @@
 #include <thread>
 #include <vector>
 
-#include "core/read_scope.h"
 #include "cpp/batches.h"
 #include "feedline/detail/source_access.h"
+#include "feedline/detail/waiting.h"
 #include "feedline/limits.h"
 
 namespace feedline::test {
@@ -70,8 +70,8 @@ TEST_F(MemoryBudget, ACancelledWaitEndsAndLeavesTheQueue) {
   std::optional<MemoryClaim> vast(Size(15000));
   std::stop_source stop;
   const auto claim_until_stopped = [&] {
-    ReadTerms terms = {.stop = stop.get_token()};
-    const ReadScope scope(terms);
+    const std::stop_token token = stop.get_token();
+    const detail::ContextScope scope(ReadContext{token});
     EXPECT_THROW(MemoryClaim{kHuge}, StorageError);
   };
   const std::future<void> first = std::async(std::launch::async, claim_until_stopped);

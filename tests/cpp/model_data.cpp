@@ -10,7 +10,6 @@
 #include <memory>
 #include <thread>
 
-#include "core/read_scope.h"
 #include "core/text.h"
 
 namespace feedline::test {
@@ -61,13 +60,15 @@ Loader ModelData::make_loader(LoaderOptions options) const {
                           reads = std::make_shared<std::atomic<int>>()](std::int64_t index) {
     Rng luck(++*reads);
     if (is_slow && luck.chance(0.3)) {
-      if (!read_terms().may_wait) throw WouldBlock();
       std::this_thread::sleep_for(std::chrono::microseconds(luck.integer(0, 300)));
     }
     if (has_outages && luck.chance(0.02)) throw StorageError("the storage is down");
     if (bad.contains(index)) throw DataError("it is bad");
   };
-  return make_loader(labelled_noise(size_, misbehave), std::move(options));
+  const auto would_wait = [is_slow = is_slow_, tries = std::make_shared<std::atomic<int>>()](auto) {
+    return is_slow && Rng(++*tries).chance(0.3);
+  };
+  return make_loader(SlowSource(labelled_noise(size_, misbehave), would_wait), std::move(options));
 }
 
 Loader ModelData::make_loader(const AnySource& source, LoaderOptions options) const {

@@ -42,6 +42,29 @@ FunctionSource one_image(const Image& image);
 /// One sample, whose "image" is this encoded file.
 FunctionSource one_file(const std::string& bytes);
 
+/// As a source on a server does, it tells a worker that the samples for which `is_slow` is true
+/// would have to wait.
+class SlowSource final : public NonBlockingSource {
+ public:
+  explicit SlowSource(
+      AnySource inner,
+      std::function<bool(std::int64_t)> is_slow = [](std::int64_t) { return true; })
+      : inner_(std::move(inner)), is_slow_(std::move(is_slow)) {}
+
+  std::int64_t size() const override { return inner_->size(); }
+  Schema schema() const override { return inner_->schema(); }
+  std::string name(std::int64_t index) const override { return inner_->name(index); }
+  ReadStatus try_read(std::int64_t index, Sample& sample,
+                      const ReadContext& context) const override {
+    if (!context.may_wait() && is_slow_(index)) return ReadStatus::kWouldWait;
+    return inner_->try_read(index, sample, context);
+  }
+
+ private:
+  AnySource inner_;
+  std::function<bool(std::int64_t)> is_slow_;  ///< Asked only for a worker's reads.
+};
+
 Image noise(Size size, int channels, std::uint64_t seed);
 
 /// Random ops that give float32 images of 16x16.

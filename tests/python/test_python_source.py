@@ -174,6 +174,7 @@ def test_an_exception_is_the_cause_at_its_batch(make_loader, kind, bad):
         OSError(errno.EIO, "Input/output error"),
         OSError(errno.ESTALE, "Stale file handle"),
         OSError(errno.EHOSTDOWN, "Host is down", "records"),
+        OSError(errno.ECONNRESET, "Connection reset by peer", "records"),
         fl.StorageError("the server is down"),
     ],
     ids=str,

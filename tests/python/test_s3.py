@@ -1,12 +1,14 @@
 """S3, against a server that checks signatures."""
 
+import json
 import pickle
 import sys
 
 import pytest
+from numpy.testing import assert_equal
 
 import feedline as fl
-from contents import resumes_on
+from contents import columns, resumes_on
 from remote_support import (
     loopback_only,
     running,
@@ -60,6 +62,30 @@ def no_keys(s3, monkeypatch):
 
 def can_read():
     return numbers_in(fl.ImageList("s3://data/list.txt", cache_limit=0)) == [0]
+
+
+def test_pairs_boxes_and_tokens_are_those_of_their_local_copies(s3, server, tmp_path):
+    images = [{"id": n, "file_name": f"deep/{n}.png"} for n in range(4)]
+    files = {"boxes.json": json.dumps({"images": images}).encode()}
+    for n in range(4):
+        mask = b"P5 4 4 255 " + bytes([n] * 16)
+        files |= {f"images/deep/{n}.png": picture(n, "PNG", (4, 4)), f"masks/deep/{n}.pgm": mask}
+        files[f"tokens/{n}.bin"] = bytes(range(n, n + 40))
+    for name, content in files.items():
+        server.put(f"data/set/{name}", content)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    for make in (
+        lambda root: fl.SegmentationFolder(f"{root}/images", f"{root}/masks"),
+        lambda root: fl.Coco(f"{root}/images", f"{root}/boxes.json"),
+        lambda root: fl.Tokens(f"{root}/tokens/*.bin", 20, "uint8"),
+    ):
+        remote, local = make("s3://data/set"), make(tmp_path)
+        assert_equal(columns(pickle.loads(pickle.dumps(remote))), columns(local))
+        assert remote.name(1) == local.name(1).replace(str(tmp_path), "s3://data/set")
+        assert resumes_on(local, remote)
+    with pytest.raises(fl.ConfigError, match="are both in s3://data/set/images/"):
+        fl.SegmentationFolder("s3://data/set/images", "s3://data/set/images/")
 
 
 def test_a_folder_gives_what_its_local_copy_does_despite_faults(s3, photos, tmp_path):

@@ -54,7 +54,7 @@ add_executable(concurrent_tests
   ../cpp/model_test.cpp
   ../cpp/sampler_test.cpp
   ../cpp/promises_test.cpp
-  ../cpp/read_stage_test.cpp
+  ../cpp/reading_test.cpp
   ../cpp/sample_cache_test.cpp
   ../cpp/sharing_test.cpp
   ../cpp/threads_test.cpp

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "feedline/detail/hooks.h"
+#include "feedline/detail/storage.h"
 #include "feedline/detail/schedule.h"
 #include "feedline/loader.h"
 
@@ -16,8 +16,10 @@ namespace feedline::detail {
 /// What bindings need of a loader beyond its public methods.
 struct LoaderAccess {
   /// `drawn_seed` is what a loader with no seed starts with, in place of a random one.
+  /// `host_allocator` may be empty. If not, it gives the buffers of each host batch, and none is
+  /// pooled: only a framework's pinned allocator knows which of its copies are in flight.
   static Loader make(const AnySource& source, const std::vector<AnyOp>& ops,
-                     const LoaderOptions& options, Hooks hooks,
+                     const LoaderOptions& options, Allocator host_allocator,
                      std::optional<std::uint64_t> drawn_seed = {});
 
   /// Gives a loader the seed that its ranks have agreed on.

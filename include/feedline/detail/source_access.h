@@ -38,8 +38,9 @@ std::vector<std::int64_t> file_keys(const Source& folder, std::size_t root_lengt
 /// Pickles depend on the exact value. Throws StorageError.
 std::uint64_t file_checksum(const std::filesystem::path& path);
 
-/// A thread that waits while a source is made or read, and is none of the library's, calls `check`
-/// now and then, which may throw to end the wait.
-void set_interrupt_check(void (*check)());
+/// Whether an errno tells of failing storage or of a shortage, and not of a bad sample. One that
+/// may not be a file's counts only if it can mean nothing else: a socket's may be due to one dead
+/// link.
+bool is_storage_failure(int error, bool is_of_file = true);
 
 }  // namespace feedline::detail

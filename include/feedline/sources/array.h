@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "feedline/dtype.h"
+#include "feedline/remote_options.h"
 #include "feedline/schema.h"
 #include "feedline/tensor.h"
 
@@ -38,10 +39,11 @@ class Array {
   /// content changes, reading is a DataError and no SIGBUS.
   static Array mapped(const void* data, ArrayFormat format, std::shared_ptr<const void> owner,
                       const std::filesystem::path& path);
-  /// A file that numpy.save wrote. Rows are read as they are needed.
-  static Array npy(const std::filesystem::path& path);
+  /// A file that numpy.save wrote, or its address. Rows are read as they are needed.
+  static Array npy(const std::filesystem::path& path, const RemoteOptions& remote = {});
   /// Numbers in a file of any other kind, the first of them at `offset`.
-  static Array file(const std::filesystem::path& path, std::int64_t offset, ArrayFormat format);
+  static Array file(const std::filesystem::path& path, std::int64_t offset, ArrayFormat format,
+                    const RemoteOptions& remote = {});
   static Array text(std::vector<std::string> rows);
   static Array bytes(std::vector<std::string> rows);
 

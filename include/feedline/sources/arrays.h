@@ -24,7 +24,7 @@ namespace feedline {
 ///   labels  beside boxes: (N, K). Like K masks, they are dropped with their boxes.
 ///
 /// Any other array is delivered as it is. Copies share the data.
-class Arrays final : public Source {
+class Arrays final : public NonBlockingSource {
  public:
   using Named = std::vector<std::pair<std::string, Array>>;
 
@@ -33,9 +33,11 @@ class Arrays final : public Source {
 
   std::int64_t size() const override;
   Schema schema() const override;
-  void read(std::int64_t index, Sample& sample) const override;
-  bool read_rows(std::span<const std::int64_t> indices,
-                 std::span<std::byte* const> columns) const override;
+  ReadStatus try_read(std::int64_t index, Sample& sample,
+                      const ReadContext& context) const override;
+  SourceTraits traits() const override;
+  bool try_read_rows(std::span<const std::int64_t> indices, std::span<std::byte* const> columns,
+                     const ReadContext& context) const override;
   /// Those of `label`, if it has one integer for each row.
   std::vector<std::int64_t> labels() const override;
   /// Covers the fields and some evenly spread rows, however they are stored.

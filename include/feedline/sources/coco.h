@@ -4,9 +4,11 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "feedline/byte_size.h"
 #include "feedline/choice.h"
 #include "feedline/source.h"
 
@@ -34,13 +36,18 @@ struct CocoOptions {
   bool skip_incomplete = false;
   /// An annotation with no segmentation gets its box as its mask.
   bool box_masks = false;
+  /// For addresses, as in RemoteOptions.
+  std::filesystem::path cache_dir = {};
+  std::optional<ByteSize> cache_limit = {};
+  std::optional<double> timeout = {};
 };
 
 /// Images with annotations in COCO's JSON format, in the order of their ids. The fields are
 /// `image`, `boxes`, `labels` and `crowd` (one for each box), `image_id`, `original_size` (height,
 /// width) and `transform`. The file is read once, at construction. Copies share what it held.
-class Coco final : public Source {
+class Coco final : public NonBlockingSource {
  public:
+  /// Either may be an address.
   Coco(const std::filesystem::path& images, const std::filesystem::path& annotations,
        const CocoOptions& options = {});
 
@@ -56,7 +63,9 @@ class Coco final : public Source {
 
   std::int64_t size() const override;
   Schema schema() const override;
-  void read(std::int64_t index, Sample& sample) const override;
+  ReadStatus try_read(std::int64_t index, Sample& sample,
+                      const ReadContext& context) const override;
+  SourceTraits traits() const override;
   void discard(std::int64_t index) const override;
   /// The image's path.
   std::string name(std::int64_t index) const override;

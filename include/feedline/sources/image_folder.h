@@ -19,7 +19,7 @@ struct ImageFolderOptions {
   /// Of the files to take, in any case; "" takes all. By default every image is taken, by its
   /// extension or else by its content, and one in a format that is not decoded is refused.
   std::vector<std::string> extensions = {};
-  /// For addresses, as in TarShardsOptions.
+  /// For addresses, as in RemoteOptions.
   std::filesystem::path cache_dir = {};
   std::optional<ByteSize> cache_limit = {};
   std::optional<double> timeout = {};
@@ -32,13 +32,15 @@ struct ImageFolderOptions {
 /// are `image` and `label`; a root that holds images but no class folders gives `image` alone.
 /// The folder, which may be an s3:// address, is listed once, at construction. Copies share the
 /// listing.
-class ImageFolder final : public Source {
+class ImageFolder final : public NonBlockingSource {
  public:
   explicit ImageFolder(const std::filesystem::path& root, const ImageFolderOptions& options = {});
 
   std::int64_t size() const override;
   Schema schema() const override;
-  void read(std::int64_t index, Sample& sample) const override;
+  ReadStatus try_read(std::int64_t index, Sample& sample,
+                      const ReadContext& context) const override;
+  SourceTraits traits() const override;
   void discard(std::int64_t index) const override;
   /// The file's path.
   std::string name(std::int64_t index) const override;

@@ -73,7 +73,7 @@ struct ListText {
 /// The images that a CSV, TSV or JSON Lines file names, or a file of `path label` lines, in its
 /// order. Its fields are `image` and, if the list has them, `label` and `caption`. The list is read
 /// once, at construction. Copies share the listing.
-class ImageList final : public Source {
+class ImageList final : public NonBlockingSource {
  public:
   /// Throws ConfigError, which names the line, for whatever is malformed or ambiguous.
   explicit ImageList(const std::filesystem::path& file, const ImageListOptions& options = {});
@@ -81,7 +81,9 @@ class ImageList final : public Source {
 
   std::int64_t size() const override;
   Schema schema() const override;
-  void read(std::int64_t index, Sample& sample) const override;
+  ReadStatus try_read(std::int64_t index, Sample& sample,
+                      const ReadContext& context) const override;
+  SourceTraits traits() const override;
   void discard(std::int64_t index) const override;
   /// The image's path, or its address without credentials.
   std::string name(std::int64_t index) const override;

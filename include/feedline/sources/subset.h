@@ -12,7 +12,7 @@
 namespace feedline {
 
 /// The samples of `source` at `indices`, in that order. An index may recur.
-class Subset final : public Source {
+class Subset final : public NonBlockingSource {
  public:
   Subset(AnySource source, std::vector<std::int64_t> indices);
 
@@ -21,10 +21,12 @@ class Subset final : public Source {
 
   std::int64_t size() const override;
   Schema schema() const override;
-  void read(std::int64_t index, Sample& sample) const override;
+  ReadStatus try_read(std::int64_t index, Sample& sample,
+                      const ReadContext& context) const override;
+  SourceTraits traits() const override;
   void discard(std::int64_t index) const override;
-  bool read_rows(std::span<const std::int64_t> indices,
-                 std::span<std::byte* const> columns) const override;
+  bool try_read_rows(std::span<const std::int64_t> indices, std::span<std::byte* const> columns,
+                     const ReadContext& context) const override;
   std::string name(std::int64_t index) const override;
   std::vector<std::string> classes() const override;
   std::vector<std::int64_t> labels() const override;
@@ -34,6 +36,7 @@ class Subset final : public Source {
   std::int64_t inner(std::int64_t index) const;
 
   AnySource source_;
+  SourceTraits traits_;
   std::shared_ptr<const std::vector<std::int64_t>> indices_;
   std::uint64_t fingerprint_;
 };

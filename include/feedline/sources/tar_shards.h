@@ -28,12 +28,9 @@ struct TarShardsOptions {
   /// By default: `image`; `label`, from .cls; and each other extension that at least half of the
   /// samples have, under its own name, as text or bytes. Rarer members are then refused.
   std::vector<TarField> fields = {};
-  /// Where indexes, unpacked shards and remote data are kept: see cache.h.
+  /// As in RemoteOptions. The folder also keeps the indexes and unpacked copies of local shards.
   std::filesystem::path cache_dir = {};
-  /// The cap on the remote data there; 0 keeps none. By default FEEDLINE_REMOTE_LIMIT, else 20GB.
   std::optional<ByteSize> cache_limit = {};
-  /// For how many seconds a server may fail or stay silent before a read is a StorageError. By
-  /// default FEEDLINE_REMOTE_TIMEOUT, else 30.
   std::optional<double> timeout = {};
   /// Leave out the members that the default fields do not read, instead of refusing them.
   bool skip_strays = false;
@@ -42,7 +39,7 @@ struct TarShardsOptions {
 /// The samples of WebDataset shards: tars, perhaps gzipped, in which the files `KEY.EXTENSION` of
 /// one key are a sample. The shards are indexed at construction, unless the cache folder has their
 /// indexes, and are then read in any order. Copies share the indexes.
-class TarShards final : public Source {
+class TarShards final : public NonBlockingSource {
  public:
   /// Each of `shards` is a file, a folder of shards, a glob or a brace range, such as
   /// "train-{0000..0146}.tar"; or such an address. Throws ConfigError if a shard is missing,
@@ -61,7 +58,9 @@ class TarShards final : public Source {
   std::int64_t size() const override;
   Schema schema() const override;
   /// A sample that lacks a field is bad, and so are those of a shard that has changed.
-  void read(std::int64_t index, Sample& sample) const override;
+  ReadStatus try_read(std::int64_t index, Sample& sample,
+                      const ReadContext& context) const override;
+  SourceTraits traits() const override;
   void discard(std::int64_t index) const override;
   /// "SHARD:KEY".
   std::string name(std::int64_t index) const override;

@@ -17,7 +17,7 @@ struct ZipOptions {
 };
 
 /// Sources of one length, side by side: a sample has the fields of them all.
-class Zip final : public Source {
+class Zip final : public NonBlockingSource {
  public:
   /// Throws ConfigError if two fields have one name.
   explicit Zip(const std::vector<AnySource>& sources, const ZipOptions& options = {});
@@ -26,10 +26,12 @@ class Zip final : public Source {
 
   std::int64_t size() const override;
   Schema schema() const override;
-  void read(std::int64_t index, Sample& sample) const override;
+  ReadStatus try_read(std::int64_t index, Sample& sample,
+                      const ReadContext& context) const override;
+  SourceTraits traits() const override;
   void discard(std::int64_t index) const override;
-  bool read_rows(std::span<const std::int64_t> indices,
-                 std::span<std::byte* const> columns) const override;
+  bool try_read_rows(std::span<const std::int64_t> indices, std::span<std::byte* const> columns,
+                     const ReadContext& context) const override;
   /// All the names that the sources have for it.
   std::string name(std::int64_t index) const override;
   /// Both are those of the first source that has any.

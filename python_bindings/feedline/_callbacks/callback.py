@@ -1,22 +1,12 @@
 """Python code that our threads call. native/callbacks.h gives the rules."""
 
-import errno
 import weakref
 from collections.abc import Callable
 from typing import Any
 
-from feedline._errors import DataError, Error, StorageError
+from feedline._errors import DataError, Error
 
 _RAISED = "_feedline_raised"  # An attribute of the owner, which is the user's object.
-_STORAGE_ERRNOS = (errno.EMFILE, errno.ENFILE, errno.EIO, errno.ESTALE, errno.ENOTCONN)
-_NETWORK_ERRNOS = (
-    errno.ECONNABORTED,
-    errno.ETIMEDOUT,
-    errno.EHOSTDOWN,
-    errno.EHOSTUNREACH,
-    errno.ENETDOWN,
-    errno.ENETUNREACH,
-)
 
 
 class Callback:
@@ -58,7 +48,6 @@ class Failure:
         if not isinstance(exception, DataError):
             cause = f"{type(exception).__name__}: {cause}".removesuffix(": ")
         self.cause = cause.encode(errors="backslashreplace")
-        self.is_outage = _is_outage(exception)
 
     def exception(self) -> BaseException | None:
         kept = self._raised()
@@ -67,12 +56,3 @@ class Failure:
     def __del__(self) -> None:
         if (kept := self._raised()) is not None:
             kept.pop(id(self), None)
-
-
-def _is_outage(exception: BaseException) -> bool:
-    """Whether the storage or the process is at fault, and not the sample."""
-    if not isinstance(exception, OSError):
-        return isinstance(exception, StorageError)
-    # A file's network error is its mount's. A socket's may be due to one sample's dead link.
-    is_mount_lost = exception.errno in _NETWORK_ERRNOS and exception.filename is not None
-    return is_mount_lost or exception.errno in _STORAGE_ERRNOS

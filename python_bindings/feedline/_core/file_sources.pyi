@@ -55,6 +55,7 @@ def segmentation_folder(
     image_suffix: bytes,
     mask_suffix: bytes,
     skip_unpaired: bool,
+    remote: _Remote,
     /,
 ) -> Source: ...
 def mask_name(source: Source, index: int, /) -> str: ...
@@ -66,6 +67,7 @@ def coco(
     classes: Sequence[bytes],
     skip_incomplete: bool,
     box_masks: bool,
+    remote: _Remote,
     /,
 ) -> tuple[Source, list[tuple[int, str, int | None]], list[str], list[str]]: ...
 def guess_source_type(path: bytes, /) -> str: ...

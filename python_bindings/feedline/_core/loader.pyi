@@ -36,7 +36,6 @@ def epoch(
 ) -> Iterator[_T]: ...
 def loader(
     source: Source,
-    source_takes_gil: bool,
     ops: Sequence[Op],
     options: dict[str, object],
     ranks: tuple[int | None, int | None, bool | None],

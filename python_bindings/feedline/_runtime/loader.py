@@ -22,7 +22,7 @@ from feedline._sampling.iterable import IterableSampler, as_sampler
 from feedline._sampling.placement import Pass, Placement, RankOptions, order_options
 from feedline._sampling.sampler import Sampler, SamplerCalls
 from feedline._sampling.seeds import draw_seed
-from feedline._sources.base import Source, classes_of, native_source, takes_gil
+from feedline._sources.base import Source, classes_of, native_source
 
 # What to do in place of the options of PyTorch's DataLoader.
 _FOR_PYTORCH_USERS = {
@@ -152,7 +152,7 @@ class Loader:
             "allocate": self._allocate,
         }
         steps = natives(self._origin.ops)
-        make = functools.partial(_core.loader, native, takes_gil(source), steps, options)
+        make = functools.partial(_core.loader, native, steps, options)
         self._placement = Placement(make, ranks, own_seed)
         _exit.close_at_exit(self)
 

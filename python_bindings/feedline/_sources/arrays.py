@@ -1,4 +1,4 @@
-"""Data sets of arrays, in memory or in files."""
+"""Data sets of arrays, in memory, in files or on a server."""
 
 import functools
 import os
@@ -10,17 +10,20 @@ import numpy as np
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._array_data import InFile, InMemory, NpyFile, to_array_data
+from feedline._io.cache import CacheDir
 from feedline._io.locations import PathLike, absolute, locations
+from feedline._io.remote import RemoteOptions, Size
 from feedline._sources.base import stored_columns
 from feedline._sources.builtin import BuiltinSource, file_checksums
+from feedline._sources.credentials import files_for_pickle
 
 
 class Arrays(BuiltinSource):
     """The rows of arrays of one length: ``Arrays(image=pixels, label="labels.npy")``.
 
     Each is a NumPy array or memmap, a CPU tensor, a list of numbers, of strings or of bytes, or
-    the path of a .npy file. Arrays in memory are read in place, whatever their strides and byte
-    order. They are delivered as they are, unless they have one of these names:
+    the path or address of a .npy file. Arrays in memory are read in place, whatever their strides
+    and byte order. They are delivered as they are, unless they have one of these names:
 
     - ``image``: uint8 of shape (N, H, W, 1 or 3) or (N, H, W) is an image, which ops work on. For
       (N, C, H, W), pass ``pixels.transpose(0, 2, 3, 1)``, which is no copy.
@@ -36,12 +39,28 @@ class Arrays(BuiltinSource):
         self._open_again = functools.partial(Arrays, **data)
         self._array_data = tuple(data.values())
 
+    @staticmethod
+    def npy(
+        path: PathLike,
+        *,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
+    ) -> NpyFile:
+        """A .npy file's address with the options for remote data, as in `TarShards`.
+
+        Every keyword of `Arrays` names a field, so they go here:
+        ``Arrays(image=Arrays.npy(address, timeout=120))``.
+        """
+        return NpyFile.at("path", path, RemoteOptions(cache_dir, cache_limit, timeout))
+
     def _describe(self) -> str:
         fields = ", ".join(field.name for field in stored_columns(self))
         return f"Arrays({fields}): {len(self)} rows"
 
     def _find_checksums(self) -> Any:
-        paths = [array.path for array in self._array_data if isinstance(array, InFile | NpyFile)]
+        files = [array.path for array in self._array_data if isinstance(array, InFile | NpyFile)]
+        paths = [path for path in files if isinstance(path, bytes)]
         # Memory travels in the pickle, and may have been edited since the fingerprint was taken.
         has_memory = any(isinstance(array, InMemory) for array in self._array_data)
         return None if has_memory else super()._find_checksums(), file_checksums(paths)
@@ -55,13 +74,14 @@ class Tokens(BuiltinSource):
 
     Args:
         files: A path, a glob, a brace range such as ``"train_{000..099}.bin"``, or a list of these.
-            Each is a .npy file, or raw little-endian integers.
+            Each is a .npy file, or raw little-endian integers, and may be an address.
         length: The tokens in a window.
         dtype: The integer type in raw files. A .npy file states its own, as does a file of llm.c.
         stride: From the start of one window to that of the next. By default, their length.
         header_bytes: What precedes the tokens in each raw file. By default nothing, or the header
             of llm.c.
         skip_short: Leave out the files that are shorter than a window, instead of refusing them.
+        cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
     """
 
     def __init__(
@@ -73,6 +93,9 @@ class Tokens(BuiltinSource):
         header_bytes: int | None = None,
         *,
         skip_short: bool = False,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
     ) -> None:
         self.length = arguments.integer("length", length, arguments.INT64)
         options = (
@@ -83,13 +106,16 @@ class Tokens(BuiltinSource):
             else arguments.integer("header_bytes", header_bytes, arguments.INT64),
         )
         skips = arguments.boolean("skip_short", skip_short)
-        patterns = [os.fsencode(pattern) for pattern in locations("each of files", files)]
-        self._native, found = _core.tokens(patterns, self.length, *options, skips)
+        patterns = locations("each of files", files)
+        remote = RemoteOptions(cache_dir, cache_limit, timeout)
+        encoded = list(map(os.fsencode, patterns))
+        self._native, found = _core.tokens(encoded, self.length, *options, skips, remote.native())
         self.files: list[str] = found
-        """Those that the patterns stood for."""
+        """Those that the patterns stood for, and the addresses without their credentials."""
         self._absolute_files = [absolute(path) for path in found]
+        again = files_for_pickle(patterns, found)
         self._open_again = functools.partial(
-            Tokens, self._absolute_files, self.length, *options, skip_short=skips
+            Tokens, again, self.length, *options, skip_short=skips, **remote.for_copy()
         )
 
     def _describe(self) -> str:

@@ -45,7 +45,6 @@ class Source:
     """Whether several threads may be in your methods at once, so that slow reads overlap."""
 
     _native: _core.Source
-    _parts: tuple["Source", ...] = ()  # Those that it reads from, which it must keep alive.
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         """A loader reads in the background, so the user's own calls must take the lock too."""
@@ -89,10 +88,6 @@ def native_source(argument: str, source: object) -> _core.Source:
         ours = "one of Feedline's, such as ImageFolder(root)"
         arguments.refuse(argument, f"{ours}, or a Source with __len__ and __getitem__", source)
     return _python_source(source) if _is_python(source) else source._native
-
-
-def takes_gil(source: Source) -> bool:
-    return _is_python(source) or any(map(takes_gil, source._parts))
 
 
 def _is_python(source: Source) -> bool:

@@ -7,8 +7,11 @@ from typing import Any, Literal
 
 from feedline import _arguments as arguments
 from feedline import _core
-from feedline._io.locations import PathLike, absolute, location
+from feedline._io.cache import CacheDir
+from feedline._io.locations import PathLike, location, shown
+from feedline._io.remote import RemoteOptions, Size
 from feedline._sources.builtin import BuiltinSource
+from feedline._sources.credentials import for_pickle
 
 
 class Coco(BuiltinSource):
@@ -19,8 +22,8 @@ class Coco(BuiltinSource):
     the 3x3 map from the original image's (x, y, 1) to the delivered one's.
 
     Args:
-        images: The folder that the images' ``file_name`` is relative to.
-        annotations: The JSON file. It is read once, now.
+        images: The folder or address that the images' ``file_name`` is relative to.
+        annotations: The JSON file, or its address. It is read once, now.
         masks: ``"instance"`` adds ``masks``, uint8 with a plane for each box. ``"semantic"`` adds
             ``mask``, int64 with each pixel's label, and 0 for the background.
         dense_labels: Labels are positions in the sorted categories, and not their ids. They count
@@ -32,6 +35,7 @@ class Coco(BuiltinSource):
             them: those of images that are not listed, those with no box and no shape, and with
             masks those with no shape.
         box_masks: An annotation with no segmentation gets its box as its mask.
+        cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
 
     Attributes:
         categories: The name of each category id.
@@ -51,19 +55,24 @@ class Coco(BuiltinSource):
         classes: Iterable[str] | None = None,
         skip_incomplete: bool = False,
         box_masks: bool = False,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
     ) -> None:
-        self.images = location("images", images)
-        self.annotations = location("annotations", annotations)
+        images, annotations = location("images", images), location("annotations", annotations)
+        self.images, self.annotations = shown(images), shown(annotations)
+        remote = RemoteOptions(cache_dir, cache_limit, timeout)
         given = [] if classes is None else arguments.listed("classes", classes, "a list of names")
         names = [_class_name(name) for name in given]
         self._native, categories, image_ids, named_ids = _core.coco(
-            os.fsencode(self.images),
-            os.fsencode(self.annotations),
+            os.fsencode(images),
+            os.fsencode(annotations),
             "none" if masks is None else arguments.text("masks", masks),
             arguments.boolean("dense_labels", dense_labels),
             names,
             arguments.boolean("skip_incomplete", skip_incomplete),
             arguments.boolean("box_masks", box_masks),
+            remote.native(),
         )
         self.image_ids = image_ids or None
         ids: list[Any] = named_ids or [number for number, _, _ in categories]
@@ -76,13 +85,14 @@ class Coco(BuiltinSource):
             ]
         self._open_again = functools.partial(
             Coco,
-            absolute(self.images),
-            absolute(self.annotations),
+            for_pickle(images),
+            for_pickle(annotations),
             masks,
             dense_labels=dense_labels,
             classes=given,
             skip_incomplete=skip_incomplete,
             box_masks=box_masks,
+            **remote.for_copy(),
         )
 
     @functools.cached_property

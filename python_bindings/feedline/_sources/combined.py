@@ -10,15 +10,13 @@ from numpy.typing import NDArray
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError
-from feedline._sources.base import Source, native_source, takes_gil
+from feedline._sources.base import Source, native_source
 from feedline._sources.builtin import BuiltinSource
 
 
 class _Combination(BuiltinSource):
     def _open_parts(self, argument: str, parts: tuple[Source, ...]) -> list[_core.Source]:
         natives = [native_source(argument, part) for part in parts]
-        # Only these need keeping alive, and a walk through the rest would revisit shared ones.
-        self._parts = tuple(filter(takes_gil, parts))
         # A built-in part checks its own data when it is unpickled.
         self._checksums = [
             (native.size(), None if isinstance(part, BuiltinSource) else native.fingerprint())

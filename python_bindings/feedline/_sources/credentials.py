@@ -53,3 +53,8 @@ def has_credentials(path: str) -> bool:
 def for_pickle(path: str) -> str | PrivateAddress:
     """A path or an address, as a source keeps it in order to be opened again."""
     return PrivateAddress(shown(path), path) if has_credentials(path) else absolute(path)
+
+
+def files_for_pickle(patterns: list[str], found: list[str]) -> list[str | PrivateAddress]:
+    """The files that the patterns stood for, unless only the patterns have the credentials."""
+    return list(map(for_pickle, patterns if any(map(has_credentials, patterns)) else found))

@@ -3,39 +3,20 @@
 import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from feedline import _arguments as arguments
 from feedline import _core
-from feedline._io.cache import CacheDir, encode_cache_dir
+from feedline._io.cache import CacheDir
 from feedline._io.locations import PathLike, absolute, location, locations, shown
+from feedline._io.remote import RemoteOptions, Size
 from feedline._sources.base import Source, stored_columns
 from feedline._sources.builtin import BuiltinSource, file_checksums
-from feedline._sources.credentials import for_pickle, has_credentials
+from feedline._sources.credentials import files_for_pickle
 
-Size = str | int
 TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]
-
-
-class _Remote(NamedTuple):
-    """The arguments that say how addresses are read."""
-
-    cache_dir: CacheDir
-    cache_limit: Size | None
-    timeout: float | None
-
-    def native(self) -> tuple[bytes, str | None, float | None]:
-        return (
-            encode_cache_dir(self.cache_dir),
-            arguments.optional(arguments.size_text, "cache_limit", self.cache_limit),
-            arguments.optional(arguments.real, "timeout", self.timeout),
-        )
-
-    def for_copy(self) -> dict[str, Any]:
-        folder = self.cache_dir and absolute(location("cache_dir", self.cache_dir))
-        return self._replace(cache_dir=folder)._asdict()
 
 
 class ImageFolder(BuiltinSource):
@@ -69,7 +50,7 @@ class ImageFolder(BuiltinSource):
     ) -> None:
         root = location("root", root)
         self.root = shown(root)
-        remote = _Remote(cache_dir, cache_limit, timeout)
+        remote = RemoteOptions(cache_dir, cache_limit, timeout)
         names, endings = _names("classes", classes), _names("extensions", extensions)
         skips = arguments.boolean("skip_strays", skip_strays)
         self._native = _core.image_folder(os.fsencode(root), names, endings, skips, remote.native())
@@ -143,7 +124,7 @@ class TarShards(BuiltinSource):
         timeout: float | None = None,
     ) -> None:
         patterns = locations("each shard", paths_or_pattern)
-        remote = _Remote(cache_dir, cache_limit, timeout)
+        remote = RemoteOptions(cache_dir, cache_limit, timeout)
         self._native, shards = _core.tar_shards(
             [os.fsencode(pattern) for pattern in patterns],
             [] if fields is None else _tar_fields(fields),
@@ -152,7 +133,7 @@ class TarShards(BuiltinSource):
         )
         self.shards: list[str] = shards
         """The files that the patterns stood for, and the addresses without their credentials."""
-        again = list(map(for_pickle, patterns if any(map(has_credentials, patterns)) else shards))
+        again = files_for_pickle(patterns, shards)
         self._absolute_files = list(map(absolute, shards))
         self._open_again = functools.partial(
             TarShards, again, fields=fields, skip_strays=skip_strays, **remote.for_copy()
@@ -173,13 +154,14 @@ class SegmentationFolder(BuiltinSource):
     Its fields are ``image`` and ``mask``. A file with no partner, or two, is a ConfigError.
 
     Args:
-        images: The folder of images, at any depth.
+        images: The folder of images, at any depth, or an ``s3://`` address.
         masks: The folder of masks, whose pixels are class numbers. It may be the same folder.
         mask_dtype: An integer type.
         image_suffix: An ending that is no part of the stem, with or without the extension, such as
             ``"_leftImg8bit"``. Files that lack it are left out.
         mask_suffix: Likewise, such as ``"_gtFine_labelIds"``.
         skip_unpaired: Leave out the files that have no partner.
+        cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
     """
 
     def __init__(
@@ -191,8 +173,12 @@ class SegmentationFolder(BuiltinSource):
         image_suffix: str = "",
         mask_suffix: str = "",
         skip_unpaired: bool = False,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
     ) -> None:
         self.images, self.masks = location("images", images), location("masks", masks)
+        remote = RemoteOptions(cache_dir, cache_limit, timeout)
         self._native = _core.segmentation_folder(
             os.fsencode(self.images),
             os.fsencode(self.masks),
@@ -200,6 +186,7 @@ class SegmentationFolder(BuiltinSource):
             arguments.path("image_suffix", image_suffix),
             arguments.path("mask_suffix", mask_suffix),
             arguments.boolean("skip_unpaired", skip_unpaired),
+            remote.native(),
         )
         self._open_again = functools.partial(
             SegmentationFolder,
@@ -209,6 +196,7 @@ class SegmentationFolder(BuiltinSource):
             image_suffix=image_suffix,
             mask_suffix=mask_suffix,
             skip_unpaired=skip_unpaired,
+            **remote.for_copy(),
         )
 
     def mask_name(self, index: int) -> str:

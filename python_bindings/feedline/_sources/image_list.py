@@ -13,10 +13,11 @@ from feedline import _core
 from feedline._errors import ConfigError
 from feedline._io.cache import CacheDir
 from feedline._io.locations import PathLike, location, shown
+from feedline._io.remote import RemoteOptions, Size
 from feedline._sources.builtin import BuiltinSource
 from feedline._sources.credentials import for_pickle
 from feedline._sources.data_frames import frame_rows
-from feedline._sources.files import Size, _count_images, _names, _Remote
+from feedline._sources.files import _count_images, _names
 
 ListColumn = str | int
 Cell = str | int
@@ -90,7 +91,7 @@ class ImageList(BuiltinSource):
             root = location("root", "" if root is None else root) or "."
         self.file = "a data frame" if rows else shown(place)
         self.root = os.path.dirname(self.file) if root is None else shown(root)
-        remote = _Remote(cache_dir, cache_limit, timeout)
+        remote = RemoteOptions(cache_dir, cache_limit, timeout)
         several = arguments.listed("label", label) if arguments.is_list(label) else None
         names = _names("classes", classes)
         filters = [] if where is None else _filters(where)

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "core/read_scope.h"
 #include "core/text.h"
 #include "io/environment.h"
 #include "io/remote/s3_xml.h"
@@ -12,7 +11,7 @@
 namespace feedline {
 namespace {
 
-constexpr int kMostDetours = 10;
+constexpr int kMostReroutes = 10;
 
 bool is_answer(int status) {
   return status == 200 || status == 206 || status == 304 || status == 416;
@@ -24,51 +23,51 @@ bool may_pass(int status, const std::string& code) {
 }
 
 /// Two accounts may be sent to different places.
-std::string shortcut_key(const Address& from) {
+std::string redirect_key(const Address& from) {
   return from.user + '@' + from.url();
 }
 
 }  // namespace
 
 /// One call of get(), from its first request to its last.
-class Client::Errand {
+class Client::Call {
  public:
-  Errand(Client& client, const Wish& wish, Receiver& receiver)
-      : client_(client), wish_(wish), receiver_(receiver) {
-    if (wish.address.is_s3()) s3_ = client.s3_.terms_for(wish.address.host);
-    if (wish.remembers_redirect) target_ = client.find_shortcut(wish.address);
-    is_shortcut_ = target_.has_value();
+  Call(Client& client, const Get& get, Receiver& receiver)
+      : client_(client), get_(get), receiver_(receiver) {
+    if (get.address.is_s3()) s3_ = client.s3_.terms_for(get.address.host);
+    if (get.remembers_redirect) target_ = client.find_redirect(get.address);
+    is_remembered_ = target_.has_value();
   }
 
-  ResponseHead run() {
-    Patience patience(server(), client_.settings_.timeout, client_.outages_);
+  ResponseHead run(const ReadContext& context) {
+    RetryTimer timer(server(), client_.settings_.timeout, client_.outages_, context);
     while (true) {
-      patience.start_try();
-      Reply reply = send([&](std::int64_t got) { return patience.keep_waiting(got); });
+      timer.start_try();
+      Reply reply = send([&](std::int64_t got) { return timer.keep_waiting(got); });
       if (is_answer(reply.head.status)) {
-        patience.note_answer();
-        if (wish_.remembers_redirect && target_ && !is_shortcut_) {
-          client_.set_shortcut(wish_.address, target_);
+        timer.note_answer();
+        if (get_.remembers_redirect && target_ && !is_remembered_) {
+          client_.set_redirect(get_.address, target_);
         }
         return std::move(reply.head);
       }
-      if (take_detour(reply)) continue;
-      patience.back_off(passing_fault(reply), reply.head.retry_after_seconds);
+      if (reroute(reply)) continue;
+      timer.back_off(passing_fault(reply), reply.head.retry_after_seconds);
       target_.reset();
-      detours_ = 0;
+      reroutes_ = 0;
     }
   }
 
  private:
   std::string server() const {
-    return (s3_ ? s3_->settings->locate(wish_.address, s3_->region) : wish_.address).origin();
+    return (s3_ ? s3_->settings->locate(get_.address, s3_->region) : get_.address).origin();
   }
 
   Reply send(const KeepWaiting& keep_waiting) {
     Request request = target_ ? Request{*target_}
-                      : s3_   ? s3_->request_for(wish_.address)
-                              : Request{wish_.address};
-    if (!wish_.header.empty()) request.headers.push_back(wish_.header);
+                      : s3_   ? s3_->request_for(get_.address)
+                              : Request{get_.address};
+    if (!get_.header.empty()) request.headers.push_back(get_.header);
     const bool has_own_trust = s3_ && !s3_->settings->ca_bundle.empty();
     Trust& trust =
         client_.trust_in(has_own_trust ? s3_->settings->ca_bundle : client_.settings_.ca_file);
@@ -76,21 +75,21 @@ class Client::Errand {
   }
 
   /// Whether there is somewhere else to ask, or another way.
-  bool take_detour(const Reply& reply) {
-    if (std::exchange(is_shortcut_, false)) {  // It may have expired.
+  bool reroute(const Reply& reply) {
+    if (std::exchange(is_remembered_, false)) {  // It may have expired.
       target_.reset();
-      client_.set_shortcut(wish_.address, std::nullopt);
+      client_.set_redirect(get_.address, std::nullopt);
       return true;
     }
     if (!reply.fault.empty()) return false;
-    if (s3_ && !target_ && client_.s3_.learn(wish_.address.host, *s3_, reply.head)) {
-      s3_ = client_.s3_.terms_for(wish_.address.host);
+    if (s3_ && !target_ && client_.s3_.learn(get_.address.host, *s3_, reply.head)) {
+      s3_ = client_.s3_.terms_for(get_.address.host);
     } else if (!reply.redirect.empty()) {
       follow(reply.redirect);
     } else {
       return false;
     }
-    if (++detours_ > kMostDetours) throw StorageError(server() + " redirects without end");
+    if (++reroutes_ > kMostReroutes) throw StorageError(server() + " redirects without end");
     return true;
   }
 
@@ -100,7 +99,7 @@ class Client::Errand {
     Address next = Address::parse(location);
     if (next.is_s3()) throw ConfigError("it is no HTTP address");
     if (was_encrypted && next.scheme != "https") throw ConfigError("it is not encrypted");
-    next.user = next.origin() == wish_.address.origin() ? wish_.address.user : "";
+    next.user = next.origin() == get_.address.origin() ? get_.address.user : "";
     target_ = std::move(next);
   } catch (const ConfigError& error) {
     throw StorageError(concat("a redirect from ", server(), " is not followed: ", error.what()));
@@ -131,12 +130,12 @@ class Client::Errand {
   }
 
   Client& client_;
-  const Wish& wish_;
+  const Get& get_;
   Receiver& receiver_;
   std::optional<S3Session::Terms> s3_;
   std::optional<Address> target_;  // Where redirects have led.
-  bool is_shortcut_ = false;       // Whether those were an earlier errand's.
-  int detours_ = 0;
+  bool is_remembered_ = false;     // Whether those were an earlier call's.
+  int reroutes_ = 0;
 };
 
 ClientSettings::ClientSettings(Clock::duration read_timeout)
@@ -149,9 +148,8 @@ Client::Client(const ClientSettings& settings)
 
 Client::~Client() = default;
 
-ResponseHead Client::get(const Wish& wish, Receiver& receiver) {
-  if (!read_terms().may_wait) throw WouldBlock();
-  return Errand(*this, wish, receiver).run();
+ResponseHead Client::get(const Get& request, Receiver& receiver, const ReadContext& context) {
+  return Call(*this, request, receiver).run(context);
 }
 
 Identity Client::identify(const Address& address) {
@@ -174,24 +172,24 @@ Identity Client::identify(const Address& address) {
 }
 
 Trust& Client::trust_in(const std::string& ca_file) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   std::unique_ptr<Trust>& trust = trusts_[ca_file];
   if (!trust) trust = std::make_unique<Trust>(ca_file, settings_.ca_folder);
   return *trust;
 }
 
-std::optional<Address> Client::find_shortcut(const Address& from) {
-  const std::lock_guard lock(mutex_);
-  const auto found = shortcuts_.empty() ? shortcuts_.end() : shortcuts_.find(shortcut_key(from));
-  return found == shortcuts_.end() ? std::nullopt : std::optional(found->second);
+std::optional<Address> Client::find_redirect(const Address& from) {
+  const MutexLock lock(mutex_);
+  const auto found = redirects_.empty() ? redirects_.end() : redirects_.find(redirect_key(from));
+  return found == redirects_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void Client::set_shortcut(const Address& from, std::optional<Address> to) {
-  const std::lock_guard lock(mutex_);
+void Client::set_redirect(const Address& from, std::optional<Address> to) {
+  const MutexLock lock(mutex_);
   if (to) {
-    shortcuts_[shortcut_key(from)] = std::move(*to);
+    redirects_[redirect_key(from)] = std::move(*to);
   } else {
-    shortcuts_.erase(shortcut_key(from));
+    redirects_.erase(redirect_key(from));
   }
 }
 

@@ -2,13 +2,13 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "core/clock.h"
+#include "feedline/detail/mutex.h"
 #include "feedline/error.h"
 #include "io/remote/connections.h"
-#include "io/remote/patience.h"
+#include "io/remote/retries.h"
 #include "io/remote/s3_session.h"
 
 namespace feedline {
@@ -54,32 +54,32 @@ class Client {
   Client& operator=(const Client&) = delete;
   ~Client();
 
-  struct Wish {
+  struct Get {
     const Address& address;
     std::string header = {};  ///< A range or a condition.
     /// For an object that is read many times: later reads go straight to where it was found.
     bool remembers_redirect = false;
   };
 
-  /// The status is 200, 206, 304 or 416. Throws NoSuchObject, StorageError or WouldBlock, and obeys
-  /// read_terms(). No message has a credential, or the object's name.
-  ResponseHead get(const Wish& wish, Receiver& receiver);
+  /// The status is 200, 206, 304 or 416. It always waits, unless it is cancelled. Throws
+  /// NoSuchObject or StorageError. No message has a credential, or the object's name.
+  ResponseHead get(const Get& request, Receiver& receiver, const ReadContext& context);
 
   Identity identify(const Address& address);
 
  private:
-  class Errand;
+  class Call;
 
   Trust& trust_in(const std::string& ca_file);
-  std::optional<Address> find_shortcut(const Address& from);
-  void set_shortcut(const Address& from, std::optional<Address> to);
+  std::optional<Address> find_redirect(const Address& from);
+  void set_redirect(const Address& from, std::optional<Address> to);
 
   const ClientSettings& settings_;
   S3Session s3_;
   OutageWatch outages_;
-  std::mutex mutex_;
-  std::map<std::string, std::unique_ptr<Trust>> trusts_;
-  std::map<std::string, Address> shortcuts_;
+  Mutex mutex_;
+  std::map<std::string, std::unique_ptr<Trust>> trusts_ GUARDED_BY(mutex_);
+  std::map<std::string, Address> redirects_ GUARDED_BY(mutex_);
   std::shared_ptr<Connections> connections_;
 };
 

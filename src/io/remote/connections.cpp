@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "feedline/detail/mutex.h"
 #include "io/ascii.h"
 #include "io/file.h"
 #include "io/remote/forking.h"
@@ -211,13 +212,14 @@ class Connections::Connection {
 
 std::shared_ptr<Connections> Connections::shared() {
   struct Latest {
-    std::mutex mutex;
-    std::weak_ptr<Connections> connections;
+    Mutex mutex;
+    std::weak_ptr<Connections> connections GUARDED_BY(mutex);
   };
-  static const auto* const latest = new PerProcess<Latest>;  // Threads may outlive main.
-  const std::lock_guard lock((*latest)->mutex);
-  std::shared_ptr<Connections> connections = (*latest)->connections.lock();
-  if (!connections) (*latest)->connections = connections = std::make_shared<Connections>();
+  static const auto* const per_process = new PerProcess<Latest>;  // Threads may outlive main.
+  Latest& latest = **per_process;
+  const MutexLock lock(latest.mutex);
+  std::shared_ptr<Connections> connections = latest.connections.lock();
+  if (!connections) latest.connections = connections = std::make_shared<Connections>();
   return connections;
 }
 
@@ -243,7 +245,7 @@ Reply Connections::send(const Request& request, Trust& trust, Receiver& receiver
 Connections::List Connections::borrow(const std::string& key) {
   List found;
   List surplus;  // Closed after the lock is released.
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto match = std::find_if(idle_.begin(), idle_.end(),
                                   [&](const Connection& idle) { return idle.key() == key; });
   if (match != idle_.end()) found.splice(found.end(), idle_, match);
@@ -255,7 +257,7 @@ Connections::List Connections::borrow(const std::string& key) {
 }
 
 void Connections::give_back(List connection) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   --busy_;
   idle_.splice(idle_.begin(), connection);
 }

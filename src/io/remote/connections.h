@@ -6,14 +6,26 @@
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "feedline/detail/mutex.h"
 #include "io/remote/address.h"
-#include "io/remote/receiver.h"
+#include "io/remote/response_head.h"
 
 namespace feedline {
+
+/// Takes the body of a successful response. What it throws ends the request, and is passed on.
+class Receiver {
+ public:
+  virtual ~Receiver() = default;
+
+  /// Called again for each new try, which starts from nothing.
+  virtual void begin(const ResponseHead& head) = 0;
+  /// False if it wants no more of the body, which costs the connection.
+  virtual bool take(std::span<const std::byte> piece) = 0;
+};
 
 class Trust;
 
@@ -62,9 +74,9 @@ class Connections {
   void give_back(List connection);
 
   const std::size_t most_;
-  std::mutex mutex_;
-  List idle_;  // The latest used first.
-  std::size_t busy_ = 0;
+  Mutex mutex_;
+  List idle_ GUARDED_BY(mutex_);  // The latest used first.
+  std::size_t busy_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace feedline

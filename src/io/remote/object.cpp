@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/read_scope.h"
 #include "core/text.h"
 #include "io/output_file.h"
 #include "io/waiting.h"
@@ -59,7 +58,8 @@ class RemoteObject::RangeReceiver final : public Receiver {
 
 class RemoteObject::ReadAhead final : public ByteSource {
  public:
-  explicit ReadAhead(const RemoteObject& object) : object_(object) {}
+  ReadAhead(const RemoteObject& object, const ReadContext& context)
+      : object_(object), context_(context) {}
 
   std::int64_t size() const override { return object_.size_; }
 
@@ -68,47 +68,45 @@ class RemoteObject::ReadAhead final : public ByteSource {
     if (offset < start_ || offset + std::ssize(into) > start_ + std::ssize(window_)) {
       start_ = offset;
       window_.resize(std::max(std::ssize(into), std::min(kWindowBytes, size() - offset)));
-      object_.fetch(start_, window_);
+      object_.fetch(start_, window_, context_);
     }
     std::copy_n(window_.begin() + (offset - start_), into.size(), into.begin());
   }
 
  private:
   const RemoteObject& object_;
+  ReadContext context_;
   mutable std::int64_t start_ = 0;
   mutable std::vector<std::byte> window_;
 };
 
-class RemoteObject::Download final : public ByteSource, public Receiver {
+class RemoteObject::Download final : public Receiver {
  public:
   explicit Download(const RemoteObject& object) : object_(object) {}
 
   void begin(const ResponseHead& head) override {
     check_is_whole(head);
     object_.check_unchanged(head);
-    file_ = OutputFile::temporary();
+    file = OutputFile::temporary();
   }
   bool take(std::span<const std::byte> piece) override {
-    file_->append(piece);
+    file->append(piece);
     return true;
   }
 
-  std::int64_t size() const override { return file_->size(); }
-  void read(std::int64_t offset, std::span<std::byte> into) const override {
-    file_->read(offset, into);
-  }
+  std::shared_ptr<OutputFile> file;
 
  private:
   const RemoteObject& object_;
-  std::shared_ptr<OutputFile> file_;
 };
 
-RemoteObject::RemoteObject(const RemoteStore& store, Address address)
+RemoteObject::RemoteObject(const RemoteStore& store, Address address, InputUse use,
+                           const ReadContext& context)
     : store_(store), address_(std::move(address)) {
-  ResponseHead head = store.probe(address_, true);
+  ResponseHead head = store.read_start(address_, 1, context, true).first;
   if (head.is_settling()) {
-    pause_for(std::chrono::seconds(1));
-    head = store.probe(address_, true);
+    pause_for(std::chrono::seconds(1), context);
+    head = store.read_start(address_, 1, context, true).first;
   }
   size_ = head.object_size().value_or(0);
   // A server that calls every moment the time of the last change names no version.
@@ -119,41 +117,51 @@ RemoteObject::RemoteObject(const RemoteStore& store, Address address)
   const bool is_known_by_content = address_.is_s3() && is_content_hash(head.etag);
   identity_ = std::move(is_known_by_content ? identity.object : identity.of_account);
   key_ = RemoteCache::key_of(concat(identity_, '\0', size_, ' ', version_));
+  if (use == InputUse::kRandomReads && !allows_ranges_) {
+    copy_ = scan(context);
+    size_ = copy_->size();
+  }
 }
 
-void RemoteObject::read(std::int64_t offset, std::span<std::byte> into) const {
+bool RemoteObject::try_read(std::int64_t offset, std::span<std::byte> into,
+                            const ReadContext& context) const {
+  if (copy_) return copy_->try_read(offset, into, context);
   if (store_.cache().find_range(key_, offset, into)) {
-    ++read_terms().from_disk_cache;
-    return;
+    context.count({.from_disk_cache = 1});
+    return true;
   }
-  fetch(offset, into);
-  ++read_terms().from_network;
+  if (!context.may_wait()) return false;
+  fetch(offset, into, context);
+  context.count({.from_network = 1});
   store_.cache().insert_range(key_, offset, into);
+  return true;
 }
 
 void RemoteObject::discard(std::int64_t offset, std::int64_t length) const {
   store_.cache().erase_range(key_, offset, length);
 }
 
-std::unique_ptr<const ByteSource> RemoteObject::scan() const try {
-  if (allows_ranges_) return std::make_unique<ReadAhead>(*this);
-  auto download = std::make_unique<Download>(*this);
-  check_is_whole(store_.client().get({address_}, *download));
-  if (version_ != 0 && size_ > 0 && download->size() != size_) {
-    throw StorageError(concat("the server sent ", download->size(), " of its ", size_, " bytes"));
+std::shared_ptr<const ByteSource> RemoteObject::scan(const ReadContext& context) const try {
+  if (allows_ranges_) return std::make_shared<ReadAhead>(*this, context);
+  Download download(*this);
+  check_is_whole(store_.client().get({address_}, download, context));
+  if (version_ != 0 && size_ > 0 && download.file->size() != size_) {
+    throw StorageError(
+        concat("the server sent ", download.file->size(), " of its ", size_, " bytes"));
   }
-  return download;
+  return download.file;
 } catch (const WriteError& error) {
   throw StorageError(concat("its server gives no ranges, and it cannot be downloaded to a ",
                             "temporary file: ", error.what(), ". Set TMPDIR."));
 }
 
-void RemoteObject::fetch(std::int64_t offset, std::span<std::byte> into) const {
+void RemoteObject::fetch(std::int64_t offset, std::span<std::byte> into,
+                         const ReadContext& context) const {
   while (!into.empty()) {
     RangeReceiver receiver(*this, offset, into);
     const std::string range = "Range: bytes=" + std::to_string(offset) + '-' +
                               std::to_string(offset + std::ssize(into) - 1);
-    const int status = store_.client().get({address_, range, true}, receiver).status;
+    const int status = store_.client().get({address_, range, true}, receiver, context).status;
     if (status == 416) refuse_change();
     if (status == 304 || receiver.filled() == 0) {
       throw StorageError("the server sent none of the range that was asked for");

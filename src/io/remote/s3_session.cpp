@@ -15,14 +15,14 @@ Request S3Session::Terms::request_for(const Address& object) const {
 }
 
 S3Session::Terms S3Session::terms_for(const std::string& bucket) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!settings_) settings_ = std::make_shared<const S3Settings>(environment_.read_settings());
   const auto region = regions_.find(bucket);
   return {settings_, region == regions_.end() ? settings_->region : region->second};
 }
 
 bool S3Session::learn(const std::string& bucket, const Terms& used, const ResponseHead& refusal) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (!refusal.bucket_region.empty() && refusal.bucket_region != used.region) {
     regions_[bucket] = refusal.bucket_region;
     return true;

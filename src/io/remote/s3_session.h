@@ -2,9 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "feedline/detail/mutex.h"
 #include "io/remote/connections.h"
 #include "io/remote/s3_settings.h"
 
@@ -33,9 +33,10 @@ class S3Session {
 
  private:
   const AwsEnvironment& environment_;
-  std::mutex mutex_;
-  std::shared_ptr<const S3Settings> settings_;
-  std::map<std::string, std::string> regions_;  // Of the buckets that are not where settings_ says.
+  Mutex mutex_;
+  std::shared_ptr<const S3Settings> settings_ GUARDED_BY(mutex_);
+  // Of the buckets that are not where settings_ says.
+  std::map<std::string, std::string> regions_ GUARDED_BY(mutex_);
 };
 
 }  // namespace feedline

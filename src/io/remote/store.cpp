@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 
-#include "core/read_scope.h"
 #include "core/sample_limits.h"
 #include "core/text.h"
 #include "io/ascii.h"
@@ -86,14 +86,30 @@ class ValueReceiver final : public Receiver {
   TextReceiver unsized_;
 };
 
-class Glance final : public Receiver {
+class StartReceiver final : public Receiver {
  public:
-  void begin(const ResponseHead& /*head*/) override { seen_ = 0; }
-  bool take(std::span<const std::byte> piece) override { return (seen_ += piece.size()) <= 1; }
+  explicit StartReceiver(std::size_t count) : count_(count) {}
+
+  void begin(const ResponseHead& /*head*/) override { text.clear(); }
+  bool take(std::span<const std::byte> piece) override {
+    return text.append(reinterpret_cast<const char*>(piece.data()), piece.size()).size() <= count_;
+  }
+
+  std::string text;
 
  private:
-  std::size_t seen_ = 0;
+  std::size_t count_;
 };
+
+/// With its parameters sorted, as a signature needs them.
+Address page_address(const Address& start, bool is_deep, const std::string& token) {
+  Address page = {"s3", "", start.host, "/", ""};
+  if (!token.empty()) page.query = "continuation-token=" + ascii::percent_encode(token) + '&';
+  if (!is_deep) page.query += "delimiter=%2F&";
+  page.query +=
+      "encoding-type=url&list-type=2&prefix=" + ascii::percent_encode(start.path.substr(1));
+  return page;
+}
 
 constexpr std::string_view kEtagCondition = "If-None-Match: ";
 
@@ -165,8 +181,8 @@ std::optional<RemoteStore::Cached> RemoteStore::find(const Address& address,
   return Cached{common, *known};
 }
 
-void RemoteStore::read_image(const Address& address, Value& value, ContentRecord& record,
-                             std::uint64_t listed_version) const {
+ReadStatus RemoteStore::read_image(const Address& address, Value& value, ContentRecord& record,
+                                   const ReadContext& context, std::uint64_t listed_version) const {
   const Identity identity = cache_->is_on() ? client_->identify(address) : Identity();
   const std::uint64_t credentials = credentials_of(identity);
   const std::int64_t now = unix_nanoseconds();
@@ -177,7 +193,8 @@ void RemoteStore::read_image(const Address& address, Value& value, ContentRecord
                     ((listed_version != 0 && known.version == listed_version) ||
                      (known.checked_ns >= opened_ns_ && known.checked_ns <= unix_nanoseconds()));
     if (!is_valid) {
-      head = download(address, known.condition.data(), value);
+      if (!context.may_wait()) return ReadStatus::kWouldWait;
+      head = download(address, known.condition.data(), value, context);
       is_valid = head->status == 304 && confirms(*head, known, credentials);
       known.checked_ns = now;
       known.credentials = credentials;
@@ -185,18 +202,23 @@ void RemoteStore::read_image(const Address& address, Value& value, ContentRecord
     }
     if (is_valid && cache_->read(cached->key, known, value.allocate_bytes(known.size))) {
       if (may_be_whole_image(value.bytes())) {
-        ++read_terms().from_disk_cache;
-        return record.check(known.version, value.bytes());
+        context.count({.from_disk_cache = 1});
+        record.check(known.version, value.bytes());
+        return ReadStatus::kDone;
       }
       cache_->erase(cached->key);
     }
   }
-  if (!head || head->status != 200) head = download(address, "", value);
-  if (!may_be_whole_image(value.bytes())) return;  // The decoder will say what it is.
+  if (!context.may_wait()) return ReadStatus::kWouldWait;
+  if (!head || head->status != 200) head = download(address, "", value, context);
+  if (!may_be_whole_image(value.bytes()))
+    return ReadStatus::kDone;  // The decoder will say what it is.
   const CachedObject fetched = describe(*head, now, credentials);
   record.check(fetched.version, value.bytes());
-  if (!cache_->is_on()) return;
-  cache_->insert(RemoteCache::key_of(identity.of_account), fetched, value.bytes());
+  if (cache_->is_on()) {
+    cache_->insert(RemoteCache::key_of(identity.of_account), fetched, value.bytes());
+  }
+  return ReadStatus::kDone;
 }
 
 void RemoteStore::discard(const Address& address) const {
@@ -205,32 +227,62 @@ void RemoteStore::discard(const Address& address) const {
 }
 
 ResponseHead RemoteStore::download(const Address& address, const std::string& condition,
-                                   Value& value) const {
+                                   Value& value, const ReadContext& context) const {
   ValueReceiver receiver(value);
-  ResponseHead head = client_->get({address, condition}, receiver);
+  ResponseHead head = client_->get({address, condition}, receiver, context);
   if (head.status == 304 && !condition.empty()) return head;
   check_is_whole(head);
   receiver.finish();
-  ++read_terms().from_network;
+  context.count({.from_network = 1});
   return head;
 }
 
-std::string RemoteStore::read_text(const Address& address) const {
+std::string RemoteStore::read_text(const Address& address, const ReadContext& context) const {
   TextReceiver receiver;
-  check_is_whole(client_->get({address}, receiver));
+  check_is_whole(client_->get({address}, receiver, context));
   return std::move(receiver.text);
 }
 
 bool RemoteStore::exists(const Address& address) const try {
-  probe(address);
+  read_start(address, 1, {});
   return true;
 } catch (const NoSuchObject&) {
   return false;
 }
 
-ResponseHead RemoteStore::probe(const Address& address, bool remembers_redirect) const {
-  Glance receiver;
-  return client_->get({address, "Range: bytes=0-0", remembers_redirect}, receiver);
+std::pair<ResponseHead, std::string> RemoteStore::read_start(const Address& address,
+                                                             std::size_t count,
+                                                             const ReadContext& context,
+                                                             bool remembers_redirect) const {
+  StartReceiver receiver(count);
+  ResponseHead head = client_->get(
+      {address, concat("Range: bytes=0-", count - 1), remembers_redirect}, receiver, context);
+  return {std::move(head), std::move(receiver.text)};
+}
+
+ListingPage RemoteStore::list(const Address& start, bool is_deep,
+                              const ReadContext& context) const {
+  const auto check_key = [prefix = start.path.substr(1)](const std::string& key) {
+    if (!key.starts_with(prefix)) throw StorageError("the server lists what was not asked for");
+  };
+  ListingPage all;
+  std::set<std::string> tokens;
+  std::string token;
+  do {
+    if (!tokens.insert(token).second) throw StorageError("the server's listing goes in a circle");
+    std::optional<ListingPage> page =
+        parse_listing(read_text(page_address(start, is_deep, token), context));
+    if (!page) {
+      throw StorageError("the server's answer is no S3 listing. Check the endpoint setting.");
+    }
+    for (ListedObject& object : page->objects) {
+      check_key(all.objects.emplace_back(std::move(object)).key);
+    }
+    for (std::string& folder : page->folders)
+      check_key(all.folders.emplace_back(std::move(folder)));
+    token = page->next_token;
+  } while (!token.empty());
+  return all;
 }
 
 }  // namespace feedline

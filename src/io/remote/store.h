@@ -1,32 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "feedline/byte_size.h"
-#include "feedline/sample.h"
-#include "io/content_log.h"
+#include "feedline/remote_options.h"
+#include "feedline/source.h"
+#include "io/changes.h"
 #include "io/remote/client.h"
 #include "io/remote/forking.h"
 #include "io/remote/remote_cache.h"
+#include "io/remote/s3_xml.h"
 
 namespace feedline {
-
-/// What the options of all sources that take addresses have in common.
-struct RemoteOptions {
-  template <typename SourceOptions>
-  static RemoteOptions of(const SourceOptions& options) {
-    return {options.cache_dir, options.cache_limit, options.timeout};
-  }
-
-  std::filesystem::path cache_dir = {};
-  std::optional<ByteSize> cache_limit = {};
-  std::optional<double> timeout = {};
-};
 
 /// One source's way to remote objects, through the disk cache. It opens nothing until it is used.
 /// Safe from any thread, and in a forked child. Its methods throw as Client::get does.
@@ -38,16 +26,22 @@ class RemoteStore {
   /// Gives `value` an image file's bytes, once `record` has checked them. A cached copy is used if
   /// the server has vouched for it to these credentials: since this store was made, or for the
   /// version that a listing gave. What is plainly no whole image is neither cached nor recorded.
-  void read_image(const Address& address, Value& value, ContentRecord& record,
-                  std::uint64_t listed_version = 0) const;
+  ReadStatus read_image(const Address& address, Value& value, ContentRecord& record,
+                        const ReadContext& context, std::uint64_t listed_version = 0) const;
   /// Drops the cached copy of an image that proved bad.
   void discard(const Address& address) const;
 
-  /// These three never use the cache.
-  std::string read_text(const Address& address) const;
+  /// These four never use the cache, and always wait.
+  std::string read_text(const Address& address, const ReadContext& context = {}) const;
   bool exists(const Address& address) const;
-  /// Asks for the first byte, since a signed address allows no HEAD.
-  ResponseHead probe(const Address& address, bool remembers_redirect = false) const;
+  /// The object's first `count` bytes, or a few more, with what the server says of it. It serves in
+  /// place of HEAD, which a signed address does not allow.
+  std::pair<ResponseHead, std::string> read_start(const Address& address, std::size_t count,
+                                                  const ReadContext& context,
+                                                  bool remembers_redirect = false) const;
+  /// The objects whose keys start as an s3:// address does, over all pages. Unless `is_deep`, those
+  /// beyond a further slash are only named as folders.
+  ListingPage list(const Address& start, bool is_deep, const ReadContext& context = {}) const;
 
   Client& client() const { return *client_; }
   RemoteCache& cache() const { return *cache_; }
@@ -59,7 +53,8 @@ class RemoteStore {
   };
 
   std::optional<Cached> find(const Address& address, const Identity& identity) const;
-  ResponseHead download(const Address& address, const std::string& condition, Value& value) const;
+  ResponseHead download(const Address& address, const std::string& condition, Value& value,
+                        const ReadContext& context) const;
 
   ClientSettings settings_;
   std::int64_t opened_ns_;

@@ -71,7 +71,7 @@ void Trust::apply_to(CURL* handle) {
 }
 
 X509_STORE* Trust::store() {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   if (store_) return store_.get();
   const ForkDelay delay;
   std::shared_ptr<X509_STORE> store(X509_STORE_new(), X509_STORE_free);

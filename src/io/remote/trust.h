@@ -3,8 +3,9 @@
 #include <curl/curl.h>
 
 #include <memory>
-#include <mutex>
 #include <string>
+
+#include "feedline/detail/mutex.h"
 
 struct x509_store_st;
 
@@ -29,8 +30,8 @@ class Trust {
   std::string file_;
   std::string folder_;
   std::string name_;
-  std::mutex mutex_;
-  std::shared_ptr<x509_store_st> store_;  // Loaded on first use.
+  Mutex mutex_;
+  std::shared_ptr<x509_store_st> store_ GUARDED_BY(mutex_);  // Loaded on first use.
 };
 
 }  // namespace feedline

@@ -31,22 +31,6 @@ std::vector<T> slice(const std::vector<T>& items, RowRange rows) {
 
 }  // namespace
 
-BatchLayout::BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size,
-                         int prefetch) {
-  detail::BatchFields named;
-  for (const Output& output : plan.batch_outputs()) {
-    const Field& field = output.field;
-    named.names.push_back(field.name);
-    named.kinds.push_back(field.kind);
-    columns.push_back({output, destination, destination.add_route()});
-    output.make_column(columns.back())->allocate_ring(batch_size, prefetch);
-    if (output.has_fixed_shape()) {
-      fixed_bytes += bytes_of(field.dtype, with_rows(batch_size, field.shape));
-    }
-  }
-  fields = std::make_shared<detail::BatchFields>(std::move(named));
-}
-
 bool Lane::is_due_for_metering() {
   constexpr int kFirstRuns = 64;
   constexpr std::chrono::milliseconds kInterval(10);
@@ -57,12 +41,9 @@ bool Lane::is_due_for_metering() {
   return true;
 }
 
-BatchBuilder::BatchBuilder(const Blueprint& blueprint, Resume resume)
-    : blueprint_(blueprint),
-      supply_(blueprint.supply),
-      resume_(std::move(resume)),
-      reads_(supply_, blueprint.plan.schema()) {
-  for (const ColumnSpec& spec : blueprint.layout.columns) {
+BatchBuilder::BatchBuilder(Resources& resources, Resume resume)
+    : resources_(resources), resume_(std::move(resume)) {
+  for (const ColumnSpec& spec : resources.layout.columns) {
     columns_.push_back(spec.output.make_column(spec));
   }
 }
@@ -71,13 +52,13 @@ std::int64_t BatchBuilder::begin(PlannedBatch batch) {
   plan_ = std::move(batch.plan);
   indices_ = plan_.indices;
   valid_ = plan_.valid;
-  reads_.begin(plan_.indices, std::move(batch.reads));
+  reads_ = std::move(batch.reads);
   for (const auto& column : columns_) column->begin(std::ssize(indices_));
   return std::ssize(indices_);
 }
 
 std::int64_t BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
-  if (blueprint_.plan.copies_rows() && try_bulk_read(lane, first, count)) return 0;
+  if (resources_.plan.copies_rows() && try_bulk_read(lane, first, count)) return 0;
   lane.workspace.set_planned_size(plan_.size);
   std::int64_t waiting = 0;
   for (std::int64_t row = first; row < first + count; ++row) {
@@ -89,7 +70,7 @@ std::int64_t BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t cou
 bool BatchBuilder::try_bulk_read(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
   try {
     lane.addresses.clear();
-    for (std::size_t field = 0; field < blueprint_.plan.schema().size(); ++field) {
+    for (std::size_t field = 0; field < resources_.plan.schema().size(); ++field) {
       lane.addresses.push_back(columns_[field]->address(first));
     }
     return reads_.try_bulk(std::span(plan_.indices).subspan(first, count), lane.addresses);
@@ -110,7 +91,7 @@ bool BatchBuilder::fill_row(std::int64_t row, Lane& lane) noexcept {
 
 bool BatchBuilder::write_own_sample(std::int64_t row, Lane& lane) {
   const std::int64_t index = plan_.indices[row];
-  SampleCache* cache = supply_.cache;
+  SampleCache* cache = resources_.cache.get();
   SampleCache::Entry kept = cache != nullptr ? cache->find(index) : nullptr;
   const bool is_hit = kept != nullptr;
   Sample* sample = &lane.sample;
@@ -129,15 +110,15 @@ bool BatchBuilder::write_own_sample(std::int64_t row, Lane& lane) {
 
 void BatchBuilder::write_row(std::int64_t row, Lane& lane, Sample& sample, DecodedImages decoded) {
   ColumnSink sink(columns_, row);
-  blueprint_.plan.run(sample, plan_.keys[row], lane.workspace, sink, decoded);
+  resources_.plan.run(sample, plan_.keys[row], lane.workspace, sink, decoded);
 }
 
 void BatchBuilder::handle_failure(std::int64_t row, const std::exception_ptr& thrown,
                                   Lane& lane) noexcept {
   std::exception_ptr error = thrown;
   try {
-    if (is_fault_of_sample(thrown)) supply_.source.discard(plan_.indices[row]);
-    if (blueprint_.policy.stand_ins && is_fault_of_sample(thrown)) {
+    if (is_fault_of_sample(thrown)) resources_.source->discard(plan_.indices[row]);
+    if (resources_.policy.stand_ins && is_fault_of_sample(thrown)) {
       const std::exception_ptr named = with_advice(error_at(row, cause_of(thrown)), "", thrown);
       if (try_stand_ins(row, lane)) {
         const MutexLock lock(mutex_);
@@ -149,22 +130,20 @@ void BatchBuilder::handle_failure(std::int64_t row, const std::exception_ptr& th
   } catch (...) {
     error = std::current_exception();
   }
-  if (supply_.cache != nullptr && is_shortage(error)) supply_.cache->give_way();
+  if (resources_.cache && is_shortage(error)) resources_.cache->give_way();
   const MutexLock lock(mutex_);
   if (++failed_.count > 1 && row > failed_.first_row) return;
   failed_.first_row = row;
   std::swap(failed_.first, error);  // The other error may be Python's, so it is freed unlocked.
 }
 
+/// Stand-ins are too rare to be worth reading ahead, so the worker reads them itself.
 bool BatchBuilder::try_stand_ins(std::int64_t row, Lane& lane) {
-  // They are too rare to be worth a turn in the read stage.
-  ReadTerms terms = {.stop = reads_.stop()};
-  const ReadScope scope(terms);
-  for (int attempt = 0; const auto index = blueprint_.policy.stand_ins(plan_, row, attempt);
+  for (int attempt = 0; const auto index = resources_.policy.stand_ins(plan_, row, attempt);
        ++attempt) {
     if (index == plan_.indices[row]) continue;
     const std::exception_ptr thrown = try_with(lane.sample, [&] {
-      read_sample(supply_.source, *index, lane.sample);
+      read_sample(*resources_.source, *index, lane.sample);
       write_row(row, lane, lane.sample);
     });
     if (!thrown) {
@@ -173,7 +152,7 @@ bool BatchBuilder::try_stand_ins(std::int64_t row, Lane& lane) {
       return true;
     }
     if (!is_fault_of_sample(thrown)) std::rethrow_exception(thrown);
-    supply_.source.discard(*index);
+    resources_.source->discard(*index);
   }
   return false;
 }
@@ -186,13 +165,13 @@ void BatchBuilder::throw_first_failure() const {
   if (!is_fault_of_sample(thrown)) throw_blameless(thrown, error_at(row, cause_of(thrown)));
   const std::string others = count > 1 ? concat(" (and ", count - 1, " more in this batch)") : "";
   std::rethrow_exception(
-      with_advice(error_at(row, cause_of(thrown) + others), blueprint_.policy.advice, thrown));
+      with_advice(error_at(row, cause_of(thrown) + others), resources_.policy.advice, thrown));
 }
 
 DataError BatchBuilder::error_at(std::int64_t row, const std::string& cause) const {
   std::string name;
   try {
-    name = supply_.source.name(indices_[row]);
+    name = resources_.source->name(indices_[row]);
   } catch (...) {
     name.clear();  // The error at hand matters more.
   }
@@ -243,7 +222,7 @@ Batch BatchBuilder::ship(Shipment& shipment) {
   for (const auto& column : columns_) {
     if (column->strings() == nullptr) cargo.push_back(column->take_cargo());
   }
-  std::vector<std::vector<Tensor>> tensors = blueprint_.destination.ship(cargo, shipment);
+  std::vector<std::vector<Tensor>> tensors = resources_.destination.ship(cargo, shipment);
 
   const std::int64_t rows = std::ssize(indices_);
   std::vector<Batch> parts;
@@ -264,7 +243,7 @@ Batch BatchBuilder::ship(Shipment& shipment) {
 
 std::shared_ptr<detail::BatchData> BatchBuilder::describe_rows(RowRange rows) const {
   auto data = std::make_shared<detail::BatchData>();
-  data->fields = blueprint_.layout.fields;
+  data->fields = resources_.layout.fields;
   data->indices = slice(indices_, rows);
   data->valid = slice(valid_, rows);
   data->columns.resize(columns_.size());
@@ -277,7 +256,7 @@ std::shared_ptr<detail::BatchData> BatchBuilder::describe_rows(RowRange rows) co
 
 void BatchBuilder::clear() {
   for (const auto& column : columns_) column->clear();
-  reads_.clear();
+  reads_ = {};
   const MutexLock lock(mutex_);
   failed_ = {};
   replaced_.clear();

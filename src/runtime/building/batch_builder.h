@@ -13,44 +13,14 @@
 
 #include "feedline/detail/mutex.h"
 #include "feedline/sampler.h"
-#include "fields/batch_data.h"
-#include "plan/plan.h"
-#include "runtime/reading/row_reads.h"
+#include "runtime/building/resources.h"
 
 namespace feedline {
 
 struct PlannedBatch {
   BatchPlan plan;
-  /// Empty, or for each row the read that is under way; null for a row that is cached.
-  std::vector<ReadStage::Ticket> reads = {};
+  BatchReads reads = {};
 };
-
-/// What becomes of a bad sample.
-struct ErrorPolicy {
-  /// As Sampler::stand_in. If it is empty, a bad sample fails its batch.
-  std::function<std::optional<std::int64_t>(const BatchPlan& plan, std::int64_t row, int attempt)>
-      stand_ins;
-  std::string advice;  ///< Ends the message if it fails its batch.
-};
-
-/// The columns that all of a loader's batches have.
-struct BatchLayout {
-  /// Gives each column a route in `destination`, and allocates the rings of those whose size is
-  /// known, so that a lack of memory shows at once and the steady state allocates nothing.
-  BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size, int prefetch);
-
-  std::vector<ColumnSpec> columns;
-  std::shared_ptr<const detail::BatchFields> fields;
-  std::size_t fixed_bytes = 0;  ///< What the columns of known size take on the host, for one batch.
-};
-
-/// What all of a loader's batches are made from. Each part outlives the builders.
-struct Blueprint {
-  const Supply& supply;
-  const ErrorPolicy& policy;
-  const Plan& plan;
-  const BatchLayout& layout;
-  Destination& destination;
 };
 
 /// What one worker keeps from row to row.
@@ -74,7 +44,7 @@ class BatchBuilder {
   /// Has a row filled again, once its read is over.
   using Resume = std::function<void(std::int64_t row)>;
 
-  BatchBuilder(const Blueprint& blueprint, Resume resume);
+  BatchBuilder(Resources& resources, Resume resume);
 
   /// Takes the buffers for a batch. Returns its number of rows.
   std::int64_t begin(PlannedBatch batch);
@@ -114,10 +84,9 @@ class BatchBuilder {
   /// Returns a part of the batch, without its tensors.
   std::shared_ptr<detail::BatchData> describe_rows(RowRange rows) const;
 
-  const Blueprint blueprint_;
-  const Supply& supply_;
+  Resources& resources_;
   const Resume resume_;
-  RowReads reads_;
+  BatchReads reads_;
   Columns columns_;
   std::vector<std::int64_t> pieces_;  // How many each column left to complete().
 

@@ -51,12 +51,12 @@ SampleCache::SampleCache(std::size_t budget_bytes, std::int64_t samples, const P
 }
 
 bool SampleCache::contains(std::int64_t index) const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return entries_.contains(index);
 }
 
 SampleCache::Entry SampleCache::find(std::int64_t index) {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   const auto found = entries_.find(index);
   if (found == entries_.end()) return nullptr;
   ++totals_.hits;
@@ -64,7 +64,7 @@ SampleCache::Entry SampleCache::find(std::int64_t index) {
 }
 
 SampleCache::Entry SampleCache::prepare(Sample& sample, Workspace& workspace) try {
-  std::unique_lock lock(mutex_);
+  MutexLock lock(mutex_);
   std::size_t room = budget_bytes_ - totals_.bytes;
   const bool holds_pixels = totals_.holds_pixels;
   lock.unlock();
@@ -86,7 +86,7 @@ SampleCache::Entry SampleCache::prepare(Sample& sample, Workspace& workspace) tr
 
 void SampleCache::insert(std::int64_t index, Entry entry) {
   Entries dropped;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   ++totals_.misses;
   // Another thread may have given up on pixels meanwhile, or kept this sample.
   if (!entry || (!totals_.holds_pixels && !entry->images().empty())) return;
@@ -121,21 +121,21 @@ SampleCache::Entries SampleCache::give_up_on_pixels() {
 
 void SampleCache::clear() {
   Entries dropped;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   dropped.swap(entries_);
   totals_.bytes = 0;
 }
 
 void SampleCache::give_way() noexcept {
   Entries dropped;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   dropped.swap(entries_);
   totals_.bytes = budget_bytes_ = 0;
   totals_.holds_pixels = false;
 }
 
 CacheTotals SampleCache::totals() const {
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   return totals_;
 }
 

@@ -3,12 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
+#include "feedline/detail/mutex.h"
 #include "plan/plan.h"
 
 namespace feedline {
@@ -75,18 +75,18 @@ class SampleCache {
  private:
   using Entries = std::unordered_map<std::int64_t, Entry>;
 
-  bool pixels_will_not_fit() const;
+  bool pixels_will_not_fit() const REQUIRES(mutex_);
   /// Returns the entries, to be freed outside the lock.
-  Entries give_up_on_pixels();
+  Entries give_up_on_pixels() REQUIRES(mutex_);
 
   const std::int64_t samples_;
   const Plan& plan_;
 
-  mutable std::mutex mutex_;
-  std::size_t budget_bytes_;
-  Entries entries_;
-  CacheTotals totals_;
-  double squared_bytes_ = 0;  // Summed over the entries.
+  mutable Mutex mutex_;
+  std::size_t budget_bytes_ GUARDED_BY(mutex_);
+  Entries entries_ GUARDED_BY(mutex_);
+  CacheTotals totals_ GUARDED_BY(mutex_);
+  double squared_bytes_ GUARDED_BY(mutex_) = 0;  // Summed over the entries.
 };
 
 }  // namespace feedline

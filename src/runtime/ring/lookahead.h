@@ -19,7 +19,7 @@ class Lookahead {
     detail::Position after;
   };
 
-  explicit Lookahead(const Supply& supply) : supply_(supply) {}
+  explicit Lookahead(SampleReader& reader) : reader_(reader) {}
 
   /// Cancels every read, and goes on with `stream`, or else with the steps that are pushed.
   void restart(std::optional<detail::StepStream> stream);
@@ -36,9 +36,9 @@ class Lookahead {
  private:
   bool has_step() const { return stream_ || !pushed_.empty(); }
   /// Moves the next step into ahead_, or what the sampler throws into failure_.
-  void plan_next(ReadStage::Need need);
+  void plan_next(Need need);
 
-  const Supply& supply_;
+  SampleReader& reader_;
   std::optional<detail::StepStream> stream_;
   std::deque<detail::Step> pushed_;
   std::deque<Upcoming> ahead_;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/threads.h"
+#include "feedline/detail/waiting.h"
 
 namespace feedline {
 namespace {
@@ -15,9 +16,9 @@ namespace {
 constexpr std::size_t kMostAddedBytes = std::size_t{512} << 20U;
 
 /// On a GPU, large outputs must have their memory taken ahead, which needs a known size.
-bool can_grow_safely(const Blueprint& blueprint) {
-  const std::vector<Output>& outputs = blueprint.plan.outputs();
-  return !blueprint.destination.devices().front().is_cuda() ||
+bool can_grow_safely(const Resources& resources) {
+  const std::vector<Output>& outputs = resources.plan.outputs();
+  return !resources.destination.devices().front().is_cuda() ||
          std::all_of(outputs.begin(), outputs.end(), [](const Output& output) {
            return !output.is_large || output.has_fixed_shape();
          });
@@ -27,18 +28,17 @@ bool can_grow_safely(const Blueprint& blueprint) {
 class WorkerScope {
  public:
   WorkerScope(Gauges& gauges, const std::stop_token& stop)
-      : gauges_(gauges), terms_{.stop = stop}, reads_(terms_), warnings_(*gauges.warnings) {}
+      : gauges_(gauges), scope_(ReadContext(stop, &counters_, gauges.warnings.get())) {}
   WorkerScope(const WorkerScope&) = delete;
   WorkerScope& operator=(const WorkerScope&) = delete;
   ~WorkerScope() {
-    if (terms_.lock_wait.count() > 0) gauges_.waiting_for_op += terms_.lock_wait;
+    if (counters_.lock_wait.count() > 0) gauges_.waiting_for_op += counters_.lock_wait;
   }
 
  private:
   Gauges& gauges_;
-  ReadTerms terms_;
-  ReadScope reads_;
-  WarningScope warnings_;
+  ReadCounters counters_;
+  detail::ContextScope scope_;
 };
 
 }  // namespace
@@ -46,7 +46,7 @@ class WorkerScope {
 class Ring::Slot final : public Scheduler::Job {
  public:
   explicit Slot(Ring& pipeline)
-      : builder(pipeline.blueprint_,
+      : builder(pipeline.resources_,
                 [this](std::int64_t row) { ring_.scheduler_.resume(*this, row); }),
         ring_(pipeline) {}
 
@@ -103,28 +103,28 @@ class Ring::Slot final : public Scheduler::Job {
   Ring& ring_;
 };
 
-Ring::Ring(const Blueprint& blueprint, const Settings& settings, Wakeup& arrivals)
-    : blueprint_(blueprint),
-      settings_(settings),
-      gauges_(blueprint.supply.gauges),
+Ring::Ring(Resources& resources, Wakeup& arrivals)
+    : resources_(resources),
+      settings_(resources.settings),
+      gauges_(resources.gauges),
       arrivals_(arrivals),
-      lookahead_(blueprint.supply),
-      thread_tuner_(settings.threads),
-      may_grow_(can_grow_safely(blueprint)),
-      free_(settings.deepest_prefetch + 1),
-      ready_(settings.deepest_prefetch),
-      scheduler_(settings.threads, gauges_) {
-  for (int lane = 0; lane < settings.threads; ++lane) lanes_.emplace_back(blueprint.plan);
-  in_progress_.reserve(settings.deepest_prefetch);
-  for (int slot = 0; slot < settings.prefetch; ++slot) add_slot();
-  gauges_.active_threads = settings.threads;
+      lookahead_(resources.reader),
+      thread_tuner_(settings_.threads),
+      may_grow_(can_grow_safely(resources)),
+      free_(settings_.deepest_prefetch + 1),
+      ready_(settings_.deepest_prefetch),
+      scheduler_(settings_.threads, gauges_) {
+  for (int lane = 0; lane < settings_.threads; ++lane) lanes_.emplace_back(resources.plan);
+  in_progress_.reserve(settings_.deepest_prefetch);
+  for (int slot = 0; slot < settings_.prefetch; ++slot) add_slot();
+  gauges_.active_threads = settings_.threads;
   feeder_ = start_thread("feedline-feeder", [this] { feed(); });
 }
 
 Ring::~Ring() {
   stopping_ = true;
   freed_.notify();
-  blueprint_.supply.stage.close();  // First, since the feeder may be in a read of its own.
+  resources_.reader.close();  // First, since the feeder may be in a read of its own.
   feeder_.join();
   scheduler_.wait_until_idle();
 }
@@ -172,7 +172,8 @@ void Ring::feed() {
   // Under the default policy it would take the core of the trainer that wakes it.
   const sched_param no_priority = {};
   pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
-  const WarningScope warnings(*gauges_.warnings);
+  const std::stop_token never;
+  const detail::ContextScope scope(ReadContext(never, nullptr, gauges_.warnings.get()));
   Slot* slot = nullptr;
   Clock::time_point last_launch = Clock::now();
   while (true) {
@@ -196,8 +197,8 @@ void Ring::feed() {
 /// more rarely while nothing happens.
 Clock::duration Ring::nap_after(Clock::duration quiet) const {
   using std::chrono::milliseconds;
-  const ReadStage& stage = blueprint_.supply.stage;
-  const bool is_reading = stage.is_slow() && stage.totals().in_flight > 0;
+  const SampleReader& reader = resources_.reader;
+  const bool is_reading = reader.is_slow() && reader.totals().in_flight > 0;
   return std::clamp<Clock::duration>(quiet / 4, milliseconds(2),
                                      milliseconds(is_reading ? 10 : 500));
 }
@@ -222,9 +223,9 @@ void Ring::add_slot() {
 /// Nobody asked for this memory, so a lack of it must never fail a batch: it is taken here, ahead.
 void Ring::grow_as_asked() {
   if (wanted_depth_ <= gauges_.depth || !may_grow_) return;
-  Destination& destination = blueprint_.destination;
+  Destination& destination = resources_.destination;
   const std::size_t slot_bytes =
-      1 + std::max(blueprint_.layout.fixed_bytes,
+      1 + std::max(resources_.layout.fixed_bytes,
                    (destination.host_bytes() + destination.device_bytes()) / slots_.size());
   const std::size_t room = std::min(kMostAddedBytes, settings_.memory_limit / 16);
   const auto depth =
@@ -289,12 +290,12 @@ void Ring::choose_workers(std::int64_t rows, bool is_ahead) {
 }
 
 bool Ring::read_ahead() {
-  const Supply& supply = blueprint_.supply;
-  if (!supply.stage.is_slow() && !supply.guard) return false;
+  SampleReader& reader = resources_.reader;
+  if (!reader.is_slow() && !reader.takes_gil()) return false;
   scheduler_.count_idle_time();
   const double work = seconds(gauges_.work_per_row());
   try {
-    return lookahead_.extend(supply.stage.tend(work > 0 ? settings_.threads / work : 0));
+    return lookahead_.extend(reader.tune(work > 0 ? settings_.threads / work : 0));
   } catch (const std::exception&) {
     return false;  // Out of memory or threads, which the batches that are due will report.
   }

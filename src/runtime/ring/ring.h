@@ -25,7 +25,6 @@
 #include "runtime/ring/lookahead.h"
 #include "runtime/ring/scheduler.h"
 #include "runtime/ring/wakeup.h"
-#include "runtime/tuning/settings.h"
 #include "runtime/tuning/tuners.h"
 
 namespace feedline {
@@ -42,8 +41,8 @@ struct Outcome {
 /// one thread at a time, and only the destructor waits.
 class Ring {
  public:
-  /// `arrivals` is notified whenever front() may have changed, and must outlive the pipeline.
-  Ring(const Blueprint& blueprint, const Settings& settings, Wakeup& arrivals);
+  /// `arrivals` is notified whenever front() may have changed. Both must outlive the ring.
+  Ring(Resources& resources, Wakeup& arrivals);
   Ring(const Ring&) = delete;
   Ring& operator=(const Ring&) = delete;
   /// Waits for the rows being worked on and the copies in flight, and skips the rest.
@@ -81,8 +80,8 @@ class Ring {
   void publish_finished(Slot& finished);
   bool is_stale(const Slot& slot) const;
 
-  Blueprint blueprint_;
-  Settings settings_;
+  Resources& resources_;
+  const Settings& settings_;
   Gauges& gauges_;
   Wakeup& arrivals_;
   std::deque<Lane> lanes_;

@@ -49,7 +49,7 @@ class Gauges {
   TimeSum busy;
   TimeSum on_cpu;
   TimeSum blocked;         ///< In reads of their own. A part of `busy`.
-  TimeSum without_reads;   ///< Idle while rows waited for the read stage.
+  TimeSum without_reads;   ///< Idle while rows waited for reading threads.
   TimeSum waiting_for_op;  ///< For one that is not thread-safe. A part of `busy`.
   // The feeder's.
   TimeSum in_python;

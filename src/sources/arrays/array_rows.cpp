@@ -1,8 +1,10 @@
 #include "sources/arrays/array_rows.h"
 
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <functional>
@@ -48,6 +50,32 @@ void copy_numbers(const std::byte* data, std::int64_t stride, std::span<const st
   }
 }
 
+/// The kernel copies, so that a page past the end of a file that shrank is an error and no SIGBUS.
+void read_mapping(const std::byte* from, std::span<std::byte> into) {
+  while (!into.empty()) {
+    const iovec target = {into.data(), into.size()};
+    const iovec source = {const_cast<std::byte*>(from), into.size()};
+    const ssize_t got = process_vm_readv(getpid(), &target, 1, &source, 1, 0);
+    if (got < 0 && errno != EFAULT) {  // Some sandboxes forbid the call.
+      std::memcpy(into.data(), from, into.size());
+      return;
+    }
+    if (got <= 0) throw StorageError("its mapping cannot be read. Check the disk or the mount.");
+    from += got;
+    into = into.subspan(got);
+  }
+}
+
+/// Returns what `use` does, and puts the file's name before its errors.
+template <typename Use>
+auto naming_file(const std::string& name, Use use) try {
+  return use();
+} catch (const StorageError& error) {
+  throw StorageError(concat(name, ": ", error.cause()));
+} catch (const DataError& error) {
+  throw DataError(concat(name, ": ", error.cause()));
+}
+
 }  // namespace
 
 ArrayRows::ArrayRows(ArrayFormat format)
@@ -69,12 +97,14 @@ ArrayRows::ArrayRows(const std::byte* data, ArrayFormat format, std::shared_ptr<
                      const std::filesystem::path& path)
     : ArrayRows(std::move(format)) {
   owner_ = std::move(owner);
-  file_ = std::make_unique<DataFile>(path, std::make_unique<File>(path), data);
-  if (is_better_in_memory()) load(reach_of(dtype(), shape(), format_.strides));
+  data_ = data;
+  file_ = std::make_shared<LocalInput>(path, InputUse::kRandomReads);
+  name_ = path;
+  if (is_better_in_memory()) load(reach_of(dtype(), shape(), format_.strides), {});
 }
 
-ArrayRows::ArrayRows(const std::filesystem::path& path, std::unique_ptr<const File> file,
-                     std::int64_t offset, ArrayFormat format)
+ArrayRows::ArrayRows(std::string name, std::shared_ptr<const Input> file, std::int64_t offset,
+                     ArrayFormat format, const ReadContext& context)
     : ArrayRows(std::move(format)) {
   const ByteReach whole = reach_of(dtype(), shape(), format_.strides);
   if (offset < -whole.low || offset > file->size() - whole.low - whole.bytes) {
@@ -83,8 +113,9 @@ ArrayRows::ArrayRows(const std::filesystem::path& path, std::unique_ptr<const Fi
                            offset, " on"));
   }
   offset_ = offset;
-  file_ = std::make_unique<DataFile>(path, std::move(file));
-  if (is_better_in_memory()) load(whole);
+  file_ = std::move(file);
+  name_ = std::move(name);
+  if (is_better_in_memory()) load(whole, context);
 }
 
 bool ArrayRows::is_better_in_memory() const {
@@ -97,7 +128,7 @@ bool ArrayRows::is_better_in_memory() const {
   return is_tiny || is_interleaved;
 }
 
-void ArrayRows::load(ByteReach whole) {
+void ArrayRows::load(ByteReach whole, const ReadContext& context) {
   if (whole.bytes / sysconf(_SC_PAGESIZE) > sysconf(_SC_PHYS_PAGES) / 2) {
     throw DataError(concat("rows that are tiny or in Fortran order are held in memory, and its ",
                            bytes_text(whole.bytes), " are too many. Save it in C order, or in ",
@@ -105,28 +136,32 @@ void ArrayRows::load(ByteReach whole) {
   }
   const std::shared_ptr<std::byte[]> memory =
       std::make_unique_for_overwrite<std::byte[]>(whole.bytes);
-  file_->read(offset_ + whole.low, {memory.get(), static_cast<std::size_t>(whole.bytes)});
-  file_->check();
+  read_file(whole.low, {memory.get(), static_cast<std::size_t>(whole.bytes)}, context);
+  check_file(context);
   file_.reset();
   data_ = memory.get() - whole.low;
   owner_ = memory;
 }
 
-void ArrayRows::gather(std::span<const std::int64_t> indices, DType dtype, std::byte* out) const {
-  if (row_bytes_ == 0) return;
+bool ArrayRows::gather(std::span<const std::int64_t> indices, DType dtype, std::byte* out,
+                       const ReadContext& context) const {
+  if (row_bytes_ == 0) return true;
   const bool converts = dtype != format_.dtype;
   if (!converts && !format_.big_endian && packer_.is_plain()) {
-    return file_ ? copy_from_file(indices, out) : copy_from_memory(indices, out);
+    if (file_) return copy_from_file(indices, out, context);
+    copy_from_memory(indices, out);
+    return true;
   }
   thread_local Scratch<std::byte> staging;
   for (const std::int64_t index : indices) {
     const std::span<std::byte> row(converts ? staging.take(row_bytes_) : out, row_bytes_);
-    pack_row(index, row.data());
+    if (!pack_row(index, row.data(), context)) return false;
     if (format_.big_endian) swap_byte_order(format_.dtype, row);
     if (converts) convert_numbers(format_.dtype, row, dtype, out);
     out += row_elements_ * size_of(dtype);
   }
   staging.release_if_large();
+  return true;
 }
 
 void ArrayRows::copy_from_memory(std::span<const std::int64_t> indices, std::byte* out) const {
@@ -141,28 +176,53 @@ void ArrayRows::copy_from_memory(std::span<const std::int64_t> indices, std::byt
   }
 }
 
-void ArrayRows::copy_from_file(std::span<const std::int64_t> indices, std::byte* out) const {
+bool ArrayRows::copy_from_file(std::span<const std::int64_t> indices, std::byte* out,
+                               const ReadContext& context) const {
   const std::int64_t stride = format_.strides[0];
   while (!indices.empty()) {
     std::size_t run = 1;  // Rows that follow each other take one read.
     while (stride == row_bytes_ && run < indices.size() && indices[run] == indices[run - 1] + 1) {
       ++run;
     }
-    file_->read(offset_ + indices[0] * stride, {out, run * row_bytes_});
+    if (!read_file(indices[0] * stride, {out, run * row_bytes_}, context)) return false;
     out += run * row_bytes_;
     indices = indices.subspan(run);
   }
+  return true;
 }
 
-void ArrayRows::pack_row(std::int64_t index, std::byte* out) const {
+bool ArrayRows::pack_row(std::int64_t index, std::byte* out, const ReadContext& context) const {
   const std::int64_t start = index * format_.strides[0];
-  if (!file_) return packer_.pack(data_ + start, out);
-  if (packer_.is_plain()) return copy_from_file({&index, 1}, out);
+  if (!file_) {
+    packer_.pack(data_ + start, out);
+    return true;
+  }
+  if (packer_.is_plain()) return copy_from_file({&index, 1}, out, context);
   thread_local Scratch<std::byte> staging;
   const std::span<std::byte> stored(staging.take(row_reach_.bytes), row_reach_.bytes);
-  file_->read(offset_ + start + row_reach_.low, stored);
+  if (!read_file(start + row_reach_.low, stored, context)) return false;
   packer_.pack(stored.data() - row_reach_.low, out);
   staging.release_if_large();
+  return true;
+}
+
+/// `offset` counts from the first element.
+bool ArrayRows::read_file(std::int64_t offset, std::span<std::byte> into,
+                          const ReadContext& context) const {
+  return naming_file(name_, [&] {
+    try {
+      if (data_ == nullptr) return file_->try_read(offset_ + offset, into, context);
+      read_mapping(data_ + offset, into);  // It may have been edited, unlike the file.
+      return true;
+    } catch (const DataError&) {
+      if (!file_->check(context)) return false;  // A change is the likelier cause, and throws.
+      throw;
+    }
+  });
+}
+
+std::optional<std::uint64_t> ArrayRows::check_file(const ReadContext& context) const {
+  return naming_file(name_, [&] { return file_->check(context); });
 }
 
 }  // namespace feedline

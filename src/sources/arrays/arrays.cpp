@@ -5,24 +5,110 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
-#include "sources/arrays/array_data.h"
+#include "feedline/sources/array.h"
+#include "io/remote/store.h"
+#include "sources/arrays/array_rows.h"
+#include "sources/arrays/npy.h"
 #include "sources/arrays/roles.h"
 #include "sources/digest.h"
 #include "sources/indexing.h"
+#include "sources/opening.h"
+#include "core/file_formats.h"
 
 namespace feedline {
+namespace {
+
+[[noreturn]] void refuse_other_file(const std::filesystem::path& path, std::string_view start) {
+  if (path.extension() == ".npz") {
+    throw DataError("it is an archive of arrays. Pass them all, as Arrays(**numpy.load(path)).");
+  }
+  refuse_if_other_format(start.substr(0, kMagicBytes), "a .npy file");
+  throw DataError("it is no .npy file, such as numpy.save writes");
+}
+
+}  // namespace
+
+struct Array::Data {
+  std::optional<ArrayRows> numbers;
+  std::vector<std::string> strings = {};          ///< If there are no numbers.
+  std::shared_ptr<const RemoteStore> store = {};  ///< For numbers that lie on a server.
+};
+
+Array::Array(std::shared_ptr<const Data> data, std::optional<Kind> kind)
+    : data_(std::move(data)), kind_(kind) {}
+
+Array::Array(const void* data, ArrayFormat format, std::shared_ptr<const void> owner)
+    : data_(opening("an array in memory", [&] {
+        return std::make_shared<Data>(Data{
+            ArrayRows(static_cast<const std::byte*>(data), std::move(format), std::move(owner))});
+      })) {}
+
+Array Array::mapped(const void* data, ArrayFormat format, std::shared_ptr<const void> owner,
+                    const std::filesystem::path& path) {
+  return opening(path, [&] {
+    ArrayRows rows(static_cast<const std::byte*>(data), std::move(format), std::move(owner), path);
+    return Array(std::make_shared<Data>(Data{std::move(rows)}), std::nullopt);
+  });
+}
+
+Array Array::npy(const std::filesystem::path& path, const RemoteOptions& remote) {
+  return opening(path, [&] {
+    const auto store = std::make_shared<RemoteStore>(remote);
+    const std::shared_ptr<const Input> file = open_input(path, InputUse::kRandomReads, *store);
+    const std::string start = file->read_text(0, kMaxNpyHeaderBytes);
+    const std::optional<NpyHeader> header = parse_npy_header(start);
+    if (!header) refuse_other_file(shown_path(path.native()), start);
+    ArrayRows rows(shown_path(path.native()), file, header->data_offset, header->format, {});
+    return Array(std::make_shared<Data>(Data{std::move(rows), {}, store}), std::nullopt);
+  });
+}
+
+Array Array::file(const std::filesystem::path& path, std::int64_t offset, ArrayFormat format,
+                  const RemoteOptions& remote) {
+  return opening(path, [&] {
+    const auto store = std::make_shared<RemoteStore>(remote);
+    ArrayRows rows(shown_path(path.native()), open_input(path, InputUse::kRandomReads, *store),
+                   offset, std::move(format), {});
+    return Array(std::make_shared<Data>(Data{std::move(rows), {}, store}), std::nullopt);
+  });
+}
+
+Array Array::text(std::vector<std::string> rows) {
+  return {std::make_shared<Data>(Data{std::nullopt, std::move(rows)}), Kind::kText};
+}
+
+Array Array::bytes(std::vector<std::string> rows) {
+  return text(std::move(rows)).as(Kind::kBytes);
+}
+
+Array Array::as(Kind kind) const {
+  if (is_string(kind) == data_->numbers.has_value() || kind == Kind::kTransform) {
+    throw ConfigError("strings can be text or bytes, and numbers anything else but a transform");
+  }
+  return {data_, kind};
+}
+
+ArrayFormat Array::dense_format(DType dtype, std::int64_t count, const Shape& shape) {
+  if (shape.empty()) return {dtype, {count}};
+  if (bytes_of(dtype, shape) != count * size_of(dtype)) {
+    throw ConfigError(concat(count, " numbers cannot have the shape ", to_text(shape)));
+  }
+  return {dtype, shape};
+}
 
 struct Arrays::Table {
   explicit Table(const Named& arrays);
 
-  void read(std::size_t field, std::int64_t index, Value& value) const;
+  bool read(std::size_t field, std::int64_t index, Value& value, const ReadContext& context) const;
   /// As ArrayRows::gather, but it throws DataError if a row in a file has changed.
-  void gather(std::size_t field, std::span<const std::int64_t> indices, std::byte* out) const;
+  bool gather(std::size_t field, std::span<const std::int64_t> indices, std::byte* out,
+              const ReadContext& context) const;
   std::uint64_t digest() const;
 
   std::vector<std::shared_ptr<const Array::Data>> columns;
   std::vector<Role> roles;
   std::vector<ContentLog> logs;
+  bool is_remote = false;
   std::int64_t size = 0;
   std::uint64_t fingerprint = 0;
 };
@@ -43,6 +129,7 @@ Arrays::Table::Table(const Named& arrays) {
     logs.push_back(is_in_file ? ContentLog(rows, kMostRecordedRows) : ContentLog());
     StoredField& field = stored.emplace_back(StoredField{name, array.kind_});
     if (numbers) {
+      is_remote |= numbers->is_remote();
       field.dtype = numbers->dtype();
       field.shape.assign(numbers->shape().begin() + 1, numbers->shape().end());
     }
@@ -51,25 +138,31 @@ Arrays::Table::Table(const Named& arrays) {
   fingerprint = digest();
 }
 
-void Arrays::Table::read(std::size_t field, std::int64_t index, Value& value) const {
+bool Arrays::Table::read(std::size_t field, std::int64_t index, Value& value,
+                         const ReadContext& context) const {
   const Array::Data& data = *columns[field];
-  if (!data.numbers) return value.set_bytes(data.strings[index]);
+  if (!data.numbers) {
+    value.set_bytes(data.strings[index]);
+    return true;
+  }
   const Role& role = roles[field];
-  gather(field, {&index, 1}, value.allocate(role.dtype, role.shape).data());
+  return gather(field, {&index, 1}, value.allocate(role.dtype, role.shape).data(), context);
 }
 
-void Arrays::Table::gather(std::size_t field, std::span<const std::int64_t> indices,
-                           std::byte* out) const {
+bool Arrays::Table::gather(std::size_t field, std::span<const std::int64_t> indices, std::byte* out,
+                           const ReadContext& context) const {
   const ArrayRows& numbers = *columns[field]->numbers;
   const DType wanted = roles[field].dtype;
   const DType dtype = size_of(wanted) == 1 ? numbers.dtype() : wanted;  // For bools.
-  numbers.gather(indices, dtype, out);
-  if (!numbers.is_in_file()) return;
-  const std::uint64_t version = numbers.check_file();
+  if (!numbers.gather(indices, dtype, out, context)) return false;
+  if (!numbers.is_in_file()) return true;
+  const std::optional<std::uint64_t> version = numbers.check_file(context);
+  if (!version) return false;
   const std::size_t row_bytes = numbers.row_elements() * size_of(dtype);
   for (std::size_t row = 0; row < indices.size(); ++row) {
-    logs[field].check(indices[row], version, {out + row * row_bytes, row_bytes});
+    logs[field].check(indices[row], *version, {out + row * row_bytes, row_bytes});
   }
+  return true;
 }
 
 std::uint64_t Arrays::Table::digest() const {
@@ -86,7 +179,7 @@ std::uint64_t Arrays::Table::digest() const {
     const auto rows = std::min(size, static_cast<std::int64_t>(std::min(affordable, kMostRows)));
     for (std::int64_t row = 0; row < rows; ++row) {
       try {
-        read(field, size / rows * row + size % rows * row / rows, value);
+        read(field, size / rows * row + size % rows * row / rows, value, {});
         digest.add(value.bytes());
       } catch (const StorageError&) {
         throw;
@@ -111,20 +204,25 @@ Schema Arrays::schema() const {
   return schema;
 }
 
-void Arrays::read(std::int64_t index, Sample& sample) const {
-  check_index(index, size());
-  for (std::size_t field = 0; field < table_->roles.size(); ++field) {
-    table_->read(field, index, sample[field]);
-  }
+SourceTraits Arrays::traits() const {
+  return {.is_slow = table_->is_remote};
 }
 
-bool Arrays::read_rows(std::span<const std::int64_t> indices,
-                       std::span<std::byte* const> columns) const {
+ReadStatus Arrays::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
+  check_index(index, size());
+  for (std::size_t field = 0; field < table_->roles.size(); ++field) {
+    if (!table_->read(field, index, sample[field], context)) return ReadStatus::kWouldWait;
+  }
+  return ReadStatus::kDone;
+}
+
+bool Arrays::try_read_rows(std::span<const std::int64_t> indices,
+                           std::span<std::byte* const> columns, const ReadContext& context) const {
   for (const std::int64_t index : indices) check_index(index, table_->size);
   for (std::size_t field = 0; field < columns.size(); ++field) {
     const bool is_mask = table_->roles[field].field.kind == Kind::kMask;
     if (!table_->columns[field]->numbers || is_mask) return false;
-    table_->gather(field, indices, columns[field]);
+    if (!table_->gather(field, indices, columns[field], context)) return false;
   }
   return true;
 }
@@ -135,8 +233,8 @@ std::vector<std::int64_t> Arrays::labels() const {
   std::vector<std::int64_t> indices(size());
   std::iota(indices.begin(), indices.end(), 0);
   std::vector<std::int64_t> labels(size());
-  table_->gather(role - table_->roles.begin(), indices,
-                 reinterpret_cast<std::byte*>(labels.data()));
+  table_->gather(role - table_->roles.begin(), indices, reinterpret_cast<std::byte*>(labels.data()),
+                 {});
   return labels;
 }
 

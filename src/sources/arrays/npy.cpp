@@ -13,8 +13,6 @@ namespace feedline {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-/// NumPy itself refuses a header of more than 10,000 bytes.
-constexpr std::int64_t kMaxHeaderBytes = 16384;
 
 [[noreturn]] void damaged() {
   throw DataError("its .npy header is damaged");
@@ -150,10 +148,6 @@ std::optional<NpyHeader> parse_npy_header(std::string_view bytes) {
   if (length > bytes.size() - start) damaged();
   return NpyHeader{parse_dict(bytes.substr(start, length)),
                    static_cast<std::int64_t>(start + length)};
-}
-
-std::optional<NpyHeader> read_npy_header(const ByteSource& file) {
-  return parse_npy_header(file.read_text(0, kMaxHeaderBytes));
 }
 
 }  // namespace feedline

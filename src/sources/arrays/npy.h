@@ -8,9 +8,11 @@
 #include <string_view>
 
 #include "feedline/sources/array.h"
-#include "io/byte_source.h"
 
 namespace feedline {
+
+/// So many of a file's first bytes hold any header. NumPy itself refuses one of more than 10,000.
+inline constexpr std::int64_t kMaxNpyHeaderBytes = 16384;
 
 struct NpyHeader {
   ArrayFormat format;
@@ -20,7 +22,5 @@ struct NpyHeader {
 /// From the first bytes of a file; nothing if it is no .npy file. Throws DataError if it is one
 /// that is damaged or does not hold plain numbers.
 std::optional<NpyHeader> parse_npy_header(std::string_view bytes);
-
-std::optional<NpyHeader> read_npy_header(const ByteSource& file);
 
 }  // namespace feedline

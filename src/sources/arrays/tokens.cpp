@@ -1,6 +1,7 @@
 #include "feedline/sources/tokens.h"
 
 #include <algorithm>
+#include <exception>
 #include <map>
 #include <utility>
 
@@ -9,7 +10,8 @@
 #include "core/sample_limits.h"
 #include "core/tensors.h"
 #include "core/text.h"
-#include "io/patterns.h"
+#include "io/remote/store.h"
+#include "io/waiting.h"
 #include "sources/arrays/array_rows.h"
 #include "sources/arrays/llmc_header.h"
 #include "sources/arrays/npy.h"
@@ -40,22 +42,28 @@ void check_options(std::int64_t length, const TokensOptions& options) {
   }
 }
 
+/// What tells a file's format.
+struct FileStart {
+  std::string bytes;
+  std::int64_t file_size;
+};
+
 /// Fills in what the header of an llm.c file says, unless the options state another header.
-TokensOptions with_llmc_header(const File& file, TokensOptions options) {
+TokensOptions with_llmc_header(const FileStart& start, TokensOptions options) {
   if (options.header_bytes.value_or(kLlmcHeaderBytes) != kLlmcHeaderBytes) return options;
   if (options.header_bytes && options.dtype) return options;
   const std::optional<LlmcHeader> header =
-      parse_llmc_header(file.read_text(0, kMagicBytes), file.size());
+      parse_llmc_header(start.bytes.substr(0, kMagicBytes), start.file_size);
   if (!header) return options;
   const auto width = static_cast<std::int64_t>(size_of(header->dtype));
   if (options.dtype && size_of(*options.dtype) != size_of(header->dtype)) {
     throw DataError(concat("its llm.c header says that it holds ", Choice(header->dtype).name(),
                            ", not ", options.dtype->name(), ". Leave dtype out."));
   }
-  if (!options.header_bytes && file.size() != kLlmcHeaderBytes + header->tokens * width) {
+  if (!options.header_bytes && start.file_size != kLlmcHeaderBytes + header->tokens * width) {
     throw DataError(concat(
         "its llm.c header counts ", header->tokens, " tokens, which take ",
-        kLlmcHeaderBytes + header->tokens * width, " bytes, and it has ", file.size(),
+        kLlmcHeaderBytes + header->tokens * width, " bytes, and it has ", start.file_size,
         ". Download it again, or pass header_bytes=", kLlmcHeaderBytes, " to read what is there."));
   }
   options.header_bytes = kLlmcHeaderBytes;
@@ -63,19 +71,19 @@ TokensOptions with_llmc_header(const File& file, TokensOptions options) {
   return options;
 }
 
-NpyHeader raw_header(const File& file, const TokensOptions& options) {
+NpyHeader raw_header(const FileStart& start, const TokensOptions& options) {
   const std::int64_t header_bytes = options.header_bytes.value_or(0);
   // Any bytes pass for raw tokens. Tokens that are bytes may be meant to spell any file.
   if (header_bytes == 0 && (!options.dtype || size_of(*options.dtype) > 1)) {
-    refuse_if_other_format(file.read_text(0, kMagicBytes), "a file of tokens");
+    refuse_if_other_format(start.bytes.substr(0, kMagicBytes), "a file of tokens");
   }
   if (!options.dtype) {
     throw DataError("it is no .npy file, so give the type of its tokens, such as dtype=\"uint16\"");
   }
   const auto width = static_cast<std::int64_t>(size_of(*options.dtype));
-  const std::int64_t bytes = file.size() - header_bytes;
+  const std::int64_t bytes = start.file_size - header_bytes;
   if (bytes < 0 || bytes % width != 0) {
-    throw DataError(concat("its ", file.size(), " bytes are not a header of ", header_bytes,
+    throw DataError(concat("its ", start.file_size, " bytes are not a header of ", header_bytes,
                            " and a whole number of ", options.dtype->name(),
                            " tokens. Check dtype and header_bytes."));
   }
@@ -83,9 +91,9 @@ NpyHeader raw_header(const File& file, const TokensOptions& options) {
 }
 
 /// With the shape (sequences, tokens).
-NpyHeader find_tokens(const File& file, const TokensOptions& options) {
-  const std::optional<NpyHeader> npy = read_npy_header(file);
-  NpyHeader header = npy ? *npy : raw_header(file, with_llmc_header(file, options));
+NpyHeader find_tokens(const FileStart& start, const TokensOptions& options) {
+  const std::optional<NpyHeader> npy = parse_npy_header(start.bytes);
+  NpyHeader header = npy ? *npy : raw_header(start, with_llmc_header(start, options));
   ArrayFormat& format = header.format;
   if (!is_integer(format.dtype) || format.shape.empty() || format.shape.size() > 2) {
     throw DataError(concat("it holds ", Choice(format.dtype).name(), " of shape ",
@@ -109,6 +117,7 @@ struct TokenFile {
   std::int64_t windows_per_sequence;
   std::int64_t rows_per_window;
   std::int64_t rows_per_sequence;
+  std::int64_t windows;
 
   std::int64_t row_of(std::int64_t window) const {
     return window / windows_per_sequence * rows_per_sequence +
@@ -116,18 +125,57 @@ struct TokenFile {
   }
 };
 
+struct OpenedTokens {
+  std::int64_t sequence_length = 0;
+  std::optional<TokenFile> file = {};  ///< Unless it has no window.
+  std::vector<std::byte> first_window = {};
+  std::exception_ptr error = {};
+};
+
+OpenedTokens open_tokens(const std::string& place, std::int64_t length,
+                         const TokensOptions& options, const RemoteStore& store,
+                         const ReadContext& context) {
+  const std::shared_ptr<const Input> input =
+      open_input(place, InputUse::kRandomReads, store, context);
+  const auto [stored, offset] =
+      find_tokens({input->read_text(0, kMaxNpyHeaderBytes, context), input->size()}, options);
+  const std::int64_t sequences = stored.shape[0];
+  const std::int64_t tokens = sequences == 0 ? 0 : stored.shape[1];
+  if (tokens < length) return {tokens};
+
+  const auto width = static_cast<std::int64_t>(size_of(stored.dtype));
+  const std::int64_t token_step = stored.strides[1] / width;
+  const std::int64_t sequence_step = stored.strides[0] / width;
+  const ArrayFormat everywhere = {
+      stored.dtype,
+      {(sequences - 1) * sequence_step + (tokens - length) * token_step + 1, length},
+      {width, stored.strides[1]},
+      stored.big_endian};
+  const std::int64_t stride = options.stride.value_or(length);
+  const std::int64_t windows = (tokens - length) / stride + 1;
+  TokenFile file = {
+      shown_path(place), ArrayRows(shown_path(place), input, offset, everywhere, context),
+      windows,           std::min(stride, tokens) * token_step,
+      sequence_step,     sequences * windows};
+  const std::int64_t first_row = 0;
+  std::vector<std::byte> window(length * sizeof(std::int64_t));
+  file.rows.gather({&first_row, 1}, DType::kInt64, window.data(), context);
+  return {tokens, std::move(file), std::move(window)};
+}
+
 }  // namespace
 
 struct Tokens::Corpus {
   Corpus(const std::vector<std::string>& patterns, std::int64_t window_length,
          const TokensOptions& options);
 
-  /// Returns the length of the file's sequences.
-  std::int64_t add(const std::filesystem::path& path, const TokensOptions& options);
-  void read(std::int64_t window, std::byte* out) const;
-  /// As read(), one window after another, but it throws DataError if any has changed.
-  void read_checked(std::span<const std::int64_t> windows, std::byte* out) const;
+  /// Writes one window after another, and throws DataError if any has changed. Returns false if it
+  /// would wait and may not.
+  bool read(std::span<const std::int64_t> windows, std::byte* out,
+            const ReadContext& context) const;
 
+  RemoteStore store;
+  bool is_remote = false;
   std::int64_t length;
   std::int64_t stride;
   std::vector<std::string> paths;
@@ -139,21 +187,42 @@ struct Tokens::Corpus {
 
 Tokens::Corpus::Corpus(const std::vector<std::string>& patterns, std::int64_t window_length,
                        const TokensOptions& options)
-    : length(window_length), stride(options.stride.value_or(window_length)) {
+    : store(RemoteOptions::of(options)),
+      length(window_length),
+      stride(options.stride.value_or(window_length)) {
   check_options(length, options);
   if (patterns.empty()) throw ConfigError("Tokens needs at least one file");
   for (const std::string& pattern : patterns) {
-    require_local("Tokens", pattern);
-    for (std::string& path : expand_pattern(pattern)) paths.push_back(std::move(path));
+    for (std::string& path : expand_place(pattern, store)) paths.push_back(std::move(path));
   }
   refuse_files_behind_links(patterns, paths);
+  is_remote = std::ranges::any_of(paths, is_address);
+
+  // Opening an address takes three round trips.
+  std::vector<OpenedTokens> opened(paths.size());
+  run_in_parallel(
+      paths.size(), is_remote ? 32 : 1, [&](std::size_t at, const ReadContext& context) {
+        try {
+          opened[at] = opening(
+              paths[at], [&] { return open_tokens(paths[at], length, options, store, context); });
+        } catch (const ConfigError&) {
+          opened[at].error = std::current_exception();  // So that every run reports the same one.
+        }
+      });
+
   digest.add(length).add(stride);
   std::int64_t longest = 0;
   Tally short_files;
-  for (const std::string& path : paths) {
-    const std::int64_t tokens = opening(path, [&] { return add(path, options); });
-    if (tokens > 0 && tokens < length) short_files.add("", path);
+  for (std::size_t at = 0; at < paths.size(); ++at) {
+    auto& [tokens, file, first_window, error] = opened[at];
+    if (error) std::rethrow_exception(error);
+    paths[at] = shown_path(paths[at]);
+    if (tokens > 0 && tokens < length) short_files.add("", paths[at]);
     longest = std::max(longest, tokens);
+    if (!file) continue;
+    index.append(file->windows);
+    digest.add(index.size()).add(first_window);
+    files.push_back(std::move(*file));
   }
   if (files.empty()) {
     throw ConfigError(
@@ -167,51 +236,26 @@ Tokens::Corpus::Corpus(const std::vector<std::string>& patterns, std::int64_t wi
   }
 }
 
-std::int64_t Tokens::Corpus::add(const std::filesystem::path& path, const TokensOptions& options) {
-  auto file = std::make_unique<const File>(path);
-  const auto [stored, offset] = find_tokens(*file, options);
-  const std::int64_t sequences = stored.shape[0];
-  const std::int64_t tokens = sequences == 0 ? 0 : stored.shape[1];
-  if (tokens < length) return tokens;
-
-  const auto width = static_cast<std::int64_t>(size_of(stored.dtype));
-  const std::int64_t token_step = stored.strides[1] / width;
-  const std::int64_t sequence_step = stored.strides[0] / width;
-  const ArrayFormat everywhere = {
-      stored.dtype,
-      {(sequences - 1) * sequence_step + (tokens - length) * token_step + 1, length},
-      {width, stored.strides[1]},
-      stored.big_endian};
-  const std::int64_t windows = (tokens - length) / stride + 1;
-  files.push_back({path, ArrayRows(path, std::move(file), offset, everywhere), windows,
-                   std::min(stride, tokens) * token_step, sequence_step});
-  const std::int64_t first = index.size();
-  index.append(sequences * windows);
-
-  std::vector<std::byte> window(length * sizeof(std::int64_t));
-  read(first, window.data());
-  digest.add(index.size()).add(window);
-  return tokens;
-}
-
-void Tokens::Corpus::read(std::int64_t window, std::byte* out) const {
-  const PartIndex::Place place = index.find(window);
-  const TokenFile& file = files[place.part];
-  const std::int64_t row = file.row_of(place.index);
-  file.rows.gather({&row, 1}, DType::kInt64, out);
-}
-
-void Tokens::Corpus::read_checked(std::span<const std::int64_t> windows, std::byte* out) const {
+bool Tokens::Corpus::read(std::span<const std::int64_t> windows, std::byte* out,
+                          const ReadContext& context) const {
   const std::size_t bytes = length * sizeof(std::int64_t);
-  for (std::size_t row = 0; row < windows.size(); ++row) read(windows[row], out + row * bytes);
-  std::map<std::size_t, std::uint64_t> versions;  // So that each file is checked once.
+  for (std::size_t row = 0; row < windows.size(); ++row) {
+    const PartIndex::Place place = index.find(windows[row]);
+    const TokenFile& file = files[place.part];
+    const std::int64_t stored = file.row_of(place.index);
+    if (!file.rows.gather({&stored, 1}, DType::kInt64, out + row * bytes, context)) return false;
+  }
+  std::map<std::size_t, std::optional<std::uint64_t>>
+      versions;  // So that each file is checked once.
   for (std::size_t row = 0; row < windows.size(); ++row) {
     const std::size_t file = index.find(windows[row]).part;
     if (!files[file].rows.is_in_file()) continue;
     const auto [version, is_new] = versions.try_emplace(file);
-    if (is_new) version->second = files[file].rows.check_file();
-    log.check(windows[row], version->second, {out + row * bytes, bytes});
+    if (is_new) version->second = files[file].rows.check_file(context);
+    if (!version->second) return false;
+    log.check(windows[row], *version->second, {out + row * bytes, bytes});
   }
+  return true;
 }
 
 Tokens::Tokens(const std::vector<std::string>& files, std::int64_t length,
@@ -230,14 +274,18 @@ Schema Tokens::schema() const {
   return {Field::array("tokens", DType::kInt64, {corpus_->length})};
 }
 
-void Tokens::read(std::int64_t index, Sample& sample) const {
-  corpus_->read_checked({&index, 1}, sample[0].allocate(DType::kInt64, {corpus_->length}).data());
+SourceTraits Tokens::traits() const {
+  return {.is_slow = corpus_->is_remote};
 }
 
-bool Tokens::read_rows(std::span<const std::int64_t> indices,
-                       std::span<std::byte* const> columns) const {
-  corpus_->read_checked(indices, columns[0]);
-  return true;
+ReadStatus Tokens::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
+  std::byte* out = sample[0].allocate(DType::kInt64, {corpus_->length}).data();
+  return corpus_->read({&index, 1}, out, context) ? ReadStatus::kDone : ReadStatus::kWouldWait;
+}
+
+bool Tokens::try_read_rows(std::span<const std::int64_t> indices,
+                           std::span<std::byte* const> columns, const ReadContext& context) const {
+  return corpus_->read(indices, columns[0], context);
 }
 
 std::string Tokens::name(std::int64_t index) const {

@@ -6,8 +6,8 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
-#include "io/directory.h"
-#include "io/file.h"
+#include "io/input.h"
+#include "io/remote/store.h"
 #include "sources/listing.h"
 #include "sources/splits.h"
 
@@ -82,9 +82,10 @@ std::optional<std::string> find_disagreement(const CocoFile& file, const CocoLab
 }
 
 /// None if the file is missing or is no COCO file.
-CocoFile categories_at(const std::string& path) try {
-  if (!std::filesystem::is_regular_file(look_up(path))) return {};
-  return parse_coco_categories(File(path));
+CocoFile categories_at(const std::string& place, const RemoteStore& store) try {
+  return parse_coco_categories(*open_input(place, InputUse::kScan, store)->scan({}));
+} catch (const AccessRefused&) {
+  return {};  // S3 says this of a missing object too, to those who may not list the bucket.
 } catch (const StorageError&) {
   throw;
 } catch (const DataError&) {
@@ -93,21 +94,20 @@ CocoFile categories_at(const std::string& path) try {
 
 }  // namespace
 
-CocoLabels label_categories(const CocoFile& file, const std::filesystem::path& path,
-                            const CocoOptions& options) {
+CocoLabels label_categories(const CocoFile& file, const std::string& place,
+                            const RemoteStore& store, const CocoOptions& options) {
   CocoLabels own = own_labels(file, options);
   if (!options.classes.empty()) return labels_among(options.classes, file, own);
   if (file.categories.empty()) return own;
-  const std::string whole_path = std::filesystem::absolute(path).lexically_normal();
-  for (const std::string& split : earlier_splits(whole_path)) {
-    const CocoFile first = categories_at(split);
+  for (const std::string& split : places_of_earlier_splits(place)) {
+    const CocoFile first = categories_at(split, store);
     if (first.categories.empty()) continue;
     const CocoLabels firsts = own_labels(first, options);
     const std::optional<std::string> disagreement = find_disagreement(file, own, first, firsts);
     if (!disagreement) break;
     CocoLabels aligned = labels_among(firsts.classes, file, own);
     if (aligned.by_id.size() == file.categories.size()) return aligned;
-    throw DataError(concat(*disagreement, " in ", split,
+    throw DataError(concat(*disagreement, " in ", shown_path(split),
                            ". Give both the same list of all the names as classes=."));
   }
   return own;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
@@ -11,6 +10,8 @@
 
 namespace feedline {
 
+class RemoteStore;
+
 /// The label that each category of a COCO file has.
 struct CocoLabels {
   std::map<std::int64_t, std::int64_t> by_id;  ///< It lacks those that `classes` does not name.
@@ -18,9 +19,9 @@ struct CocoLabels {
   bool are_ids = false;  ///< If so, annotations may also use ids that no category has.
 };
 
-/// Numbers the categories of the file at `path` as `options` say, and so that they agree with the
+/// Numbers the categories of the file at `place` as `options` say, and so that they agree with the
 /// training set's file beside it. Throws DataError if they cannot.
-CocoLabels label_categories(const CocoFile& file, const std::filesystem::path& path,
-                            const CocoOptions& options);
+CocoLabels label_categories(const CocoFile& file, const std::string& place,
+                            const RemoteStore& store, const CocoOptions& options);
 
 }  // namespace feedline

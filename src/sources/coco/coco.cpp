@@ -9,12 +9,14 @@
 #include "core/sample_limits.h"
 #include "core/text.h"
 #include "feedline/detail/image_size.h"
-#include "io/content_log.h"
+#include "io/changes.h"
 #include "io/directory.h"
-#include "io/file.h"
+#include "io/fetch.h"
+#include "io/input.h"
 #include "sources/coco/categories.h"
 #include "sources/coco/coco_file.h"
 #include "sources/digest.h"
+#include "sources/file_tree.h"
 #include "sources/indexing.h"
 #include "sources/listing.h"
 #include "sources/opening.h"
@@ -58,8 +60,8 @@ struct Coco::Catalog {
     return id < 0 || file.image_ids.empty() ? std::to_string(id) : file.image_ids[id];
   }
 
-  /// Where the file states none.
-  Size find_size(std::int64_t index) const;
+  /// What the file says of the image or of its annotations, if anything.
+  std::optional<Size> stated_size(std::int64_t index) const;
   std::vector<Run> runs_of(const CocoAnnotation& annotation, Size size) const {
     const bool has_shape = annotation.region.begin < annotation.region.end;
     return has_shape ? file.regions.runs(annotation.region, size)
@@ -71,9 +73,8 @@ struct Coco::Catalog {
   void draw_labels(Annotations annotations, Size size, Value& mask) const;
 
   CocoOptions options;
-  std::filesystem::path shown_folder;
-  std::filesystem::path absolute_folder;  // For reading, which must survive a change of directory.
-  std::string shown_file;
+  RemoteStore store;
+  ImageRoot root;
   CocoFile file;
   ContentLog log;
   std::vector<const CocoAnnotation*> grouped;  // By image, and then as in the file.
@@ -85,22 +86,20 @@ struct Coco::Catalog {
 
 Coco::Catalog::Catalog(const std::filesystem::path& images,
                        const std::filesystem::path& annotations, const CocoOptions& given)
-    : options(given), shown_folder(images), shown_file(annotations) {
-  require_local("Coco", images);
-  require_local("Coco", annotations);
-  if (!std::filesystem::is_directory(look_up(images))) {
+    : options(given), store(RemoteOptions::of(given)), root(images, store) {
+  if (!root.is_remote() && !std::filesystem::is_directory(look_up(images))) {
     throw ConfigError(concat("Coco takes a folder of images and then a JSON file, and ",
                              images.string(), " is no folder"));
   }
-  absolute_folder = std::filesystem::absolute(images);
   opening(annotations, [&] {
-    const File json(annotations);
-    file = parse_coco(json, options.masks != CocoMasks::kNone);
-    json.check_not_modified();
+    const std::shared_ptr<const Input> json = open_input(annotations, InputUse::kScan, store);
+    const FileStamp before = json->stamp();
+    file = parse_coco(*json->scan({}), options.masks != CocoMasks::kNone);
+    if (json->stamp().is_modified_since(before)) throw DataError("it changed while it was read");
     sort_images();
     drop_incomplete_annotations();
     group_annotations();
-    labels = label_categories(file, annotations, options);
+    labels = label_categories(file, annotations, store, options);
     check_categories();
   });
   fingerprint = digest();
@@ -202,14 +201,12 @@ std::uint64_t Coco::Catalog::digest() const {
   return digest.value();
 }
 
-Size Coco::Catalog::find_size(std::int64_t index) const {
+std::optional<Size> Coco::Catalog::stated_size(std::int64_t index) const {
+  if (image(index).size.height > 0) return image(index).size;
   for (const CocoAnnotation* annotation : annotations_of(index)) {
     if (const std::optional<Size> size = file.regions.stated_size(annotation->region)) return *size;
   }
-  const File encoded(absolute_folder / image(index).file_name);
-  check_byte_limit(encoded.size());
-  const std::string bytes = encoded.read_text(0, encoded.size());
-  return detail::upright_size(std::as_bytes(std::span(bytes)));
+  return std::nullopt;
 }
 
 void Coco::Catalog::draw_instances(Annotations annotations, Size size, Value& masks) const {
@@ -276,15 +273,23 @@ Schema Coco::schema() const {
   return schema;
 }
 
-void Coco::read(std::int64_t index, Sample& sample) const {
+SourceTraits Coco::traits() const {
+  return {.is_slow = catalog_->root.is_remote()};
+}
+
+ReadStatus Coco::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
   const CocoImage& image = catalog_->image(index);
   const Catalog::Annotations annotations = catalog_->annotations_of(index);
-  const bool is_size_stated = image.size.height > 0;
-  const Size size = is_size_stated ? image.size : catalog_->find_size(index);
+  Value& encoded = sample["image"];
+  const ReadStatus status =
+      catalog_->root.read(image.file_name, encoded, catalog_->log.share(index), context);
+  if (status == ReadStatus::kWouldWait) return status;
+  const std::optional<Size> stated = catalog_->stated_size(index);
+  if (!stated && encoded.form() == Value::Form::kLocated && !fetch(encoded, context))
+    return ReadStatus::kWouldWait;
+  const Size size = stated ? *stated : detail::upright_size(encoded.bytes());
   check_pixel_limit(size);
-  sample["image"].locate(
-      {.path = catalog_->absolute_folder / image.file_name, .record = catalog_->log.share(index)});
-  if (is_size_stated) sample["image"].expect_size(size);
+  if (image.size.height > 0) encoded.expect_size(size);
   sample["image_id"].set(image.id);
   std::ranges::copy(std::array{size.height, size.width},
                     sample["original_size"].allocate<std::int64_t>({2}).begin());
@@ -310,15 +315,16 @@ void Coco::read(std::int64_t index, Sample& sample) const {
       catalog_->draw_labels<std::int64_t>(annotations, size, sample["mask"]);
     }
   }
+  return ReadStatus::kDone;
 }
 
 void Coco::discard(std::int64_t index) const {
-  check_index(index, size());
+  catalog_->root.discard(catalog_->image(index).file_name);
   catalog_->log.forget(index);
 }
 
 std::string Coco::name(std::int64_t index) const {
-  return catalog_->shown_folder / catalog_->image(index).file_name;
+  return catalog_->root.shown(catalog_->image(index).file_name);
 }
 
 std::vector<std::string> Coco::classes() const {

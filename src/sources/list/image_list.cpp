@@ -253,10 +253,17 @@ Schema ImageList::schema() const {
   return fields;
 }
 
-void ImageList::read(std::int64_t index, Sample& sample) const {
+SourceTraits ImageList::traits() const {
+  return {.is_slow = listing_->root.address_of(listing_->contents.path(0)).has_value()};
+}
+
+ReadStatus ImageList::try_read(std::int64_t index, Sample& sample,
+                               const ReadContext& context) const {
   const std::string path = listing_->contents.path(index);
   if (const std::optional<Address> address = listing_->root.address_of(path)) {
-    listing_->store.read_image(*address, sample["image"], *listing_->log.share(index));
+    const ReadStatus status =
+        listing_->store.read_image(*address, sample["image"], *listing_->log.share(index), context);
+    if (status == ReadStatus::kWouldWait) return status;
   } else {
     sample["image"].locate(
         {.path = listing_->root.absolute(path), .record = listing_->log.share(index)});
@@ -265,6 +272,7 @@ void ImageList::read(std::int64_t index, Sample& sample) const {
   const Labels& labels = contents.labels();
   if (labels.shape) labels.copy(index, sample["label"].allocate(labels.dtype, *labels.shape));
   if (!contents.captions().empty()) sample["caption"].set_bytes(contents.captions()[index]);
+  return ReadStatus::kDone;
 }
 
 void ImageList::discard(std::int64_t index) const {

@@ -3,9 +3,8 @@
 #include <chrono>
 #include <utility>
 
-#include "core/read_scope.h"
 #include "core/text.h"
-#include "io/file_system.h"
+#include "io/file.h"
 #include "io/gzip.h"
 #include "io/waiting.h"
 
@@ -16,16 +15,18 @@ using Entry = ShardCacheEntry;
 
 class StoppableBytes final : public ByteSource {
  public:
-  explicit StoppableBytes(std::unique_ptr<const ByteSource> bytes) : bytes_(std::move(bytes)) {}
+  StoppableBytes(const Input& input, const ReadContext& context)
+      : bytes_(input.scan(context)), context_(context) {}
 
   std::int64_t size() const override { return bytes_->size(); }
   void read(std::int64_t offset, std::span<std::byte> into) const override {
-    check_wait();
+    context_.check_cancelled();
     bytes_->read(offset, into);
   }
 
  private:
-  std::unique_ptr<const ByteSource> bytes_;
+  std::shared_ptr<const ByteSource> bytes_;
+  ReadContext context_;
 };
 
 /// From `start` to what was the end when it was made.
@@ -37,6 +38,10 @@ class Slice final : public ByteSource {
   std::int64_t size() const override { return size_; }
   void read(std::int64_t offset, std::span<std::byte> into) const override {
     whole_->read(start_ + offset, into);
+  }
+  bool try_read(std::int64_t offset, std::span<std::byte> into,
+                const ReadContext& context) const override {
+    return whole_->try_read(start_ + offset, into, context);
   }
 
  private:
@@ -59,7 +64,7 @@ bool has_copy(const Entry& entry, const FileStamp& stamp) try {
   return false;
 }
 
-std::optional<IndexedShard> load(const ShardOrigin& origin, const Entry& entry) {
+std::optional<IndexedShard> load(const Input& origin, const Entry& entry) {
   std::optional<StoredIndex> stored = read_index(entry);
   if (!stored || stored->shard != origin.stamp()) return std::nullopt;
   if (stored->version == 1 && stored->has_room_for_more()) return std::nullopt;
@@ -118,63 +123,69 @@ ShardIndexer::ShardIndexer(const std::filesystem::path& cache_dir)
       is_cache_on_network_(file_system_of(cache_folder_.path()) == FileSystemType::kNetwork),
       unpacked_limit_(unpacked_limit()) {}
 
-Entry ShardIndexer::entry_by_path(const ShardOrigin& origin) const {
+Entry ShardIndexer::entry_by_path(const Input& origin) const {
   return {cache_folder_, origin.identity()};
 }
 
-Entry ShardIndexer::entry_by_stamp(const ShardOrigin& origin) const {
+Entry ShardIndexer::entry_by_stamp(const Input& origin) const {
   const FileStamp stamp = origin.stamp();
   return {cache_folder_, concat(origin.identity(), '\0', stamp.size, ' ', stamp.modified_ns, ' ',
                                 stamp.changed_ns)};
 }
 
-Entry ShardIndexer::entry_to_build(const ShardOrigin& origin) const {
-  const bool has_rivals = is_cache_on_network_ && origin.is_local_to_machine();
+Entry ShardIndexer::entry_to_build(const Input& origin) const {
+  // Other machines that share the cache may have a file of their own at this path.
+  const bool has_rivals = is_cache_on_network_ && origin.local() != nullptr &&
+                          file_system_of(origin.local()->path()) != FileSystemType::kNetwork;
   return has_rivals ? entry_by_stamp(origin) : entry_by_path(origin);
 }
 
-std::optional<IndexedShard> ShardIndexer::try_index(const ShardOrigin& origin) {
-  return try_index(origin, entry_to_build(origin));
+std::optional<IndexedShard> ShardIndexer::try_index(const Input& origin,
+                                                    const ReadContext& context) {
+  return try_index(origin, entry_to_build(origin), context);
 }
 
-IndexedShard ShardIndexer::index(const ShardOrigin& origin) {
-  return index(origin, entry_to_build(origin));
+IndexedShard ShardIndexer::index(const Input& origin, const ReadContext& context) {
+  return index(origin, entry_to_build(origin), context);
 }
 
-IndexedShard ShardIndexer::index_again(const ShardOrigin& origin) {
-  if (!read_terms().may_wait) throw WouldBlock();
+IndexedShard ShardIndexer::index_again(const Input& origin, const ReadContext& context) {
   const std::optional<StoredIndex> rival = read_index(entry_by_path(origin));
   const bool is_taken = rival && rival->shard != origin.stamp();
-  return index(origin, is_taken ? entry_by_stamp(origin) : entry_to_build(origin));
+  return index(origin, is_taken ? entry_by_stamp(origin) : entry_to_build(origin), context);
 }
 
-std::optional<IndexedShard> ShardIndexer::try_index(const ShardOrigin& origin, const Entry& entry) {
-  if (!origin.has_stamp()) return build(origin, entry);
+std::optional<IndexedShard> ShardIndexer::try_index(const Input& origin, const Entry& entry,
+                                                    const ReadContext& context) {
+  if (!origin.has_stamp()) return build(origin, entry, context);
   if (std::optional<IndexedShard> shard = load(origin, entry_by_path(origin))) return shard;
   if (std::optional<IndexedShard> shard = load(origin, entry_by_stamp(origin))) return shard;
   const ShardCacheClaim claim(entry);
   if (claim.is_held_by_another()) return std::nullopt;
   // The last holder may have finished in between.
   if (std::optional<IndexedShard> shard = load(origin, entry)) return shard;
-  return build(origin, entry);
+  return build(origin, entry, context);
 }
 
-IndexedShard ShardIndexer::index(const ShardOrigin& origin, const Entry& entry) {
-  constexpr std::chrono::seconds kPatience(10);
+IndexedShard ShardIndexer::index(const Input& origin, const Entry& entry,
+                                 const ReadContext& context) {
+  constexpr std::chrono::seconds kLongestSilence(10);
   constexpr std::chrono::milliseconds kPause(20);
   std::uintmax_t unpacked = -1;
-  for (Clock::time_point last_sign = Clock::now();; pause_for(kPause)) {
-    if (std::optional<IndexedShard> shard = try_index(origin, entry)) return std::move(*shard);
+  for (Clock::time_point last_sign = Clock::now();; pause_for(kPause, context)) {
+    if (std::optional<IndexedShard> shard = try_index(origin, entry, context))
+      return std::move(*shard);
     std::error_code error;
     const std::uintmax_t size = std::filesystem::file_size(entry.path(Entry::kCopyDraft), error);
     if (std::exchange(unpacked, size) != size) last_sign = Clock::now();
-    if (Clock::now() - last_sign > kPatience) return build(origin, entry);
+    if (Clock::now() - last_sign > kLongestSilence) return build(origin, entry, context);
   }
 }
 
-IndexedShard ShardIndexer::build(const ShardOrigin& origin, const Entry& entry) {
+IndexedShard ShardIndexer::build(const Input& origin, const Entry& entry,
+                                 const ReadContext& context) {
   const FileStamp stamp = origin.stamp();
-  const StoppableBytes bytes(origin.scan());
+  const StoppableBytes bytes(origin, context);
   IndexedShard shard;
   if (origin.allows_random_reads() && !is_gzip(bytes)) {
     shard.stored.index = index_archive(bytes);
@@ -194,7 +205,7 @@ IndexedShard ShardIndexer::build(const ShardOrigin& origin, const Entry& entry) 
   shard.stored.shard = stamp;
   // Where version 1 will do, releases that know no other can share the index.
   shard.stored.version = shard.stored.has_room_for_more() ? 2 : 1;
-  origin.check_unchanged();
+  origin.check(context);
   try {
     if (!shard.temporary_copy) save(shard.stored, entry);
   } catch (const WriteError& error) {
@@ -204,7 +215,7 @@ IndexedShard ShardIndexer::build(const ShardOrigin& origin, const Entry& entry) 
 }
 
 IndexedShard ShardIndexer::unpack_to_temporary_file(const ByteSource& packed) try {
-  const std::lock_guard lock(temporary_mutex_);
+  const MutexLock lock(temporary_mutex_);
   if (!temporary_ || temporary_origin_.forked()) {
     temporary_ = OutputFile::temporary();
     temporary_origin_ = {};
@@ -237,12 +248,12 @@ void ShardIndexer::tidy_up() const {
 }
 
 void ShardIndexer::note_failure(const WriteError& error) {
-  const std::lock_guard lock(failure_mutex_);
+  const MutexLock lock(failure_mutex_);
   write_failure_ = cache_folder_.path().empty() ? "there is none" : error.what();
 }
 
 std::optional<std::string> ShardIndexer::write_failure() const {
-  const std::lock_guard lock(failure_mutex_);
+  const MutexLock lock(failure_mutex_);
   return write_failure_;
 }
 

@@ -4,14 +4,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "core/process.h"
+#include "feedline/detail/mutex.h"
+#include "io/input.h"
 #include "io/output_file.h"
 #include "io/shard_cache.h"
-#include "sources/tar/origin.h"
 #include "sources/tar/stored_index.h"
 
 namespace feedline {
@@ -31,13 +31,13 @@ class ShardIndexer {
   explicit ShardIndexer(const std::filesystem::path& cache_dir);
 
   /// Nothing if another process is building it. Throws DataError with the cause alone, also when
-  /// this thread's reads are stopped.
-  std::optional<IndexedShard> try_index(const ShardOrigin& origin);
+  /// it is cancelled.
+  std::optional<IndexedShard> try_index(const Input& origin, const ReadContext& context);
   /// Waits for that process, unless it seems to be stuck.
-  IndexedShard index(const ShardOrigin& origin);
+  IndexedShard index(const Input& origin, const ReadContext& context);
   /// As index(), for a running source whose copy is gone. If the copy of another file of that path
   /// has taken its place, both are kept, or their sources would replace each other's for ever.
-  IndexedShard index_again(const ShardOrigin& origin);
+  IndexedShard index_again(const Input& origin, const ReadContext& context);
 
   /// For when all of a source's shards are indexed. Removes idle copies that the new ones have put
   /// over the limit, and warns of what is amiss with the cache.
@@ -46,12 +46,13 @@ class ShardIndexer {
  private:
   /// A shard's entry is named after its path. One that must not replace that of another file of
   /// that path is named after its stamp too.
-  ShardCacheEntry entry_by_path(const ShardOrigin& origin) const;
-  ShardCacheEntry entry_by_stamp(const ShardOrigin& origin) const;
-  ShardCacheEntry entry_to_build(const ShardOrigin& origin) const;
-  std::optional<IndexedShard> try_index(const ShardOrigin& origin, const ShardCacheEntry& entry);
-  IndexedShard index(const ShardOrigin& origin, const ShardCacheEntry& entry);
-  IndexedShard build(const ShardOrigin& origin, const ShardCacheEntry& entry);
+  ShardCacheEntry entry_by_path(const Input& origin) const;
+  ShardCacheEntry entry_by_stamp(const Input& origin) const;
+  ShardCacheEntry entry_to_build(const Input& origin) const;
+  std::optional<IndexedShard> try_index(const Input& origin, const ShardCacheEntry& entry,
+                                        const ReadContext& context);
+  IndexedShard index(const Input& origin, const ShardCacheEntry& entry, const ReadContext& context);
+  IndexedShard build(const Input& origin, const ShardCacheEntry& entry, const ReadContext& context);
   IndexedShard unpack_to_temporary_file(const ByteSource& packed);
   void note_failure(const WriteError& error);
   /// Why the cache could not be written, if that has happened.
@@ -61,13 +62,13 @@ class ShardIndexer {
   bool is_cache_on_network_;
   std::uint64_t unpacked_limit_;
   std::atomic<bool> has_unpacked_ = false;
-  mutable std::mutex failure_mutex_;
-  std::optional<std::string> write_failure_;
+  mutable Mutex failure_mutex_;
+  std::optional<std::string> write_failure_ GUARDED_BY(failure_mutex_);
 
   // All copies share one file, since descriptors may be few. A forked child starts its own.
-  std::mutex temporary_mutex_;
-  std::shared_ptr<OutputFile> temporary_;
-  ForkDetector temporary_origin_;
+  Mutex temporary_mutex_;
+  std::shared_ptr<OutputFile> temporary_ GUARDED_BY(temporary_mutex_);
+  ForkDetector temporary_origin_ GUARDED_BY(temporary_mutex_);
 };
 
 }  // namespace feedline

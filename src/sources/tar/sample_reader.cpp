@@ -5,7 +5,6 @@
 
 #include "core/sample_limits.h"
 #include "core/text.h"
-#include "io/remote/object.h"
 #include "sources/arrays/npy.h"
 #include "sources/arrays/numbers.h"
 #include "sources/arrays/strided.h"
@@ -105,15 +104,17 @@ std::optional<TarSampleReader::Range> TarSampleReader::range_of(
   return Range{start, end - start};
 }
 
-void TarSampleReader::read_together(std::span<const TarField> fields) {
+bool TarSampleReader::read_together(std::span<const TarField> fields) {
   const std::optional<Range> range = range_of(fields);
-  if (!range) return;
-  together_ = shard_->remote().read_text(range->start, range->length);
+  if (!range) return true;
+  together_.resize(range->length);
   together_start_ = range->start;
+  return shard_->origin().try_read(range->start, std::as_writable_bytes(std::span(together_)),
+                                   context_);
 }
 
 void TarSampleReader::discard(std::span<const TarField> fields) const try {
-  const RemoteObject& object = shard_->remote();
+  const Input& object = shard_->origin();
   if (const std::optional<Range> range = range_of(fields)) {
     object.discard(range->start, range->length);
   }
@@ -124,16 +125,19 @@ void TarSampleReader::discard(std::span<const TarField> fields) const try {
   return;  // It has a member twice, so nothing of it was read.
 }
 
-void TarSampleReader::read(const TarField& field, Value& value) {
+bool TarSampleReader::read(const TarField& field, Value& value) {
   const TarIndex& index = shard_->index();
-  if (field.extensions.front() == kKeyExtension) return value.set_bytes(index.key(sample_));
+  if (field.extensions.front() == kKeyExtension) {
+    value.set_bytes(index.key(sample_));
+    return true;
+  }
   const TarMember* member = find(field);
   if (member == nullptr) {
     throw DataError(concat(
         "it lacks the field \"", field.name, "\" (", join(field.extensions, " or "),
         "), and has only: ", index.describe_members(sample_), ". Pass fields= to read fewer."));
   }
-  read_member(*member, value);
+  if (!read_member(*member, value)) return false;
   const std::string& extension = index.extensions[member->extension];
   if (field.kind == Kind::kLabel) {
     parse_label(extension, value);
@@ -142,17 +146,19 @@ void TarSampleReader::read(const TarField& field, Value& value) {
     parse_array(extension, value);
     if (field.kind == Kind::kBoxes) convert_to_boxes(extension, value);
   }
+  return true;
 }
 
-void TarSampleReader::read_member(const TarMember& member, Value& value) {
+bool TarSampleReader::read_member(const TarMember& member, Value& value) {
   if (member.is_small()) {
-    return value.set_bytes({reinterpret_cast<const char*>(&member.place), member.size});
-  }
-  if (!together_.empty()) {
-    return value.set_bytes(
+    value.set_bytes({reinterpret_cast<const char*>(&member.place), member.size});
+  } else if (!together_.empty()) {
+    value.set_bytes(
         std::string_view(together_).substr(member.place - together_start_, member.size));
+  } else {
+    return tar_.read(member, value.allocate_bytes(member.size), context_);
   }
-  tar_.read(member, value.allocate_bytes(member.size));
+  return true;
 }
 
 }  // namespace feedline

@@ -11,19 +11,20 @@
 
 namespace feedline {
 
-/// Reads the fields of one sample. It opens the shard at most once. Faults are DataErrors.
+/// Reads the fields of one sample. It opens the shard at most once. Faults are DataErrors. A
+/// read returns false if it would wait and the context may not.
 class TarSampleReader {
  public:
-  TarSampleReader(const Shard& shard, std::int64_t sample)
-      : shard_(&shard), sample_(sample), tar_(shard) {}
+  TarSampleReader(const Shard& shard, std::int64_t sample, const ReadContext& context = {})
+      : shard_(&shard), sample_(sample), context_(context), tar_(shard) {}
 
   /// Null if the sample lacks it.
   const TarMember* find(const TarField& field) const;
 
   /// Gets these fields of a remote shard in one read, if they lie close together.
-  void read_together(std::span<const TarField> fields);
+  bool read_together(std::span<const TarField> fields);
 
-  void read(const TarField& field, Value& value);
+  bool read(const TarField& field, Value& value);
 
   /// Drops from the cache what reading these fields of a remote shard has left there.
   void discard(std::span<const TarField> fields) const;
@@ -36,10 +37,11 @@ class TarSampleReader {
 
   /// What holds the members of these fields, if they are worth reading together.
   std::optional<Range> range_of(std::span<const TarField> fields) const;
-  void read_member(const TarMember& member, Value& value);
+  bool read_member(const TarMember& member, Value& value);
 
   const Shard* shard_;
   std::int64_t sample_;
+  ReadContext context_;
   Shard::Reader tar_;
   std::string together_;
   std::int64_t together_start_ = 0;

@@ -5,12 +5,13 @@
 #include <utility>
 
 #include "core/text.h"
-#include "io/remote/object.h"
+#include "io/remote/address.h"
 #include "io/waiting.h"
 
 namespace feedline {
 
-Shard::Shard(std::string name, ShardOrigin origin, IndexedShard indexed, ShardIndexer& indexer)
+Shard::Shard(std::string name, std::shared_ptr<const Input> origin, IndexedShard indexed,
+             ShardIndexer& indexer)
     : name_(std::move(name)),
       origin_(std::move(origin)),
       has_copy_(indexed.stored.copy || indexed.temporary_copy),
@@ -18,43 +19,48 @@ Shard::Shard(std::string name, ShardOrigin origin, IndexedShard indexed, ShardIn
       copy_(copy_of(indexed)),
       index_(std::move(indexed.stored.index)),
       index_checksum_(index_.checksum()),
-      log_(origin_.is_remote() || has_copy_ ? 0 : std::ssize(index_.members)) {}
+      log_(origin_->local() == nullptr || has_copy_ ? 0 : std::ssize(index_.members)) {}
 
 Shard::Copy Shard::copy_of(const IndexedShard& indexed) {
   return {indexed.cached_copy, indexed.stored.copy.value_or(FileStamp()), indexed.temporary_copy};
 }
 
-void Shard::Reader::read(const TarMember& member, std::span<std::byte> into) {
+bool Shard::Reader::read(const TarMember& member, std::span<std::byte> into,
+                         const ReadContext& context) {
   const Shard& shard = *shard_;
-  if (shard.is_remote()) return shard.remote().read(member.place, into);
+  if (shard.is_remote()) return shard.origin_->try_read(member.place, into, context);
   if (shard.has_copy_) {
-    if (!copy_) copy_ = shard.open_copy();
-    return copy_->read(member.place, into);
+    if (!copy_) copy_ = shard.open_copy(context);
+    return copy_ && copy_->try_read(member.place, into, context);
   }
   if (!file_) {
-    file_ = std::make_unique<const File>(shard.origin_.path());
-    shard.check(*file_, file_->stamp_at_opening());
+    file_ = std::make_unique<const File>(shard.origin_->local()->path());
+    if (!shard.check(*file_, file_->stamp_at_opening(), context.may_wait())) return false;
   }
-  file_->read(member.place, into);
+  if (!file_->try_read(member.place, into, context)) return false;
   // A write moves the file's times before its bytes, so a check afterwards misses none.
-  const std::uint64_t version = shard.check(*file_, file_->stamp_now());
-  shard.log_.check(&member - shard.index_.members.data(), version, into);
+  const std::optional<std::uint64_t> version =
+      shard.check(*file_, file_->stamp_now(), context.may_wait());
+  if (version) shard.log_.check(&member - shard.index_.members.data(), *version, into);
+  return version.has_value();
 }
 
-std::uint64_t Shard::check(const File& file, const FileStamp& stamp) const {
-  return origin_.watch().check(file, stamp,
-                               [&] { return index_archive(file).checksum() == index_checksum_; });
+std::optional<std::uint64_t> Shard::check(const File& file, const FileStamp& stamp,
+                                          bool may_wait) const {
+  return origin_->local()->watch().check(
+      file, stamp, may_wait, [&] { return index_archive(file).checksum() == index_checksum_; });
 }
 
-std::shared_ptr<const ByteSource> Shard::open_copy() const {
+std::shared_ptr<const ByteSource> Shard::open_copy(const ReadContext& context) const {
   // Ranks that find no way to take turns may each replace the copy once.
   constexpr int kTries = 8;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   for (int tries = 0; tries < kTries; ++tries) {
     if (std::shared_ptr<const ByteSource> copy = try_open_copy()) return copy;
-    origin_.check_unchanged();  // It covers gzip's own checksum, at the end of the file.
-    const IndexedShard again = indexer_->index_again(origin_);
-    origin_.check_unchanged();
+    if (!context.may_wait()) return nullptr;
+    origin_->check(context);  // It covers gzip's own checksum, at the end of the file.
+    const IndexedShard again = indexer_->index_again(*origin_, context);
+    origin_->check(context);
     if (again.stored.index.checksum() != index_checksum_) refuse_changed_content();
     copy_ = copy_of(again);
   }
@@ -82,13 +88,13 @@ Shards open_shards(std::span<const std::string> paths, const RemoteStore& store,
 
   // Ranks share the work: each first skips the shards that another is at, and then waits for them.
   for (const bool waits : {false, true}) {
-    const auto open = [&](std::size_t at) {
+    const auto open = [&](std::size_t at, const ReadContext& context) {
       if (shards[at] || !faults[at].empty()) return;
       const std::string name = shown_path(paths[at]);
       try {
-        const ShardOrigin origin(paths[at], store);
+        const auto origin = open_input(paths[at], InputUse::kScan, store, context);
         std::optional<IndexedShard> indexed =
-            waits ? indexer.index(origin) : indexer.try_index(origin);
+            waits ? indexer.index(*origin, context) : indexer.try_index(*origin, context);
         if (!indexed) return;
         shards[at] = std::make_unique<Shard>(name, origin, std::move(*indexed), indexer);
       } catch (const StorageError& error) {

@@ -2,13 +2,13 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "io/content_log.h"
+#include "feedline/detail/mutex.h"
+#include "io/changes.h"
 #include "sources/tar/indexer.h"
 
 namespace feedline {
@@ -17,12 +17,13 @@ namespace feedline {
 class Shard {
  public:
   /// `indexer` must outlive it.
-  Shard(std::string name, ShardOrigin origin, IndexedShard indexed, ShardIndexer& indexer);
+  Shard(std::string name, std::shared_ptr<const Input> origin, IndexedShard indexed,
+        ShardIndexer& indexer);
 
   /// As the user wrote it, but for credentials.
   const std::string& name() const { return name_; }
   /// Whether each read of it is a request.
-  bool is_remote() const { return origin_.is_remote() && !has_copy_; }
+  bool is_remote() const { return origin_->local() == nullptr && !has_copy_; }
   const TarIndex& index() const { return index_; }
   TarIndex& index() { return index_; }
 
@@ -32,8 +33,8 @@ class Shard {
    public:
     explicit Reader(const Shard& shard) : shard_(&shard) {}
 
-    /// `member` must be one of the index's own.
-    void read(const TarMember& member, std::span<std::byte> into);
+    /// `member` must be one of the index's own. Returns false if it would wait and may not.
+    bool read(const TarMember& member, std::span<std::byte> into, const ReadContext& context);
 
    private:
     const Shard* shard_;
@@ -41,8 +42,7 @@ class Shard {
     std::unique_ptr<const File> file_;
   };
 
-  /// Of a shard that is_remote().
-  const RemoteObject& remote() const { return *origin_.remote(); }
+  const Input& origin() const { return *origin_; }
 
  private:
   struct Copy {
@@ -52,17 +52,18 @@ class Shard {
   };
 
   static Copy copy_of(const IndexedShard& indexed);
-  std::shared_ptr<const ByteSource> open_copy() const;
-  std::shared_ptr<const ByteSource> try_open_copy() const;
-  /// For a plain file. Returns its version.
-  std::uint64_t check(const File& file, const FileStamp& stamp) const;
+  /// Null if it must be made again, and the context may not wait.
+  std::shared_ptr<const ByteSource> open_copy(const ReadContext& context) const;
+  std::shared_ptr<const ByteSource> try_open_copy() const REQUIRES(mutex_);
+  /// As FileWatch::check, for a plain file.
+  std::optional<std::uint64_t> check(const File& file, const FileStamp& stamp, bool may_wait) const;
 
   std::string name_;
-  ShardOrigin origin_;
+  std::shared_ptr<const Input> origin_;
   bool has_copy_;
   ShardIndexer* indexer_;
-  mutable std::mutex mutex_;
-  mutable Copy copy_;  // Made again if the cache is cleared.
+  mutable Mutex mutex_;
+  mutable Copy copy_ GUARDED_BY(mutex_);  // Made again if the cache is cleared.
   TarIndex index_;
   std::uint64_t index_checksum_;  // From before any sample was left out.
   ContentLog log_;                // Of the members of a plain file.

@@ -9,8 +9,7 @@
 #include "io/ascii.h"
 #include "io/cache_folder.h"
 #include "io/directory.h"
-#include "io/patterns.h"
-#include "io/remote/object_tree.h"
+#include "io/remote/store.h"
 #include "sources/file_names.h"
 #include "sources/file_patterns.h"
 #include "sources/file_tree.h"
@@ -97,43 +96,25 @@ void add_shards(const std::string& path, Paths& shards) {
   shards.insert(shards.end(), inside.begin(), inside.end());
 }
 
-/// What an s3:// folder or glob stands for.
-Paths list_shards(const Address& address, const RemoteStore& store) {
-  const std::size_t wildcard = address.path.find_first_of("*?[");
-  const bool is_glob = wildcard != std::string::npos;
-  Address start = is_glob ? address : address.as_folder();
-  start.path = start.path.substr(0, wildcard);
-  const bool is_deep = is_glob && address.path.find('/', wildcard) != std::string::npos;
-  Paths shards;
-  for (const ListedObject& object : list_objects(store, start, is_deep).objects) {
-    if (is_glob ? !object.key.ends_with('/') && matches_wildcards(address.path, '/' + object.key)
-                : is_visible_shard(file_name_of(object.key))) {
-      shards.push_back(concat(address.origin(), '/', object.key));
-    }
-  }
-  std::sort(shards.begin(), shards.end());
-  return shards;
-}
-
-Paths find_remote_shards(const std::string& text, const RemoteStore& store) {
+void add_remote_shards(const std::string& text, const RemoteStore& store, Paths& shards) {
   const Address address = Address::parse(text);
   const bool is_folder = address.path.ends_with('/') && address.query.empty();
+  if (!is_folder && (!address.is_s3() || is_shard(text) || store.exists(address))) {
+    return shards.push_back(text);
+  }
   if (!address.is_s3()) {
-    if (!is_folder && address.path.find('*') == std::string::npos) return {text};
-    throw ConfigError(concat(address.shown(),
-                             " cannot be listed, as HTTP has no way to. Name the "
+    throw ConfigError(concat(address.shown(), " cannot be listed, as HTTP has no way to. Name the ",
                              "shards with a range, as in train-{0000..0146}.tar."));
   }
-  return opening(address.shown(), [&] {
-    const bool is_glob = is_pattern(address.path);
-    if (!is_folder && !is_glob && (is_shard(text) || store.exists(address))) return Paths{text};
-    Paths shards = list_shards(address, store);
-    if (shards.empty()) throw ConfigError(concat("no shard matches or lies in ", address.shown()));
-    if (!is_glob) {
-      refuse_other_shards(FileTree(store, address.as_folder()), address.as_folder().shown());
-    }
-    return shards;
+  const FileTree tree(store, address.as_folder());
+  const std::string folder = address.as_folder().shown();
+  const std::size_t count_before = shards.size();
+  tree.list("", [&](std::string_view name, bool is_directory) {
+    if (!is_directory && is_visible_shard(name)) shards.push_back(concat(folder, name));
   });
+  if (shards.size() == count_before)
+    throw ConfigError(concat("no shard lies in ", address.shown()));
+  refuse_other_shards(tree, folder);
 }
 
 }  // namespace
@@ -154,15 +135,13 @@ Paths find_shards(std::span<const std::string> patterns, const RemoteStore& stor
     if (pattern.starts_with("pipe:")) {
       throw ConfigError("a pipe: command is not run. Pass the shards' own paths or addresses.");
     }
-    if (is_address(pattern)) {
-      const bool has_braces = pattern.find('{') != std::string::npos;
-      for (const std::string& address : has_braces ? expand_braces(pattern) : Paths{pattern}) {
-        const Paths found = find_remote_shards(address, store);
-        shards.insert(shards.end(), found.begin(), found.end());
+    for (const std::string& place : expand_place(pattern, store)) {
+      if (is_address(place)) {
+        opening(place, [&] { add_remote_shards(place, store, shards); });
+      } else {
+        add_shards(place, shards);
       }
-      continue;
     }
-    for (const std::string& path : expand_pattern(pattern)) add_shards(path, shards);
   }
   refuse_files_behind_links(patterns, shards);
   return shards;

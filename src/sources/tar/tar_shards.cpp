@@ -135,14 +135,20 @@ Schema TarShards::schema() const {
   return catalog_->schema;
 }
 
-void TarShards::read(std::int64_t index, Sample& sample) const {
+SourceTraits TarShards::traits() const {
+  return {.is_slow = std::ranges::any_of(catalog_->shards, &Shard::is_remote)};
+}
+
+ReadStatus TarShards::try_read(std::int64_t index, Sample& sample,
+                               const ReadContext& context) const {
   const PartIndex::Place place = catalog_->samples.find(index);
   const Shard& shard = *catalog_->shards[place.part];
-  TarSampleReader reader(shard, place.index);
-  if (shard.is_remote()) reader.read_together(catalog_->fields);
+  TarSampleReader reader(shard, place.index, context);
+  if (shard.is_remote() && !reader.read_together(catalog_->fields)) return ReadStatus::kWouldWait;
   for (std::size_t field = 0; field < catalog_->fields.size(); ++field) {
-    reader.read(catalog_->fields[field], sample[field]);
+    if (!reader.read(catalog_->fields[field], sample[field])) return ReadStatus::kWouldWait;
   }
+  return ReadStatus::kDone;
 }
 
 void TarShards::discard(std::int64_t index) const {

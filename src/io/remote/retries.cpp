@@ -1,9 +1,8 @@
-#include "io/remote/patience.h"
+#include "io/remote/retries.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "core/read_scope.h"
 #include "core/text.h"
 #include "feedline/error.h"
 #include "io/waiting.h"
@@ -37,39 +36,40 @@ void OutageWatch::note_answer(const std::string& server) {
 }
 
 void OutageWatch::note_time_out(const std::string& server, Clock::time_point since,
-                                const std::string& cause) {
-  const std::stop_token& stop = read_terms().stop;
+                                const std::string& cause, const std::stop_token& stop) {
   const Clock::time_point now = Clock::now();
   // Answers that were on their way as the server went do not speak for it.
   if (!stop.stop_possible() || last_answer(server).load() > since + (now - since) / 2) return;
-  const std::lock_guard lock(mutex_);
+  const MutexLock lock(mutex_);
   outage_ = {server, stop, cause};
   outage_end_ = now + kOutageLife;
 }
 
-void OutageWatch::check(const std::string& server) {
+void OutageWatch::check(const std::string& server, const ReadContext& context) {
   if (Clock::now() > outage_end_.load()) return;
-  const std::lock_guard lock(mutex_);
-  if (outage_.server == server && outage_.among == read_terms().stop) {
+  const MutexLock lock(mutex_);
+  if (outage_.server == server && outage_.among == context.stop_token()) {
     throw StorageError(outage_.cause);
   }
 }
 
-Patience::Patience(std::string server, Clock::duration timeout, OutageWatch& watch)
+RetryTimer::RetryTimer(std::string server, Clock::duration timeout, OutageWatch& watch,
+                       const ReadContext& context)
     : server_(std::move(server)),
       timeout_(timeout),
       watch_(watch),
+      context_(context),
       pause_(kFirstPause),
       silence_allowed_(timeout / kFirstSilenceDivisor),
       last_progress_(Clock::now()) {}
 
-void Patience::start_try() {
+void RetryTimer::start_try() {
   received_ = 0;
   check();
   last_sound_ = Clock::now();
 }
 
-bool Patience::keep_waiting(std::int64_t received) {
+bool RetryTimer::keep_waiting(std::int64_t received) {
   const Clock::time_point now = Clock::now();
   if (std::exchange(received_, received) < received) last_sound_ = now;
   if (received > most_received_) {
@@ -82,18 +82,19 @@ bool Patience::keep_waiting(std::int64_t received) {
   return false;
 }
 
-void Patience::back_off(const std::string& fault, std::optional<std::int64_t> asked_seconds) {
+void RetryTimer::back_off(const std::string& fault, std::optional<std::int64_t> asked_seconds) {
   constexpr std::int64_t kDay = 86'400;
   fault_ = fault;
   received_ = 0;
   const Clock::duration asked = std::chrono::seconds(std::min(asked_seconds.value_or(0), kDay));
-  pause_for(std::max(with_jitter(pause_), std::min(asked, timeout_ / 2)), [this] { check(); });
+  pause_for(std::max(with_jitter(pause_), std::min(asked, timeout_ / 2)), context_,
+            [this] { check(); });
   pause_ = std::min<Clock::duration>({2 * pause_, kLongestPause, timeout_ / 4});
 }
 
-void Patience::check() {
-  check_wait();
-  watch_.check(server_);
+void RetryTimer::check() {
+  context_.check_cancelled();
+  watch_.check(server_, context_);
   // Early by the time between two checks, so that the error is there within the time-out.
   const Clock::duration margin = std::min<Clock::duration>(2 * kWaitSlice, timeout_ / 8);
   // A try that is catching up with an earlier one is let be.
@@ -102,7 +103,7 @@ void Patience::check() {
   const std::string cause =
       concat(server_, " has failed for ", seconds(timeout_), " s: ", fault_,
              ". To wait longer, pass timeout= to the source, or set FEEDLINE_REMOTE_TIMEOUT.");
-  watch_.note_time_out(server_, since, cause);
+  watch_.note_time_out(server_, since, cause, context_.stop_token());
   throw StorageError(cause);
 }
 

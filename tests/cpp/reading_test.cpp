@@ -5,24 +5,19 @@
 #include <chrono>
 #include <thread>
 
-#include "core/read_scope.h"
 #include "cpp/batches.h"
-#include "runtime/reading/read_stage.h"
+#include "feedline/detail/waiting.h"
+#include "runtime/reading/read_pool.h"
 
 namespace feedline::test {
 namespace {
 
 using std::chrono::milliseconds;
 
-/// As a read from a server does, this tells a worker that it would have to wait.
-void announce_wait() {
-  if (!read_terms().may_wait) throw WouldBlock();
-}
-
 /// Waits as for a server that never answers.
 [[noreturn]] void wait_until_stopped() {
-  announce_wait();
-  while (!read_terms().stop.stop_requested()) std::this_thread::sleep_for(milliseconds(1));
+  while (!detail::ContextScope::current().stop_token().stop_requested())
+    std::this_thread::sleep_for(milliseconds(1));
   throw StorageError("stopped");
 }
 
@@ -33,7 +28,7 @@ FunctionSource slowed(const FunctionSource& source, const ReadHook& before) {
           }};
 }
 
-TEST(ReadStage, ChangesNoBatchWhicheverReadsAreSlow) {
+TEST(Reading, ChangesNoBatchWhicheverReadsAreSlow) {
   const LoaderOptions options = {.batch_size = 7, .shuffle = true};
   Loader plain(pictures(200), training_ops(), options);
   const std::vector<Rows> expected = {rows_of(plain), rows_of(plain)};
@@ -42,27 +37,28 @@ TEST(ReadStage, ChangesNoBatchWhicheverReadsAreSlow) {
     slow_options.reads_in_flight = reads_in_flight;
     slow_options.read_ahead = reads_in_flight == 1 ? 0 : 50'000;
     const auto uneven = [](std::int64_t index) {
-      if (index % 3 == 0) announce_wait();
       if (index % 7 == 0) std::this_thread::sleep_for(milliseconds(index % 5));
     };
-    Loader slow(slowed(pictures(200), uneven), training_ops(), slow_options);
+    Loader slow(
+        SlowSource(slowed(pictures(200), uneven), [](auto index) { return index % 3 == 0; }),
+        training_ops(), slow_options);
     EXPECT_EQ(rows_of(slow), expected[0]) << reads_in_flight;
     EXPECT_EQ(rows_of(slow), expected[1]) << reads_in_flight;
   }
 }
 
-TEST(ReadStage, KeepsManyMoreReadsInFlightThanThereAreWorkers) {
+TEST(Reading, KeepsManyMoreReadsInFlightThanThereAreWorkers) {
   Counter waiting;
   const auto meet = [&](std::int64_t /*index*/) {
-    announce_wait();
     waiting.add();
     if (!waiting.reaches(100)) throw DataError("too few reads came at once");
   };
-  Loader loader(numbers(400, meet), {}, {.batch_size = 8, .threads = 1, .reads_in_flight = 128});
+  Loader loader(SlowSource(numbers(400, meet)), {},
+                {.batch_size = 8, .threads = 1, .reads_in_flight = 128});
   EXPECT_EQ(indices_of(rows_of(loader)), counting(0, 400));
 }
 
-TEST(ReadStage, EndsTheThreadsOfAStallWhileReadsTrickleOn) {
+TEST(Reading, EndsTheThreadsOfAStallWhileReadsTrickleOn) {
   static std::atomic<int> readers = 0;
   struct Reader {
     Reader() { ++readers; }
@@ -75,55 +71,56 @@ TEST(ReadStage, EndsTheThreadsOfAStallWhileReadsTrickleOn) {
     if (!waiting.reaches(16)) throw DataError("too few reads came at once");
   });
   // A loader would begin its reads in bursts.
-  ReadStage stage(source, 16, 1'000'000'000, std::make_shared<Timeline>(),
-                  std::make_shared<WarningQueue>());
-  const auto read = [&] { stage.start(0, ReadStage::Need::kNow, stage.stop_token()); };
+  const Gauges gauges;
+  const auto pool = std::make_shared<ReadPool>(source, 16, 1'000'000'000, gauges);
+  const auto read = [&] { pool->start(pool->make_read(0), Need::kNow, pool->stop_token()); };
   for (int stalled = 0; stalled < 16; ++stalled) read();
-  ASSERT_TRUE(waiting.reaches(16));
+  EXPECT_TRUE(waiting.reaches(16));
   for (int step = 0; step < 3000 && readers > 8; ++step) {
     read();
     std::this_thread::sleep_for(milliseconds(20));
   }
   EXPECT_LE(readers, 8);
+  pool->close();
 }
 
-TEST(ReadStage, NoticesAReadThatBlocksWithoutWarning) {
+TEST(Reading, NoticesAReadThatBlocksWithoutWarning) {
   std::atomic<int> by_workers = 0;
-  const auto sleep = [&](std::int64_t /*index*/) {
-    if (!read_terms().may_wait) ++by_workers;
-    std::this_thread::sleep_for(milliseconds(2));
+  const auto sleep = [](std::int64_t /*index*/) { std::this_thread::sleep_for(milliseconds(2)); };
+  const auto count = [&](std::int64_t /*index*/) {
+    ++by_workers;
+    return false;
   };
-  Loader loader(numbers(300, sleep), {}, {.batch_size = 10, .threads = 2});
+  Loader loader(SlowSource(numbers(300, sleep), count), {}, {.batch_size = 10, .threads = 2});
   rows_of(loader);
   EXPECT_LE(by_workers, 30);  // Each thread that takes a turn at the work may need a few.
 }
 
-TEST(ReadStage, GivesReadsBackToTheWorkersOnceTheyAreQuick) {
+TEST(Reading, GivesReadsBackToTheWorkersOnceTheyAreQuick) {
   std::atomic<std::int64_t> last_by_a_worker = 0;
   const auto slow_at_first = [&](std::int64_t index) {
-    if (index < 10) announce_wait();
-    if (!read_terms().may_wait) last_by_a_worker = std::max(index, last_by_a_worker.load());
+    last_by_a_worker = std::max(index, last_by_a_worker.load());
+    return index < 10;
   };
-  Loader loader(numbers(300'000, slow_at_first), {},
+  Loader loader(SlowSource(numbers(300'000), slow_at_first), {},
                 {.batch_size = 1000, .threads = 1, .reads_in_flight = 1, .read_ahead = "1MB"});
   for (const Batch& batch : loader.epoch()) {
-    if (last_by_a_worker > 10) return;
+    if (last_by_a_worker > 2000) return;
     ASSERT_EQ(batch.size(), 1000);
   }
   FAIL() << "no worker read again";
 }
 
-TEST(ReadStage, ReadsOnPastAStallButOnlyWithinItsBudget) {
+TEST(Reading, ReadsOnPastAStallButOnlyWithinItsBudget) {
   constexpr int kBytes = 100'000;
   Counter reads;
   const FunctionSource source(10'000, {Field::bytes("bytes")},
                               [&](std::int64_t index, Sample& sample) {
                                 if (index == 0) wait_until_stopped();
-                                announce_wait();
                                 sample[0].set_bytes(std::string(kBytes, 'x'));
                                 reads.add();
                               });
-  Loader loader(source, {},
+  Loader loader(SlowSource(source), {},
                 {.batch_size = 2, .prefetch = 2, .reads_in_flight = 4, .read_ahead = 100 * kBytes});
   ASSERT_TRUE(reads.reaches(90));
   std::this_thread::sleep_for(milliseconds(200));
@@ -131,30 +128,28 @@ TEST(ReadStage, ReadsOnPastAStallButOnlyWithinItsBudget) {
   EXPECT_GE(loader.stats().read_ahead_bytes, 80 * kBytes);
 }
 
-TEST(ReadStage, KeepsToItsBudgetWhenTheWorkersOvertakeTheReads) {
+TEST(Reading, KeepsToItsBudgetWhenTheWorkersOvertakeTheReads) {
   constexpr int kBytes = 10'000;
   const FunctionSource source(400, {Field::bytes("bytes")},
                               [](std::int64_t /*index*/, Sample& sample) {
-                                announce_wait();
                                 std::this_thread::sleep_for(milliseconds(1));
                                 sample[0].set_bytes(std::string(kBytes, 'x'));
                               });
-  Loader loader(source, {},
+  Loader loader(SlowSource(source), {},
                 {.batch_size = 4, .prefetch = 3, .reads_in_flight = 2, .read_ahead = 20 * kBytes});
   for (Epoch epoch = loader.epoch(); epoch.next();) {
     ASSERT_LE(loader.stats().read_ahead_bytes, 60 * kBytes);  // The ring's rows come on top.
   }
 }
 
-TEST(ReadStage, ReadsThatNeverEndHoldUpNeitherARestartNorTheClose) {
+TEST(Reading, ReadsThatNeverEndHoldUpNeitherARestartNorTheClose) {
   Counter stuck;
   const auto first_half_is_gone = [&](std::int64_t index) {
     if (index >= 50) return;
-    announce_wait();
     stuck.add();
     wait_until_stopped();
   };
-  Loader loader(numbers(100, first_half_is_gone), {}, {.batch_size = 5});
+  Loader loader(SlowSource(numbers(100, first_half_is_gone)), {}, {.batch_size = 5});
   ASSERT_TRUE(stuck.reaches(15));
   LoaderState state = loader.state_dict();
   state.cursor = 50;
@@ -163,13 +158,12 @@ TEST(ReadStage, ReadsThatNeverEndHoldUpNeitherARestartNorTheClose) {
   loader.close();
 }
 
-TEST(ReadStage, AnOutageSkipsAndReplacesNothing) {
+TEST(Reading, AnOutageSkipsAndReplacesNothing) {
   std::atomic<bool> is_down = true;
   const auto fail = [&](std::int64_t index) {
-    announce_wait();
     if (index == 6 && is_down) throw StorageError("the server is down");
   };
-  Loader loader(numbers(12, fail), {}, {.batch_size = 4, .on_error = "replace"});
+  Loader loader(SlowSource(numbers(12, fail)), {}, {.batch_size = 4, .on_error = "replace"});
   Epoch epoch = loader.epoch();
   EXPECT_EQ(indices_of(rows_of(epoch.next().value())), counting(0, 4));
   EXPECT_THAT([&] { epoch.next(); }, testing::ThrowsMessage<StorageError>(testing::HasSubstr(
@@ -179,12 +173,11 @@ TEST(ReadStage, AnOutageSkipsAndReplacesNothing) {
   EXPECT_TRUE(loader.errors().empty());
 }
 
-TEST(ReadStage, ASlowBadSampleIsRaisedAtItsBatchOrReplaced) {
+TEST(Reading, ASlowBadSampleIsRaisedAtItsBatchOrReplaced) {
   const auto fail = [](std::int64_t index) {
-    announce_wait();
     if (index == 6) throw DataError("it is bad");
   };
-  Loader raising(numbers(12, fail), {}, {.batch_size = 4});
+  Loader raising(SlowSource(numbers(12, fail)), {}, {.batch_size = 4});
   Epoch epoch = raising.epoch();
   epoch.next();
   EXPECT_THAT([&] { epoch.next(); },
@@ -192,19 +185,19 @@ TEST(ReadStage, ASlowBadSampleIsRaisedAtItsBatchOrReplaced) {
   EXPECT_EQ(indices_of(rows_of(epoch.next().value())), counting(8, 12));
 
   const WarningHandler previous = set_warning_handler([](const std::string& /*message*/) {});
-  Loader replacing(numbers(12, fail), {}, {.batch_size = 4, .on_error = "replace"});
+  Loader replacing(SlowSource(numbers(12, fail)), {}, {.batch_size = 4, .on_error = "replace"});
   EXPECT_EQ(indices_of(rows_of(replacing)).size(), 11);
   set_warning_handler(previous);
 }
 
-TEST(ReadStage, SurvivesRestartsAndClosesAtAnyMoment) {
+TEST(Reading, SurvivesRestartsAndClosesAtAnyMoment) {
   Rng rng(1);
   const auto jitter = [](std::int64_t index) {
-    if (index % 2 == 0) announce_wait();
     std::this_thread::sleep_for(std::chrono::microseconds(index * 37 % 300));
   };
   for (int round = 0; round < 30; ++round) {
-    Loader loader(numbers(500, jitter), {}, {.batch_size = 5, .threads = 1 + round % 3});
+    Loader loader(SlowSource(numbers(500, jitter), [](auto index) { return index % 2 == 0; }), {},
+                  {.batch_size = 5, .threads = 1 + round % 3});
     LoaderState state = loader.state_dict();
     for (int jump = 0; jump < 5; ++jump) {
       state.cursor = rng.integer(0, 400);

@@ -1,4 +1,4 @@
-#include "sources/combined_labels.h"
+#include "sources/part.h"
 
 #include <map>
 

@@ -1,4 +1,4 @@
-#include "runtime/resources.h"
+#include "runtime/building/resources.h"
 
 #include <algorithm>
 #include <utility>
@@ -23,23 +23,37 @@ bool read_example(const Source& source, std::int64_t attempt, Sample& sample) {
 
 }  // namespace
 
+BatchLayout::BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size,
+                         int prefetch) {
+  detail::BatchFields named;
+  for (const Output& output : plan.batch_outputs()) {
+    const Field& field = output.field;
+    named.names.push_back(field.name);
+    named.kinds.push_back(field.kind);
+    columns.push_back({output, destination, destination.add_route()});
+    output.make_column(columns.back())->allocate_ring(batch_size, prefetch);
+    if (output.has_fixed_shape()) {
+      fixed_bytes += bytes_of(field.dtype, with_rows(batch_size, field.shape));
+    }
+  }
+  fields = std::make_shared<detail::BatchFields>(std::move(named));
+}
+
 Resources::Resources(AnySource given, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-                     std::int64_t rows, detail::Hooks hooks, ErrorPolicy error_policy)
+                     std::int64_t rows, detail::Allocator host_allocator, ErrorPolicy error_policy)
     : source(std::move(given)),
-      settings(options, static_cast<bool>(hooks.read_guard)),
-      destination(select_devices(options.device), std::move(hooks.host_allocator)),
+      settings(options, source->traits().takes_gil() && !source->traits().is_slow),
+      destination(select_devices(options.device), std::move(host_allocator)),
       index(options.seek_index ? std::make_unique<DiskIndex>(options.cache_dir) : nullptr),
       plan(source->schema(), ops, options.layout,
            destination.devices().front().is_cuda() ? name_devices(destination.devices()) : "",
            index.get(), std::bind_front(read_example, std::cref(*source)),
            surveyed_samples(*source)),
       layout(plan, destination, rows, settings.prefetch),
-      read_stage(*source, settings.reads_in_flight, settings.read_ahead_bytes, gauges.timeline,
-                 gauges.warnings),
       cache(settings.cache_bytes > 0
                 ? std::make_unique<SampleCache>(settings.cache_bytes, source->size(), plan)
                 : nullptr),
-      supply{*source, std::move(hooks.read_guard), read_stage, cache.get(), gauges},
+      reader(*source, settings.reads_in_flight, settings.read_ahead_bytes, cache.get(), gauges),
       policy(std::move(error_policy)) {
   plan.expect_batches_of(rows);
   if (destination.host_bytes() > settings.memory_limit) {
@@ -62,7 +76,7 @@ std::string Resources::explain() const {
       settings.tunes_threads ? "up to " : "", settings.threads, " threads keep ",
       gauges.depth.load(), " batches ahead, for ", name_devices(destination.devices()), "\n",
       cache ? concat("up to ", bytes_text(settings.cache_bytes), " of samples stay in RAM\n") : "",
-      supply.guard ? "reading the source takes the GIL\n" : "", plan.explain());
+      reader.takes_gil() ? "reading the source takes the GIL\n" : "", plan.explain());
 }
 
 void Resources::close() {

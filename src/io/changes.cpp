@@ -1,19 +1,25 @@
-#include "io/file_watch.h"
+// A record is one word: 32 bits of the checksum, 31 of the version, and a flag for a failed check.
+#include "io/changes.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include <algorithm>
 #include <chrono>
+#include <cstdlib>
+#include <new>
 #include <string>
 #include <thread>
 
-#include "core/read_scope.h"
 #include "feedline/detail/source_access.h"
 #include "feedline/error.h"
-#include "io/content_log.h"
 
 namespace feedline {
 namespace {
+
+constexpr std::uint64_t kChecksumBits = 0xffff'ffff'0000'0000;
+constexpr std::uint64_t kVersionBits = 0xffff'fffe;
+constexpr std::uint64_t kCheckFailed = 1;
 
 std::uint64_t hash_stamp(const FileStamp& stamp) {
   return XXH3_64bits(&stamp, sizeof(stamp));
@@ -40,6 +46,53 @@ bool has_content(const File& file, std::uint64_t content,
 }
 
 }  // namespace
+
+void refuse_changed_content() {
+  throw DataError(
+      "its content has changed since the source was made. Put the old data back, or make the "
+      "source again.");
+}
+
+void ContentRecord::check(std::uint64_t version, std::span<const std::byte> bytes) {
+  version &= kVersionBits;
+  std::uint64_t state = state_.load(std::memory_order_relaxed);
+  if (version != kNoVersion && (state & ~kChecksumBits) == version) return;
+  const std::uint64_t checksum =
+      std::max(XXH3_64bits(bytes.data(), bytes.size()) & kChecksumBits, ~kChecksumBits + 1);
+  while (state == 0 || (state & kChecksumBits) == checksum) {
+    if (state_.compare_exchange_weak(state, checksum | version, std::memory_order_relaxed)) return;
+  }
+  state_.fetch_or(kCheckFailed, std::memory_order_relaxed);
+  refuse_changed_content();
+}
+
+void ContentRecord::forget() {
+  std::uint64_t state = state_.load(std::memory_order_relaxed);
+  if ((state & kCheckFailed) == 0) state_.compare_exchange_strong(state, 0);
+}
+
+ContentLog::ContentLog(std::int64_t samples, std::int64_t most)
+    : spacing_(std::max<std::int64_t>(samples - 1, 0) / most + 1) {
+  // The pages of a large calloc take no memory until they are written.
+  void* zeros = std::calloc(samples / spacing_ + 1, sizeof(ContentRecord));
+  if (zeros == nullptr) throw std::bad_alloc();
+  records_.reset(static_cast<ContentRecord*>(zeros), [](void* memory) { std::free(memory); });
+}
+
+ContentRecord* ContentLog::find(std::int64_t sample) const {
+  if (!records_) return nullptr;
+  if (spacing_ == 1) return records_.get() + sample;
+  return sample % spacing_ == 0 ? records_.get() + sample / spacing_ : nullptr;
+}
+
+void ContentLog::check(std::int64_t sample, std::uint64_t version,
+                       std::span<const std::byte> bytes) const {
+  if (ContentRecord* record = find(sample)) record->check(version, bytes);
+}
+
+void ContentLog::forget(std::int64_t sample) const {
+  if (ContentRecord* record = find(sample)) record->forget();
+}
 
 std::uint64_t file_version(const FileStamp& stamp) {
   return rest_of_tick(stamp).count() > 0 ? ContentRecord::kNoVersion : hash_stamp(stamp);
@@ -84,12 +137,13 @@ FileWatch::FileWatch(const File& file) : passed_(hash_stamp(file.stamp_at_openin
   content_ = sample_content(file);
 }
 
-std::uint64_t FileWatch::check(const File& file, const FileStamp& stamp,
-                               const std::function<bool()>& is_same) const {
+std::optional<std::uint64_t> FileWatch::check(const File& file, const FileStamp& stamp,
+                                              bool may_wait,
+                                              const std::function<bool()>& is_same) const {
   const std::uint64_t version = hash_stamp(stamp);
   if (version == passed_) return version;
   if (version != failed_) {
-    if (!read_terms().may_wait) throw WouldBlock();
+    if (!may_wait) return std::nullopt;
     wait_until_changes_show(stamp);
     if (has_content(file, content_, is_same)) return passed_ = version;
     failed_ = version;

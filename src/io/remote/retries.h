@@ -4,12 +4,13 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
 
 #include "core/clock.h"
+#include "feedline/detail/mutex.h"
+#include "feedline/read_context.h"
 
 namespace feedline {
 
@@ -20,9 +21,10 @@ class OutageWatch {
  public:
   void note_answer(const std::string& server);
   /// For a read that has had nothing since `since`. Unless others have, the server is gone.
-  void note_time_out(const std::string& server, Clock::time_point since, const std::string& cause);
+  void note_time_out(const std::string& server, Clock::time_point since, const std::string& cause,
+                     const std::stop_token& stop);
   /// Throws StorageError if another read has just found the server gone.
-  void check(const std::string& server);
+  void check(const std::string& server, const ReadContext& context);
 
  private:
   struct Outage {
@@ -36,16 +38,17 @@ class OutageWatch {
   // By a hash of the server's name, since a list may name millions.
   std::array<std::atomic<Clock::time_point>, 64> last_answers_ = {};
   std::atomic<Clock::time_point> outage_end_ = {};
-  std::mutex mutex_;
-  Outage outage_;
+  Mutex mutex_;
+  Outage outage_ GUARDED_BY(mutex_);
 };
 
 /// The clock of one read, over all its tries. Its methods throw StorageError once the time-out has
 /// passed without progress, or the read is stopped.
-class Patience {
+class RetryTimer {
  public:
   /// `server` is fit for messages.
-  Patience(std::string server, Clock::duration timeout, OutageWatch& watch);
+  RetryTimer(std::string server, Clock::duration timeout, OutageWatch& watch,
+             const ReadContext& context);
 
   void start_try();
   /// False if this try has been silent for so long that a new connection is the better bet.
@@ -60,6 +63,7 @@ class Patience {
   std::string server_;
   Clock::duration timeout_;
   OutageWatch& watch_;
+  ReadContext context_;
   std::string fault_ = "it did not answer";
   Clock::duration pause_;
   Clock::duration silence_allowed_;
