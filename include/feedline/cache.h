@@ -1,5 +1,5 @@
 // The cache folder, which holds the seek index, the indexes of tar shards, unpacked copies of
-// gzipped shards, and remote data. Losing any of it costs only speed.
+// gzipped shards, remote data, and images' sizes. Losing any of it costs only speed.
 //
 // Wherever a `cache_dir` is left empty, it is FEEDLINE_CACHE_DIR, else `feedline` in the user's
 // cache folder, or a folder on a local disk if that one is on the network. The caches are private
@@ -27,6 +27,7 @@ struct CacheUsage {
   std::uint64_t unpacked_limit = 0;
   std::uint64_t remote_bytes = 0;
   std::uint64_t remote_limit = 0;
+  std::uint64_t image_size_bytes = 0;  ///< Of the sizes that Buckets has read.
 };
 
 CacheUsage cache_usage(const std::filesystem::path& cache_dir = {});

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "feedline/ops/boxes.h"
+#include "feedline/ops/buckets.h"
 #include "feedline/ops/color.h"
 #include "feedline/ops/compose.h"
 #include "feedline/ops/decode.h"

@@ -16,6 +16,7 @@ from feedline._io.cache import CacheUsage, cache_usage, clear_cache
 from feedline._limits import Limits, limits, set_limits
 from feedline._ops.base import Normalize, Op
 from feedline._ops.boxes import RandomIoUCrop, SanitizeBoundingBoxes
+from feedline._ops.buckets import Buckets
 from feedline._ops.color import (
     ColorJitter,
     GaussianBlur,
@@ -71,6 +72,7 @@ __all__ = [
     "AutoAugment",
     "Batch",
     "BatchPlan",
+    "Buckets",
     "CacheUsage",
     "CenterCrop",
     "CheckReport",

@@ -164,7 +164,7 @@ nb::tuple describe_cache(const nb::bytes& cache_dir) {
   return nb::make_tuple(decode(usage.folder.native()), usage.indexed_files, usage.index_bytes,
                         usage.index_limit, usage.indexed_shards, usage.shard_index_bytes,
                         usage.unpacked_bytes, usage.unpacked_limit, usage.remote_bytes,
-                        usage.remote_limit);
+                        usage.remote_limit, usage.image_size_bytes);
 }
 
 }  // namespace

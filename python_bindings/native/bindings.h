@@ -27,6 +27,7 @@ void bind_ops(nb::module_& module);
 void bind_geometry_ops(nb::module_& module);
 void bind_color_ops(nb::module_& module);
 void bind_mixing_ops(nb::module_& module);
+void bind_buckets(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_sampling(nb::module_& module);
 void bind_loader(nb::module_& module);

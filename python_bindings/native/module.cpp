@@ -15,6 +15,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_geometry_ops(module);
   python::bind_color_ops(module);
   python::bind_mixing_ops(module);
+  python::bind_buckets(module);
   python::bind_batch(module);
   python::bind_sampling(module);
   python::bind_loader(module);

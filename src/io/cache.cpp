@@ -4,6 +4,7 @@
 #include "io/disk_index.h"
 #include "io/remote/remote_cache.h"
 #include "io/shard_cache.h"
+#include "io/size_cache.h"
 
 namespace feedline {
 
@@ -13,6 +14,7 @@ CacheUsage cache_usage(const std::filesystem::path& cache_dir) {
   add_index_usage(folder, usage);
   add_shard_usage(folder, usage);
   add_remote_usage(folder, usage);
+  add_size_usage(folder, usage);
   return usage;
 }
 
@@ -21,6 +23,7 @@ void clear_cache(const std::filesystem::path& cache_dir) {
   clear_disk_index(folder);
   clear_shard_cache(folder);
   clear_remote_cache(folder);
+  clear_size_cache(folder);
 }
 
 }  // namespace feedline

@@ -20,8 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kCaches = {CacheFolder::kSeekIndex, CacheFolder::kShards,
-                                CacheFolder::kRemote};
+constexpr std::array kCaches = {CacheFolder::kSeekIndex, CacheFolder::kShards, CacheFolder::kRemote,
+                                CacheFolder::kImageSizes};
 
 fs::path to_absolute(const std::string& path) {
   std::error_code error;  // The result is then empty.

@@ -16,6 +16,7 @@ class CacheFolder {
   static constexpr std::string_view kSeekIndex = "seek-index-v1";
   static constexpr std::string_view kShards = "shards-v1";
   static constexpr std::string_view kRemote = "remote-v1";
+  static constexpr std::string_view kImageSizes = "image-sizes-v1";
 
   /// `cache_dir` is as the user gave it, and empty for the default. It creates nothing, but makes
   /// private the caches that it finds open to others. Throws ConfigError for a wrong variable.

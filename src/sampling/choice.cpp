@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "feedline/ops/views.h"
 #include "sampling/block_shuffle.h"
 #include "sampling/permutation.h"
 #include "sampling/weights.h"
@@ -85,6 +86,26 @@ std::shared_ptr<const Sampler> choose_order(const Source& source, const LoaderOp
   throw ConfigError("the sampler decides the order, so leave out shuffle and weights");
 }
 
+/// An op that only some samples or views meet cannot decide which samples share a batch.
+// NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than the ops are nested.
+void refuse_batching_inside(const Op& outer) {
+  std::vector<std::vector<AnyOp>> lists;
+  if (const auto* choice = dynamic_cast<const ChoiceOp*>(&outer)) lists = choice->alternatives();
+  if (const auto* views = dynamic_cast<const Views*>(&outer)) {
+    for (const Views::Group& group : views->groups()) lists.push_back(group.ops);
+  }
+  for (const std::vector<AnyOp>& list : lists) {
+    for (const AnyOp& op : list) {
+      refuse_batching_inside(*op);
+      if (dynamic_cast<const BatchingOp*>(&*op) == nullptr) continue;
+      throw ConfigError(concat(op->describe(),
+                               " decides which samples share a batch, so it cannot ",
+                               "stand inside RandomApply, RandomChoice or Views. Put it in the ",
+                               "loader's own list of ops."));
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<std::int64_t> random_stand_in(std::int64_t samples, std::uint64_t key, int attempt) {
@@ -107,6 +128,7 @@ std::shared_ptr<const Sampler> choose_sampler(const AnySource& source,
                                               const LoaderOptions& options) {
   if (source->size() < 1) throw ConfigError("the source has no samples");
   std::shared_ptr<const Sampler> sampler = choose_order(*source, options);
+  for (const AnyOp& op : ops) refuse_batching_inside(*op);
   for (const AnyOp& op : ops) {
     const auto* batching = dynamic_cast<const BatchingOp*>(&*op);
     if (batching == nullptr) continue;

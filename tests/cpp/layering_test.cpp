@@ -36,6 +36,7 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/scene", {"scene", "core", "kernels"}},
       {"src/fields", {"fields", "core", "codecs", "kernels", "scene", "device"}},
       {"src/plan", {"plan", "core", "codecs", "scene", "fields"}},
+      {"src/buckets", {"buckets", "core", "io", "codecs", "ops", "sources"}},
       {"src/device", {"device", "core", "cuda"}},
       {"src/runtime", {"runtime", "core", "sampling", "io", "plan", "fields", "device", "oneapi"}}};
   return allowed;

@@ -32,5 +32,6 @@ def describe(usage: CacheUsage) -> str:
         f"and {usage.unpacked_bytes / 1e6:.1f} MB unpacked, "
         f"of at most {usage.unpacked_limit / 1e6:.0f} MB\n"
         f"remote data: {usage.remote_bytes / 1e6:.1f} MB, "
-        f"of at most {usage.remote_limit / 1e6:.0f} MB"
+        f"of at most {usage.remote_limit / 1e6:.0f} MB\n"
+        f"image sizes: {usage.image_size_bytes / 1e6:.1f} MB"
     )

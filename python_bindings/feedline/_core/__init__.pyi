@@ -2,6 +2,7 @@
 
 from .array_sources import *
 from .batch import *
+from .buckets import *
 from .codecs import *
 from .color_ops import *
 from .devices import *

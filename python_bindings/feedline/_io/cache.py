@@ -29,6 +29,8 @@ class CacheUsage:
     remote_bytes: int
     remote_limit: int
     """From FEEDLINE_REMOTE_LIMIT, or else 20 GB."""
+    image_size_bytes: int = 0
+    """Of the sizes that Buckets has read."""
 
 
 def cache_usage(cache_dir: CacheDir = None) -> CacheUsage:

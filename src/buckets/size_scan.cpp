@@ -1,0 +1,243 @@
+// The cache holds each image's size under an identity, of which there are two kinds.
+//
+// A local file is known by its path, range, size and times. So a changed file is read again, and
+// all the sources that list a file share its entry.
+//
+// Any other sample must be known without reading it: by its index and name, its source's size and
+// fingerprint, and the content of a few dozen samples, since a fingerprint may leave content out.
+// Where a fingerprint is missing, nothing tells two data sets apart, and no such entry is made.
+#include "buckets/size_scan.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "codecs/header.h"
+#include "core/array_traits.h"
+#include "core/failures.h"
+#include "core/read_scope.h"
+#include "core/text.h"
+#include "core/threads.h"
+#include "core/warning_queue.h"
+#include "feedline/detail/mutex.h"
+#include "feedline/detail/waiting.h"
+#include "feedline/sources/arrays.h"
+#include "feedline/sources/concat.h"
+#include "feedline/sources/subset.h"
+#include "feedline/sources/zip.h"
+#include "io/file.h"
+#include "io/size_cache.h"
+#include "sources/digest.h"
+
+namespace feedline {
+namespace {
+
+constexpr std::int64_t kProbes = 32;
+constexpr int kScanThreads = 32;  // They mostly wait for storage.
+
+/// Whether its fingerprint speaks for all its samples. That of Arrays covers only a few rows.
+// NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than reading a sample does.
+bool is_identified(const Source& source) {
+  std::vector<AnySource> parts;
+  if (const auto* subset = dynamic_cast<const Subset*>(&source)) parts = {subset->source()};
+  if (const auto* chain = dynamic_cast<const Concat*>(&source)) parts = chain->sources();
+  if (const auto* zip = dynamic_cast<const Zip*>(&source)) parts = zip->sources();
+  for (const AnySource& part : parts) {
+    if (!is_identified(*part)) return false;
+  }
+  return source.fingerprint() != 0 && dynamic_cast<const Arrays*>(&source) == nullptr;
+}
+
+/// Finds the sizes of one source's samples, in the cache or else in their headers. Thread-safe.
+class SizeReader {
+ public:
+  SizeReader(const Source& source, bool orients, const std::filesystem::path& cache_dir)
+      : source_(source),
+        schema_(source.schema()),
+        image_(position_of(Kind::kImage)),
+        mask_(position_of(Kind::kMask)),
+        orients_(orients),
+        cache_(CacheFolder(cache_dir)) {
+    if (image_ == schema_.size()) {
+      throw ConfigError(
+          "Buckets reads the sizes of the source's images, and it has no image field");
+    }
+    const Shape& shape = schema_[image_].shape;
+    if (shape.size() == 3 && shape[0] > 0 && shape[1] > 0) {
+      declared_ = packed_size(shape);
+    } else if (is_identified(source)) {
+      source_identity_ = probe();
+    }
+  }
+
+  /// Nothing for a bad sample, which is not cached, so that a repair is noticed.
+  std::optional<Size> size_of(std::int64_t index) {
+    if (declared_) return declared_;
+    std::optional<Size> size;
+    unless_bad(index, [&] {
+      const std::string identity =
+          source_identity_.empty() ? "" : concat(source_identity_, index, " ", source_.name(index));
+      if (!identity.empty()) size = cache_.find(identity);
+      if (size) return;
+      Sample sample(schema_);
+      source_.read(index, sample);
+      size = measure(sample);
+      if (!identity.empty() && !is_file(sample[image_])) cache_.insert(identity, *size);
+    });
+    return size;
+  }
+
+ private:
+  static bool is_file(const Value& value) { return value.form() == Value::Form::kLocated; }
+
+  std::size_t position_of(Kind kind) const {
+    return std::ranges::find(schema_, kind, &Field::kind) - schema_.begin();
+  }
+
+  /// Runs `work`, and throws only what is no fault of the sample's.
+  void unless_bad(std::int64_t index, const std::function<void()>& work) const try {
+    work();
+  } catch (...) {
+    const std::exception_ptr thrown = std::current_exception();
+    if (is_fault_of_sample(thrown)) return source_.discard(index);
+    throw_blameless(thrown, DataError(source_.name(index), index, cause_of(thrown)));
+  }
+
+  /// What begins the identity of each sample that is no local file.
+  std::string probe() const {
+    const std::int64_t size = source_.size();
+    const std::int64_t count = std::min(size, kProbes);
+    Digest digest;
+    for (std::int64_t probe = 0; probe < count; ++probe) {
+      const std::int64_t index = size / count * probe + size % count * probe / count;
+      unless_bad(index, [&] {
+        Sample sample(schema_);
+        source_.read(index, sample);
+        const Value& image = sample[image_];
+        if (!is_file(image)) digest.add(image.bytes()).add(to_text(image.shape()));
+      });
+    }
+    return concat("sample ", size, " ", source_.fingerprint(), " ", digest.value(), " ", orients_,
+                  mask_ < schema_.size(), " ");
+  }
+
+  Size measure(Sample& sample) {
+    const Value& image = sample[image_];
+    // An annotated image is turned so that it fits its annotations, whatever `orients` says.
+    if (image.expected_size()) return *image.expected_size();
+    if (mask_ < schema_.size() && image.form() != Value::Form::kArray) {
+      return measure(sample[mask_], Kind::kMask);
+    }
+    return measure(image, Kind::kImage);
+  }
+
+  Size measure(const Value& value, Kind kind) {
+    if (is_file(value)) return measure_file(value.location());
+    if (value.form() == Value::Form::kBytes) {
+      const auto* bytes = reinterpret_cast<const char*>(value.bytes().data());
+      return oriented(read_image_header(std::ssize(value.bytes()),
+                                        [&](std::int64_t offset, std::int64_t count) {
+                                          return std::string(bytes + offset, count);
+                                        }));
+    }
+    if (value.shape().size() < 2 || value.bytes().empty()) throw DataError("it has no pixels");
+    return kind == Kind::kImage ? packed_size(value.shape()) : picture_size(value.shape());
+  }
+
+  Size measure_file(const Location& location) {
+    const File file(location.path);
+    const FileStamp stamp = file.stamp_at_opening();
+    const std::int64_t rest = stamp.size - std::max<std::int64_t>(location.offset, 0);
+    const std::int64_t length = location.length.value_or(rest);
+    if (location.offset < 0 || length < 0 || length > rest) throw DataError("it is cut short");
+    const std::string identity =
+        concat("file ", stamp.size, " ", stamp.modified_ns, " ", stamp.changed_ns, " ",
+               location.offset, " ", length, " ", orients_, " ", location.path);
+    if (const std::optional<Size> known = cache_.find(identity)) return *known;
+    const Size size = oriented(read_image_header(length, [&](std::int64_t offset, auto count) {
+      return file.read_text(location.offset + offset, count);
+    }));
+    cache_.insert(identity, size);
+    return size;
+  }
+
+  Size oriented(const ImageHeader& header) const {
+    return orients_ ? header.upright() : header.stored;
+  }
+
+  const Source& source_;
+  const Schema schema_;
+  const std::size_t image_;
+  const std::size_t mask_;  // Past the end if there is none.
+  const bool orients_;
+  SizeCache cache_;
+  std::optional<Size> declared_;  // If the schema gives every image one size.
+  std::string source_identity_;   // Empty if only local files can be cached.
+};
+
+/// Calls `work` with each number below `count` on other threads, while this one watches for Ctrl-C.
+/// The first exception stops the rest, and is thrown here.
+void run_interruptibly(std::int64_t count, std::int64_t threads,
+                       const std::function<void(std::int64_t)>& work) {
+  std::atomic<std::int64_t> next = 0;
+  std::stop_source stop;
+  WarningQueue warnings;
+  Mutex mutex;
+  CondVar ended;
+  std::size_t finished = 0;  // The mutex guards these two.
+  std::exception_ptr failure;
+
+  const auto run = [&] {
+    const WarningScope warning_scope(warnings);
+    ReadTerms terms = {.stop = stop.get_token()};
+    const ReadScope scope(terms);
+    std::exception_ptr thrown;
+    try {
+      for (std::int64_t at = next++; at < count && !stop.stop_requested(); at = next++) work(at);
+    } catch (...) {
+      if (stop.request_stop()) thrown = std::current_exception();  // Later ones may be its doing.
+    }
+    const MutexLock lock(mutex);
+    if (thrown) failure = thrown;
+    ++finished;
+    ended.notify_one();
+  };
+  const auto workers = start_threads("feedline-sizes", std::min(threads, count), run);
+  try {
+    const MutexLock lock(mutex);
+    while (finished < workers.size()) {
+      ended.wait_until(mutex, std::chrono::steady_clock::now() + detail::kWaitSlice);
+      const MutexUnlock unlock(mutex);
+      detail::check_wait();
+    }
+  } catch (...) {
+    stop.request_stop();
+    throw;
+  }
+  warnings.issue();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+void scan_sizes(const Source& source, bool orients, const LoaderOptions& options,
+                const SizeVisitor& visit) {
+  // The probes too are read on another thread, where Ctrl-C is never taken for a bad sample.
+  std::optional<SizeReader> reader;
+  run_interruptibly(1, 1, [&](auto) { reader.emplace(source, orients, options.cache_dir); });
+
+  // Each process starts at a place of its own, so ranks with one cache share the reading.
+  const std::int64_t size = source.size();
+  const auto first = static_cast<std::int64_t>(scramble(getpid()) % size);
+  const int threads = std::clamp(options.reads_in_flight.value_or(kScanThreads), 1, kScanThreads);
+  run_interruptibly(size, threads, [&](std::int64_t count) {
+    const std::int64_t index = (first + count) % size;
+    visit(index, reader->size_of(index));
+  });
+}
+
+}  // namespace feedline
