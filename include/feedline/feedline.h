@@ -19,6 +19,7 @@
 #include "feedline/sources/concat.h"
 #include "feedline/sources/image_folder.h"
 #include "feedline/sources/image_list.h"
+#include "feedline/sources/mixture.h"
 #include "feedline/sources/segmentation_folder.h"
 #include "feedline/sources/subset.h"
 #include "feedline/sources/tar_shards.h"

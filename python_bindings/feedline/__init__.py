@@ -64,6 +64,7 @@ from feedline._sources.combined import Concat, Subset, Zip, split
 from feedline._sources.files import ImageFolder, SegmentationFolder, TarShards
 from feedline._sources.huggingface import HuggingFace
 from feedline._sources.image_list import ImageList
+from feedline._sources.mixture import Mixture
 
 __version__: str = _core.version
 
@@ -99,6 +100,7 @@ __all__ = [
     "Loader",
     "Map",
     "MixUp",
+    "Mixture",
     "Normalize",
     "Op",
     "Pad",

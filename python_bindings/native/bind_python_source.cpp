@@ -41,6 +41,7 @@ class PythonSource final : public NonBlockingSource {
     Schema schema;
     std::vector<std::string> classes;
     std::uint64_t fingerprint;
+    std::optional<AnySource> base;  // The built-in source that it is a subclass of.
   };
 
   PythonSource(Metadata metadata, Callback read, Callback name, OptionalLock lock)
@@ -53,6 +54,9 @@ class PythonSource final : public NonBlockingSource {
   Schema schema() const override { return metadata_.schema; }
   std::vector<std::string> classes() const override { return metadata_.classes; }
   std::uint64_t fingerprint() const override { return metadata_.fingerprint; }
+  std::shared_ptr<const IndexSampler> sampler(bool shuffle) const override {
+    return metadata_.base ? (*metadata_.base)->sampler(shuffle) : nullptr;
+  }
 
   SourceTraits traits() const override {
     return {.with_gil = [](const std::function<void()>& reads) {
@@ -117,8 +121,8 @@ class Map final : public SampleOp {
 
 AnySource python_source(std::int64_t size, nb::handle fields, const std::vector<nb::bytes>& classes,
                         std::uint64_t fingerprint, nb::object read, nb::object name,
-                        OptionalLock lock) {
-  PythonSource::Metadata metadata = {size, to_schema(fields), {}, fingerprint};
+                        OptionalLock lock, std::optional<AnySource> base) {
+  PythonSource::Metadata metadata = {size, to_schema(fields), {}, fingerprint, std::move(base)};
   for (const nb::bytes& class_name : classes) metadata.classes.push_back(from_bytes(class_name));
   return PythonSource(std::move(metadata), Callback(std::move(read)), Callback(std::move(name)),
                       std::move(lock));

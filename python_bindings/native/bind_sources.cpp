@@ -1,6 +1,7 @@
 #include "bindings.h"
 #include "feedline/detail/loader_access.h"
 #include "feedline/sources/concat.h"
+#include "feedline/sources/mixture.h"
 #include "feedline/sources/subset.h"
 #include "feedline/sources/zip.h"
 #include "interpreter.h"
@@ -38,6 +39,11 @@ void bind_combinations(nb::module_& module) {
   });
   module.def("split", split_indices);
   module.def("concat", [](const Sources& sources) { return AnySource(Concat(sources)); });
+  module.def("mixture", [](const Sources& sources, const std::vector<double>& weights,
+                           std::optional<std::int64_t> length, bool shuffle) {
+    const Mixture mixture(sources, {weights, length, shuffle});
+    return std::tuple(AnySource(mixture), mixture.weights(), mixture.length());
+  });
   module.def("zip", [](const Sources& sources, const std::vector<std::string>& prefixes) {
     return AnySource(Zip(sources, {.prefixes = prefixes}));
   });

@@ -27,6 +27,7 @@
 #include "feedline/detail/waiting.h"
 #include "feedline/sources/arrays.h"
 #include "feedline/sources/concat.h"
+#include "feedline/sources/mixture.h"
 #include "feedline/sources/subset.h"
 #include "feedline/sources/zip.h"
 #include "io/file.h"
@@ -45,6 +46,7 @@ bool is_identified(const Source& source) {
   std::vector<AnySource> parts;
   if (const auto* subset = dynamic_cast<const Subset*>(&source)) parts = {subset->source()};
   if (const auto* chain = dynamic_cast<const Concat*>(&source)) parts = chain->sources();
+  if (const auto* mixture = dynamic_cast<const Mixture*>(&source)) parts = mixture->sources();
   if (const auto* zip = dynamic_cast<const Zip*>(&source)) parts = zip->sources();
   for (const AnySource& part : parts) {
     if (!is_identified(*part)) return false;

@@ -17,6 +17,7 @@ def python_source(
     read: Callable[..., Any],
     name: Callable[..., Any],
     lock: CallLock | None,
+    base: Source | None,
     /,
 ) -> Source: ...
 def map(

@@ -123,6 +123,7 @@ def _python_source(source: Source) -> _core.Source:
             Callback(source, lambda owner, index: to_items(columns, owner[index])),
             Callback(source, _name),
             lock,
+            getattr(source, "_native", None),
         )
 
 
