@@ -19,17 +19,16 @@
 #include "codecs/header.h"
 #include "core/array_traits.h"
 #include "core/failures.h"
-#include "core/read_scope.h"
 #include "core/text.h"
 #include "core/threads.h"
 #include "core/warning_queue.h"
 #include "feedline/detail/mutex.h"
 #include "feedline/detail/waiting.h"
-#include "feedline/sources/arrays.h"
 #include "feedline/sources/concat.h"
 #include "feedline/sources/mixture.h"
 #include "feedline/sources/subset.h"
 #include "feedline/sources/zip.h"
+#include "io/fetch.h"
 #include "io/file.h"
 #include "io/size_cache.h"
 #include "sources/digest.h"
@@ -40,7 +39,7 @@ namespace {
 constexpr std::int64_t kProbes = 32;
 constexpr int kScanThreads = 32;  // They mostly wait for storage.
 
-/// Whether its fingerprint speaks for all its samples. That of Arrays covers only a few rows.
+/// Whether it has a fingerprint, and so has each source that it is made of.
 // NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than reading a sample does.
 bool is_identified(const Source& source) {
   std::vector<AnySource> parts;
@@ -51,13 +50,14 @@ bool is_identified(const Source& source) {
   for (const AnySource& part : parts) {
     if (!is_identified(*part)) return false;
   }
-  return source.fingerprint() != 0 && dynamic_cast<const Arrays*>(&source) == nullptr;
+  return source.fingerprint() != 0;
 }
 
 /// Finds the sizes of one source's samples, in the cache or else in their headers. Thread-safe.
 class SizeReader {
  public:
-  SizeReader(const Source& source, bool orients, const std::filesystem::path& cache_dir)
+  SizeReader(const Source& source, bool orients, const std::filesystem::path& cache_dir,
+             const ReadContext& context)
       : source_(source),
         schema_(source.schema()),
         image_(position_of(Kind::kImage)),
@@ -72,12 +72,12 @@ class SizeReader {
     if (shape.size() == 3 && shape[0] > 0 && shape[1] > 0) {
       declared_ = packed_size(shape);
     } else if (is_identified(source)) {
-      source_identity_ = probe();
+      source_identity_ = probe(context);
     }
   }
 
   /// Nothing for a bad sample, which is not cached, so that a repair is noticed.
-  std::optional<Size> size_of(std::int64_t index) {
+  std::optional<Size> size_of(std::int64_t index, const ReadContext& context) {
     if (declared_) return declared_;
     std::optional<Size> size;
     unless_bad(index, [&] {
@@ -86,7 +86,7 @@ class SizeReader {
       if (!identity.empty()) size = cache_.find(identity);
       if (size) return;
       Sample sample(schema_);
-      source_.read(index, sample);
+      check_is_done(source_.try_read(index, sample, context));
       size = measure(sample);
       if (!identity.empty() && !is_file(sample[image_])) cache_.insert(identity, *size);
     });
@@ -110,7 +110,7 @@ class SizeReader {
   }
 
   /// What begins the identity of each sample that is no local file.
-  std::string probe() const {
+  std::string probe(const ReadContext& context) const {
     const std::int64_t size = source_.size();
     const std::int64_t count = std::min(size, kProbes);
     Digest digest;
@@ -118,7 +118,7 @@ class SizeReader {
       const std::int64_t index = size / count * probe + size % count * probe / count;
       unless_bad(index, [&] {
         Sample sample(schema_);
-        source_.read(index, sample);
+        check_is_done(source_.try_read(index, sample, context));
         const Value& image = sample[image_];
         if (!is_file(image)) digest.add(image.bytes()).add(to_text(image.shape()));
       });
@@ -184,7 +184,7 @@ class SizeReader {
 /// Calls `work` with each number below `count` on other threads, while this one watches for Ctrl-C.
 /// The first exception stops the rest, and is thrown here.
 void run_interruptibly(std::int64_t count, std::int64_t threads,
-                       const std::function<void(std::int64_t)>& work) {
+                       const std::function<void(std::int64_t, const ReadContext&)>& work) {
   std::atomic<std::int64_t> next = 0;
   std::stop_source stop;
   WarningQueue warnings;
@@ -194,12 +194,13 @@ void run_interruptibly(std::int64_t count, std::int64_t threads,
   std::exception_ptr failure;
 
   const auto run = [&] {
-    const WarningScope warning_scope(warnings);
-    ReadTerms terms = {.stop = stop.get_token()};
-    const ReadScope scope(terms);
+    const std::stop_token token = stop.get_token();
+    const ReadContext context(token, nullptr, &warnings);
+    const detail::ContextScope scope(context);
     std::exception_ptr thrown;
     try {
-      for (std::int64_t at = next++; at < count && !stop.stop_requested(); at = next++) work(at);
+      for (std::int64_t at = next++; at < count && !stop.stop_requested(); at = next++)
+        work(at, context);
     } catch (...) {
       if (stop.request_stop()) thrown = std::current_exception();  // Later ones may be its doing.
     }
@@ -214,7 +215,7 @@ void run_interruptibly(std::int64_t count, std::int64_t threads,
     while (finished < workers.size()) {
       ended.wait_until(mutex, std::chrono::steady_clock::now() + detail::kWaitSlice);
       const MutexUnlock unlock(mutex);
-      detail::check_wait();
+      detail::ContextScope::current().check_cancelled();
     }
   } catch (...) {
     stop.request_stop();
@@ -230,15 +231,17 @@ void scan_sizes(const Source& source, bool orients, const LoaderOptions& options
                 const SizeVisitor& visit) {
   // The probes too are read on another thread, where Ctrl-C is never taken for a bad sample.
   std::optional<SizeReader> reader;
-  run_interruptibly(1, 1, [&](auto) { reader.emplace(source, orients, options.cache_dir); });
+  run_interruptibly(1, 1, [&](auto, const ReadContext& context) {
+    reader.emplace(source, orients, options.cache_dir, context);
+  });
 
   // Each process starts at a place of its own, so ranks with one cache share the reading.
   const std::int64_t size = source.size();
   const auto first = static_cast<std::int64_t>(scramble(getpid()) % size);
   const int threads = std::clamp(options.reads_in_flight.value_or(kScanThreads), 1, kScanThreads);
-  run_interruptibly(size, threads, [&](std::int64_t count) {
+  run_interruptibly(size, threads, [&](std::int64_t count, const ReadContext& context) {
     const std::int64_t index = (first + count) % size;
-    visit(index, reader->size_of(index));
+    visit(index, reader->size_of(index, context));
   });
 }
 

@@ -109,19 +109,23 @@ Schema Mixture::schema() const {
   return schema;
 }
 
-void Mixture::read(std::int64_t index, Sample& sample) const {
+ReadStatus Mixture::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
   sample[parts_->fields.size()].set(parts_->source_of(index));
   Sample rest = sample.part(0, parts_->fields);
-  parts_->joined.read(index, rest);
+  return parts_->joined.try_read(index, rest, context);
 }
 
-bool Mixture::read_rows(std::span<const std::int64_t> indices,
-                        std::span<std::byte* const> columns) const {
+SourceTraits Mixture::traits() const {
+  return parts_->joined.traits();
+}
+
+bool Mixture::try_read_rows(std::span<const std::int64_t> indices,
+                            std::span<std::byte* const> columns, const ReadContext& context) const {
   for (std::size_t row = 0; row < indices.size(); ++row) {
     const std::int64_t source = parts_->source_of(indices[row]);
     std::memcpy(columns.back() + row * sizeof(source), &source, sizeof(source));
   }
-  return parts_->joined.read_rows(indices, columns.first(parts_->fields.size()));
+  return parts_->joined.try_read_rows(indices, columns.first(parts_->fields.size()), context);
 }
 
 void Mixture::discard(std::int64_t index) const {

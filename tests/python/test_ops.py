@@ -27,6 +27,7 @@ OPS = [
     fl.Pad((1, -2), {"image": (1, 2, 3), "mask": 255}, "reflect"),
     fl.RandomZoomOut(7, (1.5, 2), 0.25),
     fl.Letterbox(64),
+    fl.Buckets([(8, 9), (9, 8)], "bicubic", False, True),
     fl.Letterbox((8, 9), "bicubic", 114, False, False, False),
     fl.PadToLargest(),
     fl.PadToLargest(14, {"image": (1, 2, 3), "mask": -1}),
@@ -108,6 +109,8 @@ def test_options_in_cpp_are_pythons_in_order_and_default(name):
     required = {one.name: 8 for one in parameters(fl, name) if one.default is one.empty}
     if name == "RandomResize":
         required["max_size"] = 9
+    if name == "Buckets":
+        required["sizes"] = [(8, 8)]
     assert getattr(fl, name)(**required, **options) == getattr(fl, name)(**required)
 
 
@@ -125,7 +128,7 @@ def test_an_op_is_immutable():
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(NAMES) - {"Decode", "Letterbox", "PadToLargest", "Views"})
+    "name", sorted(set(NAMES) - {"Buckets", "Decode", "Letterbox", "PadToLargest", "Views"})
 )
 def test_arguments_and_defaults_are_torchvisions(name):
     def defaults(library):

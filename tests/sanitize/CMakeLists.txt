@@ -47,6 +47,7 @@ set_target_properties(feedline_archive PROPERTIES LINKER_LANGUAGE CXX)
 add_executable(concurrent_tests
   ../cpp/background_warnings_test.cpp
   ../cpp/bad_samples_test.cpp
+  ../cpp/buckets_test.cpp
   ../cpp/iteration_test.cpp
   ../cpp/main.cpp
   ../cpp/memory_budget_test.cpp

@@ -28,7 +28,7 @@ struct MixtureOptions {
 /// Its samples, indices and rules are those of a Concat, with one more field, `source`, which holds
 /// the number of each sample's source. It decides a loader's order, so it must be the outermost
 /// source.
-class Mixture final : public Source {
+class Mixture final : public NonBlockingSource {
  public:
   explicit Mixture(const std::vector<AnySource>& sources, const MixtureOptions& options = {});
 
@@ -40,9 +40,11 @@ class Mixture final : public Source {
   /// All the sources' samples, whatever length() is.
   std::int64_t size() const override;
   Schema schema() const override;
-  void read(std::int64_t index, Sample& sample) const override;
-  bool read_rows(std::span<const std::int64_t> indices,
-                 std::span<std::byte* const> columns) const override;
+  ReadStatus try_read(std::int64_t index, Sample& sample,
+                      const ReadContext& context) const override;
+  SourceTraits traits() const override;
+  bool try_read_rows(std::span<const std::int64_t> indices, std::span<std::byte* const> columns,
+                     const ReadContext& context) const override;
   void discard(std::int64_t index) const override;
   std::string name(std::int64_t index) const override;
   std::vector<std::string> classes() const override;
