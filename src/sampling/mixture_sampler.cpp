@@ -92,8 +92,8 @@ std::int64_t MixtureSampler::index_at(std::uint64_t position, std::uint64_t key)
 }
 
 std::string MixtureSampler::describe() const {
-  return concat("mixed from ", sources(), " sources", shuffles_ ? " in shuffled passes" : "", ", ",
-                length_, " an epoch");
+  return concat("mixed from ", sources(), " sources", shuffles_ ? " in shuffled passes" : "", " (",
+                length_, " rows an epoch)");
 }
 
 std::optional<std::int64_t> MixtureSampler::stand_in(std::int64_t /*samples*/,
