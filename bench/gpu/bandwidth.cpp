@@ -91,32 +91,33 @@ class HandOff {
   HandOff(fl::Device device, const Options& options, const std::optional<fl::Finish>& finish)
       : destination_({device}, {}) {
     const fl::Shape rows = {options.batch_size};
-    fields_ = {{destination_.add_route(), fl::DType::kUInt8, options.shape(), finish},
-               {destination_.add_route(), fl::DType::kInt64, rows, {}},
-               {destination_.add_route(), fl::DType::kBool, rows, {}}};
+    fields_ = {{destination_.add_column(), fl::DType::kUInt8, options.shape(), finish},
+               {destination_.add_column(), fl::DType::kInt64, rows, {}},
+               {destination_.add_column(), fl::DType::kBool, rows, {}}};
     for (const Field& field : fields_) {
-      destination_.reserve(field.route, field.dtype, field.shape, field.finish, kDepth);
+      destination_.reserve(field.column_id, field.dtype, field.shape, field.finish, kDepth);
     }
   }
 
-  void ship(std::size_t turn) {
-    fl::Shipment& shipment = shipments_.at(turn);
-    shipment.settle();
-    std::vector<fl::Cargo> cargo;
+  void deliver(std::size_t turn) {
+    fl::PendingCopies& copies = pending_copies_.at(turn);
+    copies.settle();
+    std::vector<fl::HostColumn> host_columns;
     for (const Field& field : fields_) {
       const fl::Buffer pinned =
-          destination_.host_buffer(field.route, fl::bytes_of(field.dtype, field.shape));
-      cargo.push_back({field.route,
-                       fl::Tensor(fl::host_storage(pinned), pinned.get(), field.dtype, field.shape),
-                       field.finish});
+          destination_.host_buffer(field.column_id, fl::bytes_of(field.dtype, field.shape));
+      host_columns.push_back(
+          {field.column_id,
+           fl::Tensor(fl::host_storage(pinned), pinned.get(), field.dtype, field.shape),
+           field.finish});
     }
-    const std::vector<std::vector<fl::Tensor>> parts = destination_.ship(cargo, shipment);
+    const std::vector<std::vector<fl::Tensor>> parts = destination_.deliver(host_columns, copies);
     for (const fl::Tensor& tensor : parts.front()) tensor.record_stream(nullptr);
   }
 
  private:
   struct Field {
-    std::size_t route;
+    std::size_t column_id;
     fl::DType dtype;
     fl::Shape shape;
     std::optional<fl::Finish> finish;
@@ -124,7 +125,7 @@ class HandOff {
 
   fl::Destination destination_;
   std::vector<Field> fields_;
-  std::array<fl::Shipment, kDepth> shipments_;
+  std::array<fl::PendingCopies, kDepth> pending_copies_;
 };
 
 Report measure_copies(fl::Device device, cudaStream_t stream, const Options& options) {
@@ -137,8 +138,8 @@ Report measure_copies(fl::Device device, cudaStream_t stream, const Options& opt
   HandOff levels(device, options, {});
   HandOff values(device, options, finish_for(fl::DType::kBFloat16, fl::Layout::kChannelsLast));
   return alternate({{"baseline", bytes, plain},
-                    {"copy", bytes, std::bind_front(&HandOff::ship, &levels)},
-                    {"copy and kernel", bytes, std::bind_front(&HandOff::ship, &values)}},
+                    {"copy", bytes, std::bind_front(&HandOff::deliver, &levels)},
+                    {"copy and kernel", bytes, std::bind_front(&HandOff::deliver, &values)}},
                    options);
 }
 

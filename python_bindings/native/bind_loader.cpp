@@ -61,7 +61,7 @@ class BufferStock {
 };
 
 PyLoader::~PyLoader() {
-  if (loader_) stop_threads([loader = std::move(loader_)] {}, Patience::kBrief);
+  if (loader_) stop_threads([loader = std::move(loader_)] {}, StopWait::kBrief);
 }
 
 void PyLoader::close() const {
@@ -72,7 +72,7 @@ void PyLoader::close() const {
     loader->close();
     closed->set_value(take_warnings());
   };
-  stop_threads(std::move(stop), Patience::kUntilCtrlC);
+  stop_threads(std::move(stop), StopWait::kUntilCtrlC);
   if (warnings.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
     issue_warnings(warnings.get());
   }
@@ -86,8 +86,8 @@ namespace {
 
 using detail::LoaderAccess;
 
-PyLoader make_loader(const AnySource& source, const std::vector<AnyOp>& ops,
-                     const nb::dict& given, const RankOptions& ranks) {
+PyLoader make_loader(const AnySource& source, const std::vector<AnyOp>& ops, const nb::dict& given,
+                     const RankOptions& ranks) {
   const auto count = [&](const char* name) { return nb::cast<std::optional<int>>(given[name]); };
   const auto text = [&](const char* name) { return nb::cast<std::string>(given[name]); };
   LoaderOptions options = order_options(given, ranks);

@@ -169,7 +169,7 @@ nb::object Callback::call(const nb::tuple& arguments) const {
   return nb::steal(result);
 }
 
-void stop_threads(std::function<void()> stop, Patience patience) {
+void stop_threads(std::function<void()> stop, StopWait wait) {
   if (callback_state().callbacks == 0) return without_gil([&] { std::exchange(stop, {})(); });
 
   const auto task = std::make_shared<std::packaged_task<void()>>(
@@ -190,7 +190,7 @@ void stop_threads(std::function<void()> stop, Patience patience) {
   const auto wait_for = [&](auto timeout) {
     return done.wait_for(timeout) == std::future_status::ready;
   };
-  if (patience == Patience::kBrief || is_exiting()) {
+  if (wait == StopWait::kBrief || is_exiting()) {
     without_gil([&] { return wait_for(kBriefWait); });
   } else {
     wait_interruptibly(wait_for);

@@ -97,13 +97,13 @@ inline std::string from_bytes(nb::handle bytes) {
 }
 
 /// What a caller of stop_threads() does about a callback that takes long.
-enum class Patience : std::uint8_t {
+enum class StopWait : std::uint8_t {
   kBrief,       ///< It leaves the rest to the background, and never throws.
   kUntilCtrlC,  ///< As kBrief at exit.
 };
 
 /// Runs `stop`, which waits for our threads, without the GIL. `stop` is destroyed likewise.
-void stop_threads(std::function<void()> stop, Patience patience);
+void stop_threads(std::function<void()> stop, StopWait wait);
 
 /// For the exit: keeps our threads out of Python, and briefly waits for those that are in it.
 void end_callbacks();

@@ -10,8 +10,7 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "feedline/ops/decode.h"
-#include "ops/checks.h"
-#include "ops/describe.h"
+#include "ops/arguments.h"
 #include "ops/moves.h"
 
 namespace feedline {

@@ -29,7 +29,7 @@ std::optional<Size> size_in_jpeg(Bytes start) {
     const int number = segment->marker - jpeg::kFirstFrame;
     const bool is_frame = number < 16 && (number == 0 || number % 4 != 0);
     if (!is_frame || at > start.size()) continue;
-    const Fields frame = {segment->content, std::endian::big};
+    const ByteReader frame = {segment->content, std::endian::big};
     size = checked_image_size(frame.u16(1), frame.u16(3));
   }
   return std::nullopt;
@@ -39,13 +39,14 @@ std::optional<Size> size_in_png(Bytes start) {
   bool has_pixels = false;
   visit_png_chunks(start, [&](std::string_view type, Bytes) { has_pixels |= type == "IDAT"; });
   if (!has_pixels || !has_at(start, 12, "IHDR")) return std::nullopt;
-  const Fields fields = {start, std::endian::big};
+  const ByteReader fields = {start, std::endian::big};
   return checked_image_size(fields.u32(20), fields.u32(16));
 }
 
 std::optional<Size> size_in_webp(Bytes start) {
   constexpr unsigned kExifOrXmpFlags = 8U | 4U;  // Those chunks follow the pixels.
-  const unsigned flags = has_at(start, 12, "VP8X") ? Fields{start, std::endian::little}.u8(20) : 0;
+  const unsigned flags =
+      has_at(start, 12, "VP8X") ? ByteReader{start, std::endian::little}.u8(20) : 0;
   int width = 0;
   int height = 0;
   if ((flags & kExifOrXmpFlags) != 0) return std::nullopt;

@@ -5,7 +5,7 @@
 
 namespace feedline {
 
-Meter::Meter(Ledger& ledger) : ledger_(ledger) {
+Meter::Meter(TimeTotals& totals) : totals_(totals) {
   running_ = this;
 }
 
@@ -14,15 +14,15 @@ Meter::~Meter() {
   running_ = nullptr;
 }
 
-Account Meter::switch_to(Account next) noexcept {
+TimeKey Meter::switch_to(TimeKey next) noexcept {
   const Clock::time_point now = Clock::now();
   try {
-    ledger_[account_] += now - since_;
+    totals_[key_] += now - since_;
     since_ = now;
   } catch (const std::bad_alloc&) {
-    // Destructors call this, so it must not throw. The time goes to the next account.
+    // Destructors call this, so it must not throw. The time goes to the next key.
   }
-  return std::exchange(account_, next);
+  return std::exchange(key_, next);
 }
 
 }  // namespace feedline

@@ -14,41 +14,41 @@ class Op;
 
 enum class Activity : std::uint8_t { kRead, kDecode, kOp, kWrite };
 
-struct Account {
+struct TimeKey {
   Activity activity = Activity::kWrite;
   const Op* op = nullptr;
 
-  bool operator<(const Account& other) const {
+  bool operator<(const TimeKey& other) const {
     return activity != other.activity ? activity < other.activity : std::less()(op, other.op);
   }
 };
-using Ledger = std::map<Account, Clock::duration>;
+using TimeTotals = std::map<TimeKey, Clock::duration>;
 
-/// While it lives, this thread's time is added to a ledger: to the account of the innermost Charge,
-/// or else to kWrite.
+/// While it lives, this thread's time is added to the totals: to the key of the innermost
+/// ScopedTimer, or else to kWrite.
 class Meter {
  public:
-  explicit Meter(Ledger& ledger);
+  explicit Meter(TimeTotals& totals);
   Meter(const Meter&) = delete;
   Meter& operator=(const Meter&) = delete;
   ~Meter();
 
   /// This thread's, or null.
   static Meter* running() { return running_; }
-  Account account() const { return account_; }
-  /// Returns the account that was being charged.
-  Account switch_to(Account next) noexcept;
+  TimeKey key() const { return key_; }
+  /// Returns the key that was being charged.
+  TimeKey switch_to(TimeKey next) noexcept;
 
  private:
   friend class Unmetered;
   static inline thread_local Meter* running_ = nullptr;
 
-  Ledger& ledger_;
-  Account account_;
+  TimeTotals& totals_;
+  TimeKey key_;
   Clock::time_point since_ = Clock::now();
 };
 
-/// Hides the running meter from ops that may not live as long as its ledger.
+/// Hides the running meter from ops that may not live as long as its totals.
 class Unmetered {
  public:
   Unmetered() = default;
@@ -60,22 +60,23 @@ class Unmetered {
   Meter* hidden_ = std::exchange(Meter::running_, nullptr);
 };
 
-/// While it lives, this thread's time goes to one account. Without a Meter it does nothing.
-class Charge {
+/// While it lives, this thread's time goes to one key. Without a Meter it does nothing.
+class ScopedTimer {
  public:
-  explicit Charge(Activity activity, const Op* op = nullptr) : Charge(Account{activity, op}) {}
-  explicit Charge(Account account) : meter_(Meter::running()) {
-    if (meter_ != nullptr) outer_ = meter_->switch_to(account);
+  explicit ScopedTimer(Activity activity, const Op* op = nullptr)
+      : ScopedTimer(TimeKey{activity, op}) {}
+  explicit ScopedTimer(TimeKey key) : meter_(Meter::running()) {
+    if (meter_ != nullptr) outer_ = meter_->switch_to(key);
   }
-  Charge(const Charge&) = delete;
-  Charge& operator=(const Charge&) = delete;
-  ~Charge() {
+  ScopedTimer(const ScopedTimer&) = delete;
+  ScopedTimer& operator=(const ScopedTimer&) = delete;
+  ~ScopedTimer() {
     if (meter_ != nullptr) meter_->switch_to(outer_);
   }
 
  private:
   Meter* meter_;
-  Account outer_;
+  TimeKey outer_;
 };
 
 }  // namespace feedline

@@ -12,7 +12,7 @@ constexpr std::size_t kHeldByConsumer = 2;
 
 }  // namespace
 
-Clock::duration Shipment::settle() {
+Clock::duration PendingCopies::settle() {
   Clock::duration copying = {};
   for (const auto& transfer : std::exchange(transfers_, {})) copying += transfer->wait();
   return copying;
@@ -59,7 +59,7 @@ BufferPool* Destination::add_device_pool(const std::shared_ptr<Gpu>& gpu) {
       counted(std::bind_front(&Gpu::allocate, gpu, MemoryKind::kSpare), device_bytes_));
 }
 
-std::size_t Destination::add_route() {
+std::size_t Destination::add_column() {
   ColumnPools& pools = columns_.emplace_back();
   const Allocator for_copies =
       gpus_.empty() ? Allocator(allocate_host)
@@ -75,10 +75,10 @@ std::size_t Destination::add_route() {
   return columns_.size() - 1;
 }
 
-void Destination::reserve(std::size_t route, DType dtype, const Shape& shape,
+void Destination::reserve(std::size_t column_id, DType dtype, const Shape& shape,
                           const std::optional<Finish>& finish, std::size_t prefetch) {
   if (host_allocator_) return;
-  const ColumnPools& pools = columns_[route];
+  const ColumnPools& pools = columns_[column_id];
   pools.host->reserve(bytes_of(dtype, shape), prefetch + (gpus_.empty() ? kHeldByConsumer : 0));
   for (std::size_t part = 0; part < gpus_.size(); ++part) {
     Shape share = shape;
@@ -89,9 +89,9 @@ void Destination::reserve(std::size_t route, DType dtype, const Shape& shape,
   if (finish) reserve_staging(pools.staging, dtype, shape);
 }
 
-void Destination::reserve_patches(std::size_t route, const Shape& shape, std::size_t prefetch) {
-  columns_[route].host_patches->reserve(bytes_of(DType::kUInt8, shape), prefetch);
-  reserve_staging(columns_[route].patches, DType::kUInt8, shape);
+void Destination::reserve_patches(std::size_t column_id, const Shape& shape, std::size_t prefetch) {
+  columns_[column_id].host_patches->reserve(bytes_of(DType::kUInt8, shape), prefetch);
+  reserve_staging(columns_[column_id].patches, DType::kUInt8, shape);
 }
 
 void Destination::reserve_staging(const std::vector<BufferPool*>& pools, DType dtype,
@@ -113,22 +113,22 @@ void Destination::deepen() {
   }
 }
 
-Buffer Destination::host_buffer(std::size_t route, std::size_t bytes) {
+Buffer Destination::host_buffer(std::size_t column_id, std::size_t bytes) {
   // Asked for nothing, an allocator might give a null address.
   return host_allocator_ ? host_allocator_(std::max<std::size_t>(bytes, 1))
-                         : columns_[route].host->acquire(bytes);
+                         : columns_[column_id].host->acquire(bytes);
 }
 
-Buffer Destination::patch_buffer(std::size_t route, std::size_t bytes) {
-  return columns_[route].host_patches->acquire(bytes);
+Buffer Destination::patch_buffer(std::size_t column_id, std::size_t bytes) {
+  return columns_[column_id].host_patches->acquire(bytes);
 }
 
-Buffer Destination::scratch_buffer(std::size_t route, std::size_t bytes) {
-  return columns_[route].scratch->acquire(bytes);
+Buffer Destination::scratch_buffer(std::size_t column_id, std::size_t bytes) {
+  return columns_[column_id].scratch->acquire(bytes);
 }
 
-std::vector<std::vector<Tensor>> Destination::ship(std::span<const Cargo> cargo,
-                                                   Shipment& shipment) {
+std::vector<std::vector<Tensor>> Destination::deliver(std::span<const HostColumn> host_columns,
+                                                      PendingCopies& copies) {
   std::vector<std::vector<Tensor>> parts(devices_.size());
   for (std::size_t part = 0; part < parts.size(); ++part) {
     Transfer* transfer = nullptr;
@@ -136,9 +136,9 @@ std::vector<std::vector<Tensor>> Destination::ship(std::span<const Cargo> cargo,
       // The caller owns it from the start, so that after a failure this thread does not wait.
       std::unique_ptr<Transfer> begun = gpus_[part]->begin_transfer();
       transfer = begun.get();
-      shipment.add(std::move(begun));
+      copies.add(std::move(begun));
     }
-    for (const Cargo& field : cargo) {
+    for (const HostColumn& field : host_columns) {
       parts[part].push_back(transfer != nullptr ? send(field, part, *transfer)
                                                 : part_of(field.tensor, part));
     }
@@ -153,22 +153,23 @@ Tensor Destination::part_of(const Tensor& whole, std::size_t part) const {
   return slice_rows(whole, range.first, range.count);
 }
 
-Tensor Destination::send(const Cargo& cargo, std::size_t part, Transfer& transfer) {
-  if (cargo.finish) return send_and_finish(cargo, part, transfer);
-  const Tensor rows = part_of(cargo.tensor, part);
-  const Buffer copy = columns_[cargo.route].delivered[part]->acquire(rows.bytes());
+Tensor Destination::send(const HostColumn& host_column, std::size_t part, Transfer& transfer) {
+  if (host_column.finish) return send_and_finish(host_column, part, transfer);
+  const Tensor rows = part_of(host_column.tensor, part);
+  const Buffer copy = columns_[host_column.column_id].delivered[part]->acquire(rows.bytes());
   transfer.copy(rows, copy);
   return {transfer.lend(copy), copy.get(), rows.dtype(), rows.shape(), rows.strides()};
 }
 
-Tensor Destination::send_and_finish(const Cargo& cargo, std::size_t part, Transfer& transfer) {
-  const ColumnPools& pools = columns_[cargo.route];
-  Shape shape = cargo.tensor.shape();
+Tensor Destination::send_and_finish(const HostColumn& host_column, std::size_t part,
+                                    Transfer& transfer) {
+  const ColumnPools& pools = columns_[host_column.column_id];
+  Shape shape = host_column.tensor.shape();
   const RowRange range = part_rows(shape[0], part, gpus_.size());
   const std::int64_t row_before = (range.first + shape[0] - 1) % shape[0];
   const bool is_partial = range.count > 0 && range.count < shape[0];
-  Edits edits = {.mix = cargo.mix,
-                 .has_extra_row = is_partial && cargo.mix.kind != PlainMix::Kind::kNone};
+  Edits edits = {.mix = host_column.mix,
+                 .has_extra_row = is_partial && host_column.mix.kind != PlainMix::Kind::kNone};
   shape[0] = range.count;
 
   const auto stage = [&](const Tensor& whole, BufferPool& pool) {
@@ -180,17 +181,17 @@ Tensor Destination::send_and_finish(const Cargo& cargo, std::size_t part, Transf
     return staged;
   };
 
-  const DType dtype = cargo.finish->levels.dtype;
+  const DType dtype = host_column.finish->levels.dtype;
   const Buffer values = pools.delivered[part]->acquire(bytes_of(dtype, shape));
-  const Buffer levels = stage(cargo.tensor, *pools.staging[part]);
+  const Buffer levels = stage(host_column.tensor, *pools.staging[part]);
   Buffer patches;
-  if (cargo.patches) {
-    patches = stage(*cargo.patches, *pools.patches[part]);
+  if (host_column.patches) {
+    patches = stage(*host_column.patches, *pools.patches[part]);
     edits.patches = reinterpret_cast<const PlainPatch*>(patches.get());
-    edits.patches_per_image = static_cast<int>(cargo.patches->shape()[2]);
+    edits.patches_per_image = static_cast<int>(host_column.patches->shape()[2]);
   }
-  transfer.finish(levels, shape, *cargo.finish, edits, values);
-  return image_tensor(transfer.lend(values), dtype, shape, cargo.finish->layout);
+  transfer.finish(levels, shape, *host_column.finish, edits, values);
+  return image_tensor(transfer.lend(values), dtype, shape, host_column.finish->layout);
 }
 
 void Destination::make_current() {

@@ -16,8 +16,8 @@
 namespace feedline {
 
 /// One field of a finished batch, in a buffer from Destination::host_buffer.
-struct Cargo {
-  std::size_t route;
+struct HostColumn {
+  std::size_t column_id;
   Tensor tensor;
   /// This and the members below are work left to the GPU. `tensor` is then planar uint8.
   std::optional<Finish> finish = {};
@@ -27,7 +27,7 @@ struct Cargo {
 };
 
 /// The copies that are still reading a batch's host buffers. Destroying it waits for them.
-class Shipment {
+class PendingCopies {
  public:
   void add(std::unique_ptr<Transfer> transfer) { transfers_.push_back(std::move(transfer)); }
   /// Waits, and lets the host buffers go. Returns the part of the wait that was for the copies
@@ -61,26 +61,27 @@ class Destination {
   const std::vector<Device>& devices() const { return devices_; }
 
   /// Returns the column's number, by which the other functions know it.
-  std::size_t add_route();
+  std::size_t add_column();
   /// Allocates a column's whole ring now, for batches of `shape` and `dtype` on the host, of which
   /// `prefetch` are in the making.
-  void reserve(std::size_t route, DType dtype, const Shape& shape,
+  void reserve(std::size_t column_id, DType dtype, const Shape& shape,
                const std::optional<Finish>& finish, std::size_t prefetch);
-  /// As reserve(), for Cargo::patches of `shape`.
-  void reserve_patches(std::size_t route, const Shape& shape, std::size_t prefetch);
+  /// As reserve(), for HostColumn::patches of `shape`.
+  void reserve_patches(std::size_t column_id, const Shape& shape, std::size_t prefetch);
 
   /// Allocates for one more batch in the making, on each column that has a ring. Throws
   /// DeviceError.
   void deepen();
 
-  Buffer host_buffer(std::size_t route, std::size_t bytes);
-  Buffer patch_buffer(std::size_t route, std::size_t bytes);
+  Buffer host_buffer(std::size_t column_id, std::size_t bytes);
+  Buffer patch_buffer(std::size_t column_id, std::size_t bytes);
   /// Ordinary memory, for a row whose place in its batch is not known yet.
-  Buffer scratch_buffer(std::size_t route, std::size_t bytes);
+  Buffer scratch_buffer(std::size_t column_id, std::size_t bytes);
 
-  /// Starts the copies, and returns each device's tensors in the order of `cargo`. With one device
-  /// they go whole; with several, they are split by rows.
-  std::vector<std::vector<Tensor>> ship(std::span<const Cargo> cargo, Shipment& shipment);
+  /// Starts the copies, and returns each device's tensors in the order of `host_columns`. With one
+  /// device they go whole; with several, they are split by rows.
+  std::vector<std::vector<Tensor>> deliver(std::span<const HostColumn> host_columns,
+                                           PendingCopies& copies);
 
   /// Makes the first GPU, if there is one, the calling thread's current device.
   void make_current();
@@ -108,8 +109,8 @@ class Destination {
   BufferPool* add_device_pool(const std::shared_ptr<Gpu>& gpu);
   void reserve_staging(const std::vector<BufferPool*>& pools, DType dtype, const Shape& shape);
   Tensor part_of(const Tensor& whole, std::size_t part) const;
-  Tensor send(const Cargo& cargo, std::size_t part, Transfer& transfer);
-  Tensor send_and_finish(const Cargo& cargo, std::size_t part, Transfer& transfer);
+  Tensor send(const HostColumn& host_column, std::size_t part, Transfer& transfer);
+  Tensor send_and_finish(const HostColumn& host_column, std::size_t part, Transfer& transfer);
   void free_idle(void (BufferPool::*shrink)());
 
   std::vector<Device> devices_;

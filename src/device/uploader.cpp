@@ -23,14 +23,14 @@ std::vector<Device> select_one(const DeviceChoice& choice) {
 struct Uploader::Ring {
   Ring(const DeviceChoice& device, int depth)
       : destination(select_one(device), {}),
-        route(destination.add_route()),
-        shipments(std::max(depth, 1)) {}
+        column_id(destination.add_column()),
+        pending_copies(std::max(depth, 1)) {}
 
   ForkDetector origin;
   Mutex mutex;
   Destination destination;
-  std::size_t route;  // The arrays share one: its pools sort them by size.
-  std::vector<Shipment> shipments GUARDED_BY(mutex);
+  std::size_t column_id;  // The arrays share one: its pools sort them by size.
+  std::vector<PendingCopies> pending_copies GUARDED_BY(mutex);
   std::size_t uploads GUARDED_BY(mutex) = 0;
 };
 
@@ -48,25 +48,25 @@ void Uploader::make_current() {
 std::vector<Tensor> Uploader::upload(std::span<const HostArray> arrays) {
   if (ring_->origin.forked()) throw Error("this prefetcher belongs to the parent process");
   const MutexLock lock(ring_->mutex);
-  if (ring_->shipments.empty()) throw Error("this prefetcher is closed");
-  Shipment& shipment = ring_->shipments[ring_->uploads++ % ring_->shipments.size()];
-  shipment.settle();
+  if (ring_->pending_copies.empty()) throw Error("this prefetcher is closed");
+  PendingCopies& copies = ring_->pending_copies[ring_->uploads++ % ring_->pending_copies.size()];
+  copies.settle();
 
-  std::vector<Cargo> cargo;
+  std::vector<HostColumn> host_columns;
   for (const HostArray& array : arrays) {
     const std::size_t bytes = bytes_of(array.dtype, array.shape);
-    const Buffer pinned = ring_->destination.host_buffer(ring_->route, bytes);
+    const Buffer pinned = ring_->destination.host_buffer(ring_->column_id, bytes);
     std::copy_n(static_cast<const std::byte*>(array.data), bytes, pinned.get());
-    cargo.push_back({ring_->route, Tensor(host_storage(pinned), pinned.get(), array.dtype,
-                                          array.shape, array.strides)});
+    host_columns.push_back({ring_->column_id, Tensor(host_storage(pinned), pinned.get(),
+                                                     array.dtype, array.shape, array.strides)});
   }
-  return ring_->destination.ship(cargo, shipment).front();
+  return ring_->destination.deliver(host_columns, copies).front();
 }
 
 void Uploader::close() {
   if (ring_->origin.forked()) return;
   const MutexLock lock(ring_->mutex);
-  ring_->shipments.clear();
+  ring_->pending_copies.clear();
   ring_->destination.close();
 }
 

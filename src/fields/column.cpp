@@ -86,7 +86,7 @@ std::vector<Output> batch_outputs_for(const std::vector<Output>& outputs) {
 
 void Column::allocate_ring(std::int64_t rows, int prefetch) const {
   if (!output().has_fixed_shape()) return;
-  spec_.destination.reserve(spec_.route, output().field.dtype,
+  spec_.destination.reserve(spec_.column_id, output().field.dtype,
                             with_rows(rows, output().field.shape), output().device_finish,
                             prefetch);
 }
@@ -105,7 +105,7 @@ void Column::allocate(const Shape& row_shape) {
   row_shape_ = row_shape;
   row_bytes_ = bytes_of(dtype, row_shape);
   buffer_ =
-      spec_.destination.host_buffer(spec_.route, bytes_of(dtype, with_rows(rows_, row_shape)));
+      spec_.destination.host_buffer(spec_.column_id, bytes_of(dtype, with_rows(rows_, row_shape)));
 }
 
 std::byte* Column::reserve(std::int64_t row, const Shape& shape) {
@@ -114,7 +114,7 @@ std::byte* Column::reserve(std::int64_t row, const Shape& shape) {
   staged.shape = shape;
   staged.data.reset();
   staged.data =
-      spec_.destination.scratch_buffer(spec_.route, bytes_of(output().field.dtype, shape));
+      spec_.destination.scratch_buffer(spec_.column_id, bytes_of(output().field.dtype, shape));
   return staged.data.get();
 }
 
@@ -142,8 +142,8 @@ void Column::gather(std::int64_t row) noexcept {
   fill_with(padding_, address(row) + bytes, row_bytes_ - bytes);
 }
 
-Cargo Column::take_cargo() {
-  return {spec_.route, output().tensor(std::move(buffer_), with_rows(rows_, row_shape_)),
+HostColumn Column::take_host_column() {
+  return {spec_.column_id, output().tensor(std::move(buffer_), with_rows(rows_, row_shape_)),
           output().device_finish};
 }
 

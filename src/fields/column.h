@@ -24,7 +24,7 @@ using Columns = std::vector<std::unique_ptr<Column>>;
 struct ColumnSpec {
   const Output& output;
   Destination& destination;
-  std::size_t route;
+  std::size_t column_id;
 };
 
 using ColumnFactory = std::function<std::unique_ptr<Column>(const ColumnSpec&)>;
@@ -70,7 +70,7 @@ struct Output {
 std::vector<Output> batch_outputs_for(const std::vector<Output>& outputs);
 
 /// One field of a batch in the making. The calls come in this order: begin(), reserve() for each
-/// row, seal(), complete() for each piece, take_cargo(), clear(). Only reserve(), defer() and
+/// row, seal(), complete() for each piece, take_host_column(), clear(). Only reserve(), defer() and
 /// complete() may come from several threads at once.
 ///
 /// This class holds numbers. Rows of a fixed shape are written straight into the batch. Others are
@@ -84,7 +84,7 @@ class Column {
   Column& operator=(const Column&) = delete;
   virtual ~Column() = default;
 
-  /// Once for each route: allocates ahead all the buffers whose size is known.
+  /// Once for each column_id: allocates ahead all the buffers whose size is known.
   virtual void allocate_ring(std::int64_t rows, int prefetch) const;
 
   virtual void begin(std::int64_t rows);
@@ -104,9 +104,9 @@ class Column {
   virtual std::int64_t seal(const Columns& batch, std::uint64_t key);
   virtual void complete(std::int64_t piece) noexcept { gather(piece); }
 
-  /// Returns null for numbers. Otherwise these are the rows, and there is no cargo to take.
+  /// Returns null for numbers. Otherwise these are the rows, and there is no host_column to take.
   virtual const std::vector<std::string>* strings() const { return nullptr; }
-  virtual Cargo take_cargo();
+  virtual HostColumn take_host_column();
   /// Lets the memory go. It may come at any step.
   virtual void clear();
 

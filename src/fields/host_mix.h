@@ -26,7 +26,7 @@ class HostMix {
     const Shape& shape;  ///< Of one row; for images, as in Output.
   };
 
-  /// These only plan the work.
+  /// These only pipeline the work.
   void add_blend(const Rows& rows, float own_share);
   void add_box(const Rows& rows, bool interleaved, Rect box);
   void clear() { strips_.clear(); }

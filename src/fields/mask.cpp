@@ -51,7 +51,7 @@ std::string name_file(const Value& value) {
 
 /// Returns whether its EXIF orientation has turned it.
 bool decode_in_place(Value& mask, const DecodeOptions& options, Workspace& workspace) {
-  const Charge charge(Activity::kDecode);
+  const ScopedTimer timer(Activity::kDecode);
   const Bytes file = file_in(mask);
   const Orientation orientation =
       Orientation::from_exif(options.orient.value_or(true) ? exif_orientation(file) : 1);

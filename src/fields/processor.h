@@ -14,8 +14,8 @@
 #include "core/text.h"
 #include "feedline/check.h"
 #include "fields/column.h"
-#include "fields/image/decoded_image.h"
 #include "fields/padding.h"
+#include "fields/pixels/decoded_image.h"
 #include "fields/surveyor.h"
 #include "fields/workspace.h"
 

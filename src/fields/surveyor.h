@@ -1,4 +1,4 @@
-// How a kind of field takes part in the survey of a data set: see plan/survey.h.
+// How a kind of field takes part in the survey of a data set: see pipeline/survey.h.
 #pragma once
 
 #include <optional>

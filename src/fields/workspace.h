@@ -5,17 +5,13 @@
 
 #include "codecs/codecs.h"
 #include "feedline/sample.h"
-#include "fields/image/deep_image.h"
+#include "fields/pixels/deep_image.h"
 #include "kernels/gray_reader.h"
 #include "scene/live_scene.h"
 
 namespace feedline {
 
-inline Bytes file_in(const Value& value) {
-  return {reinterpret_cast<const std::uint8_t*>(value.bytes().data()), value.bytes().size()};
-}
-
-/// The memory that one thread works in, for one plan.
+/// The memory that one thread works in, for one pipeline.
 struct Workspace {
   DecodeMemory decoding;
   GrayReader gray;

@@ -3,20 +3,12 @@
 #include <atomic>
 #include <filesystem>
 
-#include "io/remote/object.h"
-
 namespace feedline {
 namespace {
 
 std::atomic<std::size_t> files_kept_open = 0;
 
 }  // namespace
-
-std::shared_ptr<const Input> open_input(const std::string& place, InputUse use,
-                                        const RemoteStore& store, const ReadContext& context) {
-  if (!is_address(place)) return std::make_shared<LocalInput>(place, use);
-  return std::make_shared<RemoteObject>(store, Address::parse(place), use, context);
-}
 
 LocalInput::LocalInput(const std::string& path, InputUse use)
     : kept_(std::make_unique<File>(path)),

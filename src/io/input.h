@@ -1,4 +1,3 @@
-// The one way to open a file that holds many samples, whether it lies on a disk or on a server.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +10,6 @@
 namespace feedline {
 
 class LocalInput;
-class RemoteStore;
 
 /// A file or a remote object as it was when it was opened. Safe from any thread. Its faults are
 /// DataErrors that give the cause without the name.
@@ -54,10 +52,6 @@ enum class InputUse : std::uint8_t {
   /// ranges is downloaded to a temporary file.
   kRandomReads,
 };
-
-/// Opens a path or an address. `store` must outlive the result.
-std::shared_ptr<const Input> open_input(const std::string& place, InputUse use,
-                                        const RemoteStore& store, const ReadContext& context = {});
 
 class LocalInput final : public Input {
  public:

@@ -10,7 +10,7 @@
 #include "core/warning_queue.h"
 #include "feedline/detail/mutex.h"
 #include "feedline/detail/waiting.h"
-#include "plan/inspector.h"
+#include "pipeline/inspector.h"
 #include "runtime/reading/sample_reader.h"
 #include "runtime/tuning/cpu_budget.h"
 
@@ -45,8 +45,8 @@ class Check::Work {
  public:
   Work(AnySource source, int threads, const DecodeOptions& decode)
       : source_(std::move(source)),
-        plan_(source_->schema(), {Decode(decode)}, Layout::kNCHW, "", nullptr, {},
-              surveyed_samples(*source_)),
+        pipeline_(source_->schema(), {Decode(decode)}, Layout::kNCHW, "", nullptr, {},
+                  surveyed_samples(*source_)),
         size_(source_->size()) {
     total_.samples = size_;
     const MutexLock lock(mutex_);
@@ -104,8 +104,8 @@ class Check::Work {
 
   CheckReport inspect_until_done(const std::stop_token& stop) {
     CheckReport part;
-    Sample sample(plan_.schema());
-    const auto inspector = std::make_unique<Inspector>(plan_);
+    Sample sample(pipeline_.schema());
+    const auto inspector = std::make_unique<Inspector>(pipeline_);
     for (std::int64_t index = next_++; index < size_ && !stop.stop_requested(); index = next_++) {
       try {
         read_sample(*source_, index, sample);
@@ -124,7 +124,7 @@ class Check::Work {
   }
 
   const AnySource source_;
-  const Plan plan_;
+  const Pipeline pipeline_;
   const std::int64_t size_;
   std::atomic<std::int64_t> next_ = 0;
   std::atomic<std::int64_t> done_ = 0;

@@ -146,8 +146,8 @@ namespace detail {
 Loader LoaderAccess::make(const AnySource& source, const std::vector<AnyOp>& ops,
                           const LoaderOptions& options, Allocator host_allocator,
                           std::optional<std::uint64_t> drawn_seed) {
-  return Loader(
-      make_shared_unless_forked<Session>(source, ops, options, std::move(host_allocator), drawn_seed));
+  return Loader(make_shared_unless_forked<Session>(source, ops, options, std::move(host_allocator),
+                                                   drawn_seed));
 }
 
 void LoaderAccess::take_seed(Loader& loader, std::uint64_t seed) {

@@ -16,13 +16,13 @@ double hit_rate(std::int64_t hits, std::int64_t misses) {
 }
 
 /// The workers' time, divided as that of the metered rows was.
-std::map<Account, double> estimate_seconds(const Gauges& gauges) {
-  const Ledger ledger = gauges.ledger();
+std::map<TimeKey, double> estimate_seconds(const Gauges& gauges) {
+  const TimeTotals totals = gauges.totals();
   double metered = 0;
-  for (const auto& [account, time] : ledger) metered += seconds(time);
-  std::map<Account, double> estimates;
-  for (const auto& [account, time] : ledger) {
-    estimates[account] = share(seconds(time), metered) * gauges.busy.seconds();
+  for (const auto& [key, time] : totals) metered += seconds(time);
+  std::map<TimeKey, double> estimates;
+  for (const auto& [key, time] : totals) {
+    estimates[key] = share(seconds(time), metered) * gauges.busy.seconds();
   }
   return estimates;
 }
@@ -35,9 +35,9 @@ void report_times(const Resources& loader, LoaderStats& stats) {
       {"ops", 0},
       {"write", 0},
       {"transfer", loader.gauges.waiting_for_copies.seconds()}};
-  for (const auto& [account, time] : estimate_seconds(loader.gauges)) {
-    stats.stage_seconds[kStages.at(static_cast<std::size_t>(account.activity))] += time;
-    if (account.op != nullptr) stats.op_seconds[account.op->describe()] += time;
+  for (const auto& [key, time] : estimate_seconds(loader.gauges)) {
+    stats.stage_seconds[kStages.at(static_cast<std::size_t>(key.activity))] += time;
+    if (key.op != nullptr) stats.op_seconds[key.op->describe()] += time;
   }
 }
 
@@ -72,7 +72,7 @@ Circumstances circumstances_of(const Resources& loader, const LoaderStats& stats
                          .is_remote = loader.reader.totals().from_network > 0,
                          .has_cache = loader.cache != nullptr,
                          .is_shuffled_globally = settings.reads_at_random,
-                         .sends_floats = std::ranges::any_of(loader.plan.outputs(), has_floats),
+                         .sends_floats = std::ranges::any_of(loader.pipeline.outputs(), has_floats),
                          .read_latency = stats.read_latency_seconds};
   std::map<std::string, double> costs = stats.op_seconds;
   costs["decoding"] = stats.stage_seconds.at("decode");
@@ -101,10 +101,9 @@ Vitals measure_vitals(const Resources& loader) {
       .waiting_for_trainer = gauges.waiting_for_trainer.seconds(),
       .waiting_for_source = seconds(reads.lock_wait),
       .waiting_for_op = gauges.waiting_for_op.seconds()};
-  for (const auto& [account, time] : estimate_seconds(gauges)) {
-    const auto* op = dynamic_cast<const SampleOp*>(account.op);
-    if (op != nullptr ? op->takes_gil()
-                      : workers_call_python && account.activity == Activity::kRead) {
+  for (const auto& [key, time] : estimate_seconds(gauges)) {
+    const auto* op = dynamic_cast<const SampleOp*>(key.op);
+    if (op != nullptr ? op->takes_gil() : workers_call_python && key.activity == Activity::kRead) {
       vitals.workers_in_python += time;
     }
   }

@@ -58,7 +58,8 @@ std::int64_t samples_per_rank(const Schedule& schedule) {
 }  // namespace
 
 Session::Session(const AnySource& source, const std::vector<AnyOp>& ops,
-                 const LoaderOptions& options, Allocator host_allocator, std::optional<std::uint64_t> drawn_seed)
+                 const LoaderOptions& options, Allocator host_allocator,
+                 std::optional<std::uint64_t> drawn_seed)
     : schedule_(with_batches({choose_sampler(source, spliced(ops), options), source->size(),
                               source->fingerprint(), options, drawn_seed})),
       draws_on_consumer_(schedule_.sampler()->runs_on_consumer()),

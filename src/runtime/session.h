@@ -10,8 +10,8 @@
 #include "core/process.h"
 #include "feedline/detail/mutex.h"
 #include "feedline/detail/schedule.h"
-#include "runtime/error_log.h"
 #include "runtime/building/resources.h"
+#include "runtime/error_log.h"
 #include "runtime/ring/ring.h"
 #include "runtime/stats/monitor.h"
 

@@ -9,7 +9,7 @@
 #include "feedline/detail/mutex.h"
 #include "feedline/detail/seed.h"
 #include "io/fetch.h"
-#include "plan/plan.h"
+#include "pipeline/pipeline.h"
 
 namespace feedline {
 namespace {
@@ -69,8 +69,8 @@ void load(const Transform::Image& image, Value& value) {
 
 }  // namespace
 
-/// Grey and colour images each need a plan, made when the first one comes, since the ops may suit
-/// only one of them and a SampleOp learns its fields from an example.
+/// Grey and colour images each need a pipeline, made when the first one comes, since the ops may
+/// suit only one of them and a SampleOp learns its fields from an example.
 class Transform::Runner {
  public:
   Runner(const std::vector<AnyOp>& ops, const TransformOptions& options)
@@ -80,16 +80,16 @@ class Transform::Runner {
           op->describe(), " works on a whole batch, and a Transform has one image. Leave it out."));
     }
     const auto replaces = [](const AnyOp& op) { return as<SampleOp>(op) != nullptr; };
-    if (std::none_of(ops_.begin(), ops_.end(), replaces)) any_plan();
+    if (std::none_of(ops_.begin(), ops_.end(), replaces)) any_pipeline();
   }
 
-  std::unique_ptr<const Plan> any_plan() const {
+  std::unique_ptr<const Pipeline> any_pipeline() const {
     try {
-      return make_plan(3, nullptr);
+      return make_pipeline(3, nullptr);
     } catch (const ConfigError&) {
       const std::exception_ptr for_color = std::current_exception();
       try {
-        return make_plan(1, nullptr);
+        return make_pipeline(1, nullptr);
       } catch (const ConfigError&) {
         std::rethrow_exception(for_color);
       }
@@ -104,8 +104,8 @@ class Transform::Runner {
     }
     std::unique_ptr<CallState> state = take_state(channels, image);
     load(image, state->sample[0]);
-    TensorSink sink(state->plan->outputs());
-    state->plan->run(state->sample, key_for(seed), state->workspace, sink);
+    TensorSink sink(state->pipeline->outputs());
+    state->pipeline->run(state->sample, key_for(seed), state->workspace, sink);
     state->sample[0].clear();
     Fields fields = sink.take();
 
@@ -117,10 +117,10 @@ class Transform::Runner {
  private:
   /// What one call works with. The next call reuses it.
   struct CallState {
-    explicit CallState(std::unique_ptr<const Plan> given)
-        : plan(std::move(given)), sample(plan->schema()) {}
+    explicit CallState(std::unique_ptr<const Pipeline> given)
+        : pipeline(std::move(given)), sample(pipeline->schema()) {}
 
-    std::unique_ptr<const Plan> plan;
+    std::unique_ptr<const Pipeline> pipeline;
     Sample sample;
     Workspace workspace;
   };
@@ -130,13 +130,13 @@ class Transform::Runner {
     return options_.seed ? derive_key(*options_.seed, calls_++) : scramble(detail::draw_seed());
   }
 
-  std::unique_ptr<const Plan> make_plan(int channels, const Image* example) const {
+  std::unique_ptr<const Pipeline> make_pipeline(int channels, const Image* example) const {
     const auto read_example = [&](std::int64_t attempt, Sample& sample) {
       if (example == nullptr || attempt > 0) return false;
       load(*example, sample[0]);
       return true;
     };
-    return std::make_unique<const Plan>(
+    return std::make_unique<const Pipeline>(
         Schema{Field::image("image", {kVarying, kVarying, channels})}, ops_, options_.layout, "",
         nullptr, read_example);
   }
@@ -146,7 +146,7 @@ class Transform::Runner {
     std::vector<std::unique_ptr<CallState>>& idle = idle_.at(channels / 3);
     if (idle.empty()) {
       lock.unlock();  // Planning may run a user's op.
-      return std::make_unique<CallState>(make_plan(channels, &image));
+      return std::make_unique<CallState>(make_pipeline(channels, &image));
     }
     std::unique_ptr<CallState> state = std::move(idle.back());
     idle.pop_back();
@@ -182,7 +182,7 @@ Fields Transform::fields(const Image& image, std::optional<std::uint64_t> seed) 
 }
 
 std::string Transform::explain() const {
-  return runner_->any_plan()->explain();
+  return runner_->any_pipeline()->explain();
 }
 
 }  // namespace feedline

@@ -18,8 +18,8 @@ View with_axes_swapped(View view) {
   return view;
 }
 
-Account current_account() {
-  return Meter::running() != nullptr ? Meter::running()->account() : Account();
+TimeKey current_account() {
+  return Meter::running() != nullptr ? Meter::running()->key() : TimeKey();
 }
 
 }  // namespace
@@ -86,7 +86,7 @@ Pixels LazyImage::pixels() {
     transposed_ = false;
   }
   if (table_) {
-    const Charge charge(table_account_);
+    const ScopedTimer timer(table_account_);
     map_levels(current, *table_);
   }
   table_.reset();
@@ -128,7 +128,7 @@ void LazyImage::write(std::byte* destination, const Finish& finish, bool read_so
 }
 
 void LazyImage::render(std::byte* destination, const Finish& finish, bool read_soon) {
-  const Charge charge(pass_account_);
+  const ScopedTimer timer(pass_account_);
   renderer_.canvas.begin(destination, geometry_.size(), channels(), finish, read_soon);
   if (downscale_) geometry_.shrink_input(*reader_);
   geometry_.render(*reader_, renderer_);

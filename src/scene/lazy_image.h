@@ -53,8 +53,8 @@ class LazyImage {
   std::optional<LevelTable> table_;
   bool downscale_ = false;
   // The ops that the deferred pass and table are timed under.
-  Account pass_account_;
-  Account table_account_;
+  TimeKey pass_account_;
+  TimeKey table_account_;
 
   Renderer renderer_;
   // A pass reads one of these and writes the other.

@@ -63,7 +63,7 @@ void for_each_drawn(std::span<const OpNode> nodes, std::uint64_t key, const Visi
   for (const OpNode& node : nodes) {
     Rng rng(node.key(key));
     if (node.choice == nullptr) {
-      const Charge charge(Activity::kOp, &*node.op);
+      const ScopedTimer timer(Activity::kOp, &*node.op);
       visit(node, rng);
       continue;
     }

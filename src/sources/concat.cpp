@@ -117,12 +117,7 @@ void Concat::Chain::match_fields(Link& link) {
   }
   for (const Field& field : link.schema) {
     const std::size_t position = positions.at(field.name);
-    if (field.kind != schema[position].kind) {
-      throw ConfigError(concat("Concat needs sources with the same fields. \"", field.name,
-                               "\" is of another kind in source ", links.size(),
-                               " than before it."));
-    }
-    if (!widen(schema[position], field)) {
+    if (field.kind != schema[position].kind || !widen(schema[position], field)) {
       throw ConfigError(concat("Concat needs sources with the same fields. \"", field.name,
                                "\" is ", describe(field), " in source ", links.size(), ", and ",
                                describe(schema[position]), " before it."));

@@ -15,7 +15,7 @@ class ColumnOf {
  public:
   explicit ColumnOf(Output output)
       : output_(std::move(output)),
-        column_(output_.make_column({output_, destination_, destination_.add_route()})) {}
+        column_(output_.make_column({output_, destination_, destination_.add_column()})) {}
 
   Column* operator->() { return column_.get(); }
   std::size_t allocated_bytes() const { return destination_.host_bytes(); }
@@ -25,11 +25,11 @@ class ColumnOf {
   }
 
   /// Ends the batch.
-  Cargo take() {
+  HostColumn take() {
     for (std::int64_t piece = column_->seal({}, 0); piece-- > 0;) column_->complete(piece);
-    Cargo cargo = column_->take_cargo();
+    HostColumn host_column = column_->take_host_column();
     column_->clear();
-    return cargo;
+    return host_column;
   }
 
  private:
@@ -123,7 +123,7 @@ TEST(Column, BatchesOfFortySizesSoonAllocateNoMore) {
   constexpr int kRows = 4;
   constexpr std::size_t kHeld = 6;
   ColumnOf column({Field::mask("mask", DType::kUInt8), column_of<PictureColumn>()});
-  std::deque<Cargo> held;
+  std::deque<HostColumn> held;
   Rng rng(6);
   const auto run = [&](int batches) {
     while (batches-- > 0) {
@@ -147,7 +147,7 @@ TEST(Column, PaddedBatchesOfEverChangingSizeSoonAllocateNoMore) {
   constexpr std::size_t kHeld = 6;
   ColumnOf column(
       {Field::mask("mask", DType::kUInt8), column_of<PictureColumn>(PicturePadding{32, {"x"}})});
-  std::deque<Cargo> held;
+  std::deque<HostColumn> held;
   Rng rng(7);
   const auto run = [&](int batches) {
     while (batches-- > 0) {

@@ -35,10 +35,11 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/ops", {"ops", "core", "kernels"}},
       {"src/scene", {"scene", "core", "kernels"}},
       {"src/fields", {"fields", "core", "codecs", "kernels", "scene", "device"}},
-      {"src/plan", {"plan", "core", "codecs", "scene", "fields"}},
+      {"src/pipeline", {"pipeline", "core", "codecs", "scene", "fields"}},
       {"src/buckets", {"buckets", "core", "io", "codecs", "ops", "sources"}},
       {"src/device", {"device", "core", "cuda"}},
-      {"src/runtime", {"runtime", "core", "sampling", "io", "plan", "fields", "device", "oneapi"}}};
+      {"src/runtime",
+       {"runtime", "core", "sampling", "io", "pipeline", "fields", "device", "oneapi"}}};
   return allowed;
 }
 

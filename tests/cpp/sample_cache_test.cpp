@@ -15,16 +15,16 @@ namespace {
 
 TEST(SampleCache, FindsNoRoomForASampleWhileItGivesWay) {
   const FunctionSource source = numbers(2);
-  const Plan plan(source.schema(), {}, Layout::kNCHW, "");
+  const Pipeline pipeline(source.schema(), {}, Layout::kNCHW, "");
   const auto workspace = std::make_unique<Workspace>();  // Unused, since there are no images.
-  Sample sample(plan.schema());
+  Sample sample(pipeline.schema());
   source.read(0, sample);
   const auto entry =
       std::make_shared<KeptSample>(sample, std::vector<std::optional<DecodedImage>>());
 
   std::atomic<int> admitted = 0;
   for (int round = 0; round < 40; ++round) {
-    SampleCache cache(entry->bytes(), 2, plan);
+    SampleCache cache(entry->bytes(), 2, pipeline);
     cache.insert(0, entry);
     std::latch started(3);
     std::vector<std::jthread> threads(3);

@@ -35,7 +35,7 @@ class Blame : public CudaTest {
     };
     const Buffer fresh = gpu->allocate(MemoryKind::kDevice, kBytes);
     const Buffer used = gpu->allocate(MemoryKind::kDevice, kBytes);
-    Shipment shipment;
+    PendingCopies copies;
     std::optional<Shut> gate(slow);
     {
       const std::unique_ptr<Transfer> earlier = gpu->begin_transfer();
@@ -48,12 +48,12 @@ class Blame : public CudaTest {
     transfer->copy(half(0), fresh);
     transfer->copy(half(1), used);
     transfer->submit();
-    shipment.add(std::move(transfer));
+    copies.add(std::move(transfer));
 
     const int sleeps = fake_calls("cudaEventSynchronize");
     std::future<Wait> wait = std::async(std::launch::async, [&] {
       const Clock::time_point start = Clock::now();
-      const Clock::duration own = shipment.settle();
+      const Clock::duration own = copies.settle();
       return Wait{own, Clock::now() - start};
     });
     const auto has_returned = [&] { return wait.wait_for(kHold * 0) == std::future_status::ready; };

@@ -112,7 +112,7 @@ TEST_F(Failure, AGpuThatIsFullWithoutTheCacheTooIsAnError) {
 TEST_F(Failure, ADeeperRingThatNobodyAskedForLeavesTheFrameworksCacheAlone) {
   const FakeFramework framework;
   Destination destination({Device{0}}, {});
-  destination.reserve(destination.add_route(), DType::kUInt8, {4, 100'000}, {}, kPrefetch);
+  destination.reserve(destination.add_column(), DType::kUInt8, {4, 100'000}, {}, kPrefetch);
   fake_set_free_bytes(0);
   EXPECT_THROW(destination.deepen(), DeviceError);
   EXPECT_EQ(framework.releases, 0);

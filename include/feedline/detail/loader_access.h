@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "feedline/detail/storage.h"
 #include "feedline/detail/schedule.h"
+#include "feedline/detail/storage.h"
 #include "feedline/loader.h"
 
 namespace feedline::detail {

@@ -10,7 +10,7 @@ from feedline import _arguments as arguments
 from feedline import _core, _exit
 from feedline._device.tensor import Tensor
 from feedline._errors import Error
-from feedline._prefetch.parcel import FRAMEWORKS, Parcel
+from feedline._prefetch.item import FRAMEWORKS, UploadedItem
 from feedline._prefetch.reader import CLOSED, Reader, refuse_if_forked
 
 
@@ -56,7 +56,7 @@ class Prefetcher:
         self.iterable = iterable
         self._depth = arguments.integer("depth", depth, range(1, 4097))
         self._uploader = _core.uploader(arguments.device_names(device), self._depth)
-        self._pack = functools.partial(Parcel, uploader=self._uploader, framework=framework)
+        self._pack = functools.partial(UploadedItem, uploader=self._uploader, framework=framework)
         self._process = os.getpid()
         self._closed = False
         self._reader: Reader | None = None
@@ -137,7 +137,7 @@ class _Pass:
         if self.is_over:
             raise StopIteration
         result = self._reader.take()
-        if isinstance(result, Parcel):
+        if isinstance(result, UploadedItem):
             self._latest[:] = result.tensors
             return result.open()
         self._latest.clear()

@@ -11,7 +11,7 @@ from typing import Any
 from feedline import _core, _exit
 from feedline._device import frameworks
 from feedline._errors import Error
-from feedline._prefetch.parcel import Parcel
+from feedline._prefetch.item import UploadedItem
 
 CLOSED = "this prefetcher is closed"
 
@@ -36,7 +36,7 @@ class Reader(threading.Thread):
     def __init__(
         self,
         iterable: Iterable[Any],
-        pack: Callable[[Any], Parcel],
+        pack: Callable[[Any], UploadedItem],
         depth: int,
         uploader: _core.Uploader,
     ) -> None:
@@ -54,14 +54,14 @@ class Reader(threading.Thread):
         self.stopped_because: str | None = None
         self._process = os.getpid()
         # None says that no more will come. Whoever takes it puts it back, for other consumers.
-        self._results: queue.SimpleQueue[Parcel | BaseException | None] = queue.SimpleQueue()
+        self._results: queue.SimpleQueue[UploadedItem | BaseException | None] = queue.SimpleQueue()
         self._room: queue.SimpleQueue[None] = queue.SimpleQueue()  # A token for each item to read.
         for _ in range(depth):
             self._room.put(None)
         _exit.close_at_exit(self)
         self.start()
 
-    def take(self) -> Parcel | BaseException | None:
+    def take(self) -> UploadedItem | BaseException | None:
         """Waits for the next item, or the exception in its place. None is the end."""
         refuse_if_forked(self._process)
         self._room.put(None)  # First, so that Ctrl-C cannot leave the thread without tokens.
@@ -90,7 +90,10 @@ class Reader(threading.Thread):
         self._results.put(None)
 
     def _read(
-        self, set_device: Callable[[], None], items: Iterator[Any], pack: Callable[[Any], Parcel]
+        self,
+        set_device: Callable[[], None],
+        items: Iterator[Any],
+        pack: Callable[[Any], UploadedItem],
     ) -> None:
         try:
             set_device()

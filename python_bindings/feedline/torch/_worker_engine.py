@@ -8,7 +8,7 @@ import torch
 
 from feedline import _core
 from feedline._prefetch import Prefetcher, prefetch
-from feedline._prefetch.parcel import Parcel
+from feedline._prefetch.item import UploadedItem
 from feedline.torch._head_start import with_head_start
 from feedline.torch._order import Epoch, Step
 from feedline.torch._stock import only_seeds
@@ -85,7 +85,7 @@ class WorkerEngine:
         # On another thread, the data set would race with the trainer for the global generators.
         uploader = self._uploader = self._uploader or _core.uploader([str(self.device)], 1)
         # Unlike a generator, a map goes on after an exception.
-        return map(lambda batch: Parcel(batch, uploader, "torch").open(), open_batches())  # noqa: C417
+        return map(lambda batch: UploadedItem(batch, uploader, "torch").open(), open_batches())  # noqa: C417
 
     def _uploads(self, loader: Any) -> bool:
         return self.device is not None and not (loader.pin_memory and self.device.type == "cpu")

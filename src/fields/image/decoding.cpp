@@ -87,12 +87,12 @@ OpenedImage::OpenedImage(const Value& value, const DecodedImage* decoded, int ch
   const bool is_deep = decoding.options.dtype != DType::kUInt8;
   RowReader* reader = nullptr;
   if (is_deep) {
-    const Charge charge(Activity::kDecode);
+    const ScopedTimer timer(Activity::kDecode);
     workspace.deep.open(value, channels, decoding.reading, needs_range, workspace.decoding);
     decoder_ = std::make_unique<BlankReader>(workspace.deep.size(), channels);
     reader = decoder_.get();
   } else if (is_file) {
-    const Charge charge(Activity::kDecode);
+    const ScopedTimer timer(Activity::kDecode);
     decoder_ = decoded != nullptr
                    ? decoded->open()
                    : open_image(bytes, workspace.decoding, decoding.indexes, decoding.reading);

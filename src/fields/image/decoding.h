@@ -30,11 +30,11 @@ class MeteredReader final : public RowReader {
   int channels() const override { return decoder_.channels(); }
   bool try_shrink(int factor) override { return decoder_.try_shrink(factor); }
   void start(Rect region) override {
-    const Charge charge(Activity::kDecode);
+    const ScopedTimer timer(Activity::kDecode);
     decoder_.start(region);
   }
   void read_row(Planes<std::uint8_t> row) override {
-    const Charge charge(Activity::kDecode);
+    const ScopedTimer timer(Activity::kDecode);
     decoder_.read_row(row);
   }
 

@@ -143,7 +143,7 @@ PlainPatch* ImageColumn::patches_of(std::int64_t row, int view) const {
 
 void ImageColumn::allocate_ring(std::int64_t rows, int prefetch) const {
   if (patches_per_view_ > 0) {
-    spec_.destination.reserve_patches(spec_.route, patch_table_shape(rows), prefetch);
+    spec_.destination.reserve_patches(spec_.column_id, patch_table_shape(rows), prefetch);
   }
   PictureColumn::allocate_ring(rows, prefetch);
 }
@@ -151,8 +151,8 @@ void ImageColumn::allocate_ring(std::int64_t rows, int prefetch) const {
 void ImageColumn::begin(std::int64_t rows) {
   PictureColumn::begin(rows);
   if (patches_per_view_ == 0) return;
-  patches_ =
-      spec_.destination.patch_buffer(spec_.route, bytes_of(DType::kUInt8, patch_table_shape(rows)));
+  patches_ = spec_.destination.patch_buffer(spec_.column_id,
+                                            bytes_of(DType::kUInt8, patch_table_shape(rows)));
 }
 
 std::byte* ImageColumn::reserve(std::int64_t row, const Shape& shape) {
@@ -203,18 +203,18 @@ std::int64_t ImageColumn::seal(const Columns& batch, std::uint64_t key) {
 
 void ImageColumn::complete(std::int64_t piece) noexcept {
   if (mixing_ == nullptr) return gather(piece);
-  const Charge charge(Activity::kOp, &mixing_->op());
+  const ScopedTimer timer(Activity::kOp, &mixing_->op());
   host_mix_.run(piece);
 }
 
-Cargo ImageColumn::take_cargo() {
-  Cargo cargo = PictureColumn::take_cargo();
-  cargo.mix = device_mix_;
+HostColumn ImageColumn::take_host_column() {
+  HostColumn host_column = PictureColumn::take_host_column();
+  host_column.mix = device_mix_;
   if (std::byte* table = patches_.get()) {
-    cargo.patches.emplace(host_storage(std::move(patches_)), table, DType::kUInt8,
-                          patch_table_shape(rows_));
+    host_column.patches.emplace(host_storage(std::move(patches_)), table, DType::kUInt8,
+                                patch_table_shape(rows_));
   }
-  return cargo;
+  return host_column;
 }
 
 void ImageColumn::clear() {

@@ -52,7 +52,7 @@ class ImageColumn final : public PictureColumn {
   void defer(std::int64_t row, int view, const Patch& patch) override;
   std::int64_t seal(const Columns& batch, std::uint64_t key) override;
   void complete(std::int64_t piece) noexcept override;
-  Cargo take_cargo() override;
+  HostColumn take_host_column() override;
   void clear() override;
 
  private:

@@ -31,7 +31,7 @@ std::vector<T> slice(const std::vector<T>& items, RowRange rows) {
 
 }  // namespace
 
-bool Lane::is_due_for_metering() {
+bool WorkerState::is_due_for_metering() {
   constexpr int kFirstRuns = 64;
   constexpr std::chrono::milliseconds kInterval(10);
   const Clock::time_point now = Clock::now();
@@ -57,70 +57,73 @@ std::int64_t BatchBuilder::begin(PlannedBatch batch) {
   return std::ssize(indices_);
 }
 
-std::int64_t BatchBuilder::fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
-  if (resources_.plan.copies_rows() && try_bulk_read(lane, first, count)) return 0;
-  lane.workspace.set_planned_size(plan_.size);
+std::int64_t BatchBuilder::fill(WorkerState& worker, std::int64_t first,
+                                std::int64_t count) noexcept {
+  if (resources_.pipeline.copies_rows() && try_bulk_read(worker, first, count)) return 0;
+  worker.workspace.set_planned_size(plan_.size);
   std::int64_t waiting = 0;
   for (std::int64_t row = first; row < first + count; ++row) {
-    if (!fill_row(row, lane)) ++waiting;
+    if (!fill_row(row, worker)) ++waiting;
   }
   return waiting;
 }
 
-bool BatchBuilder::try_bulk_read(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
+bool BatchBuilder::try_bulk_read(WorkerState& worker, std::int64_t first,
+                                 std::int64_t count) noexcept {
   try {
-    lane.addresses.clear();
-    for (std::size_t field = 0; field < resources_.plan.schema().size(); ++field) {
-      lane.addresses.push_back(columns_[field]->address(first));
+    worker.addresses.clear();
+    for (std::size_t field = 0; field < resources_.pipeline.schema().size(); ++field) {
+      worker.addresses.push_back(columns_[field]->address(first));
     }
-    return reads_.try_bulk(std::span(plan_.indices).subspan(first, count), lane.addresses);
+    return reads_.try_bulk(std::span(plan_.indices).subspan(first, count), worker.addresses);
   } catch (...) {
     return false;  // Reading one by one finds the sample that is to blame.
   }
 }
 
-bool BatchBuilder::fill_row(std::int64_t row, Lane& lane) noexcept {
+bool BatchBuilder::fill_row(std::int64_t row, WorkerState& worker) noexcept {
   bool is_over = true;
   const std::exception_ptr thrown =
-      try_with(lane.sample, [&] { is_over = write_own_sample(row, lane); });
+      try_with(worker.sample, [&] { is_over = write_own_sample(row, worker); });
   if (!is_over) return false;  // The row may be another worker's by now.
   reads_.release(row);
-  if (thrown) handle_failure(row, thrown, lane);
+  if (thrown) handle_failure(row, thrown, worker);
   return true;
 }
 
-bool BatchBuilder::write_own_sample(std::int64_t row, Lane& lane) {
+bool BatchBuilder::write_own_sample(std::int64_t row, WorkerState& worker) {
   const std::int64_t index = plan_.indices[row];
   SampleCache* cache = resources_.cache.get();
   SampleCache::Entry kept = cache != nullptr ? cache->find(index) : nullptr;
   const bool is_hit = kept != nullptr;
-  Sample* sample = &lane.sample;
+  Sample* sample = &worker.sample;
   if (is_hit) {
-    const Charge charge(Activity::kRead);
+    const ScopedTimer timer(Activity::kRead);
     kept->restore(*sample);
   } else {
-    sample = reads_.take(row, index, lane.sample, resume_);
+    sample = reads_.take(row, index, worker.sample, resume_);
     if (sample == nullptr) return false;
-    if (cache != nullptr) kept = cache->prepare(*sample, lane.workspace);
+    if (cache != nullptr) kept = cache->prepare(*sample, worker.workspace);
   }
-  write_row(row, lane, *sample, kept ? kept->images() : DecodedImages());
+  write_row(row, worker, *sample, kept ? kept->images() : DecodedImages());
   if (cache != nullptr && !is_hit) cache->insert(index, std::move(kept));
   return true;
 }
 
-void BatchBuilder::write_row(std::int64_t row, Lane& lane, Sample& sample, DecodedImages decoded) {
+void BatchBuilder::write_row(std::int64_t row, WorkerState& worker, Sample& sample,
+                             DecodedImages decoded) {
   ColumnSink sink(columns_, row);
-  resources_.plan.run(sample, plan_.keys[row], lane.workspace, sink, decoded);
+  resources_.pipeline.run(sample, plan_.keys[row], worker.workspace, sink, decoded);
 }
 
 void BatchBuilder::handle_failure(std::int64_t row, const std::exception_ptr& thrown,
-                                  Lane& lane) noexcept {
+                                  WorkerState& worker) noexcept {
   std::exception_ptr error = thrown;
   try {
     if (is_fault_of_sample(thrown)) resources_.source->discard(plan_.indices[row]);
     if (resources_.policy.stand_ins && is_fault_of_sample(thrown)) {
       const std::exception_ptr named = with_advice(error_at(row, cause_of(thrown)), "", thrown);
-      if (try_stand_ins(row, lane)) {
+      if (try_stand_ins(row, worker)) {
         const MutexLock lock(mutex_);
         // A row that only fills the batch repeats a sample that is counted in its own place.
         if (plan_.valid[row] != 0) replaced_.emplace(row, named);
@@ -138,13 +141,13 @@ void BatchBuilder::handle_failure(std::int64_t row, const std::exception_ptr& th
 }
 
 /// Stand-ins are too rare to be worth reading ahead, so the worker reads them itself.
-bool BatchBuilder::try_stand_ins(std::int64_t row, Lane& lane) {
+bool BatchBuilder::try_stand_ins(std::int64_t row, WorkerState& worker) {
   for (int attempt = 0; const auto index = resources_.policy.stand_ins(plan_, row, attempt);
        ++attempt) {
     if (index == plan_.indices[row]) continue;
-    const std::exception_ptr thrown = try_with(lane.sample, [&] {
-      read_sample(*resources_.source, *index, lane.sample);
-      write_row(row, lane, lane.sample);
+    const std::exception_ptr thrown = try_with(worker.sample, [&] {
+      read_sample(*resources_.source, *index, worker.sample);
+      write_row(row, worker, worker.sample);
     });
     if (!thrown) {
       indices_[row] = *index;
@@ -216,13 +219,13 @@ void BatchBuilder::complete(std::int64_t first, std::int64_t count) noexcept {
   }
 }
 
-Batch BatchBuilder::ship(Shipment& shipment) {
-  std::vector<Cargo> cargo;
-  cargo.reserve(columns_.size());
+Batch BatchBuilder::deliver(PendingCopies& copies) {
+  std::vector<HostColumn> host_columns;
+  host_columns.reserve(columns_.size());
   for (const auto& column : columns_) {
-    if (column->strings() == nullptr) cargo.push_back(column->take_cargo());
+    if (column->strings() == nullptr) host_columns.push_back(column->take_host_column());
   }
-  std::vector<std::vector<Tensor>> tensors = resources_.destination.ship(cargo, shipment);
+  std::vector<std::vector<Tensor>> tensors = resources_.destination.deliver(host_columns, copies);
 
   const std::int64_t rows = std::ssize(indices_);
   std::vector<Batch> parts;

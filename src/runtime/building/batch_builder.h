@@ -1,5 +1,5 @@
 // Builds a batch from a plan of its rows. It knows no kind of field: it sees columns of bytes, a
-// Plan that fills one row of them, and the pieces of work that each column leaves at the end.
+// Pipeline that fills one row of them, and the pieces of work that each column leaves at the end.
 #pragma once
 
 #include <cstdint>
@@ -21,11 +21,10 @@ struct PlannedBatch {
   BatchPlan plan;
   BatchReads reads = {};
 };
-};
 
 /// What one worker keeps from row to row.
-struct Lane {
-  explicit Lane(const Plan& plan) : sample(plan.schema()) {}
+struct WorkerState {
+  explicit WorkerState(const Pipeline& pipeline) : sample(pipeline.schema()) {}
 
   /// Whether to time the run that starts now. The first runs are timed, and then 100 a second.
   bool is_due_for_metering();
@@ -38,7 +37,8 @@ struct Lane {
 };
 
 /// Makes one batch after another: begin(), fill() for every row, seal(), complete() for every
-/// piece, ship(), clear(). Only fill() and complete() may be called from several threads at once.
+/// piece, deliver(), clear(). Only fill() and complete() may be called from several threads at
+/// once.
 class BatchBuilder {
  public:
   /// Has a row filled again, once its read is over.
@@ -50,11 +50,11 @@ class BatchBuilder {
   std::int64_t begin(PlannedBatch batch);
   /// A row's failure is kept for seal(). Returns how many of the rows wait for their reads: each of
   /// those is resumed later, to be filled again.
-  std::int64_t fill(Lane& lane, std::int64_t first, std::int64_t count) noexcept;
+  std::int64_t fill(WorkerState& worker, std::int64_t first, std::int64_t count) noexcept;
   /// Throws the first row's error, if any failed. Returns how many pieces of work are left.
   std::int64_t seal();
   void complete(std::int64_t first, std::int64_t count) noexcept;
-  Batch ship(Shipment& shipment);
+  Batch deliver(PendingCopies& copies);
   /// Lets all buffers go. It may come at any step.
   void clear();
 
@@ -70,14 +70,15 @@ class BatchBuilder {
     std::exception_ptr first;
   };
 
-  bool try_bulk_read(Lane& lane, std::int64_t first, std::int64_t count) noexcept;
+  bool try_bulk_read(WorkerState& worker, std::int64_t first, std::int64_t count) noexcept;
   /// These two return false if the row waits for its read.
-  bool fill_row(std::int64_t row, Lane& lane) noexcept;
-  bool write_own_sample(std::int64_t row, Lane& lane);
-  void write_row(std::int64_t row, Lane& lane, Sample& sample, DecodedImages decoded = {});
+  bool fill_row(std::int64_t row, WorkerState& worker) noexcept;
+  bool write_own_sample(std::int64_t row, WorkerState& worker);
+  void write_row(std::int64_t row, WorkerState& worker, Sample& sample, DecodedImages decoded = {});
 
-  void handle_failure(std::int64_t row, const std::exception_ptr& thrown, Lane& lane) noexcept;
-  bool try_stand_ins(std::int64_t row, Lane& lane);
+  void handle_failure(std::int64_t row, const std::exception_ptr& thrown,
+                      WorkerState& worker) noexcept;
+  bool try_stand_ins(std::int64_t row, WorkerState& worker);
   void throw_first_failure() const;
   DataError error_at(std::int64_t row, const std::string& cause) const;
 

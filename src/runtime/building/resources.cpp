@@ -23,14 +23,14 @@ bool read_example(const Source& source, std::int64_t attempt, Sample& sample) {
 
 }  // namespace
 
-BatchLayout::BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size,
-                         int prefetch) {
+BatchLayout::BatchLayout(const Pipeline& pipeline, Destination& destination,
+                         std::int64_t batch_size, int prefetch) {
   detail::BatchFields named;
-  for (const Output& output : plan.batch_outputs()) {
+  for (const Output& output : pipeline.batch_outputs()) {
     const Field& field = output.field;
     named.names.push_back(field.name);
     named.kinds.push_back(field.kind);
-    columns.push_back({output, destination, destination.add_route()});
+    columns.push_back({output, destination, destination.add_column()});
     output.make_column(columns.back())->allocate_ring(batch_size, prefetch);
     if (output.has_fixed_shape()) {
       fixed_bytes += bytes_of(field.dtype, with_rows(batch_size, field.shape));
@@ -45,17 +45,17 @@ Resources::Resources(AnySource given, const std::vector<AnyOp>& ops, const Loade
       settings(options, source->traits().takes_gil() && !source->traits().is_slow),
       destination(select_devices(options.device), std::move(host_allocator)),
       index(options.seek_index ? std::make_unique<DiskIndex>(options.cache_dir) : nullptr),
-      plan(source->schema(), ops, options.layout,
-           destination.devices().front().is_cuda() ? name_devices(destination.devices()) : "",
-           index.get(), std::bind_front(read_example, std::cref(*source)),
-           surveyed_samples(*source)),
-      layout(plan, destination, rows, settings.prefetch),
+      pipeline(source->schema(), ops, options.layout,
+               destination.devices().front().is_cuda() ? name_devices(destination.devices()) : "",
+               index.get(), std::bind_front(read_example, std::cref(*source)),
+               surveyed_samples(*source)),
+      layout(pipeline, destination, rows, settings.prefetch),
       cache(settings.cache_bytes > 0
-                ? std::make_unique<SampleCache>(settings.cache_bytes, source->size(), plan)
+                ? std::make_unique<SampleCache>(settings.cache_bytes, source->size(), pipeline)
                 : nullptr),
       reader(*source, settings.reads_in_flight, settings.read_ahead_bytes, cache.get(), gauges),
       policy(std::move(error_policy)) {
-  plan.expect_batches_of(rows);
+  pipeline.expect_batches_of(rows);
   if (destination.host_bytes() > settings.memory_limit) {
     throw DeviceError(concat("the batches to prefetch take ", bytes_text(destination.host_bytes()),
                              ", and the cgroup leaves this process ",
@@ -76,7 +76,7 @@ std::string Resources::explain() const {
       settings.tunes_threads ? "up to " : "", settings.threads, " threads keep ",
       gauges.depth.load(), " batches ahead, for ", name_devices(destination.devices()), "\n",
       cache ? concat("up to ", bytes_text(settings.cache_bytes), " of samples stay in RAM\n") : "",
-      reader.takes_gil() ? "reading the source takes the GIL\n" : "", plan.explain());
+      reader.takes_gil() ? "reading the source takes the GIL\n" : "", pipeline.explain());
 }
 
 void Resources::close() {

@@ -9,7 +9,7 @@
 #include "feedline/sampler.h"
 #include "fields/batch_data.h"
 #include "io/disk_index.h"
-#include "plan/plan.h"
+#include "pipeline/pipeline.h"
 #include "runtime/reading/sample_reader.h"
 #include "runtime/tuning/settings.h"
 
@@ -25,9 +25,10 @@ struct ErrorPolicy {
 
 /// The columns that all of a loader's batches have.
 struct BatchLayout {
-  /// Gives each column a route in `destination`, and allocates the rings of those whose size is
+  /// Gives each column a column_id in `destination`, and allocates the rings of those whose size is
   /// known, so that a lack of memory shows at once and the steady state allocates nothing.
-  BatchLayout(const Plan& plan, Destination& destination, std::int64_t batch_size, int prefetch);
+  BatchLayout(const Pipeline& pipeline, Destination& destination, std::int64_t batch_size,
+              int prefetch);
 
   std::vector<ColumnSpec> columns;
   std::shared_ptr<const detail::BatchFields> fields;
@@ -51,7 +52,7 @@ struct Resources {
   Settings settings;
   Destination destination;
   std::unique_ptr<DiskIndex> index;  ///< Null without seek_index.
-  Plan plan;
+  Pipeline pipeline;
   BatchLayout layout;
   Gauges gauges;
   std::unique_ptr<SampleCache> cache;  ///< Null without a budget.

@@ -45,9 +45,9 @@ void KeptSample::restore(Sample& sample) const {
   }
 }
 
-SampleCache::SampleCache(std::size_t budget_bytes, std::int64_t samples, const Plan& plan)
-    : samples_(samples), plan_(plan), budget_bytes_(budget_bytes) {
-  totals_.holds_pixels = plan.takes_decoded_images();
+SampleCache::SampleCache(std::size_t budget_bytes, std::int64_t samples, const Pipeline& pipeline)
+    : samples_(samples), pipeline_(pipeline), budget_bytes_(budget_bytes) {
+  totals_.holds_pixels = pipeline.takes_decoded_images();
 }
 
 bool SampleCache::contains(std::int64_t index) const {
@@ -69,7 +69,7 @@ SampleCache::Entry SampleCache::prepare(Sample& sample, Workspace& workspace) tr
   const bool holds_pixels = totals_.holds_pixels;
   lock.unlock();
   if (holds_pixels) {
-    if (auto images = plan_.decode_images(sample, room, workspace)) {
+    if (auto images = pipeline_.decode_images(sample, room, workspace)) {
       return std::make_shared<KeptSample>(sample, std::move(*images));
     }
     lock.lock();
@@ -78,10 +78,10 @@ SampleCache::Entry SampleCache::prepare(Sample& sample, Workspace& workspace) tr
     lock.unlock();
   }
   if (bytes_in(sample) > room) return nullptr;
-  plan_.verify_images(sample, workspace);
+  pipeline_.verify_images(sample, workspace);
   return std::make_shared<KeptSample>(sample, std::vector<std::optional<DecodedImage>>());
 } catch (const DataError&) {
-  return nullptr;  // The plan reports the damage if this crop needs that part.
+  return nullptr;  // The pipeline reports the damage if this crop needs that part.
 }
 
 void SampleCache::insert(std::int64_t index, Entry entry) {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "feedline/detail/mutex.h"
-#include "plan/plan.h"
+#include "pipeline/pipeline.h"
 
 namespace feedline {
 
@@ -19,7 +19,7 @@ class KeptSample {
   /// `images` is empty, or has for each field the pixels that take its file's place.
   KeptSample(Sample& sample, std::vector<std::optional<DecodedImage>> images);
 
-  /// A decoded image's value is left without bytes: the plan must be given images() too.
+  /// A decoded image's value is left without bytes: the pipeline must be given images() too.
   void restore(Sample& sample) const;
   DecodedImages images() const { return images_; }
   std::size_t bytes() const { return bytes_; }
@@ -53,16 +53,16 @@ class SampleCache {
  public:
   using Entry = std::shared_ptr<const KeptSample>;
 
-  /// `plan` must outlive it.
-  SampleCache(std::size_t budget_bytes, std::int64_t samples, const Plan& plan);
+  /// `pipeline` must outlive it.
+  SampleCache(std::size_t budget_bytes, std::int64_t samples, const Pipeline& pipeline);
 
   bool contains(std::int64_t index) const;
   /// Null for a miss, which is counted by insert().
   Entry find(std::int64_t index);
 
   /// What to keep of a sample that has just been read; null if there is no room, or if any part of
-  /// an image is damaged. It is a step of its own because the plan changes the sample, and only one
-  /// that came through is worth keeping.
+  /// an image is damaged. It is a step of its own because the pipeline changes the sample, and only
+  /// one that came through is worth keeping.
   Entry prepare(Sample& sample, Workspace& workspace);
   void insert(std::int64_t index, Entry entry);
 
@@ -80,7 +80,7 @@ class SampleCache {
   Entries give_up_on_pixels() REQUIRES(mutex_);
 
   const std::int64_t samples_;
-  const Plan& plan_;
+  const Pipeline& pipeline_;
 
   mutable Mutex mutex_;
   std::size_t budget_bytes_ GUARDED_BY(mutex_);

@@ -5,7 +5,7 @@
 
 #include "core/failures.h"
 #include "io/fetch.h"
-#include "plan/survey.h"
+#include "pipeline/survey.h"
 #include "runtime/stats/thread_usage.h"
 
 namespace feedline {
@@ -122,7 +122,7 @@ auto BatchReads::on_worker(Read read) {
 bool BatchReads::try_bulk(std::span<const std::int64_t> indices,
                           std::span<std::byte* const> columns) {
   if (has_begun_rows_ || reader_->cache_ != nullptr || reader_->is_slow()) return false;
-  const Charge charge(Activity::kRead);
+  const ScopedTimer timer(Activity::kRead);
   return on_worker([&](const ReadContext& context) {
     return reader_->source_.try_read_rows(indices, columns, context);
   });
@@ -130,7 +130,7 @@ bool BatchReads::try_bulk(std::span<const std::int64_t> indices,
 
 Sample* BatchReads::take(std::int64_t row, std::int64_t index, Sample& spare,
                          const std::function<void(std::int64_t)>& resume) {
-  const Charge charge(Activity::kRead);
+  const ScopedTimer timer(Activity::kRead);
   ReadPool& pool = *reader_->pool_;
   ReadPool::ReadPtr& read = rows_[row];
   if (!read || !read->is_started) {

@@ -17,7 +17,7 @@ constexpr std::size_t kMostAddedBytes = std::size_t{512} << 20U;
 
 /// On a GPU, large outputs must have their memory taken ahead, which needs a known size.
 bool can_grow_safely(const Resources& resources) {
-  const std::vector<Output>& outputs = resources.plan.outputs();
+  const std::vector<Output>& outputs = resources.pipeline.outputs();
   return !resources.destination.devices().front().is_cuda() ||
          std::all_of(outputs.begin(), outputs.end(), [](const Output& output) {
            return !output.is_large || output.has_fixed_shape();
@@ -50,17 +50,18 @@ class Ring::Slot final : public Scheduler::Job {
                 [this](std::int64_t row) { ring_.scheduler_.resume(*this, row); }),
         ring_(pipeline) {}
 
-  Scheduler::Progress run_rows(int lane, std::int64_t first, std::int64_t count) noexcept override {
+  Scheduler::Progress run_rows(int worker, std::int64_t first,
+                               std::int64_t count) noexcept override {
     if (ring_.is_stale(*this)) return {.is_typical = false};
     const Span span(*ring_.gauges_.timeline, sealed ? "complete batch" : "make rows", count);
     const WorkerScope scope(ring_.gauges_, builder.stop());
-    Lane& own = ring_.lanes_[lane];
+    WorkerState& own = ring_.workers_[worker];
     if (!own.is_due_for_metering()) return run(own, first, count);
-    Ledger ledger;
-    std::optional<Meter> meter(ledger);
+    TimeTotals totals;
+    std::optional<Meter> meter(totals);
     const Scheduler::Progress progress = run(own, first, count);
     meter.reset();
-    ring_.gauges_.enter(std::move(ledger));
+    ring_.gauges_.enter(std::move(totals));
     return progress;
   }
 
@@ -87,15 +88,15 @@ class Ring::Slot final : public Scheduler::Job {
   }
 
   BatchBuilder builder;
-  Shipment shipment;
+  PendingCopies copies;
   Outcome outcome;
   std::uint64_t generation = 0;
   bool sealed = false;
   bool finished = false;  // Guarded by order_mutex_.
 
  private:
-  Scheduler::Progress run(Lane& lane, std::int64_t first, std::int64_t count) noexcept {
-    if (!sealed) return {.waiting = builder.fill(lane, first, count)};
+  Scheduler::Progress run(WorkerState& worker, std::int64_t first, std::int64_t count) noexcept {
+    if (!sealed) return {.waiting = builder.fill(worker, first, count)};
     builder.complete(first, count);
     return {.is_typical = false};
   }
@@ -114,7 +115,8 @@ Ring::Ring(Resources& resources, Wakeup& arrivals)
       free_(settings_.deepest_prefetch + 1),
       ready_(settings_.deepest_prefetch),
       scheduler_(settings_.threads, gauges_) {
-  for (int lane = 0; lane < settings_.threads; ++lane) lanes_.emplace_back(resources.plan);
+  for (int worker = 0; worker < settings_.threads; ++worker)
+    workers_.emplace_back(resources.pipeline);
   in_progress_.reserve(settings_.deepest_prefetch);
   for (int slot = 0; slot < settings_.prefetch; ++slot) add_slot();
   gauges_.active_threads = settings_.threads;
@@ -249,7 +251,7 @@ Ring::Slot* Ring::take_free_slot() {
   try {
     const Span span(*gauges_.timeline, "wait for copy");
     const Clock::time_point start = Clock::now();
-    const Clock::duration copying = slot->shipment.settle();
+    const Clock::duration copying = slot->copies.settle();
     gauges_.waiting_for_copies += copying;
     gauges_.waiting_for_trainer += Clock::now() - start - copying;
   } catch (...) {
@@ -312,7 +314,7 @@ void Ring::publish_finished(Slot& finished) {
       slot.attempt([&] {
         const Span span(*gauges_.timeline, "ship batch");
         slot.outcome.replaced = slot.builder.replaced();
-        slot.outcome.batch = slot.builder.ship(slot.shipment);
+        slot.outcome.batch = slot.builder.deliver(slot.copies);
       });
       slot.builder.clear();
       if (is_stale(slot)) {

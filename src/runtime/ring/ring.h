@@ -84,7 +84,7 @@ class Ring {
   const Settings& settings_;
   Gauges& gauges_;
   Wakeup& arrivals_;
-  std::deque<Lane> lanes_;
+  std::deque<WorkerState> workers_;
   double occupancy_ = 0;
   std::atomic<int> wanted_depth_ = 0;
 

@@ -47,10 +47,10 @@ void make_room(boost::circular_buffer<T>& queue, std::size_t count) {
 Scheduler::Scheduler(int threads, Gauges& gauges)
     : threads_(threads),
       gauges_(gauges),
-      arena_(threads, [this](int lane) { work(lane); }),
-      free_lanes_(threads),
+      arena_(threads, [this](int worker) { work(worker); }),
+      idle_workers_(threads),
       limit_(threads) {
-  std::iota(free_lanes_.rbegin(), free_lanes_.rend(), 0);
+  std::iota(idle_workers_.rbegin(), idle_workers_.rend(), 0);
 }
 
 void Scheduler::submit(Job& job, std::int64_t rows, Turn turn) {
@@ -63,10 +63,10 @@ void Scheduler::submit(Job& job, std::int64_t rows, Turn turn) {
   unclaimed_.insert(is_first ? unclaimed_.begin() : unclaimed_.end(), {&job, 0, rows, turn});
   job.unfinished_ = rows;
   for (std::int64_t runs = is_first ? rows : divide_up(rows, run_length_); runs > 0; --runs) {
-    const std::optional<int> lane = take_lane();
-    if (!lane) return;
+    const std::optional<int> worker = take_idle_worker();
+    if (!worker) return;
     const MutexUnlock unlock(mutex_);
-    start_worker(*lane);
+    start_worker(*worker);
   }
 }
 
@@ -75,24 +75,24 @@ void Scheduler::resume(Job& job, std::int64_t row) noexcept {
   update_idle_time();
   --waiting_;
   resumed_.push_back({&job, row, 1, Turn::kLast});
-  const std::optional<int> lane = take_lane();
+  const std::optional<int> worker = take_idle_worker();
   lock.unlock();
-  if (lane) start_worker(*lane);  // Last, since the scheduler may be gone once that has ended.
+  if (worker) start_worker(*worker);  // Last, since the scheduler may be gone once that has ended.
 }
 
-std::optional<int> Scheduler::take_lane() {
-  if (threads_ - std::ssize(free_lanes_) >= limit_) return std::nullopt;
+std::optional<int> Scheduler::take_idle_worker() {
+  if (threads_ - std::ssize(idle_workers_) >= limit_) return std::nullopt;
   update_idle_time();
-  const int lane = free_lanes_.back();
-  free_lanes_.pop_back();
-  return lane;
+  const int worker = idle_workers_.back();
+  idle_workers_.pop_back();
+  return worker;
 }
 
-void Scheduler::start_worker(int lane) noexcept {
+void Scheduler::start_worker(int worker) noexcept {
   try {
-    arena_.enqueue(lane);
+    arena_.enqueue(worker);
   } catch (const std::bad_alloc&) {
-    work(lane);  // Otherwise the consumer would wait for ever.
+    work(worker);  // Otherwise the consumer would wait for ever.
   }
 }
 
@@ -109,12 +109,12 @@ void Scheduler::count_idle_time() {
 void Scheduler::update_idle_time() {
   const Clock::time_point now = Clock::now();
   const Clock::duration since = now - std::exchange(idle_counted_, now);
-  if (waiting_ > 0) gauges_.without_reads += since * std::ssize(free_lanes_);
+  if (waiting_ > 0) gauges_.without_reads += since * std::ssize(idle_workers_);
 }
 
 void Scheduler::wait_until_idle() {
   const MutexLock lock(mutex_);
-  while (std::ssize(free_lanes_) < threads_ || waiting_ != 0) idle_.wait(mutex_);
+  while (std::ssize(idle_workers_) < threads_ || waiting_ != 0) idle_.wait(mutex_);
 }
 
 Scheduler::Run Scheduler::claim() {
@@ -130,14 +130,14 @@ Scheduler::Run Scheduler::claim() {
   return run;
 }
 
-void Scheduler::work(int lane) noexcept {
+void Scheduler::work(int worker) noexcept {
   BusyTimer timer(gauges_);
   MutexLock lock(mutex_);
   while (!unclaimed_.empty() || !resumed_.empty()) {
     const Run run = claim();
     lock.unlock();
     const Clock::time_point start = Clock::now();
-    const Progress progress = run.job->run_rows(lane, run.first, run.count);
+    const Progress progress = run.job->run_rows(worker, run.first, run.count);
     const Clock::time_point end = Clock::now();
     const std::int64_t done = run.count - progress.waiting;
     timer.count_rows(progress.is_typical ? done : 0, end);
@@ -162,7 +162,7 @@ void Scheduler::work(int lane) noexcept {
   }
   timer.report();
   update_idle_time();
-  free_lanes_.push_back(lane);
+  idle_workers_.push_back(worker);
   idle_.notify_all();  // Under the lock: the scheduler may be destroyed as soon as it is free.
 }
 

@@ -31,8 +31,8 @@ class Scheduler {
    public:
     virtual ~Job() = default;
 
-    /// `lane` is below the thread count, and no two calls have the same one at once.
-    virtual Progress run_rows(int lane, std::int64_t first, std::int64_t count) noexcept = 0;
+    /// `worker` is below the thread count, and no two calls have the same one at once.
+    virtual Progress run_rows(int worker, std::int64_t first, std::int64_t count) noexcept = 0;
     /// Called once, after all rows, by the worker that ran the last. It may submit the job again.
     virtual void finish() noexcept = 0;
 
@@ -67,10 +67,10 @@ class Scheduler {
   using Queue = boost::circular_buffer<Run>;
 
   /// A free one, unless enough workers are at work.
-  std::optional<int> take_lane() REQUIRES(mutex_);
-  void start_worker(int lane) noexcept EXCLUDES(mutex_);
+  std::optional<int> take_idle_worker() REQUIRES(mutex_);
+  void start_worker(int worker) noexcept EXCLUDES(mutex_);
   /// A task: it works until no row is left to claim, and never waits for more.
-  void work(int lane) noexcept;
+  void work(int worker) noexcept;
   Run claim() REQUIRES(mutex_);
   void update_idle_time() REQUIRES(mutex_);
 
@@ -81,7 +81,7 @@ class Scheduler {
   CondVar idle_;
   Queue resumed_ GUARDED_BY(mutex_);  // They go first: they are the older, and they hold memory.
   Queue unclaimed_ GUARDED_BY(mutex_);
-  std::vector<int> free_lanes_ GUARDED_BY(mutex_);
+  std::vector<int> idle_workers_ GUARDED_BY(mutex_);
   int limit_ GUARDED_BY(mutex_);
   std::int64_t unfinished_rows_ GUARDED_BY(mutex_) = 0;
   std::int64_t run_length_ GUARDED_BY(mutex_) = 1;

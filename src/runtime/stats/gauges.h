@@ -27,14 +27,14 @@ class TimeSum {
 /// What a loader's threads report as they go. Thread-safe.
 class Gauges {
  public:
-  void enter(Ledger metered) noexcept {
+  void enter(TimeTotals metered) noexcept {
     const MutexLock lock(mutex_);
-    ledger_.merge(metered);  // It moves the new accounts over, and so allocates nothing.
-    for (const auto& [account, time] : metered) ledger_[account] += time;
+    totals_.merge(metered);  // It moves the new keys over, and so allocates nothing.
+    for (const auto& [key, time] : metered) totals_[key] += time;
   }
-  Ledger ledger() const {
+  TimeTotals totals() const {
     const MutexLock lock(mutex_);
-    return ledger_;
+    return totals_;
   }
 
   /// What one worker needs for a row; zero until one is done.
@@ -64,7 +64,7 @@ class Gauges {
 
  private:
   mutable Mutex mutex_;
-  Ledger ledger_ GUARDED_BY(mutex_);
+  TimeTotals totals_ GUARDED_BY(mutex_);
 };
 
 }  // namespace feedline

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/file_formats.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "feedline/sources/array.h"
+#include "io/open.h"
 #include "io/remote/store.h"
 #include "sources/arrays/array_rows.h"
 #include "sources/arrays/npy.h"
@@ -13,7 +15,6 @@
 #include "sources/digest.h"
 #include "sources/indexing.h"
 #include "sources/opening.h"
-#include "core/file_formats.h"
 
 namespace feedline {
 namespace {

@@ -10,6 +10,7 @@
 #include "core/sample_limits.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "io/open.h"
 #include "io/remote/store.h"
 #include "io/waiting.h"
 #include "sources/arrays/array_rows.h"

@@ -6,7 +6,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
-#include "io/input.h"
+#include "io/open.h"
 #include "io/remote/store.h"
 #include "sources/listing.h"
 #include "sources/splits.h"

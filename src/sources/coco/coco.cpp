@@ -12,7 +12,7 @@
 #include "io/changes.h"
 #include "io/directory.h"
 #include "io/fetch.h"
-#include "io/input.h"
+#include "io/open.h"
 #include "sources/coco/categories.h"
 #include "sources/coco/coco_file.h"
 #include "sources/digest.h"

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "io/open.h"
 #include "io/remote/address.h"
 #include "io/waiting.h"
 

@@ -13,6 +13,8 @@
 
 namespace feedline {
 
+class RemoteStore;
+
 /// An indexed shard. It holds no descriptor, so there may be any number. Safe from any thread.
 class Shard {
  public:

@@ -1,4 +1,4 @@
-#include "plan/plan.h"
+#include "pipeline/pipeline.h"
 
 #include <algorithm>
 #include <utility>
@@ -52,7 +52,7 @@ class WorkspaceScope {
 }  // namespace
 
 /// A stage whose outputs go to a SampleOp, and not into the batch.
-struct Plan::SampleStage {
+struct Pipeline::SampleStage {
   SampleStage(StageSpec spec, OpNode last)
       : stage(std::move(spec)), node(std::move(last)), op(*as<SampleOp>(node.op)) {
     for (const Output& output : stage.outputs()) {
@@ -84,9 +84,9 @@ struct Plan::SampleStage {
   Schema returned;  ///< Its output, once learn_output() has run.
 };
 
-Plan::Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
-           IndexStore* indexes, const ExampleReader& read_example,
-           const ExampleReader& read_surveyed)
+Pipeline::Pipeline(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
+                   IndexStore* indexes, const ExampleReader& read_example,
+                   const ExampleReader& read_surveyed)
     : schema_(std::move(schema)),
       survey_(schema_, read_surveyed),
       white_guesser_(
@@ -134,9 +134,9 @@ Plan::Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::str
   batch_outputs_ = batch_outputs_for(outputs());
 }
 
-Plan::~Plan() = default;
+Pipeline::~Pipeline() = default;
 
-void Plan::learn_output(SampleStage& last, const ExampleReader& read_example) const {
+void Pipeline::learn_output(SampleStage& last, const ExampleReader& read_example) const {
   for (int attempt = 0; read_example && attempt < kExampleAttempts; ++attempt) {
     Sample sample(schema_);
     Sample example(last.given);
@@ -159,7 +159,7 @@ void Plan::learn_output(SampleStage& last, const ExampleReader& read_example) co
   last.returned = last.op.output_schema(last.given, nullptr);
 }
 
-void Plan::expect_batches_of(std::int64_t rows) const {
+void Pipeline::expect_batches_of(std::int64_t rows) const {
   for (const Output& output : outputs()) {
     if (output.size_drawn_by == nullptr || rows == 1) continue;
     throw ConfigError(concat(output.size_drawn_by->describe(),
@@ -169,16 +169,16 @@ void Plan::expect_batches_of(std::int64_t rows) const {
   }
 }
 
-void Plan::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink,
-               DecodedImages decoded) const {
+void Pipeline::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink,
+                   DecodedImages decoded) const {
   const WorkspaceScope scope(workspace);
   if (sample_stages_.empty()) return last_stage_->run({sample, key, workspace, sink, decoded});
   Sample& replaced = run_sample_stages(sample_stages_.size(), sample, key, workspace, decoded);
   last_stage_->run({replaced, key, workspace, sink, {}});
 }
 
-Sample& Plan::run_sample_stages(std::size_t count, Sample& sample, std::uint64_t key,
-                                Workspace& workspace, DecodedImages decoded) const {
+Sample& Pipeline::run_sample_stages(std::size_t count, Sample& sample, std::uint64_t key,
+                                    Workspace& workspace, DecodedImages decoded) const {
   for (std::size_t next = workspace.samples.size(); next < count; ++next) {
     workspace.samples.emplace_back(sample_stages_[next]->given, sample_stages_[next]->returned);
   }
@@ -189,13 +189,13 @@ Sample& Plan::run_sample_stages(std::size_t count, Sample& sample, std::uint64_t
     next.write_input(*current, key, workspace, input, std::exchange(decoded, {}));
     current = &workspace.samples[at].second;
     Rng rng(next.node.key(key));
-    const Charge charge(Activity::kOp, &next.op);
+    const ScopedTimer timer(Activity::kOp, &next.op);
     detail::run_op([&] { next.op.apply(input, *current, rng); });
   }
   return *current;
 }
 
-std::string Plan::explain() const {
+std::string Pipeline::explain() const {
   std::string text;
   for (const auto& each : sample_stages_) {
     text +=

@@ -1,10 +1,11 @@
-#include "fields/image/decoded_image.h"
+#include "fields/pixels/decoded_image.h"
+
+#include "core/meter.h"
 
 #include <algorithm>
 #include <cstring>
 
 #include "core/memory_budget.h"
-#include "fields/workspace.h"
 #include "kernels/row_memory.h"
 
 namespace feedline {
@@ -87,7 +88,7 @@ std::optional<std::vector<std::optional<DecodedImage>>> decode_ahead(Sample& sam
                                                                      std::size_t most_bytes,
                                                                      const Decoding& decoding,
                                                                      DecodeMemory& memory) {
-  const Charge charge(Activity::kDecode);
+  const ScopedTimer timer(Activity::kDecode);
   std::vector<std::optional<DecodedImage>> images(sample.schema().size());
   for (const std::size_t position : encoded_images_in(sample)) {
     images[position] =
@@ -99,7 +100,7 @@ std::optional<std::vector<std::optional<DecodedImage>>> decode_ahead(Sample& sam
 }
 
 void verify_files(Sample& sample, const Decoding& decoding, DecodeMemory& memory) {
-  const Charge charge(Activity::kDecode);
+  const ScopedTimer timer(Activity::kDecode);
   for (const std::size_t position : encoded_images_in(sample)) {
     const auto reader = open_image(file_in(sample[position]), memory, nullptr, decoding.reading);
     const MemoryClaim claim(reader->size());

@@ -3,17 +3,19 @@
 #include <vector>
 
 #include "feedline/check.h"
-#include "plan/plan.h"
+#include "pipeline/pipeline.h"
 
 namespace feedline {
 
 /// Decodes samples and counts what they hold. Each thread has its own.
 class Inspector final : private RowSink {
  public:
-  /// `plan` has no ops, and outlives the inspector.
-  explicit Inspector(const Plan& plan) : plan_(plan), results_(plan.outputs().size()) {}
+  /// `pipeline` has no ops, and outlives the inspector.
+  explicit Inspector(const Pipeline& pipeline)
+      : pipeline_(pipeline), results_(pipeline.outputs().size()) {}
 
-  /// Adds a good sample to `report`'s counts. A bad one throws as in Plan::run, and adds nothing.
+  /// Adds a good sample to `report`'s counts. A bad one throws as in Pipeline::run, and adds
+  /// nothing.
   void inspect(Sample& sample, CheckReport& report);
 
  private:
@@ -25,7 +27,7 @@ class Inspector final : private RowSink {
 
   std::byte* reserve(std::size_t output, const Shape& shape) override;
 
-  const Plan& plan_;
+  const Pipeline& pipeline_;
   Workspace workspace_;
   std::vector<Result> results_;  // For each field.
 };

@@ -1,4 +1,4 @@
-#include "plan/stage.h"
+#include "pipeline/stage.h"
 
 #include <algorithm>
 #include <utility>

@@ -14,6 +14,10 @@
 
 namespace feedline {
 
+inline Bytes file_in(const Value& value) {
+  return {reinterpret_cast<const std::uint8_t*>(value.bytes().data()), value.bytes().size()};
+}
+
 /// How a stage reads its images.
 struct Decoding {
   DecodeOptions options = {};

@@ -5,14 +5,14 @@
 #include <cstdint>
 #include <functional>
 
-#include "plan/stage.h"
+#include "pipeline/stage.h"
 
 namespace feedline {
 
 inline constexpr int kSurveyedSamples = 32;
 
-/// Fills a sample with the `attempt`-th example of the source, as Plan::run takes it, or returns
-/// false if there is no such one. It may throw.
+/// Fills a sample with the `attempt`-th example of the source, as Pipeline::run takes it, or
+/// returns false if there is no such one. It may throw.
 using ExampleReader = std::function<bool(std::int64_t attempt, Sample& sample)>;
 
 class Survey {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "plan/stage.h"
-#include "plan/survey.h"
+#include "pipeline/stage.h"
+#include "pipeline/survey.h"
 
 namespace feedline {
 
@@ -16,18 +16,18 @@ class WhiteGuesser;
 /// What happens to each sample between the source and the batch: a list of ops, checked and cut
 /// into stages. It is immutable, and reads nothing but its examples. Any number of workers run it
 /// at once, each with its own Workspace.
-class Plan {
+class Pipeline {
  public:
   /// `gpus` names the devices that batches go to, and is empty for the host. `indexes` must outlive
-  /// the plan, or be null to decode without seeking. `read_example` is used only here, and only
+  /// the pipeline, or be null to decode without seeking. `read_example` is used only here, and only
   /// for a SampleOp. `read_surveyed` gives the samples that show the data set's conventions, and
   /// must stay valid. Throws ConfigError.
-  Plan(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
-       IndexStore* indexes = nullptr, const ExampleReader& read_example = {},
-       const ExampleReader& read_surveyed = {});
-  Plan(const Plan&) = delete;
-  Plan& operator=(const Plan&) = delete;
-  ~Plan();
+  Pipeline(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
+           IndexStore* indexes = nullptr, const ExampleReader& read_example = {},
+           const ExampleReader& read_surveyed = {});
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline();
 
   /// Returns the source's schema.
   const Schema& schema() const { return schema_; }

@@ -1,4 +1,4 @@
-#include "fields/image/deep_image.h"
+#include "fields/pixels/deep_image.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 
 #include "core/array_traits.h"
 #include "core/scratch.h"
-#include "fields/workspace.h"
+#include "fields/pixels/decoded_image.h"
 #include "scene/coordinates.h"
 #include "scene/geometry.h"
 

@@ -1,4 +1,4 @@
-#include "plan/survey.h"
+#include "pipeline/survey.h"
 
 #include <map>
 #include <memory>

@@ -21,7 +21,7 @@ FRAMEWORKS: dict[str, Convert] = {
 }
 
 
-class Parcel:
+class UploadedItem:
     """Made on the prefetching thread, which starts the copies, and opened on the consumer's.
 
     That is where the consumer's current stream is known. Once it is made, the item's host memory
