@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(feedline VERSION 0.1.0 LANGUAGES CXX)
+project(feedline VERSION 0.2.0 LANGUAGES CXX)
 
 set(FEEDLINE_CUDA AUTO CACHE STRING "Build the GPU path: ON, OFF, or AUTO if nvcc is found")
 option(FEEDLINE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

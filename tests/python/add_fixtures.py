@@ -30,6 +30,8 @@ STATES = {
     "ranks": ("37 tiles", {**SHUFFLED, "rank": 2, "world_size": 3}),
     "padded ranks": ("37 tiles", {**SHUFFLED, "rank": 1, "world_size": 4, "last_batch": "pad"}),
     "stand-ins": ("Python", {**SHUFFLED, "on_error": "replace"}),
+    "buckets": ("strips", {**SHUFFLED, "rank": 1, "world_size": 2}),
+    "a list as sampler": ("37 tiles", {"batch_size": 5, "sampler": [*range(36, 0, -2)]}),
     **{name: (name, SHUFFLED) for name in [*frozen.PICKLED_SOURCES, "HuggingFace"]},
 }
 
@@ -44,6 +46,7 @@ OPS = """
 AutoAugment()
 AutoAugment("cifar10")
 AutoAugment("svhn", "bilinear", 9)
+Buckets([(20, 20), (9, 40)], random_crop=True)
 CenterCrop(20)
 ColorJitter(0.4, 0.4, 0.4, 0.1)
 Compose([RandomCrop(30), RandomCrop(20)])
@@ -55,6 +58,7 @@ Letterbox(32)
 MixUp(alpha=0.4, num_classes=2)
 Normalize(0.5, 0.01)
 Pad(2, 7)
+PadToLargest(32, 7)
 RandAugment()
 RandomAdjustSharpness(3)
 RandomAffine(20, (0.1, 0.2), (0.8, 1.2), (-9, 9, -5, 5), "bilinear")
@@ -156,6 +160,7 @@ def write_caches(folder, data):
         for source in [fl.ImageFolder(data / "photos"), *frozen.remote_sources()]:
             with fl.Loader(source, [fl.CenterCrop(1)], batch_size=1, threads=1) as loader:
                 list(itertools.chain(loader, loader))
+    frozen.scan_strips()
     # A local shard's index is named after its path, which the test will have to do anew.
     with tempfile.TemporaryDirectory() as cache:
         fl.TarShards(data / "tiles.tar.gz", cache_dir=cache)

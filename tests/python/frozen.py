@@ -43,6 +43,21 @@ class Tiles(fl.Source):
         return {"image": position_tiles(1)[0]}
 
 
+class Strips(fl.Source):
+    """Images that are wide, square or tall."""
+
+    def __init__(self):
+        self.kinds = {"image": "image"}
+        self.fingerprint = "strips"
+
+    def __len__(self):
+        return 29
+
+    def __getitem__(self, index):
+        height, width = [(4, 16), (16, 16), (16, 4), (6, 16)][index * index % 7 % 4]
+        return {"image": position_tiles(1)[0, :height, :width]}
+
+
 def hugging_face(data):
     import datasets
 
@@ -65,11 +80,13 @@ PICKLED_SOURCES = {
     "Subset": lambda data: fl.Subset(fl.ImageFolder(data / "tiles"), [4, 1, 1, 5, 0]),
     "Concat": lambda data: fl.Concat([fl.ImageFolder(data / "tiles")] * 2),
     "Zip": lambda data: fl.Zip([fl.ImageFolder(data / "tiles"), fl.Arrays(weight=range(6))]),
+    "Mixture": lambda data: fl.Mixture([fl.ImageFolder(data / "tiles")] * 3, [5, 3, 1], length=20),
 }
 SOURCES = {
     **PICKLED_SOURCES,
     "HuggingFace": hugging_face,
     "Python": lambda data: Tiles(),
+    "strips": lambda data: Strips(),
     "37 tiles": lambda data: fl.Arrays(image=position_tiles(37)),
 }
 
@@ -81,6 +98,8 @@ def evaluate(text):
 
 def loader_for(case, data, **options):
     ops = [] if case["source"] == "Tokens" else [fl.RandomCrop(1)]
+    if case["source"] == "strips":
+        ops = [fl.Buckets([(2, 8), (8, 8), (8, 2)], "nearest", False, True)]
     return fl.Loader(SOURCES[case["source"]](data), ops, **case["options"] | options)
 
 
@@ -174,6 +193,10 @@ def drop_in_for(order, data, seed):
 def rest_of_drop_in(loader):
     batches = itertools.chain.from_iterable([loader, loader])
     return [[images.flatten().tolist(), labels.tolist()] for images, labels in batches]
+
+
+def scan_strips():
+    fl.Loader(Strips(), [fl.Buckets([(2, 8), (8, 2)])], batch_size=1).close()
 
 
 def remote_sources():

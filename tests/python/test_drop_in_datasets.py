@@ -418,3 +418,8 @@ def test_subsets_of_one_data_set_share_its_source(folder):
         for _ in range(2):
             assert_same(list(loader), list(TorchLoader(joined, batch_size=4)), LEVEL)
     assert listing.call_count == 1
+
+
+def test_a_mixture_is_refused_since_its_weights_would_be_lost():
+    with pytest.raises(fl.ConfigError, match=r"Use fl\.Loader"):
+        DataLoader(fl.Mixture([fl.Arrays(label=[0]), fl.Arrays(label=[1])], [9, 1]))

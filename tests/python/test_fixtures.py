@@ -74,7 +74,7 @@ def test_a_state_resumes(release, name, entry):
         assert loader.state_dict().items() >= entry["state"].items()
         rest = frozen.rest_of_run(loader)
     # Which rank gets which of a short tail's rows is no part of a state. The next test has those.
-    before_the_tail = 8 if name == "ranks" else None
+    before_the_tail = 8 if (name, release.name) == ("ranks", "0.1.0") else None
     assert rest[:before_the_tail] == entry["rest"][:before_the_tail]
 
 
@@ -128,7 +128,8 @@ def test_orders_and_splits_are_the_same(release):
 def test_an_op_unpickles_and_draws_the_same(release, name, entry):
     op = pickle.loads((release / "ops.pickle").read_bytes())[name]
     # A pickle holds every argument, so this one keeps the default of its day.
-    spelling = name.replace('Decode("gray")', 'Decode("gray", True)')
+    is_old = (name, release.name) == ('Decode("gray")', "0.1.0")
+    spelling = 'Decode("gray", True)' if is_old else name
     assert op == (fl.Map(frozen.from_rng) if name == "Map" else frozen.evaluate(spelling))
     for drawn, recorded in zip(frozen.draws_of(op), entry, strict=True):
         assert drawn == pytest.approx(recorded, abs=0.1)
@@ -176,6 +177,14 @@ def test_the_remote_cache_and_a_remote_shards_index_are_used(release, cache):
     assert sent == ["tiles.csv"]  # Lists are never cached.
     local = [fl.TarShards(data / "tiles.tar"), fl.ImageList(data / "tiles.csv")]
     np.testing.assert_equal(remote, list(map(columns, local)))
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+def test_the_image_sizes_are_used(release, cache):
+    before = contents_of(cache / "image-sizes-v1")
+    frozen.scan_strips()
+    assert before
+    assert contents_of(cache / "image-sizes-v1") == before
 
 
 @each_release

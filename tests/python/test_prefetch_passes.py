@@ -155,7 +155,7 @@ def test_a_new_prefetcher_waits_for_an_abandoned_one(monkeypatch):
             self.position += 1
             return self.position - 1
 
-    monkeypatch.setattr("feedline._prefetch.reader._PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("feedline._prefetch.reader._CLOSE_TIMEOUT_SECONDS", 0)
     iterable = SharedCursor()
     assert next(iter(fl.prefetch(iterable, "cpu"))) == 0
     assert list(fl.prefetch(iterable, "cpu")) == [0, 1, 2]

@@ -14,6 +14,7 @@ from feedline._errors import ConfigError, Error
 from feedline._sampling.agreement import OwnSeed
 from feedline._sampling.iterable import samplers_in
 from feedline._sampling.ranks import announce_process_group
+from feedline._sources.mixture import Mixture
 from feedline.torch._engines import Engine, Engines
 from feedline.torch._iteration import Iteration
 from feedline.torch._native_engine import NativeEngine
@@ -81,6 +82,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
         self.threads = threads
         if seed is not None and not distributed:
             raise ConfigError("seed= goes with distributed=True. Without it, pass generator=.")
+        if isinstance(dataset, Mixture):
+            raise ConfigError("a DataLoader would ignore a Mixture's weights. Use fl.Loader.")
         shards = distributed and _needs_sharding(dataset, sampler, batch_sampler)
         if shards:
             rows = arguments.integer("batch_size", batch_size)
