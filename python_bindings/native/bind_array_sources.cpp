@@ -17,7 +17,18 @@ ArrayFormat to_format(const Format& format) {
   return {Choice<DType>(dtype), shape, strides, big_endian};
 }
 
-void bind_arrays(nb::module_& module) {
+/// Returns the source, and its files.
+nb::tuple tokens(const Names& files, std::int64_t length, const std::optional<std::string>& dtype,
+                 std::optional<std::int64_t> stride, std::optional<std::int64_t> header_bytes,
+                 bool skip_short, const Remote& remote) {
+  const TokensOptions options = {dtype, stride, header_bytes, skip_short};
+  const auto source = open<Tokens>(to_strings(files), length, with_remote(options, remote));
+  return nb::make_tuple(AnySource(source), decode_each(source.files()));
+}
+
+}  // namespace
+
+void bind_array_sources(nb::module_& module) {
   const nb::class_<Array> opaque(module, "Array");
   module.def("memory_array", [](std::uintptr_t address, const Format& format, nb::object owner) {
     return Array(to_pointer<const void*>(address), to_format(format), share(std::move(owner)));
@@ -45,21 +56,6 @@ void bind_arrays(nb::module_& module) {
     for (const Array& array : arrays) named.emplace_back(names.at(named.size()), array);
     return AnySource(open<Arrays>(named));
   });
-}
-
-/// Returns the source, and its files.
-nb::tuple tokens(const Names& files, std::int64_t length, const std::optional<std::string>& dtype,
-                 std::optional<std::int64_t> stride, std::optional<std::int64_t> header_bytes,
-                 bool skip_short, const Remote& remote) {
-  const TokensOptions options = {dtype, stride, header_bytes, skip_short};
-  const auto source = open<Tokens>(to_strings(files), length, with_remote(options, remote));
-  return nb::make_tuple(AnySource(source), decode_each(source.files()));
-}
-
-}  // namespace
-
-void bind_array_sources(nb::module_& module) {
-  bind_arrays(module);
   module.def("tokens", tokens);
 }
 

@@ -26,11 +26,6 @@ ListColumn to_column(const Column& column) {
   return to_string(std::get<nb::bytes>(column));
 }
 
-std::optional<Kind> to_kind(const std::optional<std::string>& name) {
-  if (!name) return std::nullopt;
-  return Choice<Kind>(*name);
-}
-
 AnySource image_folder(const nb::bytes& root, const Names& classes, const Names& extensions,
                        bool skip_strays, const Remote& remote) {
   const ImageFolderOptions options = {.classes = to_strings(classes),
@@ -85,7 +80,8 @@ nb::tuple tar_shards(const Names& patterns, const std::vector<FieldChoice>& fiel
                      bool skip_strays, const Remote& remote) {
   TarShardsOptions options{.skip_strays = skip_strays};
   for (const auto& [name, extensions, kind] : fields) {
-    options.fields.push_back({name, to_strings(extensions), to_kind(kind)});
+    options.fields.push_back({name, to_strings(extensions)});
+    if (kind) options.fields.back().kind = Choice<Kind>(*kind);
   }
   const auto source = open<TarShards>(to_strings(patterns), with_remote(options, remote));
   return nb::make_tuple(AnySource(source), decode_each(source.shards()));

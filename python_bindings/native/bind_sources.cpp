@@ -32,23 +32,6 @@ nb::list split_indices(const AnySource& source, const std::vector<double>& fract
   return parts;
 }
 
-void bind_combinations(nb::module_& module) {
-  using Sources = std::vector<AnySource>;
-  module.def("subset", [](const AnySource& source, const Integers& indices) {
-    return AnySource(Subset(source, {indices.data(), indices.data() + indices.size()}));
-  });
-  module.def("split", split_indices);
-  module.def("concat", [](const Sources& sources) { return AnySource(Concat(sources)); });
-  module.def("mixture", [](const Sources& sources, const std::vector<double>& weights,
-                           std::optional<std::int64_t> length, bool shuffle) {
-    const Mixture mixture(sources, {weights, length, shuffle});
-    return std::tuple(AnySource(mixture), mixture.weights(), mixture.length());
-  });
-  module.def("zip", [](const Sources& sources, const std::vector<std::string>& prefixes) {
-    return AnySource(Zip(sources, {.prefixes = prefixes}));
-  });
-}
-
 }  // namespace
 
 void bind_sources(nb::module_& module) {
@@ -66,7 +49,21 @@ void bind_sources(nb::module_& module) {
       .def("labels", [](const AnySource& source) {
         return to_bytes(without_gil([&] { return source->labels(); }));
       });
-  bind_combinations(module);
+
+  using Sources = std::vector<AnySource>;
+  module.def("subset", [](const AnySource& source, const Integers& indices) {
+    return AnySource(Subset(source, {indices.data(), indices.data() + indices.size()}));
+  });
+  module.def("split", split_indices);
+  module.def("concat", [](const Sources& sources) { return AnySource(Concat(sources)); });
+  module.def("mixture", [](const Sources& sources, const std::vector<double>& weights,
+                           std::optional<std::int64_t> length, bool shuffle) {
+    const Mixture mixture(sources, {weights, length, shuffle});
+    return std::tuple(AnySource(mixture), mixture.weights(), mixture.length());
+  });
+  module.def("zip", [](const Sources& sources, const std::vector<std::string>& prefixes) {
+    return AnySource(Zip(sources, {.prefixes = prefixes}));
+  });
 }
 
 }  // namespace feedline::python

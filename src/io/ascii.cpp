@@ -3,15 +3,10 @@
 #include <algorithm>
 
 namespace feedline::ascii {
-namespace {
-
-constexpr std::size_t kNone = std::string_view::npos;
-
-}  // namespace
 
 bool is_word(std::string_view text, std::string_view others) {
   return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
-    return is_alphanumeric(c) || others.find(c) != kNone;
+    return is_alphanumeric(c) || others.find(c) != std::string_view::npos;
   });
 }
 
@@ -29,7 +24,7 @@ std::string_view trim(std::string_view text) {
 
 std::pair<std::string_view, std::string_view> split(std::string_view text, char mark) {
   const std::size_t at = text.find(mark);
-  return {text.substr(0, at), at == kNone ? "" : text.substr(at + 1)};
+  return {text.substr(0, at), at == std::string_view::npos ? "" : text.substr(at + 1)};
 }
 
 std::optional<std::int64_t> parse_count(std::string_view text, int base) {
@@ -41,7 +36,7 @@ std::string percent_encode(std::string_view text, std::string_view kept) {
   std::string encoded;
   encoded.reserve(text.size());
   for (const char c : text) {
-    if (is_alphanumeric(c) || std::string_view("-._~").find(c) != kNone || kept.find(c) != kNone) {
+    if (is_word({&c, 1}, "-._~") || kept.find(c) != std::string_view::npos) {
       encoded += c;
     } else {
       const auto byte = static_cast<unsigned char>(c);

@@ -17,13 +17,14 @@ class ByteSource {
 
   virtual std::int64_t size() const = 0;
 
-  /// Fills all of `into`, or throws DataError with the cause.
-  virtual void read(std::int64_t offset, std::span<std::byte> into) const = 0;
-  /// As read(), but it returns false if it can tell that it would wait, and the context may not.
+  /// Fills all of `into`, or throws DataError with the cause. Returns false if it can tell that it
+  /// would wait, and the context may not.
   [[nodiscard]] virtual bool try_read(std::int64_t offset, std::span<std::byte> into,
-                                      const ReadContext& /*context*/) const {
-    read(offset, into);
-    return true;
+                                      const ReadContext& context) const = 0;
+
+  /// As try_read(), but it always waits.
+  void read(std::int64_t offset, std::span<std::byte> into) const {
+    static_cast<void>(try_read(offset, into, {}));
   }
 
   /// Fewer than `most` bytes at the end, and none beyond it. It always waits.

@@ -1,13 +1,16 @@
 #include "io/cache_folder.h"
 
+#include <grp.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <string>
+#include <vector>
 
 #include "core/text.h"
 #include "feedline/error.h"
@@ -17,6 +20,19 @@
 
 namespace feedline {
 namespace {
+
+constexpr uid_t kSameOwner = -1;
+
+std::optional<gid_t> find_group(const std::string& name) {
+  if (const std::optional<gid_t> number = ascii::parse<gid_t>(name)) return number;
+  group entry = {};
+  group* found = nullptr;
+  std::vector<char> members(4096);
+  while (getgrnam_r(name.c_str(), &entry, members.data(), members.size(), &found) == ERANGE) {
+    members.resize(2 * members.size());
+  }
+  return found != nullptr ? std::optional(found->gr_gid) : std::nullopt;
+}
 
 namespace fs = std::filesystem;
 
@@ -37,6 +53,14 @@ bool belongs_to_another(const fs::path& path) {
 
 bool is_writable(const fs::path& folder) {
   return eaccess(folder.c_str(), W_OK | X_OK) == 0;
+}
+
+/// Takes all access from the group and from others, if the user owns it. Returns whether it did.
+bool make_private(const std::filesystem::path& path) {
+  struct stat status = {};
+  return stat(path.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+         (status.st_mode & (S_IRWXG | S_IRWXO)) != 0 &&
+         chmod(path.c_str(), status.st_mode & S_IRWXU) == 0;
 }
 
 /// Only the caches' own folders are changed, since `folder` may be any, such as "." or /tmp.
@@ -76,6 +100,47 @@ fs::path default_folder() {
 
 }  // namespace
 
+CacheAccess CacheAccess::from_environment() {
+  const std::string name = variable("FEEDLINE_CACHE_GROUP");
+  CacheAccess access;
+  if (name.empty()) return access;
+  access.group_ = find_group(name);
+  if (!access.group_ ||
+      !(geteuid() == 0 || *access.group_ == getegid() || group_member(*access.group_) != 0)) {
+    throw ConfigError(concat("FEEDLINE_CACHE_GROUP is \"", name,
+                             "\", which is none of this user's ",
+                             "groups. Name one that `id` shows, or unset it for a private cache."));
+  }
+  return access;
+}
+
+void CacheAccess::create_folders(const std::filesystem::path& folder) const {
+  std::filesystem::path path;
+  for (const std::filesystem::path& part : folder) {
+    path /= part;
+    if (mkdir(path.c_str(), S_IRWXU) != 0) continue;
+    const bool is_shared = group_ && lchown(path.c_str(), kSameOwner, *group_) == 0;
+    chmod(path.c_str(), is_shared ? S_ISGID | S_IRWXU | S_IRWXG : S_IRWXU);
+  }
+}
+
+void CacheAccess::grant(int descriptor) const {
+  const bool is_shared = group_ && fchown(descriptor, kSameOwner, *group_) == 0;
+  fchmod(descriptor, is_shared ? kPrivateFile | S_IRGRP | S_IWGRP : kPrivateFile);
+}
+
+bool CacheAccess::may_read(int descriptor) const {
+  struct stat status = {};
+  return may_write(descriptor) || (fstat(descriptor, &status) == 0 && status.st_uid == 0 &&
+                                   (status.st_mode & (S_IWGRP | S_IWOTH)) == 0);
+}
+
+bool CacheAccess::may_write(int descriptor) const {
+  struct stat status = {};
+  if (fstat(descriptor, &status) != 0) return false;
+  return status.st_uid == geteuid() || (status.st_gid == group_ && (status.st_mode & S_IRWXO) == 0);
+}
+
 CacheFolder::CacheFolder(const fs::path& cache_dir) : access_(CacheAccess::from_environment()) {
   const std::string given = cache_dir.empty() ? variable("FEEDLINE_CACHE_DIR") : cache_dir.native();
   path_ = given.empty() ? default_folder() : to_absolute(given);
@@ -87,35 +152,6 @@ CacheFolder::CacheFolder(const fs::path& cache_dir) : access_(CacheAccess::from_
   } else if (std::ranges::any_of(kCaches, is_taken) && is_writable(path_)) {
     path_ /= concat("user-", geteuid());
   }
-}
-
-std::vector<fs::path> CacheFolder::numbered_files(std::string_view name, int count) const {
-  std::vector<fs::path> paths;
-  for (int number = 0; number < count && !path_.empty(); ++number) {
-    paths.push_back(path_ / name / std::to_string(number));
-  }
-  return paths;
-}
-
-std::uint64_t total_bytes(std::span<const std::filesystem::path> files) {
-  std::uint64_t total = 0;
-  for (const std::filesystem::path& path : files) {
-    std::error_code error;
-    const std::uintmax_t bytes = std::filesystem::file_size(path, error);
-    if (!error) total += bytes;
-  }
-  return total;
-}
-
-void remove_cache_files(std::span<const std::filesystem::path> files) {
-  std::error_code error;
-  for (const fs::path& path : files) {
-    if (!fs::exists(fs::symlink_status(path, error))) continue;
-    fs::remove(path, error);
-    if (error) throw Error(concat("cannot remove ", path.string(), ": ", error.message()));
-  }
-  const fs::path folder = files.empty() ? "" : files.front().parent_path();
-  if (fs::is_directory(fs::symlink_status(folder, error))) fs::remove(folder, error);
 }
 
 std::uint64_t parse_size(std::string_view option, std::string_view text) {

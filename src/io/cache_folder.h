@@ -1,14 +1,42 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <filesystem>
-#include <span>
+#include <optional>
 #include <string_view>
-#include <vector>
-
-#include "io/cache_access.h"
 
 namespace feedline {
+
+/// Who may read and write a cache: its user alone, or the members of one group. Neither the umask
+/// nor a folder's default ACL has a say.
+class CacheAccess {
+ public:
+  /// What a file is created with, before grant().
+  static constexpr mode_t kPrivateFile = 0600;
+
+  /// Private.
+  CacheAccess() = default;
+  /// Shared if FEEDLINE_CACHE_GROUP is set. Throws ConfigError unless the user is in that group.
+  static CacheAccess from_environment();
+
+  const std::optional<gid_t>& group() const { return group_; }
+
+  /// Creates a folder and its missing parents. Those that exist are left as they are. A failure
+  /// shows when a file is created there.
+  void create_folders(const std::filesystem::path& folder) const;
+  /// Gives a new file its mode and group.
+  void grant(int descriptor) const;
+
+  /// Whether a file that is found in the cache may be used. Another user could have planted it, to
+  /// forge data or to read what is written there. Root's files may be read by anyone who can.
+  bool may_read(int descriptor) const;
+  bool may_write(int descriptor) const;
+
+ private:
+  std::optional<gid_t> group_;
+};
 
 /// Where the caches lie, and who may use them. Each cache has a folder of its own in it.
 class CacheFolder {
@@ -27,20 +55,10 @@ class CacheFolder {
   const std::filesystem::path& path() const { return path_; }
   const CacheAccess& access() const { return access_; }
 
-  /// The files `name/0`, `name/1` and so on. None if there is no folder.
-  std::vector<std::filesystem::path> numbered_files(std::string_view name, int count) const;
-
  private:
   CacheAccess access_;
   std::filesystem::path path_;
 };
-
-/// Of those that exist.
-std::uint64_t total_bytes(std::span<const std::filesystem::path> files);
-
-/// Removes those of `files` that exist, and then their folder if that leaves it empty. Throws
-/// Error.
-void remove_cache_files(std::span<const std::filesystem::path> files);
 
 /// Reads "8GB", "1.5 GiB" or "4096". Throws ConfigError, which names `option`.
 std::uint64_t parse_size(std::string_view option, std::string_view text);

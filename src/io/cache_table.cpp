@@ -8,7 +8,7 @@
 //
 // Records, and larger tables, are appended and never moved. Readers take no lock: the checksum ties
 // a record to its key and its length, so a torn, stale or damaged read is a miss. Writers take
-// turns by flock, and write the record, then the header, then the slot, so a kill leaves no trap.
+// turns by flock. They write the record, the header and then the slot, so a kill harms nothing.
 // The file is read, never mapped: it costs no memory, and its truncation raises no SIGBUS.
 #include "io/cache_table.h"
 
@@ -226,14 +226,6 @@ std::optional<CacheTable::Place> CacheTable::locate(ContentKey key, std::span<st
                found->record * kUnit};
 }
 
-bool CacheTable::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
-  return store(key, bytes, false);
-}
-
-bool CacheTable::assign(ContentKey key, std::span<const std::uint8_t> bytes) {
-  return store(key, bytes, true);
-}
-
 void CacheTable::erase(ContentKey key, std::size_t length) {
   if (length > limit_) return;
   const auto bytes = std::make_unique_for_overwrite<std::uint8_t[]>(length);
@@ -333,6 +325,27 @@ bool CacheTable::append(Header& header, std::span<const std::byte> bytes) {
 bool CacheTable::write_header(Header header) {
   header.check = header.hash();
   return write_at(descriptor_, 0, std::as_bytes(std::span(&header, 1)));
+}
+
+ContentKey key_of(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return {hash.low64, hash.high64};
+}
+
+std::vector<std::filesystem::path> TableSet::paths(const CacheFolder& folder) const {
+  std::vector<std::filesystem::path> files;
+  for (int number = 0; number < count && !folder.path().empty(); ++number) {
+    files.push_back(folder.path() / name / std::to_string(number));
+  }
+  return files;
+}
+
+std::deque<CacheTable> TableSet::open(const CacheFolder& folder, std::uint64_t limit) const {
+  std::deque<CacheTable> tables;
+  for (const std::filesystem::path& path : paths(folder)) {
+    tables.emplace_back(path, limit / count, CacheTable::kKeptWhenFull, folder.access());
+  }
+  return tables;
 }
 
 }  // namespace feedline

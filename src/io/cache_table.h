@@ -3,13 +3,16 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <optional>
 #include <span>
+#include <string_view>
+#include <vector>
 
 #include "core/index_store.h"
 #include "feedline/detail/mutex.h"
-#include "io/cache_access.h"
+#include "io/cache_folder.h"
 
 namespace feedline {
 
@@ -30,9 +33,13 @@ class CacheTable {
 
   bool find(ContentKey key, std::span<std::uint8_t> bytes);
   /// Whether the entry is there afterwards.
-  bool insert(ContentKey key, std::span<const std::uint8_t> bytes);
+  bool insert(ContentKey key, std::span<const std::uint8_t> bytes) {
+    return store(key, bytes, false);
+  }
   /// As insert, but it overwrites an entry of the same key and length.
-  bool assign(ContentKey key, std::span<const std::uint8_t> bytes);
+  bool assign(ContentKey key, std::span<const std::uint8_t> bytes) {
+    return store(key, bytes, true);
+  }
   /// Removes the entry of this key and length. Its bytes take room until the file starts afresh.
   void erase(ContentKey key, std::size_t length);
   std::int64_t entries();
@@ -68,5 +75,24 @@ class CacheTable {
   std::atomic<int> descriptor_ = -1;  // Set once, under mutex_.
   bool writable_ GUARDED_BY(mutex_) = false;
 };
+
+/// The XXH3-128 of some bytes.
+ContentKey key_of(std::string_view bytes);
+
+/// A cache that is spread over the tables `name/0`, `name/1` and so on, so that ranks seldom wait
+/// for one another.
+struct TableSet {
+  /// None if there is no cache folder.
+  std::vector<std::filesystem::path> paths(const CacheFolder& folder) const;
+  /// `limit` is for all of them together.
+  std::deque<CacheTable> open(const CacheFolder& folder, std::uint64_t limit) const;
+
+  std::string_view name;
+  int count;
+};
+
+inline constexpr TableSet kSeekIndexTables = {CacheFolder::kSeekIndex, 8};
+inline constexpr TableSet kRemoteTables = {CacheFolder::kRemote, 32};  // Enough for a terabyte.
+inline constexpr TableSet kImageSizeTables = {CacheFolder::kImageSizes, 4};
 
 }  // namespace feedline

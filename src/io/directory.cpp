@@ -28,10 +28,6 @@ bool is_directory(const std::string& path, DIR* parent, const dirent& entry) {
   return false;
 }
 
-struct CloseDirectory {
-  void operator()(DIR* directory) const { closedir(directory); }
-};
-
 }  // namespace
 
 std::filesystem::file_status look_up(const std::filesystem::path& path, bool follows_links) {
@@ -54,7 +50,7 @@ DirectoryId identify_directory(const std::string& path) {
 
 void list_directory(const std::string& path,
                     const std::function<void(std::string_view, bool)>& visit) {
-  const std::unique_ptr<DIR, CloseDirectory> directory(opendir(path.c_str()));
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
   if (!directory) fail(path);
   while (true) {
     errno = 0;

@@ -6,16 +6,12 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace feedline {
 
-/// What a directory is, by whichever path it is reached.
-struct DirectoryId {
-  dev_t device;
-  ino_t inode;
-
-  bool operator==(const DirectoryId&) const = default;
-};
+/// The device and the inode, which are the same by whichever path a directory is reached.
+using DirectoryId = std::pair<dev_t, ino_t>;
 
 /// As std::filesystem::status, but failing storage is a StorageError and not a missing file.
 std::filesystem::file_status look_up(const std::filesystem::path& path, bool follows_links = true);

@@ -6,20 +6,20 @@
 #include <filesystem>
 
 #include "core/index_store.h"
-#include "feedline/cache.h"
-#include "io/cache_folder.h"
 #include "io/cache_table.h"
 
 namespace feedline {
 
-/// The seek indexes in a cache folder: `seek-index-v1/0` to `7`. They are spread over several files
-/// so that the ranks of a first epoch seldom wait for one another. Another version of the format
+/// The seek indexes in a cache folder: `seek-index-v1/0` to `7`. Another version of the format
 /// would have a folder of its own, so releases can share a cache.
 class DiskIndex final : public IndexStore {
  public:
   /// Both throw ConfigError for a wrong variable. `cache_dir` is as the user gave it.
-  explicit DiskIndex(const CacheFolder& folder);
+  explicit DiskIndex(const CacheFolder& folder) : tables_(kSeekIndexTables.open(folder, limit())) {}
   explicit DiskIndex(const std::filesystem::path& cache_dir) : DiskIndex(CacheFolder(cache_dir)) {}
+
+  /// In bytes. ImageNet's training set needs about half of the default.
+  static std::uint64_t limit() { return size_from_variable("FEEDLINE_INDEX_LIMIT", 8'000'000'000); }
 
   bool find(ContentKey key, std::span<std::uint8_t> bytes) override;
   void insert(ContentKey key, std::span<const std::uint8_t> bytes) override;
@@ -39,9 +39,5 @@ class DiskIndex final : public IndexStore {
   std::atomic<std::int64_t> built_ = 0;
   std::atomic<std::int64_t> unsaved_ = 0;
 };
-
-void add_index_usage(const CacheFolder& folder, CacheUsage& usage);
-/// Throws Error if a file cannot be removed.
-void clear_disk_index(const CacheFolder& folder);
 
 }  // namespace feedline

@@ -39,10 +39,10 @@ std::int64_t nanoseconds_of(const timespec& time) {
 }
 
 /// Other reads may be about to close theirs, so it waits for a descriptor. Once such a wait has
-/// been in vain, the next ones are skipped, or a batch would wait for each of its rows.
+/// timed out, the next ones are skipped, or a batch would wait for each of its rows.
 int open_to_read(const std::string& path) {
   constexpr std::chrono::milliseconds kLongestWait(500);
-  static std::atomic<Clock::time_point> last_in_vain;
+  static std::atomic<Clock::time_point> last_time_out;
   for (std::optional<Clock::time_point> deadline;;) {
     // Without O_NONBLOCK, opening a FIFO would hang. It does not affect regular files.
     const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -50,8 +50,8 @@ int open_to_read(const std::string& path) {
     if (errno != EMFILE) fail("opened");
     const Clock::time_point now = Clock::now();
     if (!deadline) deadline = now + kLongestWait;
-    if (now > *deadline) last_in_vain = now;
-    if (now - last_in_vain.load() < kLongestWait) fail("opened", EMFILE);
+    if (now > *deadline) last_time_out = now;
+    if (now - last_time_out.load() < kLongestWait) fail("opened", EMFILE);
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }

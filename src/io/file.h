@@ -35,8 +35,7 @@ std::size_t descriptors_to_spare();
 
 /// What File does, for the owners of other descriptors.
 FileStamp stamp_of(int descriptor);
-bool read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into,
-                  bool may_wait = true);
+bool read_exactly(int descriptor, std::int64_t offset, std::span<std::byte> into, bool may_wait);
 
 /// A regular file, open for reading. It is read, never mapped, so one that shrinks meanwhile is an
 /// error and not a SIGBUS. Failures are DataErrors that give the cause without the path, and
@@ -57,9 +56,6 @@ class File final : public ByteSource {
   /// Throws DataError if it has been written to since it was opened.
   void check_not_modified() const;
 
-  void read(std::int64_t offset, std::span<std::byte> into) const override {
-    read_exactly(descriptor_, offset, into);
-  }
   bool try_read(std::int64_t offset, std::span<std::byte> into,
                 const ReadContext& context) const override {
     return read_exactly(descriptor_, offset, into, context.may_wait());

@@ -15,12 +15,6 @@ class LocalInput;
 /// DataErrors that give the cause without the name.
 class Input : public ByteSource {
  public:
-  void read(std::int64_t offset, std::span<std::byte> into) const final {
-    static_cast<void>(try_read(offset, into, {}));
-  }
-  bool try_read(std::int64_t offset, std::span<std::byte> into,
-                const ReadContext& context) const override = 0;
-
   /// Must follow any number of reads, before their bytes are used. Throws if the content has
   /// changed. Returns its version for a ContentRecord, or nothing if it would wait and may not.
   virtual std::optional<std::uint64_t> check(const ReadContext& context) const = 0;

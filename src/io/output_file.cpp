@@ -85,10 +85,6 @@ FileStamp OutputFile::publish(const std::filesystem::path& path) {
   return stamp_of(descriptor_);
 }
 
-void OutputFile::read(std::int64_t offset, std::span<std::byte> into) const {
-  read_exactly(descriptor_, offset, into);
-}
-
 void OutputFile::remove_name() {
   if (!path_.empty()) unlink(std::exchange(path_, {}).c_str());
 }

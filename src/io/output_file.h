@@ -7,7 +7,7 @@
 #include <span>
 
 #include "feedline/error.h"
-#include "io/cache_access.h"
+#include "io/cache_folder.h"
 #include "io/file.h"
 
 namespace feedline {
@@ -44,7 +44,6 @@ class OutputFile final : public ByteSource {
   FileStamp publish(const std::filesystem::path& path);
 
   std::int64_t size() const override { return size_; }
-  void read(std::int64_t offset, std::span<std::byte> into) const override;
   bool try_read(std::int64_t offset, std::span<std::byte> into,
                 const ReadContext& context) const override {
     return read_exactly(descriptor_, offset, into, context.may_wait());

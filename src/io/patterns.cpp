@@ -7,12 +7,14 @@
 #include <cstdlib>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "core/text.h"
 #include "feedline/error.h"
 #include "io/ascii.h"
 #include "io/directory.h"
+#include "io/open.h"
 
 namespace feedline {
 namespace {
@@ -109,32 +111,8 @@ void add_subfolders(Texts& folders) {
   }
 }
 
-}  // namespace
-
-bool is_pattern(std::string_view text) {
-  return text.find_first_of(kWildcards) != kNone || text.find('{') != kNone;
-}
-
-Texts expand_braces(std::string_view pattern, std::size_t most) {
-  if (pattern.size() > kLongestPattern) throw ConfigError("the pattern is longer than any path");
-  Texts done;
-  for (Texts pending = {std::string(pattern)}; !pending.empty();) {
-    std::string text = std::move(pending.back());
-    pending.pop_back();
-    const std::optional<Group> group = first_group(text, most);
-    if (!group) {
-      done.push_back(std::move(text));
-      continue;
-    }
-    check_count(done.size() + pending.size() + group->choices.size(), most);
-    for (auto choice = group->choices.rbegin(); choice != group->choices.rend(); ++choice) {
-      pending.push_back(text);
-      pending.back().replace(group->open, group->close + 1 - group->open, *choice);
-    }
-  }
-  return done;
-}
-
+/// The paths that match, in byte order. `*`, `?` and `[a-z]` match no leading dot; `**` stands for
+/// any number of folders, and follows no link.
 Texts expand_wildcards(const std::string& pattern) {
   Texts paths = {""};
   for (const fs::path& part : fs::path(pattern)) {
@@ -170,6 +148,7 @@ Texts expand_pattern(const std::string& pattern) {
   return paths;
 }
 
+/// Whether expand_wildcards() would give `path`, were there such a file.
 bool matches_wildcards(std::string_view pattern, std::string_view path) {
   const fs::path whole(path);
   const Texts names(whole.begin(), whole.end());
@@ -186,6 +165,98 @@ bool matches_wildcards(std::string_view pattern, std::string_view path) {
     covers = std::move(next);
   }
   return covers.back();
+}
+
+/// The objects that an address's wildcards match, in byte order, or the address if it has none.
+Texts match_objects(const std::string& text, const RemoteStore& store) {
+  const Address address = Address::parse(text);
+  const std::size_t wildcard = address.path.find_first_of(address.is_s3() ? kWildcards : "*");
+  if (wildcard == std::string::npos) return {text};
+  if (!address.is_s3()) {
+    throw ConfigError(concat(address.shown(), " cannot be listed, as HTTP has no way to. Name the ",
+                             "files with a range, as in train-{0000..0146}",
+                             fs::path(address.path).extension().string(), "."));
+  }
+  Address start = address;
+  start.path.resize(wildcard);
+  const bool is_deep = address.path.find('/', wildcard) != std::string::npos;
+  const ListingPage listing = opening(text, [&] { return store.list(start, is_deep); });
+  Texts matches;
+  for (const ListedObject& object : listing.objects) {
+    if (object.key.ends_with('/') || !matches_wildcards(address.path, '/' + object.key)) continue;
+    matches.push_back(concat(address.origin(), '/', object.key));
+  }
+  if (matches.empty()) throw ConfigError(concat("no file matches ", address.shown()));
+  std::ranges::sort(matches);
+  return matches;
+}
+
+}  // namespace
+
+bool is_pattern(std::string_view text) {
+  return text.find_first_of(kWildcards) != kNone || text.find('{') != kNone;
+}
+
+Texts expand_braces(std::string_view pattern, std::size_t most) {
+  if (pattern.size() > kLongestPattern) throw ConfigError("the pattern is longer than any path");
+  Texts done;
+  for (Texts pending = {std::string(pattern)}; !pending.empty();) {
+    std::string text = std::move(pending.back());
+    pending.pop_back();
+    const std::optional<Group> group = first_group(text, most);
+    if (!group) {
+      done.push_back(std::move(text));
+      continue;
+    }
+    check_count(done.size() + pending.size() + group->choices.size(), most);
+    for (auto choice = group->choices.rbegin(); choice != group->choices.rend(); ++choice) {
+      pending.push_back(text);
+      pending.back().replace(group->open, group->close + 1 - group->open, *choice);
+    }
+  }
+  return done;
+}
+
+Texts expand_place(const std::string& pattern, const RemoteStore& store) {
+  if (!is_address(pattern)) return expand_pattern(pattern);
+  // A signed address may be longer than any pattern.
+  const bool has_braces = pattern.find('{') != std::string::npos;
+  Texts places;
+  for (const std::string& address : has_braces ? expand_braces(pattern) : std::vector{pattern}) {
+    for (std::string& match : match_objects(address, store)) places.push_back(std::move(match));
+  }
+  return places;
+}
+
+void refuse_files_behind_links(std::span<const std::string> patterns,
+                               std::span<const std::string> found) {
+  const auto real_path = [](const std::string& path) {
+    std::error_code error;
+    return fs::canonical(path, error);
+  };
+  std::set<fs::path> taken;
+  const auto check_link = [&](const std::string& through_link) {
+    if (taken.empty()) {
+      for (const std::string& path : found) taken.insert(real_path(path));
+    }
+    for (const std::string& path : expand_wildcards(through_link)) {
+      if (taken.contains(real_path(path)) || fs::is_directory(look_up(path))) continue;
+      throw ConfigError(concat("** follows no symbolic link, and so passes over ", path,
+                               ". Pass a list that also has \"", through_link,
+                               "\", or a pattern that names the folders that you mean."));
+    }
+  };
+  for (const std::string& given : patterns) {
+    if (given.find("**/") == std::string::npos || is_address(given)) continue;
+    for (const std::string& pattern : expand_braces(given)) {
+      const std::size_t stars = pattern.find("**/");
+      if (stars == std::string::npos || (stars > 0 && pattern[stars - 1] != '/')) continue;
+      for (const std::string& entry : expand_wildcards(pattern.substr(0, stars) + "**/*")) {
+        if (!fs::is_symlink(look_up(entry, false)) || !fs::is_directory(look_up(entry))) continue;
+        check_link(concat(entry, '/', pattern.substr(stars)));
+      }
+    }
+  }
 }
 
 }  // namespace feedline

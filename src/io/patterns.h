@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace feedline {
+
+class RemoteStore;
 
 /// Whether it has a brace or a wildcard.
 bool is_pattern(std::string_view text);
@@ -15,15 +18,14 @@ bool is_pattern(std::string_view text);
 /// Throws ConfigError past `most` results.
 std::vector<std::string> expand_braces(std::string_view pattern, std::size_t most = 1'000'000);
 
-/// The paths that match, in byte order. `*`, `?` and `[a-z]` match no leading dot; `**` stands for
-/// any number of folders, and follows no link.
-std::vector<std::string> expand_wildcards(const std::string& pattern);
+/// What a path or an address stands for, with its brace ranges and, on disk or S3, its wildcards.
+/// A path that exists is never a pattern, and addresses keep their credentials. Throws ConfigError
+/// for a glob that matches nothing.
+std::vector<std::string> expand_place(const std::string& pattern, const RemoteStore& store);
 
-/// What a path, a glob or a brace range stands for. A path that exists is never a pattern. Throws
-/// ConfigError for a glob that matches nothing.
-std::vector<std::string> expand_pattern(const std::string& pattern);
-
-/// Whether expand_wildcards() would give `path`, were there such a file.
-bool matches_wildcards(std::string_view pattern, std::string_view path);
+/// `**` follows no symbolic link. Throws ConfigError if one of `patterns` passes over a file in
+/// that way, and `found`, which is all that they stood for, does not have it by any path.
+void refuse_files_behind_links(std::span<const std::string> patterns,
+                               std::span<const std::string> found);
 
 }  // namespace feedline

@@ -5,9 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -17,6 +14,7 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/cache_table.h"
 
 namespace feedline {
 namespace {
@@ -68,9 +66,9 @@ struct stat status_of(const fs::path& path) {
 ShardCacheEntry::ShardCacheEntry(const CacheFolder& folder, const std::string& identity)
     : access_(folder.access()) {
   if (folder.path().empty()) return;
-  const XXH128_hash_t hash = XXH3_128bits(identity.data(), identity.size());
+  const ContentKey hash = key_of(identity);
   stem_ = shard_folder(folder) / concat(std::hex, std::setfill('0'), std::setw(kStemLength / 2),
-                                        hash.high64, std::setw(kStemLength / 2), hash.low64);
+                                        hash.high, std::setw(kStemLength / 2), hash.low);
 }
 
 std::string ShardCacheEntry::path(Part part) const {
@@ -83,7 +81,7 @@ std::shared_ptr<const File> ShardCacheEntry::open(Part part) const {
   return file;
 }
 
-// The index bears the mark, since touching the copy would make it count as changed.
+// It touches the index, since touching the copy would make that count as changed.
 void ShardCacheEntry::note_use() const {
   const std::string index = path(kIndex);
   if (status_of(index).st_mtime > std::time(nullptr) - kHour) return;
@@ -146,10 +144,10 @@ void add_shard_usage(const CacheFolder& folder, CacheUsage& usage) {
   }
 }
 
-void clear_shard_cache(const CacheFolder& folder) {
+std::vector<fs::path> shard_cache_files(const CacheFolder& folder) {
   std::vector<fs::path> paths;
   for (const OwnFile& file : own_files(folder)) paths.push_back(file.path);
-  remove_cache_files(paths);
+  return paths;
 }
 
 }  // namespace feedline

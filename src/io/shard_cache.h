@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "feedline/cache.h"
 #include "io/cache_folder.h"
@@ -27,7 +28,7 @@ class ShardCacheEntry {
   /// Throws as File does, and DataError for a file that another user may have planted.
   std::shared_ptr<const File> open(Part part) const;
 
-  /// Keeps trim_unpacked_copies() from its copy for another day.
+  /// Protects its copy from trim_unpacked_copies() for another day.
   void note_use() const;
 
  private:
@@ -63,7 +64,7 @@ std::uint64_t trim_unpacked_copies(const CacheFolder& folder, std::uint64_t limi
 
 void add_shard_usage(const CacheFolder& folder, CacheUsage& usage);
 
-/// Throws Error if a file cannot be removed.
-void clear_shard_cache(const CacheFolder& folder);
+/// The files that Feedline has put in `shards-v1`, and no others.
+std::vector<std::filesystem::path> shard_cache_files(const CacheFolder& folder);
 
 }  // namespace feedline

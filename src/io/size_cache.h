@@ -4,9 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "feedline/cache.h"
 #include "feedline/view.h"
-#include "io/cache_folder.h"
 #include "io/cache_table.h"
 
 namespace feedline {
@@ -24,9 +22,5 @@ class SizeCache {
  private:
   std::deque<CacheTable> tables_;  // None if there is nowhere to keep them.
 };
-
-void add_size_usage(const CacheFolder& folder, CacheUsage& usage);
-/// Throws Error if a file cannot be removed.
-void clear_size_cache(const CacheFolder& folder);
 
 }  // namespace feedline

@@ -1,7 +1,6 @@
 // Sleeping, and working on several threads, in ways that a ReadContext can cancel.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <functional>
 

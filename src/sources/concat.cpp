@@ -69,7 +69,7 @@ const Source& whole_of(const Source& part) {
 struct Link : SourcePart {
   /// For each of its fields, the position in the joint schema.
   std::vector<std::size_t> positions = {};
-  /// What brings its values into the joint order.
+  /// The swaps that bring its values into the joint order.
   std::vector<std::pair<std::size_t, std::size_t>> swaps = {};
 };
 
@@ -124,11 +124,11 @@ void Concat::Chain::match_fields(Link& link) {
     }
     link.positions.push_back(position);
   }
-  std::vector<std::size_t> bound_for = link.positions;
-  for (std::size_t position = 0; position < bound_for.size(); ++position) {
-    while (bound_for[bound_for[position]] != bound_for[position]) {
-      link.swaps.emplace_back(position, bound_for[position]);
-      std::swap(bound_for[position], bound_for[bound_for[position]]);
+  std::vector<std::size_t> targets = link.positions;
+  for (std::size_t position = 0; position < targets.size(); ++position) {
+    while (targets[targets[position]] != targets[position]) {
+      link.swaps.emplace_back(position, targets[position]);
+      std::swap(targets[position], targets[targets[position]]);
     }
   }
 }

@@ -5,9 +5,9 @@
 
 #include "core/text.h"
 #include "io/file.h"
+#include "io/open.h"
 #include "io/waiting.h"
 #include "sources/indexing.h"
-#include "sources/opening.h"
 
 namespace feedline {
 
@@ -15,29 +15,49 @@ ImageRoot::ImageRoot(const std::string& place, const RemoteStore& store) : store
   if (is_address(place)) {
     address_ = Address::parse(place).as_folder();
     shown_ = address_->shown();
-  } else if (!place.empty()) {
+  } else {
     shown_ = std::filesystem::path(place) / "";
-    absolute_ = std::filesystem::absolute(shown_);
+    absolute_ =
+        place.empty() ? std::filesystem::current_path() / "" : std::filesystem::absolute(shown_);
   }
 }
 
+ImageRoot ImageRoot::of_list(std::string place, const std::string& list, const RemoteStore& store) {
+  if (place.empty() && !is_address(list)) place = std::filesystem::path(list).parent_path();
+  ImageRoot root(place, store);
+  if (place.empty() && is_address(list)) root.address_ = Address::parse(list).parent();
+  root.is_of_list_ = true;
+  return root;
+}
+
+std::optional<Address> ImageRoot::address_of(std::string_view file) const {
+  if (is_of_list_ && is_address(file)) return Address::parse(file);
+  return address_ ? std::optional(address_->resolve(file)) : std::nullopt;
+}
+
+std::string ImageRoot::absolute(std::string_view file) const {
+  return file.starts_with('/') ? std::string(file) : absolute_ + std::string(file);
+}
+
 std::string ImageRoot::shown(std::string_view file) const {
-  if (!file.starts_with('/')) return std::string(shown_).append(file);
-  return address_ ? address_->resolve(file).shown() : std::string(file);
+  if (is_of_list_ || file.starts_with('/')) {
+    if (const std::optional<Address> address = address_of(file)) return address->shown();
+  }
+  return std::string(file.starts_with('/') ? "" : shown_).append(file);
 }
 
 ReadStatus ImageRoot::read(std::string_view file, Value& value,
                            std::shared_ptr<ContentRecord> record, const ReadContext& context,
                            std::uint64_t listed_version) const {
-  if (address_)
-    return store_->read_image(address_->resolve(file), value, *record, context, listed_version);
-  std::string path = file.starts_with('/') ? std::string() : absolute_;
-  value.locate({.path = std::move(path.append(file)), .record = std::move(record)});
+  if (const std::optional<Address> address = address_of(file)) {
+    return store_->read_image(*address, value, *record, context, listed_version);
+  }
+  value.locate({.path = absolute(file), .record = std::move(record)});
   return ReadStatus::kDone;
 }
 
 void ImageRoot::discard(std::string_view file) const {
-  if (address_) store_->discard(address_->resolve(file));
+  if (const std::optional<Address> address = address_of(file)) store_->discard(*address);
 }
 
 FileTree FileTree::of(const ImageRoot& root, std::string_view alternative) {
@@ -134,7 +154,8 @@ void ListedImages::discard(std::int64_t file) const {
 
 std::string ListedImages::path(std::int64_t file) const {
   check_index(file, files_.size());
-  return files_[file].under("");
+  const PathTable::Entry entry = files_[file];
+  return std::string(entry.folder).append(entry.name);
 }
 
 }  // namespace feedline

@@ -21,8 +21,15 @@ class ImageRoot {
  public:
   /// `place` is a path or an address. `store` must outlive it.
   ImageRoot(const std::string& place, const RemoteStore& store);
+  /// For the rows of a list, which may also be whole addresses. An empty `place` stands for the
+  /// folder that holds `list`, or else the working directory.
+  static ImageRoot of_list(std::string place, const std::string& list, const RemoteStore& store);
 
   bool is_remote() const { return address_.has_value(); }
+  /// Nothing for a local file.
+  std::optional<Address> address_of(std::string_view file) const;
+  /// The path of a local file, which survives a change of directory.
+  std::string absolute(std::string_view file) const;
   /// A file under it, or the root with a slash, as the user would write it but for credentials.
   std::string shown(std::string_view file = {}) const;
 
@@ -38,7 +45,8 @@ class ImageRoot {
   const RemoteStore* store_;
   std::optional<Address> address_;
   std::string shown_;
-  std::string absolute_;  // For reading, which must survive a change of directory.
+  std::string absolute_;
+  bool is_of_list_ = false;
 };
 
 /// The listing of a folder or a bucket. Paths start from its root, and those of folders end with a

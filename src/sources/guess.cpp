@@ -4,12 +4,10 @@
 #include "feedline/error.h"
 #include "io/directory.h"
 #include "io/file.h"
-#include "io/gzip.h"
+#include "io/open.h"
 #include "io/patterns.h"
-#include "io/remote/store.h"
 #include "sources/file_names.h"
 #include "sources/image_scan.h"
-#include "sources/opening.h"
 #include "sources/tar/archive.h"
 #include "sources/tar/shard_paths.h"
 
@@ -47,8 +45,8 @@ SourceType guess_remote_type(const Address& address) {
 SourceType detail::guess_source_type(const std::filesystem::path& path) try {
   if (is_address(path.native())) return guess_remote_type(Address::parse(path.native()));
   if (std::filesystem::is_directory(look_up(path))) {
-    const bool has_shards_alone =
-        !shards_in_folder(path).empty() && !has_images(FileTree(path / ""));
+    const FileTree tree(path / "");
+    const bool has_shards_alone = !shards_in_folder(tree, "").empty() && !has_images(tree);
     return has_shards_alone ? SourceType::kTarShards : SourceType::kImageFolder;
   }
   const bool is_missing = !std::filesystem::exists(look_up(path));

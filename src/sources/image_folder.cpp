@@ -6,10 +6,9 @@
 #include "core/text.h"
 #include "io/ascii.h"
 #include "sources/digest.h"
-#include "sources/file_names.h"
 #include "sources/image_scan.h"
 #include "sources/listing.h"
-#include "sources/split_folders.h"
+#include "sources/splits.h"
 
 namespace feedline {
 namespace {

@@ -105,7 +105,7 @@ std::vector<std::string> ImageScan::list(const std::string& folder, std::int64_t
   return children;
 }
 
-// A sample of the files speaks for them all, unless it is mixed.
+// It opens a few of the files, and the rest only if some of those are images and some are not.
 void ImageScan::add_by_content(const std::string& folder, std::vector<std::string>& names,
                                PathTable& table) {
   constexpr std::size_t kSampled = 16;

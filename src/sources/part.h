@@ -38,8 +38,8 @@ struct SourcePart {
   SourceTraits traits;
 };
 
-/// Source::labels() for a Subset or a Concat. However many subsets of one source it is made of, at
-/// whatever depth, that source is asked once.
+/// Source::labels() for a Subset, a Concat or a Zip. However many subsets of one source it has,
+/// at whatever depth, that source is asked once.
 std::vector<std::int64_t> combined_labels(const Source& combination);
 
 }  // namespace feedline

@@ -2,11 +2,9 @@
 
 #include <cstdint>
 #include <deque>
-#include <string>
 #include <string_view>
-#include <utility>
 
-#include "sources/text_store.h"
+#include "sources/listing.h"
 
 namespace feedline {
 
@@ -32,10 +30,6 @@ class PathTable {
     std::string_view folder;
     std::string_view name;
     std::int64_t label;
-
-    std::string under(std::string root) const {
-      return std::move(root.append(folder).append(name));
-    }
   };
   /// Folder by folder, and within each in the byte order of the names.
   Entry operator[](std::int64_t index) const;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -32,9 +31,7 @@ struct Stem {
   std::pair<std::string_view, std::string_view> folder_and_stem;
   std::int64_t file;
 
-  bool operator<(const Stem& other) const {
-    return std::tie(folder_and_stem, file) < std::tie(other.folder_and_stem, other.file);
-  }
+  auto operator<=>(const Stem&) const = default;
 };
 using Stems = std::vector<Stem>;
 

@@ -29,12 +29,12 @@ std::vector<std::int64_t> part_sizes(const std::vector<double>& fractions, std::
   }
   std::vector<std::int64_t> sizes;
   double share = 0;
-  std::int64_t dealt = 0;
+  std::int64_t assigned = 0;
   for (const double fraction : fractions) {
     share += fraction;
     sizes.push_back(size == 0 ? 0
-                              : std::llround(share / total * static_cast<double>(size)) - dealt);
-    dealt += sizes.back();
+                              : std::llround(share / total * static_cast<double>(size)) - assigned);
+    assigned += sizes.back();
     if (sizes.back() == 0 && fraction > 0) {
       warn(concat("a fraction of ", fraction, " of ", size, " samples is an empty part"));
     }
@@ -88,24 +88,8 @@ std::int64_t Subset::inner(std::int64_t index) const {
   return (*indices_)[index];
 }
 
-std::int64_t Subset::size() const {
-  return std::ssize(*indices_);
-}
-
-Schema Subset::schema() const {
-  return source_->schema();
-}
-
 ReadStatus Subset::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
   return source_->try_read(inner(index), sample, context);
-}
-
-SourceTraits Subset::traits() const {
-  return traits_;
-}
-
-void Subset::discard(std::int64_t index) const {
-  source_->discard(inner(index));
 }
 
 bool Subset::try_read_rows(std::span<const std::int64_t> indices,
@@ -115,20 +99,8 @@ bool Subset::try_read_rows(std::span<const std::int64_t> indices,
   return source_->try_read_rows(mapped, columns, context);
 }
 
-std::string Subset::name(std::int64_t index) const {
-  return source_->name(inner(index));
-}
-
-std::vector<std::string> Subset::classes() const {
-  return source_->classes();
-}
-
 std::vector<std::int64_t> Subset::labels() const {
   return combined_labels(*this);
-}
-
-std::uint64_t Subset::fingerprint() const {
-  return fingerprint_;
 }
 
 std::vector<Subset> split(const AnySource& source, const std::vector<double>& fractions,

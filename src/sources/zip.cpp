@@ -115,10 +115,7 @@ std::vector<std::string> Zip::classes() const {
 }
 
 std::vector<std::int64_t> Zip::labels() const {
-  for (const Join::Member& member : join_->members) {
-    if (std::vector<std::int64_t> labels = member.source->labels(); !labels.empty()) return labels;
-  }
-  return {};
+  return combined_labels(*this);
 }
 
 std::uint64_t Zip::fingerprint() const {

@@ -1,8 +1,8 @@
 // What no server on this machine can check: Amazon's own addresses, and its example of a signature.
 #include <gmock/gmock.h>
 
+#include "io/remote/s3_session.h"
 #include "io/remote/s3_xml.h"
-#include "io/remote/signature.h"
 
 namespace feedline::test {
 namespace {

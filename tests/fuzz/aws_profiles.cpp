@@ -1,5 +1,5 @@
 // Any bytes as an AWS profile file: settings of one line each, and no error.
-#include "io/remote/aws_profiles.h"
+#include "io/remote/s3_settings.h"
 
 #include "fuzz/target.h"
 

@@ -4,24 +4,11 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
-#include "fuzz/target.h"
+#include "fuzz/memory_bytes.h"
 #include "sources/coco/coco_file.h"
 
 namespace feedline::test {
 namespace {
-
-class BytesInMemory final : public ByteSource {
- public:
-  explicit BytesInMemory(std::span<const std::byte> bytes) : bytes_(bytes) {}
-
-  std::int64_t size() const override { return std::ssize(bytes_); }
-  void read(std::int64_t offset, std::span<std::byte> into) const override {
-    std::ranges::copy(bytes_.subspan(offset, into.size()), into.begin());
-  }
-
- private:
-  std::span<const std::byte> bytes_;
-};
 
 std::string draw(const Regions& regions, Regions::Region region) {
   constexpr Size kSize = {6, 8};
@@ -87,7 +74,7 @@ std::vector<std::string> fuzz_seeds() {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace test = feedline::test;
-  const test::BytesInMemory bytes(std::as_bytes(std::span(data, size)));
+  const test::MemoryBytes bytes({reinterpret_cast<const char*>(data), size});
   test::require(test::contents(bytes, size + 1) == test::contents(bytes, 1 + size % 23),
                 "the size of the pieces changes nothing");
   return 0;

@@ -13,9 +13,11 @@ class MemoryBytes final : public ByteSource {
 
   std::int64_t size() const override { return std::ssize(bytes_); }
 
-  void read(std::int64_t offset, std::span<std::byte> into) const override {
+  bool try_read(std::int64_t offset, std::span<std::byte> into,
+                const ReadContext& /*context*/) const override {
     require(offset >= 0 && std::ssize(into) <= size() - offset, "a parser reads within its input");
     bytes_.copy(reinterpret_cast<char*>(into.data()), into.size(), offset);
+    return true;
   }
 
  private:

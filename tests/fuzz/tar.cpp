@@ -5,7 +5,7 @@
 
 #include "feedline/error.h"
 #include "fuzz/memory_bytes.h"
-#include "io/gzip.h"
+#include "sources/tar/archive.h"
 #include "sources/tar/stored_index.h"
 
 namespace feedline::test {

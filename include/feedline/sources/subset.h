@@ -19,18 +19,18 @@ class Subset final : public NonBlockingSource {
   const AnySource& source() const { return source_; }
   const std::vector<std::int64_t>& indices() const { return *indices_; }
 
-  std::int64_t size() const override;
-  Schema schema() const override;
+  std::int64_t size() const override { return std::ssize(*indices_); }
+  Schema schema() const override { return source_->schema(); }
   ReadStatus try_read(std::int64_t index, Sample& sample,
                       const ReadContext& context) const override;
-  SourceTraits traits() const override;
-  void discard(std::int64_t index) const override;
+  SourceTraits traits() const override { return traits_; }
+  void discard(std::int64_t index) const override { source_->discard(inner(index)); }
   bool try_read_rows(std::span<const std::int64_t> indices, std::span<std::byte* const> columns,
                      const ReadContext& context) const override;
-  std::string name(std::int64_t index) const override;
-  std::vector<std::string> classes() const override;
+  std::string name(std::int64_t index) const override { return source_->name(inner(index)); }
+  std::vector<std::string> classes() const override { return source_->classes(); }
   std::vector<std::int64_t> labels() const override;
-  std::uint64_t fingerprint() const override;
+  std::uint64_t fingerprint() const override { return fingerprint_; }
 
  private:
   std::int64_t inner(std::int64_t index) const;

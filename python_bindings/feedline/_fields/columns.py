@@ -140,21 +140,19 @@ def _annotations_by_name(
     if not images:
         return {}
     size = _size_of(example[images[0]])
-    found = {
-        name: _core.annotation_by_name(name, _holding(value, size))
-        for name, value in example.items()
-        if name not in kinds and name not in images
-    }
-    has_boxes = "boxes" in kinds.values()
-    return {
-        name: Field(kind)
-        for name, kind in found.items()
-        if kind and not (kind == "boxes" and has_boxes)
-    }
+    others = (name for name in example if name not in kinds and name not in images)
+    return find_annotations({name: _holding(example[name], size) for name in others}, kinds)
+
+
+def find_annotations(holdings: Mapping[str, Holding], kinds: Mapping[str, str]) -> dict[str, Field]:
+    """Those that are named as masks, or as boxes unless `kinds` has boxes already."""
+    taken = {"boxes"} & set(kinds.values())
+    found = {name: _core.annotation_by_name(name, holding) for name, holding in holdings.items()}
+    return {name: Field(kind) for name, kind in found.items() if kind and kind not in taken}
 
 
 def is_named_mask(name: str) -> bool:
-    """Of a picture beside an image."""
+    """Whether a picture of this name, beside an image, is its mask."""
     return _core.annotation_by_name(name, Holding.PICTURE) == "mask"
 
 
@@ -179,7 +177,7 @@ def _holding(value: Any, image_size: tuple[int, ...] | None) -> Holding:
 
 
 def _tie_to_boxes(columns: list[Column], example: Mapping[str, Any]) -> list[Column]:
-    """Has `labels` and their like lose the rows of the boxes that an op drops."""
+    """Marks fields such as `labels`, so that an op drops their rows along with the boxes."""
     boxes = next((example[column.name] for column in columns if column.kind == "boxes"), None)
 
     def has_a_row_for_each(column: Column) -> bool:
@@ -197,7 +195,7 @@ def _tie_to_boxes(columns: list[Column], example: Mapping[str, Any]) -> list[Col
 
 
 def assume_columns(declared: Mapping[str, Field], earlier: Sequence[Column] = ()) -> list[Column]:
-    """For want of an example."""
+    """The columns from their declarations alone, where there is no example."""
     columns = {column.name: column for column in earlier}
     for name, field in declared.items():
         if name not in columns or columns[name].kind != field.kind:

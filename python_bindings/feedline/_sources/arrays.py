@@ -11,11 +11,10 @@ from feedline import _arguments as arguments
 from feedline import _core
 from feedline._array_data import InFile, InMemory, NpyFile, to_array_data
 from feedline._io.cache import CacheDir
-from feedline._io.locations import PathLike, absolute, locations
+from feedline._io.locations import PathLike, locations
 from feedline._io.remote import RemoteOptions, Size
 from feedline._sources.base import stored_columns
-from feedline._sources.builtin import BuiltinSource, file_checksums
-from feedline._sources.credentials import files_for_pickle
+from feedline._sources.builtin import BuiltinSource, PackedSource, file_checksums
 
 
 class Arrays(BuiltinSource):
@@ -66,7 +65,7 @@ class Arrays(BuiltinSource):
         return None if has_memory else super()._find_checksums(), file_checksums(paths)
 
 
-class Tokens(BuiltinSource):
+class Tokens(PackedSource):
     """Windows of tokens, as the int64 field ``tokens``.
 
     A window never crosses files, nor the rows of a two-dimensional .npy file. For next-token
@@ -98,12 +97,11 @@ class Tokens(BuiltinSource):
         timeout: float | None = None,
     ) -> None:
         self.length = arguments.integer("length", length, arguments.INT64)
+        int64 = functools.partial(arguments.integer, within=arguments.INT64)
         options = (
             None if dtype is None else arguments.text("dtype", _token_type(dtype)),
-            None if stride is None else arguments.integer("stride", stride, arguments.INT64),
-            None
-            if header_bytes is None
-            else arguments.integer("header_bytes", header_bytes, arguments.INT64),
+            arguments.optional(int64, "stride", stride),
+            arguments.optional(int64, "header_bytes", header_bytes),
         )
         skips = arguments.boolean("skip_short", skip_short)
         patterns = locations("each of files", files)
@@ -112,8 +110,7 @@ class Tokens(BuiltinSource):
         self._native, found = _core.tokens(encoded, self.length, *options, skips, remote.native())
         self.files: list[str] = found
         """Those that the patterns stood for, and the addresses without their credentials."""
-        self._absolute_files = [absolute(path) for path in found]
-        again = files_for_pickle(patterns, found)
+        again = self._note_files(patterns, found)
         self._open_again = functools.partial(
             Tokens, again, self.length, *options, skip_short=skips, **remote.for_copy()
         )
@@ -121,9 +118,6 @@ class Tokens(BuiltinSource):
     def _describe(self) -> str:
         files = repr(self.files[0]) if len(self.files) == 1 else f"{len(self.files)} files"
         return f"Tokens({files}): {len(self)} windows of {self.length}"
-
-    def _find_checksums(self) -> Any:
-        return super()._find_checksums(), file_checksums(self._absolute_files)
 
 
 def _token_type(dtype: Any) -> str:

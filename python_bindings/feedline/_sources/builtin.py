@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from feedline import _core
 from feedline._errors import ConfigError, StorageError
+from feedline._io.locations import absolute
 from feedline._sources.base import Source
+from feedline._sources.credentials import for_pickle, has_credentials
 from feedline._sources.old_pickles import open_as_pickled
 
 
@@ -92,6 +94,18 @@ class BuiltinSource(Source):
             opened = open_as_pickled(self._open_again)
         vars(self).update(vars(opened))
         vars(self).pop("_failure", None)
+
+
+class PackedSource(BuiltinSource):
+    """Reads files that hold many samples each. Its checksums cover their content."""
+
+    def _note_files(self, patterns: list[str], found: list[str]) -> list[Any]:
+        """Returns what a copy should open: the files, unless only the patterns have credentials."""
+        self._absolute_files = list(map(absolute, found))
+        return list(map(for_pickle, patterns if any(map(has_credentials, patterns)) else found))
+
+    def _find_checksums(self) -> Any:
+        return super()._find_checksums(), file_checksums(self._absolute_files)
 
 
 def file_checksums(paths: Iterable[str | bytes]) -> list[int]:

@@ -6,20 +6,32 @@ from feedline._errors import ConfigError
 from feedline._io.locations import absolute, shown
 
 
-class PrivateAddress:
-    """An address with credentials, which a source takes as it would a path.
+class HoldsCredentials:
+    """Copies keep the credentials, and so does multiprocessing's pickler, which serves workers.
 
-    Copies keep the credentials, and so does multiprocessing's pickler, which serves workers. Any
-    other pickle has only what may be shown. Pickles name this class, so it must stay here.
+    Any other pickle has only what may be shown. Pickles name the subclasses, so they cannot move.
     """
+
+    __slots__ = ()
+    _reduce_for_worker: Any
+
+    def __init__(self) -> None:
+        # Not at the top, since few programs need it.
+        from multiprocessing.reduction import ForkingPickler
+
+        ForkingPickler.register(type(self), type(self)._reduce_for_worker)
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self
+
+
+class PrivateAddress(HoldsCredentials):
+    """An address with credentials, which a source takes as it would a path."""
 
     __slots__ = ("_shown", "_whole")
 
     def __init__(self, public: str, whole: str | None = None) -> None:
-        # Not at the top, since few programs need it.
-        from multiprocessing.reduction import ForkingPickler
-
-        ForkingPickler.register(PrivateAddress, PrivateAddress._reduce_for_worker)
+        super().__init__()
         self._shown, self._whole = public, whole
 
     def __fspath__(self) -> str:
@@ -32,9 +44,6 @@ class PrivateAddress:
 
     def __repr__(self) -> str:
         return f"PrivateAddress({self._shown!r})"
-
-    def __deepcopy__(self, memo: object) -> "PrivateAddress":
-        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PrivateAddress, (self._shown,)
@@ -53,8 +62,3 @@ def has_credentials(path: str) -> bool:
 def for_pickle(path: str) -> str | PrivateAddress:
     """A path or an address, as a source keeps it in order to be opened again."""
     return PrivateAddress(shown(path), path) if has_credentials(path) else absolute(path)
-
-
-def files_for_pickle(patterns: list[str], found: list[str]) -> list[str | PrivateAddress]:
-    """The files that the patterns stood for, unless only the patterns have the credentials."""
-    return list(map(for_pickle, patterns if any(map(has_credentials, patterns)) else found))

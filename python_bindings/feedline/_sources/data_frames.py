@@ -6,30 +6,21 @@ import re
 from typing import Any
 
 from feedline._errors import ConfigError
+from feedline._sources.credentials import HoldsCredentials
 
 # A JSON string that is an address with a password or a query.
 _PRIVATE_ADDRESS = re.compile(rb'(?i)(?<!\\)"https?://(?:[^"/\\]*@|[^"\\]*\?)(?:[^"\\]|\\.)*"')
 
 
-class FrameRows:
-    """A frame's rows as JSON Lines, in which there is no header or delimiter to guess.
-
-    Like a PrivateAddress, it keeps credentials only in copies and for multiprocessing's workers.
-    Pickles name this class, so it must stay here.
-    """
+class FrameRows(HoldsCredentials):
+    """A frame's rows as JSON Lines, in which there is no header or delimiter to guess."""
 
     def __init__(self, text: bytes, categories: list[list[str]], is_whole: bool = True) -> None:
-        # Not at the top, since few programs need it.
-        from multiprocessing.reduction import ForkingPickler
-
-        ForkingPickler.register(FrameRows, FrameRows._reduce_for_worker)
+        super().__init__()
         self.text = text
         self.categories = categories
         """The names that each categorical column declares."""
         self.is_whole = is_whole
-
-    def __deepcopy__(self, memo: object) -> "FrameRows":
-        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         public, removed = _PRIVATE_ADDRESS.subn(b"null", self.text)

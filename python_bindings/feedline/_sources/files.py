@@ -13,8 +13,7 @@ from feedline._io.cache import CacheDir
 from feedline._io.locations import PathLike, absolute, location, locations, shown
 from feedline._io.remote import RemoteOptions, Size
 from feedline._sources.base import Source, stored_columns
-from feedline._sources.builtin import BuiltinSource, file_checksums
-from feedline._sources.credentials import files_for_pickle
+from feedline._sources.builtin import BuiltinSource, PackedSource
 
 TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]
 
@@ -89,7 +88,7 @@ class ImageFolder(BuiltinSource):
         self._native = _core.subset(self._native, kept)
 
 
-class TarShards(BuiltinSource):
+class TarShards(PackedSource):
     """WebDataset shards, read in any order: the files ``KEY.EXTENSION`` of a key are a sample.
 
     Its fields are ``image``; ``label``, from ``.cls``; and each other extension that at least half
@@ -133,8 +132,7 @@ class TarShards(BuiltinSource):
         )
         self.shards: list[str] = shards
         """The files that the patterns stood for, and the addresses without their credentials."""
-        again = files_for_pickle(patterns, shards)
-        self._absolute_files = list(map(absolute, shards))
+        again = self._note_files(patterns, shards)
         self._open_again = functools.partial(
             TarShards, again, fields=fields, skip_strays=skip_strays, **remote.for_copy()
         )
@@ -143,9 +141,6 @@ class TarShards(BuiltinSource):
         more = f" and {len(self.shards) - 1} more" if len(self.shards) > 1 else ""
         fields = ", ".join(field.name for field in stored_columns(self))
         return f"TarShards({self.shards[0]!r}{more}): {len(self)} samples of {fields}"
-
-    def _find_checksums(self) -> Any:
-        return super()._find_checksums(), file_checksums(self._absolute_files)
 
 
 class SegmentationFolder(BuiltinSource):

@@ -13,6 +13,7 @@ from feedline._fields.columns import (
     Holding,
     Kinds,
     check_kinds,
+    find_annotations,
     is_named_mask,
     kind_of_numbers,
 )
@@ -35,7 +36,7 @@ class HuggingFace(Source):
     thread_safe = True  # Arrow's tables are immutable.
 
     def __init_subclass__(cls, **keywords: Any) -> None:
-        """That promise covers no code of a subclass's, which must make its own."""
+        """A subclass's code is thread-safe only if the subclass says so itself."""
         super().__init_subclass__(**keywords)
         promised_by = next(base for base in cls.__mro__ if "thread_safe" in vars(base))
         if promised_by is HuggingFace:
@@ -157,19 +158,18 @@ def _with_annotations(
         for name, kind in kinds.items()
     ):
         return found
+    holdings = {
+        name: _holding(field)
+        for name, field in found.items()
+        if field and field.kind not in ("text", "bytes")
+    }
+    return found | find_annotations(holdings, kinds)
 
-    def named(name: str, field: Field | None) -> Field | None:
-        if field is None or field.kind in ("text", "bytes"):
-            return field
-        holding = Holding.GRID if len(field.shape or ()) >= 2 else Holding.NUMBERS
-        kind = _core.annotation_by_name(name, Holding.PICTURE if field.kind == "image" else holding)
-        return (
-            field
-            if kind is None or (kind == "boxes" and "boxes" in kinds.values())
-            else Field(kind)
-        )
 
-    return {name: named(name, field) for name, field in found.items()}
+def _holding(field: Field) -> Holding:
+    if field.kind == "image":
+        return Holding.PICTURE
+    return Holding.GRID if len(field.shape or ()) >= 2 else Holding.NUMBERS
 
 
 def _merge(given: Field | None, found: Field | None) -> Field | None:

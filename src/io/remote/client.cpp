@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "io/environment.h"
 #include "io/remote/s3_xml.h"
-#include "io/remote/signature.h"
 #include "io/remote/trust.h"
 
 namespace feedline {
@@ -17,7 +16,7 @@ bool is_answer(int status) {
   return status == 200 || status == 206 || status == 304 || status == 416;
 }
 
-bool may_pass(int status, const std::string& code) {
+bool is_transient(int status, const std::string& code) {
   return status == 408 || status == 425 || status == 429 || (status >= 500 && status != 501) ||
          code == "RequestTimeout";
 }
@@ -34,7 +33,7 @@ class Client::Call {
  public:
   Call(Client& client, const Get& get, Receiver& receiver)
       : client_(client), get_(get), receiver_(receiver) {
-    if (get.address.is_s3()) s3_ = client.s3_.terms_for(get.address.host);
+    if (get.address.is_s3()) s3_ = client.s3_.config_for(get.address.host);
     if (get.remembers_redirect) target_ = client.find_redirect(get.address);
     is_remembered_ = target_.has_value();
   }
@@ -52,7 +51,7 @@ class Client::Call {
         return std::move(reply.head);
       }
       if (reroute(reply)) continue;
-      timer.back_off(passing_fault(reply), reply.head.retry_after_seconds);
+      timer.back_off(transient_fault(reply), reply.head.retry_after_seconds);
       target_.reset();
       reroutes_ = 0;
     }
@@ -74,7 +73,7 @@ class Client::Call {
     return client_.connections_->send(request, trust, receiver_, keep_waiting);
   }
 
-  /// Whether there is somewhere else to ask, or another way.
+  /// Whether to send again at once: to another address, or with other S3 settings.
   bool reroute(const Reply& reply) {
     if (std::exchange(is_remembered_, false)) {  // It may have expired.
       target_.reset();
@@ -83,7 +82,7 @@ class Client::Call {
     }
     if (!reply.fault.empty()) return false;
     if (s3_ && !target_ && client_.s3_.learn(get_.address.host, *s3_, reply.head)) {
-      s3_ = client_.s3_.terms_for(get_.address.host);
+      s3_ = client_.s3_.config_for(get_.address.host);
     } else if (!reply.redirect.empty()) {
       follow(reply.redirect);
     } else {
@@ -106,15 +105,15 @@ class Client::Call {
   }
 
   /// Says what went wrong, or throws if another try would not mend it.
-  std::string passing_fault(const Reply& reply) const {
+  std::string transient_fault(const Reply& reply) const {
     if (!reply.fault.empty()) {
-      if (reply.may_pass) return reply.fault;
+      if (reply.is_transient) return reply.fault;
       throw StorageError(concat(target_ ? target_->origin() : server(), ": ", reply.fault));
     }
     const int status = reply.head.status;
     const std::string code = parse_error_code(reply.error_page);
     const std::string answer = concat("HTTP ", status, code.empty() ? "" : " ", code);
-    if (may_pass(status, code)) return "it answered " + answer;
+    if (is_transient(status, code)) return "it answered " + answer;
     if (status == 404 || status == 410) {
       throw NoSuchObject(concat("the server has no such object (", answer, ")"));
     }
@@ -132,7 +131,7 @@ class Client::Call {
   Client& client_;
   const Get& get_;
   Receiver& receiver_;
-  std::optional<S3Session::Terms> s3_;
+  std::optional<S3Session::Config> s3_;
   std::optional<Address> target_;  // Where redirects have led.
   bool is_remembered_ = false;     // Whether those were an earlier call's.
   int reroutes_ = 0;
@@ -140,7 +139,7 @@ class Client::Call {
 
 ClientSettings::ClientSettings(Clock::duration read_timeout)
     : timeout(read_timeout),
-      ca_file(variable({"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"})),
+      ca_file(variable("CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")),
       ca_folder(variable("SSL_CERT_DIR")) {}
 
 Client::Client(const ClientSettings& settings)
@@ -157,7 +156,7 @@ Identity Client::identify(const Address& address) {
   std::string account = address.account();
   std::string credentials = address.user + address.query;
   if (address.is_s3()) {
-    const std::shared_ptr<const S3Settings> settings = s3_.terms_for(address.host).settings;
+    const std::shared_ptr<const S3Settings> settings = s3_.config_for(address.host).settings;
     if (settings->endpoint) object.insert(0, settings->endpoint->shown());
     if (const std::optional<AwsKeys>& keys = settings->keys) {
       account = account_of_key(keys->id);

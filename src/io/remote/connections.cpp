@@ -190,14 +190,14 @@ class Connections::Connection {
       reply.fault = concat("its certificate is not trusted (", detail_.data(),
                            "). Name a private authority's file in CURL_CA_BUNDLE, or for S3 in "
                            "AWS_CA_BUNDLE");
-      reply.may_pass = false;
+      reply.is_transient = false;
     } else if (code == CURLE_OPERATION_TIMEDOUT) {
       reply.fault = "it did not answer";
     } else if (code == CURLE_COULDNT_CONNECT && error != 0) {
       reply.fault = system_message(static_cast<int>(error));
     } else {
       reply.fault = curl_easy_strerror(code);
-      reply.may_pass = code != CURLE_URL_MALFORMAT;
+      reply.is_transient = code != CURLE_URL_MALFORMAT;
     }
     return reply;
   }

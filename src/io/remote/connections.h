@@ -38,7 +38,7 @@ struct Request {
 struct Reply {
   /// Why no whole response came, if none did.
   std::string fault;
-  bool may_pass = true;  ///< Whether another try might not meet that fault.
+  bool is_transient = true;  ///< Whether another try might succeed.
 
   ResponseHead head;
   std::string redirect;

@@ -63,7 +63,8 @@ class RemoteObject::ReadAhead final : public ByteSource {
 
   std::int64_t size() const override { return object_.size_; }
 
-  void read(std::int64_t offset, std::span<std::byte> into) const override {
+  bool try_read(std::int64_t offset, std::span<std::byte> into,
+                const ReadContext& /*context*/) const override {
     constexpr std::int64_t kWindowBytes = 4 << 20;
     if (offset < start_ || offset + std::ssize(into) > start_ + std::ssize(window_)) {
       start_ = offset;
@@ -71,6 +72,7 @@ class RemoteObject::ReadAhead final : public ByteSource {
       object_.fetch(start_, window_, context_);
     }
     std::copy_n(window_.begin() + (offset - start_), into.size(), into.begin());
+    return true;
   }
 
  private:
@@ -116,7 +118,7 @@ RemoteObject::RemoteObject(const RemoteStore& store, Address address, InputUse u
   // The server has just shown this content to these credentials, so the cache outlasts any key.
   const bool is_known_by_content = address_.is_s3() && is_content_hash(head.etag);
   identity_ = std::move(is_known_by_content ? identity.object : identity.of_account);
-  key_ = RemoteCache::key_of(concat(identity_, '\0', size_, ' ', version_));
+  key_ = key_of(concat(identity_, '\0', size_, ' ', version_));
   if (use == InputUse::kRandomReads && !allows_ranges_) {
     copy_ = scan(context);
     size_ = copy_->size();
@@ -173,7 +175,7 @@ void RemoteObject::fetch(std::int64_t offset, std::span<std::byte> into,
 
 void RemoteObject::check_unchanged(const ResponseHead& head) const {
   if (version_ == 0) return;
-  // As a proxy's own page would not.
+  // An answer without a version may be a proxy's own page.
   if (head.version() == 0) throw StorageError("the server's answer no longer names a version");
   if (head.version() != version_ || (size_ > 0 && head.object_size().value_or(size_) != size_)) {
     refuse_change();

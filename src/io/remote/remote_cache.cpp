@@ -2,9 +2,6 @@
 // two, in one file: its bytes, keyed by their own hash, and a CachedObject, keyed by its identity.
 #include "io/remote/remote_cache.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <type_traits>
 
 namespace feedline {
@@ -14,16 +11,9 @@ static_assert(sizeof(CachedObject) == 160 &&
               std::has_unique_object_representations_v<CachedObject>);
 
 constexpr std::uint64_t kDefaultLimit = 20'000'000'000;
-// Enough that ranks seldom wait for one another, and for a terabyte in all.
-constexpr int kFiles = 32;
-
-std::vector<std::filesystem::path> file_paths(const CacheFolder& folder) {
-  return folder.numbered_files(CacheFolder::kRemote, kFiles);
-}
 
 ContentKey hash(std::span<const std::byte> bytes) {
-  const XXH128_hash_t value = XXH3_128bits(bytes.data(), bytes.size());
-  return {value.low64, value.high64};
+  return key_of({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
 ContentKey range_key(ContentKey object, std::uint64_t offset, std::uint64_t length) {
@@ -40,14 +30,7 @@ auto as_record(std::span<T> items) {
 }  // namespace
 
 RemoteCache::RemoteCache(const CacheFolder& folder, std::uint64_t limit) {
-  if (limit == 0) return;
-  for (const auto& path : file_paths(folder)) {
-    files_.emplace_back(path, limit / kFiles, CacheTable::kKeptWhenFull, folder.access());
-  }
-}
-
-ContentKey RemoteCache::key_of(std::string_view identity) {
-  return hash(std::as_bytes(std::span(identity)));
+  if (limit > 0) files_ = kRemoteTables.open(folder, limit);
 }
 
 bool RemoteCache::find_range(ContentKey object, std::int64_t offset, std::span<std::byte> into) {
@@ -94,15 +77,6 @@ void RemoteCache::erase(ContentKey object) {
 std::uint64_t remote_limit(const std::optional<ByteSize>& given) {
   return given ? parse_size("cache_limit", given->text())
                : size_from_variable("FEEDLINE_REMOTE_LIMIT", kDefaultLimit);
-}
-
-void add_remote_usage(const CacheFolder& folder, CacheUsage& usage) {
-  usage.remote_bytes = total_bytes(file_paths(folder));
-  usage.remote_limit = remote_limit();
-}
-
-void clear_remote_cache(const CacheFolder& folder) {
-  remove_cache_files(file_paths(folder));
 }
 
 }  // namespace feedline

@@ -6,11 +6,8 @@
 #include <deque>
 #include <optional>
 #include <span>
-#include <string_view>
 
 #include "feedline/byte_size.h"
-#include "feedline/cache.h"
-#include "io/cache_folder.h"
 #include "io/cache_table.h"
 
 namespace feedline {
@@ -20,8 +17,8 @@ struct CachedObject {
   ContentKey content = {};
   std::int64_t size = 0;
   std::uint64_t version = 0;
-  std::int64_t checked_ns = 0;           ///< When the server last vouched for it, in Unix time.
-  std::array<char, 112> condition = {};  ///< The header that asks it to again; padded with zeros.
+  std::int64_t checked_ns = 0;           ///< When the server last confirmed it, in Unix time.
+  std::array<char, 112> condition = {};  ///< The conditional header for that, padded with zeros.
   /// A hash of the credentials with which it was checked. Release 0.1.0 clears the top byte of
   /// this, and kept every account's objects as if they were anonymous.
   std::uint64_t credentials = 0;
@@ -34,8 +31,6 @@ class RemoteCache {
   RemoteCache(const CacheFolder& folder, std::uint64_t limit);
 
   bool is_on() const { return !files_.empty(); }
-
-  static ContentKey key_of(std::string_view identity);
 
   /// Parts of an object, whose identity must cover its version.
   bool find_range(ContentKey object, std::int64_t offset, std::span<std::byte> into);
@@ -58,9 +53,5 @@ class RemoteCache {
 
 /// `given`, or else FEEDLINE_REMOTE_LIMIT or the default, in bytes. Throws ConfigError.
 std::uint64_t remote_limit(const std::optional<ByteSize>& given = {});
-
-void add_remote_usage(const CacheFolder& folder, CacheUsage& usage);
-/// Throws Error if a file cannot be removed.
-void clear_remote_cache(const CacheFolder& folder);
 
 }  // namespace feedline

@@ -33,7 +33,7 @@ void read_content_range(std::string_view value, ResponseHead& head) {
 }  // namespace
 
 std::uint64_t version_of(std::string_view validator) {
-  // Listings and proxies differ in how they dress the same tag.
+  // Listings and proxies differ in how they quote the same tag.
   if (validator.starts_with("W/")) validator.remove_prefix(2);
   if (validator.starts_with('"')) validator.remove_prefix(1);
   if (validator.ends_with('"')) validator.remove_suffix(1);

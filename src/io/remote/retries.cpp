@@ -38,7 +38,7 @@ void OutageWatch::note_answer(const std::string& server) {
 void OutageWatch::note_time_out(const std::string& server, Clock::time_point since,
                                 const std::string& cause, const std::stop_token& stop) {
   const Clock::time_point now = Clock::now();
-  // Answers that were on their way as the server went do not speak for it.
+  // Answers from the first half of the wait may have been sent before the server failed.
   if (!stop.stop_possible() || last_answer(server).load() > since + (now - since) / 2) return;
   const MutexLock lock(mutex_);
   outage_ = {server, stop, cause};
@@ -66,18 +66,18 @@ RetryTimer::RetryTimer(std::string server, Clock::duration timeout, OutageWatch&
 void RetryTimer::start_try() {
   received_ = 0;
   check();
-  last_sound_ = Clock::now();
+  last_activity_ = Clock::now();
 }
 
 bool RetryTimer::keep_waiting(std::int64_t received) {
   const Clock::time_point now = Clock::now();
-  if (std::exchange(received_, received) < received) last_sound_ = now;
+  if (std::exchange(received_, received) < received) last_activity_ = now;
   if (received > most_received_) {
     most_received_ = received;
     last_progress_ = now;
   }
   check();
-  if (now - last_sound_ < silence_allowed_) return true;
+  if (now - last_activity_ < silence_allowed_) return true;
   silence_allowed_ *= 2;
   return false;
 }
@@ -97,8 +97,8 @@ void RetryTimer::check() {
   watch_.check(server_, context_);
   // Early by the time between two checks, so that the error is there within the time-out.
   const Clock::duration margin = std::min<Clock::duration>(2 * kWaitSlice, timeout_ / 8);
-  // A try that is catching up with an earlier one is let be.
-  const Clock::time_point since = received_ > 0 ? last_sound_ : last_progress_;
+  // A try that is catching up with an earlier one may go on.
+  const Clock::time_point since = received_ > 0 ? last_activity_ : last_progress_;
   if (Clock::now() - since < timeout_ - margin) return;
   const std::string cause =
       concat(server_, " has failed for ", seconds(timeout_), " s: ", fault_,

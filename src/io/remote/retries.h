@@ -73,7 +73,7 @@ class RetryTimer {
   std::int64_t most_received_ = 0;
   Clock::time_point last_progress_;
   std::int64_t received_ = 0;
-  Clock::time_point last_sound_;
+  Clock::time_point last_activity_;
 };
 
 }  // namespace feedline

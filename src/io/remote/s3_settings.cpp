@@ -1,6 +1,7 @@
 #include "io/remote/s3_settings.h"
 
 #include <filesystem>
+#include <tuple>
 
 #include "core/text.h"
 #include "feedline/error.h"
@@ -11,6 +12,18 @@
 
 namespace feedline {
 namespace {
+
+using ascii::kByteOrderMark;
+using ascii::trim;
+
+/// `profile  "my work"` is "profile my work".
+std::string plain_heading(std::string_view text) {
+  const auto [kind, name] = ascii::split(trim(text), ' ');
+  std::string heading(kind);
+  if (!name.empty()) heading.append(" ").append(trim(name));
+  std::erase_if(heading, [](char c) { return c == '"' || c == '\''; });
+  return heading;
+}
 
 constexpr const char* kId = "aws_access_key_id";
 constexpr const char* kSecret = "aws_secret_access_key";
@@ -69,6 +82,37 @@ Address parse_endpoint(const std::string& text) try {
 
 }  // namespace
 
+std::map<std::string, AwsSection> parse_aws_profiles(std::string_view text) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  std::map<std::string, AwsSection> sections;
+  AwsSection* section = nullptr;
+  std::string group;  // The setting that further indented lines belong to.
+  std::size_t group_indent = 0;
+  for (std::string_view raw; !text.empty();) {
+    std::tie(raw, text) = ascii::split(text, '\n');
+    const std::string_view line = trim(raw);
+    if (line.empty() || line.front() == '#' || line.front() == ';') continue;
+    if (line.front() == '[') {
+      section = &sections[plain_heading(ascii::split(line.substr(1), ']').first)];
+      group.clear();
+      continue;
+    }
+    const std::size_t mark = line.find_first_of("=:");
+    if (section == nullptr || mark == std::string_view::npos) continue;
+    const std::string name = ascii::lower(trim(line.substr(0, mark)));
+    const std::string_view value = trim(line.substr(mark + 1));
+    const std::size_t indent = line.data() - raw.data();
+    if (!group.empty() && indent > group_indent) {
+      (*section)[std::string(group).append(".").append(name)] = value;
+    } else {
+      (*section)[name] = value;
+      group = value.empty() ? name : "";
+      group_indent = indent;
+    }
+  }
+  return sections;
+}
+
 Address S3Settings::locate(const Address& object, const std::string& bucket_region) const {
   const char* domain = bucket_region.starts_with("cn-") ? ".amazonaws.com.cn" : ".amazonaws.com";
   Address address =
@@ -90,10 +134,10 @@ AwsEnvironment::AwsEnvironment()
     : variables_({{kId, variable("AWS_ACCESS_KEY_ID")},
                   {kSecret, variable("AWS_SECRET_ACCESS_KEY")},
                   {kToken, variable("AWS_SESSION_TOKEN")},
-                  {"region", variable({"AWS_REGION", "AWS_DEFAULT_REGION"})},
-                  {"endpoint_url", variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"})},
+                  {"region", variable("AWS_REGION", "AWS_DEFAULT_REGION")},
+                  {"endpoint_url", variable("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")},
                   {"ca_bundle", variable("AWS_CA_BUNDLE")}}),
-      profile_(variable({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"})),
+      profile_(variable("AWS_PROFILE", "AWS_DEFAULT_PROFILE")),
       config_file_(aws_file("AWS_CONFIG_FILE", "config")),
       credentials_file_(aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials")),
       is_anonymous_(is_yes(variable("AWS_NO_SIGN_REQUEST"))) {}

@@ -1,12 +1,21 @@
+// The keys, region and endpoint for S3, from the AWS variables and profile files.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "io/remote/address.h"
-#include "io/remote/aws_profiles.h"
 
 namespace feedline {
+
+/// A section's settings. One that is indented under `s3 =` is named "s3.NAME".
+using AwsSection = std::map<std::string, std::string>;
+
+/// The sections of an AWS `config` or `credentials` file, by heading: "default", "profile a". Lines
+/// that make no sense are passed over, since quoting one in an error could show a key.
+std::map<std::string, AwsSection> parse_aws_profiles(std::string_view text);
 
 struct AwsKeys {
   std::string id;

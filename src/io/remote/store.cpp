@@ -115,7 +115,7 @@ constexpr std::string_view kEtagCondition = "If-None-Match: ";
 
 /// The top bit is set, so that no entry of release 0.1.0 has it.
 std::uint64_t credentials_of(const Identity& identity) {
-  return RemoteCache::key_of(identity.credentials).low | std::uint64_t{1} << 63U;
+  return key_of(identity.credentials).low | std::uint64_t{1} << 63U;
 }
 
 /// Empty if it has none.
@@ -171,11 +171,11 @@ RemoteStore::RemoteStore(const RemoteOptions& options)
 std::optional<RemoteStore::Cached> RemoteStore::find(const Address& address,
                                                      const Identity& identity) const {
   if (!cache_->is_on()) return std::nullopt;
-  const ContentKey own = RemoteCache::key_of(identity.of_account);
+  const ContentKey own = key_of(identity.of_account);
   if (const std::optional<CachedObject> known = cache_->find(own)) return Cached{own, *known};
   if (!address.is_s3() || identity.of_account == identity.object) return std::nullopt;
   // What release 0.1.0 kept for any account serves this one, once the server confirms the content.
-  const ContentKey common = RemoteCache::key_of(identity.object);
+  const ContentKey common = key_of(identity.object);
   const std::optional<CachedObject> known = cache_->find(common);
   if (!known || !is_content_hash(etag_of(*known))) return std::nullopt;
   return Cached{common, *known};
@@ -216,7 +216,7 @@ ReadStatus RemoteStore::read_image(const Address& address, Value& value, Content
   const CachedObject fetched = describe(*head, now, credentials);
   record.check(fetched.version, value.bytes());
   if (cache_->is_on()) {
-    cache_->insert(RemoteCache::key_of(identity.of_account), fetched, value.bytes());
+    cache_->insert(key_of(identity.of_account), fetched, value.bytes());
   }
   return ReadStatus::kDone;
 }

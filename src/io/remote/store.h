@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "feedline/remote_options.h"
 #include "feedline/source.h"
@@ -16,7 +14,7 @@
 
 namespace feedline {
 
-/// One source's way to remote objects, through the disk cache. It opens nothing until it is used.
+/// Reads one source's remote objects, through the disk cache. It opens nothing until it is used.
 /// Safe from any thread, and in a forked child. Its methods throw as Client::get does.
 class RemoteStore {
  public:
@@ -24,7 +22,7 @@ class RemoteStore {
   explicit RemoteStore(const RemoteOptions& options);
 
   /// Gives `value` an image file's bytes, once `record` has checked them. A cached copy is used if
-  /// the server has vouched for it to these credentials: since this store was made, or for the
+  /// the server has confirmed it for these credentials: since this store was made, or for the
   /// version that a listing gave. What is plainly no whole image is neither cached nor recorded.
   ReadStatus read_image(const Address& address, Value& value, ContentRecord& record,
                         const ReadContext& context, std::uint64_t listed_version = 0) const;

@@ -14,7 +14,6 @@
 #include "core/scratch.h"
 #include "core/text.h"
 #include "feedline/error.h"
-#include "sources/arrays/numbers.h"
 
 namespace feedline {
 namespace {

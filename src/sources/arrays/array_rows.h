@@ -11,7 +11,7 @@
 #include "feedline/sources/array.h"
 #include "io/changes.h"
 #include "io/input.h"
-#include "sources/arrays/strided.h"
+#include "sources/arrays/numbers.h"
 
 namespace feedline {
 

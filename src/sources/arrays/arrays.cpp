@@ -8,13 +8,11 @@
 #include "core/text.h"
 #include "feedline/sources/array.h"
 #include "io/open.h"
-#include "io/remote/store.h"
 #include "sources/arrays/array_rows.h"
 #include "sources/arrays/npy.h"
 #include "sources/arrays/roles.h"
 #include "sources/digest.h"
 #include "sources/indexing.h"
-#include "sources/opening.h"
 
 namespace feedline {
 namespace {

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <string>
 #include <utility>
 
 #include "core/text.h"
 #include "feedline/error.h"
-#include "sources/arrays/strided.h"
+#include "sources/arrays/numbers.h"
 
 namespace feedline {
 namespace {

@@ -89,7 +89,7 @@ Role role_of(const StoredField& array, const StoredField* image) {
   }
 }
 
-/// Has `labels`, `masks` and their like lose the rows of the boxes that an op drops.
+/// Marks fields such as `labels`, so that an op drops their rows along with the boxes.
 void tie_to_boxes(const StoredField& array, std::int64_t boxes, Role& role) {
   const Kind kind = role.field.kind;
   const bool has_rows = kind == Kind::kMask

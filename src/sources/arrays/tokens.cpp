@@ -11,16 +11,14 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "io/open.h"
-#include "io/remote/store.h"
+#include "io/patterns.h"
 #include "io/waiting.h"
 #include "sources/arrays/array_rows.h"
 #include "sources/arrays/llmc_header.h"
 #include "sources/arrays/npy.h"
 #include "sources/digest.h"
-#include "sources/file_patterns.h"
 #include "sources/indexing.h"
 #include "sources/listing.h"
-#include "sources/opening.h"
 
 namespace feedline {
 namespace {
@@ -43,7 +41,7 @@ void check_options(std::int64_t length, const TokensOptions& options) {
   }
 }
 
-/// What tells a file's format.
+/// A file's first bytes and its size, which show its format.
 struct FileStart {
   std::string bytes;
   std::int64_t file_size;
@@ -74,7 +72,7 @@ TokensOptions with_llmc_header(const FileStart& start, TokensOptions options) {
 
 NpyHeader raw_header(const FileStart& start, const TokensOptions& options) {
   const std::int64_t header_bytes = options.header_bytes.value_or(0);
-  // Any bytes pass for raw tokens. Tokens that are bytes may be meant to spell any file.
+  // Any bytes are valid tokens, so other formats are looked for, unless each token is one byte.
   if (header_bytes == 0 && (!options.dtype || size_of(*options.dtype) > 1)) {
     refuse_if_other_format(start.bytes.substr(0, kMagicBytes), "a file of tokens");
   }
@@ -246,8 +244,8 @@ bool Tokens::Corpus::read(std::span<const std::int64_t> windows, std::byte* out,
     const std::int64_t stored = file.row_of(place.index);
     if (!file.rows.gather({&stored, 1}, DType::kInt64, out + row * bytes, context)) return false;
   }
-  std::map<std::size_t, std::optional<std::uint64_t>>
-      versions;  // So that each file is checked once.
+  // Each file is checked only once.
+  std::map<std::size_t, std::optional<std::uint64_t>> versions;
   for (std::size_t row = 0; row < windows.size(); ++row) {
     const std::size_t file = index.find(windows[row]).part;
     if (!files[file].rows.is_in_file()) continue;

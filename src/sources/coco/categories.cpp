@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <optional>
-#include <utility>
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/ascii.h"
 #include "io/open.h"
-#include "io/remote/store.h"
 #include "sources/listing.h"
 #include "sources/splits.h"
 

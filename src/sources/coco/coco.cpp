@@ -19,7 +19,6 @@
 #include "sources/file_tree.h"
 #include "sources/indexing.h"
 #include "sources/listing.h"
-#include "sources/opening.h"
 
 namespace feedline {
 

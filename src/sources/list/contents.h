@@ -4,7 +4,6 @@
 
 #include "sources/list/rows.h"
 #include "sources/listing.h"
-#include "sources/text_store.h"
 
 namespace feedline {
 

@@ -1,12 +1,11 @@
 #include "feedline/sources/image_list.h"
 
 #include "core/array_traits.h"
-#include "io/directory.h"
 #include "io/file.h"
-#include "io/remote/store.h"
+#include "io/open.h"
+#include "sources/file_tree.h"
 #include "sources/list/cells.h"
 #include "sources/list/contents.h"
-#include "sources/opening.h"
 #include "sources/plain_text.h"
 #include "sources/splits.h"
 
@@ -14,46 +13,6 @@ namespace feedline {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Where a list's paths start: a folder, or an address. A path may be an address of its own.
-class ListRoot {
- public:
-  /// An empty `folder` stands for the one that holds `list`, or else the working directory.
-  ListRoot(const fs::path& folder, const fs::path& list) {
-    if (is_address(folder.native())) {
-      remote_ = Address::parse(folder.native()).as_folder();
-    } else if (folder.empty() && is_address(list.native())) {
-      remote_ = Address::parse(list.native()).parent();
-    } else {
-      shown_ = (folder.empty() ? list.parent_path() : folder) / "";
-      absolute_ = shown_.empty() ? fs::current_path() / "" : fs::absolute(shown_);
-    }
-  }
-
-  bool is_remote() const { return remote_.has_value(); }
-
-  /// Nothing for a local file.
-  std::optional<Address> address_of(const std::string& path) const {
-    if (is_address(path)) return Address::parse(path);
-    return remote_ ? std::optional(remote_->resolve(path)) : std::nullopt;
-  }
-
-  /// Of a local file. It survives a change of directory.
-  std::string absolute(const std::string& path) const {
-    return path.starts_with('/') ? path : absolute_ + path;
-  }
-
-  /// As the user would write it, but for credentials.
-  std::string shown(const std::string& path) const {
-    if (const std::optional<Address> address = address_of(path)) return address->shown();
-    return path.starts_with('/') ? path : shown_ + path;
-  }
-
- private:
-  std::optional<Address> remote_;
-  std::string shown_;
-  std::string absolute_;
-};
 
 class LabelledFiles final : public Source {
  public:
@@ -64,7 +23,7 @@ class LabelledFiles final : public Source {
   Schema schema() const override { return {Field::image("image"), Field::label("label")}; }
 
   void read(std::int64_t index, Sample& sample) const override {
-    sample["image"].locate({root_.absolute(contents_.path(index))});
+    sample["image"].locate({directory_ / contents_.path(index)});
     sample["label"].set(contents_.labels().values[index]);
   }
 
@@ -72,7 +31,7 @@ class LabelledFiles final : public Source {
   std::uint64_t fingerprint() const override { return fingerprint_; }
 
  private:
-  ListRoot root_ = ListRoot("", "");
+  fs::path directory_ = fs::current_path();
   ListContents contents_;
   std::uint64_t fingerprint_ = contents_.fingerprint();
 };
@@ -103,8 +62,10 @@ class TextBytes final : public ByteSource {
   explicit TextBytes(std::string_view text) : text_(text) {}
 
   std::int64_t size() const override { return std::ssize(text_); }
-  void read(std::int64_t offset, std::span<std::byte> into) const override {
+  bool try_read(std::int64_t offset, std::span<std::byte> into,
+                const ReadContext& /*context*/) const override {
     text_.copy(reinterpret_cast<char*>(into.data()), into.size(), offset);
+    return true;
   }
 
  private:
@@ -120,14 +81,9 @@ bool is_known_to_exist(const Address& address, const RemoteStore& store) try {
 
 /// The list beside `file` that sets the class numbers, as train.csv does for val.csv.
 std::optional<std::string> find_first_split(const std::string& file, const RemoteStore& store) {
-  const bool is_remote = is_address(file);
-  const std::string whole = is_remote ? file : fs::absolute(file).string();
-  // The host and the query of an address stay as they are.
-  const std::size_t end = is_remote ? std::min(whole.find('?'), whole.size()) : whole.size();
-  const std::size_t start = is_remote ? std::min(whole.find('/', whole.find("//") + 2), end) : 0;
-  for (const std::string& path : earlier_splits(whole.substr(start, end - start))) {
-    const std::string other = whole.substr(0, start) + path + whole.substr(end);
-    if (is_remote ? is_known_to_exist(Address::parse(other), store) : is_file(other)) return other;
+  for (const std::string& other : places_of_earlier_splits(file)) {
+    if (is_address(other) ? is_known_to_exist(Address::parse(other), store) : is_file(other))
+      return other;
   }
   return std::nullopt;
 }
@@ -139,7 +95,7 @@ struct ImageList::Listing {
   Listing(const std::string& file, std::optional<std::string_view> text,
           const ImageListOptions& options)
       : store(RemoteOptions::of(options)),
-        root(options.root, text ? "" : file),
+        root(ImageRoot::of_list(options.root, text ? "" : file, store)),
         contents(read(file, text, root, options, false)) {
     if (!options.classes.empty() && !contents.labels().shape) {
       refuse_list("classes were given, but no column of ", shown_path(file),
@@ -153,8 +109,8 @@ struct ImageList::Listing {
   }
 
   ListContents read(const std::string& file, std::optional<std::string_view> text,
-                    const ListRoot& start, const ImageListOptions& options, bool classes_only) const
-      try {
+                    const ImageRoot& start, const ImageListOptions& options,
+                    bool classes_only) const try {
     TextMap<bool> answers;  // The parser asks about many cells, and a request is slow.
     const auto exists = [&](const std::string& path) {
       if (is_address(path)) return true;
@@ -188,7 +144,8 @@ struct ImageList::Listing {
     for (const std::string& folder : earlier_splits(options.root.native())) {
       if (theirs.root == options.root && fs::is_directory(look_up(folder))) theirs.root = folder;
     }
-    const ListContents other = read(first, {}, ListRoot(theirs.root, first), theirs, true);
+    const ListContents other =
+        read(first, {}, ImageRoot::of_list(theirs.root, first, store), theirs, true);
     const LabelFormat& format = other.label_format();
     options.classes = other.labels().classes;
     const bool keeps_own =
@@ -219,7 +176,7 @@ struct ImageList::Listing {
   }
 
   RemoteStore store;
-  ListRoot root;
+  ImageRoot root;
   ListContents contents;
   ContentLog log = ContentLog(contents.size());
   std::uint64_t fingerprint = 0;
@@ -260,14 +217,9 @@ SourceTraits ImageList::traits() const {
 ReadStatus ImageList::try_read(std::int64_t index, Sample& sample,
                                const ReadContext& context) const {
   const std::string path = listing_->contents.path(index);
-  if (const std::optional<Address> address = listing_->root.address_of(path)) {
-    const ReadStatus status =
-        listing_->store.read_image(*address, sample["image"], *listing_->log.share(index), context);
-    if (status == ReadStatus::kWouldWait) return status;
-  } else {
-    sample["image"].locate(
-        {.path = listing_->root.absolute(path), .record = listing_->log.share(index)});
-  }
+  const ReadStatus status =
+      listing_->root.read(path, sample["image"], listing_->log.share(index), context);
+  if (status == ReadStatus::kWouldWait) return status;
   const ListContents& contents = listing_->contents;
   const Labels& labels = contents.labels();
   if (labels.shape) labels.copy(index, sample["label"].allocate(labels.dtype, *labels.shape));
@@ -276,8 +228,7 @@ ReadStatus ImageList::try_read(std::int64_t index, Sample& sample,
 }
 
 void ImageList::discard(std::int64_t index) const {
-  const std::optional<Address> address = listing_->root.address_of(listing_->contents.path(index));
-  if (address) listing_->store.discard(*address);
+  listing_->root.discard(listing_->contents.path(index));
   listing_->log.forget(index);
 }
 

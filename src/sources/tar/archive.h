@@ -1,7 +1,12 @@
+// Tar files, and the gzip that may be around them.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "io/byte_source.h"
@@ -30,5 +35,12 @@ bool is_tar(const ByteSource& bytes);
 /// little but their headers. Throws DataError if it is no tar, or is damaged or cut short; a file
 /// that is cut is visited first.
 void walk_archive(const ByteSource& bytes, const std::function<void(const ArchivedFile&)>& visit);
+
+bool is_gzip(const ByteSource& bytes);
+
+/// Unpacks every member of a gzip file into `write`, piece by piece. If the file is damaged or cut
+/// short, it writes what it can and returns the cause.
+std::optional<std::string> gunzip(const ByteSource& bytes,
+                                  const std::function<void(std::span<const std::byte>)>& write);
 
 }  // namespace feedline

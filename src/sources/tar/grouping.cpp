@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "core/text.h"
-#include "io/ascii.h"
 #include "sources/listing.h"
 #include "sources/tar/fields.h"
 
@@ -114,8 +113,8 @@ class DottedNames {
 
  private:
   struct Count {
-    bool is_main =
-        false;  // Whether it makes a sample: an image does, or anything if there is none.
+    // Whether it makes a sample: an image does, or anything if there is none.
+    bool is_main = false;
     bool is_name = false;
     std::int64_t all = 0;
     std::int64_t beside_plain = 0;  // On keys that have a member with no further dot.

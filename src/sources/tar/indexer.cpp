@@ -5,8 +5,8 @@
 
 #include "core/text.h"
 #include "io/file.h"
-#include "io/gzip.h"
 #include "io/waiting.h"
+#include "sources/tar/archive.h"
 
 namespace feedline {
 namespace {
@@ -19,9 +19,11 @@ class StoppableBytes final : public ByteSource {
       : bytes_(input.scan(context)), context_(context) {}
 
   std::int64_t size() const override { return bytes_->size(); }
-  void read(std::int64_t offset, std::span<std::byte> into) const override {
+  bool try_read(std::int64_t offset, std::span<std::byte> into,
+                const ReadContext& /*context*/) const override {
     context_.check_cancelled();
     bytes_->read(offset, into);
+    return true;
   }
 
  private:
@@ -36,9 +38,6 @@ class Slice final : public ByteSource {
       : whole_(std::move(whole)), start_(start), size_(whole_->size() - start) {}
 
   std::int64_t size() const override { return size_; }
-  void read(std::int64_t offset, std::span<std::byte> into) const override {
-    whole_->read(start_ + offset, into);
-  }
   bool try_read(std::int64_t offset, std::span<std::byte> into,
                 const ReadContext& context) const override {
     return whole_->try_read(start_ + offset, into, context);
@@ -72,7 +71,8 @@ std::optional<IndexedShard> load(const Input& origin, const Entry& entry) {
   if (!stored->copy) return IndexedShard{std::move(*stored)};
   if (!has_copy(entry, *stored->copy)) return std::nullopt;
   entry.note_use();
-  return IndexedShard{std::move(*stored), entry};
+  const ShardCopy copy = {entry, *stored->copy};
+  return IndexedShard{std::move(*stored), copy};
 }
 
 void save(const StoredIndex& stored, const Entry& entry) {
@@ -113,7 +113,7 @@ IndexedShard unpack_to_cache(const ByteSource& packed, const Entry& entry) {
   TarIndex index = unpack(packed, file).second;
   file->sync();  // The copy has no checksum to show a loss of power.
   const FileStamp copy = file->publish(entry.path(Entry::kCopy));
-  return {{{}, copy, std::move(index)}, entry};
+  return {{{}, copy, std::move(index)}, {entry, copy}};
 }
 
 }  // namespace
@@ -135,23 +135,14 @@ Entry ShardIndexer::entry_by_stamp(const Input& origin) const {
 
 Entry ShardIndexer::entry_to_build(const Input& origin) const {
   // Other machines that share the cache may have a file of their own at this path.
-  const bool has_rivals = is_cache_on_network_ && origin.local() != nullptr &&
-                          file_system_of(origin.local()->path()) != FileSystemType::kNetwork;
-  return has_rivals ? entry_by_stamp(origin) : entry_by_path(origin);
-}
-
-std::optional<IndexedShard> ShardIndexer::try_index(const Input& origin,
-                                                    const ReadContext& context) {
-  return try_index(origin, entry_to_build(origin), context);
-}
-
-IndexedShard ShardIndexer::index(const Input& origin, const ReadContext& context) {
-  return index(origin, entry_to_build(origin), context);
+  const bool may_clash = is_cache_on_network_ && origin.local() != nullptr &&
+                         file_system_of(origin.local()->path()) != FileSystemType::kNetwork;
+  return may_clash ? entry_by_stamp(origin) : entry_by_path(origin);
 }
 
 IndexedShard ShardIndexer::index_again(const Input& origin, const ReadContext& context) {
-  const std::optional<StoredIndex> rival = read_index(entry_by_path(origin));
-  const bool is_taken = rival && rival->shard != origin.stamp();
+  const std::optional<StoredIndex> other = read_index(entry_by_path(origin));
+  const bool is_taken = other && other->shard != origin.stamp();
   return index(origin, is_taken ? entry_by_stamp(origin) : entry_to_build(origin), context);
 }
 
@@ -172,13 +163,13 @@ IndexedShard ShardIndexer::index(const Input& origin, const Entry& entry,
   constexpr std::chrono::seconds kLongestSilence(10);
   constexpr std::chrono::milliseconds kPause(20);
   std::uintmax_t unpacked = -1;
-  for (Clock::time_point last_sign = Clock::now();; pause_for(kPause, context)) {
+  for (Clock::time_point last_progress = Clock::now();; pause_for(kPause, context)) {
     if (std::optional<IndexedShard> shard = try_index(origin, entry, context))
       return std::move(*shard);
     std::error_code error;
     const std::uintmax_t size = std::filesystem::file_size(entry.path(Entry::kCopyDraft), error);
-    if (std::exchange(unpacked, size) != size) last_sign = Clock::now();
-    if (Clock::now() - last_sign > kLongestSilence) return build(origin, entry, context);
+    if (std::exchange(unpacked, size) != size) last_progress = Clock::now();
+    if (Clock::now() - last_progress > kLongestSilence) return build(origin, entry, context);
   }
 }
 
@@ -207,7 +198,7 @@ IndexedShard ShardIndexer::build(const Input& origin, const Entry& entry,
   shard.stored.version = shard.stored.has_room_for_more() ? 2 : 1;
   origin.check(context);
   try {
-    if (!shard.temporary_copy) save(shard.stored, entry);
+    if (!shard.copy.temporary) save(shard.stored, entry);
   } catch (const WriteError& error) {
     note_failure(error);
   }
@@ -221,7 +212,7 @@ IndexedShard ShardIndexer::unpack_to_temporary_file(const ByteSource& packed) tr
     temporary_origin_ = {};
   }
   auto [tar, index] = unpack(packed, temporary_);
-  return {{{}, std::nullopt, std::move(index)}, std::nullopt, std::move(tar)};
+  return {{{}, std::nullopt, std::move(index)}, {.temporary = std::move(tar)}};
 } catch (const WriteError& error) {
   throw StorageError(concat(
       "it is gzipped, or its server gives no ranges, and it can be unpacked neither into the cache "

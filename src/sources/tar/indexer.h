@@ -16,11 +16,16 @@
 
 namespace feedline {
 
+/// Where the unpacked copy of a shard that needs one lies: in the cache, or in a temporary file.
+struct ShardCopy {
+  std::optional<ShardCacheEntry> cached = {};
+  FileStamp stamp = {};  ///< Of the cached one.
+  std::shared_ptr<const ByteSource> temporary = {};
+};
+
 struct IndexedShard {
   StoredIndex stored;
-  /// Where the copy of a shard that needs one lies: in the cache, or else in a temporary file.
-  std::optional<ShardCacheEntry> cached_copy = {};
-  std::shared_ptr<const ByteSource> temporary_copy = {};
+  ShardCopy copy = {};
 };
 
 /// Gets shards' indexes from a cache folder, or builds and leaves them there. Any number of threads
@@ -32,15 +37,19 @@ class ShardIndexer {
 
   /// Nothing if another process is building it. Throws DataError with the cause alone, also when
   /// it is cancelled.
-  std::optional<IndexedShard> try_index(const Input& origin, const ReadContext& context);
+  std::optional<IndexedShard> try_index(const Input& origin, const ReadContext& context) {
+    return try_index(origin, entry_to_build(origin), context);
+  }
   /// Waits for that process, unless it seems to be stuck.
-  IndexedShard index(const Input& origin, const ReadContext& context);
+  IndexedShard index(const Input& origin, const ReadContext& context) {
+    return index(origin, entry_to_build(origin), context);
+  }
   /// As index(), for a running source whose copy is gone. If the copy of another file of that path
   /// has taken its place, both are kept, or their sources would replace each other's for ever.
   IndexedShard index_again(const Input& origin, const ReadContext& context);
 
   /// For when all of a source's shards are indexed. Removes idle copies that the new ones have put
-  /// over the limit, and warns of what is amiss with the cache.
+  /// over the limit, and warns of any problem with the cache.
   void tidy_up() const;
 
  private:

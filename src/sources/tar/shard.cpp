@@ -6,7 +6,6 @@
 
 #include "core/text.h"
 #include "io/open.h"
-#include "io/remote/address.h"
 #include "io/waiting.h"
 
 namespace feedline {
@@ -15,16 +14,12 @@ Shard::Shard(std::string name, std::shared_ptr<const Input> origin, IndexedShard
              ShardIndexer& indexer)
     : name_(std::move(name)),
       origin_(std::move(origin)),
-      has_copy_(indexed.stored.copy || indexed.temporary_copy),
+      has_copy_(indexed.copy.cached || indexed.copy.temporary),
       indexer_(&indexer),
-      copy_(copy_of(indexed)),
+      copy_(std::move(indexed.copy)),
       index_(std::move(indexed.stored.index)),
       index_checksum_(index_.checksum()),
       log_(origin_->local() == nullptr || has_copy_ ? 0 : std::ssize(index_.members)) {}
-
-Shard::Copy Shard::copy_of(const IndexedShard& indexed) {
-  return {indexed.cached_copy, indexed.stored.copy.value_or(FileStamp()), indexed.temporary_copy};
-}
 
 bool Shard::Reader::read(const TarMember& member, std::span<std::byte> into,
                          const ReadContext& context) {
@@ -63,15 +58,15 @@ std::shared_ptr<const ByteSource> Shard::open_copy(const ReadContext& context) c
     const IndexedShard again = indexer_->index_again(*origin_, context);
     origin_->check(context);
     if (again.stored.index.checksum() != index_checksum_) refuse_changed_content();
-    copy_ = copy_of(again);
+    copy_ = again.copy;
   }
   throw StorageError("its unpacked copy keeps being replaced. Pass a cache_dir of its own.");
 }
 
 /// Null if it is gone or changed. Copies are replaced, never rewritten, so one check is enough.
 std::shared_ptr<const ByteSource> Shard::try_open_copy() const try {
-  if (!copy_.entry) return copy_.temporary;
-  const std::shared_ptr<const File> file = copy_.entry->open(ShardCacheEntry::kCopy);
+  if (!copy_.cached) return copy_.temporary;
+  const std::shared_ptr<const File> file = copy_.cached->open(ShardCacheEntry::kCopy);
   return file->stamp_at_opening().is_modified_since(copy_.stamp) ? nullptr : file;
 } catch (const StorageError&) {
   throw;

@@ -47,13 +47,6 @@ class Shard {
   const Input& origin() const { return *origin_; }
 
  private:
-  struct Copy {
-    std::optional<ShardCacheEntry> entry;
-    FileStamp stamp;
-    std::shared_ptr<const ByteSource> temporary;
-  };
-
-  static Copy copy_of(const IndexedShard& indexed);
   /// Null if it must be made again, and the context may not wait.
   std::shared_ptr<const ByteSource> open_copy(const ReadContext& context) const;
   std::shared_ptr<const ByteSource> try_open_copy() const REQUIRES(mutex_);
@@ -65,7 +58,7 @@ class Shard {
   bool has_copy_;
   ShardIndexer* indexer_;
   mutable Mutex mutex_;
-  mutable Copy copy_ GUARDED_BY(mutex_);  // Made again if the cache is cleared.
+  mutable ShardCopy copy_ GUARDED_BY(mutex_);  // Made again if the cache is cleared.
   TarIndex index_;
   std::uint64_t index_checksum_;  // From before any sample was left out.
   ContentLog log_;                // Of the members of a plain file.

@@ -8,12 +8,9 @@
 #include "feedline/error.h"
 #include "io/ascii.h"
 #include "io/cache_folder.h"
-#include "io/directory.h"
-#include "io/remote/store.h"
+#include "io/open.h"
+#include "io/patterns.h"
 #include "sources/file_names.h"
-#include "sources/file_patterns.h"
-#include "sources/file_tree.h"
-#include "sources/opening.h"
 
 namespace feedline {
 namespace {
@@ -38,7 +35,7 @@ bool is_named_like_shard(std::string_view name) {
 std::optional<std::string> find_other_shard(const FileTree& tree) {
   constexpr std::size_t kMostOpened = 64;
   constexpr std::size_t kMagicOffset = 257;
-  std::set<std::pair<dev_t, ino_t>> visited;
+  std::set<DirectoryId> visited;
   for (Paths folders = {""}; !folders.empty();) {
     const std::string folder = std::move(folders.back());
     folders.pop_back();
@@ -46,7 +43,7 @@ std::optional<std::string> find_other_shard(const FileTree& tree) {
     std::set<std::string> unknown;
     try {
       const std::optional<DirectoryId> id = tree.identify(folder);
-      if (id && !visited.emplace(id->device, id->inode).second) continue;
+      if (id && !visited.insert(*id).second) continue;
       tree.list(folder, [&](std::string_view name, bool is_directory) {
         if (is_litter(name, is_directory) || name == CacheFolder::kShards) return;
         if (is_directory) {
@@ -82,49 +79,42 @@ void refuse_other_shards(const FileTree& tree, const std::string& folder) {
                            folder, "*.tar\", or \"", folder, "**/*.tar\" for subfolders too."));
 }
 
-void add_shards(const std::string& path, Paths& shards) {
-  if (!fs::is_directory(look_up(path))) return shards.push_back(path);
-  const Paths inside = shards_in_folder(path);
-  if (inside.empty()) {
-    throw ConfigError(concat("the folder ", path,
-                             " has no .tar, .tar.gz or .tgz files. For those "
-                             "of its subfolders, pass ",
-                             fs::path(path) / "**/*.tar", "."));
-  }
+Paths local_shards(const std::string& path) {
+  if (!fs::is_directory(look_up(path))) return {path};
   const std::string folder = fs::path(path) / "";
+  Paths shards = shards_in_folder(FileTree(folder), folder);
+  if (shards.empty()) {
+    throw ConfigError(concat("the folder ", path, " has no .tar, .tar.gz or .tgz files. For those ",
+                             "of its subfolders, pass ", fs::path(path) / "**/*.tar", "."));
+  }
   refuse_other_shards(FileTree(folder), folder);
-  shards.insert(shards.end(), inside.begin(), inside.end());
+  return shards;
 }
 
-void add_remote_shards(const std::string& text, const RemoteStore& store, Paths& shards) {
+Paths remote_shards(const std::string& text, const RemoteStore& store) {
   const Address address = Address::parse(text);
   const bool is_folder = address.path.ends_with('/') && address.query.empty();
-  if (!is_folder && (!address.is_s3() || is_shard(text) || store.exists(address))) {
-    return shards.push_back(text);
-  }
+  if (!is_folder && (!address.is_s3() || is_shard(text) || store.exists(address))) return {text};
   if (!address.is_s3()) {
     throw ConfigError(concat(address.shown(), " cannot be listed, as HTTP has no way to. Name the ",
                              "shards with a range, as in train-{0000..0146}.tar."));
   }
   const FileTree tree(store, address.as_folder());
   const std::string folder = address.as_folder().shown();
-  const std::size_t count_before = shards.size();
-  tree.list("", [&](std::string_view name, bool is_directory) {
-    if (!is_directory && is_visible_shard(name)) shards.push_back(concat(folder, name));
-  });
-  if (shards.size() == count_before)
-    throw ConfigError(concat("no shard lies in ", address.shown()));
+  Paths shards = shards_in_folder(tree, folder);
+  if (shards.empty()) throw ConfigError(concat("no shard lies in ", address.shown()));
   refuse_other_shards(tree, folder);
+  return shards;
 }
 
 }  // namespace
 
-Paths shards_in_folder(const fs::path& folder) {
+Paths shards_in_folder(const FileTree& tree, const std::string& folder) {
   Paths shards;
-  list_directory(folder, [&](std::string_view name, bool is_directory) {
-    if (!is_directory && is_visible_shard(name)) shards.push_back(folder / name);
+  tree.list("", [&](std::string_view name, bool is_directory) {
+    if (!is_directory && is_visible_shard(name)) shards.push_back(concat(folder, name));
   });
-  std::sort(shards.begin(), shards.end());
+  std::ranges::sort(shards);
   return shards;
 }
 
@@ -136,11 +126,10 @@ Paths find_shards(std::span<const std::string> patterns, const RemoteStore& stor
       throw ConfigError("a pipe: command is not run. Pass the shards' own paths or addresses.");
     }
     for (const std::string& place : expand_place(pattern, store)) {
-      if (is_address(place)) {
-        opening(place, [&] { add_remote_shards(place, store, shards); });
-      } else {
-        add_shards(place, shards);
-      }
+      const Paths found = is_address(place)
+                              ? opening(place, [&] { return remote_shards(place, store); })
+                              : local_shards(place);
+      shards.insert(shards.end(), found.begin(), found.end());
     }
   }
   refuse_files_behind_links(patterns, shards);

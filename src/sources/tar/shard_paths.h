@@ -1,16 +1,15 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "sources/file_tree.h"
+
 namespace feedline {
 
-class RemoteStore;
-
-/// The shards that lie in a folder itself, in byte order.
-std::vector<std::string> shards_in_folder(const std::filesystem::path& folder);
+/// The shards at the top of a tree, in byte order, each with `folder` before its name.
+std::vector<std::string> shards_in_folder(const FileTree& tree, const std::string& folder);
 
 /// What files, folders, globs and brace ranges stand for, in their order. A path that exists is
 /// never a pattern. Throws ConfigError for one that stands for nothing. Addresses keep their

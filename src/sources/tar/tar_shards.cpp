@@ -1,21 +1,197 @@
 #include "feedline/sources/tar_shards.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
 
+#include "core/sample_limits.h"
 #include "core/text.h"
 #include "feedline/detail/field_names.h"
 #include "feedline/random.h"
-#include "io/remote/store.h"
+#include "feedline/sample.h"
+#include "io/open.h"
+#include "sources/arrays/npy.h"
+#include "sources/arrays/numbers.h"
 #include "sources/indexing.h"
-#include "sources/opening.h"
+#include "sources/plain_text.h"
 #include "sources/tar/fields.h"
 #include "sources/tar/grouping.h"
-#include "sources/tar/sample_reader.h"
+#include "sources/tar/shard.h"
 #include "sources/tar/shard_paths.h"
 
 namespace feedline {
 namespace {
+
+std::string_view text_of(const Value& value) {
+  return {reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size()};
+}
+
+void parse_label(const std::string& extension, Value& value) {
+  constexpr std::size_t kShown = 40;
+  const std::optional<Number> number = parse_number(trim(text_of(value)));
+  if (number && number->integer) return value.set(*number->integer);
+  throw DataError(
+      concat("its .", extension, " holds \"", text_of(value).substr(0, kShown),
+             R"(", and a label must be an integer. To get it as text, pass fields={"name": (")",
+             extension, R"(", "text"), ...}.)"));
+}
+
+void parse_array(const std::string& extension, Value& value) {
+  const std::string file(text_of(value));
+  const std::optional<NpyHeader> header = parse_npy_header(file);
+  if (!header) throw DataError(concat("its .", extension, " is no .npy file"));
+  const ArrayFormat& format = header->format;
+  if (reach_of(format.dtype, format.shape, format.strides).bytes >
+      std::ssize(file) - header->data_offset) {
+    throw DataError(concat("its .", extension, " is cut short"));
+  }
+  const std::span<std::byte> numbers = value.allocate(format.dtype, format.shape);
+  if (numbers.empty()) return;
+  Packer(format.dtype, format.shape, format.strides)
+      .pack(reinterpret_cast<const std::byte*>(file.data()) + header->data_offset, numbers.data());
+  if (format.big_endian) swap_byte_order(format.dtype, numbers);
+}
+
+void convert_to_boxes(const std::string& extension, Value& value) {
+  const DType dtype = value.dtype();
+  const Shape shape = value.shape();
+  const std::string numbers(text_of(value));
+  const bool has_corners = shape == Shape{4} || (shape.size() == 2 && shape[1] == 4);
+  if (!(has_corners || numbers.empty()) || !can_convert(dtype, DType::kFloat32)) {
+    throw DataError(concat("its .", extension, " is ", Choice(dtype).name(), " of shape ",
+                           to_text(shape), ", and boxes are numbers of shape (boxes, 4)"));
+  }
+  const auto count = static_cast<std::int64_t>(numbers.size() / size_of(dtype) / 4);
+  const std::span<std::byte> corners = value.allocate(DType::kFloat32, {count, 4});
+  const std::span<const std::byte> stored = std::as_bytes(std::span(numbers));
+  if (dtype == DType::kFloat32) {
+    std::ranges::copy(stored, corners.begin());
+  } else {
+    convert_numbers(dtype, stored, DType::kFloat32, corners.data());
+  }
+}
+
+/// Reads the fields of one sample. It opens the shard at most once. Faults are DataErrors. A
+/// read returns false if it would wait and the context may not.
+class TarSampleReader {
+ public:
+  TarSampleReader(const Shard& shard, std::int64_t sample, const ReadContext& context = {})
+      : shard_(&shard), sample_(sample), context_(context), tar_(shard) {}
+
+  /// Null if the sample lacks it.
+  const TarMember* find(const TarField& field) const {
+    const TarIndex& index = shard_->index();
+    const TarMember* found = nullptr;
+    for (const std::string& extension : field.extensions) {
+      for (const TarMember& member : index.members_of(sample_)) {
+        if (index.extensions[member.extension] != extension) continue;
+        if (found != nullptr) {
+          throw DataError(concat("the shard has two .", extension, " members with this key"));
+        }
+        found = &member;
+      }
+      if (found != nullptr) break;
+    }
+    return found;
+  }
+
+  /// Gets these fields of a remote shard in one read, if they lie close together.
+  bool read_together(std::span<const TarField> fields) {
+    const std::optional<Range> range = range_of(fields);
+    if (!range) return true;
+    together_.resize(range->length);
+    together_start_ = range->start;
+    return shard_->origin().try_read(range->start, std::as_writable_bytes(std::span(together_)),
+                                     context_);
+  }
+
+  bool read(const TarField& field, Value& value) {
+    const TarIndex& index = shard_->index();
+    if (field.extensions.front() == kKeyExtension) {
+      value.set_bytes(index.key(sample_));
+      return true;
+    }
+    const TarMember* member = find(field);
+    if (member == nullptr) {
+      throw DataError(concat(
+          "it lacks the field \"", field.name, "\" (", join(field.extensions, " or "),
+          "), and has only: ", index.describe_members(sample_), ". Pass fields= to read fewer."));
+    }
+    if (!read_member(*member, value)) return false;
+    const std::string& extension = index.extensions[member->extension];
+    if (field.kind == Kind::kLabel) {
+      parse_label(extension, value);
+    } else if (field.kind == Kind::kArray ||
+               (!is_string(*field.kind) && extension.ends_with("npy"))) {
+      parse_array(extension, value);
+      if (field.kind == Kind::kBoxes) convert_to_boxes(extension, value);
+    }
+    return true;
+  }
+
+  /// Drops from the cache what reading these fields of a remote shard has left there.
+  void discard(std::span<const TarField> fields) const try {
+    const Input& object = shard_->origin();
+    if (const std::optional<Range> range = range_of(fields)) {
+      object.discard(range->start, range->length);
+    }
+    for (const TarMember& member : shard_->index().members_of(sample_)) {
+      if (!member.is_small()) object.discard(member.place, member.size);
+    }
+  } catch (const DataError&) {
+    return;  // It has a member twice, so nothing of it was read.
+  }
+
+ private:
+  struct Range {
+    std::int64_t start;
+    std::int64_t length;
+  };
+
+  /// What holds the members of these fields, if they are worth reading together.
+  std::optional<Range> range_of(std::span<const TarField> fields) const {
+    // Downloading this much takes about as long as another request.
+    constexpr std::int64_t kMostUnwanted = 256 << 10;
+    std::int64_t start = std::numeric_limits<std::int64_t>::max();
+    std::int64_t end = 0;
+    std::int64_t wanted = 0;
+    int members = 0;
+    for (const TarField& field : fields) {
+      const TarMember* member = find(field);
+      if (member == nullptr || member->is_small()) continue;
+      start = std::min(start, member->place);
+      end = std::max(end, member->place + member->size);
+      wanted += member->size;
+      ++members;
+    }
+    if (members < 2 || end - start > wanted + kMostUnwanted || !within_byte_limit(end - start))
+      return std::nullopt;
+    return Range{start, end - start};
+  }
+
+  bool read_member(const TarMember& member, Value& value) {
+    if (member.is_small()) {
+      value.set_bytes({reinterpret_cast<const char*>(&member.place), member.size});
+    } else if (!together_.empty()) {
+      value.set_bytes(
+          std::string_view(together_).substr(member.place - together_start_, member.size));
+    } else {
+      return tar_.read(member, value.allocate_bytes(member.size), context_);
+    }
+    return true;
+  }
+
+  const Shard* shard_;
+  std::int64_t sample_;
+  ReadContext context_;
+  Shard::Reader tar_;
+  std::string together_;
+  std::int64_t together_start_ = 0;
+};
 
 /// Its type and shape are the first sample's. The first extent varies if the members' sizes do.
 Field array_field(const TarField& field, const Shards& shards) {
@@ -63,7 +239,7 @@ Field to_field(const TarField& field, const Shards& shards) {
   }
 }
 
-/// Has `labels`, `masks` and their like lose the rows of the boxes that an op drops.
+/// Marks fields such as `labels`, so that an op drops their rows along with the boxes.
 void tie_to_boxes(std::span<const TarField> fields, const Shards& shards, Schema& schema) {
   const auto boxes = std::ranges::find(fields, Kind::kBoxes, &TarField::kind);
   if (boxes == fields.end()) return;

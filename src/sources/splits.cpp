@@ -1,20 +1,43 @@
-#include "sources/split_folders.h"
+#include "sources/splits.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <iterator>
 #include <set>
 
 #include "core/text.h"
+#include "io/ascii.h"
 #include "io/directory.h"
-#include "io/remote/store.h"
+#include "io/open.h"
 #include "sources/file_names.h"
 #include "sources/listing.h"
-#include "sources/opening.h"
-#include "sources/splits.h"
 
 namespace feedline {
 namespace {
+
+/// Of the splits that a data set has, the earliest here sets the class numbers for the others.
+constexpr auto kSplitNames =
+    std::to_array<std::string_view>({"train", "training", "trainval", "val", "valid", "validation",
+                                     "dev", "eval", "test", "testing"});
+
+/// The words of `path` that name a split, as in val2017, pets_val, petsVal and vallist.
+std::vector<std::string_view> split_names_in(std::string_view path) {
+  const auto is_small = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+  const auto is_capital = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
+  std::vector<std::string_view> found;
+  for (std::size_t start = 0, end = 0; start < path.size(); start = std::max(end, start + 1)) {
+    end = start;
+    while (end < path.size() && is_capital(path[end])) ++end;
+    while (end < path.size() && is_small(path[end])) ++end;
+    std::string_view word = path.substr(start, end - start);
+    for (const std::string_view ending : {"list", "set", "data", "labels"}) {
+      if (word.ends_with(ending)) word.remove_suffix(ending.size());
+    }
+    if (is_split_name(word)) found.push_back(word);
+  }
+  return found;
+}
 
 /// Sorted. None if there is no such folder.
 std::vector<std::string> class_folders_in(const std::string& path, const RemoteStore& store) {
@@ -47,6 +70,44 @@ std::vector<std::string> class_folders_in(const std::string& path, const RemoteS
 }
 
 }  // namespace
+
+bool is_split_name(std::string_view name) {
+  return std::ranges::count(kSplitNames, ascii::lower(name)) > 0;
+}
+
+std::vector<std::string> earlier_splits(std::string_view path) {
+  std::size_t start = path.size();
+  for (int slashes = 0; start > 0 && slashes < 3;) slashes += path[--start] == '/' ? 1 : 0;
+  std::vector<std::string_view> words = split_names_in(path.substr(start));
+  std::vector<std::string> paths;
+  if (words.empty()) return paths;
+  std::ranges::reverse(words);
+  const std::string own = ascii::lower(words.front());
+  for (std::size_t split = 0; kSplitNames[split] != own; ++split) {
+    std::string other(path);
+    // The last word is replaced first, and then each equal one too, as in val/val.csv.
+    for (const std::string_view word : words) {
+      if (ascii::lower(word) != own) continue;
+      std::string name(kSplitNames[split]);
+      for (std::size_t at = 0; at < name.size(); ++at) {
+        if (word[std::min<std::size_t>(at, 1)] <= 'Z') name[at] += 'A' - 'a';
+      }
+      paths.push_back(other.replace(word.data() - path.data(), word.size(), name));
+    }
+  }
+  return paths;
+}
+
+std::vector<std::string> places_of_earlier_splits(const std::string& place) {
+  if (!detail::is_address(place))
+    return earlier_splits(std::filesystem::absolute(place).lexically_normal().native());
+  const std::size_t end =
+      place.starts_with("s3:") ? place.size() : std::min(place.find('?'), place.size());
+  const std::size_t start = std::min(place.find('/', place.find("//") + 2), end);
+  std::vector<std::string> places = earlier_splits(place.substr(start, end - start));
+  for (std::string& other : places) other.insert(0, place, 0, start).append(place, end);
+  return places;
+}
 
 std::vector<std::string> classes_of_split(const std::string& root,
                                           const std::vector<std::string>& own,
@@ -102,7 +163,7 @@ void refuse_splits_as_classes(const std::string& root, std::span<const std::stri
     splits.push_back(folders[at]);
     has_subfolders |= files[end - 1].folder.size() > folders[at].size() + 1;
   }
-  // One train among other classes is a vehicle.
+  // A single folder named "train" among other classes is taken for the vehicle.
   const bool are_splits = splits.size() > 1 ? has_subfolders || 2 * splits.size() >= filled
                                             : has_subfolders && filled == 1;
   if (!are_splits) return;
