@@ -20,7 +20,6 @@
 
 #include "feedline/batch.h"
 #include "feedline/detail/framework.h"
-#include "feedline/detail/seed.h"
 #include "feedline/error.h"
 
 namespace feedline {

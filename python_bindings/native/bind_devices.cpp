@@ -28,7 +28,7 @@ FrameworkFunctions& framework_functions() {
   return functions;
 }
 
-/// It is null if the function raised.
+/// Returns null if the function raised.
 nb::object call(nb::handle function) {
   return nb::steal(unless_exiting([&] { return PyObject_CallNoArgs(function.ptr()); }));
 }

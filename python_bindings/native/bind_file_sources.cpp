@@ -11,8 +11,8 @@
 #include "feedline/sources/segmentation_folder.h"
 #include "feedline/sources/tar_shards.h"
 #include "interpreter.h"
-#include "kinds.h"
 #include "opening.h"
+#include "samples.h"
 
 namespace feedline::python {
 namespace {

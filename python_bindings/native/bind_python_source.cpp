@@ -10,7 +10,6 @@
 #include "feedline/detail/waiting.h"
 #include "feedline/op.h"
 #include "feedline/source.h"
-#include "kinds.h"
 #include "samples.h"
 
 namespace feedline::python {

@@ -48,7 +48,7 @@ class GilHold {
 using Reference = std::shared_ptr<PyObject>;
 Reference share(nb::object object);
 
-/// Really lets go of what was dropped. It needs the GIL, and Python calls it by itself before long.
+/// Releases the objects that were dropped. It needs the GIL, and Python calls it before long too.
 void release_dropped() noexcept;
 
 /// What a callback raised.

@@ -15,7 +15,7 @@ std::vector<std::string>& pending_warnings() {
   return messages;
 }
 
-/// In all threads together. Asking this first spares next() the search for thread-local storage.
+/// Counts all threads' pending warnings. Checking it first spares next() a thread-local look-up.
 std::atomic<std::size_t> pending_count = 0;
 
 nb::object from_errors(const char* name) {
@@ -93,9 +93,6 @@ nb::object to_exception(const DataError& error) {
 }
 
 void route_errors_and_warnings() {
-  // A thread's first throw or warning allocates its data, and glibc aborts if memory has run out.
-  static_cast<void>(std::current_exception());
-  pending_warnings();
   nb::register_exception_translator(translate);
   detail::set_interrupt_check(check_signals);
   set_warning_handler([](const std::string& message) {

@@ -1,4 +1,4 @@
-// Living with the interpreter: its lock, its signals, its exceptions and its warnings.
+// Helpers for the interpreter: its lock, its signals, its exceptions and its warnings.
 #pragma once
 
 #include <chrono>

@@ -1,25 +1,23 @@
 #include "samples.h"
 
 #include <algorithm>
-#include <memory>
 
 #include "callbacks.h"
-#include "kinds.h"
 
 namespace feedline::python {
 namespace {
 
 /// The memory of a contiguous Python object, for a scope.
-class Lent {
+class BufferView {
  public:
-  explicit Lent(nb::handle object) {
+  explicit BufferView(nb::handle object) {
     if (PyObject_GetBuffer(object.ptr(), &view_, PyBUF_C_CONTIGUOUS) == 0) return;
     PyErr_Clear();
     throw DataError("one of its fields has bytes that are not contiguous");
   }
-  Lent(const Lent&) = delete;
-  Lent& operator=(const Lent&) = delete;
-  ~Lent() { PyBuffer_Release(&view_); }
+  BufferView(const BufferView&) = delete;
+  BufferView& operator=(const BufferView&) = delete;
+  ~BufferView() { PyBuffer_Release(&view_); }
 
   Shape shape() const { return {view_.shape, view_.shape + view_.ndim}; }
   std::size_t size() const { return view_.len; }
@@ -44,15 +42,22 @@ void fill_value(nb::handle item, Value& value) {
   if (item.is_none()) return;
   if (nb::isinstance<nb::list>(item)) return value.locate({from_bytes(item[0])});
   if (nb::isinstance<nb::tuple>(item)) {
-    const Lent array(item[1]);
+    const BufferView array(item[1]);
     const DType dtype = Choice<DType>(nb::cast<std::string_view>(item[0]));
     return array.copy_to(value.allocate(dtype, array.shape()));
   }
-  const Lent bytes(item);
+  const BufferView bytes(item);
   bytes.copy_to(value.allocate_bytes(bytes.size()));
 }
 
 }  // namespace
+
+nb::object to_string_item(std::string_view bytes, Kind kind) {
+  if (kind != Kind::kText) return nb::bytes(bytes.data(), bytes.size());
+  PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape");
+  if (text == nullptr) throw nb::python_error();
+  return nb::steal(text);
+}
 
 nb::list to_python(const Schema& schema) {
   nb::list fields;

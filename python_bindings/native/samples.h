@@ -7,6 +7,14 @@
 
 namespace feedline::python {
 
+inline std::string_view kind_name(Kind kind) {
+  return Choice(kind).name();
+}
+
+/// A str for text, and bytes for any other kind. Text that is not UTF-8 loses nothing: encoding it
+/// with "surrogateescape" gives its bytes back.
+nb::object to_string_item(std::string_view bytes, Kind kind);
+
 nb::list to_python(const Schema& schema);
 Schema to_schema(nb::handle fields);
 

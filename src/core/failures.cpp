@@ -2,8 +2,15 @@
 
 #include <stdexcept>
 
+#include "core/text.h"
+
 namespace feedline {
 namespace {
+
+std::string name_sample(const std::string& name, std::int64_t index) {
+  if (index < 0) return name.empty() ? "" : name + ": ";
+  return name.empty() ? concat("sample ", index, ": ") : concat(name, " (sample ", index, "): ");
+}
 
 class AdvisedError : public DataError {
  public:
@@ -17,6 +24,12 @@ class AdvisedError : public DataError {
 };
 
 }  // namespace
+
+DataError::DataError(const std::string& cause) : DataError("", -1, cause) {}
+
+DataError::DataError(const std::string& name, std::int64_t index, const std::string& cause)
+    : Error(name_sample(name, index) + cause),
+      details_(std::make_shared<Details>(Details{name, index, cause})) {}
 
 bool is_shortage(const std::exception_ptr& thrown) {
   return holds<DeviceError>(thrown) || holds<std::bad_alloc>(thrown);

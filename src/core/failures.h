@@ -19,13 +19,13 @@ bool holds(const std::exception_ptr& thrown) {
   }
 }
 
-/// Of memory or threads, on the host or a GPU.
+/// Whether memory or threads have run out, on the host or a GPU.
 bool is_shortage(const std::exception_ptr& thrown);
 
 /// A shortage or an outage says nothing about the sample, and would differ from run to run.
 bool is_fault_of_sample(const std::exception_ptr& thrown);
 
-/// Throws what is no fault of the sample's. `named` says which sample it came upon.
+/// Rethrows a shortage or an outage. `named` says which sample was being made.
 [[noreturn]] void throw_blameless(const std::exception_ptr& thrown, const DataError& named);
 
 /// What a source or an op threw, as the cause of a DataError.

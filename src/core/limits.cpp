@@ -23,11 +23,6 @@ void check_range(std::string_view name, std::int64_t value, std::int64_t most) {
   }
 }
 
-[[noreturn]] void refuse_pixels(std::uint64_t height, std::uint64_t width) {
-  throw DataError(concat("an image of ", width, "x", height, " is over the limit of ",
-                         pixel_limit_text(), ". To allow it, raise max_pixels with set_limits"));
-}
-
 }  // namespace
 
 Limits limits() {
@@ -70,7 +65,9 @@ Size checked_image_size(std::uint64_t height, std::uint64_t width) {
 }
 
 void check_pixel_limit(Size size) {
-  if (!within_pixel_limit(size)) refuse_pixels(size.height, size.width);
+  if (within_pixel_limit(size)) return;
+  throw DataError(concat("an image of ", size.width, "x", size.height, " is over the limit of ",
+                         pixel_limit_text(), ". To allow it, raise max_pixels with set_limits"));
 }
 
 void check_byte_limit(std::size_t bytes) {

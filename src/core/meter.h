@@ -33,10 +33,10 @@ class Meter {
   Meter& operator=(const Meter&) = delete;
   ~Meter();
 
-  /// This thread's, or null.
+  /// Returns this thread's meter, or null.
   static Meter* running() { return running_; }
   TimeKey key() const { return key_; }
-  /// Returns the key that was being charged.
+  /// Returns the key that the time went to until now.
   TimeKey switch_to(TimeKey next) noexcept;
 
  private:

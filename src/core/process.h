@@ -12,7 +12,7 @@ namespace feedline {
 /// or their CUDA context, and perhaps their locks held: it must neither use nor destroy them.
 class ForkDetector {
  public:
-  bool forked() const { return forks() != forks_at_birth_; }
+  bool forked() const { return forks() != forks_at_start_; }
 
  private:
   /// Counted, because getpid() is a system call, and this is asked for every batch.
@@ -22,7 +22,7 @@ class ForkDetector {
     return count.load(std::memory_order_relaxed);
   }
 
-  unsigned forks_at_birth_ = forks();
+  unsigned forks_at_start_ = forks();
 };
 
 /// As make_shared, except that a forked child leaks the object instead of destroying it.

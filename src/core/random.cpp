@@ -1,9 +1,36 @@
 #include "feedline/random.h"
 
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
 #include <cmath>
 #include <numbers>
 
+#include "core/text.h"
+#include "feedline/detail/framework.h"
+#include "feedline/error.h"
+
 namespace feedline {
+namespace {
+
+std::atomic<std::uint64_t (*)()> seed_source = nullptr;
+std::atomic<pid_t> seed_source_process = 0;
+
+}  // namespace
+
+std::uint64_t detail::draw_seed() {
+  const auto source = seed_source.load();
+  if (source != nullptr && seed_source_process == getpid()) return source();
+  std::uint64_t seed = 0;
+  if (getentropy(&seed, sizeof(seed)) == 0) return seed;
+  throw ConfigError("the system gives no random seed (" + system_message(errno) + "). Pass seed=.");
+}
+
+void detail::set_seed_source(std::uint64_t (*source)()) {
+  seed_source_process = getpid();
+  seed_source = source;
+}
 
 double Rng::uniform(double low, double high) {
   const double unit = static_cast<double>(bits() >> 11U) * 0x1p-53;

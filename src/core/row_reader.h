@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
+#include "core/arithmetic.h"
 #include "core/planes.h"
+#include "core/scratch.h"
 #include "feedline/view.h"
 
 namespace feedline {
@@ -28,5 +31,12 @@ class RowReader {
   /// Writes the region's next row. Each line needs kLineSlack to spare.
   virtual void read_row(Planes<std::uint8_t> row) = 0;
 };
+
+/// Room for a row of `width` pixels, with the slack that a RowReader needs after each line.
+inline Planes<std::uint8_t> take_row(Scratch<std::uint8_t>& memory, std::size_t width,
+                                     int channels) {
+  const std::size_t stride = round_up(width + kLineSlack, kLineSlack);
+  return {memory.take(stride * channels), static_cast<std::ptrdiff_t>(stride), channels};
+}
 
 }  // namespace feedline

@@ -24,7 +24,7 @@ Buffer allocate_host(std::size_t bytes);
 
 std::shared_ptr<detail::Storage> host_storage(Buffer buffer);
 
-/// Of one row of images, whose shape is (channels, height, width) or has the views before that.
+/// How many views a row of images has. Its shape is (channels, height, width), after any views.
 inline std::int64_t views_of(const Shape& row_shape) {
   return row_shape.size() > 3 ? row_shape[0] : 1;
 }

@@ -1,10 +1,44 @@
 #include "core/warning_queue.h"
 
 #include <algorithm>
+#include <iostream>
+#include <utility>
 
 #include "core/text.h"
+#include "feedline/error.h"
 
 namespace feedline {
+namespace {
+
+struct Warnings {
+  Mutex mutex;
+  WarningHandler handler GUARDED_BY(mutex);
+};
+
+Warnings& warnings() {
+  static auto* const instance = new Warnings;  // Never destroyed: threads may outlive main.
+  return *instance;
+}
+
+}  // namespace
+
+WarningHandler set_warning_handler(WarningHandler handler) {
+  Warnings& state = warnings();
+  const MutexLock lock(state.mutex);
+  return std::exchange(state.handler, std::move(handler));
+}
+
+void call_warning_handler(const std::string& message) {
+  Warnings& state = warnings();
+  MutexLock lock(state.mutex);
+  const WarningHandler handler = state.handler;
+  lock.unlock();
+  if (handler) {
+    handler(message);
+  } else {
+    std::cerr << "feedline: warning: " + message + "\n";
+  }
+}
 
 void WarningQueue::add(const std::string& message) {
   const MutexLock lock(mutex_);

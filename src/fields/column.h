@@ -104,7 +104,7 @@ class Column {
   virtual std::int64_t seal(const Columns& batch, std::uint64_t key);
   virtual void complete(std::int64_t piece) noexcept { gather(piece); }
 
-  /// Returns null for numbers. Otherwise these are the rows, and there is no host_column to take.
+  /// Returns null for numbers. Otherwise these are the rows, and there is no HostColumn to take.
   virtual const std::vector<std::string>* strings() const { return nullptr; }
   virtual HostColumn take_host_column();
   /// Lets the memory go. It may come at any step.

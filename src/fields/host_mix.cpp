@@ -10,7 +10,7 @@
 namespace feedline {
 namespace {
 
-// Of each row. Three of these fit in any first-level cache.
+// What a strip takes of each row. Three such pieces fit in any first-level cache.
 constexpr std::size_t kStripBytes = std::size_t{8} << 10U;
 
 }  // namespace

@@ -11,8 +11,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/finish.h"
-#include "feedline/op.h"
+#include "feedline/tensor.h"
+#include "feedline/view.h"
 
 namespace feedline {
 
@@ -26,7 +26,7 @@ class HostMix {
     const Shape& shape;  ///< Of one row; for images, as in Output.
   };
 
-  /// These only pipeline the work.
+  /// These only add strips. run() does the work.
   void add_blend(const Rows& rows, float own_share);
   void add_box(const Rows& rows, bool interleaved, Rect box);
   void clear() { strips_.clear(); }

@@ -7,7 +7,6 @@
 
 #include "core/array_traits.h"
 #include "fields/host_mix.h"
-#include "scene/integer_types.h"
 
 namespace feedline {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "core/array_traits.h"
 #include "core/text.h"
 #include "feedline/error.h"
-#include "scene/integer_types.h"
 
 namespace feedline {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "scene/integer_types.h"
+#include "core/array_traits.h"
 
 namespace feedline {
 namespace {

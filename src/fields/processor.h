@@ -1,5 +1,6 @@
 // What each kind of field implements. A FieldKind describes the kind, and makes a FieldProcessor
-// for each such field of each stage. kinds.cpp lists the kinds.
+// for each such field of each stage, and a Surveyor for the survey that pipeline/survey.h
+// describes. kinds.cpp lists the kinds.
 #pragma once
 
 #include <algorithm>
@@ -13,15 +14,57 @@
 
 #include "core/text.h"
 #include "feedline/check.h"
+#include "feedline/ops/decode.h"
 #include "fields/column.h"
 #include "fields/padding.h"
 #include "fields/pixels/decoded_image.h"
-#include "fields/surveyor.h"
 #include "fields/workspace.h"
+#include "scene/coordinates.h"
+#include "scene/moves.h"
 
 namespace feedline {
 
 class Mixing;
+
+/// What a sample's masks and boxes say of its first image.
+struct Annotations {
+  bool has_any = false;  ///< Whether there is a mask, or a box in any unit.
+  std::optional<Size> mask_size = {};
+  bool is_mask_turned = false;      ///< Whether its own EXIF orientation has turned it.
+  std::span<const Box> boxes = {};  ///< Empty unless they are in pixels.
+};
+
+/// A picture's size as it is stored, and its EXIF orientation.
+struct StoredSize {
+  Size size;
+  Orientation orientation = {};
+
+  Size upright() const { return orientation.applied_to(size); }
+};
+
+/// What the surveyors have seen of one sample.
+struct Observation {
+  std::vector<StoredSize> images;
+  std::optional<Size> stated_size;  ///< Value::expected_size() of the first image.
+  Annotations annotations;
+};
+
+struct Conventions {
+  DecodeOptions decoding;
+  Pairing pairing = Pairing::kNone;
+};
+
+/// Gathers evidence from all the fields of one kind. A DataError skips the sample.
+class Surveyor {
+ public:
+  virtual ~Surveyor() = default;
+
+  virtual void observe(const Value& value, Observation& sample) = 0;
+  /// Follows once all the fields of a sample are observed, if it has an image.
+  virtual void weigh(const Observation& /*sample*/) {}
+  /// Fills in what the user left unset. Throws ConfigError if the user must state it.
+  virtual void conclude(Conventions& found) const = 0;
+};
 
 /// How a kind of field relates to the ops.
 enum class FieldRole : std::uint8_t {

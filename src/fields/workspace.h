@@ -6,7 +6,7 @@
 #include "codecs/codecs.h"
 #include "feedline/sample.h"
 #include "fields/pixels/deep_image.h"
-#include "kernels/gray_reader.h"
+#include "kernels/reader_adapters.h"
 #include "scene/live_scene.h"
 
 namespace feedline {
@@ -27,7 +27,7 @@ struct Workspace {
   /// Sets what Scene::planned_size() gives from now on.
   void set_planned_size(std::optional<Size> size) { scene.planned = view.planned = size; }
 
-  /// Follows each sample, so that a huge one holds no memory once it is done.
+  /// Call it after each sample, so that a huge one holds no memory once it is done.
   void release_if_large() {
     decoding.release_if_large();
     scene.release_if_large();

@@ -1,5 +1,5 @@
-// Arithmetic on each pixel. Grey is ITU-R 601 luma, rounded as Pillow rounds it. A factor is from
-// 0 to 127, and is rounded to 16 fractional bits.
+// The passes over pixels that the colour ops are made of. Grey is ITU-R 601 luma, rounded as
+// Pillow rounds it. A factor is from 0 to 127, and is rounded to 16 fractional bits.
 #pragma once
 
 #include <array>
@@ -22,7 +22,7 @@ void write_gray(Pixels from, Pixels to);
 /// The sum of what write_gray() would make of each pixel.
 std::uint64_t sum_gray(Pixels pixels);
 
-// The rest need three channels.
+// The next three functions need RGB.
 
 /// Multiplies each level's distance from its pixel's grey by `factor`.
 void scale_saturation(Pixels pixels, double factor);
@@ -30,5 +30,23 @@ void scale_saturation(Pixels pixels, double factor);
 void turn_hue(Pixels pixels, double turns);
 /// Channel c becomes what channel `sources[c]` was.
 void permute_channels(Pixels pixels, std::array<int, 3> sources);
+
+/// Replaces each level with its entry in `table`.
+void map_levels(Pixels pixels, const LevelTable& table);
+
+using Histogram = std::array<std::uint32_t, 256>;
+/// Here and in find_level_ranges(), a grey image's levels are those of the first channel.
+std::array<Histogram, 3> count_levels(Pixels pixels);
+
+struct LevelRange {
+  std::uint8_t least = 255;
+  std::uint8_t most = 0;
+};
+std::array<LevelRange, 3> find_level_ranges(Pixels pixels);
+
+/// Multiplies each level's distance from a smoothed image by `factor`, which is from 0 to 127. The
+/// smoothing weighs a pixel 5 and its eight neighbours 1 each, and leaves the border as it is.
+/// The two images have the same shape, and do not overlap.
+void sharpen(Pixels from, Pixels to, double factor);
 
 }  // namespace feedline

@@ -7,7 +7,6 @@
 #include <numeric>
 #include <utility>
 
-#include "kernels/row_memory.h"
 #include "kernels/taps.h"
 
 namespace feedline {

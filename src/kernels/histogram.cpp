@@ -1,6 +1,6 @@
 // Both functions keep a result for each place in a stretch of bytes, and sort the places into
 // channels at the end.
-#include "kernels/histogram.h"
+#include "kernels/color.h"
 
 #include <algorithm>
 

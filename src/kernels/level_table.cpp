@@ -1,6 +1,6 @@
 // A vector can look up 16 entries at once. So each level's low four bits are looked up in all 16
 // rows of the table, and its high four bits choose among the results.
-#include "kernels/level_table.h"
+#include "kernels/color.h"
 
 #include "kernels/planar_runs.h"
 #include "kernels/simd.h"

@@ -1,4 +1,4 @@
-#include "kernels/sharpen.h"
+#include "kernels/color.h"
 
 #include <algorithm>
 #include <cstring>

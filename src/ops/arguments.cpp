@@ -63,11 +63,4 @@ std::string describe_fill(const Fill& fill) {
   return concat(R"(fill={"image": )", image, R"(, "mask": )", fill.mask, "}");
 }
 
-std::string describe_list(const std::vector<AnyOp>& ops) {
-  std::vector<std::string> names;
-  names.reserve(ops.size());
-  for (const AnyOp& op : ops) names.push_back(op->describe());
-  return concat("[", join(names), "]");
-}
-
 }  // namespace feedline

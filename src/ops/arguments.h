@@ -6,9 +6,7 @@
 #include <limits>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "feedline/op.h"
 #include "feedline/ops/fill.h"
 #include "feedline/view.h"
 
@@ -36,7 +34,5 @@ void check_fill(std::string_view op, const Fill& fill);
 std::string describe_filter(Choice<Interpolation> interpolation, bool antialias = true);
 /// `fill=114`.
 std::string describe_fill(const Fill& fill);
-/// `[first, second]`.
-std::string describe_list(const std::vector<AnyOp>& ops);
 
 }  // namespace feedline

@@ -1,3 +1,4 @@
+// The ops that are made of other ops.
 #include "feedline/ops/compose.h"
 
 #include <algorithm>
@@ -7,9 +8,20 @@
 
 #include "core/text.h"
 #include "feedline/error.h"
+#include "feedline/ops/views.h"
 #include "ops/arguments.h"
 
 namespace feedline {
+namespace {
+
+std::string describe_list(const std::vector<AnyOp>& ops) {
+  std::vector<std::string> names;
+  names.reserve(ops.size());
+  for (const AnyOp& op : ops) names.push_back(op->describe());
+  return concat("[", join(names), "]");
+}
+
+}  // namespace
 
 Compose::Compose(std::vector<AnyOp> ops) {
   alternatives_.push_back(std::move(ops));
@@ -52,6 +64,25 @@ std::string RandomChoice::describe() const {
   for (const std::vector<AnyOp>& alternative : alternatives_) ops.push_back(alternative.front());
   return concat("RandomChoice(", describe_list(ops), p_.empty() ? "" : ", p=[" + join(p_) + "]",
                 ")");
+}
+
+Views::Views(std::vector<Group> groups) : groups_(std::move(groups)) {
+  constexpr int kMaxViews = 1024;
+  if (groups_.empty()) throw ConfigError("Views needs at least one name, with a count and ops");
+  for (const Group& group : groups_) {
+    if (group.count >= 1 && group.count <= kMaxViews) continue;
+    throw ConfigError(concat("Views: the count of \"", group.name, "\" must be from 1 to ",
+                             kMaxViews, ", not ", group.count));
+  }
+}
+
+std::string Views::describe() const {
+  std::vector<std::string> groups;
+  for (const Group& group : groups_) {
+    groups.push_back(
+        concat("\"", group.name, "\": (", group.count, ", ", describe_list(group.ops), ")"));
+  }
+  return concat("Views({", join(groups), "})");
 }
 
 }  // namespace feedline

@@ -1,4 +1,5 @@
-// The sizes and views that ops which move pixels are made of.
+// The sizes, views and random draws that several ops share. Saved runs replay only while the order
+// of the draws stays as it is.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +12,8 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "feedline/ops/geometry.h"
+#include "feedline/random.h"
+#include "feedline/view.h"
 
 namespace feedline {
 
@@ -48,6 +51,22 @@ inline View padded_view(Rect window, const Fill& fill, PaddingMode mode = Paddin
           .padding_mode = mode,
           .fill = color_of(fill),
           .mask_fill = fill.mask};
+}
+
+inline double draw(std::array<double, 2> bounds, Rng& rng) {
+  return rng.uniform(bounds[0], bounds[1]);
+}
+
+/// Its logarithm is uniform, so that a ratio is as likely as its inverse.
+inline double draw_ratio(std::array<double, 2> bounds, Rng& rng) {
+  return std::exp(rng.uniform(std::log(bounds[0]), std::log(bounds[1])));
+}
+
+/// A rectangle of this size, anywhere in an image that it fits.
+inline Rect draw_place(Size size, Size image, Rng& rng) {
+  const auto top = static_cast<int>(rng.integer(0, image.height - size.height));
+  const auto left = static_cast<int>(rng.integer(0, image.width - size.width));
+  return {top, left, size.height, size.width};
 }
 
 }  // namespace feedline

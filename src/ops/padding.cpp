@@ -6,7 +6,6 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "ops/arguments.h"
-#include "ops/draws.h"
 #include "ops/moves.h"
 
 namespace feedline {

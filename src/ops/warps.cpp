@@ -8,7 +8,6 @@
 #include "core/text.h"
 #include "ops/affine.h"
 #include "ops/arguments.h"
-#include "ops/draws.h"
 #include "ops/moves.h"
 
 namespace feedline {

@@ -15,7 +15,7 @@ namespace {
 /// A few bad samples at the start must not keep a SampleOp from seeing an example.
 constexpr int kExampleAttempts = 8;
 
-/// An output speaks of pixels as (channels, height, width), and a sample the other way round.
+/// An output's pixels are (channels, height, width), and a sample's are (height, width, channels).
 Shape sample_shape(const Output& output, Shape shape) {
   if (output.layout) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
   return shape;
@@ -68,8 +68,7 @@ struct Pipeline::SampleStage {
   }
 
   StageSpec next_spec() const {
-    // Images that the op adds beside the only one are taken for copies wherever they have its
-    // shape.
+    // If there was one image, those that the op adds in its shape count as scaled copies.
     const bool had_several = stage.spec().count(FieldRole::kRunsOps) > 1;
     return {returned,
             op.describe() + "'s",

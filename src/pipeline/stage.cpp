@@ -1,6 +1,5 @@
 #include "pipeline/stage.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "fields/mixing.h"

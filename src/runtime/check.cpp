@@ -12,7 +12,7 @@
 #include "feedline/detail/waiting.h"
 #include "pipeline/inspector.h"
 #include "runtime/reading/sample_reader.h"
-#include "runtime/tuning/cpu_budget.h"
+#include "runtime/tuning/process_limits.h"
 
 namespace feedline {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "core/tensors.h"
 #include "core/text.h"
+#include "feedline/detail/framework.h"
 #include "feedline/detail/mutex.h"
-#include "feedline/detail/seed.h"
 #include "io/fetch.h"
 #include "pipeline/pipeline.h"
 
@@ -145,7 +145,7 @@ class Transform::Runner {
     MutexLock lock(mutex_);
     std::vector<std::unique_ptr<CallState>>& idle = idle_.at(channels / 3);
     if (idle.empty()) {
-      lock.unlock();  // Planning may run a user's op.
+      lock.unlock();  // Making a pipeline may run a user's op.
       return std::make_unique<CallState>(make_pipeline(channels, &image));
     }
     std::unique_ptr<CallState> state = std::move(idle.back());

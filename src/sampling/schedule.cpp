@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/text.h"
-#include "feedline/detail/seed.h"
+#include "feedline/detail/framework.h"
 #include "feedline/error.h"
 #include "sampling/choice.h"
 #include "sampling/ranks.h"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kernels/level_table.h"
+#include "kernels/color.h"
 #include "kernels/transpose.h"
 #include "kernels/warp.h"
 #include "scene/coordinates.h"
@@ -18,7 +18,7 @@ View with_axes_swapped(View view) {
   return view;
 }
 
-TimeKey current_account() {
+TimeKey current_time_key() {
   return Meter::running() != nullptr ? Meter::running()->key() : TimeKey();
 }
 
@@ -30,7 +30,7 @@ void LazyImage::open(RowReader& reader, Orientation orientation, bool downscale)
   geometry_.flip(orientation.flip_horizontal, orientation.flip_vertical);
   transposed_ = orientation.transpose;
   table_.reset();
-  pass_account_ = {};
+  pass_time_key_ = {};
   downscale_ = downscale;
   buffer_is_current_ = false;
 }
@@ -43,7 +43,8 @@ void LazyImage::apply(const View& view) {
   }
   while (!geometry_.try_resize(stored.size, stored.filter)) evaluate_views();
   geometry_.flip(stored.flip_horizontal, stored.flip_vertical);
-  if (view.size != view.window.size() || !geometry_.is_resized()) pass_account_ = current_account();
+  if (view.size != view.window.size() || !geometry_.is_resized())
+    pass_time_key_ = current_time_key();
   buffer_is_current_ = false;
 }
 
@@ -66,7 +67,7 @@ void LazyImage::apply(const Warp& warp) {
 }
 
 void LazyImage::apply(const LevelTable& table) {
-  table_account_ = current_account();
+  table_time_key_ = current_time_key();
   if (!table_) {
     table_ = table;
     return;
@@ -86,7 +87,7 @@ Pixels LazyImage::pixels() {
     transposed_ = false;
   }
   if (table_) {
-    const ScopedTimer timer(table_account_);
+    const ScopedTimer timer(table_time_key_);
     map_levels(current, *table_);
   }
   table_.reset();
@@ -112,7 +113,7 @@ void LazyImage::adopt(Pixels buffer) {
   reader_ = &buffer_reader_.emplace(buffer.data, buffer.size, buffer.channels);
   geometry_.reset(buffer.size);
   downscale_ = false;
-  pass_account_ = {};
+  pass_time_key_ = {};
   buffer_is_current_ = true;
 }
 
@@ -128,7 +129,7 @@ void LazyImage::write(std::byte* destination, const Finish& finish, bool read_so
 }
 
 void LazyImage::render(std::byte* destination, const Finish& finish, bool read_soon) {
-  const ScopedTimer timer(pass_account_);
+  const ScopedTimer timer(pass_time_key_);
   renderer_.canvas.begin(destination, geometry_.size(), channels(), finish, read_soon);
   if (downscale_) geometry_.shrink_input(*reader_);
   geometry_.render(*reader_, renderer_);

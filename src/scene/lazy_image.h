@@ -8,7 +8,7 @@
 #include "core/row_reader.h"
 #include "feedline/scene.h"
 #include "kernels/packed_reader.h"
-#include "kernels/padded_reader.h"
+#include "kernels/reader_adapters.h"
 #include "scene/coordinates.h"
 #include "scene/geometry.h"
 
@@ -53,8 +53,8 @@ class LazyImage {
   std::optional<LevelTable> table_;
   bool downscale_ = false;
   // The ops that the deferred pass and table are timed under.
-  TimeKey pass_account_;
-  TimeKey table_account_;
+  TimeKey pass_time_key_;
+  TimeKey table_time_key_;
 
   Renderer renderer_;
   // A pass reads one of these and writes the other.

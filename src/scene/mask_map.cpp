@@ -4,13 +4,13 @@
 #include <numeric>
 #include <utility>
 
+#include "core/array_traits.h"
 #include "core/scratch.h"
 #include "core/text.h"
 #include "feedline/error.h"
 #include "kernels/warp.h"
 #include "scene/coordinates.h"
 #include "scene/geometry.h"
-#include "scene/integer_types.h"
 
 namespace feedline {
 namespace {

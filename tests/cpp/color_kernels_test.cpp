@@ -10,9 +10,6 @@
 #include "feedline/random.h"
 #include "kernels/blur.h"
 #include "kernels/color.h"
-#include "kernels/histogram.h"
-#include "kernels/level_table.h"
-#include "kernels/sharpen.h"
 #include "support/targets.h"
 
 namespace feedline::test {

@@ -1,4 +1,3 @@
-#include "runtime/tuning/cpu_budget.h"
 
 #include <gtest/gtest.h>
 #include <sched.h>
@@ -10,7 +9,7 @@
 #include "core/launch.h"
 #include "core/text.h"
 #include "cpp/sources.h"
-#include "runtime/tuning/cgroup.h"
+#include "runtime/tuning/process_limits.h"
 #include "support/environment.h"
 #include "support/files.h"
 

@@ -2,7 +2,7 @@
 // are all zero, so that a failure repeats.
 #include <gmock/gmock.h>
 
-#include "feedline/detail/seed.h"
+#include "feedline/detail/framework.h"
 #include "support/environment.h"
 #include "support/files.h"
 

@@ -1,5 +1,5 @@
 // Loaders and transforms that are given no seed.
-#include "feedline/detail/seed.h"
+#include "feedline/detail/framework.h"
 
 #include <gmock/gmock.h>
 

@@ -1,7 +1,8 @@
-// How the library asks a training framework, which it does not link, about the GPUs. The Python
-// package and feedline/libtorch.h each provide the answers.
+// How the library asks a training framework, which it does not link, about the GPUs and for
+// seeds. The Python package and feedline/libtorch.h each provide the answers.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 namespace feedline::detail {
@@ -27,5 +28,12 @@ struct Framework {
 
 /// `framework` must last as long as the process, or be null. Safe during static initialisation.
 void set_framework(const Framework* framework) noexcept;
+
+/// Returns a seed for when the user gives none: the seed source's next, or else a random one. A
+/// forked child's are always random, since it would repeat its siblings'. Safe from any thread.
+std::uint64_t draw_seed();
+
+/// Lets a framework's generator decide the seeds. Null goes back to random ones.
+void set_seed_source(std::uint64_t (*source)());
 
 }  // namespace feedline::detail

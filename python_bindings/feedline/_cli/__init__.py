@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _drop_unwritten_output() -> None:
-    """Or Python would fail on it again in its last flush."""
+    """Otherwise Python would fail on it again when it flushes at exit."""
     try:
         sys.stdout.flush()
     except OSError:

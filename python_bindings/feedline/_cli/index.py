@@ -57,7 +57,7 @@ def _open_every_file(
     )
     with loader, ProgressBar(title, len(source)) as progress:
         batches = iter(loader)
-        for _ in range(len(source)):
+        for done in range(1, len(source) + 1):
             try:
                 next(batches)
             except StorageError:
@@ -65,5 +65,5 @@ def _open_every_file(
             except DataError as error:
                 bad += 1
                 progress.print(f"bad: {error}")
-            progress.advance()
+            progress.advance_to(done)
     return loader.stats(), bad

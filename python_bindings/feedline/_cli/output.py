@@ -16,9 +16,6 @@ class ProgressBar:
         self._in_place = sys.stderr.isatty()
         self._started = self._drawn = time.monotonic()
 
-    def advance(self) -> None:
-        self.advance_to(self._done + 1)
-
     def advance_to(self, done: int) -> None:
         self._done = done
         if time.monotonic() - self._drawn >= (0.1 if self._in_place else 10):
@@ -46,12 +43,8 @@ class ProgressBar:
 
     def _write(self, line: str, keep: bool) -> None:
         erase = "\r\x1b[K" if self._in_place else ""
-        print(
-            erase + line,
-            end="\n" if keep or not self._in_place else "",
-            file=sys.stderr,
-            flush=True,
-        )
+        end = "\n" if keep or not self._in_place else ""
+        print(erase + line, end=end, file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:

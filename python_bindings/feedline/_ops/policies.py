@@ -4,12 +4,7 @@ import enum
 
 from feedline import _core
 from feedline._arguments import integer, text
-from feedline._ops.arguments import (
-    FillLike,
-    InterpolationLike,
-    parse_fill,
-    parse_interpolation,
-)
+from feedline._ops.arguments import FillLike, InterpolationLike, parse_fill, parse_interpolation
 from feedline._ops.base import Op
 
 

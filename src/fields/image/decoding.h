@@ -21,7 +21,7 @@ std::optional<bool> fit_upright(const Annotations& annotations, StoredSize image
 /// Throws DataError unless an image of this size is what its masks or its source expect.
 void check_annotated_size(Size size, const Value& image, std::optional<Size> masks);
 
-/// Tells a decoder's time from that of the pass that it feeds, row by row.
+/// Times a decoder apart from the pass that it feeds row by row.
 class MeteredReader final : public RowReader {
  public:
   explicit MeteredReader(RowReader& decoder) : decoder_(decoder) {}

@@ -208,13 +208,13 @@ void ImageColumn::complete(std::int64_t piece) noexcept {
 }
 
 HostColumn ImageColumn::take_host_column() {
-  HostColumn host_column = PictureColumn::take_host_column();
-  host_column.mix = device_mix_;
+  HostColumn column = PictureColumn::take_host_column();
+  column.mix = device_mix_;
   if (std::byte* table = patches_.get()) {
-    host_column.patches.emplace(host_storage(std::move(patches_)), table, DType::kUInt8,
-                                patch_table_shape(rows_));
+    column.patches.emplace(host_storage(std::move(patches_)), table, DType::kUInt8,
+                           patch_table_shape(rows_));
   }
-  return host_column;
+  return column;
 }
 
 void ImageColumn::clear() {

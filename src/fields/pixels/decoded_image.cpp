@@ -1,12 +1,11 @@
 #include "fields/pixels/decoded_image.h"
 
-#include "core/meter.h"
-
 #include <algorithm>
 #include <cstring>
 
 #include "core/memory_budget.h"
-#include "kernels/row_memory.h"
+#include "core/meter.h"
+#include "core/row_reader.h"
 
 namespace feedline {
 

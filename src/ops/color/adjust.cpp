@@ -6,8 +6,6 @@
 #include <numeric>
 
 #include "kernels/color.h"
-#include "kernels/histogram.h"
-#include "kernels/sharpen.h"
 
 namespace feedline {
 namespace {

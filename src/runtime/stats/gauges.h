@@ -29,7 +29,7 @@ class Gauges {
  public:
   void enter(TimeTotals metered) noexcept {
     const MutexLock lock(mutex_);
-    totals_.merge(metered);  // It moves the new keys over, and so allocates nothing.
+    totals_.merge(metered);  // This moves the new keys over, and leaves the others.
     for (const auto& [key, time] : metered) totals_[key] += time;
   }
   TimeTotals totals() const {

@@ -2,8 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
-#include <string>
 
 #include "core/clock.h"
 #include "runtime/stats/diagnosis.h"

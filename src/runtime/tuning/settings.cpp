@@ -8,8 +8,7 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "io/cache_folder.h"
-#include "runtime/tuning/cgroup.h"
-#include "runtime/tuning/cpu_budget.h"
+#include "runtime/tuning/process_limits.h"
 
 namespace feedline {
 namespace {

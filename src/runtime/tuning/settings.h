@@ -20,7 +20,7 @@ struct Settings {
   std::size_t read_ahead_bytes;
   std::size_t cache_bytes;
   std::size_t memory_limit;  ///< This rank's share of the cgroup's. Huge if there is none.
-  bool reads_at_random;      ///< Only advice wants to know.
+  bool reads_at_random;      ///< It is used only for advice.
 };
 
 }  // namespace feedline

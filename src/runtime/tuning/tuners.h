@@ -22,8 +22,8 @@ class ThreadTuner {
   Clock::duration interval_ = std::chrono::hours(1);
 };
 
-/// Deepens the ring when supply is enough on the whole but comes unevenly: that is, when a full
-/// ring runs dry and then fills again while the consumer keeps taking. A supply that is simply too
+/// Deepens the ring when batches come fast enough on the whole, but unevenly: that is, when a full
+/// ring runs dry and then fills again while the consumer keeps taking. A loader that is simply too
 /// slow fills it only in pauses, and no depth would help that.
 class DepthTuner {
  public:

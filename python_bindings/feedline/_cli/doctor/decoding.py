@@ -82,7 +82,7 @@ def _measure(
         list(map(len, cached))
         stats = cached.stats()
         cached_rate = run(cached, job.seconds).rate if stats["cache_holds_pixels"] else None
-    runs = {threads: measure(threads=threads) for threads in _ladder(most_threads)}
+    runs = {threads: measure(threads=threads) for threads in _thread_counts(most_threads)}
     return Decoding(
         rate_by_threads={threads: result.rate for threads, result in runs.items()},
         cores_obtained=runs[most_threads].cores,
@@ -102,7 +102,7 @@ def measure_copies(job: Job) -> float:
         return run(loader, job.seconds).rate
 
 
-def _ladder(most: int) -> list[int]:
+def _thread_counts(most: int) -> list[int]:
     return [*(1 << power for power in range((most - 1).bit_length())), most]
 
 

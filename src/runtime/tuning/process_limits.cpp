@@ -1,8 +1,14 @@
-#include "runtime/tuning/cgroup.h"
+#include "runtime/tuning/process_limits.h"
+
+#include <sched.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <fstream>
 #include <string>
+
+#include "core/launch.h"
 
 namespace feedline {
 namespace {
@@ -56,6 +62,12 @@ std::optional<Limit> tightest_limit(const fs::path& root, const std::string& con
   return tightest;
 }
 
+int cpus_of(pid_t process) {
+  std::array<cpu_set_t, 8> mask = {};  // One holds only 1,024 CPUs.
+  if (sched_getaffinity(process, sizeof(mask), mask.data()) != 0) return 1;
+  return CPU_COUNT_S(sizeof(mask), mask.data());
+}
+
 }  // namespace
 
 std::optional<double> read_cgroup_quota(const fs::path& root) {
@@ -64,6 +76,21 @@ std::optional<double> read_cgroup_quota(const fs::path& root) {
 
 std::optional<std::size_t> read_cgroup_memory(const fs::path& root) {
   return tightest_limit(root, "memory", memory_in);
+}
+
+int thread_budget(const CpuLimits& limits) {
+  // The ranks share the launcher's CPUs. If it bound each to its own, those are the share already.
+  double shared = std::max(limits.own_cpus, limits.launcher_cpus);
+  if (limits.quota) shared = std::min(shared, std::ceil(*limits.quota));
+  return std::clamp(static_cast<int>(shared) / limits.local_ranks, 1, limits.own_cpus);
+}
+
+CpuLimits read_cpu_limits() {
+  const std::optional<Launch> launch = detect_launch();
+  const int local_ranks = launch ? launch->local_size : 1;
+  const int set_aside = launch ? launch->cpus_per_rank.value_or(0) * local_ranks : 0;
+  return {cpus_of(0), std::max(cpus_of(find_launcher_process()), set_aside), read_cgroup_quota("/"),
+          local_ranks};
 }
 
 }  // namespace feedline

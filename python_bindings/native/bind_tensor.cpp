@@ -1,13 +1,14 @@
-// nanobind's ndarray is of no use here: it ignores the consumer's stream, and its deleter needs the
-// interpreter. The structs are DLPack 1.1's ABI, declared here since Debian's header predates 1.0.
-#include "dlpack.h"
-
+// A tensor, and its export through DLPack. nanobind's ndarray is of no use here: it ignores the
+// consumer's stream, and its deleter needs the interpreter. The structs are DLPack 1.1's ABI,
+// declared here since Debian's header predates 1.0.
 #include <algorithm>
 #include <memory>
 #include <type_traits>
 #include <utility>
 
+#include "bindings.h"
 #include "feedline/detail/storage.h"
+#include "feedline/tensor.h"
 #include "interpreter.h"
 
 namespace feedline::python {
@@ -114,11 +115,11 @@ nb::object wrap(Export exported) {
   return nb::steal(capsule);
 }
 
-std::shared_ptr<void> share(const Tensor& tensor, std::optional<Stream> stream) {
+std::shared_ptr<void> share_memory(const Tensor& tensor, std::optional<Stream> stream) {
   if (stream) {
     tensor.record_stream(*stream);
   } else {
-    tensor.storage()->add_reader(nullptr);  // A guess, and the best there is.
+    tensor.storage()->add_reader(nullptr);  // With no stream named, the default one is likeliest.
   }
   return {tensor.storage(), tensor.raw_data()};
 }
@@ -130,18 +131,45 @@ detail::Buffer duplicate(const Tensor& tensor, Stream stream, bool to_host) {
                  : storage.clone(tensor.raw_data(), tensor.bytes(), stream);
 }
 
-}  // namespace
-
-nb::object to_capsule(const Tensor& tensor, std::optional<Stream> stream, bool versioned, bool copy,
-                      bool to_host) {
+/// Returns a capsule that shares ownership of the tensor's memory, or of a copy. On a GPU it is
+/// safe to use on the stream `handle`; with none, the consumer has taken the ordering upon itself.
+/// `to_host` says where a copy goes.
+nb::object to_capsule(const Tensor& tensor, std::optional<std::uintptr_t> handle, bool versioned,
+                      bool copy, bool to_host) {
+  std::optional<Stream> stream;
+  if (handle) stream = to_pointer<Stream>(*handle);
   Export exported = {
-      copy ? duplicate(tensor, stream.value_or(nullptr), to_host) : share(tensor, stream),
+      copy ? duplicate(tensor, stream.value_or(nullptr), to_host) : share_memory(tensor, stream),
       copy && to_host ? Device{} : tensor.device(),
       tensor.dtype(),
       tensor.shape(),
       tensor.strides(),
       copy};
   return versioned ? wrap<Versioned>(std::move(exported)) : wrap<Legacy>(std::move(exported));
+}
+
+}  // namespace
+
+void bind_tensor(nb::module_& module) {
+  nb::class_<Tensor>(module, "Tensor")
+      .def("shape", &Tensor::shape)
+      .def("strides", &Tensor::strides)
+      .def("dtype", [](const Tensor& tensor) { return Choice(tensor.dtype()).name(); })
+      .def("gpu", [](const Tensor& tensor) { return tensor.device().index; })
+      .def("address",
+           [](const Tensor& tensor) { return reinterpret_cast<std::uintptr_t>(tensor.raw_data()); })
+      .def("bits",
+           [](const Tensor& tensor) {
+             const DType dtype =
+                 tensor.dtype() == DType::kBFloat16 ? DType::kUInt16 : tensor.dtype();
+             return Tensor(tensor.storage(), tensor.raw_data(), dtype, tensor.shape(),
+                           tensor.strides());
+           })
+      .def("record_stream",
+           [](const Tensor& tensor, std::uintptr_t stream) {
+             tensor.record_stream(to_pointer<Stream>(stream));
+           })
+      .def("capsule", to_capsule);
 }
 
 }  // namespace feedline::python

@@ -1,11 +1,47 @@
+// Readers that change another reader's rows as they pass.
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 #include "core/row_reader.h"
+#include "core/scratch.h"
+#include "kernels/color.h"
 
 namespace feedline {
+
+/// Another reader's RGB as one channel, exactly as Pillow's convert("L") weighs it. One thread
+/// reuses it for image after image.
+class GrayReader final : public RowReader {
+ public:
+  /// `rgb` has three channels, has not started, and must outlive the reading.
+  void open(RowReader& rgb) { rgb_ = &rgb; }
+
+  Size size() const override { return rgb_->size(); }
+  int channels() const override { return 1; }
+  bool try_shrink(int factor) override { return rgb_->try_shrink(factor); }
+
+  void start(Rect region) override {
+    width_ = region.width;
+    memory_.release_if_large();
+    colors_ = take_row(memory_, width_, 3);
+    rgb_->start(region);
+  }
+
+  void read_row(Planes<std::uint8_t> row) override {
+    rgb_->read_row(colors_);
+    gray_into_first_line(colors_, width_);
+    std::memcpy(row[0], colors_[0], width_);
+  }
+
+ private:
+  RowReader* rgb_ = nullptr;
+  Scratch<std::uint8_t> memory_;
+  Planes<std::uint8_t> colors_ = {};
+  std::size_t width_ = 0;
+};
 
 /// A window of another reader's image that reaches outside it, where it has one colour. Padding so
 /// costs no pass of its own before a resize, and what is cropped away later is never written.

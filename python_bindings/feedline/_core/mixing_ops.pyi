@@ -1,9 +1,0 @@
-from collections.abc import Sequence
-
-from .ops import Op
-
-def random_erasing(
-    p: float, scale: Sequence[float], ratio: Sequence[float], value: str | Sequence[float], /
-) -> Op: ...
-def mix_up(alpha: float, num_classes: int | None, label_field: str, /) -> Op: ...
-def cut_mix(alpha: float, num_classes: int | None, label_field: str, /) -> Op: ...
