@@ -183,7 +183,8 @@ void bind_loader(nb::module_& module) {
       .def("take_seed", [](const PyLoader& loader,
                            std::uint64_t seed) { LoaderAccess::take_seed(*loader, seed); })
       .def("stats", [](const PyLoader& loader) { return to_dict(loader->stats()); })
-      .def("explain", [](const PyLoader& loader) { return loader->explain(); })
+      .def("explain",
+           [](const PyLoader& loader) { return without_gil([&] { return loader->explain(); }); })
       .def("devices",
            [](const PyLoader& loader) {
              std::vector<std::string> names;

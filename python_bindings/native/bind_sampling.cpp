@@ -25,14 +25,26 @@ ContextTuple to_tuple(const SamplerContext& context) {
       context.epoch};
 }
 
-template <typename Call>
-auto in_sampler(Call call) {
+/// One that waits for its batch, as Ctrl-C and SystemExit do not.
+struct OrdinarySamplerError : std::exception, SamplerError {
+  explicit OrdinarySamplerError(SamplerError error) : SamplerError(std::move(error)) {}
+};
+
+/// Calls one of SamplerCalls' callbacks, which give a result, or else a failure.
+template <typename Result, typename... Arguments>
+Result call_sampler(const Callback& callback, const Arguments&... arguments) {
   const GilHold gil;
-  try {
-    return call();
-  } catch (const PythonError& error) {
-    throw SamplerError{error};
+  const auto [result, failure] =
+      nb::cast<std::tuple<nb::object, nb::object>>(callback(arguments...));
+  if constexpr (std::is_same_v<Result, Callback>) {
+    if (failure.is_none()) return Callback(result);
+  } else {
+    if (failure.is_none()) return nb::cast<Result>(result);
   }
+  if (PyErr_GivenExceptionMatches(failure.attr("exception")().ptr(), PyExc_Exception) != 0) {
+    throw OrdinarySamplerError({share(failure)});
+  }
+  throw SamplerError{share(failure)};
 }
 
 /// It runs on the consumer's thread, since Python's samplers draw from global generators and are
@@ -48,10 +60,9 @@ class PythonSampler final : public Sampler {
         count_(calls.attr("count")) {}
 
   Batches begin(const SamplerContext& context, const Checkpoint& from) const override {
-    return [next = in_sampler([&] {
-              return Callback(begin_(to_tuple(context), from.cursor, from.state));
-            })]() -> std::optional<BatchPlan> {
-      auto drawn = in_sampler([&] { return nb::cast<std::optional<PlanTuple>>(next()); });
+    const auto next = call_sampler<Callback>(begin_, to_tuple(context), from.cursor, from.state);
+    return [next]() -> std::optional<BatchPlan> {
+      auto drawn = call_sampler<std::optional<PlanTuple>>(next);
       if (!drawn) return std::nullopt;
       auto& [indices, keys, valid, cursor, state] = *drawn;
       return BatchPlan{
@@ -60,8 +71,7 @@ class PythonSampler final : public Sampler {
   }
 
   std::optional<std::int64_t> batch_count(const SamplerContext& context) const override {
-    return in_sampler(
-        [&] { return nb::cast<std::optional<std::int64_t>>(count_(to_tuple(context))); });
+    return call_sampler<std::optional<std::int64_t>>(count_, to_tuple(context));
   }
 
   std::string name() const override { return name_; }
@@ -115,6 +125,7 @@ void bind_schedule(nb::module_& module) {
                          std::string_view json) { self.restore(LoaderState::from_json(json)); })
       .def("seed", [](const Schedule& self) { return self.context().seed; })
       .def("position", &Schedule::to_save)
+      .def("upcoming", &Schedule::upcoming)
       .def("upcoming_steps",
            [](const Schedule& self) {
              self.require_common_seed();
@@ -122,6 +133,7 @@ void bind_schedule(nb::module_& module) {
            })
       .def("epoch_steps", [](const Schedule& self) { return self.stream({}); })
       .def("begin_pass", &Schedule::begin_pass)
+      .def("finish_pass", &Schedule::finish_pass)
       .def("advance", &Schedule::advance)
       .def("close", [](const Schedule& /*self*/) {});
   module.def("schedule", [](std::int64_t samples, const nb::dict& given, const RankOptions& ranks) {
@@ -133,7 +145,7 @@ void bind_schedule(nb::module_& module) {
 }  // namespace
 
 void SamplerError::raise() const {
-  const nb::object exception = cause.exception();
+  const nb::object exception = nb::handle(failure.get()).attr("exception")();
   PyErr_SetObject(exception.type().ptr(), exception.ptr());
 }
 

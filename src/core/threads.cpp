@@ -7,6 +7,7 @@
 
 #include "core/tensors.h"
 #include "feedline/detail/mutex.h"
+#include "feedline/detail/waiting.h"
 #include "feedline/error.h"
 
 namespace feedline {
@@ -22,13 +23,21 @@ namespace {
 
 void prepare_thread(const char* name) noexcept {
   pthread_setname_np(pthread_self(), name);
+  // One use allocates all of a library's: the C++ runtime's, and ours.
+  static_cast<void>(std::current_exception());
+  detail::ContextScope::current();
 }
 
 std::jthread start_thread(const char* name, std::function<void()> body) try {
-  return std::jthread([name, run = std::move(body)] {
-    prepare_thread(name);
-    run();
-  });
+  // Set aside so that the stack cannot take the last of the memory.
+  // It is ample, since other threads may take some of it first.
+  constexpr std::size_t kRoomToPrepare = std::size_t{4} << 20U;
+  return std::jthread(
+      [name, run = std::move(body), room = allocate_host(kRoomToPrepare)]() mutable {
+        room.reset();
+        prepare_thread(name);
+        run();
+      });
 } catch (const std::exception&) {
   refuse_thread();
 }

@@ -8,10 +8,11 @@
 
 namespace feedline {
 
-/// Names the calling thread, for debuggers and traces.
+/// Names this thread, and has its thread-local data allocated. In a library that was loaded at run
+/// time that happens on first use, such as the first throw, and glibc aborts if it cannot.
 void prepare_thread(const char* name) noexcept;
 
-/// Runs `body` on a new thread. Throws DeviceError if the system has no room for one.
+/// Runs `body` on a prepared thread. Throws DeviceError if the system has no room for one.
 std::jthread start_thread(const char* name, std::function<void()> body);
 
 /// As many as the system has room for, up to `most`. Throws as start_thread() if that is none.

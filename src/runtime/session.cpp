@@ -16,6 +16,8 @@ namespace {
 constexpr std::uint64_t kPassOver = std::numeric_limits<std::uint64_t>::max();
 constexpr const char* kAdviceWithoutStandIn =
     "No good sample was found to take its place: check the data and the ops.";
+constexpr const char* kAdviceOnSamplers =
+    " With a sampler of your own, stand-ins are the batch's other rows, so it needs several.";
 constexpr const char* kAdviceToReplace =
     "Pass on_error=\"replace\" to go on without it, or run `feedline check` on the data to list "
     "every bad file.";
@@ -32,16 +34,18 @@ bool uses_up_batch(const Outcome& outcome) {
   return outcome.after && holds<DataError>(outcome.error) && !holds<StorageError>(outcome.error);
 }
 
-ErrorPolicy policy_for(OnError on_error, const Schedule& schedule) {
-  if (on_error == OnError::kRaise) return {{}, kAdviceToReplace};
+ErrorPolicy policy_for(const LoaderOptions& options, const Schedule& schedule) {
+  if (options.on_error == OnError::kRaise) return {{}, kAdviceToReplace};
   return {std::bind_front(&Sampler::stand_in, schedule.sampler(), schedule.context().samples),
-          kAdviceWithoutStandIn};
+          concat(kAdviceWithoutStandIn, options.sampler ? kAdviceOnSamplers : "")};
 }
 
 Schedule with_batches(Schedule schedule) {
-  if (schedule.sampler()->runs_on_consumer() || schedule.batch_count() != 0) return schedule;
   const SamplerContext context = schedule.context();
-  if (context.last_batch != LastBatch::kDrop) throw ConfigError("the sampler gives no batch");
+  if (context.last_batch != LastBatch::kDrop || schedule.sampler()->runs_on_consumer() ||
+      schedule.stream({}).next()) {
+    return schedule;
+  }
   throw ConfigError(concat("last_batch=\"drop\" leaves no batch: the source has ", context.samples,
                            " samples, and one step takes ",
                            context.batch_size * context.ranks.world_size,
@@ -65,7 +69,7 @@ Session::Session(const AnySource& source, const std::vector<AnyOp>& ops,
       draws_on_consumer_(schedule_.sampler()->runs_on_consumer()),
       error_log_(options, samples_per_rank(schedule_)),
       resources_(source, ops, options, schedule_.sampler()->largest_batch(schedule_.context()),
-                 std::move(host_allocator), policy_for(options.on_error, schedule_)),
+                 std::move(host_allocator), policy_for(options, schedule_)),
       monitor_([this] { return measure_vitals(resources_); }),
       ring_(std::make_unique<Ring>(resources_, arrivals_)) {
   aim();
@@ -77,8 +81,8 @@ std::optional<Batch> Session::next(std::uint64_t& pass, const std::vector<Stream
   MutexLock lock(mutex_);
   join_pass(pass);
   if (await(pass, {}) == Arrival::kNone) {
-    if (pass == live_pass_) {  // Only drawing from the sampler showed that nothing was left.
-      schedule_.advance({schedule_.current().epoch, schedule_.current().checkpoint, true});
+    if (pass == live_pass_) {
+      schedule_.finish_pass();
       end_pass(pass);
     }
     return std::nullopt;
@@ -200,20 +204,21 @@ bool Session::draw_step() {
   const bool has_enough = std::ssize(drawn->steps) > resources_.settings.prefetch;
   if (has_enough || drawn->has_ended || drawn->is_drawing) return false;
   std::optional<Step> step;
-  std::exception_ptr failure;
   drawn->is_drawing = true;
+  const auto end_drawing = [&](Wakeup* waiters) {
+    drawn->is_drawing = false;
+    waiters->notify();
+  };
+  const std::unique_ptr<Wakeup, decltype(end_drawing)> on_exit(&arrivals_, end_drawing);
   try {
     const MutexUnlock unlock(mutex_);
     step = drawn->stream.next();
-  } catch (...) {
-    failure = std::current_exception();
+  } catch (const std::exception&) {
+    drawn->failure = std::current_exception();
   }
-  drawn->is_drawing = false;
-  drawn->failure = failure;
   drawn->has_ended = !step;
   if (step) drawn->steps.push_back(*step);
   if (step && drawn == drawn_) ring().push(std::move(*step));
-  arrivals_.notify();
   return true;
 }
 

@@ -3,6 +3,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/failures.h"
 #include "core/text.h"
 #include "feedline/detail/framework.h"
 #include "feedline/error.h"
@@ -44,22 +45,29 @@ StepStream::StepStream(std::shared_ptr<const Sampler> sampler, const SamplerCont
     : sampler_(std::move(sampler)), context_(context), at_(std::move(from)) {}
 
 std::optional<Step> StepStream::next() {
+  if (interrupted_) return std::exchange(interrupted_, std::nullopt);
   if (failure_) std::rethrow_exception(failure_);
   if (at_.finished) return std::nullopt;
   if (!batches_) {
     context_.epoch = at_.epoch;
-    batches_ = sampler_->begin(context_, at_.checkpoint);
-    ahead_ = batches_();
+    Sampler::Batches begun = sampler_->begin(context_, at_.checkpoint);
+    ahead_ = begun();
+    batches_ = std::move(begun);
   }
   if (!ahead_) return std::nullopt;
   Step step = complete(std::move(*ahead_));
+  at_ = step.after;
   try {
     ahead_ = batches_();
-    step.after.finished = !ahead_;
+    at_.finished = step.after.finished = !ahead_;
   } catch (...) {
+    if (sampler_->runs_on_consumer() && !holds<std::exception>(std::current_exception())) {
+      interrupted_ = std::move(step);
+      batches_ = {};
+      throw;
+    }
     failure_ = std::current_exception();
   }
-  at_ = step.after;
   return step;
 }
 

@@ -334,7 +334,7 @@ def test_a_copy_and_a_later_state_keep_the_order_of_the_restored_version(as_rank
     batches = iter(loader)
     next(batches)
     resumed.load_state_dict(loader.state_dict())
-    copied = copy.deepcopy(loader)
+    copied = copy.deepcopy(resumed)
     rest = order_of(batches)
     assert order_of(resumed) == order_of(copied) == rest
     assert (order_of(fresh)[1:] == rest) == (version == 2)
@@ -348,3 +348,27 @@ def test_a_data_set_that_grows_is_shared_whole(as_rank):
         dataset[:] = range(size)
         assert sorted(torch.cat(list(loader)).tolist()) == dataset
     assert loader.sampler.epoch == 1
+
+
+def test_the_samplers_seed_and_shuffle_can_be_changed(as_rank, dataset):
+    as_rank(0, 1)
+    loader, expected = (DataLoader(dataset, 5, True, distributed=True, seed=n) for n in (0, 3))
+    loader.sampler.seed = 3
+    assert order_of(loader) == order_of(expected)
+    loader.sampler.shuffle = False
+    assert order_of(loader) == order_of(DataLoader(dataset, 5))
+
+
+def test_epochs_too_short_for_a_step_are_empty(as_rank, dataset):
+    as_rank(0, 2)
+    loader = DataLoader(dataset, 20, True, drop_last=True, distributed=True, seed=0)
+    assert [list(loader) for _ in range(4)] == [[]] * 4
+
+
+def test_a_finished_epoch_that_was_pinned_before_its_restore_goes_on(as_rank, dataset):
+    as_rank(0, 1)
+    loader, resumed = (DataLoader(dataset, 5, True, distributed=True, seed=0) for _ in range(2))
+    list(loader)
+    resumed.sampler.set_epoch(0)
+    resumed.load_state_dict(loader.state_dict())
+    assert order_of(resumed) == order_of(loader)

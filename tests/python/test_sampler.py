@@ -1,5 +1,6 @@
 """fl.Loader(sampler=...), with users' own samplers and PyTorch's."""
 
+import contextlib
 import gc
 import itertools
 import json
@@ -12,6 +13,7 @@ import pytest
 
 import feedline as fl
 from contents import rows
+from listed import Listed
 
 
 def loader_of(sampler, samples=23, **options):
@@ -74,6 +76,28 @@ class Rotating:
         self.turn = state["turn"]
 
 
+class Counting:
+    """Its state is its position, as with torchdata's samplers."""
+
+    def __init__(self):
+        self.yielded = self.skipped = 0
+
+    def __len__(self):
+        return 23
+
+    def __iter__(self):
+        self.yielded, self.skipped = self.skipped, 0
+        for index in random.sample(range(23), 23)[self.yielded :]:
+            self.yielded += 1
+            yield index
+
+    def state_dict(self):
+        return {"yielded": self.yielded}
+
+    def load_state_dict(self, state):
+        self.skipped = state["yielded"]
+
+
 def torchs(kind):
     def make():
         torch = pytest.importorskip("torch")
@@ -88,7 +112,13 @@ def torchs(kind):
     return pytest.param(make, id=kind)
 
 
-SHARED = [Odd, Shuffling, Rotating, *map(torchs, ["random", "generator", "weighted", "batches"])]
+SHARED = [
+    Odd,
+    Shuffling,
+    Rotating,
+    Counting,
+    *map(torchs, ["random", "generator", "weighted", "batches"]),
+]
 
 
 @pytest.mark.parametrize("make", [*SHARED, Growing])
@@ -215,20 +245,94 @@ def test_an_order_that_does_not_repeat_is_refused_at_a_resume():
         next(iter(resumed))
 
 
-def test_its_own_exception_comes_at_its_batch_and_loses_none():
+@pytest.mark.parametrize("make", SHARED)
+def test_a_look_on_one_rank_leaves_the_order_alone(make):
+    looking, other = (loader_of(make(), rank=0, world_size=2) for _ in range(2))
+    next(iter(looking))
+    assert [order(looking) for _ in range(2)] == [order(other) for _ in range(2)]
+
+
+@pytest.mark.parametrize("epoch", [0, 5])
+def test_a_samplers_set_epoch_counts_as_the_loaders(data, epoch):
+    sampler, expected = (data.DistributedSampler(range(23), 2, 0) for _ in range(2))
+    loader = loader_of(sampler, seed=None)
+    list(itertools.islice(loader, 2))
+    loader.peek()
+    for each in (sampler, expected):
+        each.set_epoch(epoch)
+    assert order(loader) == list(expected)
+    assert loader.next_epoch == epoch + 1
+
+
+def test_pytorchs_samplers_never_use_the_global_generator(data):
+    torch = pytest.importorskip("torch")
+
+    class Drawing:
+        def __len__(self):
+            torch.rand(1)  # As another thread might, while the sampler draws.
+            return 23
+
+    plain, disturbed = (data.RandomSampler(each) for each in (range(23), Drawing()))
+    assert order(loader_of(plain)) == order(loader_of(disturbed))
+    assert plain.generator is None
+
+
+def test_a_state_with_tuples_is_not_loaded_back_between_epochs():
+    class Own:
+        def __init__(self):
+            self.random = random.Random(0)
+            self.state_dict, self.load_state_dict = self.random.getstate, self.random.setstate
+
+        def __iter__(self):
+            return iter(self.random.sample(range(23), 23))
+
+    loader, expected = loader_of(Own()), Own()
+    assert [order(loader) for _ in range(3)] == [list(expected) for _ in range(3)]
+
+
+@pytest.mark.parametrize("interrupt", [KeyboardInterrupt, SystemExit])
+@pytest.mark.parametrize("at", [0, 2, 7])
+def test_an_interrupt_comes_at_once_and_loses_no_batch(interrupt, at):
+    class Interrupted(fl.Sampler):
+        has_raised = False
+
+        def batches(self, context):
+            for number in range(context.cursor, 9):
+                if number == at and not self.has_raised:
+                    self.has_raised = True
+                    raise interrupt
+                yield [number]
+
+    sampler, delivered = Interrupted(), []
+    batches = iter(loader_of(sampler, prefetch=2))
+    while not sampler.has_raised:
+        with contextlib.suppress(interrupt):
+            delivered += order([next(batches)])
+            assert not sampler.has_raised
+    assert delivered + order(batches) == [*range(9)]
+
+
+def test_a_bad_sample_alone_in_its_batch_says_why_it_has_no_stand_in():
+    source = Listed([{"label": 0}, KeyError("gone")])
+    with pytest.raises(fl.DataError, match="the batch's other rows"):
+        list(fl.Loader(source, batch_size=1, sampler=[1], on_error="replace"))
+
+
+@pytest.mark.parametrize("error", [KeyError("unplanned"), OSError(5, "unplanned", "a file")])
+def test_its_own_exception_comes_at_its_batch_and_loses_none(error):
     class Failing(fl.Sampler):
         is_broken = True
 
         def batches(self, context):
             for number in range(context.cursor, 4):
                 if number == 2 and self.is_broken:
-                    raise KeyError("unplanned")
+                    raise error
                 yield [number]
 
     sampler = Failing()
     batches = iter(loader_of(sampler))
     assert order(itertools.islice(batches, 2)) == [0, 1]
-    with pytest.raises(KeyError, match="unplanned"):
+    with pytest.raises(type(error), match="unplanned"):
         next(batches)
     sampler.is_broken = False
     assert order(batches) == [2, 3]

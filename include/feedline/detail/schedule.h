@@ -31,7 +31,8 @@ struct Step {
 };
 
 /// A sampler's batches from some position on. It draws one ahead, to know which is an epoch's last.
-/// Once it has thrown, it is of no more use.
+/// What the sampler throws comes in its batch's place, and ends the stream. Only an interrupt,
+/// which is no std::exception, comes at once on the consumer's thread, and the stream then goes on.
 class StepStream {
  public:
   StepStream(std::shared_ptr<const Sampler> sampler, const SamplerContext& context, Position from);
@@ -49,7 +50,8 @@ class StepStream {
   Position at_;
   Sampler::Batches batches_;  // Empty until the epoch has begun.
   std::optional<BatchPlan> ahead_;
-  std::exception_ptr failure_;  // In place of ahead_.
+  std::exception_ptr failure_;       // In place of ahead_.
+  std::optional<Step> interrupted_;  // It was about to be returned.
 };
 
 /// A sampler with its seed and its position: where each pass starts, and what a saved state says.
@@ -89,6 +91,8 @@ class Schedule {
   void begin_pass();
   /// Counts a batch of the latest pass as delivered.
   void advance(Position after);
+  /// For when only drawing from the sampler shows that the latest pass has no batch left.
+  void finish_pass() { at_.finished = true; }
   /// Makes the next pass this epoch.
   void pin(std::int64_t epoch);
 

@@ -124,11 +124,10 @@ class Loader:
         )
         order = None if sampler is None else as_sampler(sampler)
         calls = None if order is None else SamplerCalls(order, type(sampler).__name__)
-        drawn_seed = None
-        if isinstance(order, IterableSampler):
-            drawn_seed = order.seed
-            if order.ranks and ranks == (None, None, None):
-                ranks = RankOptions(*order.ranks, None)
+        iterable = self._iterable = order if isinstance(order, IterableSampler) else None
+        drawn_seed = iterable.seed if iterable else None
+        if iterable and iterable.ranks and ranks == (None, None, None):
+            ranks = RankOptions(*iterable.ranks, None)
         if seed is None:
             own_seed = OwnSeed(draw_seed() if drawn_seed is None else drawn_seed, is_given=False)
         else:
@@ -154,6 +153,8 @@ class Loader:
         steps = natives(self._origin.ops)
         make = functools.partial(_core.loader, native, steps, options)
         self._placement = Placement(make, ranks, own_seed)
+        if iterable and iterable.ranks:  # It has its own seed, so the ranks need no common one.
+            self._placement.call("take_seed", own_seed.value)
         _exit.close_at_exit(self)
 
     def __len__(self) -> int:
@@ -164,9 +165,15 @@ class Loader:
 
     def __iter__(self) -> Iterator[Batch]:
         """The native iterator where it will do, since its next() runs no Python code."""
+        self._follow_sampler()
         if self._placement.needs_checks():
             return _CheckedEpoch(self)
         return self._epoch(self._placement.native)
+
+    def _follow_sampler(self) -> None:
+        """A call of a PyTorch sampler's set_epoch() counts as one of ours."""
+        if self._iterable and (epoch := self._iterable.take_users_epoch()) is not None:
+            self.set_epoch(epoch)
 
     def _epoch(self, native: _core.Loader) -> Iterator[Batch]:
         return _core.epoch(native, self, Batch, self._origin)
@@ -176,6 +183,7 @@ class Loader:
 
         It is None only if the next iteration would be empty.
         """
+        self._follow_sampler()
         native = self._placement.seeded().peek()
         return None if native is None else Batch(native, self._origin)
 

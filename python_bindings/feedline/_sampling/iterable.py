@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import itertools
+import json
 import random
 import sys
 import zlib
@@ -38,6 +39,13 @@ def is_stateful(thing: object) -> bool:
     return all(callable(getattr(thing, name, None)) for name in ("state_dict", "load_state_dict"))
 
 
+class _OurEpoch(int):
+    """A number that the loader gave to set_epoch(). Any other was given by the user."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return int, (int(self),)
+
+
 class IterableSampler(Sampler):
     """Its generators are seeded for each epoch, so every rank and every resume sees one order.
 
@@ -51,29 +59,42 @@ class IterableSampler(Sampler):
         self._is_batched = _is_batched(given)
         self._with_epochs = [each for each in parts if hasattr(each, "set_epoch")]
         self._stateful = [each for each in parts if is_stateful(each)]
-        found = (getattr(each, "generator", None) for each in parts)
-        self._generators: list[Any] = [each for each in found if hasattr(each, "manual_seed")]
         shared = next((each for each in parts if hasattr(each, "num_replicas")), None)
         self.ranks = None if shared is None else (shared.rank, shared.num_replicas)
         """Set if it gives each rank its own share, as a DistributedSampler does."""
-        self.seed = self._generators[0].initial_seed() if self._generators else None
-        self.is_random = shared is None and not isinstance(given, Sequence | np.ndarray)
+        self.seed = next((each.initial_seed() for each in _own_generators(parts)), None)
+        self.is_random = not isinstance(given, Sequence | np.ndarray)
         self.fingerprint = 0 if shared is None else shared.num_replicas
-        self._last_epoch = self._own_epoch()
-        self._last_state: Any = None
+        self._epoch: Any = 0  # As it held it after we last set it.
+        self._start: tuple[int, list[Any]] | None = None  # The latest epoch, and its states.
+        self._end: str | None = None  # The states in which that epoch left it, as JSON.
+        if self._with_epochs and not getattr(self._with_epochs[0], "epoch", 0):
+            self._set_epoch(0)
+
+    def take_users_epoch(self) -> int | None:
+        """What the user has given to its set_epoch() since this was last asked, if anything."""
+        epoch = getattr(self._with_epochs[0], "epoch", None) if self._with_epochs else None
+        if not isinstance(epoch, int) or epoch is self._epoch:
+            return None
+        self._set_epoch(epoch)
+        return int(epoch)
 
     def batch_count(self, context: SamplerContext) -> int | None:
         is_sized = isinstance(self._given, Sized)
         return count_steps(len(self._given), self._dealing(context)) if is_sized else None
 
     def batches(self, context: SamplerContext) -> Iterator[BatchPlan]:
-        state = self._go_to_start(context)
-        order = _Order(self._given, context, self._generators)
+        was_loaded = self._go_to_start(context)
+        state: dict[str, Any] = {"rank": self.ranks and self.ranks[0], "at_start": self._save()}
+        self._start = context.epoch, state["at_start"]
+        is_comparable = context.cursor > 0 and context.state["rank"] == state["rank"]
+        checksum = context.state["checksum"] if is_comparable else None
+        order = _Order(self._given, context, checksum, was_loaded)
         for plan in self._dealing(context).deal(order):
             state = {**state, "checksum": order.checksum_at(plan.cursor)}
             if order.has_ended:
                 state["at_end"] = self._save()
-            self._last_state = state
+                self._end = json.dumps(state["at_end"], default=repr)
             if self._is_batched:
                 valid = plan.valid * len(plan.indices[0])
                 yield BatchPlan(plan.indices[0], (), valid, plan.cursor, state)
@@ -85,27 +106,28 @@ class IterableSampler(Sampler):
             context = context._replace(rank=0, world_size=1)
         return context._replace(batch_size=1) if self._is_batched else context
 
-    def _go_to_start(self, context: SamplerContext) -> dict[str, Any]:
-        """Puts the samplers as they are at the start of this epoch, and says how that is."""
+    def _go_to_start(self, context: SamplerContext) -> bool:
+        """Puts the samplers as they are at the start of this epoch. True if that took a state."""
         saved = context.state or {}
-        if context.cursor:
-            epoch, states = saved["epoch"], saved["at_start"]
+        if self._start is not None and self._start[0] == context.epoch:
+            states = copy.deepcopy(self._start[1])
+        elif context.cursor:
+            states = saved["at_start"]
         else:
-            is_set_by_user = self._own_epoch() != self._last_epoch
-            epoch = self._own_epoch() if is_set_by_user else context.epoch
-            states = [] if saved == self._last_state else saved.get("at_end", [])
+            states = saved.get("at_end", [])
+            states = [] if json.dumps(states) == self._end else states
         for sampler, state in zip(self._stateful, states, strict=False):
             sampler.load_state_dict(state)
-        for sampler in self._with_epochs:
-            sampler.set_epoch(epoch)
-        self._last_epoch = self._own_epoch()
-        return {"epoch": epoch, "at_start": self._save()}
+        self._set_epoch(context.epoch)
+        return bool(states)
+
+    def _set_epoch(self, epoch: int) -> None:
+        for sampler in reversed(self._with_epochs):
+            sampler.set_epoch(_OurEpoch(epoch))
+            self._epoch = getattr(sampler, "epoch", None)
 
     def _save(self) -> list[Any]:
         return [copy.deepcopy(sampler.state_dict()) for sampler in self._stateful]
-
-    def _own_epoch(self) -> Any:
-        return getattr(self._with_epochs[0], "epoch", None) if self._with_epochs else None
 
 
 def _is_batched(given: Any) -> bool:
@@ -114,41 +136,57 @@ def _is_batched(given: Any) -> bool:
     return any(kind.__name__ == "BatchSampler" for kind in type(given).__mro__)
 
 
+def _own_generators(samplers: list[Any]) -> list[Any]:
+    found: list[Any] = [getattr(each, "generator", None) for each in samplers]
+    return [each for each in found if hasattr(each, "manual_seed")]
+
+
 class _Order:
     """One epoch of an iterable, drawn in chunks while the generators are the epoch's own."""
 
-    def __init__(self, given: Any, context: SamplerContext, generators: list[Any]) -> None:
+    def __init__(
+        self, given: Any, context: SamplerContext, checksum: int | None, was_loaded: bool
+    ) -> None:
+        """`checksum` is that of the items before the cursor, if it is known."""
         self.has_ended = False
+        self._given = given
         self._context = context
-        self._generators = _Generators(
-            context.seed + context.epoch * 0x9E3779B97F4A7C15, generators
-        )
-        with self._generators.swapped_in():
-            self._items = iter(given)
-        self._is_shared = not any(hasattr(each, "num_replicas") for each in samplers_in(given))
+        self._expected = checksum
+        self._was_loaded = was_loaded
+        seed = (context.seed + context.epoch * 0x9E3779B97F4A7C15) % 2**64
+        self._generators = _Generators(seed, samplers_in(given))
         self._unsummed: list[Any] = []
         self._summed = self._checksum = 0
 
     def __iter__(self) -> Iterator[Any]:
-        context, drawn = self._context, 0
-        is_checked = context.cursor == 0 or not self._is_shared
+        items, cursor, drawn = self._items(), self._context.cursor, 0
+        step = self._context.batch_size * self._context.world_size
         while not self.has_ended:
-            count = max(context.batch_size * context.world_size, min(context.cursor - drawn, 65536))
+            count = min(cursor - drawn, 65536) if drawn < cursor else step
             with self._generators.swapped_in():
-                chunk = [np.asarray(item).tolist() for item in itertools.islice(self._items, count)]
+                chunk = [_plain(item) for item in itertools.islice(items, count)]
             self.has_ended = len(chunk) < count
             self._unsummed += chunk
             drawn += len(chunk)
-            if drawn <= context.cursor:
+            if drawn <= cursor:
                 self.checksum_at(drawn)
-            if not is_checked and (drawn >= context.cursor or self.has_ended):
-                is_checked = True
-                if self.checksum_at(context.cursor) != context.state["checksum"]:
-                    raise ConfigError(
-                        "the sampler did not repeat the order that the state was saved in. Give it "
-                        "state_dict() and load_state_dict(), or start afresh with set_epoch()."
-                    )
+            length = len(self._given) if self._was_loaded and isinstance(self._given, Sized) else 0
+            is_cut_short = self.has_ended and drawn < max(cursor, length)
+            if is_cut_short or (drawn == cursor and self._expected not in (None, self._checksum)):
+                raise ConfigError(
+                    "the sampler did not repeat the order that the state was saved in. Derive it "
+                    "from fl.Sampler, or start an epoch afresh with set_epoch()."
+                )
             yield from chunk
+
+    def _items(self) -> Iterator[Any]:
+        """A state that counts what was yielded first leaves nothing of an epoch that was over."""
+        items = iter(self._given)
+        first = list(itertools.islice(items, 1))
+        if self._was_loaded and not first:
+            self._generators.rewind()
+            items = iter(self._given)
+        yield from itertools.chain(first, items)
 
     def checksum_at(self, cursor: int) -> int:
         """Of the items before it. It only moves forward."""
@@ -159,34 +197,54 @@ class _Order:
         return self._checksum
 
 
-class _Generators:
-    """Seeded states for a sampler's generators, and the global ones that it may draw from."""
+def _plain(item: Any) -> Any:
+    return item if type(item) is int else np.asarray(item).tolist()
 
-    def __init__(self, seed: int, own: list[Any]) -> None:
-        torch = sys.modules.get("torch")
-        torchs = [*own, *([torch.default_generator] if torch else [])]
-        self._getters = [random.getstate, np.random.get_state, *(g.get_state for g in torchs)]
-        self._setters: list[Any] = [
-            random.setstate,
-            np.random.set_state,
-            *(g.set_state for g in torchs),
-        ]
-        self._states = [get() for get in self._getters]
-        with self.swapped_in():
-            random.seed(seed)
-            np.random.seed(divmod(seed % 2**64, 2**32))
-            for generator in torchs:
-                generator.manual_seed(seed % 2**64)
+
+class _Generators:
+    """Seeded states for a sampler's generators, and for the global ones that it may draw from.
+
+    PyTorch's samplers are lent a generator instead, since other threads may draw from global ones.
+    """
+
+    def __init__(self, seed: int, samplers: list[Any]) -> None:
+        torch: Any = sys.modules.get("torch")
+        stock = [each for each in samplers if type(each).__module__.startswith("torch.")]
+        self._seed = seed
+        self._borrowers = [each for each in stock if getattr(each, "generator", 0) is None]
+        self._lent = torch.Generator().manual_seed(seed) if self._borrowers else None
+        needs_globals = len(stock) < len(samplers) and not isinstance(samplers[0], Sequence)
+        torchs = _own_generators(samplers)
+        torchs += [torch.default_generator] if torch and needs_globals else []
+        self._accessors = [(each.get_state, each.set_state) for each in torchs]
+        self._states = [each.clone_state().manual_seed(seed).get_state() for each in torchs]
+        if needs_globals:
+            self._accessors += [(random.getstate, random.setstate)]
+            self._accessors += [(np.random.get_state, np.random.set_state)]
+            self._states += [random.Random(seed).getstate()]
+            self._states += [np.random.RandomState(divmod(seed, 2**32)).get_state()]
+        self._first_states = self._states
+
+    def rewind(self) -> None:
+        """While they are swapped in."""
+        if self._lent is not None:
+            self._lent.manual_seed(self._seed)
+        self._put(self._first_states)
 
     @contextlib.contextmanager
     def swapped_in(self) -> Iterator[None]:
-        self._swap()
+        self._swap(self._lent)
         try:
             yield
         finally:
-            self._swap()
+            self._swap(None)
 
-    def _swap(self) -> None:
-        states, self._states = self._states, [get() for get in self._getters]
-        for put, state in zip(self._setters, states, strict=True):
+    def _swap(self, lent: Any) -> None:
+        for sampler in self._borrowers:
+            sampler.generator = lent
+        states, self._states = self._states, [get() for get, _ in self._accessors]
+        self._put(states)
+
+    def _put(self, states: list[Any]) -> None:
+        for (_, put), state in zip(self._accessors, states, strict=True):
             put(state)

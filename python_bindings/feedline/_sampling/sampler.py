@@ -101,6 +101,16 @@ def count_steps(samples: int, context: SamplerContext) -> int:
     return steps + (tail > 0 and context.last_batch != "drop")
 
 
+class _Caught(Callback):
+    """Gives its result and None, or else None and its failure, which is to be raised unchanged."""
+
+    def __call__(self, *arguments: object) -> tuple[Any, Any]:
+        try:
+            return super().__call__(*arguments), None
+        except BaseException as error:
+            return None, self.keep(error)
+
+
 class SamplerCalls:
     """What the library calls of a sampler. Its owner must keep it alive."""
 
@@ -110,8 +120,8 @@ class SamplerCalls:
             zlib.crc32(str(sampler.fingerprint).encode()) if sampler.fingerprint else 0
         )
         self.is_random = arguments.boolean("is_random", sampler.is_random)
-        self.begin = Callback(self, SamplerCalls._begin)
-        self.count = Callback(self, SamplerCalls._count)
+        self.begin = _Caught(self, SamplerCalls._begin)
+        self.count = _Caught(self, SamplerCalls._count)
         self._sampler = sampler
         # They are kept here, where the garbage collector sees them, while the library needs them.
         self._iterators: weakref.WeakKeyDictionary[_Key, Iterator[Any]]
@@ -125,7 +135,7 @@ class SamplerCalls:
         start = SamplerContext(*context)._replace(cursor=cursor, state=json.loads(state or "null"))
         key = _Key()
         self._iterators[key] = iter(self._sampler.batches(start))
-        return Callback(self, lambda calls: calls._next(key))
+        return _Caught(self, lambda calls: calls._next(key))
 
     def _next(self, key: "_Key") -> tuple[Any, ...] | None:
         for batch in self._iterators[key]:

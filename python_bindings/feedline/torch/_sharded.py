@@ -65,6 +65,11 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
     def seed(self) -> int:
         return self.placement.native.seed()
 
+    @seed.setter
+    def seed(self, seed: int) -> None:
+        self._own_seed = OwnSeed(seed, is_given=True)
+        self._place_again(seed)
+
     @property
     def epoch(self) -> int:
         return self.placement.native.position().epoch
@@ -97,9 +102,12 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
 
     def save(self) -> State:
         native = self.current().seeded()
-        saved, finished = json.loads(native.save()), native.position().finished
-        cursor = self._samples if finished else saved["cursor"]
-        return {"epoch": saved["epoch"], "cursor": cursor, FINISHED: finished, **self._identity()}
+        native.save()  # It refuses a seed that the ranks do not share.
+        return self._state_at(native.position())
+
+    def _state_at(self, at: _core.Position) -> State:
+        cursor = len(self.dataset) if at.finished else at.cursor
+        return {"epoch": at.epoch, "cursor": cursor, FINISHED: at.finished, **self._identity()}
 
     def restore(self, state: State) -> None:
         if self._own_seed.is_given:
@@ -119,24 +127,28 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
         shuffle = _NUMPY if self.version == 1 else "global" if self.shuffle else "none"
         place = {"epoch": epoch, "cursor": cursor, "finished": cursor == len(self.dataset)}
         identity = {**self._identity(), "seed": str(seed), "shuffle": shuffle, "fingerprint": "0"}
-        self.current().restore(json.dumps({"version": 1, **place, **identity}))
+        self.current().set_epoch(epoch + 1)  # So that no earlier call can keep a finished epoch.
+        self.placement.restore(json.dumps({"version": 1, **place, **identity}))
         self.latest = None
 
     def current(self) -> Placement[_core.Schedule]:
-        """The placement, which is a new one if the data set has changed its length."""
-        if len(self.dataset) != self._samples:
-            epoch = self.placement.native.next_epoch()
-            self._place(self.placement.seeded().seed())
-            self.placement.set_epoch(epoch)
+        """The placement, which is a new one if the data set's length or `shuffle` has changed."""
+        if (len(self.dataset), self.shuffle) != self._placed_for:
+            self._place_again(self.placement.seeded().seed())
         return self.placement
 
+    def _place_again(self, seed: int) -> None:
+        epoch = self.placement.native.next_epoch()
+        self._place(seed)
+        self.placement.set_epoch(epoch)
+
     def _place(self, settled_seed: int | None = None) -> None:
-        self._samples, self.latest = len(self.dataset), None
+        self._placed_for, self.latest = (len(self.dataset), self.shuffle), None
         old = SamplerCalls(_NumpyShuffle(self.shuffle), _NUMPY) if self.version == 1 else None
         seed = self._own_seed if settled_seed is None else OwnSeed(settled_seed, True)
         last_batch = "drop" if self.drop_last else "short"
         options = order_options(self.batch_size, self.shuffle, seed, None, last_batch, old)
-        make = functools.partial(_core.schedule, self._samples, options)
+        make = functools.partial(_core.schedule, len(self.dataset), options)
         unsettled = seed if settled_seed is None else None
         self.placement = Placement(make, RankOptions(None, None, True), unsettled)
 
@@ -144,10 +156,10 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
         return {"seed": str(self.seed), "shuffle": self.shuffle, "samples": len(self.dataset)}
 
     def __getstate__(self) -> dict[str, Any]:
-        """The placement belongs to this process, so a copy gets only where it stands."""
-        position = self.placement.native.position()
-        is_fresh = position.epoch == position.cursor == 0 and self.version != 1
-        place = None if is_fresh else {**self.save(), "version": self.version}
+        """The placement belongs to this process, so a copy gets only where the next pass starts."""
+        at = self.placement.native.upcoming()
+        is_fresh = at.epoch == at.cursor == 0 and self.version != 1
+        place = None if is_fresh else {**self._state_at(at), "version": self.version}
         return {**vars(self), "placement": place, "latest": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -173,6 +185,7 @@ class ShardedBatches(torch.utils.data.BatchSampler):  # type: ignore[misc]
 class _ShardedEpoch(Epoch):
     def __init__(self, sampler: ShardedSampler) -> None:
         self._sampler = sampler
+        self._is_empty = True
         self._ahead: collections.deque[tuple[list[int], _core.Position]] = collections.deque()
 
     def start(self) -> Iterator[Step]:
@@ -203,5 +216,8 @@ class _ShardedEpoch(Epoch):
 
     def _steps(self, steps: _core.StepStream) -> Iterator[Step]:
         for indices, keys, valid, after in iter(steps.next, None):
+            self._is_empty = False
             self._ahead.append((valid, after))
             yield Step(indices, keys)
+        if self._is_empty and self._sampler.latest is self:
+            self._pass.native.finish_pass()
