@@ -5,7 +5,8 @@ import json
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from numpy.typing import ArrayLike
@@ -197,9 +198,9 @@ class Loader:
         return self._placement.placed().next_epoch()
 
     @property
-    def sampler(self) -> "_Sampler":
+    def sampler(self) -> SimpleNamespace:
         """For trainers that call ``loader.sampler.set_epoch``, as Lightning does."""
-        return _Sampler(self)
+        return SimpleNamespace(set_epoch=self.set_epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """Where the loader stands, counting delivered batches only.
@@ -237,13 +238,15 @@ class Loader:
         """Counts, waits, times, memory and hit rates; the `bottleneck`, and `advice` on it."""
         return self._placement.native.stats()
 
-    def trace(self, file: str | os.PathLike[str]) -> AbstractContextManager[None]:
+    def trace(self, file: str | os.PathLike[str]) -> AbstractContextManager[Any]:
         """Records what the loader's threads do into `file`, for Perfetto.
 
         It goes on until stop_trace() or close(), or until the result leaves its ``with`` block.
         """
         self._placement.call("trace", arguments.path("file", file))
-        return _Trace(self)
+        recording = ExitStack()
+        recording.callback(self.stop_trace)
+        return recording
 
     def stop_trace(self) -> None:
         """Ends the recording. Raises Error if some of it could not be written."""
@@ -317,19 +320,3 @@ class _CheckedEpoch:
             raise
         self._pass.advance()
         return batch
-
-
-class _Trace:
-    def __init__(self, loader: Loader) -> None:
-        self._loader = loader
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *exception: object) -> None:
-        self._loader.stop_trace()
-
-
-class _Sampler:
-    def __init__(self, loader: Loader) -> None:
-        self.set_epoch = loader.set_epoch

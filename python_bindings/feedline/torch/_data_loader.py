@@ -19,8 +19,9 @@ from feedline.torch._engines import Engine, Engines
 from feedline.torch._iteration import Iteration
 from feedline.torch._native_engine import NativeEngine
 from feedline.torch._order import Order, draw_seed
-from feedline.torch._orders import Orders
+from feedline.torch._sampled import SampledOrder
 from feedline.torch._sharded import ShardedBatches, ShardedSampler
+from feedline.torch._streamed import StreamedOrder
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -104,7 +105,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
             batches = ShardedBatches(sampler, batch_size, drop_last)
             object.__setattr__(self, "batch_sampler", batches)
         self._engines = Engines()
-        self._orders = Orders()
+        self._latest_order: tuple[Any, Order] | None = None  # With the sampler that it is of.
 
     def __iter__(self) -> Iterator[Any]:
         # "cuda" and "auto" may mean another GPU by now, since a trainer sets its own late.
@@ -162,7 +163,25 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
 
     @property
     def _order(self) -> Order:
-        return self._orders.of(self)
+        """It keeps its position for as long as the loader keeps its sampler.
+
+        Users may give a loader another generator at any time, and the subclasses that repeat for
+        ever, such as timm's, replace its batch sampler.
+        """
+        sampler = self.sampler if self.batch_sampler is None else self.batch_sampler
+        if self._latest_order is None or sampler is not self._latest_order[0]:
+            self._latest_order = sampler, self._make_order(sampler)
+        order = self._latest_order[1]
+        if isinstance(order, SampledOrder | StreamedOrder):
+            order.generator = self.generator
+        return order
+
+    def _make_order(self, sampler: Any) -> Order:
+        if isinstance(self.dataset, torch.utils.data.IterableDataset):
+            return StreamedOrder(self.dataset, self.generator, self.persistent_workers)
+        if isinstance(self.sampler, ShardedSampler) and self.sampler.was_made_for(self):
+            return self.sampler
+        return SampledOrder(sampler, self.generator, self.persistent_workers)
 
     @contextlib.contextmanager
     def _next_engine(self) -> Iterator[Engine]:

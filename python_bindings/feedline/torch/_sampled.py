@@ -5,9 +5,12 @@ resume, it puts the generators back as they were when the epoch began, and draws
 """
 
 import collections
+import contextlib
 import copy
 import inspect
 import itertools
+import json
+import random
 import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -18,7 +21,6 @@ import torch
 from feedline._errors import warn
 from feedline._sampling.iterable import is_stateful, samplers_in
 from feedline._sampling.ranks import ranks
-from feedline.torch._global_generators import global_generators_as, save_global_generators
 from feedline.torch._order import (
     FINISHED,
     YIELDED,
@@ -182,7 +184,7 @@ class _SampledEpoch(Epoch):
     def _open(self) -> None:
         self._generators_at_start = [save_generator(each) for each in self._generators()]
         self._global_generators_at_start = (
-            None if self._order.is_pytorchs() else save_global_generators()
+            None if self._order.is_pytorchs() else _save_global_generators()
         )
         self._epoch = self._order.epoch()
         self._batches = iter(self._order.sampler)
@@ -240,7 +242,7 @@ class _SampledEpoch(Epoch):
 
     def _replay(self, saved: State) -> bool:
         """False if the sampler is seen to give another order this time."""
-        others = global_generators_as(saved.get("global_generators_at_start"))
+        others = _global_generators_as(saved.get("global_generators_at_start"))
         with torch.random.fork_rng(devices=[]), others:
             for each, text in zip(self._generators(), saved["generators_at_start"], strict=False):
                 restore_generator(each, text)
@@ -259,3 +261,27 @@ def _checksum(indices: Any) -> int:
     if isinstance(indices, list) and indices and isinstance(indices[0], np.generic):
         indices = np.asarray(indices).tolist()
     return zlib.crc32(repr(indices).encode())
+
+
+def _save_global_generators() -> str:
+    """Those of `random` and NumPy, from which many samplers draw, as text that suits JSON."""
+    return json.dumps(
+        [random.getstate(), np.random.get_state(legacy=False)], default=np.ndarray.tolist
+    )
+
+
+@contextlib.contextmanager
+def _global_generators_as(saved: str | None) -> Iterator[None]:
+    """Puts them back afterwards."""
+    before = _save_global_generators()
+    _restore_global_generators(saved or before)
+    try:
+        yield
+    finally:
+        _restore_global_generators(before)
+
+
+def _restore_global_generators(saved: str) -> None:
+    (version, words, gauss), numpys = json.loads(saved)
+    random.setstate((version, tuple(words), gauss))
+    np.random.set_state(numpys)
