@@ -134,7 +134,8 @@ void bind_schedule(nb::module_& module) {
       .def("epoch_steps", [](const Schedule& self) { return self.stream({}); })
       .def("begin_pass", &Schedule::begin_pass)
       .def("finish_pass", &Schedule::finish_pass)
-      .def("advance", &Schedule::advance)
+      .def("advance",
+           [](Schedule& self, detail::Position after) { self.advance(std::move(after)); })
       .def("close", [](const Schedule& /*self*/) {});
   module.def("schedule", [](std::int64_t samples, const nb::dict& given, const RankOptions& ranks) {
     const LoaderOptions options = order_options(given, ranks);

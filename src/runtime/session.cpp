@@ -89,18 +89,21 @@ std::optional<Batch> Session::next(std::uint64_t& pass, const std::vector<Stream
   }
 
   // Until the position moves, a failure loses nothing: the next call makes the batch again.
-  aimed_.reset();
+  lose_aim();
   Outcome outcome = ring().pop();
   if (!uses_up_batch(outcome)) std::rethrow_exception(outcome.error);
   if (outcome.batch) record_streams(*outcome.batch, streams);
 
   schedule_.advance(std::move(*outcome.after));
-  aimed_ = schedule_.current().next_batch();
+  follows_pass_ = true;
   if (drawn_) {
     drawn_->steps.pop_front();
     drawn_->from = schedule_.current();
   }
-  if (schedule_.current().finished) end_pass(pass);
+  if (schedule_.current().finished) {
+    aimed_ = schedule_.current().next_batch();
+    end_pass(pass);
+  }
   if (!outcome.batch) std::rethrow_exception(outcome.error);
   const ErrorLog::Verdict verdict =
       outcome.replaced.empty() ? ErrorLog::Verdict() : error_log_.enter(outcome.replaced);
@@ -127,7 +130,7 @@ void Session::abandon(std::uint64_t pass) noexcept {
   try {
     if (pass == live_pass_) end_pass(pass);
   } catch (const std::exception&) {
-    aimed_.reset();  // It is closed, or the next wait aims again.
+    lose_aim();  // It is closed, or the next wait aims again.
   }
 }
 
@@ -137,12 +140,12 @@ std::optional<Batch> Session::peek(const std::vector<Stream>& streams) {
   schedule_.require_common_seed();
   if (await(0, {}) == Arrival::kNone) return std::nullopt;
   if (const Outcome& outcome = *ring().front(); outcome.error) {
-    if (!uses_up_batch(outcome)) aimed_.reset();
+    if (!uses_up_batch(outcome)) lose_aim();
     std::rethrow_exception(outcome.error);
   }
   // The caller may write to this batch, so the one to deliver is made again.
   std::optional<Batch> batch = ring().pop().batch;
-  aimed_.reset();
+  lose_aim();
   aim();
   if (batch) record_streams(*batch, streams);
   return batch;
@@ -159,6 +162,7 @@ void Session::join_pass(std::uint64_t& pass) {
   ring();
   if (pass != 0) return;
   schedule_.begin_pass();
+  follows_pass_ = false;
   error_log_.begin_epoch();
   const bool is_empty = schedule_.current().finished;
   live_pass_ = is_empty ? 0 : ++passes_;
@@ -169,6 +173,7 @@ void Session::join_pass(std::uint64_t& pass) {
 void Session::end_pass(std::uint64_t& pass) {
   pass = kPassOver;
   live_pass_ = 0;
+  follows_pass_ = false;
   if (drawn_) forget_plans();
   aim();
 }
@@ -178,6 +183,7 @@ Position Session::wanted() const {
 }
 
 void Session::aim() {
+  if (follows_pass_) return;
   const Position target = wanted().next_batch();
   if (aimed_ == target) return;
   if (draws_on_consumer_) {
@@ -193,8 +199,13 @@ void Session::aim() {
   aimed_ = target;
 }
 
-void Session::forget_plans() {
+void Session::lose_aim() {
   aimed_.reset();
+  follows_pass_ = false;
+}
+
+void Session::forget_plans() {
+  lose_aim();
   drawn_.reset();
 }
 
@@ -233,8 +244,10 @@ Session::Arrival Session::await(std::uint64_t pass, Deadline deadline) {
           "this iteration was replaced by a newer one, or by load_state_dict(). A loader "
           "serves one at a time; make a second loader for two.");
     }
-    if (wanted().finished) return Arrival::kNone;
-    aim();
+    if (!follows_pass_) {
+      if (wanted().finished) return Arrival::kNone;
+      aim();
+    }
     if (drawn_ && draw_step()) continue;
     if (drawn_ && drawn_->has_ended && drawn_->steps.empty()) {
       const std::exception_ptr failure = drawn_->failure;
@@ -298,6 +311,7 @@ void Session::restore(const LoaderState& state) {
   schedule_.restore(state);
   if (drawn_ || state.seed != seed) forget_plans();
   live_pass_ = 0;
+  follows_pass_ = false;
   arrivals_.notify();
   aim();
 }

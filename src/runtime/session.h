@@ -73,6 +73,8 @@ class Session {
   Position wanted() const REQUIRES(mutex_);
   /// Restarts the ring unless the wanted batch is its next.
   void aim() REQUIRES(mutex_);
+  /// Has the next aim() restart the ring.
+  void lose_aim() REQUIRES(mutex_);
   /// For when the same position may now hold other batches.
   void forget_plans() REQUIRES(mutex_);
   /// Draws one more step on this thread if the ring is short of them, and says whether it tried.
@@ -93,6 +95,8 @@ class Session {
   std::uint64_t passes_ GUARDED_BY(mutex_) = 0;
   std::uint64_t live_pass_ GUARDED_BY(mutex_) = 0;    // Zero between passes.
   std::optional<Position> aimed_ GUARDED_BY(mutex_);  // Of the ring's next batch.
+  // In place of aimed_: that batch is the next of the pass under way. It spares next() some copies.
+  bool follows_pass_ GUARDED_BY(mutex_) = false;
   std::shared_ptr<DrawnSteps> drawn_ GUARDED_BY(mutex_);
 
   Monitor monitor_ GUARDED_BY(mutex_);

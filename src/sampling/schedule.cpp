@@ -167,12 +167,6 @@ void Schedule::begin_pass() {
   pin_is_latest_ = false;
 }
 
-void Schedule::advance(Position after) {
-  at_ = std::move(after);
-  pin_is_latest_ = false;
-  ++batches_;
-}
-
 void Schedule::pin(std::int64_t epoch) {
   check_epoch(epoch);
   pin_ = epoch;

@@ -43,12 +43,14 @@ def make(photos):
 def test_tensors_are_views_of_what_the_allocator_gave(make, layout):
     allocate = Allocator()
     loader, plain = (make(given, layout=layout) for given in (allocate, None))
-    kept = [(loader.to_torch(a), plain.to_torch(b)) for a, b in zip(loader, plain, strict=True)]
-    for tensors, expected in kept:
-        for name, tensor in tensors.items():
+    kept = [
+        (loader.to_torch(a, a), plain.to_torch(b, b)) for a, b in zip(loader, plain, strict=True)
+    ]
+    for tensors, plains in kept:
+        for tensor, expected in zip(tensors, plains, strict=True):
             assert tensor.untyped_storage() in allocate.storages
-            assert tensor.equal(expected[name])
-            assert tensor.stride() == expected[name].stride()
+            assert tensor.equal(expected)
+            assert tensor.stride() == expected.stride()
     assert allocate.threads.count(threading.get_ident()) > 2 * len(kept)
 
     del kept, tensors, tensor, loader

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "feedline/sampler.h"
 #include "feedline/state.h"
@@ -90,7 +91,11 @@ class Schedule {
   /// Throws ConfigError if the ranks may no longer be in one order.
   void begin_pass();
   /// Counts a batch of the latest pass as delivered.
-  void advance(Position after);
+  void advance(Position&& after) {
+    at_ = std::move(after);
+    pin_is_latest_ = false;
+    ++batches_;
+  }
   /// For when only drawing from the sampler shows that the latest pass has no batch left.
   void finish_pass() { at_.finished = true; }
   /// Makes the next pass this epoch.

@@ -145,6 +145,10 @@ class Placement(Generic[Native]):
         native.set_epoch(native.next_epoch())
         return Pass(self, agreement.begin(json.loads(native.save())))
 
+    def has_moved(self, native: Native) -> bool:
+        """Whether `native` has been replaced, or a new process group may call for that."""
+        return self.native is not native or (not self._has_group and process_group() is not None)
+
     def require_rank(self, native: Native) -> None:
         """Raises ConfigError unless `native` is known to hold this rank's share."""
         if self.placed() is not native:
@@ -194,8 +198,13 @@ class Pass(Generic[Native]):
 
     def check_rank(self, is_last: bool = False) -> None:
         """Before each batch. A look at the first one is fine while the rank is not known."""
-        if self._batches > 0 or is_last:
-            self._placement.require_rank(self.native)
+        placement = self._placement
+        if (
+            self._batches == 1
+            or is_last
+            or (self._batches > 1 and placement.has_moved(self.native))
+        ):
+            placement.require_rank(self.native)
 
     def advance(self) -> None:
         self._batches += 1

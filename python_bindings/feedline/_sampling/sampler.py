@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import operator
 import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence, Sized
@@ -62,7 +63,7 @@ class SamplerContext(NamedTuple):
             rows = range(first, first + len(keys))
             cursor += taken
             yield BatchPlan(
-                [ahead[r % taken] for r in rows], keys, [r < taken for r in rows], cursor
+                [ahead[r % taken] for r in rows], keys, [int(r < taken) for r in rows], cursor
             )
             del ahead[:taken]
 
@@ -142,9 +143,9 @@ class SamplerCalls:
             plan = batch if isinstance(batch, BatchPlan) else BatchPlan(batch)
             return (
                 _checked_indices(plan.indices),
-                np.asarray(plan.keys, np.uint64).tolist(),
-                np.asarray(plan.valid, np.uint8).tolist(),
-                arguments.integer("a plan's cursor", plan.cursor, range(2**63)),
+                _as_list(plan.keys, np.uint64),
+                _as_list(plan.valid, np.uint8),
+                operator.index(plan.cursor),
                 _as_json(plan.state),
             )
         return None
@@ -160,11 +161,17 @@ def _checked_indices(indices: Any) -> list[int]:
     except ValueError:
         array = np.empty(0)
     if array.ndim == 1 and array.dtype.kind in "iu":
-        return array.astype(np.int64).tolist()  # type: ignore[no-any-return]
+        return array.tolist()  # type: ignore[no-any-return]
     raise ConfigError(
         f"a batch is a list of one integer or more, and the sampler's is {indices!r:.100}. A "
         "sampler of whole batches derives from PyTorch's BatchSampler, or defines Sampler.batches."
     )
+
+
+def _as_list(numbers: Any, dtype: Any) -> Any:
+    """Going through NumPy would show in the time of a small batch."""
+    is_plain = isinstance(numbers, list | tuple) and (not numbers or type(numbers[0]) is int)
+    return numbers if is_plain else np.asarray(numbers, dtype).tolist()
 
 
 def _as_json(state: object) -> str:

@@ -131,7 +131,8 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
         Ranks take equal steps, so one that would get no row repeats a sample. That happens only
         with batch_size=1, or with fewer samples than ranks. Without distributed=True it is None.
         """
-        return self._order.valid if isinstance(self._order, ShardedSampler) else None
+        valid = self._order.latest_valid if isinstance(self._order, ShardedSampler) else None
+        return None if valid is None else torch.tensor(valid, dtype=torch.bool, device="cpu")
 
     def state_dict(self) -> dict[str, Any]:
         """Where the latest iteration stands, counting delivered batches only."""

@@ -3,7 +3,7 @@
 import collections
 import functools
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, cast
 
 import torch
@@ -66,9 +66,9 @@ class PinningLoader(fl.Loader):
         self._allocate = None if allocate is None else Callback(self, PinningLoader._new_buffer)
         super().__init__(source, ops, **rest)
 
-    def to_torch(self, batch: fl.Batch) -> dict[str, Any]:
+    def to_torch(self, batch: fl.Batch, names: Iterable[str]) -> list[Any]:
         """Views of the buffers, so that PyTorch's allocator learns of each copy that reads them."""
-        return batch._convert(self._view)
+        return [self._view(batch[name]) for name in names]
 
     def _new_buffer(self, size: int) -> tuple[Any, int]:
         buffer = self._new_tensor(size)
@@ -190,14 +190,14 @@ class NativeBatches:
                 raise
             return self._rescue(self._advance(), error.with_traceback(None))
         self._advance()
-        return [tensors[name] for name in self._engine.recipe.fields]
+        return tensors
 
-    def _take(self) -> dict[str, Any]:
+    def _take(self) -> list[Any]:
         if self._taken is None:
             if self._timeout and not self._batches.wait(self._timeout):
                 raise RuntimeError(f"DataLoader timed out after {self._timeout} seconds")
             self._taken = next(self._batches)
-        return self._engine.loader.to_torch(self._taken)
+        return self._engine.loader.to_torch(self._taken, self._engine.recipe.fields)
 
     def _advance(self) -> Step:
         self._taken = None

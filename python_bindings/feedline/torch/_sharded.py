@@ -48,7 +48,7 @@ class ShardedSampler(torch.utils.data.DistributedSampler, Order):  # type: ignor
         self.batch_size = batch_size
         self.shuffle = shuffle
         self.drop_last = drop_last
-        self.valid: Any = None
+        self.latest_valid: list[int] | None = None
         self.latest: _ShardedEpoch | None = None
         self._own_seed = seed
         self._place()
@@ -205,7 +205,7 @@ class _ShardedEpoch(Epoch):
         if not self._ahead:
             return
         valid, after = self._ahead.popleft()
-        self._sampler.valid = torch.tensor(valid, dtype=torch.bool, device="cpu")
+        self._sampler.latest_valid = valid
         if self._sampler.latest is self:
             self._pass.native.advance(after)
         self._pass.check_rank(is_last=after.finished)
