@@ -176,6 +176,7 @@ AnyOp random_erasing(double p, Bounds scale, Bounds ratio,
 AnyOp buckets(const std::vector<Pair>& given, const std::string& interpolation, bool antialias,
               bool random_crop) {
   std::vector<Size> sizes;
+  sizes.reserve(given.size());
   for (const auto [height, width] : given) sizes.emplace_back(height, width);
   return Buckets(sizes, {interpolation, antialias, random_crop});
 }

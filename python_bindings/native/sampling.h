@@ -35,7 +35,7 @@ void bind_schedule_queries(nb::class_<T>& type, ScheduleOf of) {
       .def("next_epoch", [of](const T& self) { return of(self).upcoming().epoch; })
       .def("save", [of](const T& self) { return of(self).save().to_json(); })
       .def("sharding", [of](const T& self) {
-        const detail::Schedule schedule = of(self);
+        const detail::Schedule& schedule = of(self);
         const SamplerContext context = schedule.context();
         return std::tuple(context.ranks.rank, context.ranks.world_size, context.samples,
                           context.batch_size, schedule.sampler()->is_random());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -48,9 +49,8 @@ Buckets Buckets::for_area(std::int64_t area, int step, double max_ratio,
   }
   std::vector<Size> sizes = wide;
   sizes.emplace_back(square);
-  for (auto size = wide.rbegin(); size != wide.rend(); ++size) {
-    sizes.emplace_back(size->width, size->height);
-  }
+  std::transform(wide.rbegin(), wide.rend(), std::back_inserter(sizes),
+                 [](Size size) { return Size(size.width, size.height); });
   return Buckets(std::move(sizes), options);
 }
 

@@ -34,6 +34,7 @@ struct OpNode {
 
 /// The first of `nodes`, or of their alternatives at any depth, that passes `test`; else null.
 template <typename Test>
+// NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than the ops are nested.
 const OpNode* find_node(std::span<const OpNode> nodes, const Test& test) {
   for (const OpNode& node : nodes) {
     if (test(node)) return &node;

@@ -162,9 +162,8 @@ ReadStatus Concat::try_read(std::int64_t index, Sample& sample, const ReadContex
   const PartIndex::Place place = chain_->index.find(index);
   const Link& link = chain_->links[place.part];
   // An earlier try may have set values, which the part must find where it put them.
-  for (auto swap = link.swaps.rbegin(); swap != link.swaps.rend(); ++swap) {
-    std::swap(sample[swap->first], sample[swap->second]);
-  }
+  std::for_each(link.swaps.rbegin(), link.swaps.rend(),
+                [&](auto swap) { std::swap(sample[swap.first], sample[swap.second]); });
   const ReadStatus status = link.try_read(place.index, sample, 0, context);
   for (const auto& [one, other] : link.swaps) std::swap(sample[one], sample[other]);
   return status;

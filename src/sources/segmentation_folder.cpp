@@ -31,7 +31,7 @@ struct Stem {
   std::pair<std::string_view, std::string_view> folder_and_stem;
   std::int64_t file;
 
-  auto operator<=>(const Stem&) const = default;
+  auto operator<=>(const Stem&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm.
 };
 using Stems = std::vector<Stem>;
 
