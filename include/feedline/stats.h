@@ -48,7 +48,7 @@ struct LoaderStats {
   std::size_t host_bytes = 0;
   std::size_t device_bytes = 0;
 
-  /// Of the read stage now; all zero while reads are quick enough for the workers to do.
+  /// Of the reading threads now; all zero while reads are quick enough for the workers to do.
   int reads_in_flight = 0;
   double read_latency_seconds = 0;
   std::size_t read_ahead_bytes = 0;

@@ -27,7 +27,7 @@ FunctionSource stalling_at(std::int64_t slow, Counter& released) {
   });
 }
 
-// These see the workers from inside the source, so they keep the read stage out.
+// These see the workers from inside the source, so they allow no reading threads.
 TEST(Workers, AllShareTheFirstBatchEvenIfTheyOutnumberTheCores) {
   const int cores = static_cast<int>(std::thread::hardware_concurrency());
   for (const int threads : {2, cores, cores + 5}) {
