@@ -158,6 +158,9 @@ class _Order:
         self._unsummed: list[Any] = []
         self._summed = self._checksum = 0
 
+    def _loaded_length(self) -> int:
+        return len(self._given) if self._was_loaded and isinstance(self._given, Sized) else 0
+
     def __iter__(self) -> Iterator[Any]:
         items, cursor, drawn = self._items(), self._context.cursor, 0
         step = self._context.batch_size * self._context.world_size
@@ -170,8 +173,7 @@ class _Order:
             drawn += len(chunk)
             if drawn <= cursor:
                 self.checksum_at(drawn)
-            length = len(self._given) if self._was_loaded and isinstance(self._given, Sized) else 0
-            is_cut_short = self.has_ended and drawn < max(cursor, length)
+            is_cut_short = self.has_ended and drawn < max(cursor, self._loaded_length())
             if is_cut_short or (drawn == cursor and self._expected not in (None, self._checksum)):
                 raise ConfigError(
                     "the sampler did not repeat the order that the state was saved in. Derive it "
