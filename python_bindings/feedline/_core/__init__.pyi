@@ -11,6 +11,7 @@ from .python_source import *
 from .sampling import *
 from .sources import *
 from .transform import *
+from .workers import *
 
 version: str
 dtypes: list[str]

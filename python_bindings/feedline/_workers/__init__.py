@@ -1,0 +1,1 @@
+"""Runs Python code in other processes, and brings its results back."""
