@@ -20,10 +20,12 @@ struct TransformOptions {
   Choice<Layout> layout = Layout::kNCHW;
   /// Decides the sequence of random draws. If it is unset, each call draws a fresh one.
   std::optional<std::uint64_t> seed = {};
+  /// Whether JPEGs are decoded through the seek index in the cache folder, to the same pixels.
+  bool seek_index = true;
 };
 
 /// Runs a loader's ops on one image, on the calling thread, with the same results. It starts no
-/// thread and keeps no index. Safe from any thread, and in a forked child.
+/// thread. Safe from any thread, and in a forked child.
 class Transform {
  public:
   /// A file, its bytes, or pixels, which are only read.

@@ -30,6 +30,7 @@ void bind_sampling(nb::module_& module);
 void bind_loader(nb::module_& module);
 void bind_transform(nb::module_& module);
 void bind_devices(nb::module_& module);
+void bind_deferred(nb::module_& module);
 void bind_workers(nb::module_& module);
 
 /// Python knows streams and addresses as integers.

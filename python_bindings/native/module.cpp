@@ -18,5 +18,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_loader(module);
   python::bind_transform(module);
   python::bind_devices(module);
+  python::bind_deferred(module);
   python::bind_workers(module);
 }

@@ -1,5 +1,7 @@
 #include "io/disk_index.h"
 
+#include <memory>
+
 namespace feedline {
 
 bool DiskIndex::find(ContentKey key, std::span<std::uint8_t> bytes) {
@@ -17,6 +19,19 @@ std::int64_t DiskIndex::entries() {
   std::int64_t count = 0;
   for (CacheTable& table : tables_) count += table.entries();
   return count;
+}
+
+ForkableIndex::~ForkableIndex() {
+  if (const Opened* opened = opened_; !opened->origin.forked()) delete opened;
+}
+
+DiskIndex& ForkableIndex::own() {
+  Opened* opened = opened_;
+  if (opened->origin.forked()) {
+    auto fresh = std::make_unique<Opened>(folder_);
+    if (opened_.compare_exchange_strong(opened, fresh.get())) opened = fresh.release();
+  }
+  return opened->index;
 }
 
 }  // namespace feedline

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "core/index_store.h"
+#include "core/process.h"
 #include "io/cache_table.h"
 
 namespace feedline {
@@ -38,6 +39,36 @@ class DiskIndex final : public IndexStore {
   std::atomic<std::int64_t> hits_ = 0;
   std::atomic<std::int64_t> built_ = 0;
   std::atomic<std::int64_t> unsaved_ = 0;
+};
+
+/// The default cache folder's indexes, for an object that forked children go on using. Each process
+/// opens the files anew, since those that share a descriptor also share its lock.
+class ForkableIndex final : public IndexStore {
+ public:
+  /// Throws ConfigError for a wrong variable.
+  ForkableIndex() : opened_(new Opened(folder_)) {}
+  ForkableIndex(const ForkableIndex&) = delete;
+  ForkableIndex& operator=(const ForkableIndex&) = delete;
+  ~ForkableIndex() override;
+
+  bool find(ContentKey key, std::span<std::uint8_t> bytes) override {
+    return own().find(key, bytes);
+  }
+  void insert(ContentKey key, std::span<const std::uint8_t> bytes) override {
+    own().insert(key, bytes);
+  }
+
+ private:
+  struct Opened {
+    explicit Opened(const CacheFolder& folder) : index(folder) {}
+    DiskIndex index;
+    ForkDetector origin;
+  };
+
+  DiskIndex& own();
+
+  CacheFolder folder_{std::filesystem::path()};
+  std::atomic<Opened*> opened_;  // A child leaks its parent's, whose locks may be held.
 };
 
 }  // namespace feedline

@@ -30,6 +30,17 @@ using V32 = hn::Vec<D32>;
 using V16 = hn::Vec<D16>;
 using V8 = hn::Vec<D8>;
 
+/// The 16 bytes at each block's start.
+template <typename D = D8>
+HWY_INLINE V8 load_windows(const std::uint8_t* line, const std::int32_t* starts) {
+  if constexpr (hn::MaxLanes(D()) == 16) {
+    return hn::LoadU(D(), line + starts[0]);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(D(), hn::LoadU(half, line + starts[1]), hn::LoadU(half, line + starts[0]));
+  }
+}
+
 /// sum[i] + a[2i] * b[2i] + a[2i + 1] * b[2i + 1].
 HWY_INLINE V32 add_pair_products(V32 sum, V16 a, V16 b) {
   V32 rest = hn::Zero(D32());

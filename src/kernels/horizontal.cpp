@@ -46,17 +46,6 @@ std::int32_t dot(const std::uint8_t* samples, const std::int16_t* weights, int t
 
 constexpr std::ptrdiff_t kBlocks = hn::MaxLanes(D32()) / 4;
 
-/// The 16 bytes at each block's start.
-template <typename D = D8>
-HWY_INLINE V8 load_windows(const std::uint8_t* line, const std::int32_t* starts) {
-  if constexpr (hn::MaxLanes(D()) == 16) {
-    return hn::LoadU(D(), line + starts[0]);
-  } else {
-    const hn::Half<D> half;
-    return hn::Combine(D(), hn::LoadU(half, line + starts[1]), hn::LoadU(half, line + starts[0]));
-  }
-}
-
 /// kPairs is 0 if the count is known only at run time. The channels share each load of the table.
 template <int kChannels, int kPairs>
 void filter_groups(const HorizontalTable table, Input input, Output output) {

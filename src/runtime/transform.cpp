@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "feedline/detail/framework.h"
 #include "feedline/detail/mutex.h"
+#include "io/disk_index.h"
 #include "io/fetch.h"
 #include "pipeline/pipeline.h"
 
@@ -74,7 +75,9 @@ void load(const Transform::Image& image, Value& value) {
 class Transform::Runner {
  public:
   Runner(const std::vector<AnyOp>& ops, const TransformOptions& options)
-      : ops_(spliced(ops)), options_(options) {
+      : ops_(spliced(ops)),
+ options_(options),
+ index_(options.seek_index ? std::make_unique<ForkableIndex>() : nullptr) {
     if (const Op* op = find_batch_op(ops_)) {
       throw ConfigError(concat(
           op->describe(), " works on a whole batch, and a Transform has one image. Leave it out."));
@@ -138,7 +141,7 @@ class Transform::Runner {
     };
     return std::make_unique<const Pipeline>(
         Schema{Field::image("image", {kVarying, kVarying, channels})}, ops_, options_.layout, "",
-        nullptr, read_example);
+        index_.get(), read_example);
   }
 
   std::unique_ptr<CallState> take_state(int channels, const Image& image) {
@@ -155,6 +158,7 @@ class Transform::Runner {
 
   std::vector<AnyOp> ops_;
   TransformOptions options_;
+  std::unique_ptr<ForkableIndex> index_;
   std::atomic<std::uint64_t> calls_ = 0;
   Mutex mutex_;
   // Those for grey images, and those for colour.

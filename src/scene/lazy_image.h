@@ -19,7 +19,7 @@ namespace feedline {
 /// for sample after sample. Its methods mean what Scene's do, and trust their arguments.
 class LazyImage {
  public:
-  /// `reader` must live until write() has returned. For `downscale`, see DecodeOptions.
+  /// `reader` must live until write() has returned, and may read what pixels() last gave. For `downscale`, see DecodeOptions.
   void open(RowReader& reader, Orientation orientation = {}, bool downscale = false);
 
   Size size() const { return Orientation{.transpose = transposed_}.applied_to(geometry_.size()); }
@@ -30,6 +30,8 @@ class LazyImage {
   void apply(const LevelTable& table);
   Pixels pixels();
   Scene::Redraw redraw(int channels) { return redraw(size(), channels); }
+  /// Both images have kLineSlack to spare at their ends.
+  Scene::Redraw redraw(Size size, int channels);
 
   /// The last pass, straight into the image's final place.
   void write(std::byte* destination, const Finish& finish, bool read_soon);
@@ -38,7 +40,6 @@ class LazyImage {
   void release_if_large();
 
  private:
-  Scene::Redraw redraw(Size size, int channels);
   Pixels take_spare_buffer(Size size, int channels);
   void adopt(Pixels buffer);
   bool try_pad_reader(const View& view);

@@ -37,6 +37,7 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/fields", {"fields", "core", "codecs", "kernels", "scene", "device"}},
       {"src/pipeline", {"pipeline", "core", "codecs", "scene", "fields"}},
       {"src/buckets", {"buckets", "core", "io", "codecs", "ops", "sources"}},
+      {"src/deferred", {"deferred", "core", "io", "codecs", "kernels", "scene", "ops"}},
       {"src/device", {"device", "core", "cuda"}},
       {"src/runtime",
        {"runtime", "core", "sampling", "io", "pipeline", "fields", "device", "oneapi"}}};

@@ -3,6 +3,7 @@
 from .array_sources import *
 from .batch import *
 from .codecs import *
+from .deferred import *
 from .devices import *
 from .file_sources import *
 from .loader import *

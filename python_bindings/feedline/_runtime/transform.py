@@ -27,16 +27,18 @@ class Transform:
         layout: "NCHW" gives (C, H, W), and "NHWC" gives (H, W, C).
         seed: Decides the sequence of random draws. By default each call draws from PyTorch's
             generator, or at random. A DataLoader's workers each get a sequence of their own.
+        seek_index: Whether JPEGs are decoded through the seek index, to the same pixels.
     """
 
     def __init__(
-        self, ops: Iterable[Op] = (), *, layout: str = "NCHW", seed: int | None = None
+        self, ops: Iterable[Op] = (), *, layout: str = "NCHW", seed: int | None = None, seek_index: bool = True
     ) -> None:
         self._ops = op_list("ops", ops)
         self._layout = arguments.text("layout", layout)
         self._seed = None if seed is None else arguments.integer("seed", seed, arguments.UINT64)
         self._calls = itertools.count()
-        self._native = _core.transform(natives(self._ops), self._layout, self._seed)
+        self._seek_index = arguments.boolean("seek_index", seek_index)
+        self._native = _core.transform(natives(self._ops), self._layout, self._seed, self._seek_index)
 
     def __call__(self, image: Any, *, seed: int | None = None) -> Any:
         """A new NumPy array; or a dict of them, if the ops give other fields than ``image``.
@@ -80,7 +82,10 @@ class Transform:
         return f"Transform({self._ops!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(type(self), layout=self._layout, seed=self._seed), (self._ops,)
+        # Left out by default, since a subclass's constructor need not take it.
+        options = {} if self._seek_index else {"seek_index": False}
+        make = functools.partial(type(self), layout=self._layout, seed=self._seed, **options)
+        return make, (self._ops,)
 
 
 def _pixels(image: Any) -> NDArray[np.uint8]:

@@ -25,6 +25,7 @@ class SeekingReader final : public RowReader {
 
   Size size() const override { return libjpeg_->size(); }
   int channels() const override { return 3; }
+  int stored_channels() const { return frame_.components; }
   bool try_shrink(int factor) override;
   void start(Rect region) override;
   void read_row(Planes<std::uint8_t> row) override;

@@ -1,0 +1,117 @@
+// The package checks every step's arguments before it makes one.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/variant.h>
+
+#include <cstring>
+
+#include "bindings.h"
+#include "feedline/detail/deferred.h"
+#include "interpreter.h"
+
+namespace feedline::python {
+namespace {
+
+namespace step = detail::step;
+using detail::DeferredRenderer;
+using detail::Step;
+
+template <typename Level>
+using PixelsOf = nb::ndarray<Level, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
+using Source = std::variant<nb::bytes, PixelsOf<const std::uint8_t>>;
+using Steps = std::vector<const Step*>;
+
+std::span<const std::byte> span_of(const nb::bytes& bytes) {
+  return std::as_bytes(std::span(bytes.c_str(), bytes.size()));
+}
+
+template <typename Level>
+Pixels pixels_of(const PixelsOf<Level>& array) {
+  const auto extent = [&](int axis) { return static_cast<int>(array.shape(axis)); };
+  auto* data = const_cast<std::uint8_t*>(array.data());  // NOLINT: a source is only read.
+  return {data, {extent(0), extent(1)}, extent(2)};
+}
+
+void render(const DeferredRenderer& renderer, const Source& source, const Steps& steps,
+            const std::variant<DeferredRenderer::Packed, DeferredRenderer::Planar>& to) {
+  const auto* file = std::get_if<nb::bytes>(&source);
+  const DeferredRenderer::Source from =
+      file != nullptr ? DeferredRenderer::Source(span_of(*file)) : pixels_of(std::get<1>(source));
+  without_gil([&] { renderer.render(from, steps, to); });
+}
+
+void bind_steps(nb::class_<Step>& steps) {
+  steps.def_static("crop", [](int top, int left, int height, int width, std::string_view mode,
+                              Color fill) {
+    return Step{step::Crop{{top, left, height, width}, Choice<PaddingMode>(mode), fill}};
+  });
+  steps.def_static("flip", [](bool across, bool down) { return Step{step::Flip{across, down}}; });
+  steps.def_static("resize", [](int height, int width, std::string_view filter, step::Resizer by,
+                                std::array<float, 4> box) {
+    return Step{step::Resize{
+        {height, width}, Choice<Interpolation>(filter), by, {box[0], box[1], box[2], box[3]}}};
+  });
+  steps.def_static("transform", [](int height, int width, std::string_view filter,
+                                   const Matrix& to_input, Color fill) {
+    return Step{step::Transform{{to_input, {height, width}, Choice<Interpolation>(filter), fill}}};
+  });
+  steps.def_static("lookup", [](const nb::bytes& levels) {
+    step::Lookup lookup = {};
+    std::memcpy(&lookup.table, levels.c_str(), std::min(levels.size(), sizeof(lookup.table)));
+    return Step{lookup};
+  });
+  steps.def_static("channels", [](int count) { return Step{step::Channels{count}}; });
+  steps.def_static("permute", [](std::array<int, 3> from) { return Step{step::Permute{from}}; });
+  steps.def_static("adjust", [](step::Adjustment kind, double amount) {
+    return Step{step::Adjust{kind, amount}};
+  });
+  steps.def_static("blur", [](int height, int width, double across, double down) {
+    return Step{step::Blur{{height, width}, across, down}};
+  });
+}
+
+}  // namespace
+
+void bind_deferred(nb::module_& module) {
+  nb::enum_<step::Resizer>(module, "Resizer")
+      .value("PILLOW_ACROSS_FIRST", step::Resizer::kPillowAcrossFirst)
+      .value("PILLOW_DOWN_FIRST", step::Resizer::kPillowDownFirst)
+      .value("TORCH", step::Resizer::kTorch);
+  using enum step::Adjustment;
+  nb::enum_<step::Adjustment>(module, "Adjustment")
+      .value("BRIGHTNESS", kBrightness)
+      .value("CONTRAST", kContrast)
+      .value("COLOR", kColor)
+      .value("SHARPNESS", kSharpness)
+      .value("HUE", kHue)
+      .value("GAUSSIAN_BLUR", kGaussianBlur)
+      .value("AUTOCONTRAST", kAutocontrast)
+      .value("EQUALIZE", kEqualize)
+      .value("TENSOR_GRAY", kTensorGray)
+      .value("TENSOR_SATURATION", kTensorSaturation)
+      .value("TENSOR_HUE", kTensorHue);
+  nb::class_<Step> steps(module, "Step");
+  bind_steps(steps);
+
+  nb::class_<DeferredRenderer>(module, "DeferredRenderer")
+      .def(nb::init<>())
+      .def("inspect",
+           [](const DeferredRenderer& renderer, const nb::bytes& file) -> nb::object {
+             const auto found = without_gil([&] { return renderer.inspect(span_of(file)); });
+             if (!found) return nb::none();
+             return nb::make_tuple(found->size.height, found->size.width, found->channels,
+                                   found->orientation, found->is_sound);
+           })
+      .def("write_packed",
+           [](const DeferredRenderer& renderer, const Source& source, const Steps& all,
+              const PixelsOf<std::uint8_t>& to) {
+             render(renderer, source, all, DeferredRenderer::Packed{pixels_of(to)});
+           })
+      .def("write_planar", [](const DeferredRenderer& renderer, const Source& source,
+                              const Steps& all, const nb::bytes& table, std::uintptr_t address,
+                              std::size_t size) {
+        const std::span memory(to_pointer<std::byte*>(address), size);
+        render(renderer, source, all, DeferredRenderer::Planar{memory, span_of(table)});
+      });
+}
+
+}  // namespace feedline::python

@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+#include "codecs/codecs.h"
+#include "codecs/format.h"
+#include "codecs/jpeg/seeking_reader.h"
+#include "codecs/png_chunks.h"
+#include "deferred/step_runner.h"
+#include "feedline/detail/deferred.h"
+#include "feedline/detail/mutex.h"
+#include "io/disk_index.h"
+#include "kernels/expand.h"
+
+namespace feedline::detail {
+namespace {
+
+/// What one call works in.
+struct RenderMemory {
+  DecodeMemory decoding;
+  StepRunner runner;
+  Scratch<std::uint8_t> levels;
+};
+
+Bytes as_levels(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()};
+}
+
+/// Of 8-bit grey or RGB, not animated, and with nothing after its pixels for a library to read.
+std::optional<PlainFile> inspect_png(Bytes file) {
+  constexpr std::size_t kDepthAt = 8;
+  constexpr std::size_t kColorTypeAt = 9;
+  int channels = 0;
+  bool has_begun = false;
+  bool is_plain = true;
+  const bool is_whole = visit_png_chunks(file, [&](std::string_view type, Bytes content) {
+    if (type == "IHDR" && content.size() > kColorTypeAt && content[kDepthAt] == 8) {
+      if (content[kColorTypeAt] == 0) channels = 1;
+      if (content[kColorTypeAt] == 2) channels = 3;
+    }
+    is_plain &= type != "acTL" && (type == "IDAT" || !has_begun);
+    has_begun |= type == "IDAT";
+  });
+  if (!is_whole || !is_plain || channels == 0) return std::nullopt;
+  return PlainFile{open_png(file)->header().size, channels, exif_orientation(file), false};
+}
+
+void write(LazyImage& image, const DeferredRenderer::Packed& to, RenderMemory& /*memory*/) {
+  if (to.pixels.size != image.size() || to.pixels.channels != image.channels()) {
+    throw ConfigError("the steps give an image of another shape than its destination");
+  }
+  image.write(reinterpret_cast<std::byte*>(to.pixels.data), {{}, Layout::kNHWC}, true);
+}
+
+void write(LazyImage& image, const DeferredRenderer::Planar& to, RenderMemory& memory) {
+  const std::size_t area = std::size_t{1} * image.size().height * image.size().width;
+  const std::size_t channels = image.channels();
+  const std::size_t entry = to.table.empty() ? 1 : to.table.size() / (256 * channels);
+  if (!std::has_single_bit(entry) || entry > 8 || to.memory.size() != area * channels * entry) {
+    throw ConfigError("the steps give an image of another size than its destination");
+  }
+  if (to.table.empty()) return image.write(to.memory.data(), {}, true);
+  std::uint8_t* levels = memory.levels.take(area * channels);
+  image.write(reinterpret_cast<std::byte*>(levels), {}, true);
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    expand_levels({levels + channel * area, area}, to.table.subspan(channel * 256 * entry, 256 * entry),
+                  &to.memory[channel * area * entry]);
+  }
+}
+
+}  // namespace
+
+struct DeferredRenderer::State {
+  /// The memory is dropped if `work` throws.
+  template <typename Work>
+  void with_memory(Work work) {
+    std::unique_ptr<RenderMemory> memory;
+    if (const MutexLock lock(mutex); !idle.empty()) {
+      memory = std::move(idle.back());
+      idle.pop_back();
+    }
+    if (!memory) memory = std::make_unique<RenderMemory>();
+    work(*memory);
+    memory->decoding.release_if_large();
+    memory->runner.release_if_large();
+    memory->levels.release_if_large();
+    const MutexLock lock(mutex);
+    idle.push_back(std::move(memory));
+  }
+
+  ForkableIndex indexes;
+  Mutex mutex;
+  std::vector<std::unique_ptr<RenderMemory>> idle GUARDED_BY(mutex);
+};
+
+DeferredRenderer::DeferredRenderer() : state_(std::make_shared<State>()) {}
+
+std::optional<PlainFile> DeferredRenderer::inspect(std::span<const std::byte> file) const {
+  const Bytes bytes = as_levels(file);
+  std::optional<PlainFile> found;
+  try {
+    if (detect_format(bytes) == ImageFormat::kPng) return inspect_png(bytes);
+    if (detect_format(bytes) != ImageFormat::kJpeg) return std::nullopt;
+    state_->with_memory([&](RenderMemory& memory) {
+      const std::unique_ptr<RowReader> reader = open_image(bytes, memory.decoding, &state_->indexes);
+      if (const auto* seeking = dynamic_cast<const jpeg::SeekingReader*>(reader.get())) {
+        found = {seeking->size(), seeking->stored_channels(), exif_orientation(bytes), true};
+      }
+    });
+  } catch (const DataError&) {
+    return std::nullopt;
+  }
+  return found;
+}
+
+void DeferredRenderer::render(const Source& source, std::span<const Step* const> steps,
+                              const std::variant<Packed, Planar>& to) const {
+  state_->with_memory([&](RenderMemory& memory) {
+    std::unique_ptr<RowReader> reader;
+    if (const auto* pixels = std::get_if<Pixels>(&source)) {
+      reader = std::make_unique<MemoryReader>(pixels->data, pixels->size, pixels->channels);
+    } else {
+      const Bytes file = as_levels(std::get<std::span<const std::byte>>(source));
+      reader = open_image(file, memory.decoding, &state_->indexes);
+    }
+    memory.runner.open(*reader);
+    for (const Step* step : steps) memory.runner.run(*step);
+    std::visit([&](const auto& form) { write(memory.runner.image(), form, memory); }, to);
+  });
+}
+
+}  // namespace feedline::detail

@@ -1,0 +1,57 @@
+#include "kernels/exact_resizer.h"
+
+namespace feedline {
+
+void ExactResizer::open(RowReader& inner, const detail::step::Resize& resize) {
+  inner_ = &inner;
+  resize_ = resize;
+}
+
+void ExactResizer::start(Rect region) {
+  using detail::step::Resizer;
+  const Size input = inner_->size();
+  const Box& box = resize_.box;
+  const bool narrow = resize_.by == Resizer::kTorch;
+  rows_.compute({input.height, box.top, box.bottom, size().height, resize_.interpolation, narrow},
+                region.top, region.height);
+  columns_.compute({input.width, box.left, box.right, size().width, resize_.interpolation, narrow},
+                   region.left, region.width);
+  const int input_width = columns_.end - columns_.begin;
+  inner_->start({rows_.begin, columns_.begin, rows_.end - rows_.begin, input_width});
+
+  const bool is_down_first = resize_.by == Resizer::kPillowDownFirst;
+  filters_before_blending_ = !columns_.is_identity && !is_down_first;
+  filters_after_blending_ = !columns_.is_identity && is_down_first;
+  if (!columns_.is_identity) across_.prepare(columns_);
+  unfiltered_ = take_row(unfiltered_memory_, input_width + columns_.width, channels());
+  ring_width_ = filters_before_blending_ ? region.width : input_width;
+  ring_memory_.release_if_large();
+  ring_ = take_row(ring_memory_, ring_width_, channels() * rows_.width);
+  rows_read_ = rows_given_ = 0;
+}
+
+void ExactResizer::read_row(Planes<std::uint8_t> row) {
+  if (rows_.is_identity) return read_into(row, !columns_.is_identity);
+  const int number = rows_given_++;
+  const ExactTaps::Run run = rows_.runs[number];
+  for (; rows_read_ < run.first + run.count; ++rows_read_) {
+    read_into(ring_row(rows_read_), filters_before_blending_);
+  }
+  lines_.resize(run.count);
+  for (int tap = 0; tap < run.count; ++tap) lines_[tap] = ring_row(run.first + tap).data;
+  blend_rows_exactly(lines_, ring_.stride, rows_.weights_of(number), rows_.shift, ring_width_,
+                     filters_after_blending_ ? unfiltered_ : row);
+  if (filters_after_blending_) across_.apply(unfiltered_, row);
+}
+
+void ExactResizer::read_into(Planes<std::uint8_t> row, bool filters) {
+  inner_->read_row(filters ? unfiltered_ : row);
+  if (filters) across_.apply(unfiltered_, row);
+}
+
+Planes<std::uint8_t> ExactResizer::ring_row(int input_row) const {
+  const int count = unfiltered_.channels;
+  return {ring_[input_row % rows_.width * count], ring_.stride, count};
+}
+
+}  // namespace feedline

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "feedline/scene.h"
+
+namespace feedline {
+
+/// As warp_pixels(), but bit for bit Pillow's Image.transform, and slower for that. Both images
+/// need kLineSlack to spare at their ends. An affine map must keep the result's corners within
+/// 32,768 pixels of the origin, beyond which Pillow changes its arithmetic.
+void warp_as_pillow(Pixels from, const Warp& warp, Pixels to);
+
+}  // namespace feedline
