@@ -28,7 +28,8 @@ struct Rect {
   bool operator==(const Rect&) const = default;
 };
 
-enum class Interpolation : std::uint8_t { kNearest, kBilinear, kBicubic };
+/// Only resizes take kLanczos, which has three lobes as in Pillow.
+enum class Interpolation : std::uint8_t { kNearest, kBilinear, kBicubic, kLanczos };
 Spelling spelling(Interpolation);
 
 struct Filter {

@@ -20,7 +20,7 @@ constexpr auto kDTypes =
     list("bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64",
          "float16", "bfloat16", "float32", "float64", "complex64", "complex128");
 constexpr auto kLayouts = list("NCHW", "NHWC", "channels_last");
-constexpr auto kInterpolations = list("nearest", "bilinear", "bicubic");
+constexpr auto kInterpolations = list("nearest", "bilinear", "bicubic", "lanczos");
 constexpr auto kPaddingModes = list("constant", "edge", "reflect", "symmetric");
 constexpr auto kShuffles = list("none", "global", "blocks");
 constexpr auto kLastBatches = list("short", "drop", "pad");

@@ -1,9 +1,11 @@
 #include "kernels/taps.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <climits>
 #include <cmath>
+#include <numbers>
 
 #include "core/arithmetic.h"
 
@@ -31,6 +33,31 @@ struct Cubic {
   }
 };
 
+/// sinc(x) * sinc(x / 3). Both come from one series, which is faster than the library's sine and
+/// the same on every machine.
+struct Lanczos {
+  static constexpr double kRadius = 3;
+  /// Of sin(t) / t in powers of t squared, the highest first. It is within 1e-10 up to pi.
+  static constexpr std::array<double, 11> kSeries = [] {
+    std::array<double, 11> series = {};
+    double term = 1;
+    for (int power = 1; power <= 11; ++power) {
+      series[11 - power] = term;
+      term /= -(2 * power) * (2 * power + 1);
+    }
+    return series;
+  }();
+
+  double operator()(double x) const {
+    if (std::abs(x) >= kRadius) return 0;
+    const double square = x * x * (std::numbers::pi * std::numbers::pi / 9);
+    double wide = 0;
+    for (const double term : kSeries) wide = wide * square + term;
+    // sin(3t) = 3 sin(t) - 4 sin(t)^3.
+    return wide * wide * (1 - 4.0 / 3 * wide * wide * square);
+  }
+};
+
 int round_to_int(double value) {
   return static_cast<int>(value + std::copysign(0.5, value));
 }
@@ -43,6 +70,8 @@ void Taps::compute(const Scaling& scaling, std::span<const int> wanted) {
     pick_nearest(scaling, wanted);
   } else if (scaling.filter.interpolation == Interpolation::kBilinear) {
     weigh(scaling, wanted, Triangle{});
+  } else if (scaling.filter.interpolation == Interpolation::kLanczos) {
+    weigh(scaling, wanted, Lanczos{});
   } else {
     // Pillow's constant with antialiasing, and PyTorch's without.
     weigh(scaling, wanted, Cubic{scaling.filter.antialias ? -0.5 : -0.75});
@@ -100,7 +129,7 @@ void Taps::weigh(const Scaling& scaling, std::span<const int> wanted, Kernel ker
     }
     if (!antialias) {
       // PyTorch repeats the edge sample where Pillow drops the taps beyond it.
-      for (int beyond = 1; beyond <= 2; ++beyond) {
+      for (int beyond = 1; beyond <= Kernel::kRadius; ++beyond) {
         const double before = kernel(0.5 - beyond - centre);
         const double after = kernel(scaling.input - 0.5 + beyond - centre);
         exact_[0] += before;

@@ -85,6 +85,7 @@ void warp_channels(Pixels from, const Warp& warp, std::uint8_t* to) {
     case Interpolation::kNearest: return warp_nearest<kChannels>(from, warp, to);
     case Interpolation::kBilinear: return warp_filtered<kChannels, 2>(from, warp, to);
     case Interpolation::kBicubic: return warp_filtered<kChannels, 4>(from, warp, to);
+    case Interpolation::kLanczos: return;  // The scene has refused it.
   }
 }
 

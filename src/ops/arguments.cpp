@@ -50,6 +50,12 @@ void check_fill(std::string_view op, const Fill& fill) {
   for (const int level : fill.levels) check_within(op, "fill", level, {0, 255});
 }
 
+void check_warp_filter(std::string_view op, Interpolation interpolation) {
+  if (interpolation != Interpolation::kLanczos) return;
+  throw ConfigError(concat(op, R"(: interpolation must be "nearest", "bilinear" or "bicubic", )",
+                           R"(not "lanczos", which only resizes take)"));
+}
+
 std::string describe_filter(Choice<Interpolation> interpolation, bool antialias) {
   return concat("interpolation=\"", interpolation.name(), "\"",
                 antialias ? "" : ", antialias=False");

@@ -29,6 +29,7 @@ void check_probability(std::string_view op, double p);
 void check_side(std::string_view op, std::string_view name, int side);
 void check_size(std::string_view op, Size size);
 void check_fill(std::string_view op, const Fill& fill);
+void check_warp_filter(std::string_view op, Interpolation interpolation);
 
 /// `interpolation="bilinear"`, and `antialias=False` after it if that is so.
 std::string describe_filter(Choice<Interpolation> interpolation, bool antialias = true);

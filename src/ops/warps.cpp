@@ -96,6 +96,7 @@ RandomRotation::RandomRotation(Degrees degrees, const RandomRotationOptions& opt
   check_bounds("RandomRotation", "degrees", degrees.bounds, kAngles);
   check_center("RandomRotation", options.center);
   check_fill("RandomRotation", options.fill);
+  check_warp_filter("RandomRotation", options.interpolation);
 }
 
 void RandomRotation::run(Scene& scene, Rng& rng) const {
@@ -133,6 +134,7 @@ RandomAffine::RandomAffine(Degrees degrees, const RandomAffineOptions& options)
   check_bounds("RandomAffine", "shear", options.shear.y.bounds, kShears);
   check_center("RandomAffine", options.center);
   check_fill("RandomAffine", options.fill);
+  check_warp_filter("RandomAffine", options.interpolation);
 }
 
 void RandomAffine::run(Scene& scene, Rng& rng) const {
@@ -159,6 +161,7 @@ RandomPerspective::RandomPerspective(const RandomPerspectiveOptions& options) : 
   check_within("RandomPerspective", "distortion_scale", options.distortion_scale, {0, 1});
   check_probability("RandomPerspective", options.p);
   check_fill("RandomPerspective", options.fill);
+  check_warp_filter("RandomPerspective", options.interpolation);
 }
 
 void RandomPerspective::run(Scene& scene, Rng& rng) const {

@@ -54,6 +54,9 @@ void LiveScene::apply(const Warp& warp) {
   if (!is_possible(warp.size)) {
     throw DataError(concat("an op asked for a warp to the impossible size ", to_text(warp.size)));
   }
+  if (warp.interpolation == Interpolation::kLanczos) {
+    throw DataError(R"(an op asked for a warp with "lanczos", which only resizes take)");
+  }
   move(warp);
 }
 

@@ -9,7 +9,9 @@
 
 #include "feedline/random.h"
 #include "kernels/blur.h"
+#include "kernels/box_blur.h"
 #include "kernels/color.h"
+#include "kernels/pillow_color.h"
 #include "support/targets.h"
 
 namespace feedline::test {
@@ -235,6 +237,97 @@ TEST(ColorKernels, TheWidestBlurKeepsAnEvenPicture) {
     std::ranges::fill(picture.levels, level);
     blur(picture.pixels(), weights, weights);
     EXPECT_EQ(std::ranges::count(picture.levels, level), 5 * 9 * 3);
+  }
+}
+
+/// Through 8-bit HSV, with Pillow's mixture of float and double on the way there.
+double shifted(const Picture& in, int y, int x, int c, int steps) {
+  const auto level = [&](int channel) { return static_cast<float>(in.at(y, x, channel)); };
+  const float value = std::max({level(0), level(1), level(2)});
+  const float chroma = value - std::min({level(0), level(1), level(2)});
+  if (chroma == 0) return value;
+  const auto lack = [&](int channel) -> double { return (value - level(channel)) / chroma; };
+  const int top = value == level(0) ? 0 : value == level(1) ? 1 : 2;
+  const auto sector = static_cast<float>(2 * top + lack((top + 2) % 3) - lack((top + 1) % 3));
+  const auto turns = static_cast<float>(std::fmod(sector / 6.0 + 1, 1));
+  const int hue = (static_cast<int>(turns * 255.0) + steps) & 255;
+  const double saturation = std::floor(chroma / value * 255.0) / 255;
+  const double k = std::fmod(5 - 2 * c + hue * 6 / 255.0, 6);
+  return std::round(value * (1 - saturation * std::clamp(std::min(k, 4 - k), 0.0, 1.0)));
+}
+
+TEST(ColorKernels, RoundedHue) {
+  for (const int steps : {-128, -13, 0, 1, 77, 255, 300}) {
+    expect_twins(
+        3, [&](Pixels pixels) { shift_rounded_hue(pixels, steps); },
+        [&](const Picture& in, int y, int x, int c) { return shifted(in, y, x, c, steps); });
+  }
+}
+
+TEST(ColorKernels, RoundedHueOfColoursThatLieExactlyOnAStep) {
+  Picture wheel({1, 255}, 3);
+  for (int i = 0; i < 255 * 3; ++i) {
+    const int k = ((5 - 2 * (i % 3)) * 85 + i / 3 * 2) % 510;
+    wheel.levels[i] = 255 - 3 * std::clamp(std::min(k, 340 - k), 0, 85);
+  }
+  on_each_target([&] {
+    Picture result = wheel;
+    shift_rounded_hue(result.pixels(), 0);
+    for (int i = 0; i < 255 * 3; ++i)
+      ASSERT_EQ(result.levels[i], shifted(wheel, 0, i / 3, i % 3, 0));
+  });
+}
+
+TEST(ColorKernels, BlendsInFloats) {
+  for (const float factor : {0.0F, 0.1F, 0.7F, 1.0F, 1.3F, 64.3F, 127.0F}) {
+    const auto blend = [&](float base, float level) {
+      return std::clamp(std::floor(base + factor * (level - base)), 0.0F, 255.0F);
+    };
+    expect_twins(
+        3, [&](Pixels pixels) { blend_with_gray(pixels, factor); },
+        [&](const Picture& in, int y, int x, int c) {
+          return blend(gray(in, y, x), in.at(y, x, c));
+        });
+  }
+}
+
+Picture after_box(const Picture& in, BoxFilter box, bool is_down) {
+  Picture out = in;
+  auto level = out.levels.begin();
+  for (int y = 0; y < in.size.height; ++y) {
+    for (int x = 0; x < in.size.width * in.channels; ++x) {
+      std::uint64_t sum = 1 << 23;
+      for (int step = -box.radius - 1; step <= box.radius + 1; ++step) {
+        const int row = std::clamp(y + (is_down ? step : 0), 0, in.size.height - 1);
+        const int column = std::clamp(x / in.channels + (is_down ? 0 : step), 0, in.size.width - 1);
+        const std::uint64_t weight = std::abs(step) > box.radius ? box.outer : box.inner;
+        sum += weight * in.at(row, column, x % in.channels);
+      }
+      *level++ = sum >> 24;
+    }
+  }
+  return out;
+}
+
+TEST(ColorKernels, BoxBlur) {
+  using Sigmas = std::pair<float, float>;
+  for (const Sigmas& sigmas : {Sigmas(0.1, 0.7), Sigmas(2, 1.5), Sigmas(0, 5), Sigmas(64, 0),
+                               Sigmas(1, 70), Sigmas(70, 0.3)}) {
+    const BoxFilter across = box_for_gaussian(sigmas.first);
+    const BoxFilter down = box_for_gaussian(sigmas.second);
+    for (const int channels : {1, 3}) {
+      for (const Picture& input : pictures(channels)) {
+        Picture expected = input;
+        for (int pass = 0; pass < 6; ++pass) {
+          expected = after_box(expected, pass < 3 ? across : down, pass >= 3);
+        }
+        on_each_target([&] {
+          Picture result = input;
+          box_blur(result.pixels(), across, down);
+          EXPECT_EQ(result.levels, expected.levels);
+        });
+      }
+    }
   }
 }
 

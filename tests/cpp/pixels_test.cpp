@@ -140,7 +140,8 @@ TEST(FusedPass, MatchesTheReferenceAtExtremeScales) {
     const Image image = noise(from, 3, 1);
     for (const Filter filter :
          {Filter{Interpolation::kNearest}, Filter{Interpolation::kBilinear},
-          Filter{Interpolation::kBicubic}, Filter{Interpolation::kBicubic, /*antialias=*/false}}) {
+          Filter{Interpolation::kBicubic}, Filter{Interpolation::kBicubic, /*antialias=*/false},
+          Filter{Interpolation::kLanczos}, Filter{Interpolation::kLanczos, /*antialias=*/false}}) {
       Trial(image).add({.window = View::whole(from).window, .size = to, .filter = filter}).check();
     }
   }
@@ -148,7 +149,8 @@ TEST(FusedPass, MatchesTheReferenceAtExtremeScales) {
 
 TEST(FusedPass, MatchesTheReferenceAtEveryRatioThatChangesTheNumberOfTaps) {
   for (int width = 10; width <= 400 && !HasFailure(); width += 7) {
-    for (const Interpolation kind : {Interpolation::kBilinear, Interpolation::kBicubic}) {
+    for (const Interpolation kind :
+         {Interpolation::kBilinear, Interpolation::kBicubic, Interpolation::kLanczos}) {
       const View view = {.window = {0, 0, 3, width}, .size = {2, 37}, .filter = {kind}};
       Trial(noise({3, width}, 3, width)).add(view).check();
     }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <functional>
+#include <numbers>
 #include <optional>
 #include <vector>
 
@@ -47,6 +48,10 @@ Image crop(const Image& image, const View& view) {
 double kernel(Filter filter, double distance) {
   const double x = std::abs(distance);
   if (filter.interpolation == Interpolation::kBilinear) return std::max(0.0, 1 - x);
+  if (filter.interpolation == Interpolation::kLanczos) {
+    const auto sinc = [](double t) { return t == 0 ? 1 : std::sin(t) / t; };
+    return x < 3 ? sinc(std::numbers::pi * x) * sinc(std::numbers::pi * x / 3) : 0;
+  }
   const double a = filter.antialias ? -0.5 : -0.75;
   if (x < 1) return (a + 2) * x * x * x - (a + 3) * x * x + 1;
   return x < 2 ? a * x * x * x - 5 * a * x * x + 8 * a * x - 4 * a : 0;
@@ -63,8 +68,8 @@ std::vector<Tap> taps_around(double centre, double step, int inputs, Filter filt
   if (filter.interpolation == Interpolation::kNearest) return {{static_cast<int>(centre), 1}};
   const double stretch = filter.antialias ? std::max(step, 1.0) : 1;
   std::vector<Tap> taps;
-  const int first = static_cast<int>(centre - 2 * stretch) - 1;
-  for (int input = first; input < centre + 2 * stretch; ++input) {
+  const int first = static_cast<int>(centre - 3 * stretch) - 1;
+  for (int input = first; input < centre + 3 * stretch; ++input) {
     const int inside = std::clamp(input, 0, inputs - 1);
     if (input != inside && filter.antialias) continue;
     taps.push_back({inside, kernel(filter, (input + 0.5 - centre) / stretch)});

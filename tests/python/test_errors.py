@@ -75,7 +75,7 @@ def test_habits_from_pytorch_are_told_the_way(make_loader):
         (fl.Resize, {}, "size", [0, None, (4, 0), True]),
         (fl.Resize, {"size": 8}, "max_size", [8, 0, 9.5]),
         (fl.Resize, {"size": (8, 8)}, "max_size", [20]),
-        (fl.Resize, {"size": 8}, "interpolation", ["lanczos", 1, 9, True, None]),
+        (fl.Resize, {"size": 8}, "interpolation", ["hamming", 4, 9, True, None]),
         (fl.Resize, {"size": 8}, "antialias", [None, 1]),
         (fl.RandomResizedCrop, {"size": 8}, "scale", [0.5, (1, 0.5), (-1, 1), (0, np.nan)]),
         (fl.RandomResizedCrop, {"size": 8}, "ratio", [(0, 1), (1, np.inf), ("1", "2")]),

@@ -16,7 +16,7 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 EXACT = (0, 0)
 # Pillow clips bicubic's overshoot between its two passes, and for some shapes it resizes the height
 # first. At a few hard edges that order shows.
-TOLERANCES = {"nearest": EXACT, "bilinear": (2, 0.35), "bicubic": (10, 0.35)}
+TOLERANCES = {"nearest": EXACT, "bilinear": (2, 0.35), "bicubic": (10, 0.35), "lanczos": (16, 0.35)}
 PADDING_MODES = ["constant", "edge", "reflect", "symmetric"]
 
 
@@ -72,7 +72,7 @@ def test_resize(photos, size, max_size, interpolation):
     )
 
 
-@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic", "lanczos"])
 def test_resize_is_closest_to_pillows_with_the_width_first(any_photos, interpolation):
     def width_then_height(image):
         for size in [(image.height, 120), (100, 120)]:

@@ -18,7 +18,7 @@ class Buckets(Op):
 
     Args:
         sizes: Each is (height, width).
-        interpolation: "bilinear", "bicubic" or "nearest".
+        interpolation: "bilinear", "bicubic", "lanczos" or "nearest".
         antialias: Whether to widen the filter when shrinking.
         random_crop: Whether to keep a random part, instead of the centre.
     """

@@ -24,7 +24,7 @@ class RandomResizedCrop(Op):
         size: The result's side, or its (height, width).
         scale: Bounds on the crop's share of the image's area.
         ratio: Bounds on the crop's width over its height.
-        interpolation: "bilinear", "bicubic" or "nearest".
+        interpolation: "bilinear", "bicubic", "lanczos" or "nearest".
         antialias: Whether to widen the filter when shrinking.
     """
 
@@ -52,7 +52,7 @@ class Resize(Op):
     Args:
         size: The short side, which keeps the aspect ratio; or (height, width); or None, to make
             the long side `max_size`.
-        interpolation: "bilinear", "bicubic" or "nearest".
+        interpolation: "bilinear", "bicubic", "lanczos" or "nearest".
         max_size: A cap on the long side.
         antialias: Whether to widen the filter when shrinking.
     """
@@ -168,7 +168,7 @@ class Letterbox(Op):
 
     Args:
         size: The result's side, or its (height, width).
-        interpolation: "bilinear", "bicubic" or "nearest".
+        interpolation: "bilinear", "bicubic", "lanczos" or "nearest".
         fill: The bars, as for Pad. By default they are grey, and 0 in masks.
         antialias: Whether to widen the filter when shrinking.
         scale_up: Whether to enlarge an image that fits already.
@@ -255,7 +255,7 @@ class ScaleJitter(Op):
     Args:
         target_size: A side, or (width, height): in that order, as torchvision reads it.
         scale_range: Bounds on the scale.
-        interpolation: "bilinear", "bicubic" or "nearest".
+        interpolation: "bilinear", "bicubic", "lanczos" or "nearest".
         antialias: Whether to widen the filter when shrinking.
     """
 

@@ -24,7 +24,7 @@ TRANSLATED = frozenset(
     }
 )
 
-_PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
+_PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
 
 Arguments = dict[str, Any]
 

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <numeric>
 
+#include "kernels/box_blur.h"
 #include "kernels/color.h"
+#include "kernels/pillow_color.h"
 
 namespace feedline {
 namespace {
@@ -53,6 +55,17 @@ Levels equalized(const Histogram& histogram) {
   return tabulate([&](int level) { return (below[level] + share / 2) / share; });
 }
 
+int mean_gray(Pixels pixels) {
+  const std::uint64_t count = pixels.bytes() / pixels.channels;
+  return static_cast<int>((sum_gray(pixels) + count / 2) / count);
+}
+
+void blend_with_level(Scene& scene, int base, float factor) {
+  apply_to_all_channels(scene, [=](int level) {
+    return static_cast<float>(base) + factor * static_cast<float>(level - base);
+  });
+}
+
 }  // namespace
 
 void adjust_brightness(Scene& scene, double factor) {
@@ -62,8 +75,7 @@ void adjust_brightness(Scene& scene, double factor) {
 void adjust_contrast(Scene& scene, double factor) {
   if (factor == 1) return;
   const Pixels pixels = scene.pixels();
-  const std::uint64_t count = pixels.bytes() / pixels.channels;
-  scale_levels(pixels, static_cast<int>((sum_gray(pixels) + count / 2) / count), factor);
+  scale_levels(pixels, mean_gray(pixels), factor);
 }
 
 void adjust_saturation(Scene& scene, double factor) {
@@ -78,6 +90,38 @@ void adjust_sharpness(Scene& scene, double factor) {
 
 void adjust_hue(Scene& scene, double turns) {
   if (turns != 0 && scene.channels() == 3) turn_hue(scene.pixels(), turns);
+}
+
+void enhance_brightness(Scene& scene, float factor) {
+  blend_with_level(scene, 0, factor);
+}
+
+void enhance_contrast(Scene& scene, float factor) {
+  if (factor != 1) blend_with_level(scene, mean_gray(scene.pixels()), factor);
+}
+
+void enhance_color(Scene& scene, float factor) {
+  if (factor != 1 && scene.channels() == 3) blend_with_gray(scene.pixels(), factor);
+}
+
+void enhance_sharpness(Scene& scene, float factor) {
+  if (factor == 1) return;
+  const auto [from, to] = scene.redraw(scene.channels());
+  sharpen(from, to, 0);
+  blend_levels(to.data, from.data, from.bytes(), factor, to.data);
+}
+
+void shift_hue_as_pillow(Scene& scene, int steps) {
+  if (scene.channels() == 3) shift_rounded_hue(scene.pixels(), steps);
+}
+
+void blur_as_pillow(Scene& scene, float radius_x, float radius_y) {
+  const BoxFilter across = box_for_gaussian(radius_x);
+  const BoxFilter down = box_for_gaussian(radius_y);
+  // Lighter neighbours than this cannot move a level by a half.
+  constexpr std::uint32_t kNegligible = (1U << 23U) / (2 * 256);
+  const auto matters = [](BoxFilter box) { return box.radius > 0 || box.outer > kNegligible; };
+  if (matters(across) || matters(down)) box_blur(scene.pixels(), across, down);
 }
 
 void to_grayscale(Scene& scene, int channels) {

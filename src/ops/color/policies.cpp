@@ -206,6 +206,7 @@ RandAugment::RandAugment(const RandAugmentOptions& options) : options_(options) 
   check_within("RandAugment", "num_magnitude_bins", bins, {2, kUnbounded});
   check_within("RandAugment", "magnitude", options.magnitude, {0, bins - 1.0});
   check_fill("RandAugment", options.fill);
+  check_warp_filter("RandAugment", options.interpolation);
 }
 
 void RandAugment::run(Scene& scene, Rng& rng) const {
@@ -227,6 +228,7 @@ TrivialAugmentWide::TrivialAugmentWide(const TrivialAugmentWideOptions& options)
   check_within("TrivialAugmentWide", "num_magnitude_bins", options.num_magnitude_bins,
                {2, kUnbounded});
   check_fill("TrivialAugmentWide", options.fill);
+  check_warp_filter("TrivialAugmentWide", options.interpolation);
 }
 
 void TrivialAugmentWide::run(Scene& scene, Rng& rng) const {
@@ -248,6 +250,7 @@ Spelling spelling(AutoAugmentPolicy /*tag*/) {
 
 AutoAugment::AutoAugment(const AutoAugmentOptions& options) : options_(options) {
   check_fill("AutoAugment", options.fill);
+  check_warp_filter("AutoAugment", options.interpolation);
 }
 
 void AutoAugment::run(Scene& scene, Rng& rng) const {
