@@ -19,6 +19,8 @@ SUBJECTS = {
     "array-sources": "sources.arrays",
     "python-source": "sources.python",
     "remote": "sources.remote",
+    "scripts": "drop_in.scripts",
+    "predictions": "drop_in.predictions",
     "drop-in": "drop_in.speed",
     "accuracy": "drop_in.accuracy",
     "adaptation": "adaptation.main",

@@ -11,18 +11,19 @@ from common.rounds import FEEDLINE, run_json
 LEAST_BYTES = 400_000_000
 
 
-def write_distinct_copies(folder: Path, into: Path) -> None:
-    """Repeats a small folder until an epoch of it outweighs start-up.
+def distinct_copy(jpeg: bytes, number: int) -> bytes:
+    """With a comment of its own, since the index knows a file by its content."""
+    return jpeg[:2] + b"\xff\xfe\x00\x06" + number.to_bytes(4, "big") + jpeg[2:]
 
-    Each copy gets a comment of its own, since the index knows a file by its content.
-    """
+
+def write_distinct_copies(folder: Path, into: Path) -> None:
+    """Repeats a small folder until an epoch of it outweighs start-up."""
     files = jpeg_files(folder)
     copies = math.ceil(LEAST_BYTES / sum(path.stat().st_size for path in files))
     for number, path in enumerate(files):
         content = path.read_bytes()
         for copy in range(copies):
-            comment = b"\xff\xfe\x00\x06" + copy.to_bytes(4, "big")
-            (into / f"{copy}-{number}.jpg").write_bytes(content[:2] + comment + content[2:])
+            (into / f"{copy}-{number}.jpg").write_bytes(distinct_copy(content, copy))
     os.sync()  # Or writing them back would compete with the measurement.
 
 

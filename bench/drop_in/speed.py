@@ -27,13 +27,6 @@ SETTLING_SECONDS = 0.2
 Case = tuple[str, Any, Any, str]  # Its name, our loader, the yardstick and the target.
 
 
-class OwnFolder(datasets.ImageFolder):  # type: ignore[misc]
-    """Overrides loading, so it is not recognised."""
-
-    def __getitem__(self, index: int) -> Any:
-        return super().__getitem__(index)
-
-
 def unknown(image: Any) -> Any:
     return image
 
@@ -79,11 +72,11 @@ def cases(folder: Path, scratch: Path, samples: int, workers: int) -> Iterator[C
     yield native_case("The same, four batches an epoch", short, workers, "")
 
     few = link_photos(folder, scratch / "few", max(1, int(samples * WORKERS_SHARE)))
-    own = OwnFolder(few, recipe())
-    yield workers_case("Unrecognised data set", own, workers, "0.97 or more")
-    yield workers_case("The same through fl.prefetch", own, workers, "", device="auto")
-    for name, place in (("Unknown transform on PIL images", 1), ("Unknown transform last", 4)):
-        yield workers_case(name, datasets.ImageFolder(few, recipe(place)), workers, "1 or more")
+    wrapped = datasets.ImageFolder(few, recipe(1))
+    yield workers_case("An unknown transform", wrapped, workers, "")
+    yield workers_case("The same with device=", wrapped, workers, "", device="auto")
+    yield workers_case("The same with defer=False", wrapped, workers, "1.2 or more", defer=False)
+    yield workers_case("The same with no workers", wrapped, 0, "1 or more")
 
 
 def speed(loader: Any, seconds: float) -> float:

@@ -15,35 +15,35 @@ namespace step = detail::step;
 using detail::DeferredRenderer;
 using detail::Step;
 
-template <typename Level>
-using PixelsOf = nb::ndarray<Level, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
-using Source = std::variant<nb::bytes, PixelsOf<const std::uint8_t>>;
-using Steps = std::vector<const Step*>;
+using PixelArray = nb::ndarray<const std::uint8_t, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
+using Source = std::variant<nb::bytes, PixelArray>;
 
 std::span<const std::byte> span_of(const nb::bytes& bytes) {
   return std::as_bytes(std::span(bytes.c_str(), bytes.size()));
 }
 
-template <typename Level>
-Pixels pixels_of(const PixelsOf<Level>& array) {
+DeferredRenderer::Source to_native(const Source& source) {
+  if (const auto* file = std::get_if<nb::bytes>(&source)) return span_of(*file);
+  const auto& array = std::get<PixelArray>(source);
   const auto extent = [&](int axis) { return static_cast<int>(array.shape(axis)); };
   auto* data = const_cast<std::uint8_t*>(array.data());  // NOLINT: a source is only read.
-  return {data, {extent(0), extent(1)}, extent(2)};
+  return Pixels{data, {extent(0), extent(1)}, extent(2)};
 }
 
-void render(const DeferredRenderer& renderer, const Source& source, const Steps& steps,
-            const std::variant<DeferredRenderer::Packed, DeferredRenderer::Planar>& to) {
-  const auto* file = std::get_if<nb::bytes>(&source);
-  const DeferredRenderer::Source from =
-      file != nullptr ? DeferredRenderer::Source(span_of(*file)) : pixels_of(std::get<1>(source));
+void render(const DeferredRenderer& renderer, const Source& source,
+            const std::vector<const Step*>& steps, std::uintptr_t address, std::size_t size,
+            bool is_packed, const nb::bytes& table) {
+  const DeferredRenderer::Source from = to_native(source);
+  const DeferredRenderer::Destination to = {
+      {to_pointer<std::byte*>(address), size}, is_packed, span_of(table)};
   without_gil([&] { renderer.render(from, steps, to); });
 }
 
 void bind_steps(nb::class_<Step>& steps) {
-  steps.def_static("crop", [](int top, int left, int height, int width, std::string_view mode,
-                              Color fill) {
-    return Step{step::Crop{{top, left, height, width}, Choice<PaddingMode>(mode), fill}};
-  });
+  steps.def_static(
+      "crop", [](int top, int left, int height, int width, std::string_view mode, Color fill) {
+        return Step{step::Crop{{top, left, height, width}, Choice<PaddingMode>(mode), fill}};
+      });
   steps.def_static("flip", [](bool across, bool down) { return Step{step::Flip{across, down}}; });
   steps.def_static("resize", [](int height, int width, std::string_view filter, step::Resizer by,
                                 std::array<float, 4> box) {
@@ -96,22 +96,13 @@ void bind_deferred(nb::module_& module) {
       .def(nb::init<>())
       .def("inspect",
            [](const DeferredRenderer& renderer, const nb::bytes& file) -> nb::object {
-             const auto found = without_gil([&] { return renderer.inspect(span_of(file)); });
+             const auto found =
+                 without_gil([&, bytes = span_of(file)] { return renderer.inspect(bytes); });
              if (!found) return nb::none();
              return nb::make_tuple(found->size.height, found->size.width, found->channels,
                                    found->orientation, found->is_sound);
            })
-      .def("write_packed",
-           [](const DeferredRenderer& renderer, const Source& source, const Steps& all,
-              const PixelsOf<std::uint8_t>& to) {
-             render(renderer, source, all, DeferredRenderer::Packed{pixels_of(to)});
-           })
-      .def("write_planar", [](const DeferredRenderer& renderer, const Source& source,
-                              const Steps& all, const nb::bytes& table, std::uintptr_t address,
-                              std::size_t size) {
-        const std::span memory(to_pointer<std::byte*>(address), size);
-        render(renderer, source, all, DeferredRenderer::Planar{memory, span_of(table)});
-      });
+      .def("render", render);
 }
 
 }  // namespace feedline::python

@@ -59,7 +59,8 @@ void bind_transform(nb::module_& module) {
            })
       .def("from_pixels", from_pixels)
       .def("explain", &Transform::explain);
-  module.def("transform", [](const std::vector<AnyOp>& ops, const std::string& layout, Seed seed, bool seek_index) {
+  module.def("transform", [](const std::vector<AnyOp>& ops, const std::string& layout, Seed seed,
+                             bool seek_index) {
     return Transform(ops, {layout, seed, seek_index});
   });
 }

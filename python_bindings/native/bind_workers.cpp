@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "bindings.h"
+#include "feedline/detail/framework.h"
 #include "interpreter.h"
 
 namespace feedline::python {
@@ -61,6 +62,7 @@ void keep_freed_memory() {
 
 void bind_workers(nb::module_& module) {
   module.def("map_shared", map_shared);
+  module.def("default_thread_count", detail::default_thread_count);
   module.def("keep_freed_memory", keep_freed_memory);
 }
 

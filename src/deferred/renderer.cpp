@@ -45,25 +45,23 @@ std::optional<PlainFile> inspect_png(Bytes file) {
   return PlainFile{open_png(file)->header().size, channels, exif_orientation(file), false};
 }
 
-void write(LazyImage& image, const DeferredRenderer::Packed& to, RenderMemory& /*memory*/) {
-  if (to.pixels.size != image.size() || to.pixels.channels != image.channels()) {
-    throw ConfigError("the steps give an image of another shape than its destination");
-  }
-  image.write(reinterpret_cast<std::byte*>(to.pixels.data), {{}, Layout::kNHWC}, true);
-}
-
-void write(LazyImage& image, const DeferredRenderer::Planar& to, RenderMemory& memory) {
-  const std::size_t area = std::size_t{1} * image.size().height * image.size().width;
+void write_result(LazyImage& image, const DeferredRenderer::Destination& to,
+                  Scratch<std::uint8_t>& scratch) {
   const std::size_t channels = image.channels();
+  const std::size_t count = channels * image.size().height * image.size().width;
   const std::size_t entry = to.table.empty() ? 1 : to.table.size() / (256 * channels);
-  if (!std::has_single_bit(entry) || entry > 8 || to.memory.size() != area * channels * entry) {
+  if (!std::has_single_bit(entry) || entry > 8 || to.memory.size() != count * entry) {
     throw ConfigError("the steps give an image of another size than its destination");
   }
-  if (to.table.empty()) return image.write(to.memory.data(), {}, true);
-  std::uint8_t* levels = memory.levels.take(area * channels);
-  image.write(reinterpret_cast<std::byte*>(levels), {}, true);
+  const Finish finish = {{}, to.is_packed ? Layout::kNHWC : Layout::kNCHW};
+  if (to.table.empty()) return image.write(to.memory.data(), finish, true);
+  const std::span levels(scratch.take(count), count);
+  image.write(std::as_writable_bytes(levels).data(), finish, true);
+  if (to.is_packed) return expand_levels(levels, image.channels(), to.table, to.memory.data());
+  const std::size_t area = count / channels;
   for (std::size_t channel = 0; channel < channels; ++channel) {
-    expand_levels({levels + channel * area, area}, to.table.subspan(channel * 256 * entry, 256 * entry),
+    expand_levels(levels.subspan(channel * area, area), 1,
+                  to.table.subspan(channel * 256 * entry, 256 * entry),
                   &to.memory[channel * area * entry]);
   }
 }
@@ -102,7 +100,8 @@ std::optional<PlainFile> DeferredRenderer::inspect(std::span<const std::byte> fi
     if (detect_format(bytes) == ImageFormat::kPng) return inspect_png(bytes);
     if (detect_format(bytes) != ImageFormat::kJpeg) return std::nullopt;
     state_->with_memory([&](RenderMemory& memory) {
-      const std::unique_ptr<RowReader> reader = open_image(bytes, memory.decoding, &state_->indexes);
+      const std::unique_ptr<RowReader> reader =
+          open_image(bytes, memory.decoding, &state_->indexes);
       if (const auto* seeking = dynamic_cast<const jpeg::SeekingReader*>(reader.get())) {
         found = {seeking->size(), seeking->stored_channels(), exif_orientation(bytes), true};
       }
@@ -114,7 +113,7 @@ std::optional<PlainFile> DeferredRenderer::inspect(std::span<const std::byte> fi
 }
 
 void DeferredRenderer::render(const Source& source, std::span<const Step* const> steps,
-                              const std::variant<Packed, Planar>& to) const {
+                              const Destination& to) const {
   state_->with_memory([&](RenderMemory& memory) {
     std::unique_ptr<RowReader> reader;
     if (const auto* pixels = std::get_if<Pixels>(&source)) {
@@ -125,7 +124,7 @@ void DeferredRenderer::render(const Source& source, std::span<const Step* const>
     }
     memory.runner.open(*reader);
     for (const Step* step : steps) memory.runner.run(*step);
-    std::visit([&](const auto& form) { write(memory.runner.image(), form, memory); }, to);
+    write_result(memory.runner.image(), to, memory.levels);
   });
 }
 

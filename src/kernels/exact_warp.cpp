@@ -125,7 +125,8 @@ void pick_pixels(Pixels from, const Warp& warp, std::uint8_t* to, Source source)
     for (int column = 0; column < size.width; ++column, to += from.channels) {
       const auto [y, x] = source(row, column);
       const bool is_inside = y >= 0 && y < from.size.height && x >= 0 && x < from.size.width;
-      std::memcpy(to, is_inside ? from.data + y * from.row_bytes() + x * from.channels : fill.data(),
+      std::memcpy(to,
+                  is_inside ? from.data + y * from.row_bytes() + x * from.channels : fill.data(),
                   fill.size());
     }
   }
@@ -162,9 +163,10 @@ void warp_as_pillow(Pixels from, const Warp& warp, Pixels to) {
                        [&](int row, int column) { return std::pair(rows[row], columns[column]); });
   }
   const auto axis = [&](int first) {
-    return [across = with_16_fractional_bits(m[first]), down = with_16_fractional_bits(m[first + 1]),
-            start = with_16_fractional_bits(m[first + 2] + m[first] * 0.5 + m[first + 1] * 0.5)](
-               int row, int column) { return (start + down * row + across * column) >> 16; };
+    return
+        [across = with_16_fractional_bits(m[first]), down = with_16_fractional_bits(m[first + 1]),
+         start = with_16_fractional_bits(m[first + 2] + m[first] * 0.5 + m[first + 1] * 0.5)](
+            int row, int column) { return (start + down * row + across * column) >> 16; };
   };
   pick_pixels(from, warp, to.data, [x = axis(0), y = axis(3)](int row, int column) {
     return std::pair(y(row, column), x(row, column));

@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "core/arithmetic.h"
+#include "kernels/filters.h"
 
 namespace feedline {
 namespace {
@@ -16,22 +17,6 @@ namespace {
 // stretch, fit an int16. The cap keeps a sum over 8-bit samples within an int32.
 constexpr int kBaseShift = 14;
 constexpr int kMaxShift = 22;
-
-struct Triangle {
-  static constexpr double kRadius = 1;
-  double operator()(double x) const { return std::max(0.0, 1 - std::abs(x)); }
-};
-
-/// Keys' cubic convolution.
-struct Cubic {
-  static constexpr double kRadius = 2;
-  double a;
-  double operator()(double x) const {
-    x = std::abs(x);
-    if (x < 1) return ((a + 2) * x - (a + 3)) * x * x + 1;
-    return x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
-  }
-};
 
 /// sinc(x) * sinc(x / 3). Both come from one series, which is faster than the library's sine and
 /// the same on every machine.
@@ -57,10 +42,6 @@ struct Lanczos {
     return wide * wide * (1 - 4.0 / 3 * wide * wide * square);
   }
 };
-
-int round_to_int(double value) {
-  return static_cast<int>(value + std::copysign(0.5, value));
-}
 
 }  // namespace
 

@@ -76,8 +76,8 @@ class Transform::Runner {
  public:
   Runner(const std::vector<AnyOp>& ops, const TransformOptions& options)
       : ops_(spliced(ops)),
- options_(options),
- index_(options.seek_index ? std::make_unique<ForkableIndex>() : nullptr) {
+        options_(options),
+        index_(options.seek_index ? std::make_unique<ForkableIndex>() : nullptr) {
     if (const Op* op = find_batch_op(ops_)) {
       throw ConfigError(concat(
           op->describe(), " works on a whole batch, and a Transform has one image. Leave it out."));

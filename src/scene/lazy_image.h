@@ -19,7 +19,8 @@ namespace feedline {
 /// for sample after sample. Its methods mean what Scene's do, and trust their arguments.
 class LazyImage {
  public:
-  /// `reader` must live until write() has returned, and may read what pixels() last gave. For `downscale`, see DecodeOptions.
+  /// `reader` must live until write() has returned, and may read what pixels() last gave. For
+  /// `downscale`, see DecodeOptions.
   void open(RowReader& reader, Orientation orientation = {}, bool downscale = false);
 
   Size size() const { return Orientation{.transpose = transposed_}.applied_to(geometry_.size()); }

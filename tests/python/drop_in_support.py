@@ -3,6 +3,7 @@
 import contextlib
 from unittest import mock
 
+import numpy as np
 import pytest
 
 torch = pytest.importorskip("torch")
@@ -81,3 +82,22 @@ def assert_as_torch(dataset, *, native, atol=2 * LEVEL, **options):
         ours = list(loader)
     assert_same(ours, list(TorchLoader(dataset, **options)), atol)
     return loader
+
+
+def assert_identical(ours, theirs, where=""):
+    """The same containers and types, and tensors that are equal bit for bit."""
+    assert type(ours) is type(theirs), where
+    if isinstance(ours, dict):
+        assert_identical(list(ours.items()), list(theirs.items()), where)
+    elif isinstance(ours, list | tuple):
+        assert len(ours) == len(theirs), where
+        for one, other in zip(ours, theirs, strict=True):
+            assert_identical(one, other, where)
+    elif torch.is_tensor(ours):
+        assert vars(ours) == vars(theirs), where
+        torch.testing.assert_close(
+            ours, theirs, rtol=0, atol=0, equal_nan=True, msg=lambda text: f"{where}: {text}"
+        )
+    else:
+        is_equal = ours == theirs  # pytest would take minutes to show how long bytes differ.
+        assert np.all(is_equal), f"{where}: {ours!r:.200} is not {theirs!r:.200}"

@@ -236,7 +236,11 @@ def test_a_pretrained_resnet_gives_the_same_classes(public_data, monkeypatch, re
 
 @pytest.mark.parametrize(
     ("script", "flags", "rows"),
-    [("drop-in", "--quick", 7), ("accuracy", "--classes 2 --seeds 1 --epochs 1", 2)],
+    [
+        ("drop-in", "--quick", 7),
+        ("scripts", "--quick", 14),
+        ("accuracy", "--classes 2 --seeds 1 --epochs 1", 2),
+    ],
 )
 def test_the_benchmarks_run(run_example, photos, monkeypatch, script, flags, rows):
     monkeypatch.setenv("FEEDLINE_CACHE_DIR", "")  # They change it, and this puts it back.

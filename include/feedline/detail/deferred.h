@@ -104,14 +104,11 @@ class DeferredRenderer {
   /// A plain file, or pixels, which are only read.
   using Source = std::variant<std::span<const std::byte>, Pixels>;
 
-  /// Packed levels, with a pixel's channels side by side.
-  struct Packed {
-    Pixels pixels;
-  };
-  /// A plane for each channel. With `table`, each level becomes its entry there: 256 for each
-  /// channel, of 1, 2, 4 or 8 bytes.
-  struct Planar {
+  struct Destination {
     std::span<std::byte> memory;
+    bool is_packed;  ///< Whether a pixel's channels lie side by side, and not in planes.
+    /// What each level becomes: 256 entries for each channel, of 1, 2, 4 or 8 bytes. If it is
+    /// empty, the levels themselves are written.
     std::span<const std::byte> table;
   };
 
@@ -122,7 +119,7 @@ class DeferredRenderer {
 
   /// Throws DataError for a damaged file, and ConfigError if the result does not fit `to`.
   void render(const Source& source, std::span<const Step* const> steps,
-              const std::variant<Packed, Planar>& to) const;
+              const Destination& to) const;
 
  private:
   struct State;

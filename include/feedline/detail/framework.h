@@ -36,4 +36,7 @@ std::uint64_t draw_seed();
 /// Lets a framework's generator decide the seeds. Null goes back to random ones.
 void set_seed_source(std::uint64_t (*source)());
 
+/// The most threads that a loader takes by default: this rank's share of the cores.
+int default_thread_count();
+
 }  // namespace feedline::detail

@@ -24,13 +24,19 @@ class Adjustment(enum.Enum):
 
 class Step:
     @staticmethod
-    def crop(top: int, left: int, height: int, width: int, mode: str, fill: Sequence[int], /) -> Step: ...
+    def crop(
+        top: int, left: int, height: int, width: int, mode: str, fill: Sequence[int], /
+    ) -> Step: ...
     @staticmethod
     def flip(across: bool, down: bool, /) -> Step: ...
     @staticmethod
-    def resize(height: int, width: int, filter: str, by: Resizer, box: Sequence[float], /) -> Step: ...
+    def resize(
+        height: int, width: int, filter: str, by: Resizer, box: Sequence[float], /
+    ) -> Step: ...
     @staticmethod
-    def transform(height: int, width: int, filter: str, to_input: Sequence[float], fill: Sequence[int], /) -> Step: ...
+    def transform(
+        height: int, width: int, filter: str, to_input: Sequence[float], fill: Sequence[int], /
+    ) -> Step: ...
     @staticmethod
     def lookup(levels: bytes, /) -> Step: ...
     @staticmethod
@@ -47,5 +53,13 @@ class DeferredRenderer:
     def inspect(self, file: bytes, /) -> tuple[int, int, int, int, bool] | None:
         """Height, width, channels, EXIF orientation, and whether decoding cannot fail."""
 
-    def write_packed(self, source: bytes | NDArray[np.uint8], steps: Sequence[Step], to: NDArray[np.uint8], /) -> None: ...
-    def write_planar(self, source: bytes | NDArray[np.uint8], steps: Sequence[Step], table: bytes, address: int, size: int, /) -> None: ...
+    def render(
+        self,
+        source: bytes | NDArray[np.uint8],
+        steps: Sequence[Step],
+        address: int,
+        size: int,
+        is_packed: bool,
+        table: bytes,
+        /,
+    ) -> None: ...

@@ -31,14 +31,21 @@ class Transform:
     """
 
     def __init__(
-        self, ops: Iterable[Op] = (), *, layout: str = "NCHW", seed: int | None = None, seek_index: bool = True
+        self,
+        ops: Iterable[Op] = (),
+        *,
+        layout: str = "NCHW",
+        seed: int | None = None,
+        seek_index: bool = True,
     ) -> None:
         self._ops = op_list("ops", ops)
         self._layout = arguments.text("layout", layout)
         self._seed = None if seed is None else arguments.integer("seed", seed, arguments.UINT64)
         self._calls = itertools.count()
         self._seek_index = arguments.boolean("seek_index", seek_index)
-        self._native = _core.transform(natives(self._ops), self._layout, self._seed, self._seek_index)
+        self._native = _core.transform(
+            natives(self._ops), self._layout, self._seed, self._seek_index
+        )
 
     def __call__(self, image: Any, *, seed: int | None = None) -> Any:
         """A new NumPy array; or a dict of them, if the ops give other fields than ``image``.

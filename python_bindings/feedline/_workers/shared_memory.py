@@ -11,6 +11,7 @@ import itertools
 import os
 import pickle
 import uuid
+import weakref
 from collections import defaultdict
 from collections.abc import Callable
 from multiprocessing import reduction
@@ -30,6 +31,8 @@ SMALLEST_SHARED = 1 << 16
 _HEADER = 256
 # The sender forgets a block that it has not reused for so many parcels: it is kept, or not needed.
 _IDLE_PARCELS = 64
+# A block keeps a descriptor until it is first sent, and allocate()'s caller may never send it.
+_MOST_NEVER_SENT = 32
 
 _forks = 0
 
@@ -101,9 +104,15 @@ class Outbox:
         self._blocks: list[_Block] = []
         self._free: dict[int, list[_Block]] | None = None  # By capacity, found once a parcel.
         self._unsent: dict[int, _Block] = {}  # By the address that allocate() gave.
+        self._never_sent: weakref.WeakSet[_Block] = weakref.WeakSet()
 
     def allocate(self, size: int) -> Bytes:
-        """Uninitialised memory, which the next parcel carries without a copy."""
+        """Uninitialised memory, which the next parcel can usually carry without a copy."""
+        if size < SMALLEST_SHARED or sum(b.is_held for b in self._never_sent) >= _MOST_NEVER_SENT:
+            return np.empty(size, np.uint8)
+        return self._claim(size)
+
+    def _claim(self, size: int) -> Bytes:
         capacity = _capacity_for(size)
         free = self._free_blocks()
         fitting = [each for each in free if capacity <= each <= 4 * capacity and free[each]]
@@ -112,6 +121,7 @@ class Outbox:
         else:
             block = _Block(next(self._numbers), capacity)
             self._blocks.append(block)
+            self._never_sent.add(block)
         block.last_used = self._parcels
         array = block.hold(size)
         self._unsent[_address(array)] = block
@@ -119,17 +129,16 @@ class Outbox:
 
     def pack(self, value: Any, pickler: type[pickle.Pickler] = pickle.Pickler) -> Parcel:
         """`value` may be changed as soon as this returns, but for what allocate() gave."""
-        large: list[pickle.PickleBuffer] = []
+        buffers: list[_Reference] = []
 
         def is_small(buffer: pickle.PickleBuffer) -> bool:
             if buffer.raw().nbytes < SMALLEST_SHARED:
                 return True
-            large.append(buffer)
+            buffers.append(self._lend(np.frombuffer(buffer.raw(), np.uint8)))
             return False
 
         stream = io.BytesIO()
         pickler(stream, protocol=5, buffer_callback=is_small).dump(value)
-        buffers = [self._lend(np.frombuffer(buffer.raw(), np.uint8)) for buffer in large]
         self._parcels += 1
         self._unsent, self._free = {}, None
         oldest = self._parcels - _IDLE_PARCELS
@@ -140,9 +149,10 @@ class Outbox:
     def _lend(self, buffer: Bytes) -> _Reference:
         block = self._unsent.pop(_address(buffer), None)
         if block is None:
-            copy = self.allocate(buffer.size)
+            copy = self._claim(buffer.size)
             copy[:] = buffer
             block = self._unsent.pop(_address(copy))
+        self._never_sent.discard(block)
         return block.lend(buffer.size)
 
     def _free_blocks(self) -> dict[int, list[_Block]]:

@@ -1,8 +1,9 @@
-"""Puts Feedline back under a loader that a framework has rebuilt as PyTorch's."""
+"""Puts Feedline under the loaders that a framework makes, where there is no import to change."""
 
 import functools
 import importlib
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -14,33 +15,79 @@ from feedline.torch._order import YIELDED
 from feedline.torch._sharded import ShardedSampler
 
 _ORDER_OPTIONS = {"batch_size", "shuffle", "sampler", "batch_sampler", "drop_last"}
+_TRAINERS_METHODS = ("get_train_dataloader", "get_eval_dataloader", "get_test_dataloader")
 
 
 def adopt(prepared: Any) -> Any:
-    """Makes a loader from ``accelerator.prepare()`` run on Feedline, and returns it.
+    """Makes a framework's loaders run on Feedline. Use what it returns.
 
-    Accelerate keeps only a loader's data set and arguments, and wraps a plain DataLoader made from
-    them. Its sharding, device placement and bookkeeping stay as they are.
+    Args:
+        prepared: A loader from timm's ``create_loader()`` or from ``accelerator.prepare()``, a
+            plain DataLoader, or a Trainer of Transformers. What the framework does around loading,
+            such as sharding and moving batches to the device, stays as it is.
     """
-    inner = getattr(prepared, "__dict__", {}).get("base_dataloader")
-    if not isinstance(inner, torch.utils.data.DataLoader):
+    members = getattr(prepared, "__dict__", {})
+    if _is_loader(members.get("base_dataloader")):
+        _adopt_accelerates(prepared)
+    elif _is_loader(prepared):
+        return _as_drop_in(prepared)
+    elif _is_loader(members.get("loader")):  # timm's prefetcher.
+        prepared.loader = adopt(prepared.loader)
+    elif all(hasattr(prepared, name) for name in _TRAINERS_METHODS):
+        for name in _TRAINERS_METHODS:
+            setattr(prepared, name, functools.partial(_adopt_result, getattr(prepared, name)))
+    else:
         raise ConfigError(
-            f"adopt() takes a loader that accelerator.prepare() returned, not {prepared!r}."
+            "adopt() takes a DataLoader, a loader of timm's or Accelerate's, or a Trainer of "
+            f"Transformers, not {prepared!r}."
         )
-    if isinstance(inner, DataLoader):
-        return prepared
-    if any(isinstance(each, ShardedSampler) for each in samplers_in(inner)):
-        raise ConfigError("Accelerate shares out the batches itself: leave distributed=True out.")
+    return prepared
+
+
+def _is_loader(thing: object) -> bool:
+    return isinstance(thing, torch.utils.data.DataLoader)
+
+
+def _adopt_result(make_loader: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    return adopt(make_loader(*args, **kwargs))
+
+
+def _as_drop_in(loader: Any) -> Any:
+    kind = type(loader)
+    if issubclass(kind, DataLoader):
+        return loader
+    if kind is torch.utils.data.DataLoader:
+        return _rebuilt(loader)
+    if (kind.__module__, kind.__name__) != ("timm.data.loader", "MultiEpochsDataLoader"):
+        raise ConfigError(
+            f"adopt() cannot tell how a {kind.__name__} loads. Derive that class from "
+            "feedline.torch.DataLoader instead."
+        )
+    # It only wraps its base's __iter__, so ours can come between the two.
+    vars(loader).update({**vars(_rebuilt(loader)), **vars(loader)})
+    loader.__class__ = type(kind.__name__, (kind, DataLoader), {})
+    return loader
+
+
+def _rebuilt(loader: Any) -> Any:
     theirs, ours = (
         inspect.signature(kind).parameters.keys()
         for kind in (torch.utils.data.DataLoader, DataLoader)
     )
-    names = (theirs & ours) - _ORDER_OPTIONS
-    options = {name: getattr(inner, name) for name in names}
-    prepared.base_dataloader = DataLoader(**options, **_order_options(inner))
+    options = {name: getattr(loader, name) for name in (theirs & ours) - _ORDER_OPTIONS}
+    return DataLoader(**options, **_order_options(loader))
+
+
+def _adopt_accelerates(prepared: Any) -> None:
+    """Accelerate keeps only a loader's data set and arguments, and wraps a plain DataLoader."""
+    inner = prepared.base_dataloader
+    if isinstance(inner, DataLoader):
+        return
+    if any(isinstance(each, ShardedSampler) for each in samplers_in(inner)):
+        raise ConfigError("Accelerate shares out the batches itself: leave distributed=True out.")
+    prepared.base_dataloader = _rebuilt(inner)
     prepared.dl_state_dict = prepared.base_dataloader.state_dict()
     prepared.adjust_state_dict_for_prefetch = functools.partial(_adjust_state, prepared)
-    return prepared
 
 
 def _adjust_state(prepared: Any) -> None:

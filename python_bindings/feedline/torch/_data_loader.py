@@ -32,9 +32,10 @@ _HAS_RECENT_TORCH = "in_order" in inspect.signature(torch.utils.data.DataLoader)
 
 
 class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
-    """PyTorch's DataLoader, which runs the data sets and transforms that it knows natively.
+    """PyTorch's DataLoader, with Feedline's own code making the images.
 
-    Anything else runs on PyTorch's own workers. The data set is inspected anew for each epoch.
+    A data set that it knows in full runs natively. Any other runs in worker processes, where the
+    images that it opens are deferred. The data set is inspected anew for each epoch.
 
     Args:
         device: Where to deliver batches, named as for fl.Loader. By default they stay on the host.
@@ -43,6 +44,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
         seed: With `distributed`, keys the order and the augmentations. By default it is drawn from
             `generator` or PyTorch's own. In a process group, rank 0's counts.
         threads: Native decoding threads. By default, this rank's share of the cores.
+        defer: Whether Feedline may make the images. With False, the libraries make them all.
     """
 
     # The arguments are spelt out and kept under their own names, since trainers rebuild a loader
@@ -71,6 +73,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
         distributed: bool = False,
         seed: int | None = None,
         threads: int | None = None,
+        defer: bool = True,
     ) -> None:
         if not _HAS_RECENT_TORCH:
             raise Error(f"feedline.torch needs PyTorch 2.6 or later, not {torch.__version__}.")
@@ -81,6 +84,7 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
         if threads is not None:
             threads = arguments.integer("threads", threads, _THREADS)
         self.threads = threads
+        self.defer = arguments.boolean("defer", defer)
         if seed is not None and not distributed:
             raise ConfigError("seed= goes with distributed=True. Without it, pass generator=.")
         if isinstance(dataset, Mixture):
@@ -120,7 +124,10 @@ class DataLoader(torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
             return isinstance(engine, NativeEngine)
 
     def explain(self) -> str:
-        """Which path the next epoch would take, and what keeps it from the native one."""
+        """Which path the next epoch would take, and every obstacle to a faster one.
+
+        Before the first batch it finds those by running a few samples in a worker of its own.
+        """
         with self._next_engine() as engine:
             return engine.explain(self)
 

@@ -8,6 +8,7 @@ from typing import Any
 from feedline._errors import DeviceError, Error
 from feedline._sampling.ranks import announce_process_group
 from feedline.torch._datasets import Recipe, recognise
+from feedline.torch._diagnosis import Diagnosis
 from feedline.torch._native_engine import NativeBatches, NativeEngine, Settings
 from feedline.torch._stock import UnrecognisedError, is_default_collate
 from feedline.torch._worker_engine import WorkerBatches, WorkerEngine, may_change_dataset
@@ -23,6 +24,7 @@ class Engines:
     def __init__(self) -> None:
         self._spare: collections.deque[Engine] = collections.deque(maxlen=1)
         self._process = os.getpid()
+        self._diagnosis = Diagnosis()
 
     def take(self, loader: Any) -> Engine:
         spare = self._take_spare()
@@ -35,7 +37,7 @@ class Engines:
         except (UnrecognisedError, Error) as error:
             obstacle = str(error).rstrip(".")
         if not isinstance(spare, WorkerEngine) or spare.device != loader.device:
-            spare = WorkerEngine(loader.device)
+            spare = WorkerEngine(loader.device, self._diagnosis)
         spare.obstacle = obstacle
         if loader.persistent_workers:  # As in PyTorch, a new iteration takes them from the last.
             self._spare.append(spare)
@@ -84,6 +86,8 @@ def _native(loader: Any, spare: NativeEngine | None) -> NativeEngine:
 
 
 def _recipe(loader: Any) -> Recipe:
+    if not loader.defer:
+        raise UnrecognisedError("defer is False")
     recipe = recognise(loader.dataset)
     if loader.batch_sampler is None:
         raise UnrecognisedError("batch_size is None")

@@ -1,5 +1,7 @@
-"""Makes batches with PyTorch's own loader, and sends them to the device."""
+"""Makes batches in worker processes or on the caller's thread, and sends them to the device."""
 
+import contextlib
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,15 +11,19 @@ import torch
 from feedline import _core
 from feedline._prefetch import Prefetcher, prefetch
 from feedline._prefetch.item import UploadedItem
+from feedline.torch._diagnosis import Diagnosis
 from feedline.torch._head_start import with_head_start
-from feedline.torch._order import Epoch, Step
+from feedline.torch._order import Epoch, Step, seeded
 from feedline.torch._stock import only_seeds
 from feedline.torch._streamed import StreamedEpoch
+from feedline.torch._worker import WorkerHooks
 
 _PASSED_ON = (
-    *("num_workers", "collate_fn", "timeout", "worker_init_fn", "multiprocessing_context"),
-    *("prefetch_factor", "persistent_workers", "pin_memory_device"),
+    *("num_workers", "collate_fn", "timeout", "multiprocessing_context", "prefetch_factor"),
+    *("persistent_workers", "pin_memory_device"),
 )
+_ROWS_IN_TRIAL = 32
+_SECONDS_FOR_TRIAL = 60
 
 
 class _Relay:
@@ -33,8 +39,9 @@ class _Relay:
 class WorkerEngine:
     """It serves one iteration at a time, and keeps persistent workers and the device's ring."""
 
-    def __init__(self, device: Any) -> None:
+    def __init__(self, device: Any, diagnosis: Diagnosis) -> None:
         self.obstacle = ""
+        self._diagnosis = diagnosis
         self.device = device
         self._persistent: Any = None
         self._indices = _Relay()
@@ -43,18 +50,15 @@ class WorkerEngine:
         self._uploader: _core.Uploader | None = None
 
     def explain(self, loader: Any) -> str:
-        notes: list[str] = []
-        _dataset_for(loader, None, notes)
-        where = f"{loader.num_workers} workers" if loader.num_workers else "loader, on your thread,"
-        lines = [f"Not native: {self.obstacle}.", f"PyTorch's {where} will make each batch."]
-        lines += [f"Each image there is {note}." for note in dict.fromkeys(notes)]
+        lines = [f"Not native: {self.obstacle}.", *self._explain_images(loader)]
         if self._uploads(loader):
             how = "through fl.prefetch" if loader.num_workers else "as it is asked for"
             lines.append(f"It goes to {self.device} {how}.")
         return "\n".join(lines)
 
     def run(self, loader: Any, epoch: Epoch) -> "WorkerBatches":
-        return WorkerBatches(self._open(loader, epoch, epoch.start()), epoch)
+        after_each = functools.partial(self._diagnosis.warn_once, loader)
+        return WorkerBatches(self._open(loader, epoch, epoch.start()), epoch, after_each)
 
     def stop(self) -> None:
         """Dropping an iteration is what stops PyTorch's workers."""
@@ -64,6 +68,46 @@ class WorkerEngine:
         if self._persistent is None:
             self._prefetcher = self._uploader = None
             self._indices, self._host_batches = _Relay(), _Relay()
+
+    def _explain_images(self, loader: Any) -> list[str]:
+        if not loader.num_workers:
+            notes: list[str] = []
+            _dataset_for(loader, None, notes)
+            lines = ["Your thread will make each batch."]
+            lines += [f"Each image there is {note}." for note in dict.fromkeys(notes)]
+        else:
+            lines = [f"{loader.num_workers} workers will run your code, into recycled memory."]
+        if not loader.defer:
+            return lines
+        if loader.num_workers and not self._diagnosis.is_known:
+            self._try_a_batch(loader)
+            if not self._diagnosis.is_known:
+                return [*lines, "What they can defer will be known after the first batch."]
+        obstacles = [f"Slow: {obstacle}." for obstacle in self._diagnosis.obstacles(loader)]
+        return lines + (obstacles or ["Every image so far was deferred to Feedline's own code."])
+
+    def _try_a_batch(self, loader: Any) -> None:
+        """In a worker of its own. A stream is left alone, since reading it may use it up."""
+        if isinstance(loader.dataset, torch.utils.data.IterableDataset):
+            return
+        hooks = WorkerHooks(loader, self._diagnosis.add)
+        with contextlib.suppress(Exception):  # Its keys may not be numbers.
+            rows: list[Any] = [*range(min(len(loader.dataset), _ROWS_IN_TRIAL))]
+            trial = torch.utils.data.DataLoader(
+                loader.dataset,
+                **{"batch_size": None, "sampler": rows}
+                if loader.batch_sampler is None
+                else {"batch_sampler": [rows[: loader.batch_size]] * 2},
+                num_workers=1,
+                collate_fn=hooks.collate,
+                worker_init_fn=hooks.start,
+                multiprocessing_context=loader.multiprocessing_context,
+                generator=seeded(0),
+                timeout=_SECONDS_FOR_TRIAL,
+            )
+            for _ in trial:
+                if self._diagnosis.is_known:
+                    break
 
     def _open(self, loader: Any, epoch: Epoch, steps: Iterator[Step]) -> Iterator[Any]:
         inner = self._make_inner(loader, epoch) if self._persistent is None else self._persistent
@@ -98,6 +142,9 @@ class WorkerEngine:
 
     def _make_inner(self, loader: Any, epoch: Epoch) -> Any:
         options = {name: getattr(loader, name) for name in _PASSED_ON}
+        if loader.num_workers:
+            hooks = WorkerHooks(loader, self._diagnosis.add)
+            options.update(worker_init_fn=hooks.start, collate_fn=hooks.collate)
         if isinstance(epoch, StreamedEpoch):
             options.update(batch_size=loader.batch_size, drop_last=loader.drop_last)
         elif loader.batch_sampler is None:
@@ -119,8 +166,11 @@ class WorkerBatches:
 
     is_spent = False  # Only asking for one more tells.
 
-    def __init__(self, batches: Iterator[Any], epoch: Epoch) -> None:
+    def __init__(
+        self, batches: Iterator[Any], epoch: Epoch, after_each: Callable[[], None]
+    ) -> None:
         self._batches = batches
+        self._after_each = after_each
         self._epoch = epoch
 
     def __next__(self) -> Any:
@@ -131,6 +181,7 @@ class WorkerBatches:
                 self._epoch.advance()
             raise
         self._epoch.advance()
+        self._after_each()
         return batch
 
 
@@ -147,6 +198,6 @@ def may_change_dataset(loader: Any) -> bool:
 
 
 def _dataset_for(loader: Any, generator: Any, notes: list[str]) -> Any:
-    if may_change_dataset(loader):
+    if loader.num_workers or not loader.defer:
         return loader.dataset
     return with_head_start(loader.dataset, generator, notes)

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/text.h"
+#include "feedline/detail/framework.h"
 #include "feedline/error.h"
 #include "io/cache_folder.h"
 #include "runtime/tuning/process_limits.h"
@@ -58,6 +59,10 @@ Settings::Settings(const LoaderOptions& options, bool source_is_guarded)
   reads_in_flight = options.reads_in_flight
                         ? checked_count("reads_in_flight", *options.reads_in_flight, 0, kMaxThreads)
                         : default_reads_in_flight(source_is_guarded, threads);
+}
+
+int detail::default_thread_count() {
+  return std::min(thread_budget(read_cpu_limits()), kMaxThreads);
 }
 
 }  // namespace feedline

@@ -1,0 +1,32 @@
+"""Deferred images, inside a DataLoader's worker process.
+
+The user's code runs as it is, with its own random draws. But the libraries' functions that open and
+change an image only add a step to a description of it. The pixels are made when the image is
+stacked into a batch: from only the part of the file that they need, in one pass, and in place.
+Anything else that is done to the image makes it real first. Each step gives its library's pixels,
+so it makes no difference when that happens.
+"""
+
+import importlib
+import sys
+
+# Each library's module, and ours that patches it.
+_PATCHES = {
+    "PIL.Image": "pillow",
+    "torchvision": "torchvision",
+    "cv2": "opencv",
+    "albumentations.pytorch": "albumentations",
+}
+_patched: set[str] = set()
+
+
+def patch_libraries() -> bool:
+    """Patches those that have been imported since the last call, and says if there were any.
+
+    There is no way back, so call it only in a worker.
+    """
+    new = [name for name in _PATCHES if name in sys.modules and name not in _patched]
+    _patched.update(new)
+    for name in new:
+        importlib.import_module(f"{__name__}.{_PATCHES[name]}").patch()
+    return bool(new)

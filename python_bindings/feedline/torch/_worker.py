@@ -1,0 +1,127 @@
+"""What Feedline adds to PyTorch's worker processes, whose own loop runs the data set.
+
+It enters through worker_init_fn and collate_fn, so seeds, errors, get_worker_info() and the start
+methods are all PyTorch's. Batches come back in recycled shared memory.
+"""
+
+import io
+import itertools
+import pickle
+import weakref
+from collections.abc import Callable
+from multiprocessing.reduction import ForkingPickler
+from typing import Any, NamedTuple
+
+import torch
+
+from feedline import _core
+from feedline._workers.shared_memory import SMALLEST_SHARED, Inbox, Parcel
+from feedline.torch._deferred import memory, patch_libraries
+from feedline.torch._deferred.obstacles import Report, findings
+from feedline.torch._deferred.patching import DECLINED, replace
+from feedline.torch._deferred.tensor import DeferredTensor, is_plain, make_real
+
+
+class WorkerHooks:
+    """For one set of workers. Each of them has a copy, and the trainer's receives their batches."""
+
+    def __init__(self, loader: Any, on_report: Callable[[Report], None]) -> None:
+        self._worker_init_fn, self._collate_fn = loader.worker_init_fn, loader.collate_fn
+        self._defers = loader.defer
+        self._threads = max(
+            1, (loader.threads or _core.default_thread_count()) // loader.num_workers
+        )
+        self._reported: Report | None = None
+        self._number = next(_numbers)
+        self._receiver: _Receiver | None = _Receiver(on_report)
+        _receivers[self._number] = self._receiver
+
+    def start(self, worker: int) -> None:
+        self._receiver = None
+        _core.keep_freed_memory()
+        memory.set_threads(self._threads)
+        replace(torch.utils.data._utils.collate, "collate_tensor_fn", _collate_tensors)
+        if self._worker_init_fn is not None:
+            self._worker_init_fn(worker)
+        if self._defers:
+            patch_libraries()
+
+    def collate(self, samples: Any) -> "_Delivery":
+        parcel = memory.outbox().pack(self._collate_fn(samples), _BatchPickler)
+        # A library that the data set has only just imported has had no chance to defer.
+        if not self._defers or patch_libraries() or findings.report() == self._reported:
+            return _Delivery(self._number, parcel, None)
+        self._reported = findings.report()
+        return _Delivery(self._number, parcel, self._reported)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_receiver": None}
+
+
+class _Receiver:
+    def __init__(self, on_report: Callable[[Report], None]) -> None:
+        self.inbox = Inbox()
+        self.on_report = on_report
+
+
+_numbers = itertools.count()
+_receivers: weakref.WeakValueDictionary[int, _Receiver] = weakref.WeakValueDictionary()
+
+
+class _Delivery(NamedTuple):
+    """It leaves PyTorch's queue as the batch, so one that is dropped there frees its memory."""
+
+    receiver: int
+    parcel: Parcel
+    report: Report | None
+
+    def __reduce_ex__(self, _protocol: Any) -> tuple[Any, ...]:
+        return _receive, tuple(self)
+
+
+def _receive(number: int, parcel: Parcel, report: Report | None) -> Any:
+    receiver = _receivers[number]
+    if report is not None:
+        receiver.on_report(report)
+    return receiver.inbox.open(parcel)
+
+
+def _collate_tensors(batch: Any, *, collate_fn_map: Any = None) -> Any:
+    """PyTorch's stacks into a new file in /dev/shm."""
+    first = batch[0]
+    if not first.is_cpu or first.layout != torch.strided or first.is_nested:
+        return DECLINED
+    if any(isinstance(each, DeferredTensor) for each in batch):
+        return torch.stack(batch)
+    if first.is_quantized:
+        return DECLINED
+    return torch.stack(batch, out=memory.empty_for_batch((len(batch), *first.shape), first.dtype))
+
+
+class _BatchPickler(pickle.Pickler):
+    """As the pickler of PyTorch's queue, but host memory becomes a buffer for the parcel."""
+
+    dispatch_table = ForkingPickler(io.BytesIO()).dispatch_table
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, DeferredTensor):
+            real = make_real(value, None)
+            return (_same, (real,)) if real is not value else self.reducer_override(real)
+        if (
+            is_plain(value)
+            and value.untyped_storage().nbytes() > 4 * value.nbytes + SMALLEST_SHARED
+        ):
+            return _same, (value.clone(),)  # It is a small part of, say, the whole data set.
+        if type(value) is torch.UntypedStorage and value.device.type == "cpu" and value.nbytes():
+            whole = torch.empty(0, dtype=torch.uint8, device="cpu").set_(value)
+            return _as_storage, (pickle.PickleBuffer(whole.numpy()),)
+        return NotImplemented
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _as_storage(buffer: Any) -> Any:
+    whole = torch.frombuffer(buffer, dtype=torch.uint8)
+    return (whole.clone() if len(buffer) < SMALLEST_SHARED else whole).untyped_storage()
