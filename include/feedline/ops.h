@@ -17,6 +17,7 @@
 #include "feedline/ops/padding.h"
 #include "feedline/ops/policies.h"
 #include "feedline/ops/random_resize.h"
+#include "feedline/ops/timm.h"
 #include "feedline/ops/views.h"
 #include "feedline/ops/warps.h"
 #include "feedline/ops/width_height.h"

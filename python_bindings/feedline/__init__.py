@@ -21,6 +21,7 @@ from feedline._ops.color import (
     ColorJitter,
     GaussianBlur,
     Grayscale,
+    PillowGaussianBlur,
     RandomAdjustSharpness,
     RandomAutocontrast,
     RandomEqualize,
@@ -49,7 +50,9 @@ from feedline._ops.geometry import (
 )
 from feedline._ops.map import Map
 from feedline._ops.mixing import CutMix, MixUp, RandomErasing
-from feedline._ops.policies import AutoAugment, RandAugment, TrivialAugmentWide
+from feedline._ops.policies import AugMix, AutoAugment, RandAugment, TrivialAugmentWide
+from feedline._ops.timm import TimmRandAugment, TimmRandomErasing
+from feedline._ops.timm_recipe import timm_ops
 from feedline._ops.warps import RandomAffine, RandomPerspective, RandomRotation
 from feedline._prefetch import Prefetcher, prefetch
 from feedline._runtime.batch import Batch
@@ -70,6 +73,7 @@ __version__: str = _core.version
 
 __all__ = [
     "Arrays",
+    "AugMix",
     "AutoAugment",
     "Batch",
     "BatchPlan",
@@ -105,6 +109,7 @@ __all__ = [
     "Op",
     "Pad",
     "PadToLargest",
+    "PillowGaussianBlur",
     "Prefetcher",
     "RandAugment",
     "RandomAdjustSharpness",
@@ -140,6 +145,8 @@ __all__ = [
     "Subset",
     "TarShards",
     "Tensor",
+    "TimmRandAugment",
+    "TimmRandomErasing",
     "Tokens",
     "Transform",
     "TrivialAugmentWide",
@@ -153,6 +160,7 @@ __all__ = [
     "prefetch",
     "set_limits",
     "split",
+    "timm_ops",
 ]
 
 # Tracebacks and pickles then use the public names, which outlast the private modules.

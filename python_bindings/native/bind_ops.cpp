@@ -165,6 +165,24 @@ AnyOp auto_augment(const std::string& policy, const std::string& interpolation, 
   return AutoAugment({policy, interpolation, to_fill(fill)});
 }
 
+AnyOp aug_mix(int severity, int mixture_width, int chain_depth, double alpha, bool all_ops,
+              const std::string& interpolation, FillNumbers fill) {
+  return AugMix(
+      {severity, mixture_width, chain_depth, alpha, all_ops, interpolation, to_fill(fill)});
+}
+
+AnyOp timm_rand_augment(int num_ops, double magnitude, double magnitude_std, double magnitude_max,
+                        double p, const std::string& changes,
+                        const std::optional<std::string>& interpolation, FillNumbers fill) {
+  return TimmRandAugment(
+      {num_ops, magnitude, magnitude_std, magnitude_max, p, changes, interpolation, to_fill(fill)});
+}
+
+AnyOp timm_random_erasing(double p, const std::string& mode, Pair count, Bounds scale,
+                          Bounds ratio) {
+  return TimmRandomErasing(p, {mode, count, scale, ratio});
+}
+
 AnyOp random_erasing(double p, Bounds scale, Bounds ratio,
                      const std::variant<std::string, Rgb>& value) {
   const Rgb* numbers = std::get_if<Rgb>(&value);
@@ -226,6 +244,7 @@ void bind_ops(nb::module_& module) {
   module.def("random_photometric_distort",
              &from_options<RandomPhotometricDistort, Bounds, Bounds, Bounds, Bounds, double>);
   module.def("gaussian_blur", gaussian_blur);
+  module.def("pillow_gaussian_blur", &from_options<PillowGaussianBlur, Bounds, double>);
   module.def("grayscale", &construct<Grayscale, int>);
   module.def("random_grayscale", &construct<RandomGrayscale, double>);
   module.def("random_invert", &construct<RandomInvert, double>);
@@ -237,6 +256,9 @@ void bind_ops(nb::module_& module) {
   module.def("rand_augment", rand_augment);
   module.def("trivial_augment_wide", trivial_augment_wide);
   module.def("auto_augment", auto_augment);
+  module.def("aug_mix", aug_mix);
+  module.def("timm_rand_augment", timm_rand_augment);
+  module.def("timm_random_erasing", timm_random_erasing);
 
   module.def("random_erasing", random_erasing);
   module.def("mix_up", &from_options<MixUp, double, std::optional<int>, std::string>);

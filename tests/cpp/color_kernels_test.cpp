@@ -12,6 +12,7 @@
 #include "kernels/box_blur.h"
 #include "kernels/color.h"
 #include "kernels/pillow_color.h"
+#include "kernels/weighted_sum.h"
 #include "support/targets.h"
 
 namespace feedline::test {
@@ -328,6 +329,33 @@ TEST(ColorKernels, BoxBlur) {
         });
       }
     }
+  }
+}
+
+TEST(ColorKernels, WeightedSum) {
+  for (const double weight : {0.0, 0.013, 0.5, 0.77, 1.0}) {
+    const auto kernel = [&](Pixels pixels) {
+      const std::vector<std::uint8_t> even(pixels.bytes(), 200);
+      WeightedSum sum(pixels.bytes(), 2);
+      sum.add(pixels.data, weight);
+      sum.add(even.data(), 1 - weight);
+      sum.write(pixels.data);
+    };
+    const auto twin = [&](const Picture& in, int y, int x, int c) {
+      return std::lerp(200, in.at(y, x, c), weight) - 0.5;
+    };
+    expect_twins(3, kernel, twin, 0.5 + 2.0 / 128);
+  }
+}
+
+TEST(ColorKernels, AWeightedSumOfEqualImagesIsThatImage) {
+  for (const int terms : {1, 3, WeightedSum::kMostTerms}) {
+    const auto kernel = [&](Pixels pixels) {
+      WeightedSum sum(pixels.bytes(), terms);
+      for (int term = 0; term < terms; ++term) sum.add(pixels.data, 1.0 / terms);
+      sum.write(pixels.data);
+    };
+    expect_twins(1, kernel, &Picture::at);
   }
 }
 

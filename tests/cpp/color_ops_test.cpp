@@ -6,6 +6,7 @@
 
 #include "feedline/ops/color.h"
 #include "feedline/ops/policies.h"
+#include "feedline/ops/timm.h"
 
 namespace feedline::test {
 namespace {
@@ -61,6 +62,8 @@ TEST(ColorOps, OneThatChangesNothingAsksForNothing) {
   EXPECT_EQ(requests(ColorJitter()), nothing);
   EXPECT_EQ(requests(ColorJitter({.saturation = 0.5, .hue = {-0.1, 0.2}}), 1), nothing);
   EXPECT_EQ(requests(RandomPhotometricDistort({.p = 0})), nothing);
+  EXPECT_EQ(requests(PillowGaussianBlur({.radius = {0, 0.01}, .p = 1})), nothing);
+  EXPECT_EQ(requests(TimmRandAugment({.p = 0, .interpolation = "bicubic"})), nothing);
   EXPECT_EQ(requests(Grayscale(), 1), nothing);
   EXPECT_EQ(requests(RandomGrayscale(1), 1), nothing);
   EXPECT_EQ(requests(GaussianBlur(23, {0.1, 0.2})), nothing);

@@ -45,6 +45,14 @@ def test_torchvisions_enumerators_are_taken():
         ("TrivialAugmentWide(1)", "num_magnitude_bins"),
         ("TrivialAugmentWide(interpolation='area')", "bilinear"),
         ("AutoAugment('v0')", "cifar10"),
+        ("AugMix(11)", "severity must be from 1 to 10"),
+        ("AugMix(mixture_width=0)", "mixture_width"),
+        ("AugMix(chain_depth=10**9)", "chain_depth"),
+        ("AugMix(alpha=0)", "alpha"),
+        ("AugMix(interpolation='lanczos')", "only resizes"),
+        ("PillowGaussianBlur((2, 1))", "radius"),
+        ("PillowGaussianBlur(inf)", "radius"),
+        ("PillowGaussianBlur(p=2)", "p must be"),
     ],
 )
 def test_a_wrong_argument_is_named(call, complaint):

@@ -56,6 +56,11 @@ OPS = [
     fl.RandAugment(3, 5, 11, "bicubic", (1, 2, 3)),
     fl.TrivialAugmentWide(fill={"image": 128, "mask": 255}),
     fl.AutoAugment("svhn"),
+    fl.AugMix(5, 2, 1, 0.5, False, "nearest", 7),
+    fl.PillowGaussianBlur(1.5, 0.25),
+    fl.TimmRandAugment(),
+    fl.TimmRandAugment(3, 9, float("inf"), 20, 0.25, "3aw", "bicubic", 7),
+    fl.TimmRandomErasing(0.25, "rand", (1, 3), (0.1, 0.2), (1, 2)),
     fl.Decode("gray", False, True),
     fl.Normalize((0.1, 0.2, 0.3), 0.5, "bfloat16"),
     fl.RandomErasing(0.25, (0.1, 0.2), (1, 2), (1, 2, 3)),
@@ -127,9 +132,13 @@ def test_an_op_is_immutable():
         fl.CenterCrop(8).size = 9
 
 
-@pytest.mark.parametrize(
-    "name", sorted(set(NAMES) - {"Buckets", "Decode", "Letterbox", "PadToLargest", "Views"})
-)
+NOT_TORCHVISIONS = {
+    *("Buckets", "Decode", "Letterbox", "PadToLargest", "Views"),
+    *("PillowGaussianBlur", "TimmRandAugment", "TimmRandomErasing"),
+}
+
+
+@pytest.mark.parametrize("name", sorted(set(NAMES) - NOT_TORCHVISIONS))
 def test_arguments_and_defaults_are_torchvisions(name):
     def defaults(library):
         return [

@@ -116,6 +116,24 @@ class GaussianBlur final : public detail::ColorOp {
   std::array<double, 2> sigma_;
 };
 
+struct PillowGaussianBlurOptions {
+  std::array<double, 2> radius = {0.1, 2.0};  ///< Bounds on the standard deviation, in pixels.
+  double p = 0.5;
+};
+
+/// With probability `p`, applies Pillow's ImageFilter.GaussianBlur with a random radius, as DINO
+/// and MoCo do.
+class PillowGaussianBlur final : public detail::ColorOp {
+ public:
+  explicit PillowGaussianBlur(const PillowGaussianBlurOptions& options = {});
+
+  void run(Scene& scene, Rng& rng) const override;
+  std::string describe() const override;
+
+ private:
+  PillowGaussianBlurOptions options_;
+};
+
 /// Keeps the number of channels.
 class RandomGrayscale final : public detail::OccasionalColorOp {
  public:

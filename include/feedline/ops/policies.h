@@ -1,5 +1,5 @@
 // Augmentation policies: ops that draw a few changes of colour and geometry for each sample. Masks
-// and boxes follow their shears, translations and rotations.
+// and boxes follow their shears, translations and rotations, but for those of AugMix.
 #pragma once
 
 #include <cstdint>
@@ -72,6 +72,30 @@ class AutoAugment final : public SceneOp {
 
  private:
   AutoAugmentOptions options_;
+};
+
+struct AugMixOptions {
+  int severity = 3;       ///< Strengths are drawn from the first so many of 10.
+  int mixture_width = 3;  ///< The number of chains.
+  int chain_depth = -1;   ///< The changes in each. If not positive, it is drawn from 1 to 3.
+  double alpha = 1.0;     ///< Of the Beta and Dirichlet distributions that give the weights.
+  bool all_ops = true;    ///< Whether to change brightness, colour, contrast and sharpness too.
+  Choice<Interpolation> interpolation = Interpolation::kBilinear;
+  Fill fill = 0;
+};
+
+/// Blends the image with the results of several random chains of changes. Masks and boxes stay as
+/// they are.
+class AugMix final : public SceneOp {
+ public:
+  explicit AugMix(const AugMixOptions& options = {});
+
+  void run(Scene& scene, Rng& rng) const override;
+  std::optional<Size> output_size(std::optional<Size> input) const override { return input; }
+  std::string describe() const override;
+
+ private:
+  AugMixOptions options_;
 };
 
 }  // namespace feedline

@@ -95,6 +95,19 @@ class GaussianBlur(Op):
         )
 
 
+class PillowGaussianBlur(Op):
+    """With probability `p`, applies Pillow's ``ImageFilter.GaussianBlur``, as DINO and MoCo do.
+
+    Args:
+        radius: The standard deviation in pixels, or the (low, high) to draw it from.
+        p: The probability of blurring.
+    """
+
+    def __init__(self, radius: float | Sequence[float] = (0.1, 2.0), p: float = 0.5) -> None:
+        radii = several(real, "radius", radius, (1, 2))
+        self._build(_core.pillow_gaussian_blur, [radii[0], radii[-1]], real("p", p))
+
+
 class RandomSolarize(Op):
     """With probability `p`, inverts the levels from `threshold` up, on the scale of 0 to 255."""
 

@@ -3,7 +3,7 @@
 import enum
 
 from feedline import _core
-from feedline._arguments import integer, text
+from feedline._arguments import boolean, integer, real, text
 from feedline._ops.arguments import FillLike, InterpolationLike, parse_fill, parse_interpolation
 from feedline._ops.base import Op
 
@@ -73,6 +73,43 @@ class AutoAugment(Op):
         self._build(
             _core.auto_augment,
             text("policy", policy),
+            parse_interpolation(interpolation),
+            parse_fill(fill),
+        )
+
+
+class AugMix(Op):
+    """Blends the image with the results of several random chains of changes.
+
+    Masks and boxes stay as they are.
+
+    Args:
+        severity: Strengths are drawn from the first so many of 10.
+        mixture_width: The number of chains.
+        chain_depth: The number of changes in each. If not positive, it is drawn from 1 to 3.
+        alpha: Of the Beta and Dirichlet distributions that give the weights.
+        all_ops: Whether to change brightness, colour, contrast and sharpness too.
+        interpolation: As for RandAugment.
+        fill: As for RandAugment.
+    """
+
+    def __init__(
+        self,
+        severity: int = 3,
+        mixture_width: int = 3,
+        chain_depth: int = -1,
+        alpha: float = 1.0,
+        all_ops: bool = True,
+        interpolation: InterpolationLike = "bilinear",
+        fill: FillLike = None,
+    ) -> None:
+        self._build(
+            _core.aug_mix,
+            integer("severity", severity),
+            integer("mixture_width", mixture_width),
+            integer("chain_depth", chain_depth),
+            real("alpha", alpha),
+            boolean("all_ops", all_ops),
             parse_interpolation(interpolation),
             parse_fill(fill),
         )

@@ -19,8 +19,8 @@ TRANSLATED = frozenset(
         *("RandomAffine", "RandomPerspective", "RandomRotation"),
         *("ColorJitter", "GaussianBlur", "Grayscale", "RandomAdjustSharpness"),
         *("RandomAutocontrast", "RandomEqualize", "RandomGrayscale", "RandomInvert"),
-        *("RandomPosterize", "RandomSolarize"),
-        *("AutoAugment", "RandAugment", "TrivialAugmentWide"),
+        *("RandomPhotometricDistort", "RandomPosterize", "RandomSolarize"),
+        *("AugMix", "AutoAugment", "RandAugment", "TrivialAugmentWide"),
     }
 )
 

@@ -142,6 +142,10 @@ void solarize(Scene& scene, double threshold) {
   apply_to_all_channels(scene, [=](int level) { return level < threshold ? level : 255 - level; });
 }
 
+void lift_dark_levels(Scene& scene, int amount) {
+  apply_to_all_channels(scene, [=](int level) { return level < 128 ? level + amount : level; });
+}
+
 void posterize(Scene& scene, int bits) {
   apply_to_all_channels(scene, [=](int level) { return level >> (8 - bits) << (8 - bits); });
 }

@@ -30,6 +30,8 @@ void blur_as_pillow(Scene& scene, float radius_x, float radius_y);
 void to_grayscale(Scene& scene, int channels);
 void invert(Scene& scene);
 void solarize(Scene& scene, double threshold);
+/// timm's SolarizeAdd: adds `amount` to the levels below 128.
+void lift_dark_levels(Scene& scene, int amount);
 void posterize(Scene& scene, int bits);
 void autocontrast(Scene& scene);
 void equalize(Scene& scene);

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "feedline/error.h"
 #include "kernels/blur.h"
+#include "kernels/box_blur.h"
 #include "kernels/color.h"
 #include "ops/arguments.h"
 #include "ops/color/adjust.h"
@@ -131,6 +132,22 @@ void GaussianBlur::run(Scene& scene, Rng& rng) const {
 std::string GaussianBlur::describe() const {
   return concat("GaussianBlur((", kernel_size_.width, ", ", kernel_size_.height, "), sigma=(",
                 join(sigma_), "))");
+}
+
+PillowGaussianBlur::PillowGaussianBlur(const PillowGaussianBlurOptions& options)
+    : options_(options) {
+  check_bounds("PillowGaussianBlur", "radius", options.radius, {0, kMaxBlurRadius});
+  check_probability("PillowGaussianBlur", options.p);
+}
+
+void PillowGaussianBlur::run(Scene& scene, Rng& rng) const {
+  if (!rng.chance(options_.p)) return;
+  const auto radius = static_cast<float>(draw(options_.radius, rng));
+  blur_as_pillow(scene, radius, radius);
+}
+
+std::string PillowGaussianBlur::describe() const {
+  return concat("PillowGaussianBlur(radius=(", join(options_.radius), "), p=", options_.p, ")");
 }
 
 Grayscale::Grayscale(int num_output_channels) : channels_(num_output_channels) {

@@ -1,14 +1,18 @@
-// RandAugment, TrivialAugmentWide and AutoAugment, and the changes that they choose among.
+// torchvision's policies, and the changes that they choose among.
 #include "feedline/ops/policies.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <vector>
 
 #include "core/text.h"
+#include "kernels/weighted_sum.h"
 #include "ops/affine.h"
 #include "ops/arguments.h"
 #include "ops/color/adjust.h"
+#include "ops/color/chain_scene.h"
 #include "ops/moves.h"
 
 namespace feedline {
@@ -41,9 +45,11 @@ struct Reach {
   double degrees;
   double factor;  ///< Its distance from 1.
   int bits_lost;
+  int bits = 8;  ///< In the first bin.
 };
 constexpr Reach kStandardReach = {0.3, 150.0 / 331.0, 0, 30, 0.9, 4};
 constexpr Reach kWideReach = {0.99, 0, 32, 135, 0.99, 6};
+constexpr Reach kMixingReach = {0.3, 1.0 / 3, 0, 30, 0.9, 4, 4};
 
 /// What a policy's changes have in common.
 struct ChangeSpace {
@@ -51,6 +57,7 @@ struct ChangeSpace {
   int bins;  ///< At least 2.
   Interpolation interpolation;
   Fill fill;
+  bool on_tensors = false;  ///< Whether to follow torchvision's tensor path, and not Pillow's.
 
   /// The direction is drawn, where there are two.
   void apply(Change change, int bin, Scene& scene, Rng& rng) const;
@@ -101,9 +108,12 @@ void ChangeSpace::apply(Change change, int bin, Scene& scene, Rng& rng) const {
     case Change::kSharpness: return adjust_sharpness(scene, 1 + amount(reach.factor));
     case Change::kPosterize: {
       const auto bins_per_bit = static_cast<float>((bins - 1.0) / reach.bits_lost);
-      return posterize(scene, static_cast<int>(round_half_even(8 - bin / bins_per_bit)));
+      return posterize(scene, static_cast<int>(round_half_even(reach.bits - bin / bins_per_bit)));
     }
-    case Change::kSolarize: return solarize(scene, 255 * linspace(1, 0, bins, bin));
+    case Change::kSolarize: {
+      const double threshold = 255 * linspace(1, 0, bins, bin);
+      return solarize(scene, on_tensors ? static_cast<float>(threshold) : threshold);
+    }
     case Change::kAutoContrast: return autocontrast(scene);
     case Change::kEqualize: return equalize(scene);
     case Change::kInvert: return invert(scene);
@@ -194,6 +204,16 @@ Change draw_change(Rng& rng) {
   return static_cast<Change>(rng.integer(0, static_cast<int>(Change::kInvert) - 1));
 }
 
+constexpr int kMixingBins = 10;
+
+Change draw_mixing_change(bool all_ops, Rng& rng) {
+  constexpr std::array kChanges = {kShearX,    kShearY,   kTranslateX,   kTranslateY, kRotate,
+                                   kPosterize, kSolarize, kAutoContrast, kEqualize,   kBrightness,
+                                   kColor,     kContrast, kSharpness};
+  constexpr int kEnhancements = 4;  // They come last.
+  return kChanges[rng.integer(0, std::ssize(kChanges) - 1 - (all_ops ? 0 : kEnhancements))];
+}
+
 std::string describe_warps(Choice<Interpolation> interpolation, const Fill& fill) {
   return concat(describe_filter(interpolation), ", ", describe_fill(fill));
 }
@@ -263,6 +283,49 @@ void AutoAugment::run(Scene& scene, Rng& rng) const {
 
 std::string AutoAugment::describe() const {
   return concat("AutoAugment(policy=\"", options_.policy.name(), "\", ",
+                describe_warps(options_.interpolation, options_.fill), ")");
+}
+
+AugMix::AugMix(const AugMixOptions& options) : options_(options) {
+  check_within("AugMix", "severity", options.severity, {1, kMixingBins});
+  check_within("AugMix", "mixture_width", options.mixture_width, {1, WeightedSum::kMostTerms - 1});
+  check_within("AugMix", "chain_depth", options.chain_depth, {-kMostOps, kMostOps});
+  check_within("AugMix", "alpha", options.alpha, {1e-30, 1e30});
+  check_warp_filter("AugMix", options.interpolation);
+  check_fill("AugMix", options.fill);
+}
+
+void AugMix::run(Scene& scene, Rng& rng) const {
+  const ChangeSpace space = {kMixingReach, kMixingBins, options_.interpolation, options_.fill,
+                             /*on_tensors=*/true};
+  const double alpha = options_.alpha;
+  ChainScene chain(scene);
+  const Pixels input = chain.pixels();
+  const std::vector<std::uint8_t> original(input.data, input.data + input.bytes());
+  WeightedSum sum(original.size(), 1 + options_.mixture_width);
+  double unshared = rng.beta(alpha, alpha);
+  sum.add(original.data(), 1 - unshared);
+
+  for (int later = options_.mixture_width - 1; later >= 0; --later) {
+    const std::int64_t depth = options_.chain_depth > 0 ? options_.chain_depth : rng.integer(1, 3);
+    for (int step = 0; step < depth; ++step) {
+      const Change change = draw_mixing_change(options_.all_ops, rng);
+      space.apply(change, static_cast<int>(rng.integer(0, options_.severity - 1)), chain, rng);
+    }
+    // Breaking off such shares in turn gives Dirichlet weights.
+    const double weight = later > 0 ? unshared * rng.beta(alpha, alpha * later) : unshared;
+    unshared -= weight;
+    const Pixels result = chain.pixels();
+    sum.add(result.data, weight);
+    if (later > 0) std::ranges::copy(original, result.data);
+  }
+  sum.write(chain.pixels().data);
+}
+
+std::string AugMix::describe() const {
+  return concat("AugMix(severity=", options_.severity, ", mixture_width=", options_.mixture_width,
+                ", chain_depth=", options_.chain_depth, ", alpha=", options_.alpha,
+                options_.all_ops ? ", " : ", all_ops=False, ",
                 describe_warps(options_.interpolation, options_.fill), ")");
 }
 
