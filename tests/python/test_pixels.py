@@ -14,7 +14,7 @@ MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 # In levels of 255: the largest difference in any pixel, and on average in any image.
 EXACT = (0, 0)
-# Pillow clips a filter's overshoot between its two passes, and for some shapes it resizes the height
+# Pillow clips the overshoot between its two passes, and for some shapes it resizes the height
 # first. At a few hard edges that order shows.
 TOLERANCES = {"nearest": EXACT, "bilinear": (2, 0.35), "bicubic": (10, 0.35), "lanczos": (16, 0.35)}
 PADDING_MODES = ["constant", "edge", "reflect", "symmetric"]

@@ -24,7 +24,7 @@ DRAWS = 2000
 @pytest.fixture(autouse=True)
 def seeded():
     random.seed(0)
-    np.random.seed(0)  # noqa: NPY002
+    np.random.seed(0)
     torch.manual_seed(0)
 
 
