@@ -9,7 +9,7 @@ import feedline as fl
 
 def draw(ops, pixels, count=1):
     """`count` results for one image of shape (height, width, channels)."""
-    transform = fl.Transform(ops, layout="NHWC")
+    transform = fl.Transform(ops, layout="NHWC", seed=0)
     return np.array([transform(pixels) for _ in range(count)])
 
 
