@@ -1,10 +1,14 @@
 // The built-in ops. Names, arguments, defaults and distributions are those of
-// torchvision.transforms.v2. A constructor throws ConfigError for a wrong argument.
+// torchvision.transforms.v2, except in namespace albumentations. A constructor throws ConfigError
+// for a wrong argument.
 //
 // Optional arguments are a struct, in Python's order, unless there is only one. Name its members,
 // as in {.scale = {0.2, 1.0}}. A later release may append more.
 #pragma once
 
+#include "feedline/ops/albumentations/geometry.h"
+#include "feedline/ops/albumentations/pixels.h"
+#include "feedline/ops/albumentations/warps.h"
 #include "feedline/ops/boxes.h"
 #include "feedline/ops/buckets.h"
 #include "feedline/ops/color.h"

@@ -24,6 +24,7 @@ void bind_array_sources(nb::module_& module);
 void bind_python_source(nb::module_& module);
 void bind_codecs(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_albumentations(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_sampling(nb::module_& module);

@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_python_source(module);
   python::bind_codecs(module);
   python::bind_ops(module);
+  python::bind_albumentations(module);
   python::bind_tensor(module);
   python::bind_batch(module);
   python::bind_sampling(module);

@@ -10,6 +10,7 @@
 #include "core/arithmetic.h"
 #include "core/planes.h"
 #include "core/scratch.h"
+#include "kernels/mirror.h"
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -31,14 +32,6 @@ struct Tap {
   const std::int16_t* after;
   std::int16_t weight;
 };
-
-/// Any position, mirrored into the range from 0 to `length`.
-HWY_INLINE int mirrored(int position, int length) {
-  while (length > 1 && (position < 0 || position >= length)) {
-    position = position < 0 ? -position : 2 * (length - 1) - position;
-  }
-  return length > 1 ? position : 0;
-}
 
 HWY_INLINE void put(Levels value, std::int16_t* at) {
   hn::StoreU(value, Wide(), at);

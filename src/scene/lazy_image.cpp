@@ -62,6 +62,11 @@ bool LazyImage::try_pad_reader(const View& view) {
 }
 
 void LazyImage::apply(const Warp& warp) {
+  constexpr Matrix kTransposition = {0, 1, 0, 1, 0, 0, 0, 0, 1};
+  if (warp.to_input == kTransposition && warp.size == Size(size().width, size().height)) {
+    transposed_ = !transposed_;
+    return;
+  }
   const auto [from, to] = redraw(warp.size, channels());
   warp_pixels(from, warp, to);
 }

@@ -70,7 +70,7 @@ OPS = [
 ]
 NAMES = sorted({type(op).__name__ for op in OPS})
 HEADERS = "".join(
-    header.read_text() for header in (Path(__file__).parents[2] / "include/feedline/ops").iterdir()
+    header.read_text() for header in Path(__file__).parents[2].glob("include/feedline/ops/*.h")
 )
 
 

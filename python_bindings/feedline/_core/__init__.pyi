@@ -1,5 +1,6 @@
 """The native module, with a stub for each subject. It is private: names may change."""
 
+from .albumentations import *
 from .array_sources import *
 from .batch import *
 from .codecs import *

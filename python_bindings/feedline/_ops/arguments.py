@@ -85,10 +85,10 @@ def _by_target(fill: Mapping[Any, object]) -> dict[str, object]:
 
 
 def _levels(name: str, value: object, counts: tuple[int, ...]) -> list[int]:
-    return several(_whole_number, name, 0 if value is None else value, counts)
+    return several(whole_number, name, 0 if value is None else value, counts)
 
 
-def _whole_number(name: str, value: object) -> int:
+def whole_number(name: str, value: object) -> int:
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
         if not float(value).is_integer():
             refuse(name, "in whole levels, on the scale of 0 to 255", value)

@@ -92,6 +92,11 @@ def _refuse_op(op: object) -> NoReturn:
                 f"leave torchvision's {name} out. Images come as uint8 tensors, and as floats "
                 "after feedline.Normalize, which includes the division by 255."
             )
+    if type(op).__module__.startswith("albumentations."):
+        raise ConfigError(
+            f"this {name} is Albumentations' own. Use the ops in feedline.albumentations, or the "
+            "equivalent that docs/albumentations.md gives."
+        )
     hint = ", or a function inside Map" if callable(op) else ""
     refuse("each op", f"one of Feedline's, such as RandomHorizontalFlip(){hint}", op)
 
