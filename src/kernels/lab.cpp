@@ -45,8 +45,9 @@ struct ToLabTables {
   });
   std::array<std::uint16_t, kWhite + 1> curve =
       rounded_table<std::uint16_t, kWhite + 1>([](double index) {
-        const double x = static_cast<float>(index / kWhite);
+        const double x = index / kWhite;
         const bool is_foot = x < kKnee * kKnee * kKnee;
+        // Two entries lie so near a tie that they are OpenCV's only by way of a float.
         return 32768 * static_cast<float>(is_foot ? x * kFootSlope + kFootStart : std::cbrt(x));
       });
 };

@@ -6,10 +6,10 @@
 #include <cmath>
 #include <vector>
 
+#include "feedline/error.h"
 #include "feedline/ops/albumentations/geometry.h"
 #include "feedline/ops/albumentations/pixels.h"
 #include "feedline/ops/albumentations/warps.h"
-#include "feedline/error.h"
 #include "kernels/hsv.h"
 #include "kernels/neighbourhood.h"
 #include "kernels/noise.h"
@@ -151,7 +151,8 @@ TEST(AlbumentationsKernels, AShiftInHsvIsThatOfWholeNumbers) {
 TEST(AlbumentationsKernels, NoiseIsTheSameOnEveryInstructionSet) {
   Rng rng(4);
   const Picture input({9, 53}, 3, rng);
-  for (const Noise& noise : {Noise{255, -9, true, input.size, 1}, Noise{20, 0, false, {4, 19}, 2}}) {
+  for (const Noise& noise :
+       {Noise{255, -9, true, input.size, 1}, Noise{20, 0, false, {4, 19}, 2}}) {
     Picture first = input;
     add_noise(first.pixels(), noise);
     EXPECT_NE(first.levels, input.levels);
@@ -173,14 +174,16 @@ TEST(AlbumentationsOps, HaveTheDefaultsOfPython) {
       {alb::Affine(), "Affine(scale=(1, 1), rotate=(0, 0), shear=(0, 0), " + warp},
       {alb::ShiftScaleRotate(),
        "ShiftScaleRotate(shift_limit=(-0.0625, 0.0625), scale_limit=(-0.1, 0.1), "
-       "rotate_limit=(-45, 45), " + warp},
+       "rotate_limit=(-45, 45), " +
+           warp},
       {alb::RandomBrightnessContrast(),
        "RandomBrightnessContrast(brightness_limit=(-0.2, 0.2), contrast_limit=(-0.2, 0.2), p=0.5)"},
       {alb::HueSaturationValue(),
        "HueSaturationValue(hue_shift_limit=(-20, 20), sat_shift_limit=(-30, 30), "
        "val_shift_limit=(-20, 20), p=0.5)"},
       {alb::RGBShift(),
-       "RGBShift(r_shift_limit=(-20, 20), g_shift_limit=(-20, 20), b_shift_limit=(-20, 20), p=0.5)"},
+       "RGBShift(r_shift_limit=(-20, 20), g_shift_limit=(-20, 20), b_shift_limit=(-20, 20), "
+       "p=0.5)"},
       {alb::RandomGamma(), "RandomGamma(gamma_limit=(80, 120), p=0.5)"},
       {alb::CLAHE(), "CLAHE(clip_limit=(1, 4), tile_grid_size=(8, 8), p=0.5)"},
       {alb::Blur(), "Blur(blur_limit=(3, 7), p=0.5)"},

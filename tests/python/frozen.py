@@ -15,6 +15,7 @@ from unittest import mock
 import numpy as np
 
 import feedline as fl
+import feedline.albumentations
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ROOT_IN_PICKLES = b"/DATA"

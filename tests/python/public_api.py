@@ -18,6 +18,7 @@ import tempfile
 from pathlib import Path
 
 import feedline as fl
+import feedline.albumentations
 import feedline.torch
 from feedline import _cli
 
@@ -52,7 +53,7 @@ def released_lines():
 
 
 def python_names():
-    for module in (fl, feedline.torch):
+    for module in (fl, feedline.torch, feedline.albumentations):
         for name in sorted(module.__all__):
             path, thing = f"{module.__name__}.{name}", getattr(module, name)
             if isinstance(thing, type):

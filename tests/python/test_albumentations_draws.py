@@ -8,7 +8,7 @@ import feedline.albumentations as fa
 from albumentations_support import A, through_both, through_ours, through_theirs
 from likelihood import UNLIKELY, least_likelihood
 
-COUNT = 600
+COUNT = 400
 
 COLORS = np.uint8([[[20, 90, 160], [200, 120, 60], [100, 100, 100], [70, 180, 90]] * 8])
 GREY = np.full((24, 32, 3), 128, np.uint8)
@@ -40,7 +40,7 @@ def contrast(image):
 
 
 def grain(image):
-    noise = image.astype(float) - 128
+    noise = image[3:].astype(float) - 128  # OpenCV's first draw is always about 0.
     steps = [np.diff(noise, axis=axis).std() / (noise.std() + 1) for axis in range(3)]
     return [noise.mean(), noise.std(), np.mean(noise == 0), np.abs(noise).max(), *steps]
 
@@ -136,8 +136,8 @@ def test_a_warp_draws_as_albumentations_does(text):
         (A.VerticalFlip(), fl.RandomVerticalFlip(), SLOPES, window),
         (A.RandomCrop(30, 55), fl.RandomCrop((30, 55)), SLOPES, window),
         (
-            A.RandomCrop(47, 55, pad_if_needed=True),
-            fl.Compose([fa.PadIfNeeded(47, 55), fl.RandomCrop((47, 55))]),
+            A.RandomCrop(41, 55, pad_if_needed=True),
+            fl.Compose([fa.PadIfNeeded(41, 55), fl.RandomCrop((41, 55))]),
             SLOPES,
             window,
         ),

@@ -62,6 +62,7 @@ def test_every_op_and_source_has_a_fixture():
     public = {name: getattr(fl, name) for name in fl.__all__}
     types = {name for name, it in public.items() if isinstance(it, type)}
     wanted = {name for name in types if issubclass(public[name], fl.Op | fl.Source)}
+    wanted |= {f"albumentations.{name}" for name in fl.albumentations.__all__}
     assert wanted - covered == {"Op", "Source"}
 
 

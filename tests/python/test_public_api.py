@@ -6,6 +6,7 @@ import feedline as fl
 
 pytest.importorskip("torch")
 
+import feedline.albumentations
 import feedline.torch
 from public_api import broken, listing, released_lines
 
@@ -32,8 +33,11 @@ def test_a_signature_may_grow_and_not_change(now, lost):
     assert broken(["f(a, b=1, *, c=2)"], [now]) == lost
 
 
-@pytest.mark.parametrize("module", [fl, feedline.torch], ids=lambda module: module.__name__)
+@pytest.mark.parametrize(
+    "module", [fl, feedline.torch, feedline.albumentations], ids=lambda module: module.__name__
+)
 def test_the_public_names_are_all_that_a_module_shows(module):
     """Pickles and tracebacks then name nothing that may move."""
-    assert {name for name in vars(module) if name[0] != "_"} - {"torch"} == set(module.__all__)
+    shown = {name for name in vars(module) if name[0] != "_"}
+    assert shown - {"torch", "albumentations"} == set(module.__all__)
     assert {getattr(module, name).__module__ for name in module.__all__} == {module.__name__}
