@@ -166,6 +166,18 @@ def test_a_transposition_composes_with_the_ops_around_it(sample):
     assert_alike(ours, theirs, 0)
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_transposition_composes_with_a_files_orientation(images, tmp_path, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(images["photo"]).save(tmp_path / "a.jpg", exif=exif)
+    plain, swapped = (
+        fl.Transform([fl.Decode(orient=True), *ops])(tmp_path / "a.jpg")
+        for ops in ([fa.CenterCrop(40, 70)], [fa.Transpose(1), fa.CenterCrop(70, 40)])
+    )
+    assert np.array_equal(swapped, plain.transpose(0, 2, 1))
+
+
 def test_quarter_turns_are_albumentations_four(sample):
     ours, theirs = through_both("RandomRotate90()", sample, 24)
     by_corner = {each["mask"][0, 0]: each for each in theirs}

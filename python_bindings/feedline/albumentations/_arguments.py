@@ -10,7 +10,7 @@ from feedline import _core
 from feedline._arguments import integer, real, refuse, several
 from feedline._ops.arguments import whole_number
 
-Number = TypeVar("Number", int, float)
+Number = TypeVar("Number", bound=float)
 
 Range = float | Sequence[float]
 AxisRanges = Range | Mapping[str, Range]
@@ -36,11 +36,12 @@ _BORDERS = {
 
 
 def _constant(name: str, value: object, known: _Constants) -> str:
-    for number, (_, ours) in known.items():
-        if (value if isinstance(value, str) else integer(name, value)) in (number, ours):
-            return ours
-    choices = (f'cv2.{theirs} ("{ours}")' for theirs, ours in known.values())
-    refuse(name, f"one of {', '.join(choices)}", value)
+    given = value if isinstance(value, str) else integer(name, value)
+    found = [ours for number, (_, ours) in known.items() if given in (number, ours)]
+    if not found:
+        choices = (f'cv2.{theirs} ("{ours}")' for theirs, ours in known.values())
+        refuse(name, f"one of {', '.join(choices)}", value)
+    return found[0]
 
 
 def resize_filter(interpolation: Constant) -> str:
