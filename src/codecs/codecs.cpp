@@ -7,6 +7,7 @@
 
 #include "codecs/format.h"
 #include "codecs/jpeg/seeking_reader.h"
+#include "codecs/png/pillow.h"
 #include "core/memory_budget.h"
 #include "feedline/detail/image_size.h"
 
@@ -35,6 +36,7 @@ NumberRange range_of(const RasterHeader& header, Bytes file, const ImageReading&
   if (is_pillows && header.in_pillow == InPillow::kOther) {
     throw DataError("Pillow has its own way with this form of file");
   }
+  if (is_pillows && detect_format(file) == ImageFormat::kPng) png::check_as_pillow(file);
   if (!header.is_deep()) return whole;
   if (reading.stated) return *reading.stated;
   if (header.dtype != DType::kUInt16) {

@@ -11,7 +11,7 @@
 #include "codecs/codecs.h"
 #include "codecs/format.h"
 #include "codecs/jpeg/segments.h"
-#include "codecs/png_chunks.h"
+#include "codecs/png/chunks.h"
 #include "codecs/raster.h"
 #include "core/sample_limits.h"
 

@@ -9,7 +9,7 @@
 #include "codecs/codecs.h"
 #include "codecs/format.h"
 #include "codecs/jpeg/segments.h"
-#include "codecs/png_chunks.h"
+#include "codecs/png/chunks.h"
 
 namespace feedline {
 namespace {

@@ -1,6 +1,7 @@
 #include "codecs/raster.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <type_traits>
 #include <utility>
@@ -22,6 +23,8 @@ class RgbReader final : public RowReader {
   void start(Rect region) override {
     width_ = region.width;
     raster_->start(region, scratch_);
+    colors_.reserve(header_.palette.size());
+    for (const auto& [red, green, blue] : header_.palette) colors_.push_back({red, green, blue, 0});
   }
 
   void read_row(Planes<std::uint8_t> row) override {
@@ -35,6 +38,8 @@ class RgbReader final : public RowReader {
   }
 
  private:
+  using PaddedColor = std::array<std::uint8_t, 4>;
+
   template <typename Number>
   void convert(const Number* numbers, Planes<std::uint8_t> row) const {
     if (range_.is_guessed) {
@@ -59,6 +64,9 @@ class RgbReader final : public RowReader {
     const unsigned white = header_.white;
     if (white == 255) return scale(numbers, row, [](unsigned number) { return number; });
     if (white == 65535) return scale(numbers, row, [](unsigned number) { return number >> 8U; });
+    if (255 % white == 0) {
+      return scale(numbers, row, [step = 255 / white](unsigned number) { return number * step; });
+    }
     scale(numbers, row, [white](unsigned number) { return (number * 255 + white / 2) / white; });
   }
 
@@ -87,14 +95,16 @@ class RgbReader final : public RowReader {
       throw DataError(concat("the image is damaged: a pixel has colour number ", +highest,
                              ", and its palette ends at ", palette.size() - 1));
     }
-    std::uint8_t* red = row[0];
-    std::uint8_t* green = row[1];
-    std::uint8_t* blue = row[2];
-    for (std::size_t x = 0; x < width; ++x) {
-      const Color& color = palette[indices[x]];
-      red[x] = color[0];
-      green[x] = color[1];
-      blue[x] = color[2];
+    // Whole colours are copied, and then split with SIMD. Each copy's last byte is overwritten.
+    constexpr std::size_t kRun = 256;
+    std::array<std::uint8_t, 3 * kRun + 1> packed;
+    const PaddedColor* colors = colors_.data();
+    for (std::size_t left = 0; left < width; left += kRun) {
+      const std::size_t count = std::min(kRun, width - left);
+      for (std::size_t x = 0; x < count; ++x) {
+        std::memcpy(&packed[3 * x], &colors[indices[left + x]], sizeof(PaddedColor));
+      }
+      split_pixels(packed.data(), count, {row.data + left, row.stride, row.channels});
     }
   }
 
@@ -102,6 +112,7 @@ class RgbReader final : public RowReader {
   const RasterHeader& header_;
   Scratch<std::uint8_t>& scratch_;
   NumberRange range_;
+  std::vector<PaddedColor> colors_;
   std::size_t width_ = 0;
 };
 

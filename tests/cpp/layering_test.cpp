@@ -30,7 +30,7 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/sampling", {"sampling", "core"}},
       {"src/io", {"io", "core"}},
       {"src/sources", {"sources", "core", "io", "sampling"}},
-      {"src/codecs", {"codecs", "core", "kernels", "jpeglib", "png", "hwy"}},
+      {"src/codecs", {"codecs", "core", "kernels", "jpeglib", "png", "libdeflate", "hwy"}},
       {"src/kernels", {"kernels", "core", "hwy"}},
       {"src/ops", {"ops", "core", "kernels"}},
       {"src/scene", {"scene", "core", "kernels"}},
@@ -54,8 +54,8 @@ std::vector<std::string> include_lines(const std::string& text) {
 
 /// The layer or the wrapped library that an #include names, if it names one.
 std::optional<std::string> guarded_part(const std::string& line) {
-  static const Words libraries = {"oneapi", "tbb",     "hwy",       "jpeglib",
-                                  "png",    "opencv2", "cuda_fp16", "cuda_bf16"};
+  static const Words libraries = {"oneapi",     "tbb",     "hwy",       "jpeglib",  "png",
+                                  "libdeflate", "opencv2", "cuda_fp16", "cuda_bf16"};
   const std::size_t start = line.find_first_of("<\"") + 1;
   const std::size_t end = line.find_first_of("/.>", start);
   const std::string word = line.substr(start, end - start);

@@ -1,14 +1,18 @@
-// PNG through libpng. Gamma and colour profiles are ignored, as Pillow ignores them. Rows below the
-// region are not inflated.
+// PNG. libpng reads the header, and the rows that InflatedRows does not: those of interlaced and
+// huge images, and regions near the top. Gamma and colour profiles are ignored, as Pillow ignores
+// them.
 #include <png.h>
 
 #include <array>
 #include <csetjmp>
 #include <cstdio>
 #include <cstring>
+#include <optional>
+#include <string_view>
 
 #include "codecs/format.h"
-#include "codecs/png_chunks.h"
+#include "codecs/png/chunks.h"
+#include "codecs/png/inflated_rows.h"
 #include "codecs/raster.h"
 
 namespace feedline {
@@ -54,8 +58,14 @@ class Decompressor {
     png_longjmp(png, 1);
   }
 
-  /// They concern chunks that do not affect the pixels, such as colour profiles.
-  static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+  /// Most concern chunks that do not affect the pixels. But libpng only warns of damage that it
+  /// meets after the last row, such as a wrong checksum, which Pillow refuses.
+  static void on_warning(png_structp png, png_const_charp message) {
+    const std::string_view text = message;
+    const bool is_surplus =
+        text == "IDAT: Too much image data" || text == "IDAT: Extra compressed data";
+    if (text.starts_with("IDAT: ") && !is_surplus) png_error(png, message);
+  }
 
   static void read(png_structp png, png_bytep into, std::size_t count) {
     auto& self = *static_cast<Decompressor*>(png_get_io_ptr(png));
@@ -73,7 +83,7 @@ class Decompressor {
 
 class PngRaster final : public Raster {
  public:
-  explicit PngRaster(Bytes file) : state_(file) {
+  explicit PngRaster(Bytes file) : file_(file), state_(file) {
     png_structp png = state_.png;
     png_infop info = state_.info;
     state_.run([&] {
@@ -97,9 +107,31 @@ class PngRaster final : public Raster {
   }
 
   void start(Rect region, Scratch<std::uint8_t>& scratch) override {
+    png::check_pixel_chunks(file_);
+    const png::Layout layout = {header_.size, png_get_channels(state_.png, state_.info),
+                                png_get_bit_depth(state_.png, state_.info)};
+    if (png_get_interlace_type(state_.png, state_.info) == PNG_INTERLACE_NONE &&
+        png::InflatedRows::suits(layout, region)) {
+      inflated_ = png::InflatedRows::open(file_, layout, region, gives_alpha_, scratch);
+    }
+    if (!inflated_) start_libpng(region, scratch);
+  }
+
+  const std::uint8_t* next_row() override {
+    if (inflated_) return inflated_->next_row();
+    if (stored_stride_ == 0) state_.run([&] { png_read_row(state_.png, row_, nullptr); });
+    std::uint8_t* pixels = row_ + skipped_bytes_;
+    row_ += stored_stride_;
+    if (gives_alpha_) keep_alpha(pixels, width_, stored_pixel_bytes_);
+    return pixels;
+  }
+
+ private:
+  void start_libpng(Rect region, Scratch<std::uint8_t>& scratch) {
     png_structp png = state_.png;
     int passes = 1;
     state_.run([&] {
+      png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);  // They have been checked.
       png_set_packing(png);
       if (!gives_alpha_) png_set_strip_alpha(png);
       png_set_check_for_invalid_index(png, 0);
@@ -122,15 +154,6 @@ class PngRaster final : public Raster {
     });
   }
 
-  const std::uint8_t* next_row() override {
-    if (stored_stride_ == 0) state_.run([&] { png_read_row(state_.png, row_, nullptr); });
-    std::uint8_t* pixels = row_ + skipped_bytes_;
-    row_ += stored_stride_;
-    if (gives_alpha_) keep_alpha(pixels, width_, stored_pixel_bytes_);
-    return pixels;
-  }
-
- private:
   void read_palette() {
     png_colorp colors = nullptr;
     int count = 0;
@@ -153,7 +176,9 @@ class PngRaster final : public Raster {
     });
   }
 
+  Bytes file_;
   Decompressor state_;
+  std::optional<png::InflatedRows> inflated_;
   std::uint8_t* row_ = nullptr;
   int width_ = 0;
   std::size_t stored_pixel_bytes_ = 0;

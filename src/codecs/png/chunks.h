@@ -1,3 +1,4 @@
+// A PNG's chunks, and the zlib streams in them.
 #pragma once
 
 #include "codecs/bytes.h"
@@ -21,4 +22,15 @@ bool visit_png_chunks(Bytes file, Visit visit) {
   return false;
 }
 
+namespace png {
+
+/// Of a chunk that visit_png_chunks() gave, in a file that has an IEND.
+bool has_right_crc(Bytes content);
+
+enum class Inflated : std::uint8_t { kWhole, kDamaged, kTooLong };
+
+/// Inflates a zlib stream, and ignores what follows it. If it is whole, shortens `into` to fit.
+Inflated inflate(Bytes stream, std::span<std::uint8_t>& into);
+
+}  // namespace png
 }  // namespace feedline
