@@ -3,6 +3,7 @@
 from .array_sources import *
 from .batch import *
 from .codecs import *
+from .deferred import *
 from .devices import *
 from .file_sources import *
 from .loader import *
@@ -11,6 +12,7 @@ from .python_source import *
 from .sampling import *
 from .sources import *
 from .transform import *
+from .workers import *
 
 version: str
 dtypes: list[str]
