@@ -5,7 +5,7 @@
 #include "codecs/codecs.h"
 #include "codecs/format.h"
 #include "codecs/jpeg/seeking_reader.h"
-#include "codecs/png_chunks.h"
+#include "codecs/png/chunks.h"
 #include "deferred/step_runner.h"
 #include "feedline/detail/deferred.h"
 #include "feedline/detail/mutex.h"
@@ -63,7 +63,8 @@ void write(LazyImage& image, const DeferredRenderer::Planar& to, RenderMemory& m
   std::uint8_t* levels = memory.levels.take(area * channels);
   image.write(reinterpret_cast<std::byte*>(levels), {}, true);
   for (std::size_t channel = 0; channel < channels; ++channel) {
-    expand_levels({levels + channel * area, area}, to.table.subspan(channel * 256 * entry, 256 * entry),
+    expand_levels({levels + channel * area, area},
+                  to.table.subspan(channel * 256 * entry, 256 * entry),
                   &to.memory[channel * area * entry]);
   }
 }
@@ -102,7 +103,8 @@ std::optional<PlainFile> DeferredRenderer::inspect(std::span<const std::byte> fi
     if (detect_format(bytes) == ImageFormat::kPng) return inspect_png(bytes);
     if (detect_format(bytes) != ImageFormat::kJpeg) return std::nullopt;
     state_->with_memory([&](RenderMemory& memory) {
-      const std::unique_ptr<RowReader> reader = open_image(bytes, memory.decoding, &state_->indexes);
+      const std::unique_ptr<RowReader> reader =
+          open_image(bytes, memory.decoding, &state_->indexes);
       if (const auto* seeking = dynamic_cast<const jpeg::SeekingReader*>(reader.get())) {
         found = {seeking->size(), seeking->stored_channels(), exif_orientation(bytes), true};
       }
