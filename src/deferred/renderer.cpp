@@ -6,6 +6,7 @@
 #include "codecs/format.h"
 #include "codecs/jpeg/seeking_reader.h"
 #include "codecs/png/chunks.h"
+#include "codecs/png/pillow.h"
 #include "deferred/step_runner.h"
 #include "feedline/detail/deferred.h"
 #include "feedline/detail/mutex.h"
@@ -42,6 +43,7 @@ std::optional<PlainFile> inspect_png(Bytes file) {
     has_begun |= type == "IDAT";
   });
   if (!is_whole || !is_plain || channels == 0) return std::nullopt;
+  png::check_as_pillow(file);
   return PlainFile{open_png(file)->header().size, channels, exif_orientation(file), false};
 }
 
