@@ -1,8 +1,12 @@
-"""Measures sources in Python that give encoded JPEGs, against ImageFolder on the same files."""
+"""Measures sources in Python that give encoded JPEGs, against ImageFolder on the same files, and
+what worker processes gain for Python code that computes."""
 
 import argparse
 import functools
+import itertools
 import os
+import resource
+import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +19,7 @@ from common.rounds import alternate, ratios, summary
 
 # How long the training loop runs Python for each batch, over the time it takes to make one.
 LOOPS = {"an idle loop": 0.0, "a loop that runs Python": 1.0}
+HEAVY_STEPS = 20_000  # About a millisecond.
 
 
 class InMemory(fl.Source):
@@ -29,6 +34,23 @@ class InMemory(fl.Source):
     def __getitem__(self, index: int) -> dict[str, Any]:
         sample = self.samples[index]
         return {"image": sample["image"], "label": int(sample["label"])}
+
+
+class Computing(fl.Source):
+    """Spends `steps` turns of a Python loop on each sample."""
+
+    def __init__(self, steps: int, size: int) -> None:
+        self.steps, self.size = steps, size
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return {"number": sum(step * index % 7 for step in range(self.steps))}
+
+
+def computing_map(sample: dict[str, Any], _rng: object) -> dict[str, Any]:
+    return {"number": sum(step * step % 7 for step in range(HEAVY_STEPS)) + sample["number"]}
 
 
 def from_parquet(memory: InMemory, classes: list[str], scratch: Path) -> fl.Source:
@@ -67,6 +89,56 @@ def speed(source: fl.Source, options: argparse.Namespace, threads: int, step: fl
         return images / (time.perf_counter() - start)
 
 
+def cpu_seconds() -> tuple[float, float]:
+    """Of this process, and of its children that have ended."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time(), children.ru_utime + children.ru_stime
+
+
+def worker_rows(options: argparse.Namespace) -> Iterator[Row]:
+    workers = len(os.sched_getaffinity(0))
+    heavy = max(options.batch_size, int(1000 * options.seconds))
+    cases = {
+        "A source that computes": (Computing(HEAVY_STEPS, heavy), []),
+        "A Map that computes": (Computing(0, heavy), [fl.Map(computing_map)]),
+        "A source of single numbers": (Computing(0, 50 * heavy), []),
+    }
+    for name, (source, ops) in cases.items():
+        costs: list[tuple[float, float]] = []
+        run = functools.partial(epoch_speed, source, ops, options.batch_size)
+        contenders = {
+            "threads": functools.partial(run, 0, []),
+            "workers": functools.partial(run, workers, costs),
+        }
+        results = alternate(contenders, options.rounds)
+        gain = summary(ratios(results["workers"], results["threads"]))
+        yield f"{name}: workers={workers} over none", gain, ""
+        own, theirs = (1e6 * statistics.median(each) for each in zip(*costs, strict=True))
+        yield (
+            "  CPU time a sample: the loader's process; its workers",
+            f"{own:.0f}; {theirs:.0f} µs",
+            "",
+        )
+
+
+def epoch_speed(
+    source: fl.Source,
+    ops: list[fl.Op],
+    batch_size: int,
+    workers: int,
+    costs: list[tuple[float, float]],
+) -> float:
+    """Samples a second. It adds each sample's share of cpu_seconds() to `costs`."""
+    before = cpu_seconds()
+    with fl.Loader(source, ops, batch_size=batch_size, workers=workers, start_method="fork") as it:
+        start = time.perf_counter()
+        samples = sum(batch.size for batch in it)
+        seconds = time.perf_counter() - start
+    after = cpu_seconds()
+    costs.append(((after[0] - before[0]) / samples, (after[1] - before[1]) / samples))
+    return samples / seconds
+
+
 def measure(options: argparse.Namespace, scratch: Path) -> Iterator[Row]:
     folder = fl.ImageFolder(options.folder)
     memory = InMemory(folder)
@@ -100,9 +172,11 @@ def main() -> None:
     add("--batch-size", type=positive, default=BATCH_SIZE)
     add("--rounds", type=positive, default=7)
     add("--seconds", type=float, default=2.0, help="the length of each timed run")
+    add("--only-workers", action="store_true", help="measure only what worker processes gain")
     add_quick(parser)
     options = parser.parse_args()
     if options.quick:
         options.rounds, options.seconds = 1, 0.05
     with scratch_folder() as scratch:
-        print_rows(measure(options, scratch), width=64)
+        against_folder = () if options.only_workers else measure(options, scratch)
+        print_rows(itertools.chain(against_folder, worker_rows(options)), width=64)

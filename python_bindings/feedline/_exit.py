@@ -21,6 +21,10 @@ def close_at_exit(resource: Closable) -> None:
     _open.add(resource)
 
 
+def note_exit() -> None:
+    _exiting.set()
+
+
 def is_exiting() -> bool:
     return _exiting.is_set()
 
@@ -37,7 +41,7 @@ def end_daemon_thread_if_exiting() -> None:
 
 @atexit.register
 def _close_all() -> None:
-    _exiting.set()
+    note_exit()
     with contextlib.ExitStack() as closing:  # One that fails does not keep the others open.
         closing.callback(_core.end_callbacks)
         with contextlib.suppress(KeyError):  # Daemon threads may be adding more, so no iteration.

@@ -110,8 +110,10 @@ PyLoader make_loader(const AnySource& source, const std::vector<AnyOp>& ops, con
     allocator = std::bind_front(&BufferStock::take, stock);
   }
   const auto seed = nb::cast<std::uint64_t>(given["seed"]);
+  const int workers = nb::cast<int>(given["workers"]);
   const auto make = [&] {
-    return std::make_shared<Loader>(LoaderAccess::make(source, ops, options, allocator, seed));
+    return std::make_shared<Loader>(
+        LoaderAccess::make(source, ops, options, allocator, seed, workers));
   };
   return with_warnings([&] { return PyLoader(without_gil(make), stock); });
 }

@@ -140,6 +140,7 @@ void bind_python_source(nb::module_& module) {
       .def(nb::init<>())
       .def("__enter__", &CallLock::lock)
       .def("__exit__", [](CallLock& lock, const nb::args& /*exception*/) { lock.unlock(); })
+      .def("try_enter", &CallLock::try_lock)
       .def("forget_other_threads", &CallLock::forget_other_threads);
   module.def("python_source", python_source);
   module.def(

@@ -22,6 +22,7 @@ void bind_sources(nb::module_& module);
 void bind_file_sources(nb::module_& module);
 void bind_array_sources(nb::module_& module);
 void bind_python_source(nb::module_& module);
+void bind_worker_tasks(nb::module_& module);
 void bind_codecs(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_tensor(nb::module_& module);

@@ -92,6 +92,14 @@ void CallLock::lock() {
   ++state.depth;
 }
 
+bool CallLock::try_lock() {
+  State& state = *state_;
+  if (state.depth > 0 && !state.is_held_here()) return false;
+  state.holder = std::this_thread::get_id();
+  ++state.depth;
+  return true;
+}
+
 void CallLock::unlock() noexcept {
   if (--state_->depth > 0) return;
   for (State::Waiter* waiter : state_->line) waiter->wake();

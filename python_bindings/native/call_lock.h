@@ -16,6 +16,8 @@ class CallLock {
 
   /// Waits without the GIL. Throws StorageError if this thread's work is cancelled meanwhile.
   void lock();
+  /// Takes it only if that needs no wait.
+  bool try_lock();
   void unlock() noexcept;
 
   /// For a forked child, which has only the calling thread.

@@ -10,6 +10,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   python::bind_file_sources(module);
   python::bind_array_sources(module);
   python::bind_python_source(module);
+  python::bind_worker_tasks(module);
   python::bind_codecs(module);
   python::bind_ops(module);
   python::bind_tensor(module);

@@ -42,9 +42,11 @@ void fill_value(nb::handle item, Value& value) {
   if (item.is_none()) return;
   if (nb::isinstance<nb::list>(item)) return value.locate({from_bytes(item[0])});
   if (nb::isinstance<nb::tuple>(item)) {
-    const BufferView array(item[1]);
+    const bool states_shape = nb::len(item) == 3;
+    const BufferView array(item[states_shape ? 2 : 1]);
     const DType dtype = Choice<DType>(nb::cast<std::string_view>(item[0]));
-    return array.copy_to(value.allocate(dtype, array.shape()));
+    const Shape shape = states_shape ? nb::cast<Shape>(item[1]) : array.shape();
+    return array.copy_to(value.allocate(dtype, shape));
   }
   const BufferView bytes(item);
   bytes.copy_to(value.allocate_bytes(bytes.size()));

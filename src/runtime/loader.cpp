@@ -145,9 +145,9 @@ namespace detail {
 
 Loader LoaderAccess::make(const AnySource& source, const std::vector<AnyOp>& ops,
                           const LoaderOptions& options, Allocator host_allocator,
-                          std::optional<std::uint64_t> drawn_seed) {
+                          std::optional<std::uint64_t> drawn_seed, int python_workers) {
   return Loader(make_shared_unless_forked<Session>(source, ops, options, std::move(host_allocator),
-                                                   drawn_seed));
+                                                   drawn_seed, python_workers));
 }
 
 void LoaderAccess::take_seed(Loader& loader, std::uint64_t seed) {

@@ -69,6 +69,7 @@ Circumstances circumstances_of(const Resources& loader, const LoaderStats& stats
   Circumstances found = {.threads = settings.threads,
                          .cores = settings.cores,
                          .source_is_python = loader.reader.takes_gil(),
+                         .python_workers = loader.python_workers,
                          .is_remote = loader.reader.totals().from_network > 0,
                          .has_cache = loader.cache != nullptr,
                          .is_shuffled_globally = settings.reads_at_random,
@@ -103,7 +104,8 @@ Vitals measure_vitals(const Resources& loader) {
       .waiting_for_op = gauges.waiting_for_op.seconds()};
   for (const auto& [key, time] : estimate_seconds(gauges)) {
     const auto* op = dynamic_cast<const SampleOp*>(key.op);
-    if (op != nullptr ? op->takes_gil() : workers_call_python && key.activity == Activity::kRead) {
+    if (op != nullptr ? op->takes_gil() || loader.python_workers > 0
+                      : workers_call_python && key.activity == Activity::kRead) {
       vitals.workers_in_python += time;
     }
   }

@@ -63,13 +63,13 @@ std::int64_t samples_per_rank(const Schedule& schedule) {
 
 Session::Session(const AnySource& source, const std::vector<AnyOp>& ops,
                  const LoaderOptions& options, Allocator host_allocator,
-                 std::optional<std::uint64_t> drawn_seed)
+                 std::optional<std::uint64_t> drawn_seed, int python_workers)
     : schedule_(with_batches({choose_sampler(source, spliced(ops), options), source->size(),
                               source->fingerprint(), options, drawn_seed})),
       draws_on_consumer_(schedule_.sampler()->runs_on_consumer()),
       error_log_(options, samples_per_rank(schedule_)),
       resources_(source, ops, options, schedule_.sampler()->largest_batch(schedule_.context()),
-                 std::move(host_allocator), policy_for(options, schedule_)),
+                 std::move(host_allocator), policy_for(options, schedule_), python_workers),
       monitor_([this] { return measure_vitals(resources_); }),
       ring_(std::make_unique<Ring>(resources_, arrivals_)) {
   aim();

@@ -25,7 +25,7 @@ namespace feedline::detail {
 class Session {
  public:
   Session(const AnySource& source, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-          Allocator host_allocator, std::optional<std::uint64_t> drawn_seed);
+          Allocator host_allocator, std::optional<std::uint64_t> drawn_seed, int python_workers);
 
   /// `streams` is empty, or has one for each device.
   std::optional<Batch> next(std::uint64_t& pass, const std::vector<Stream>& streams);

@@ -18,9 +18,10 @@ struct LoaderAccess {
   /// `drawn_seed` is what a loader with no seed starts with, in place of a random one.
   /// `host_allocator` may be empty. If not, it gives the buffers of each host batch, and none is
   /// pooled: only a framework's pinned allocator knows which of its copies are in flight.
+  /// `python_workers` is how many processes run its Python code, for explain() and the advice.
   static Loader make(const AnySource& source, const std::vector<AnyOp>& ops,
                      const LoaderOptions& options, Allocator host_allocator,
-                     std::optional<std::uint64_t> drawn_seed = {});
+                     std::optional<std::uint64_t> drawn_seed = {}, int python_workers = 0);
 
   /// Gives a loader the seed that its ranks have agreed on.
   static void take_seed(Loader& loader, std::uint64_t seed);

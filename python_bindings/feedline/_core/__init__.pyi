@@ -12,6 +12,7 @@ from .python_source import *
 from .sampling import *
 from .sources import *
 from .transform import *
+from .worker_tasks import *
 from .workers import *
 
 version: str

@@ -1,7 +1,7 @@
 """Samples as the native module gives and takes them: a list with an item for each field.
 
 It gives ``str``, ``bytes``, ``(dtype, shape, bytearray)``, or None for a field that is unset.
-It takes bytes, ``[path]``, ``(dtype, contiguous array)`` or None.
+It takes bytes, ``[path]``, ``(dtype, contiguous array)``, ``(dtype, shape, bytes)`` or None.
 """
 
 import os

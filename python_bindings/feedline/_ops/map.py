@@ -29,8 +29,8 @@ class Map(Op):
 
     A sample is a dict of NumPy arrays, with images as (height, width, channels). They are copies,
     which `fn` may change or keep. It may resize, return float images, and add or drop fields, alike
-    for every sample. It is called on the loader's threads, and once on an example to learn its
-    fields.
+    for every sample. It is called on the loader's threads or in its workers, and once on an example
+    to learn its fields.
 
     Args:
         fn: `rng` is a numpy.random.Generator that follows from seed, epoch and position. Take all

@@ -7,14 +7,14 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from types import SimpleNamespace
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from numpy.typing import ArrayLike
 
 from feedline import _arguments as arguments
 from feedline import _core, _exit
 from feedline._callbacks.callback import Callback
-from feedline._errors import ConfigError, DataError, StorageError
+from feedline._errors import ConfigError, DataError, StorageError, warn
 from feedline._io.cache import CacheDir, encode_cache_dir
 from feedline._ops.base import Op, natives, op_list
 from feedline._runtime.batch import Batch, Origin
@@ -23,12 +23,17 @@ from feedline._sampling.iterable import IterableSampler, as_sampler
 from feedline._sampling.placement import Pass, Placement, RankOptions, order_options
 from feedline._sampling.sampler import Sampler, SamplerCalls
 from feedline._sampling.seeds import draw_seed
-from feedline._sources.base import Source, classes_of, native_source
+from feedline._sources.base import Source, check_source, classes_of, native_source
+
+if TYPE_CHECKING:
+    from feedline._workers.rows import Workers
+
+_MOST_WORKERS = 1024
 
 # What to do in place of the options of PyTorch's DataLoader.
 _FOR_PYTORCH_USERS = {
     "drop_last": 'Pass last_batch="drop"',
-    "num_workers": "Leave it out, or pass threads",
+    "num_workers": "Leave it out, or pass threads, or workers for a source in Python",
     "prefetch_factor": "Leave it out, or pass prefetch",
     "persistent_workers": "Leave it out: the threads outlast each epoch",
     "pin_memory": 'Pass device="cuda", which pins and copies ahead',
@@ -81,9 +86,15 @@ class Loader:
             folder.
         sampler: Decides the order, in place of `shuffle` and `weights`: an fl.Sampler, one of
             PyTorch's samplers, or a list of indices.
+        workers: Processes that run the sources and Maps that are written in Python, each with its
+            own copy of them. With 0, the loader's threads do, under the GIL. It never changes a
+            batch.
+        start_method: How those start: "fork", "spawn" or "forkserver". By default as
+            multiprocessing's do.
     """
 
     _allocate: Callback | None = None  # A subclass's, for the buffers of host batches.
+    _workers: "Workers | None" = None
 
     @arguments.with_hints(_FOR_PYTORCH_USERS)
     def __init__(
@@ -111,13 +122,12 @@ class Loader:
         seek_index: bool = True,
         cache_dir: CacheDir = None,
         sampler: Sampler | Iterable[Any] | None = None,
+        workers: int = 0,
+        start_method: str | None = None,
     ) -> None:
-        native = native_source("source", source)
+        check_source("source", source)
         self._source = source
-        # It also keeps the ops alive, which those in Python need.
-        self._origin = Origin(
-            classes_of(source), tuple(op_list("ops", ops)), arguments.text("layout", layout)
-        )
+        listed = tuple(op_list("ops", ops))
         ranks = RankOptions(
             arguments.optional(arguments.integer, "rank", rank),
             arguments.optional(arguments.integer, "world_size", world_size),
@@ -137,7 +147,7 @@ class Loader:
         options = {
             **order_options(batch_size, shuffle, own_seed, weights, last_batch, calls),
             "device": arguments.device_names(device),
-            "layout": self._origin.layout,
+            "layout": arguments.text("layout", layout),
             "threads": count("threads", threads),
             "prefetch": count("prefetch", prefetch),
             "on_error": arguments.text("on_error", on_error),
@@ -150,13 +160,40 @@ class Loader:
             "seek_index": arguments.boolean("seek_index", seek_index),
             "cache_dir": encode_cache_dir(cache_dir),
             "allocate": self._allocate,
+            "workers": arguments.integer("workers", workers, range(_MOST_WORKERS + 1)),
         }
-        steps = natives(self._origin.ops)
-        make = functools.partial(_core.loader, native, steps, options)
-        self._placement = Placement(make, ranks, own_seed)
+        try:
+            native, steps = self._make_natives(listed, options, start_method)
+            # It also keeps the ops alive, which those in Python need.
+            self._origin = Origin(classes_of(source), listed, layout)
+            make = functools.partial(_core.loader, native, steps, options)
+            self._placement = Placement(make, ranks, own_seed)
+        except BaseException:
+            self._close_workers()
+            raise
         if iterable and iterable.ranks:  # It has its own seed, so the ranks need no common one.
             self._placement.call("take_seed", own_seed.value)
         _exit.close_at_exit(self)
+
+    def _make_natives(
+        self, ops: tuple[Op, ...], options: dict[str, Any], start_method: str | None
+    ) -> tuple[_core.Source, list[_core.Op]]:
+        """Workers start before any sample is read, so that each opens what a source opens lazily."""
+        if options["workers"] > 0:
+            from feedline._workers import rows  # Only now, since multiprocessing is large.
+
+            if targets := rows.find_targets(self._source, ops):
+                pool = self._workers = rows.Workers(self, targets, options["workers"], start_method)
+                if options["threads"] is None:
+                    options["threads"] = pool.threads
+                return pool.native_source(self._source), [pool.native_op(op) for op in ops]
+            warn("workers has no effect: no source or op is written in Python. Leave it out.")
+            options["workers"] = 0
+        return native_source("source", self._source), natives(ops)
+
+    def _close_workers(self) -> None:
+        if self._workers is not None:
+            self._workers.close()
 
     def __len__(self) -> int:
         """Batches in a whole epoch, the same on every rank."""
@@ -272,8 +309,11 @@ class Loader:
         self._placement.native.trim()
 
     def close(self) -> None:
-        """Stops the threads and frees the ring. Batches that you hold stay valid."""
-        self._placement.close()
+        """Stops the threads and workers, and frees the ring. Batches that you hold stay valid."""
+        try:
+            self._placement.close()
+        finally:
+            self._close_workers()
 
     def __enter__(self) -> "Loader":
         return self

@@ -82,15 +82,20 @@ class Source:
         return self._native.classes() if hasattr(self, "_native") else []
 
 
-def native_source(argument: str, source: object) -> _core.Source:
-    """The caller must keep `source` alive for as long as the result is used."""
-    if not isinstance(source, Source) or not (_is_python(source) or hasattr(source, "_native")):
+def check_source(argument: str, source: object) -> Source:
+    if not isinstance(source, Source) or not (is_python(source) or hasattr(source, "_native")):
         ours = "one of Feedline's, such as ImageFolder(root)"
         arguments.refuse(argument, f"{ours}, or a Source with __len__ and __getitem__", source)
-    return _python_source(source) if _is_python(source) else source._native
+    return source
 
 
-def _is_python(source: Source) -> bool:
+def native_source(argument: str, source: object) -> _core.Source:
+    """The caller must keep `source` alive for as long as the result is used."""
+    checked = check_source(argument, source)
+    return _python_source(checked) if is_python(checked) else checked._native
+
+
+def is_python(source: Source) -> bool:
     return type(source).__getitem__ is not Source.__getitem__
 
 
@@ -106,7 +111,7 @@ def classes_of(source: Source) -> list[str]:
 
 
 def _lock(source: Source) -> _core.CallLock | None:
-    is_safe = not _is_python(source) or arguments.boolean("thread_safe", source.thread_safe)
+    is_safe = not is_python(source) or arguments.boolean("thread_safe", source.thread_safe)
     return None if is_safe else lock_of(source)
 
 

@@ -14,7 +14,16 @@ from feedline._sources.base import Source, native_source
 from feedline._sources.builtin import BuiltinSource
 
 
-class _Combination(BuiltinSource):
+class Combination(BuiltinSource):
+    sources: tuple[Source, ...]
+
+    def _parts(self) -> tuple[Source, ...]:
+        return self.sources
+
+    def _combine(self, parts: list[_core.Source]) -> _core.Source:
+        """The same combination of stand-ins for its parts."""
+        raise NotImplementedError
+
     def _open_parts(self, argument: str, parts: tuple[Source, ...]) -> list[_core.Source]:
         natives = [native_source(argument, part) for part in parts]
         # A built-in part checks its own data when it is unpickled.
@@ -28,7 +37,7 @@ class _Combination(BuiltinSource):
         return self._checksums
 
 
-class Subset(_Combination):
+class Subset(Combination):
     """The samples of `source` at `indices`, in that order.
 
     Args:
@@ -44,11 +53,17 @@ class Subset(_Combination):
         self._native = _core.subset(native, self.indices)
         self._open_again = functools.partial(Subset, source, self.indices)
 
+    def _parts(self) -> tuple[Source, ...]:
+        return (self.source,)
+
+    def _combine(self, parts: list[_core.Source]) -> _core.Source:
+        return _core.subset(parts[0], self.indices)
+
     def _describe(self) -> str:
         return f"Subset({self.source!r}): {len(self)} samples"
 
 
-class Concat(_Combination):
+class Concat(Combination):
     """The samples of several sources, one source after another.
 
     They must have the same fields, though images may differ in size. Those that have ``classes``
@@ -60,11 +75,14 @@ class Concat(_Combination):
         self._native = _core.concat(self._open_parts("each of sources", self.sources))
         self._open_again = functools.partial(Concat, self.sources)
 
+    def _combine(self, parts: list[_core.Source]) -> _core.Source:
+        return _core.concat(parts)
+
     def _describe(self) -> str:
         return f"Concat({len(self.sources)} sources): {len(self)} samples"
 
 
-class Zip(_Combination):
+class Zip(Combination):
     """Sources of one length, side by side: a sample has the fields of them all.
 
     Args:
@@ -77,6 +95,9 @@ class Zip(_Combination):
         texts = [arguments.text("a prefix", p) for p in arguments.listed("prefixes", prefixes)]
         self._native = _core.zip(self._open_parts("each of sources", self.sources), texts)
         self._open_again = functools.partial(Zip, self.sources, prefixes=texts)
+
+    def _combine(self, parts: list[_core.Source]) -> _core.Source:
+        return _core.zip(parts, self._open_again.keywords["prefixes"])
 
     def _describe(self) -> str:
         return f"Zip({len(self.sources)} sources): {len(self)} samples"

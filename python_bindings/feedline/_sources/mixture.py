@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._sources.base import Source
-from feedline._sources.combined import _Combination
+from feedline._sources.combined import Combination
 
 
-class Mixture(_Combination):
+class Mixture(Combination):
     """Interleaves sources, so that each keeps its share of the rows, to within two, at all times.
 
     Each source goes through shuffled passes of its own, which run on across epochs. The samples,
@@ -47,6 +47,10 @@ class Mixture(_Combination):
         self._open_again = functools.partial(
             Mixture, self.sources, self.weights, self.length, shuffle=shuffle
         )
+
+    def _combine(self, parts: list[_core.Source]) -> _core.Source:
+        shuffle = self._open_again.keywords["shuffle"]
+        return _core.mixture(parts, list(self.weights), self.length, bool(shuffle))[0]
 
     def _describe(self) -> str:
         weights = ", ".join(f"{weight:g}" for weight in self.weights)

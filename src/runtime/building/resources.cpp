@@ -40,7 +40,8 @@ BatchLayout::BatchLayout(const Pipeline& pipeline, Destination& destination,
 }
 
 Resources::Resources(AnySource given, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-                     std::int64_t rows, detail::Allocator host_allocator, ErrorPolicy error_policy)
+                     std::int64_t rows, detail::Allocator host_allocator, ErrorPolicy error_policy,
+                     int processes)
     : source(std::move(given)),
       settings(options, source->traits().takes_gil() && !source->traits().is_slow),
       destination(select_devices(options.device), std::move(host_allocator)),
@@ -54,7 +55,8 @@ Resources::Resources(AnySource given, const std::vector<AnyOp>& ops, const Loade
                 ? std::make_unique<SampleCache>(settings.cache_bytes, source->size(), pipeline)
                 : nullptr),
       reader(*source, settings.reads_in_flight, settings.read_ahead_bytes, cache.get(), gauges),
-      policy(std::move(error_policy)) {
+      policy(std::move(error_policy)),
+      python_workers(processes) {
   pipeline.expect_batches_of(rows);
   if (destination.host_bytes() > settings.memory_limit) {
     throw DeviceError(concat("the batches to prefetch take ", bytes_text(destination.host_bytes()),
@@ -72,11 +74,17 @@ Resources::~Resources() {
 }
 
 std::string Resources::explain() const {
+  std::string python;
+  if (reader.takes_gil()) {
+    python = python_workers > 0 ? "the source is read in worker processes\n"
+                                : "reading the source takes the GIL\n";
+  }
   return concat(
       settings.tunes_threads ? "up to " : "", settings.threads, " threads keep ",
       gauges.depth.load(), " batches ahead, for ", name_devices(destination.devices()), "\n",
       cache ? concat("up to ", bytes_text(settings.cache_bytes), " of samples stay in RAM\n") : "",
-      reader.takes_gil() ? "reading the source takes the GIL\n" : "", pipeline.explain());
+      python_workers > 0 ? concat("Python code runs with workers=", python_workers, "\n") : "",
+      python, pipeline.explain());
 }
 
 void Resources::close() {

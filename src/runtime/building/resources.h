@@ -39,7 +39,8 @@ struct BatchLayout {
 struct Resources {
   /// The buffers are sized for batches of `rows`. Throws ConfigError or DeviceError.
   Resources(AnySource given, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-            std::int64_t rows, detail::Allocator host_allocator, ErrorPolicy error_policy);
+            std::int64_t rows, detail::Allocator host_allocator, ErrorPolicy error_policy,
+            int processes);
   Resources(const Resources&) = delete;
   Resources& operator=(const Resources&) = delete;
   ~Resources();
@@ -58,6 +59,7 @@ struct Resources {
   std::unique_ptr<SampleCache> cache;  ///< Null without a budget.
   SampleReader reader;
   ErrorPolicy policy;
+  int python_workers;  ///< The processes that run its Python code; 0 if this one does.
 };
 
 }  // namespace feedline

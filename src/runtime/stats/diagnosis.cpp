@@ -32,22 +32,31 @@ bool has_line(double waiting, const Vitals& recent) {
   return waiting > recent.elapsed / 3;
 }
 
-std::string advise_on_python(const Vitals& recent) {
+std::string advise_on_python(const Vitals& recent, const Circumstances& loader) {
   constexpr const char* kDoLess =
       "Use built-in ops where they exist, and have a source return encoded bytes or paths.";
+  constexpr const char* kUseWorkers =
+      "To spread it over several cores, pass workers=N to fl.Loader. ";
   const bool source_has_line = has_line(recent.waiting_for_source, recent);
   const bool is_map =
       source_has_line ? recent.waiting_for_op > recent.waiting_for_source
                       : recent.workers_in_python > recent.feeder_in_python + recent.readers_on_cpu;
   const std::string culprit =
       concat("Python code in ", is_map ? "a Map" : "the source", " sets the pace, ");
+  if (loader.python_workers > 0) {
+    return concat(culprit, "even with workers=", loader.python_workers,
+                  loader.python_workers < loader.cores
+                      ? concat(". Raise workers: this process may use ", loader.cores, " cores. ")
+                      : ". Give the job more cores, or raise workers if the code waits. ",
+                  kDoLess);
+  }
   if (is_map ? !has_line(recent.waiting_for_op, recent) : !source_has_line) {
-    return concat(culprit, "since only one thread holds the GIL at a time. ", kDoLess);
+    return concat(culprit, "since only one thread holds the GIL at a time. ", kUseWorkers, kDoLess);
   }
   return concat(culprit, "and is called by one thread at a time. If it is safe to call from ",
                 "several at once, ",
                 is_map ? "pass thread_safe=True to the Map" : "set thread_safe = True in its class",
-                ", so that calls which wait or release the GIL overlap. ", kDoLess);
+                ", so that calls which wait or release the GIL overlap. ", kUseWorkers, kDoLess);
 }
 
 std::string advise_on_reads(const Circumstances& loader) {
@@ -130,7 +139,7 @@ std::string advise(Bottleneck bottleneck, const Vitals& recent, const Circumstan
           " of the CPU time that they ask for. Other processes, the trainer's own threads "
           "or a CPU quota take the rest. Stop or limit those (OMP_NUM_THREADS), or raise "
           "the quota.");
-    case Bottleneck::kPython: return advise_on_python(recent);
+    case Bottleneck::kPython: return advise_on_python(recent, loader);
     case Bottleneck::kTransfer:
       return concat("The copies to the GPU are too slow. ",
                     loader.sends_floats

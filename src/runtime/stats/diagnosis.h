@@ -30,6 +30,7 @@ struct Circumstances {
   int threads = 1;
   int cores = 1;  ///< That this process may run on.
   bool source_is_python = false;
+  int python_workers = 0;
   bool is_remote = false;
   bool has_cache = false;
   bool is_shuffled_globally = false;
