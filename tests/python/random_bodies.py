@@ -200,7 +200,8 @@ def into_a_batch(tensor, r):
 
 
 ON_TENSORS = [
-    *[lambda x, r: any_transform(r)(x)] * 14,
+    # PyTorch's own warps of 16-bit floats differ from run to run.
+    *[lambda x, r: any_transform(r)(x.float() if x.dtype in (torch.half, torch.bfloat16) else x)] * 14,
     lambda x, r: x.float() / 255,
     lambda x, r: x * 2 - 1,
     lambda x, r: 1 - x,
@@ -219,7 +220,8 @@ ON_TENSORS = [
     lambda x, r: torch.stack([x, x.clone()], r.choice([0, 0, 1])),
     lambda x, r: r.choice([torch.tensor, torch.as_tensor])(x, dtype=torch.float64),
     lambda x, r: tv_tensors.Mask(x),
-    lambda x, r: torch.from_dlpack(x),
+    lambda x, r: torch.from_dlpack(x).clone(),
+    lambda x, r: torch.zeros(2).as_subclass(type(x)),
     lambda x, r: x.unsqueeze_(0) if r.random() < 0.3 else repr(x)[:80],
     lambda x, r: r.choice([copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])(x),
     *(assign, assign, into_a_batch),

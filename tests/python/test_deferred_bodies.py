@@ -36,8 +36,10 @@ def files(tmp_path_factory, write_photo):
     for name in ("0.jpg", "photo.png"):
         whole = np.fromfile(folder / name, np.uint8)
         whole[: whole.size // 2].tofile(folder / f"cut-{name}")
-        whole[whole.size // 2 :][:40] = 255
-        whole.tofile(folder / f"damaged-{name}")
+    # No PNG is damaged so, since that crashes torchvision's own decoder.
+    whole = np.fromfile(folder / "0.jpg", np.uint8)
+    whole[whole.size // 2 :][:40] = 255
+    whole.tofile(folder / "damaged.jpg")
     return sorted(folder.iterdir())
 
 

@@ -257,16 +257,22 @@ def _patch_enhancers() -> None:
 
 
 def _make_enhancer(self: Any, image: Any) -> Any:
-    description = pending(image) if type(self) in _ENHANCERS else None
+    # Not all of them load a file, and Color takes a grey image itself for its degenerate one.
+    is_loaded = getattr(image, "_im", None) is not None
+    description = pending(image) if is_loaded and type(self) in _ENHANCERS else None
     if description is None or "transparency" in image.info:
         return DECLINED
+    if type(self) is ImageEnhance.Color and image.mode == "L":
+        self.degenerate = image
     self.image, self._snapshot = image, derive(image, description)
     return None
 
 
 def _enhance(self: Any, factor: Any) -> Any:
     snapshot = vars(self).get("_snapshot")
-    if snapshot is None or "degenerate" in vars(self) or not _is_factor(factor):
+    if snapshot is None or vars(self).get("degenerate", self.image) is not self.image:
+        return DECLINED
+    if not _is_factor(factor):
         return DECLINED
     image = pending(snapshot)
     if image is None or image is not pending(self.image):

@@ -131,6 +131,10 @@ class DeferredTensor(torch.Tensor, metaclass=_PassesForReal):  # type: ignore[mi
     _window: _Window | None
     _shape: Any
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        """For code that makes a tensor of another's type."""
+        return cls.real_class(*args, **kwargs)
+
     @classmethod
     def over(cls, storage: _Storage, window: _Window | None = None) -> Any:
         image = storage.image
@@ -189,6 +193,12 @@ class DeferredTensor(torch.Tensor, metaclass=_PassesForReal):  # type: ignore[mi
 
 
 DeferredTensor.classes[torch.Tensor] = DeferredTensor
+
+
+def patch_tensors() -> None:
+    """torchvision gives each result the type of its input, and a real one must not get ours."""
+    as_subclass = torch.Tensor.as_subclass
+    torch.Tensor.as_subclass = lambda self, cls: as_subclass(self, getattr(cls, "real_class", cls))
 
 
 def new_tensor(image: Description, is_packed: bool, table: Table | None = None) -> Any:

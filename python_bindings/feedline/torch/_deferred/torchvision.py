@@ -27,6 +27,7 @@ from feedline.torch._deferred.tensor import (
     is_plain,
     levels_of,
     new_tensor,
+    patch_tensors,
     pointwise,
 )
 
@@ -45,6 +46,7 @@ class DeferredImage(DeferredTensor, tv_tensors.Image):  # type: ignore[misc]
 
 
 def patch() -> None:
+    patch_tensors()
     DeferredTensor.classes[tv_tensors.Image] = DeferredImage
     replace(io, "decode_image", _decode_image, _decodes_alike)
     replace(io, "decode_jpeg", _decode_jpeg, _decodes_alike)
@@ -208,7 +210,7 @@ def _pad(image: Any, padding: Any, fill: Any = None, padding_mode: Any = "consta
     if not is_color or min(sides) < 0 or not is_ordinary(height, width):
         return DECLINED
     color = (*map(int, levels),) * 3
-    return new_tensor(old.cropped(-top, -left, height, width, color[:3]), is_packed)
+    return new_tensor(old.cropped(-top, -left, height, width, color[:3]), is_packed and not any(sides))
 
 
 def _permute_channels(image: Any, permutation: Any) -> Any:
@@ -220,7 +222,7 @@ def _permute_channels(image: Any, permutation: Any) -> Any:
     )
     if not is_order or (found := levels_of(image)) is None or found[0].channels != 3:
         return DECLINED
-    return new_tensor(found[0].then(Step.permute(order)), found[1])
+    return new_tensor(found[0].then(Step.permute(order)), False)
 
 
 def _gray_to_rgb(image: Any) -> Any:
@@ -278,10 +280,10 @@ def _gaussian_blur(image: Any, kernel_size: Any, sigma: Any = None) -> Any:
         or (found := levels_of(image)) is None
     ):
         return DECLINED
-    (old, is_packed), (across, down) = found, kernel_size
+    old, (across, down) = found[0], kernel_size
     if across // 2 >= old.width or down // 2 >= old.height:
         return DECLINED
-    return new_tensor(old.then(Step.blur(down, across, *sigma)), is_packed)
+    return new_tensor(old.then(Step.blur(down, across, *sigma)), False)
 
 
 def _is_within(value: Any, least: float, most: float) -> bool:
