@@ -40,10 +40,9 @@ void render(const DeferredRenderer& renderer, const Source& source,
 }
 
 void bind_steps(nb::class_<Step>& steps) {
-  steps.def_static(
-      "crop", [](int top, int left, int height, int width, std::string_view mode, Color fill) {
-        return Step{step::Crop{{top, left, height, width}, Choice<PaddingMode>(mode), fill}};
-      });
+  steps.def_static("crop", [](int top, int left, int height, int width, Color fill) {
+    return Step{step::Crop{{top, left, height, width}, fill}};
+  });
   steps.def_static("flip", [](bool across, bool down) { return Step{step::Flip{across, down}}; });
   steps.def_static("resize", [](int height, int width, std::string_view filter, step::Resizer by,
                                 std::array<float, 4> box) {

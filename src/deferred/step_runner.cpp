@@ -39,6 +39,7 @@ class ChannelReader final : public RowReader {
 
 void StepRunner::open(RowReader& reader) {
   chain_ = &reader;
+  is_mirrored_ = false;
   readers_.clear();
   resizers_in_use_ = 0;
   scene_.reset();
@@ -53,7 +54,10 @@ void StepRunner::release_if_large() {
 }
 
 LiveScene& StepRunner::scene() {
-  if (chain_ != nullptr) scene_.image.open(*std::exchange(chain_, nullptr));
+  if (chain_ != nullptr) {
+    const Orientation pending = {.flip_horizontal = std::exchange(is_mirrored_, false)};
+    scene_.image.open(*std::exchange(chain_, nullptr), pending);
+  }
   return scene_;
 }
 
@@ -73,17 +77,17 @@ Reader& StepRunner::append(Arguments&&... arguments) {
 }
 
 void StepRunner::apply(const detail::step::Crop& crop) {
-  if (chain_ != nullptr && crop.mode == PaddingMode::kConstant) {
-    append<PaddedReader>(*chain_, crop.window, crop.fill);
-    return;
-  }
-  View view = View::crop(crop.window);
-  view.padding_mode = crop.mode;
-  view.fill = crop.fill;
-  scene().apply(view);
+  RowReader& inner = chain();
+  Rect window = crop.window;
+  if (is_mirrored_) window.left = inner.size().width - window.left - window.width;
+  append<PaddedReader>(inner, window, crop.fill);
 }
 
 void StepRunner::apply(const detail::step::Flip& flip) {
+  if (chain_ != nullptr && !flip.vertical) {
+    is_mirrored_ ^= flip.horizontal;
+    return;
+  }
   View view = View::whole(scene().size());
   view.flip_horizontal = flip.horizontal;
   view.flip_vertical = flip.vertical;
@@ -99,7 +103,7 @@ void StepRunner::apply(const detail::step::Resize& resize) {
   }
   if (resizers_in_use_ == resizers_.size()) resizers_.emplace_back();
   ExactResizer& resizer = resizers_[resizers_in_use_++];
-  resizer.open(chain(), resize);
+  resizer.open(chain(), resize, is_mirrored_);
   chain_ = &resizer;
 }
 

@@ -10,9 +10,9 @@
 
 namespace feedline {
 
-/// Runs the steps of a deferred image. Crops, resizes and changes of channels become a chain of
-/// readers, so that the decoder is asked only for what the result needs. Any other step hands the
-/// chain to a scene, whose pixels may begin another chain. One thread reuses it.
+/// Runs the steps of a deferred image. Crops, resizes, mirroring and changes of channels become a
+/// chain of readers, so that the decoder is asked only for what the result needs. Any other step
+/// hands the chain to a scene, whose pixels may begin another chain. One thread reuses it.
 class StepRunner {
  public:
   /// `reader` must live until the result has been written.
@@ -41,6 +41,7 @@ class StepRunner {
   Reader& append(Arguments&&... arguments);
 
   RowReader* chain_ = nullptr;  // Its last reader, or null while the scene has the image.
+  bool is_mirrored_ = false;    // Whether the chain's image has yet to be flipped left to right.
   LiveScene scene_;
   std::vector<std::unique_ptr<RowReader>> readers_;
   std::deque<ExactResizer> resizers_;  // Kept for their memory.

@@ -20,6 +20,7 @@ struct ExactTaps {
     int output;
     Interpolation interpolation;
     bool has_16_bit_weights;  ///< As PyTorch's. Pillow's have 22 fractional bits.
+    bool is_mirrored;         ///< Whether the input and the outputs are both numbered backwards.
   };
   struct Run {
     int first;  ///< Counted from `begin`.

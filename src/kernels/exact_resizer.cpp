@@ -2,7 +2,8 @@
 
 namespace feedline {
 
-void ExactResizer::open(RowReader& inner, const detail::step::Resize& resize) {
+void ExactResizer::open(RowReader& inner, const detail::step::Resize& resize, bool is_mirrored) {
+  is_mirrored_ = is_mirrored;
   inner_ = &inner;
   resize_ = resize;
 }
@@ -12,10 +13,12 @@ void ExactResizer::start(Rect region) {
   const Size input = inner_->size();
   const Box& box = resize_.box;
   const bool narrow = resize_.by == Resizer::kTorch;
-  rows_.compute({input.height, box.top, box.bottom, size().height, resize_.interpolation, narrow},
-                region.top, region.height);
-  columns_.compute({input.width, box.left, box.right, size().width, resize_.interpolation, narrow},
-                   region.left, region.width);
+  rows_.compute(
+      {input.height, box.top, box.bottom, size().height, resize_.interpolation, narrow, false},
+      region.top, region.height);
+  columns_.compute(
+      {input.width, box.left, box.right, size().width, resize_.interpolation, narrow, is_mirrored_},
+      region.left, region.width);
   const int input_width = columns_.end - columns_.begin;
   inner_->start({rows_.begin, columns_.begin, rows_.end - rows_.begin, input_width});
 

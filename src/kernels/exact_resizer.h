@@ -15,8 +15,9 @@ namespace feedline {
 /// what the region needs. One thread reuses it for image after image.
 class ExactResizer final : public RowReader {
  public:
-  /// `inner` has not started, and must outlive the reading. The filter is not nearest.
-  void open(RowReader& inner, const detail::step::Resize& resize);
+  /// `inner` has not started, and must outlive the reading. The filter is not nearest. With
+  /// `is_mirrored`, both readers give the mirror images, left to right, of what `resize` describes.
+  void open(RowReader& inner, const detail::step::Resize& resize, bool is_mirrored);
 
   Size size() const override { return resize_.size; }
   int channels() const override { return inner_->channels(); }
@@ -29,6 +30,7 @@ class ExactResizer final : public RowReader {
 
   RowReader* inner_ = nullptr;
   detail::step::Resize resize_ = {};
+  bool is_mirrored_ = false;
   ExactTaps rows_;
   ExactTaps columns_;
   ExactRowFilter across_;

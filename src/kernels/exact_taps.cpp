@@ -48,6 +48,18 @@ void weigh_exactly(const ExactTaps::Axis& axis, int first, int count, Kernel ker
   }
 }
 
+void mirror_taps(int input, ExactTaps& taps) {
+  std::reverse(taps.runs.begin(), taps.runs.end());
+  std::reverse(taps.unrounded.begin(), taps.unrounded.end());
+  auto weights = taps.unrounded.begin();
+  for (ExactTaps::Run& run : taps.runs) {
+    run.first = input - run.first - run.count;
+    const auto end = weights + static_cast<std::ptrdiff_t>(taps.stride);
+    std::rotate(weights, end - run.count, end);
+    weights = end;
+  }
+}
+
 /// As many bits as leave the axis's largest weight within an int16.
 int shift_for_16_bits(const std::vector<double>& weights) {
   const double largest = *std::max_element(weights.begin(), weights.end());
@@ -77,7 +89,10 @@ void ExactTaps::compute(const Axis& axis, int first, int count) {
     weigh(0, axis.output);
     shift = shift_for_16_bits(unrounded);
   }
-  if (!axis.has_16_bit_weights || count < axis.output) weigh(first, count);
+  if (!axis.has_16_bit_weights || count < axis.output) {
+    weigh(axis.is_mirrored ? axis.output - first - count : first, count);
+  }
+  if (axis.is_mirrored) mirror_taps(axis.input, *this);
 
   begin = runs.front().first;
   end = runs.back().first + runs.back().count;

@@ -201,7 +201,8 @@ def into_a_batch(tensor, r):
 
 ON_TENSORS = [
     # PyTorch's own warps of 16-bit floats differ from run to run.
-    *[lambda x, r: any_transform(r)(x.float() if x.dtype in (torch.half, torch.bfloat16) else x)] * 14,
+    *[lambda x, r: any_transform(r)(x.float() if x.dtype in (torch.half, torch.bfloat16) else x)]
+    * 14,
     lambda x, r: x.float() / 255,
     lambda x, r: x * 2 - 1,
     lambda x, r: 1 - x,

@@ -18,7 +18,6 @@ namespace step {
 
 struct Crop {
   Rect window;  ///< It may reach outside the image.
-  PaddingMode mode;
   Color fill;
 };
 

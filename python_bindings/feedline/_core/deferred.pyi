@@ -24,9 +24,7 @@ class Adjustment(enum.Enum):
 
 class Step:
     @staticmethod
-    def crop(
-        top: int, left: int, height: int, width: int, mode: str, fill: Sequence[int], /
-    ) -> Step: ...
+    def crop(top: int, left: int, height: int, width: int, fill: Sequence[int], /) -> Step: ...
     @staticmethod
     def flip(across: bool, down: bool, /) -> Step: ...
     @staticmethod

@@ -17,9 +17,10 @@ import torch
 from feedline import _core
 from feedline._workers.shared_memory import SMALLEST_SHARED, Inbox, Parcel
 from feedline.torch._deferred import memory, patch_libraries
+from feedline.torch._deferred.memory import is_plain
 from feedline.torch._deferred.obstacles import Report, findings
 from feedline.torch._deferred.patching import DECLINED, replace
-from feedline.torch._deferred.tensor import DeferredTensor, is_plain, make_real
+from feedline.torch._deferred.tensor import DeferredTensor, make_real
 
 
 class WorkerHooks:

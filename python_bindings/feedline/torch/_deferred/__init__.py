@@ -12,6 +12,7 @@ import sys
 
 # Each library's module, and ours that patches it.
 _PATCHES = {
+    "torch": "tensor_calls",
     "PIL.Image": "pillow",
     "torchvision": "torchvision",
     "cv2": "opencv",

@@ -14,7 +14,8 @@ from albumentations.pytorch import ToTensorV2
 
 from feedline.torch._deferred.description import from_pixels, is_ordinary
 from feedline.torch._deferred.patching import DECLINED, Function, replace
-from feedline.torch._deferred.tensor import Table, new_tensor
+from feedline.torch._deferred.table import Table
+from feedline.torch._deferred.tensor import new_tensor
 
 _STACKS = frozenset({"images", "volume", "volumes"})
 _RAMP = np.arange(256, dtype=np.uint8).repeat(3).reshape(1, 256, 3)

@@ -69,7 +69,7 @@ class Description:
         self, top: int, left: int, height: int, width: int, fill: tuple[int, ...] = (0, 0, 0)
     ) -> "Description":
         """The window may reach outside the image."""
-        return self.then(Step.crop(top, left, height, width, "constant", fill), height, width)
+        return self.then(Step.crop(top, left, height, width, fill), height, width)
 
     def write(self, address: int, size: int, is_packed: bool, table: bytes = b"") -> None:
         """Makes the pixels in `size` bytes of memory, as the renderer does."""

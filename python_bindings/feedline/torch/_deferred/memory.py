@@ -19,11 +19,25 @@ def outbox() -> Outbox:
     return Outbox()
 
 
+def is_plain(tensor: Any) -> bool:
+    """Whether it is dense host memory, and nothing more."""
+    return (
+        type(tensor) is torch.Tensor
+        and tensor.is_cpu
+        and tensor.layout == torch.strided
+        and not (tensor.requires_grad or tensor.is_nested or tensor.is_quantized)
+    )
+
+
+def empty(shape: Sequence[int], dtype: Any) -> Any:
+    return torch.empty(shape, dtype=dtype, device="cpu")
+
+
 def empty_for_batch(shape: Sequence[int], dtype: Any) -> Any:
     """A tensor that can go to the trainer without a copy."""
     size = math.prod(shape) * dtype.itemsize
     if size < SMALLEST_SHARED or threading.current_thread() is not threading.main_thread():
-        return torch.empty(shape, dtype=dtype, device="cpu")
+        return empty(shape, dtype)
     return torch.from_numpy(outbox().allocate(size)).view(dtype).view(shape).detach()
 
 

@@ -68,6 +68,11 @@ class Findings:
         remedy = "Baseline JPEGs above about 14 kB, and 8-bit RGB or grey PNGs, would be faster"
         self.note(Obstacle(cause, _find_caller()[1], remedy))
 
+    def note_whole_image(self) -> None:
+        cause = "OpenCV's images are decoded whole, and changed by OpenCV"
+        remedy = "With fl.Loader and feedline.albumentations, only the crop would be"
+        self.note(Obstacle(cause, _find_caller()[1], remedy))
+
     def note_other_version(self, function: str) -> None:
         cause = f"{function} is not as Feedline knows it, so it runs unchanged"
         self.note(Obstacle(cause, "", "Another version of that library would be faster"))

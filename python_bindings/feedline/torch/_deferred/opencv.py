@@ -12,6 +12,7 @@ import numpy as np
 
 from feedline._core import Step
 from feedline.torch._deferred.description import decode, open_file
+from feedline.torch._deferred.obstacles import findings
 from feedline.torch._deferred.patching import DECLINED, Function, example_pixels, passes
 
 _REVERSED = Step.permute((2, 1, 0))
@@ -62,6 +63,7 @@ def _decode_bytes(data: bytes, flags: int) -> Any:
     file = open_file(data)
     if file is None or not (file.is_upright or flags & cv2.IMREAD_IGNORE_ORIENTATION):
         return DECLINED
+    findings.note_whole_image()
     # Nothing else has this description, so its pixels may be given away.
     return (file.image if flags & _AS_RGB else file.image.then(_REVERSED)).settle()
 

@@ -30,6 +30,7 @@ SMALLEST_WORTH_COPYING = 64 * 64
 
 # Where Pillow has no such property, as before version 11, nothing would make an image real.
 _get_core: Any = getattr(vars(Image.Image).get("im"), "fget", None)
+_copy_info = getattr(Image.Image, "_copy_info", lambda image: image.info.copy())
 IS_SUPPORTED = is_as_shipped(_get_core, Image) and is_as_shipped(Image.Image.load, Image)
 
 
@@ -94,12 +95,16 @@ def describe(image: Any, smallest: int = SMALLEST_WORTH_COPYING) -> Description 
 
 def derive(source: Any, image: Description) -> Any:
     """A new image with the metadata of `source`."""
-    return source._new(_PendingCore(image))
+    result, core = Image.Image(), _PendingCore(image)
+    result._im, result._mode, result._size = core, core.mode, core.size
+    if source is not None and source.info:
+        result.info = _copy_info(source)
+    return result
 
 
 def new_image(image: Description) -> Any:
     """One with no metadata."""
-    return derive(Image.Image(), image)
+    return derive(None, image)
 
 
 def on_examples(*calls: tuple[Any, ...]) -> Check:

@@ -21,15 +21,13 @@ from feedline.torch._deferred.description import (
     is_ordinary,
     open_file,
 )
+from feedline.torch._deferred.draws import patch_draws
+from feedline.torch._deferred.memory import is_plain
+from feedline.torch._deferred.mixing import patch_mixing
 from feedline.torch._deferred.patching import DECLINED, Check, Function, example_pixels, replace
-from feedline.torch._deferred.tensor import (
-    DeferredTensor,
-    is_plain,
-    levels_of,
-    new_tensor,
-    patch_tensors,
-    pointwise,
-)
+from feedline.torch._deferred.table import Table
+from feedline.torch._deferred.tensor import DeferredTensor, levels_of, new_tensor
+from feedline.torch._deferred.tensor_calls import pointwise
 
 _MOST_TAPS = 1023
 
@@ -46,7 +44,8 @@ class DeferredImage(DeferredTensor, tv_tensors.Image):  # type: ignore[misc]
 
 
 def patch() -> None:
-    patch_tensors()
+    patch_draws()
+    patch_mixing()
     DeferredTensor.classes[tv_tensors.Image] = DeferredImage
     replace(io, "decode_image", _decode_image, _decodes_alike)
     replace(io, "decode_jpeg", _decode_jpeg, _decodes_alike)
@@ -139,7 +138,8 @@ def _to_tensor(pic: Any) -> Any:
     image = _copy_of_array(pic) if type(pic) is np.ndarray else pillow_image.describe(pic, 1)
     if image is None:
         return DECLINED
-    return pointwise(_to_unit_floats, new_tensor(image, False))
+    found = Table.identity(image.channels).after(_to_unit_floats)
+    return DECLINED if found is None else new_tensor(image, False, found[0])
 
 
 def _to_unit_floats(levels: Any) -> Any:
@@ -210,7 +210,9 @@ def _pad(image: Any, padding: Any, fill: Any = None, padding_mode: Any = "consta
     if not is_color or min(sides) < 0 or not is_ordinary(height, width):
         return DECLINED
     color = (*map(int, levels),) * 3
-    return new_tensor(old.cropped(-top, -left, height, width, color[:3]), is_packed and not any(sides))
+    return new_tensor(
+        old.cropped(-top, -left, height, width, color[:3]), is_packed and not any(sides)
+    )
 
 
 def _permute_channels(image: Any, permutation: Any) -> Any:
