@@ -46,27 +46,50 @@ HWY_INLINE Vector interpolate(double t, At at) {
   }
 }
 
-/// (x, y) is inside the image. It may write a few bytes past the pixel.
+constexpr int kRun = 64;
+
+/// Where a run of the result's pixels come from. Finding that apart from the filtering keeps each
+/// loop's chain of dependent operations short.
+struct Places {
+  std::array<double, kRun> across;  ///< How far past the sample at `left`.
+  std::array<double, kRun> down;
+  std::array<std::int32_t, kRun> left;  ///< kOutside for the fill.
+  std::array<std::int32_t, kRun> top;
+};
+constexpr std::int32_t kOutside = -2;
+
 template <int kTaps>
-HWY_INLINE void sample(Pixels from, double x, double y, std::uint8_t* to) {
-  constexpr double kToCentre = kTaps == 1 ? 0 : 0.5;
-  const double left = std::floor(x - kToCentre);
-  const double top = std::floor(y - kToCentre);
-  std::array<const std::uint8_t*, kTaps> rows;
-  std::array<std::ptrdiff_t, kTaps> columns;
-#pragma GCC unroll 4
-  for (int tap = 0; tap < kTaps; ++tap) {
-    const int offset = tap - (kTaps - 1) / 2;
-    const int row = std::clamp(static_cast<int>(top) + offset, 0, from.size.height - 1);
-    const std::ptrdiff_t column =
-        std::clamp(static_cast<int>(left) + offset, 0, from.size.width - 1);
-    rows[tap] = from.data + row * from.row_bytes();
-    columns[tap] = column * from.channels;
+HWY_INLINE void locate(const Matrix& m, Size input, int row, int first, Places& places) {
+  const auto all = [](double number) HWY_ATTR { return hn::Set(Doubles(), number); };
+  const auto form = [&](int at, Vector column, double offset) HWY_ATTR {
+    return all(m[at]) * column + all(m[at + 1] * (row + 0.5)) + all(offset);
+  };
+  for (int at = 0; at < kRun; at += hn::MaxLanes(Doubles())) {
+    const Vector column = hn::Iota(Doubles(), first + at + 0.5);
+    Vector x = form(0, column, m[2]);
+    Vector y = form(3, column, m[5]);
+    if (m[6] != 0 || m[7] != 0) {
+      x = x / form(6, column, 1);
+      y = y / form(6, column, 1);
+    }
+    const auto is_inside = hn::And(hn::And(x >= all(0), x < all(input.width)),
+                                   hn::And(y >= all(0), y < all(input.height)));
+    x = hn::IfThenElse(is_inside, x - all(kTaps == 1 ? 0 : 0.5), all(kOutside));
+    y = hn::IfThenElseZero(is_inside, y - all(kTaps == 1 ? 0 : 0.5));
+    hn::StoreU(x - hn::Floor(x), Doubles(), &places.across[at]);
+    hn::StoreU(y - hn::Floor(y), Doubles(), &places.down[at]);
+    hn::StoreU(hn::DemoteTo(Ints(), hn::Floor(x)), Ints(), &places.left[at]);
+    hn::StoreU(hn::DemoteTo(Ints(), hn::Floor(y)), Ints(), &places.top[at]);
   }
-  for (int channel = 0; channel < from.channels; channel += hn::MaxLanes(Doubles())) {
-    const Vector value = interpolate<kTaps>(y - kToCentre - top, [&](int row) HWY_ATTR {
-      return interpolate<kTaps>(x - kToCentre - left, [&](int column) HWY_ATTR {
-        const auto levels = hn::LoadU(Bytes(), rows[row] + columns[column] + channel);
+}
+
+/// `pixel(row, column)` gives each tap's address. It may write a few bytes past the pixel.
+template <int kChannels, int kTaps, typename Pixel>
+HWY_INLINE void filter(double across, double down, Pixel pixel, std::uint8_t* to) {
+  for (int channel = 0; channel < kChannels; channel += hn::MaxLanes(Doubles())) {
+    const Vector value = interpolate<kTaps>(down, [&](int row) HWY_ATTR {
+      return interpolate<kTaps>(across, [&](int column) HWY_ATTR {
+        const auto levels = hn::LoadU(Bytes(), pixel(row, column) + channel);
         return hn::PromoteTo(Doubles(), hn::PromoteTo(Ints(), levels));
       });
     });
@@ -74,39 +97,47 @@ HWY_INLINE void sample(Pixels from, double x, double y, std::uint8_t* to) {
   }
 }
 
-template <int kTaps>
-HWY_FLATTEN void sample_all(Pixels from, const Warp warp, std::uint8_t* to) {
-  const Matrix& m = warp.to_input;
-  const bool is_affine = m[6] == 0 && m[7] == 0;
+template <int kChannels, int kTaps>
+HWY_FLATTEN void sample_all(const Pixels from, const Warp warp, std::uint8_t* HWY_RESTRICT to) {
+  const std::ptrdiff_t stride = std::ptrdiff_t{from.size.width} * kChannels;
   const std::array<std::uint8_t, 4> fill = {warp.fill[0], warp.fill[1], warp.fill[2]};
+  Places places;
   for (int row = 0; row < warp.size.height; ++row) {
-    for (int column = 0; column < warp.size.width; ++column, to += from.channels) {
-      double x = m[0] * (column + 0.5) + m[1] * (row + 0.5) + m[2];
-      double y = m[3] * (column + 0.5) + m[4] * (row + 0.5) + m[5];
-      if (!is_affine) {
-        const double depth = m[6] * (column + 0.5) + m[7] * (row + 0.5) + 1;
-        x /= depth;
-        y /= depth;
-      }
-      if (x >= 0 && x < from.size.width && y >= 0 && y < from.size.height) {
-        sample<kTaps>(from, x, y, to);
-      } else {
-        std::memcpy(to, fill.data(), fill.size());
+    for (int first = 0; first < warp.size.width; first += kRun) {
+      locate<kTaps>(warp.to_input, from.size, row, first, places);
+      for (int at = 0; at < std::min(kRun, warp.size.width - first); ++at, to += kChannels) {
+        const std::ptrdiff_t left = places.left[at] - (kTaps - 1) / 2;
+        const std::ptrdiff_t top = places.top[at] - (kTaps - 1) / 2;
+        if (left >= 0 && left + kTaps <= from.size.width && top >= 0 && top + kTaps <= from.size.height) {
+          const std::uint8_t* corner = from.data + top * stride + left * kChannels;
+          const auto inner = [&](int y, int x) { return corner + y * stride + x * kChannels; };
+          filter<kChannels, kTaps>(places.across[at], places.down[at], inner, to);
+        } else if (places.left[at] == kOutside) {
+          std::memcpy(to, fill.data(), fill.size());
+        } else {
+          const auto clamped = [&](int y, int x) {
+            return from.data + std::clamp<std::ptrdiff_t>(top + y, 0, from.size.height - 1) * stride +
+                   std::clamp<std::ptrdiff_t>(left + x, 0, from.size.width - 1) * kChannels;
+          };
+          filter<kChannels, kTaps>(places.across[at], places.down[at], clamped, to);
+        }
       }
     }
   }
 }
 
+template <int kChannels>
+void sample_channels(Pixels from, const Warp& warp, std::uint8_t* to) {
+  if (warp.interpolation == Interpolation::kNearest) return sample_all<kChannels, 1>(from, warp, to);
+  if (warp.interpolation == Interpolation::kBilinear) return sample_all<kChannels, 2>(from, warp, to);
+  sample_all<kChannels, 4>(from, warp, to);
+}
+
 }  // namespace pillow_warp
 
 void sample_as_pillow(Pixels from, const Warp& warp, std::uint8_t* to) {
-  if (warp.interpolation == Interpolation::kNearest) {
-    return pillow_warp::sample_all<1>(from, warp, to);
-  }
-  if (warp.interpolation == Interpolation::kBilinear) {
-    return pillow_warp::sample_all<2>(from, warp, to);
-  }
-  pillow_warp::sample_all<4>(from, warp, to);
+  if (from.channels == 1) return pillow_warp::sample_channels<1>(from, warp, to);
+  pillow_warp::sample_channels<3>(from, warp, to);
 }
 
 }  // namespace feedline::HWY_NAMESPACE
