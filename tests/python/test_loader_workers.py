@@ -335,3 +335,26 @@ def test_the_advice_names_workers(make_loader, workers, told, in_map):
     batches = iter(loader)
     wait_for(lambda: next(batches) and told in loader.stats()["advice"])
     assert ("a Map" in loader.stats()["advice"]) == in_map
+
+
+def test_a_forked_child_and_a_late_daemon_thread_disturb_nothing(run_python):
+    code = """
+        import os, sys, threading, feedline as fl
+
+        class Numbers(fl.Source):
+            __len__ = lambda self: 1000
+            __getitem__ = lambda self, index: {"number": index}
+
+        loader = fl.Loader(Numbers(), batch_size=10, workers=2, start_method="fork")
+        if os.fork() == 0:
+            loader.close()
+            sys.exit(0)
+        print(os.wait()[1], len(list(loader)))
+
+        def consume():
+            while True:
+                list(loader)
+
+        threading.Thread(target=consume, daemon=True).start()
+    """
+    assert run_python(code, env={"PYTHONWARNINGS": "ignore"}, quiet=True).split() == ["0", "100"]

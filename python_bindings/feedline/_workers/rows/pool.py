@@ -26,11 +26,21 @@ from feedline._workers.rows.messages import Packer, Raised, unpack
 from feedline._workers.rows.server import serve
 from feedline._workers.shared_memory import Inbox, Outbox
 
+_PROCESS_NAME = "feedline"
 _RUNS_IN_FLIGHT = 2
 # For how long a closed pool lets its workers finish a call and flush their output.
 _GRACE = 0.5
 
 Fields = dict[int, Sequence[tuple[Any, ...]]]
+
+
+def _disown_workers() -> None:
+    """Or else multiprocessing would end them when a child of a plain os.fork() exits."""
+    children = multiprocessing.process._children  # type: ignore[attr-defined]
+    children -= {child for child in children if child.name == _PROCESS_NAME}
+
+
+os.register_at_fork(after_in_child=_disown_workers)
 
 
 class Pool:
@@ -109,7 +119,7 @@ class _Worker:
         self.connection, theirs = context.Pipe()
         with theirs:
             self.process = context.Process(
-                target=serve, args=(theirs, os.getpid(), inherited), name="feedline", daemon=True
+                target=serve, args=(theirs, os.getpid(), inherited), name=_PROCESS_NAME, daemon=True
             )
             self.process.start()
 
