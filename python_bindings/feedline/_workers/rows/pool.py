@@ -236,7 +236,7 @@ def _pickle(targets: Sequence[object], method: str) -> bytes:
         return pickle.dumps(targets, pickle.HIGHEST_PROTOCOL)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise ConfigError(
-            f'workers that start by "{method}" need a source and Maps that can be pickled: {error}. '
+            f'with "{method}", workers need a source and Maps that can be pickled: {error}. '
             'Define them at the top level of a module, or pass start_method="fork".'
         ) from error
 
