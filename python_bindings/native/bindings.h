@@ -25,6 +25,7 @@ void bind_python_source(nb::module_& module);
 void bind_worker_tasks(nb::module_& module);
 void bind_codecs(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_albumentations(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_batch(nb::module_& module);
 void bind_sampling(nb::module_& module);
