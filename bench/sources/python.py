@@ -98,7 +98,7 @@ def cpu_seconds() -> tuple[float, float]:
 def worker_rows(options: argparse.Namespace) -> Iterator[Row]:
     workers = len(os.sched_getaffinity(0))
     heavy = max(options.batch_size, int(1000 * options.seconds))
-    cases = {
+    cases: dict[str, tuple[fl.Source, list[fl.Op]]] = {
         "A source that computes": (Computing(HEAVY_STEPS, heavy), []),
         "A Map that computes": (Computing(0, heavy), [fl.Map(computing_map)]),
         "A source of single numbers": (Computing(0, 50 * heavy), []),

@@ -1,6 +1,7 @@
 """PNG's filters, streams and chunks, against Pillow."""
 
 import io
+import itertools
 import struct
 import zlib
 
@@ -37,7 +38,7 @@ def png(size, stream, color_type=2, bits=8, *, cuts=(), before=b"", after=b""):
         png_chunk(b"PLTE", np.random.default_rng(0).bytes(3 << bits)) if color_type == 3 else b""
     )
     ends = [0, *sorted(cuts), len(stream)]
-    pixels = b"".join(png_chunk(b"IDAT", stream[a:b]) for a, b in zip(ends, ends[1:], strict=False))
+    pixels = b"".join(png_chunk(b"IDAT", stream[a:b]) for a, b in itertools.pairwise(ends))
     start = b"\x89PNG\r\n\x1a\n" + png_chunk(b"IHDR", header)
     return start + palette + before + pixels + after + png_chunk(b"IEND", b"")
 

@@ -178,7 +178,7 @@ class Loader:
     def _make_natives(
         self, ops: tuple[Op, ...], options: dict[str, Any], start_method: str | None
     ) -> tuple[_core.Source, list[_core.Op]]:
-        """Workers start before any sample is read, so that each opens what a source opens lazily."""
+        """Workers start before any sample is read, so that each opens its own lazy handles."""
         if options["workers"] > 0:
             from feedline._workers import rows  # Only now, since multiprocessing is large.
 

@@ -39,7 +39,7 @@ class Workers:
         self.threads = min(_THREADS_PER_WORKER * count, _MOST_THREADS) if has_map else None
         """How many the loader should have by default, if the workers decide that."""
         self._pool = Pool(targets, [_lock(target) for target in targets], count, start_method)
-        # Unlike atexit, it also runs in a process that multiprocessing started, and never in a fork.
+        # Unlike atexit, it also runs in a child of multiprocessing, and only in its own process.
         self._finalizer = util.Finalize(
             loader, _close, (weakref.ref(loader), self._pool), exitpriority=10
         )

@@ -81,12 +81,12 @@ def _restore(
     return restored
 
 
-class WorkerTraceback(Exception):  # noqa: N818
+class WorkerTraceback(Exception):
     """The cause of an exception that came from a worker. Its message is the traceback there."""
 
 
 class Raised(NamedTuple):
-    """An exception on its way from a worker. One that cannot be pickled loses as little as may be."""
+    """An exception on its way from a worker. It survives even if it cannot be pickled."""
 
     whole: bytes | None
     classes: list[bytes | None]
@@ -115,7 +115,7 @@ class Raised(NamedTuple):
         """Unpickling passes the message to the constructor, which may expect something else."""
         with contextlib.suppress(Exception):
             error: BaseException = pickle.loads(self.whole or b"")
-            if str(error) == self.message or isinstance(error, OSError) and error.errno:
+            if str(error) == self.message or (isinstance(error, OSError) and error.errno):
                 return error
         return None
 
