@@ -47,6 +47,18 @@ std::optional<PlainFile> inspect_png(Bytes file) {
   return PlainFile{open_png(file)->header().size, channels, exif_orientation(file), false};
 }
 
+/// Of one that has a seek index, or can be given one now.
+std::optional<PlainFile> inspect_jpeg(Bytes file, DecodeMemory& memory, IndexStore& indexes) {
+  const jpeg::LibjpegReader header(file, memory.rows);
+  const std::optional<jpeg::Frame> frame = header.common_frame();
+  if (!frame) return std::nullopt;
+  if (!jpeg::has_stored_index(file, *frame, memory.seek, indexes)) {
+    const std::unique_ptr<RowReader> reader = open_image(file, memory, &indexes);
+    if (dynamic_cast<const jpeg::SeekingReader*>(reader.get()) == nullptr) return std::nullopt;
+  }
+  return PlainFile{frame->size, frame->components, exif_orientation(file), true};
+}
+
 void write_result(LazyImage& image, const DeferredRenderer::Destination& to,
                   Scratch<std::uint8_t>& scratch) {
   const std::size_t channels = image.channels();
@@ -102,11 +114,7 @@ std::optional<PlainFile> DeferredRenderer::inspect(std::span<const std::byte> fi
     if (detect_format(bytes) == ImageFormat::kPng) return inspect_png(bytes);
     if (detect_format(bytes) != ImageFormat::kJpeg) return std::nullopt;
     state_->with_memory([&](RenderMemory& memory) {
-      const std::unique_ptr<RowReader> reader =
-          open_image(bytes, memory.decoding, &state_->indexes);
-      if (const auto* seeking = dynamic_cast<const jpeg::SeekingReader*>(reader.get())) {
-        found = {seeking->size(), seeking->stored_channels(), exif_orientation(bytes), true};
-      }
+      found = inspect_jpeg(bytes, memory.decoding, state_->indexes);
     });
   } catch (const DataError&) {
     return std::nullopt;

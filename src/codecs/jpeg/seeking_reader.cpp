@@ -40,6 +40,14 @@ std::unique_ptr<RowReader> open_reader(Bytes file, Scratch<std::uint8_t>& rows, 
   return std::make_unique<SeekingReader>(std::move(libjpeg), *frame, memory);
 }
 
+bool has_stored_index(Bytes file, const Frame& frame, SeekMemory& memory, IndexStore& indexes) {
+  const std::optional<int> spacing = SeekIndex::spacing_for(frame, file.size());
+  if (!spacing) return false;
+  memory.scan.index.reset(frame, *spacing);
+  memory.index_bytes.resize(memory.scan.index.byte_count());
+  return indexes.find(content_key(file), memory.index_bytes);
+}
+
 bool SeekingReader::try_shrink(int factor) {
   if (!libjpeg_->try_shrink(factor)) return false;
   shrink_ = factor;

@@ -13,6 +13,9 @@ namespace feedline::jpeg {
 std::unique_ptr<RowReader> open_reader(Bytes file, Scratch<std::uint8_t>& rows, SeekMemory& memory,
                                        IndexStore* indexes);
 
+/// If so, the whole scan has been walked and found sound. It costs far less than opening the file.
+bool has_stored_index(Bytes file, const Frame& frame, SeekMemory& memory, IndexStore& indexes);
+
 /// The key of a file's seek index, which is its 128-bit XXH3.
 ContentKey content_key(Bytes file);
 
@@ -25,7 +28,6 @@ class SeekingReader final : public RowReader {
 
   Size size() const override { return libjpeg_->size(); }
   int channels() const override { return 3; }
-  int stored_channels() const { return frame_.components; }
   bool try_shrink(int factor) override;
   void start(Rect region) override;
   void read_row(Planes<std::uint8_t> row) override;

@@ -5,6 +5,7 @@ the pixels, is a stand-in, and Pillow reaches that through one property, which m
 """
 
 import io
+import os
 from typing import Any
 
 import numpy as np
@@ -158,8 +159,7 @@ def _load_file(self: Any) -> Any:
     if type(self) not in _FILES or self.decoderconfig or not (is_whole and is_plain):
         findings.note_file()
         return DECLINED
-    self.fp.seek(0)
-    file = open_file(self.fp.read())
+    file = open_file(_read_whole(self.fp))
     if file is None or (_MODES[file.channels], file.image.width, file.image.height) != (
         self.mode,
         *self.size,
@@ -175,6 +175,14 @@ def _load_file(self: Any) -> Any:
         self.fp.close()
     self.fp = None
     return _PixelAccess(self._im)
+
+
+def _read_whole(stream: Any) -> Any:
+    if type(stream) is io.BufferedReader and type(stream.raw) is io.FileIO:
+        # Through its buffer, the bytes would be copied twice.
+        return os.pread(stream.fileno(), os.fstat(stream.fileno()).st_size, 0)
+    stream.seek(0)
+    return stream.read()
 
 
 def _decodes_alike(original: Function, _faster: Function) -> bool:
