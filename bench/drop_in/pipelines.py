@@ -263,7 +263,7 @@ def yolo_mosaic(photos: Photos, _scratch: Path) -> Pipeline:
     def load(index: int) -> Any:
         canvas = np.full((2 * side, 2 * side, 3), gray, np.uint8)
         for place, (path, _) in enumerate([photos[index], *random.choices(photos, k=3)]):
-            tile = cv2.imread(path)
+            tile: Any = cv2.imread(path)
             height, width = (length * side // max(tile.shape) for length in tile.shape[:2])
             top, left = side - height * (place < 2), side - width * (place % 2)
             canvas[top : top + height, left : left + width] = cv2.resize(tile, (width, height))
@@ -291,7 +291,7 @@ def super_resolution(photos: Photos, scratch: Path) -> Pipeline:
         patches = []
         for scale in (1, 4):
             image = Image.open(scratch / f"{index}x{scale}.png").convert("RGB")
-            patch = image.crop(tuple(scale * edge for edge in (left, top, left + 48, top + 48)))
+            patch = image.crop((scale * left, scale * top, scale * (left + 48), scale * (top + 48)))
             patches.append(functional.to_tensor(patch.transpose(turn)))
         return patches
 

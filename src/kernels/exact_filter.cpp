@@ -1,6 +1,7 @@
 #include "kernels/exact_filter.h"
 
 #include <algorithm>
+#include <array>
 
 #include "core/arithmetic.h"
 #include "kernels/simd.h"
@@ -39,7 +40,7 @@ void blend_line(Rows rows, std::ptrdiff_t offset, const std::int32_t* HWY_RESTRI
   for (std::size_t x = 0; x < count; x += 2 * kSums) {
     auto left = half;
     auto right = half;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (std::size_t tap = 0; tap < taps; ++tap) {
       const auto weight = hn::Set(Sums(), weights[tap]);
       left = add_product(left, rows[tap] + offset + x, weight);
@@ -108,12 +109,12 @@ void filter_exactly(const exact::Table& table, Planes<const std::uint8_t> input,
 #if HWY_TARGET != HWY_SCALAR
   if (table.has_quads) {
     if (input.channels == 1) return exact::filter_quads<1, 0>(table, input, output);
-    switch (table.taps->width) {
-      case 2: return exact::filter_quads<3, 2>(table, input, output);
-      case 3: return exact::filter_quads<3, 3>(table, input, output);
-      case 4: return exact::filter_quads<3, 4>(table, input, output);
-      default: return exact::filter_quads<3, 0>(table, input, output);
-    }
+    constexpr std::array kByTaps = {
+        &exact::filter_quads<3, 0>, &exact::filter_quads<3, 0>, &exact::filter_quads<3, 2>,
+        &exact::filter_quads<3, 3>, &exact::filter_quads<3, 4>, &exact::filter_quads<3, 5>,
+        &exact::filter_quads<3, 6>, &exact::filter_quads<3, 7>, &exact::filter_quads<3, 8>};
+    const std::size_t taps = table.taps->width;
+    return kByTaps[taps < kByTaps.size() ? taps : 0](table, input, output);
   }
 #endif
   for (int channel = 0; channel < input.channels; ++channel) {
@@ -123,10 +124,11 @@ void filter_exactly(const exact::Table& table, Planes<const std::uint8_t> input,
 
 void blend_exactly(exact::Rows rows, std::ptrdiff_t stride, const std::int32_t* weights, int shift,
                    std::size_t count, Planes<std::uint8_t> output) {
-  auto* blend = &exact::blend_line<0>;
-  if (rows.size() == 2) blend = &exact::blend_line<2>;
-  if (rows.size() == 3) blend = &exact::blend_line<3>;
-  if (rows.size() == 4) blend = &exact::blend_line<4>;
+  constexpr std::array kByTaps = {
+      &exact::blend_line<0>, &exact::blend_line<1>, &exact::blend_line<2>,
+      &exact::blend_line<3>, &exact::blend_line<4>, &exact::blend_line<5>,
+      &exact::blend_line<6>, &exact::blend_line<7>, &exact::blend_line<8>};
+  const auto blend = kByTaps[rows.size() < kByTaps.size() ? rows.size() : 0];
   for (int channel = 0; channel < output.channels; ++channel) {
     blend(rows, channel * stride, weights, shift, count, output[channel]);
   }

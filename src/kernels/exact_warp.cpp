@@ -108,7 +108,8 @@ HWY_FLATTEN void sample_all(const Pixels from, const Warp warp, std::uint8_t* HW
       for (int at = 0; at < std::min(kRun, warp.size.width - first); ++at, to += kChannels) {
         const std::ptrdiff_t left = places.left[at] - (kTaps - 1) / 2;
         const std::ptrdiff_t top = places.top[at] - (kTaps - 1) / 2;
-        if (left >= 0 && left + kTaps <= from.size.width && top >= 0 && top + kTaps <= from.size.height) {
+        if (left >= 0 && left + kTaps <= from.size.width && top >= 0 &&
+            top + kTaps <= from.size.height) {
           const std::uint8_t* corner = from.data + top * stride + left * kChannels;
           const auto inner = [&](int y, int x) { return corner + y * stride + x * kChannels; };
           filter<kChannels, kTaps>(places.across[at], places.down[at], inner, to);
@@ -116,7 +117,8 @@ HWY_FLATTEN void sample_all(const Pixels from, const Warp warp, std::uint8_t* HW
           std::memcpy(to, fill.data(), fill.size());
         } else {
           const auto clamped = [&](int y, int x) {
-            return from.data + std::clamp<std::ptrdiff_t>(top + y, 0, from.size.height - 1) * stride +
+            return from.data +
+                   std::clamp<std::ptrdiff_t>(top + y, 0, from.size.height - 1) * stride +
                    std::clamp<std::ptrdiff_t>(left + x, 0, from.size.width - 1) * kChannels;
           };
           filter<kChannels, kTaps>(places.across[at], places.down[at], clamped, to);
@@ -128,8 +130,10 @@ HWY_FLATTEN void sample_all(const Pixels from, const Warp warp, std::uint8_t* HW
 
 template <int kChannels>
 void sample_channels(Pixels from, const Warp& warp, std::uint8_t* to) {
-  if (warp.interpolation == Interpolation::kNearest) return sample_all<kChannels, 1>(from, warp, to);
-  if (warp.interpolation == Interpolation::kBilinear) return sample_all<kChannels, 2>(from, warp, to);
+  if (warp.interpolation == Interpolation::kNearest)
+    return sample_all<kChannels, 1>(from, warp, to);
+  if (warp.interpolation == Interpolation::kBilinear)
+    return sample_all<kChannels, 2>(from, warp, to);
   sample_all<kChannels, 4>(from, warp, to);
 }
 

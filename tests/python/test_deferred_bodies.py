@@ -11,8 +11,6 @@ pytest.importorskip("cv2")
 
 from random_bodies import RandomBodies
 
-pytestmark = pytest.mark.filterwarnings("ignore:a part of this DataLoader stays slow")
-
 FIRST, LAST = map(int, os.environ.get("FEEDLINE_BODY_SEEDS", "1-2500").split("-"))
 
 

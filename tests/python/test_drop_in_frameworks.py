@@ -14,13 +14,13 @@ from drop_in_support import (
     Image,
     TorchLoader,
     adopt,
+    assert_identical,
     assert_same,
     augmented,
     numbered_folder,
     order_of,
     torch,
     torchvision,
-    v1,
     without_pillow,
 )
 
@@ -204,34 +204,92 @@ def test_accelerate_shares_out_native_batches_and_resumes_them(photos):
         resumed = adopt(prepared(DataLoader, rank))
         resumed.load_state_dict(states[0])
         assert_same(tuple(resumed), batches[1:])
-    with pytest.raises(fl.ConfigError, match="prepare"):
-        adopt(TorchLoader(dataset))
     with pytest.raises(fl.ConfigError, match="distributed=True"):
         adopt(prepare(DataLoader(dataset, distributed=True), num_processes=2, process_index=0))
 
 
-def test_a_pretrained_resnet_gives_the_same_classes(public_data, monkeypatch, record_property):
-    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+def test_adopt_takes_a_plain_loader_and_refuses_what_it_cannot_see_into(photos):
+    class Own(TorchLoader):
+        pass
+
+    dataset = numbered_folder(photos, augmented())
+    loader = adopt(TorchLoader(dataset, 4, drop_last=True))
+    assert loader.is_native
+    assert adopt(loader) is loader
+    assert order_of(loader) == order_of(TorchLoader(dataset, 4, drop_last=True))
+    with pytest.raises(fl.ConfigError, match=r"Derive that class from feedline\.torch"):
+        adopt(Own(dataset))
+    with pytest.raises(fl.ConfigError, match="takes a DataLoader"):
+        adopt(dataset)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"use_prefetcher": False}, {"use_multi_epochs_loader": True}]
+)
+def test_adopt_runs_timms_loader_to_the_same_batches(photos, options):
+    data = pytest.importorskip("timm.data")
+
+    def make():
+        torch.manual_seed(0)
+        return data.create_loader(
+            *(data.ImageDataset(str(photos)), 32, 4, True),
+            auto_augment="rand-m9-mstd0.5-inc1",
+            device=torch.device("cpu"),
+            **options,
+        )
+
+    ours = adopt(make())
+    batches = [[*ours], [*ours]]
+    theirs = make()
+    assert_identical(batches, [[*theirs], [*theirs]])
+    assert "workers will run your code" in getattr(ours, "loader", ours).explain()
+
+
+def test_adopt_runs_a_trainer_of_transformers_to_the_same_weights(photos, tmp_path):
+    transformers = pytest.importorskip("transformers")
+    folder = torchvision.datasets.ImageFolder(photos, augmented())
+
+    def collate(rows):
+        images, labels = torch.utils.data.default_collate(rows)
+        return {"pixel_values": images, "labels": labels}
+
+    def train(prepare):
+        torch.manual_seed(0)
+        config = transformers.ResNetConfig(3, 4, [4], [1], num_labels=3)
+        arguments = transformers.TrainingArguments(
+            tmp_path,
+            per_device_train_batch_size=4,
+            num_train_epochs=2,
+            dataloader_num_workers=2,
+            use_cpu=True,
+            report_to="none",
+            save_strategy="no",
+        )
+        model = transformers.ResNetForImageClassification(config)
+        trainer = prepare(transformers.Trainer(model, arguments, collate, folder, folder))
+        trainer.train()
+        return trainer, dict(model.state_dict()), trainer.evaluate()["eval_loss"]
+
+    trainer, *ours = train(adopt)
+    assert_identical(ours, [*train(lambda plain: plain)[1:]])
+    for loader in (trainer.get_train_dataloader(), trainer.get_eval_dataloader()):
+        assert isinstance(loader.base_dataloader, DataLoader)
+
+
+def test_a_pretrained_resnet_gives_the_same_classes_on_every_path(public_data, tmp_path):
     timm = pytest.importorskip("timm")
+    from drop_in.predictions import paths, scores
+
     try:
         model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     except OSError as error:
         pytest.skip(f"the weights of timm/resnet18.a1_in1k are out of reach: {error}")
-    config = model.pretrained_cfg
-    steps = [v1.Resize(235, v1.InterpolationMode.BICUBIC), v1.CenterCrop(224), v1.ToTensor()]
-    transform = v1.Compose([*steps, v1.Normalize(config["mean"], config["std"])])
-    dataset = torchvision.datasets.ImageFolder(public_data / "imagenet-sample", transform)
-
-    @torch.inference_mode()
-    def classes(loader):
-        return torch.cat([model(images).argmax(1) for images, _ in loader])
-
-    with without_pillow():
-        ours = classes(DataLoader(dataset, 20))
-    theirs = classes(TorchLoader(dataset, 20))
-    record_property("agreeing", f"{int((ours == theirs).sum())} of {len(ours)}")
+    for folder in sorted((public_data / "imagenet-sample").glob("*/"))[::5]:
+        (tmp_path / folder.name).symlink_to(folder)
+    all_paths = paths(tmp_path, timm.data.resolve_model_data_config(model))
+    theirs, *others = (scores(model, batches).argmax(1) for batches in all_paths.values())
     assert len(theirs.unique()) > 20, "a model that always says the same would agree too"
-    assert (ours == theirs).float().mean() >= 0.99
+    assert all(torch.equal(ours, theirs) for ours in others)
 
 
 @pytest.mark.parametrize(

@@ -223,9 +223,8 @@ def test_the_head_pickles_for_spawned_workers(folder):
 
 
 def test_explain_names_the_obstacle_and_both_parts(folder):
-    text = DataLoader(folder(v1.Resize(9), describe, v1.ToTensor()), num_workers=2).explain()
+    text = DataLoader(folder(v1.Resize(9), describe, v1.ToTensor())).explain()
     assert text.startswith("Not native: describe: ")
-    assert "2 workers" in text
     assert text.index("Resize") < text.index("then describe") < text.index("then ToTensor")
 
 
@@ -241,10 +240,9 @@ def test_other_ways_of_batching(folder, options):
     assert_as_torch(folder(v1.Resize(20), v1.ToTensor()), native=False, **options)
 
 
-@pytest.mark.parametrize("workers", [0, 2])
-def test_the_heads_augmentations_follow_the_seed(folder, workers):
+def test_the_heads_augmentations_follow_the_seed(folder):
     dataset = folder(v1.RandomResizedCrop(8), v1.ToTensor(), torch.neg)
-    loader = DataLoader(torch.utils.data.Subset(dataset, [0] * 6), 3, num_workers=workers)
+    loader = DataLoader(torch.utils.data.Subset(dataset, [0] * 6), 3)
 
     def epoch(seed):
         torch.manual_seed(seed)

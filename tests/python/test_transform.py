@@ -32,6 +32,18 @@ def test_every_form_of_an_image_gives_the_loaders_row(make_loader, path, layout,
         np.testing.assert_array_equal(result, expected)
 
 
+def test_it_decodes_through_the_seek_index_to_the_same_pixels(tmp_path, write_photo, monkeypatch):
+    monkeypatch.setenv("FEEDLINE_CACHE_DIR", str(tmp_path / "cache"))
+    path, ops = write_photo(tmp_path / "a" / "a.jpg", (375, 500)), [fl.RandomResizedCrop(64)]
+    without = pickle.loads(pickle.dumps(fl.Transform(ops, seek_index=False)))
+    expected = [without(path, seed=seed) for seed in range(3)]
+    assert not (tmp_path / "cache").exists()
+    assert np.array_equal([fl.Transform(ops)(path, seed=seed) for seed in range(3)], expected)
+    with fl.Loader(fl.ImageFolder(tmp_path / "a"), ops, batch_size=1) as loader:
+        next(iter(loader))
+        assert loader.stats()["index_built"] == 0
+
+
 def test_grey_stays_grey_and_a_palette_gives_its_colours(path):
     transform = fl.Transform(layout="NHWC")
     grey = np.arange(6, dtype=np.uint8).reshape(2, 3)

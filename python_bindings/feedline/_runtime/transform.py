@@ -90,7 +90,7 @@ class Transform:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Left out by default, since a subclass's constructor need not take it.
-        options = {} if self._seek_index else {"seek_index": False}
+        options: dict[str, Any] = {} if self._seek_index else {"seek_index": False}
         make = functools.partial(type(self), layout=self._layout, seed=self._seed, **options)
         return make, (self._ops,)
 

@@ -97,7 +97,7 @@ def _with_new(kind: Any, arguments: tuple[Any, ...], image: Any) -> tuple[Any, A
 
 
 def _alike(make_arguments: Callable[[Any], tuple[Any, ...]]) -> Check:
-    """A check that two functions give the same result, and leave the generator in the same state."""
+    """A check that two functions give the same result, and leave the generator the same."""
 
     def outcome(function: Function, arguments: tuple[Any, ...], seed: int) -> object:
         torch.default_generator.manual_seed(seed)
@@ -118,7 +118,7 @@ def _alike(make_arguments: Callable[[Any], tuple[Any, ...]]) -> Check:
 
 
 def _remember_magnitudes(kind: Any) -> None:
-    """The policies work out a table of tensors from their arguments for each image, and only read it."""
+    """The policies make a table of tensors from their arguments for each image, to read it."""
 
     @functools.lru_cache(64)
     def magnitudes(*args: Any) -> Any:

@@ -4,6 +4,7 @@ Its images are NumPy arrays, whose memory any C code may read unseen. So they ar
 """
 
 import functools
+import inspect
 import os
 from typing import Any
 
@@ -20,7 +21,7 @@ _AS_RGB = 256  # IMREAD_COLOR_RGB, which OpenCV has from 4.11 on.
 
 
 def patch() -> None:
-    if type(cv2.imread) is type(cv2.imdecode) is type(len):
+    if inspect.isbuiltin(cv2.imread) and inspect.isbuiltin(cv2.imdecode):
         matches = functools.cache(functools.partial(passes, _decodes_alike, cv2.imdecode, _decode))
         cv2.imread = _in_front(cv2.imread, _read, matches)
         cv2.imdecode = _in_front(cv2.imdecode, _decode, matches)

@@ -28,8 +28,7 @@ _FILTERS = {_NEAREST: "nearest", _LANCZOS: "lanczos", _BILINEAR: "bilinear", _BI
 _AFFINE, _PERSPECTIVE = Image.Transform.AFFINE, Image.Transform.PERSPECTIVE
 _MAY_FILTER_DOWN_FIRST = int(PIL.__version__.partition(".")[0]) >= 13
 _FARTHEST = 30_000  # Pillow's affine maps use other arithmetic from 32,768 pixels on.
-_MOST_FACTOR = 100
-_NUMBERS = (int, float, np.integer, np.floating)
+_NUMBERS: Any = (int, float, np.integer, np.floating)
 
 _FLIPS = {
     Image.Transpose.FLIP_LEFT_RIGHT: Step.flip(True, False),
@@ -97,7 +96,7 @@ def _convert(
 def _crop(self: Any, box: Any = None) -> Any:
     if not _are_numbers(box, 4) or (image := pending(self)) is None:
         return DECLINED
-    left, top, right, bottom = (int(round(edge)) for edge in box)  # noqa: RUF046
+    left, top, right, bottom = map(int, map(round, box))
     if not _is_allowed(bottom - top, right - left):
         return DECLINED
     return derive(self, image.cropped(top, left, bottom - top, right - left))
@@ -181,10 +180,11 @@ def _point(self: Any, lut: Any, mode: Any = None) -> Any:
 
 
 def _filter(self: Any, filter: Any) -> Any:
-    if type(filter) is not ImageFilter.GaussianBlur or not _is_factor(filter.radius):
+    radius: Any = filter.radius if type(filter) is ImageFilter.GaussianBlur else None
+    if not pillow_image.is_factor(radius):
         return DECLINED
     image = describe(self)
-    step = Step.adjust(Adjustment.GAUSSIAN_BLUR, filter.radius)
+    step = Step.adjust(Adjustment.GAUSSIAN_BLUR, radius)
     return DECLINED if image is None else derive(self, image.then(step))
 
 
@@ -272,15 +272,9 @@ def _enhance(self: Any, factor: Any) -> Any:
     snapshot = vars(self).get("_snapshot")
     if snapshot is None or vars(self).get("degenerate", self.image) is not self.image:
         return DECLINED
-    if not _is_factor(factor):
+    if pending(snapshot) is not pending(self.image):
         return DECLINED
-    image = pending(snapshot)
-    if image is None or image is not pending(self.image):
-        return DECLINED
-    kind = _ENHANCERS[type(self)]
-    result = image.then(Step.adjust(kind, factor))
-    is_from_blank = kind in (Adjustment.BRIGHTNESS, Adjustment.CONTRAST)
-    return new_image(result) if is_from_blank else derive(snapshot, result)
+    return pillow_image.enhanced(snapshot, _ENHANCERS[type(self)], factor)
 
 
 def _enhances_alike(original: Function, faster: Function) -> bool:
@@ -295,15 +289,12 @@ def _enhances_alike(original: Function, faster: Function) -> bool:
 
 
 def _are_numbers(values: Any, count: int) -> bool:
-    return (
-        isinstance(values, tuple | list)
-        and len(values) == count
-        and all(isinstance(each, _NUMBERS) and abs(each) < 1 << 24 for each in values)
-    )
-
-
-def _is_factor(value: Any) -> bool:
-    return isinstance(value, int | float) and 0 <= value <= _MOST_FACTOR
+    if not isinstance(values, (tuple, list)) or len(values) != count:
+        return False
+    for value in values:  # noqa: SIM110  A generator costs twice as much, for every crop.
+        if not (isinstance(value, _NUMBERS) and abs(value) < 1 << 24):
+            return False
+    return True
 
 
 def _is_allowed(height: int, width: int) -> bool:

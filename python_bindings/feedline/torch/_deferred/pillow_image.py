@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
+from feedline._core import Adjustment, Step
 from feedline.torch._deferred.description import Description, decode, from_pixels, open_file
 from feedline.torch._deferred.obstacles import findings
 from feedline.torch._deferred.patching import (
@@ -24,6 +25,7 @@ from feedline.torch._deferred.patching import (
 
 _FILES = (JpegImagePlugin.JpegImageFile, PngImagePlugin.PngImageFile)
 _CLASSES = (Image.Image, *_FILES)
+_MOST_FACTOR = 100
 _MODES = {1: "L", 3: "RGB"}
 
 SMALLEST_WORTH_COPYING = 64 * 64
@@ -96,7 +98,8 @@ def describe(image: Any, smallest: int = SMALLEST_WORTH_COPYING) -> Description 
 
 def derive(source: Any, image: Description) -> Any:
     """A new image with the metadata of `source`."""
-    result, core = Image.Image(), _PendingCore(image)
+    result: Any = Image.Image()
+    core = _PendingCore(image)
     result._im, result._mode, result._size = core, core.mode, core.size
     if source is not None and source.info:
         result.info = _copy_info(source)
@@ -106,6 +109,19 @@ def derive(source: Any, image: Description) -> Any:
 def new_image(image: Description) -> Any:
     """One with no metadata."""
     return derive(None, image)
+
+
+def enhanced(source: Any, kind: Adjustment, factor: Any) -> Any:
+    """What one of ImageEnhance's classes makes of a deferred image. It may decline."""
+    image = pending(source) if is_factor(factor) else None
+    if image is None or "transparency" in source.info:
+        return DECLINED
+    is_from_blank = kind is Adjustment.BRIGHTNESS or kind is Adjustment.CONTRAST
+    return derive(None if is_from_blank else source, image.then(Step.adjust(kind, factor)))
+
+
+def is_factor(value: Any) -> bool:
+    return isinstance(value, (int, float)) and 0 <= value <= _MOST_FACTOR
 
 
 def on_examples(*calls: tuple[Any, ...]) -> Check:

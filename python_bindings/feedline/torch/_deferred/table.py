@@ -40,7 +40,7 @@ class Table:
         )
 
     def after(self, function: Function, *args: Any, **kwargs: Any) -> "tuple[Table, bool] | None":
-        """What `function` makes of it, and whether it does so in place. None if that is no table."""
+        """What `function` makes of it, and whether in place. None if that is no table."""
         arguments = _key_of((*args, *kwargs.values()))
         # With alpha, PyTorch fuses a multiply-add in some places of a tensor and not in others.
         if arguments is None or "alpha" in kwargs:

@@ -30,6 +30,11 @@ from feedline.torch._deferred.tensor import DeferredTensor, levels_of, new_tenso
 from feedline.torch._deferred.tensor_calls import pointwise
 
 _MOST_TAPS = 1023
+_ENHANCEMENTS = {
+    "adjust_brightness": Adjustment.BRIGHTNESS,
+    "adjust_contrast": Adjustment.CONTRAST,
+    "adjust_saturation": Adjustment.COLOR,
+}
 
 
 class DeferredImage(DeferredTensor, tv_tensors.Image):  # type: ignore[misc]
@@ -53,6 +58,10 @@ def patch() -> None:
     replace(functional, "to_tensor", _to_tensor)
     replace(functional, "pil_to_tensor", _pil_to_tensor)
     replace(functional, "to_pil_image", _to_pil_image)
+    replace(functional, "resized_crop", _resized_crop)
+    # These spare the layers of Python above Pillow's enhancers, which cost more than the pixels.
+    for name, kind in _ENHANCEMENTS.items():
+        replace(functional, name, _enhancement(kind), pillow_image.on_examples((1.37,)))
     replace(_functional_pil, "adjust_hue", _hue_of_pil, pillow_image.on_examples((-0.13,)))
     replace(_functional_pil, "to_grayscale", _gray_of_pil)
 
@@ -162,6 +171,33 @@ def _to_pil_image(pic: Any, mode: Any = None) -> Any:
     if found is None or mode not in (None, "RGB" if found[0].channels == 3 else "L"):
         return DECLINED
     return pillow_image.new_image(found[0])
+
+
+def _resized_crop(
+    img: Any,
+    top: Any,
+    left: Any,
+    height: Any,
+    width: Any,
+    size: Any,
+    interpolation: Any = functional.InterpolationMode.BILINEAR,
+    antialias: Any = True,
+) -> Any:
+    is_plain_size = type(size) in (tuple, list) and len(size) == 2
+    if not (is_plain_size and antialias is True and pillow_image.pending(img)):
+        return DECLINED
+    if (resample := functional.pil_modes_mapping.get(interpolation)) is None:
+        return DECLINED
+    return img.crop((left, top, left + width, top + height)).resize(size[::-1], resample)
+
+
+def _enhancement(kind: Adjustment) -> Function:
+    def adjust(*args: Any, **kwargs: Any) -> Any:
+        if kwargs or len(args) != 2:
+            return DECLINED
+        return pillow_image.enhanced(args[0], kind, args[1])
+
+    return adjust
 
 
 def _hue_of_pil(img: Any, hue_factor: Any) -> Any:

@@ -1,0 +1,221 @@
+"""Whole pipelines through the drop-in's workers: the same batches as PyTorch's, and what is said."""
+
+import inspect
+import re
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import feedline as fl
+from drop_in_support import (
+    DataLoader,
+    Image,
+    TorchLoader,
+    assert_identical,
+    torch,
+    torchvision,
+    v1,
+    v2,
+)
+
+for module in ("albumentations", "datasets", "pandas", "timm", "webdataset"):
+    pytest.importorskip(module)
+
+from PIL import ImageFilter  # noqa: E402
+
+from drop_in.pipelines import PIPELINES, Samples  # noqa: E402
+
+# All that the benchmark's pipelines leave to their libraries.
+OBSTACLES = {
+    "opencv_albumentations": "OpenCV's images are decoded whole",
+    "yolo_mosaic": "OpenCV's images are decoded whole",
+    "segmentation_pairs": "NumPy needs an image's pixels",
+    "no_images": "opens no image",
+}
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory, write_photo):
+    folder = tmp_path_factory.mktemp("pipelines") / "all"
+    sizes = [(375, 500), (333, 251), (500, 190), (260, 347)]
+    return [str(write_photo(folder / f"{n}.jpg", sizes[n % 4], n)) for n in range(12)]
+
+
+def loaders(dataset, **options):
+    options = {"num_workers": 1, **options}
+    return [
+        kind(dataset, generator=torch.Generator().manual_seed(1), **options)
+        for kind in (DataLoader, TorchLoader)
+    ]
+
+
+def slow_lines(loader):
+    return [line for line in loader.explain().splitlines() if line.startswith("Slow: ")]
+
+
+def opening(files, transform):
+    return Samples(len(files), lambda index: transform(Image.open(files[index]).convert("RGB")))
+
+
+@pytest.mark.parametrize("name", [name for name in PIPELINES if name != "imagenet_example"])
+def test_the_benchmarks_pipelines_give_pytorchs_batches_bit_for_bit(files, tmp_path, name):
+    dataset, options = PIPELINES[name]([(path, n) for n, path in enumerate(files)], tmp_path)
+    ours, theirs = loaders(dataset, **options)
+    for _ in range(2):
+        assert_identical(list(ours), list(theirs))
+    assert [OBSTACLES[name] in line for line in slow_lines(ours)] == [True] * (name in OBSTACLES)
+
+
+def timms(**options):
+    from timm.data import create_transform
+
+    return lambda: create_transform(64, **options)
+
+
+def then_tensor(*steps):
+    return lambda: v1.Compose([*steps, v1.ToTensor()])
+
+
+DEFERRED = {
+    "timm's evaluation": timms(crop_pct=0.9, interpolation="bicubic"),
+    "timm's random filter": timms(is_training=True, interpolation="random", re_prob=1, re_count=3),
+    "timm's AutoAugment": timms(is_training=True, auto_augment="original-mstd0.5"),
+    "Lanczos": then_tensor(v1.RandomResizedCrop(64, interpolation=v1.InterpolationMode.LANCZOS)),
+    "AutoAugment": then_tensor(v1.Resize((64, 64)), v1.AutoAugment()),
+    "v2 on Pillow's images": then_tensor(
+        *(v2.RandomResizedCrop(64), v2.RandomHorizontalFlip(), v2.ColorJitter(0.4, 0.4, 0.4, 0.1)),
+        *(v2.RandomPhotometricDistort(p=1), v2.RandAugment(), v2.RandomGrayscale(0.5)),
+    ),
+    "v2 on tensors": lambda: v2.Compose(
+        [
+            *(v2.ToImage(), v2.RandomResizedCrop(64), v2.RandomHorizontalFlip()),
+            *(v2.ColorJitter(0.4, 0.4, 0.4, 0.1), v2.ToDtype(torch.float32, scale=True)),
+            *(v2.Normalize([0.5] * 3, [0.2] * 3), v2.RandomErasing(1), v2.ToPureTensor()),
+        ]
+    ),
+    "arithmetic": lambda: lambda image: (v1.PILToTensor()(image.resize((9, 9))) / 127.5 - 1).half(),
+    "five crops": lambda: lambda image: torch.stack([*map(v1.ToTensor(), v1.FiveCrop(99)(image))]),
+}
+
+
+@pytest.mark.parametrize("name", DEFERRED)
+def test_these_are_deferred_to_the_end_and_exact(files, name):
+    ours, theirs = loaders(opening(files * 4, DEFERRED[name]()), batch_size=8)
+    assert_identical(list(ours), list(theirs))
+    assert not slow_lines(ours)
+
+
+@pytest.mark.parametrize("library", [v1, v2])
+def test_torchvisions_blur_is_within_a_level(files, library):
+    steps = v1.Compose([v1.RandomResizedCrop(64), library.GaussianBlur((9, 23)), v1.PILToTensor()])
+    ours, theirs = loaders(opening(files, steps), batch_size=len(files))
+    torch.testing.assert_close(list(ours), list(theirs), rtol=0, atol=1)
+    assert not slow_lines(ours)
+
+
+def test_rows_made_on_several_threads_and_images_made_on_the_users(files):
+    def views(index):
+        image = Image.open(files[index]).convert("RGB")
+        with ThreadPoolExecutor(3) as pool:
+            made = pool.map(lambda side: image.resize((side, side)).resize((50, 50)), (40, 90, 170))
+            return [v1.ToTensor()(each) for each in made]
+
+    dataset = Samples(len(files), views)
+    assert_identical(
+        list(DataLoader(dataset, 6, num_workers=1, threads=4)), list(TorchLoader(dataset, 6))
+    )
+
+
+def test_a_data_set_that_keeps_its_images_and_changes_them(files):
+    kept = {}
+
+    def load(index):
+        if index not in kept:
+            kept[index] = v1.ToTensor()(Image.open(files[index]).resize((120, 120)))
+        return kept[index].mul_(0.5)
+
+    ours, theirs = loaders(Samples(len(files), load), batch_size=4, persistent_workers=True)
+    for _ in range(3):
+        assert_identical(list(ours), list(theirs))
+
+
+def test_a_truncated_file_reaches_timms_own_retry(files, tmp_path):
+    from timm.data import ImageDataset
+
+    for number, path in enumerate(files[:4]):
+        np.fromfile(path, np.uint8)[: -2000 if number == 1 else None].tofile(
+            tmp_path / f"{number}.jpg"
+        )
+    ours, theirs = loaders(ImageDataset(str(tmp_path), transform=timms()()), batch_size=4)
+    [(images, labels)] = ours
+    assert_identical([[images, labels]], list(theirs))
+    assert torch.equal(images[1], images[2])
+
+
+def test_a_library_whose_pixels_differ_from_ours_keeps_its_own(files, monkeypatch):
+    monkeypatch.setattr("PIL.ImageFilter.GaussianBlur.filter", lambda self, core: core.copy())
+    blurred = then_tensor(v1.Resize((80, 80)), lambda x: x.filter(ImageFilter.GaussianBlur(2)))
+    ours, theirs = loaders(opening(files, blurred()), batch_size=4)
+    assert_identical(list(ours), list(theirs))
+    assert "filter is not as Feedline knows it" in ours.explain()
+
+
+def said_by(loader):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for _ in range(2):
+            list(loader)
+    return [str(each.message) for each in caught if each.category is fl.FeedlineWarning]
+
+
+def looks_at_pixels(image):
+    image.getpixel((0, 0))
+    return v1.RandomRotation(9)(v1.ToTensor()(image.resize((9, 9))))
+
+
+def test_one_line_says_what_stays_slow_and_where_and_explain_lists_all(files):
+    loader = DataLoader(opening(files, looks_at_pixels), 4, num_workers=2)
+    first = inspect.getsourcelines(looks_at_pixels)[1]
+    state = torch.get_rng_state()
+    one, other = slow_lines(loader)  # Before any batch.
+    assert torch.equal(state, torch.get_rng_state())
+    assert re.match(rf"Slow: getpixel needs .*{__file__}:{first + 1}\)\. It costs least", one)
+    assert re.match(rf"Slow: RandomRotation needs .*{__file__}:{first + 2}\)", other)
+    [line] = said_by(loader)
+    assert "\n" not in line
+    assert line.endswith(f"{one.removeprefix('Slow: ')} loader.explain() lists 1 more.")
+
+
+def test_nothing_is_said_if_all_is_deferred(files):
+    assert not said_by(DataLoader(opening(files, timms()()), 4, num_workers=1))
+
+
+def test_without_workers_it_says_to_use_some(files):
+    [line] = said_by(DataLoader(opening(files, timms()()), 4))
+    assert re.search(
+        r"Samples.__getitem__ runs on your own thread \(.*pipelines.py:\d+\).*num_w", line
+    )
+
+
+def test_it_says_when_most_files_are_not_ours_to_decode(files, tmp_path):
+    Image.open(files[0]).save(tmp_path / "photo.webp")
+    [line] = said_by(
+        DataLoader(opening([tmp_path / "photo.webp"] * 8, timms()()), 8, num_workers=1)
+    )
+    assert "many files are decoded whole" in line
+
+
+def test_defer_false_leaves_every_image_to_its_library(files, photos):
+    def types_of(image):
+        return str(type(image._im)), str(type(v1.ToTensor()(image)))
+
+    dataset = opening(files, types_of)
+    [ours] = DataLoader(dataset, len(files), num_workers=1)
+    loader = DataLoader(dataset, len(files), num_workers=1, defer=False)
+    assert list(loader) == list(TorchLoader(dataset, len(files))) != [ours]
+    assert not said_by(loader)
+    folder = torchvision.datasets.ImageFolder(photos, v1.ToTensor())
+    assert DataLoader(folder).is_native
+    assert not DataLoader(folder, defer=False).is_native
