@@ -116,6 +116,8 @@ class _Worker:
         self._tasks, self._fields = tasks, fields
         self._sent: collections.deque[_core.Run] = collections.deque()
         self._may_send: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self._is_disconnected = False
+        self._joining = threading.Lock()  # Of two threads that join at once, one learns nothing.
         self.connection, theirs = context.Pipe()
         with theirs:
             self.process = context.Process(
@@ -149,6 +151,7 @@ class _Worker:
 
     def disconnect(self) -> None:
         """Unlike closing, it wakes the threads at both ends, whoever else has the descriptor."""
+        self._is_disconnected = True
         self._may_send.put(False)
         with contextlib.suppress(OSError):
             ours = socket.socket(fileno=self.connection.fileno())
@@ -161,6 +164,8 @@ class _Worker:
         try:
             work()
         except Exception as error:
+            if self._is_disconnected:
+                return
             self._tasks.end(
                 f"{self._describe_end(error)}, so the loader cannot go on. To find the cause, "
                 "leave out workers, which runs the code in this process."
@@ -205,8 +210,9 @@ class _Worker:
         return self.connection.recv()
 
     def _describe_end(self, error: Exception) -> str:
-        self.process.join(2 * _GRACE)
-        worker, code = f"worker process {self.process.pid}", self.process.exitcode
+        with self._joining:
+            self.process.join(2 * _GRACE)
+            worker, code = f"worker process {self.process.pid}", self.process.exitcode
         if code is None:
             return f"{worker} could not be reached ({type(error).__name__}: {error})"
         if code >= 0:
