@@ -1,4 +1,4 @@
-"""Whole pipelines through the drop-in's workers: the same batches as PyTorch's, and what is said."""
+"""Whole pipelines through the drop-in's workers: PyTorch's batches, and what the user is told."""
 
 import inspect
 import re

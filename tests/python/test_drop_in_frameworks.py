@@ -255,7 +255,7 @@ def test_adopt_runs_a_trainer_of_transformers_to_the_same_weights(photos, tmp_pa
 
     def train(prepare):
         torch.manual_seed(0)
-        config = transformers.ResNetConfig(3, 4, [4], [1], num_labels=3)
+        config = transformers.ResNetConfig(hidden_sizes=[8], depths=[1], num_labels=3)
         arguments = transformers.TrainingArguments(
             tmp_path,
             per_device_train_batch_size=4,

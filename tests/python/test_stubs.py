@@ -1,6 +1,7 @@
 """The stubs are written by hand, so they are compared with the native module."""
 
 import ast
+import enum
 import re
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def declared(body):
             found[node.name] = arity(node)
         elif isinstance(node, ast.AnnAssign):
             found[node.target.id] = None
+        elif isinstance(node, ast.Assign):  # A member of an enum.
+            found[node.targets[0].id] = None
     return found
 
 
@@ -29,6 +32,8 @@ def bound(member):
         [(signature, _, _)] = member.__nb_signature__
         untyped = re.sub(r"ndarray\[[^]]*]", "object", signature)  # That is not Python.
         return arity(ast.parse(f"{untyped}: ...").body[0])
+    if isinstance(member, enum.EnumMeta):
+        return dict.fromkeys(member.__members__)
     if member is _core or isinstance(member, type):
         return {name: bound(value) for name, value in vars(member).items() if name[0] != "_"}
     return None

@@ -1,0 +1,194 @@
+// The steps of deferred images, on every instruction set. The Python tests compare them with the
+// libraries that they stand for.
+#include "feedline/detail/deferred.h"
+
+#include "kernels/simd.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+#include <thread>
+
+#include "feedline/error.h"
+#include "feedline/random.h"
+#include "support/targets.h"
+
+namespace feedline::test {
+namespace {
+
+namespace step = detail::step;
+using detail::DeferredRenderer;
+using detail::Step;
+
+/// Its bytes end where their allocation does, so that a sanitizer sees any access past them.
+struct Picture {
+  Picture(Size shape, int count)
+      : size(shape), channels(count), levels(std::size_t{1} * shape.height * shape.width * count) {}
+
+  std::uint8_t& at(int y, int x, int c) { return levels[(y * size.width + x) * channels + c]; }
+  Pixels pixels() { return {levels.data(), size, channels}; }
+
+  Size size;
+  int channels;
+  std::vector<std::uint8_t> levels;
+};
+
+int any_side(Rng& rng) {
+  return static_cast<int>(rng.integer(1, rng.integer(0, 3) == 0 ? 4 : 70));
+}
+
+Picture noise(Rng& rng) {
+  Picture picture({any_side(rng), any_side(rng)}, rng.integer(0, 2) == 0 ? 1 : 3);
+  for (std::uint8_t& level : picture.levels) level = rng.integer(0, 255);
+  return picture;
+}
+
+Picture rendered(const DeferredRenderer& renderer, Picture& from, std::span<const Step> steps,
+                 Picture into) {
+  std::vector<const Step*> pointers;
+  for (const Step& each : steps) pointers.push_back(&each);
+  renderer.render(from.pixels(), pointers,
+                  {std::as_writable_bytes(std::span(into.levels)), true, {}});
+  return into;
+}
+
+step::Resize resize_of(Size from, Size to, Interpolation filter, step::Resizer by) {
+  return {to, filter, by, {0, 0, static_cast<float>(from.width), static_cast<float>(from.height)}};
+}
+
+/// A step for `from`, and an empty picture of the shape that it gives.
+std::pair<Step, Picture> any_step(const Picture& from, Rng& rng) {
+  const auto number = [&](int least, int most) {
+    return static_cast<int>(rng.integer(least, most));
+  };
+  const Size size = {any_side(rng), any_side(rng)};
+  switch (number(0, 6)) {
+    case 0: {
+      const Rect window = {number(-80, 80), number(-9, 40), size.height, size.width};
+      return {{step::Crop{window, {1, 2, 3}}}, {size, from.channels}};
+    }
+    case 1: return {{step::Flip{number(0, 2) > 0, number(0, 2) == 0}}, from};
+    case 2: return {{step::Channels{4 - from.channels}}, {from.size, 4 - from.channels}};
+    case 3: {
+      const Matrix map = {0.9, number(-1, 1) * 0.3, -2.5, 0, 1.1, 3, number(0, 1) * 0.004, 0, 1};
+      const Warp warp = {map, size, static_cast<Interpolation>(number(0, 2)), {7, 8, 9}};
+      return {{step::Transform{warp}}, {size, from.channels}};
+    }
+    case 4:
+      if (from.channels == 3) return {{step::Permute{{2, 1, 0}}}, from};
+      return {{step::Adjust{step::Adjustment::kContrast, 1.3}}, from};
+    default:
+      return {{resize_of(from.size, size, static_cast<Interpolation>(number(0, 3)),
+                         static_cast<step::Resizer>(number(0, 2)))},
+              {size, from.channels}};
+  }
+}
+
+/// Some steps, with what they give when each is run alone.
+struct Chain {
+  Chain(const DeferredRenderer& renderer, Rng& rng) : source(noise(rng)), result(source) {
+    for (auto count = rng.integer(1, 6); count > 0; --count) {
+      auto [next, shape] = any_step(result, rng);
+      result = rendered(renderer, result, {&steps.emplace_back(next), 1}, std::move(shape));
+    }
+  }
+
+  bool fuses_alike(const DeferredRenderer& renderer) {
+    return rendered(renderer, source, steps, {result.size, result.channels}).levels ==
+           result.levels;
+  }
+
+  Picture source;
+  Picture result;
+  std::vector<Step> steps;
+};
+
+TEST(Deferred, FusedStepsGiveWhatSeparateOnesGiveOnEveryInstructionSet) {
+  const DeferredRenderer renderer;
+  Rng rng(1);
+  for (int round = 0; round < 400; ++round) {
+    Chain chain(renderer, rng);
+    for_each_target([&] { EXPECT_TRUE(chain.fuses_alike(renderer)) << "round " << round; });
+  }
+}
+
+TEST(Deferred, ThreadsShareARenderer) {
+  const DeferredRenderer renderer;
+  std::vector<std::jthread> threads;
+  for (int seed = 0; seed < 3; ++seed) {
+    threads.emplace_back([&renderer, seed] {
+      Rng rng(seed);
+      for (int round = 0; round < 50; ++round)
+        EXPECT_TRUE(Chain(renderer, rng).fuses_alike(renderer));
+    });
+  }
+}
+
+/// Pillow's bilinear filter along the rows, an output at a time.
+Picture plainly_resized(Picture& from, int width) {
+  Picture to({from.size.height, width}, from.channels);
+  const double scale = static_cast<double>(from.size.width) / width;
+  for (int x = 0; x < width; ++x) {
+    std::vector<double> weights(from.size.width);
+    for (int tap = 0; tap < from.size.width; ++tap) {
+      const double distance = (tap + 0.5 - (x + 0.5) * scale) / std::max(scale, 1.0);
+      weights[tap] = std::max(0.0, 1 - std::abs(distance));
+    }
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (int line = 0; line < from.size.height * from.channels; ++line) {
+      const auto [y, c] = std::div(line, from.channels);
+      std::int64_t sum = 1 << 21;
+      for (int tap = 0; tap < from.size.width; ++tap) {
+        sum += from.at(y, tap, c) * std::lround(weights[tap] / total * (1 << 22));
+      }
+      to.at(y, x, c) = std::min<std::int64_t>(sum >> 22, 255);
+    }
+  }
+  return to;
+}
+
+TEST(Deferred, AResizeHas22BitWeights) {
+  const DeferredRenderer renderer;
+  Rng rng(2);
+  for (int round = 0; round < 100; ++round) {
+    Picture from = noise(rng);
+    const Picture expected = plainly_resized(from, any_side(rng));
+    const Step resize = {resize_of(from.size, expected.size, Interpolation::kBilinear,
+                                   step::Resizer::kPillowAcrossFirst)};
+    EXPECT_EQ(rendered(renderer, from, {&resize, 1}, {expected.size, from.channels}).levels,
+              expected.levels);
+  }
+}
+
+TEST(Deferred, ATableGivesEachLevelsEntryInAnyWidthAndLayout) {
+  const DeferredRenderer renderer;
+  Rng rng(3);
+  for (int round = 0; round < 64; ++round) {
+    Picture from = noise(rng);
+    const std::size_t entry = 1U << (round % 4U);
+    const bool is_packed = round % 8 < 4;
+    std::vector<std::byte> table(entry * 256 * from.channels);
+    for (std::byte& each : table) each = static_cast<std::byte>(rng.integer(0, 255));
+    std::vector<std::byte> expected(from.levels.size() * entry);
+    for (std::size_t at = 0; at < from.levels.size(); ++at) {
+      const std::size_t channel = at % from.channels;
+      const std::size_t planar = (channel * from.levels.size() + at - channel) / from.channels;
+      std::memcpy(&expected[(is_packed ? at : planar) * entry],
+                  &table[(channel * 256 + from.levels[at]) * entry], entry);
+    }
+    std::vector<std::byte> memory(expected.size());
+    renderer.render(from.pixels(), {}, {memory, is_packed, table});
+    EXPECT_EQ(memory, expected) << "round " << round;
+  }
+}
+
+TEST(Deferred, ADestinationOfAnotherSizeIsRefused) {
+  Picture from({4, 4}, 3);
+  EXPECT_THROW(rendered(DeferredRenderer(), from, {}, {{4, 3}, 3}), ConfigError);
+}
+
+}  // namespace
+}  // namespace feedline::test
