@@ -111,7 +111,7 @@ TEST(Deferred, FusedStepsGiveWhatSeparateOnesGiveOnEveryInstructionSet) {
   Rng rng(1);
   for (int round = 0; round < 400; ++round) {
     Chain chain(renderer, rng);
-    for_each_target([&] { EXPECT_TRUE(chain.fuses_alike(renderer)) << "round " << round; });
+    on_each_target([&] { EXPECT_TRUE(chain.fuses_alike(renderer)) << "round " << round; });
   }
 }
 
