@@ -14,6 +14,7 @@ class Diagnosis:
 
     def __init__(self) -> None:
         self.is_known = False
+        self.checked: frozenset[str] = frozenset()
         self._has_deferred = False
         self._has_warned = False
         self._obstacles: dict[Obstacle, None] = {}
@@ -22,6 +23,7 @@ class Diagnosis:
         """It may be called on any thread."""
         self._obstacles.update(dict.fromkeys(report.obstacles))
         self._has_deferred |= report.has_deferred
+        self.checked |= report.checked
         self.is_known = True
 
     def obstacles(self, loader: Any) -> list[Obstacle]:

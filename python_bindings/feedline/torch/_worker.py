@@ -8,7 +8,6 @@ import io
 import itertools
 import pickle
 import weakref
-from collections.abc import Callable
 from multiprocessing.reduction import ForkingPickler
 from typing import Any, NamedTuple
 
@@ -16,29 +15,34 @@ import torch
 
 from feedline import _core
 from feedline._workers.shared_memory import SMALLEST_SHARED, Inbox, Parcel
-from feedline.torch._deferred import memory, patch_libraries
+from feedline.torch._deferred import import_patches, memory, patch_libraries
 from feedline.torch._deferred.memory import is_plain
 from feedline.torch._deferred.obstacles import Report, findings
 from feedline.torch._deferred.patching import DECLINED, replace
 from feedline.torch._deferred.tensor import DeferredTensor, make_real
+from feedline.torch._diagnosis import Diagnosis
 
 
 class WorkerHooks:
     """For one set of workers. Each of them has a copy, and the trainer's receives their batches."""
 
-    def __init__(self, loader: Any, on_report: Callable[[Report], None]) -> None:
+    def __init__(self, loader: Any, diagnosis: Diagnosis) -> None:
         self._worker_init_fn, self._collate_fn = loader.worker_init_fn, loader.collate_fn
         self._defers = loader.defer
         self._threads = max(
             1, (loader.threads or _core.default_thread_count()) // loader.num_workers
         )
+        if self._defers:
+            import_patches()
+        self._checked = diagnosis.checked
         self._reported: Report | None = None
         self._number = next(_numbers)
-        self._receiver: _Receiver | None = _Receiver(on_report)
+        self._receiver: _Receiver | None = _Receiver(diagnosis)
         _receivers[self._number] = self._receiver
 
     def start(self, worker: int) -> None:
         self._receiver = None
+        findings.checked = self._checked
         _core.keep_freed_memory()
         memory.set_threads(self._threads)
         replace(torch.utils.data._utils.collate, "collate_tensor_fn", _collate_tensors)
@@ -60,9 +64,9 @@ class WorkerHooks:
 
 
 class _Receiver:
-    def __init__(self, on_report: Callable[[Report], None]) -> None:
+    def __init__(self, diagnosis: Diagnosis) -> None:
         self.inbox = Inbox()
-        self.on_report = on_report
+        self.diagnosis = diagnosis
 
 
 _numbers = itertools.count()
@@ -83,7 +87,7 @@ class _Delivery(NamedTuple):
 def _receive(number: int, parcel: Parcel, report: Report | None) -> Any:
     receiver = _receivers[number]
     if report is not None:
-        receiver.on_report(report)
+        receiver.diagnosis.add(report)
     return receiver.inbox.open(parcel)
 
 
@@ -92,7 +96,8 @@ def _collate_tensors(batch: Any, *, collate_fn_map: Any = None) -> Any:
     first = batch[0]
     if not first.is_cpu or first.layout != torch.strided or first.is_nested:
         return DECLINED
-    if any(isinstance(each, DeferredTensor) for each in batch):
+    is_deferred = any(isinstance(each, DeferredTensor) for each in batch)
+    if is_deferred and all(each.dtype == first.dtype for each in batch):
         return torch.stack(batch)
     if first.is_quantized:
         return DECLINED

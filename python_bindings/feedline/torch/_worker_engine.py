@@ -90,7 +90,7 @@ class WorkerEngine:
         """In a worker of its own. A stream is left alone, since reading it may use it up."""
         if isinstance(loader.dataset, torch.utils.data.IterableDataset):
             return
-        hooks = WorkerHooks(loader, self._diagnosis.add)
+        hooks = WorkerHooks(loader, self._diagnosis)
         with contextlib.suppress(Exception):  # Its keys may not be numbers.
             rows: list[Any] = [*range(min(len(loader.dataset), _ROWS_IN_TRIAL))]
             trial = torch.utils.data.DataLoader(
@@ -143,7 +143,7 @@ class WorkerEngine:
     def _make_inner(self, loader: Any, epoch: Epoch) -> Any:
         options = {name: getattr(loader, name) for name in _PASSED_ON}
         if loader.num_workers:
-            hooks = WorkerHooks(loader, self._diagnosis.add)
+            hooks = WorkerHooks(loader, self._diagnosis)
             options.update(worker_init_fn=hooks.start, collate_fn=hooks.collate)
         if isinstance(epoch, StreamedEpoch):
             options.update(batch_size=loader.batch_size, drop_last=loader.drop_last)

@@ -7,8 +7,12 @@ Anything else that is done to the image makes it real first. Each step gives its
 so it makes no difference when that happens.
 """
 
+import functools
 import importlib
 import sys
+from types import ModuleType
+
+from feedline.torch._deferred.obstacles import findings
 
 # Each library's module, and ours that patches it.
 _PATCHES = {
@@ -21,6 +25,12 @@ _PATCHES = {
 _patched: set[str] = set()
 
 
+def import_patches() -> None:
+    """It changes no library. Call it before forking, so that each worker need not import them."""
+    for name in _PATCHES.keys() & sys.modules.keys():
+        _patches_for(name)
+
+
 def patch_libraries() -> bool:
     """Patches those that have been imported since the last call, and says if there were any.
 
@@ -29,5 +39,17 @@ def patch_libraries() -> bool:
     new = [name for name in _PATCHES if name in sys.modules and name not in _patched]
     _patched.update(new)
     for name in new:
-        importlib.import_module(f"{__name__}.{_PATCHES[name]}").patch()
+        if (patches := _patches_for(name)) is None:
+            findings.note_other_version(name)
+        else:
+            patches.patch()
     return bool(new)
+
+
+@functools.cache
+def _patches_for(library: str) -> ModuleType | None:
+    """None for a version of it that lacks something which they import."""
+    try:
+        return importlib.import_module(f"{__name__}.{_PATCHES[library]}")
+    except (ImportError, AttributeError):
+        return None

@@ -30,17 +30,20 @@ class Report(NamedTuple):
 
     has_deferred: bool
     obstacles: tuple[Obstacle, ...]
+    checked: frozenset[str]
+    """The libraries' functions that ours were found to match. Later workers need not check them."""
 
 
 class Findings:
     def __init__(self) -> None:
         self.has_deferred = False
+        self.checked: frozenset[str] = frozenset()
         self.files_taken = 0
         self._files_left = 0
         self._obstacles: dict[Obstacle, None] = {}
 
     def report(self) -> Report:
-        return Report(self.has_deferred, tuple(self._obstacles))
+        return Report(self.has_deferred, tuple(self._obstacles), self.checked)
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:

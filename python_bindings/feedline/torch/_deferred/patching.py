@@ -37,12 +37,18 @@ class _Patch:
 
 
 def passes(check: Check | None, original: Function, faster: Function) -> bool:
+    code = getattr(original, "__code__", None)
+    name = f"{code.co_filename}:{code.co_firstlineno}" if code else original.__name__
+    if check is None or name in findings.checked:
+        return True
     with findings.paused():
         try:
-            is_same = check is None or check(original, faster)
+            is_same = check(original, faster)
         except Exception:
             is_same = False
-    if not is_same:
+    if is_same:
+        findings.checked |= {name}
+    else:
         findings.note_other_version(original.__name__)
     return is_same
 

@@ -45,10 +45,10 @@ _TURNS = {
 
 
 def patch() -> None:
-    if not pillow_image.IS_SUPPORTED:
+    pillow_image.patch_images()
+    if not pillow_image.is_patched:
         findings.note_other_version(f"Pillow {PIL.__version__}")
         return
-    pillow_image.patch_images()
     base = Image.Image
     replace(base, "copy", _copy)
     replace(base, "convert", _convert, on_examples(("L",)))

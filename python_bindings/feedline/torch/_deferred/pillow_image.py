@@ -31,10 +31,9 @@ _MODES = {1: "L", 3: "RGB"}
 SMALLEST_WORTH_COPYING = 64 * 64
 """In pixels. Pillow changes a smaller real image sooner than we could take it over."""
 
-# Where Pillow has no such property, as before version 11, nothing would make an image real.
-_get_core: Any = getattr(vars(Image.Image).get("im"), "fget", None)
 _copy_info = getattr(Image.Image, "_copy_info", lambda image: image.info.copy())
-IS_SUPPORTED = is_as_shipped(_get_core, Image) and is_as_shipped(Image.Image.load, Image)
+_get_core: Any = None
+is_patched = False
 
 
 class _PendingCore:
@@ -75,7 +74,7 @@ class _PixelAccess:
 
 def pending(image: Any) -> Description | None:
     """Its description, if it has no pixels yet. Like any use of its pixels, this loads a file."""
-    if type(image) not in _CLASSES or not IS_SUPPORTED:
+    if type(image) not in _CLASSES or not is_patched:
         return None
     if image._im is None and type(image) in _FILES:
         image.load()
@@ -88,7 +87,7 @@ def describe(image: Any, smallest: int = SMALLEST_WORTH_COPYING) -> Description 
     if (description := pending(image)) is not None:
         return description
     is_pillows = isinstance(image, Image.Image) and type(image).__module__.startswith("PIL.")
-    if not (is_pillows and IS_SUPPORTED and image.width * image.height >= smallest):
+    if not (is_pillows and is_patched and image.width * image.height >= smallest):
         return None
     image.load()
     if image.mode not in _MODES.values():
@@ -139,7 +138,13 @@ def on_examples(*calls: tuple[Any, ...]) -> Check:
 
 
 def patch_images() -> None:
+    global _get_core, is_patched
     base: Any = Image.Image
+    # Where Pillow has no such property, as before version 11, nothing would make an image real.
+    _get_core = getattr(vars(base).get("im"), "fget", None)
+    is_patched = is_as_shipped(_get_core, Image) and is_as_shipped(base.load, Image)
+    if not is_patched:
+        return
     base.im = vars(base)["im"].getter(_real_core)
     array_interface = vars(base)["__array_interface__"].fget
     base.__array_interface__ = property(lambda self: _as_array(self) or array_interface(self))

@@ -167,7 +167,7 @@ def _pil_to_tensor(pic: Any) -> Any:
 
 
 def _to_pil_image(pic: Any, mode: Any = None) -> Any:
-    found = levels_of(pic) if pillow_image.IS_SUPPORTED else None
+    found = levels_of(pic) if pillow_image.is_patched else None
     if found is None or mode not in (None, "RGB" if found[0].channels == 3 else "L"):
         return DECLINED
     return pillow_image.new_image(found[0])
