@@ -13,7 +13,7 @@ namespace {
 
 namespace step = detail::step;
 using detail::DeferredRenderer;
-using detail::Step;
+using detail::ImageStep;
 
 using PixelArray = nb::ndarray<const std::uint8_t, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
 using Source = std::variant<nb::bytes, PixelArray>;
@@ -31,7 +31,7 @@ DeferredRenderer::Source to_native(const Source& source) {
 }
 
 void render(const DeferredRenderer& renderer, const Source& source,
-            const std::vector<const Step*>& steps, std::uintptr_t address, std::size_t size,
+            const std::vector<const ImageStep*>& steps, std::uintptr_t address, std::size_t size,
             bool is_packed, const nb::bytes& table) {
   const DeferredRenderer::Source from = to_native(source);
   const DeferredRenderer::Destination to = {
@@ -39,32 +39,36 @@ void render(const DeferredRenderer& renderer, const Source& source,
   without_gil([&] { renderer.render(from, steps, to); });
 }
 
-void bind_steps(nb::class_<Step>& steps) {
+void bind_steps(nb::class_<ImageStep>& steps) {
   steps.def_static("crop", [](int top, int left, int height, int width, Color fill) {
-    return Step{step::Crop{{top, left, height, width}, fill}};
+    return ImageStep{step::Crop{{top, left, height, width}, fill}};
   });
-  steps.def_static("flip", [](bool across, bool down) { return Step{step::Flip{across, down}}; });
+  steps.def_static("flip", [](bool across, bool down) {
+    return ImageStep{step::Flip{across, down}};
+  });
   steps.def_static("resize", [](int height, int width, std::string_view filter, step::Resizer by,
                                 std::array<float, 4> box) {
-    return Step{step::Resize{
+    return ImageStep{step::Resize{
         {height, width}, Choice<Interpolation>(filter), by, {box[0], box[1], box[2], box[3]}}};
   });
   steps.def_static("transform", [](int height, int width, std::string_view filter,
                                    const Matrix& to_input, Color fill) {
-    return Step{step::Transform{{to_input, {height, width}, Choice<Interpolation>(filter), fill}}};
+    return ImageStep{
+        step::Transform{{to_input, {height, width}, Choice<Interpolation>(filter), fill}}};
   });
   steps.def_static("lookup", [](const nb::bytes& levels) {
     step::Lookup lookup = {};
     std::memcpy(&lookup.table, levels.c_str(), std::min(levels.size(), sizeof(lookup.table)));
-    return Step{lookup};
+    return ImageStep{lookup};
   });
-  steps.def_static("channels", [](int count) { return Step{step::Channels{count}}; });
-  steps.def_static("permute", [](std::array<int, 3> from) { return Step{step::Permute{from}}; });
+  steps.def_static("channels", [](int count) { return ImageStep{step::Channels{count}}; });
+  steps.def_static("permute",
+                   [](std::array<int, 3> from) { return ImageStep{step::Permute{from}}; });
   steps.def_static("adjust", [](step::Adjustment kind, double amount) {
-    return Step{step::Adjust{kind, amount}};
+    return ImageStep{step::Adjust{kind, amount}};
   });
   steps.def_static("blur", [](int height, int width, double across, double down) {
-    return Step{step::Blur{{height, width}, across, down}};
+    return ImageStep{step::Blur{{height, width}, across, down}};
   });
 }
 
@@ -88,7 +92,7 @@ void bind_deferred(nb::module_& module) {
       .value("TENSOR_GRAY", kTensorGray)
       .value("TENSOR_SATURATION", kTensorSaturation)
       .value("TENSOR_HUE", kTensorHue);
-  nb::class_<Step> steps(module, "Step");
+  nb::class_<ImageStep> steps(module, "Step");
   bind_steps(steps);
 
   nb::class_<DeferredRenderer>(module, "DeferredRenderer")

@@ -122,7 +122,7 @@ std::optional<PlainFile> DeferredRenderer::inspect(std::span<const std::byte> fi
   return found;
 }
 
-void DeferredRenderer::render(const Source& source, std::span<const Step* const> steps,
+void DeferredRenderer::render(const Source& source, std::span<const ImageStep* const> steps,
                               const Destination& to) const {
   state_->with_memory([&](RenderMemory& memory) {
     std::unique_ptr<RowReader> reader;
@@ -133,7 +133,7 @@ void DeferredRenderer::render(const Source& source, std::span<const Step* const>
       reader = open_image(file, memory.decoding, &state_->indexes);
     }
     memory.runner.open(*reader);
-    for (const Step* step : steps) memory.runner.run(*step);
+    for (const ImageStep* step : steps) memory.runner.run(*step);
     write_result(memory.runner.image(), to, memory.levels);
   });
 }

@@ -45,7 +45,7 @@ void StepRunner::open(RowReader& reader) {
   scene_.reset();
 }
 
-void StepRunner::run(const detail::Step& step) {
+void StepRunner::run(const detail::ImageStep& step) {
   std::visit([&](const auto& change) { apply(change); }, step.change);
 }
 

@@ -17,7 +17,7 @@ class StepRunner {
  public:
   /// `reader` must live until the result has been written.
   void open(RowReader& reader);
-  void run(const detail::Step& step);
+  void run(const detail::ImageStep& step);
   /// The result so far.
   LazyImage& image() { return scene().image; }
 

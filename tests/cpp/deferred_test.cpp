@@ -21,7 +21,7 @@ namespace {
 
 namespace step = detail::step;
 using detail::DeferredRenderer;
-using detail::Step;
+using detail::ImageStep;
 
 /// Its bytes end where their allocation does, so that a sanitizer sees any access past them.
 struct Picture {
@@ -46,10 +46,10 @@ Picture noise(Rng& rng) {
   return picture;
 }
 
-Picture rendered(const DeferredRenderer& renderer, Picture& from, std::span<const Step> steps,
+Picture rendered(const DeferredRenderer& renderer, Picture& from, std::span<const ImageStep> steps,
                  Picture into) {
-  std::vector<const Step*> pointers;
-  for (const Step& each : steps) pointers.push_back(&each);
+  std::vector<const ImageStep*> pointers;
+  for (const ImageStep& each : steps) pointers.push_back(&each);
   renderer.render(from.pixels(), pointers,
                   {std::as_writable_bytes(std::span(into.levels)), true, {}});
   return into;
@@ -60,7 +60,7 @@ step::Resize resize_of(Size from, Size to, Interpolation filter, step::Resizer b
 }
 
 /// A step for `from`, and an empty picture of the shape that it gives.
-std::pair<Step, Picture> any_step(const Picture& from, Rng& rng) {
+std::pair<ImageStep, Picture> any_step(const Picture& from, Rng& rng) {
   const auto number = [&](int least, int most) {
     return static_cast<int>(rng.integer(least, most));
   };
@@ -103,7 +103,7 @@ struct Chain {
 
   Picture source;
   Picture result;
-  std::vector<Step> steps;
+  std::vector<ImageStep> steps;
 };
 
 TEST(Deferred, FusedStepsGiveWhatSeparateOnesGiveOnEveryInstructionSet) {
@@ -156,8 +156,8 @@ TEST(Deferred, AResizeHas22BitWeights) {
   for (int round = 0; round < 100; ++round) {
     Picture from = noise(rng);
     const Picture expected = plainly_resized(from, any_side(rng));
-    const Step resize = {resize_of(from.size, expected.size, Interpolation::kBilinear,
-                                   step::Resizer::kPillowAcrossFirst)};
+    const ImageStep resize = {resize_of(from.size, expected.size, Interpolation::kBilinear,
+                                        step::Resizer::kPillowAcrossFirst)};
     EXPECT_EQ(rendered(renderer, from, {&resize, 1}, {expected.size, from.channels}).levels,
               expected.levels);
   }

@@ -83,7 +83,7 @@ struct Blur {
 
 }  // namespace step
 
-struct Step {
+struct ImageStep {
   std::variant<step::Crop, step::Flip, step::Resize, step::Transform, step::Lookup, step::Channels,
                step::Permute, step::Adjust, step::Blur>
       change;
@@ -117,7 +117,7 @@ class DeferredRenderer {
   std::optional<PlainFile> inspect(std::span<const std::byte> file) const;
 
   /// Throws DataError for a damaged file, and ConfigError if the result does not fit `to`.
-  void render(const Source& source, std::span<const Step* const> steps,
+  void render(const Source& source, std::span<const ImageStep* const> steps,
               const Destination& to) const;
 
  private:
