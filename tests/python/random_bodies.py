@@ -121,9 +121,10 @@ def change_through_access(image, r):
     return before
 
 
-def any_transform(r):
+def any_transform(r, is_for_tensors=False):
     library = r.choice([v1, v2])
-    mode = r.choice(MODES)
+    # The bilinear resize of v1 is only within a level on tensors.
+    mode = r.choice(MODES[::2] if is_for_tensors and library is v1 else MODES)
     return r.choice(
         [
             lambda: library.RandomResizedCrop(size(r), interpolation=mode),
@@ -192,6 +193,12 @@ def assign(tensor, r):
     tensor[r.choice([..., slice(None), 0]), 1 : r.randint(0, 9), -6:] = value
 
 
+def as_anothers_data(tensor, r):
+    other = torch.zeros(1)
+    other.data = tensor
+    return other
+
+
 def into_a_batch(tensor, r):
     batch = torch.zeros(2, *tensor.shape, dtype=r.choice([tensor.dtype, torch.float64]))
     batch[0] = tensor
@@ -201,7 +208,11 @@ def into_a_batch(tensor, r):
 
 ON_TENSORS = [
     # PyTorch's own warps of 16-bit floats differ from run to run.
-    *[lambda x, r: any_transform(r)(x.float() if x.dtype in (torch.half, torch.bfloat16) else x)]
+    *[
+        lambda x, r: any_transform(r, True)(
+            x.float() if x.dtype in (torch.half, torch.bfloat16) else x
+        )
+    ]
     * 14,
     lambda x, r: x.float() / 255,
     lambda x, r: x * 2 - 1,
@@ -222,10 +233,14 @@ ON_TENSORS = [
     lambda x, r: r.choice([torch.tensor, torch.as_tensor])(x, dtype=torch.float64),
     lambda x, r: tv_tensors.Mask(x),
     lambda x, r: torch.from_dlpack(x).clone(),
+    lambda x, r: torch.from_dlpack(torch.utils.dlpack.to_dlpack(x)).clone(),
+    lambda x, r: torch.Tensor._make_subclass(torch.Tensor, x),
+    lambda x, r: torch.inference_mode()(torch.sum)(x).item(),
+    lambda x, r: x[r.choice([slice(3), slice(1), ..., slice(None, None, -1)])],
     lambda x, r: torch.zeros(2).as_subclass(type(x)),
     lambda x, r: x.unsqueeze_(0) if r.random() < 0.3 else repr(x)[:80],
     lambda x, r: r.choice([copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])(x),
-    *(assign, assign, into_a_batch),
+    *(assign, assign, as_anothers_data, into_a_batch),
 ]
 
 ON_ARRAYS = [

@@ -107,9 +107,15 @@ def test_these_are_deferred_to_the_end_and_exact(files, name):
     assert not slow_lines(ours)
 
 
-@pytest.mark.parametrize("library", [v1, v2])
-def test_torchvisions_blur_is_within_a_level(files, library):
-    steps = v1.Compose([v1.RandomResizedCrop(64), library.GaussianBlur((9, 23)), v1.PILToTensor()])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        v1.Compose([v1.RandomResizedCrop(64), v1.GaussianBlur((9, 23)), v1.PILToTensor()]),
+        v2.Compose([v2.ToImage(), v2.RandomResizedCrop(64), v2.GaussianBlur((9, 23))]),
+        v1.Compose([v1.PILToTensor(), v1.RandomResizedCrop(200)]),
+    ],
+)
+def test_the_two_steps_that_are_not_exact_are_within_a_level(files, steps):
     ours, theirs = loaders(opening(files, steps), batch_size=len(files))
     torch.testing.assert_close(list(ours), list(theirs), rtol=0, atol=1)
     assert not slow_lines(ours)
@@ -138,6 +144,48 @@ def test_a_data_set_that_keeps_its_images_and_changes_them(files):
 
     ours, theirs = loaders(Samples(len(files), load), batch_size=4, persistent_workers=True)
     for _ in range(3):
+        assert_identical(list(ours), list(theirs))
+
+
+def test_threads_that_make_one_image_real_lose_no_change(files):
+    def load(index):
+        image = Image.open(files[index]).resize((200, 200))
+        tensor = v1.ToTensor()(image)
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(lambda at: image.paste(at, (at, at, at + 9, at + 9)), range(0, 80, 10)))
+            list(pool.map(lambda at: tensor[:, at].add_(at), range(8)))
+        return np.array(image), tensor
+
+    ours, theirs = loaders(Samples(len(files), load), batch_size=4)
+    assert_identical(list(ours), list(theirs))
+
+
+def test_thumbnails_that_are_kept_let_go_of_their_files(files):
+    kept = []
+
+    def load(index):
+        kept.append(Image.open(files[index]).resize((8, 8)))
+        return max((image._im.image._held for image in kept[:-2]), default=0)
+
+    assert max(DataLoader(Samples(len(files), load), 1, num_workers=1)) == 8 * 8 * 3
+
+
+def test_a_policy_whose_subclass_changes_its_table(files):
+    class Gentler(v1.TrivialAugmentWide):
+        def _augmentation_space(self, bins):
+            space = super()._augmentation_space(bins)
+            del space["Solarize"]
+            return space
+
+    ours, theirs = loaders(opening(files, then_tensor(v1.Resize((32, 32)), Gentler())()))
+    assert_identical(list(ours), list(theirs))
+
+
+def test_erasing_in_inference_mode(files):
+    dataset = opening(files, timms(is_training=True, re_prob=1)())
+    with torch.inference_mode():
+        ours, theirs = loaders(dataset, batch_size=4)
+        ours.threads = 2
         assert_identical(list(ours), list(theirs))
 
 

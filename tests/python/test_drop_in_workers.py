@@ -3,6 +3,7 @@
 import gc
 import os
 import random
+import resource
 import signal
 import sys
 import time
@@ -81,6 +82,7 @@ def odd_things(_rows):
         "dtypes": [large.to(each) for each in (torch.bfloat16, torch.bool, torch.complex64)],
         "empty": [torch.empty(0, 3), torch.tensor(2), torch.eye(200).to_sparse()],
         "arrays": [np.arange(99_999), np.ones((400, 300), order="F"), np.array(["a", None])],
+        "read-only": np.frombuffer(bytes(9), np.uint8),
         "others": [Image.new("RGB", (300, 200), "red"), b"x" * 99_999, "text", None],
     }
 
@@ -90,7 +92,7 @@ def test_anything_that_pytorch_can_send_arrives_the_same():
     assert_identical(ours, theirs)
     ours["views"][0][0, 1] = -1
     assert ours["views"][1][1, 0] == -1
-    ours["arrays"][0][0] = 1  # It is writable.
+    ours["arrays"][0][0] = ours["read-only"][0] = 1  # They are writable.
 
 
 class Failing(Large):
@@ -161,6 +163,19 @@ def test_a_batch_that_a_forked_child_holds_is_not_recycled():
         pass
     os.write(tell, b"x")
     assert os.waitpid(child, 0)[1] == 0
+
+
+def with_few_descriptors(_worker):
+    most = len(os.listdir("/proc/self/fd")) + 150
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def test_a_batch_of_many_large_buffers_needs_few_descriptors():
+    rows = [np.full(70_000 + 99 * index, index % 251, np.uint8) for index in range(1200)]
+    loader = DataLoader(
+        rows, 300, collate_fn=list, num_workers=1, worker_init_fn=with_few_descriptors
+    )
+    assert_identical([row for batch in loader for row in batch], rows)
 
 
 class Dying(Large):

@@ -11,11 +11,13 @@ import weakref
 from multiprocessing.reduction import ForkingPickler
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from feedline import _core
 from feedline._workers.shared_memory import SMALLEST_SHARED, Inbox, Parcel
 from feedline.torch._deferred import import_patches, memory, patch_libraries
+from feedline.torch._deferred.description import settle_those_kept
 from feedline.torch._deferred.memory import is_plain
 from feedline.torch._deferred.obstacles import Report, findings
 from feedline.torch._deferred.patching import DECLINED, replace
@@ -53,6 +55,7 @@ class WorkerHooks:
 
     def collate(self, samples: Any) -> "_Delivery":
         parcel = memory.outbox().pack(self._collate_fn(samples), _BatchPickler)
+        settle_those_kept()
         # A library that the data set has only just imported has had no chance to defer.
         if not self._defers or patch_libraries() or findings.report() == self._reported:
             return _Delivery(self._number, parcel, None)
@@ -113,15 +116,26 @@ class _BatchPickler(pickle.Pickler):
         if isinstance(value, DeferredTensor):
             real = make_real(value, None)
             return (_same, (real,)) if real is not value else self.reducer_override(real)
-        if (
-            is_plain(value)
-            and value.untyped_storage().nbytes() > 4 * value.nbytes + SMALLEST_SHARED
-        ):
-            return _same, (value.clone(),)  # It is a small part of, say, the whole data set.
-        if type(value) is torch.UntypedStorage and value.device.type == "cpu" and value.nbytes():
+        if _is_small_view(value):
+            return _same, (value.clone(),)
+        if type(value) is np.ndarray and not value.flags.writeable:
+            return _same, (value.copy("A"),)  # It would arrive read-only, unlike through PyTorch.
+        is_storage = type(value) is torch.UntypedStorage and value.device.type == "cpu"
+        if is_storage and value.nbytes() and not value.is_shared():
             whole = torch.empty(0, dtype=torch.uint8, device="cpu").set_(value)
             return _as_storage, (pickle.PickleBuffer(whole.numpy()),)
         return NotImplemented
+
+
+def _is_small_view(value: Any) -> bool:
+    """Whether it is a small part of, say, the whole data set, which would all travel with it."""
+    is_visions = isinstance(value, torch.Tensor) and type(value).__module__.startswith(
+        "torchvision."
+    )
+    if not is_plain(value.as_subclass(torch.Tensor) if is_visions else value):
+        return False
+    storage = value.untyped_storage()
+    return storage.nbytes() > 4 * value.nbytes + SMALLEST_SHARED and not storage.is_shared()
 
 
 def _same(value: Any) -> Any:

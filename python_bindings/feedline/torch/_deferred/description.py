@@ -1,6 +1,8 @@
 """An image as a source and the steps that lead from it."""
 
 import functools
+import threading
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +27,10 @@ _MOST_PIXELS = 1 << 26
 
 GRAY, THREE_CHANNELS = Step.channels(1), Step.channels(3)
 
+making_real = threading.RLock()
+"""Held while a deferred image's place is taken by a real one."""
+_recent: "list[list[weakref.ref[Description]]]" = [[], []]  # Of the last batch, and of this one.
+
 
 @functools.cache
 def renderer() -> _core.DeferredRenderer:
@@ -34,7 +40,16 @@ def renderer() -> _core.DeferredRenderer:
 class Description:
     """Its pixels never change. Any thread may use it."""
 
-    __slots__ = ("_held", "_origin", "_steps", "_uses", "channels", "height", "width")
+    __slots__ = (
+        "__weakref__",
+        "_held",
+        "_origin",
+        "_steps",
+        "_uses",
+        "channels",
+        "height",
+        "width",
+    )
 
     def __init__(
         self, origin: "bytes | Pixels | tuple[Description, Step]", shape: tuple[int, int, int]
@@ -47,6 +62,7 @@ class Description:
         self._steps: int
         if isinstance(origin, tuple):
             self._held, self._steps = origin[0]._held, origin[0]._steps + 1
+            _recent[-1].append(weakref.ref(self))
         else:
             self._held, self._steps = len(origin) if isinstance(origin, bytes) else origin.size, 0
             findings.has_deferred = True
@@ -97,6 +113,14 @@ class Description:
             steps.append(step)
             origin = parent.settle() if parent._is_worth_keeping() else parent._origin
         return origin, steps[::-1]
+
+
+def settle_those_kept() -> None:
+    """Call it after each batch. An image that outlives the next one lets go of a larger source."""
+    _recent.append([])
+    for reference in reversed(_recent.pop(0)):
+        if (image := reference()) is not None and image._held > image.size:
+            image.settle()
 
 
 def from_pixels(pixels: Pixels) -> Description:

@@ -27,8 +27,9 @@ class _Generator(threading.local):
     """Draws from PyTorch's global generator, into tensors that it keeps."""
 
     def __init__(self) -> None:
-        self._real = torch.empty(1, dtype=torch.float32, device="cpu")
-        self._whole = torch.empty(1, dtype=torch.int64, device="cpu")
+        with torch.inference_mode(False):
+            self._real = torch.empty(1, dtype=torch.float32, device="cpu")
+            self._whole = torch.empty(1, dtype=torch.int64, device="cpu")
 
     def uniform(self, low: float = 0, high: float = 1) -> Any:
         return self._real.uniform_(low, high).item()
@@ -124,11 +125,10 @@ def _remember_magnitudes(kind: Any) -> None:
     def magnitudes(*args: Any) -> Any:
         return original(None, *args)
 
-    original = replace(
-        kind,
-        "_augmentation_space",
-        lambda _self, *args, **kwargs: DECLINED if kwargs else magnitudes(*args),
-    )
+    def remembered(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return magnitudes(*args) if type(self) is kind and not kwargs else DECLINED
+
+    original = replace(kind, "_augmentation_space", remembered)
 
 
 def _sometimes(change: Function) -> Function:

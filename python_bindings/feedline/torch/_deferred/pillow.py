@@ -4,6 +4,7 @@ Each takes only arguments that it is sure of, and leaves the others to Pillow, e
 """
 
 import functools
+import inspect
 import math
 import operator
 from typing import Any
@@ -131,7 +132,8 @@ def _resize(
     # Pillow 12 has a way of its own with very tall images.
     if not is_ordinary(height, width) or old_height > 100 * old_width:
         return DECLINED
-    if (image := pending(self) if resample == _NEAREST else describe(self)) is None:
+    work = 0 if resample == _NEAREST else (box[2] - box[0]) * (box[3] - box[1])
+    if (image := describe(self, work)) is None:
         return DECLINED
     is_down_first = _MAY_FILTER_DOWN_FIRST and old_height - height > max(0, 2 * (old_width - width))
     by = Resizer.PILLOW_DOWN_FIRST if is_down_first else Resizer.PILLOW_ACROSS_FIRST
@@ -161,15 +163,18 @@ def _transform(
     color = _as_color(fillcolor, self.mode)
     if not is_ordinary(height, width) or reach > _FARTHEST or is_flat_perspective or color is None:
         return DECLINED
-    if (image := pending(self) if resample == _NEAREST else describe(self)) is None:
+    if (image := describe(self, 0 if resample == _NEAREST else width * height)) is None:
         return DECLINED
     step = Step.transform(height, width, _FILTERS[resample], [*matrix, 1], color)
     return derive(self, image.then(step, height, width))
 
 
 def _point(self: Any, lut: Any, mode: Any = None) -> Any:
-    if type(lut) is not list or mode is not None or (image := pending(self)) is None:
+    is_function = inspect.isfunction(lut)
+    if not (is_function or type(lut) is list) or mode is not None or not (image := pending(self)):
         return DECLINED
+    if is_function:
+        return self.point([lut(level) for level in range(256)] * image.channels)
     try:
         levels = bytes(lut)
     except (TypeError, ValueError):  # Pillow rounds fractions, and cuts what is out of range.

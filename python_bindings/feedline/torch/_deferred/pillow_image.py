@@ -5,6 +5,7 @@ the pixels, is a stand-in, and Pillow reaches that through one property, which m
 """
 
 import io
+import math
 import os
 from typing import Any
 
@@ -12,7 +13,13 @@ import numpy as np
 from PIL import Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from feedline._core import Adjustment, Step
-from feedline.torch._deferred.description import Description, decode, from_pixels, open_file
+from feedline.torch._deferred.description import (
+    Description,
+    decode,
+    from_pixels,
+    making_real,
+    open_file,
+)
 from feedline.torch._deferred.obstacles import findings
 from feedline.torch._deferred.patching import (
     DECLINED,
@@ -28,7 +35,7 @@ _CLASSES = (Image.Image, *_FILES)
 _MOST_FACTOR = 100
 _MODES = {1: "L", 3: "RGB"}
 
-SMALLEST_WORTH_COPYING = 64 * 64
+SMALLEST_COPIED = 64 * 64
 """In pixels. Pillow changes a smaller real image sooner than we could take it over."""
 
 _copy_info = getattr(Image.Image, "_copy_info", lambda image: image.info.copy())
@@ -48,7 +55,9 @@ class _PendingCore:
     def real(self) -> Any:
         if self.core is None:
             findings.note_pixels("Pillow")
-            self.core = Image.frombytes(self.mode, self.size, self.image.settle()).im
+            made = Image.frombytes(self.mode, self.size, self.image.settle()).im
+            with making_real:
+                self.core = made if self.core is None else self.core
         return self.core
 
 
@@ -82,12 +91,15 @@ def pending(image: Any) -> Description | None:
     return core.image if type(core) is _PendingCore and core.core is None else None
 
 
-def describe(image: Any, smallest: int = SMALLEST_WORTH_COPYING) -> Description | None:
-    """As pending(), or else a copy of a real image. For steps that cost Pillow more than a copy."""
+def describe(image: Any, work: float = math.inf) -> Description | None:
+    """As pending(), or else a copy of a real image, for a step that costs Pillow more than that.
+
+    `work` is the number of pixels that the step visits, if it is not all of them.
+    """
     if (description := pending(image)) is not None:
         return description
     is_pillows = isinstance(image, Image.Image) and type(image).__module__.startswith("PIL.")
-    if not (is_pillows and is_patched and image.width * image.height >= smallest):
+    if not (is_pillows and is_patched and SMALLEST_COPIED <= math.prod(image.size) <= 4 * work):
         return None
     image.load()
     if image.mode not in _MODES.values():

@@ -73,7 +73,7 @@ def _key_of(values: Sequence[Any]) -> Hashable:
         kind = type(value)
         if kind in _SCALARS or (kind in (tuple, list) and _SCALARS.issuperset(map(type, value))):
             key.append(marshal.dumps(value, 2))  # It tells 1 from 1.0, and 0.0 from -0.0.
-        elif kind is torch.dtype:
+        elif kind is torch.dtype or (kind is str and value == "cpu"):
             key.append(value)
         elif is_plain(value) and value.numel() <= 3:
             key.append((value.dtype, marshal.dumps(value.tolist(), 2)))

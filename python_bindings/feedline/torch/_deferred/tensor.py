@@ -1,11 +1,13 @@
 """Tensors of shape (channels, height, width) whose elements are yet to be made."""
 
+import contextlib
+import threading
 from typing import Any, ClassVar
 
 import torch
 
 from feedline._core import Step
-from feedline.torch._deferred.description import Description
+from feedline.torch._deferred.description import Description, making_real
 from feedline.torch._deferred.memory import empty, empty_for_batch
 from feedline.torch._deferred.obstacles import findings
 from feedline.torch._deferred.patching import DECLINED, Function
@@ -50,7 +52,8 @@ class Storage:
     def write(self, tensor: Any, is_packed: bool) -> None:
         self.image.write(tensor.data_ptr(), tensor.nbytes, is_packed, self.table.raw)
         for index, value in self.writes:
-            tensor[index] = value
+            with _in_mode_of(tensor):
+                tensor[index] = value
 
     def make(self, allocate: Function) -> Any:
         image = self.image
@@ -58,6 +61,12 @@ class Storage:
         tensor = memory.as_strided((image.channels, image.height, image.width), self.strides())
         self.write(tensor, self.is_packed)
         return tensor
+
+
+def _in_mode_of(tensor: Any) -> Any:
+    """It may have been made in inference mode and be finished outside it, or the reverse."""
+    is_same = tensor.is_inference() == torch.is_inference_mode_enabled()
+    return contextlib.nullcontext() if is_same else torch.inference_mode(tensor.is_inference())
 
 
 class _PassesForReal(type(torch.Tensor)):  # type: ignore[misc]
@@ -82,6 +91,8 @@ class DeferredTensor(torch.Tensor, metaclass=_PassesForReal):  # type: ignore[mi
     _storage: Storage
     _window: Window | None
     _shape: Any
+    _real: Any = None
+    """What it stands for, once it is made but could not be swapped in."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         """For code that makes a tensor of another's type."""
@@ -98,9 +109,11 @@ class DeferredTensor(torch.Tensor, metaclass=_PassesForReal):  # type: ignore[mi
         return tensor
 
     # These would otherwise go through __torch_function__, at several microseconds each.
-    shape = property(lambda self: torch.Size(self._shape))
+    shape = property(
+        lambda self: torch.Size(self._shape) if self._real is None else self._real.shape
+    )
     dtype = property(lambda self: self._storage.table.dtype)
-    ndim = property(lambda _: 3)
+    ndim = property(lambda self: len(self.shape))
     device = property(lambda _: _CPU)
 
     def as_subclass(self, cls: type) -> Any:
@@ -115,7 +128,7 @@ class DeferredTensor(torch.Tensor, metaclass=_PassesForReal):  # type: ignore[mi
     ) -> Any:
         kwargs = kwargs or {}
         name = getattr(function, "__name__", "")
-        if function in _METADATA and "_real" not in vars(args[0]):
+        if function in _METADATA and args and getattr(args[0], "_real", None) is None:
             with torch._C.DisableTorchFunctionSubclass():
                 return function(*args, **kwargs)
         if function in cls.shortcuts and args and cls.keeps_plain_semantics(function):
@@ -173,21 +186,24 @@ def levels_of(tensor: Any) -> tuple[Description, bool] | None:
 
 
 def make_real(tensor: Any, call: str | None) -> Any:
-    """Returns the tensor itself, now real; or a real one for it, if others' references pin it.
+    """Returns the tensor itself, now real; or a real one for it, if others may be using it.
 
     `call` is the obstacle that asks for it. With None, the tensor is on its way to the trainer.
     """
-    if "_real" in vars(tensor):
-        return tensor._real
-    real = _real_view(tensor, call).as_subclass(tensor.real_class)
-    vars(real).update({key: value for key, value in vars(tensor).items() if key not in _OWN})
-    try:
-        with torch._C.DisableTorchFunctionSubclass():
-            torch.utils.swap_tensors(tensor, real)
-    except RuntimeError:
+    with making_real, torch._C.DisableTorchFunctionSubclass():
+        if not isinstance(tensor, DeferredTensor):
+            return tensor
+        if tensor._real is not None:
+            return tensor._real
+        with _in_mode_of(tensor):
+            real = _real_view(tensor, call).as_subclass(tensor.real_class)
+        vars(real).update({key: value for key, value in vars(tensor).items() if key not in _OWN})
+        if threading.current_thread() is threading.main_thread():
+            with contextlib.suppress(RuntimeError):  # Something refers to it weakly, or from C++.
+                torch.utils.swap_tensors(tensor, real)
+                return tensor
         tensor._real = real
         return real
-    return tensor
 
 
 _OWN = ("_storage", "_window", "_shape")
@@ -195,10 +211,11 @@ _OWN = ("_storage", "_window", "_shape")
 
 def _real_view(tensor: Any, call: str | None) -> Any:
     storage, window = tensor._storage, tensor._window
-    if storage.real is None:
-        if call is not None:
-            findings.note_pixels(call)
-        storage.real = storage.make(empty_for_batch if call is None else empty)
+    with making_real:
+        if storage.real is None:
+            if call is not None:
+                findings.note_pixels(call)
+            storage.real = storage.make(empty_for_batch if call is None else empty)
     if window is None:
         return storage.real.detach()
     top, left, height, width = window

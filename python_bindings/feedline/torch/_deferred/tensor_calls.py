@@ -8,7 +8,14 @@ import torch
 from feedline._core import Step
 from feedline.torch._deferred.memory import empty, empty_for_batch, for_each_row, is_plain
 from feedline.torch._deferred.patching import DECLINED, Function
-from feedline.torch._deferred.tensor import DeferredTensor, Storage, Window, contents_of, new_tensor
+from feedline.torch._deferred.tensor import (
+    DeferredTensor,
+    Storage,
+    Window,
+    contents_of,
+    make_real,
+    new_tensor,
+)
 
 
 def patch() -> None:
@@ -16,6 +23,19 @@ def patch() -> None:
     # torchvision gives each result the type of its input, and a real one must not get ours.
     as_subclass = torch.Tensor.as_subclass
     torch.Tensor.as_subclass = lambda self, cls: as_subclass(self, getattr(cls, "real_class", cls))
+    # These take a tensor's memory without asking its class.
+    for owner in (torch, torch.utils.dlpack):
+        owner.to_dlpack = _with_real_tensors(owner.to_dlpack)
+    torch.Tensor._make_subclass = staticmethod(_with_real_tensors(torch.Tensor._make_subclass))
+    data = torch.Tensor.data
+    torch.Tensor.data = property(data.__get__, _with_real_tensors(data.__set__))
+
+
+def _with_real_tensors(function: Function) -> Function:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return function(*(make_real(each, function.__name__) for each in args), **kwargs)
+
+    return call
 
 
 def pointwise(function: Function, tensor: Any, *args: Any, **kwargs: Any) -> Any:
@@ -54,8 +74,12 @@ def _contiguous(_function: Function, tensor: Any, **options: Any) -> Any:
     return DeferredTensor.over(Storage(contents.image, contents.table, False, contents.writes))
 
 
+def _detach(_function: Function, tensor: Any) -> Any:
+    return tensor.as_subclass(torch.Tensor) if tensor._storage.real is None else DECLINED
+
+
 def _requires_grad(_function: Function, tensor: Any, requires_grad: Any = True) -> Any:
-    return tensor if requires_grad is False and "_real" not in vars(tensor) else DECLINED
+    return tensor if requires_grad is False and tensor._real is None else DECLINED
 
 
 def _flip(_function: Function, tensor: Any, *args: Any, **kwargs: Any) -> Any:
@@ -77,20 +101,22 @@ def _flip(_function: Function, tensor: Any, *args: Any, **kwargs: Any) -> Any:
 
 def _window_of(index: Any, shape: Sequence[int]) -> Window | None:
     """If the index takes every channel of some rectangle."""
-    if (
-        type(index) is not tuple
-        or len(index) != 3
-        or type(index[1]) is not slice
-        or type(index[2]) is not slice
-    ):
+    every = slice(None)
+    parts = index if type(index) is tuple else (index, every, every)
+    if len(parts) != 3:
         return None
-    if index[0] is not Ellipsis and not (type(index[0]) is slice and index[0] == slice(None)):
+    parts = (every if parts[0] is Ellipsis else parts[0], *parts[1:])
+    if not all(type(part) is slice for part in parts):
         return None
     try:
-        rows, columns = range(shape[1])[index[1]], range(shape[2])[index[2]]
+        channels, rows, columns = (
+            range(side)[part] for side, part in zip(shape, parts, strict=True)
+        )
     except (TypeError, ValueError):
         return None
-    if not (rows and columns and rows.step == columns.step == 1):
+    if len(channels) < shape[0] or not (
+        rows and columns and channels.step == rows.step == columns.step == 1
+    ):
         return None
     return rows.start, columns.start, len(rows), len(columns)
 
@@ -170,6 +196,7 @@ _SHORTCUTS: dict[Any, Function] = {
     **dict.fromkeys((torch.clone, _Tensor.clone), _clone),
     **dict.fromkeys((torch.flip, _Tensor.flip), _flip),
     _Tensor.contiguous: _contiguous,
+    _Tensor.detach: _detach,
     _Tensor.requires_grad_: _requires_grad,
     _Tensor.__getitem__: _get_item,
     _Tensor.__setitem__: _set_item,

@@ -73,6 +73,7 @@ def patch() -> None:
         _patch_pointwise(owner, name)
     bicubic = functional.InterpolationMode.BICUBIC
     replace(v2, "resize_image", _resize, _on_examples(([17, 23],), ([50, 11], bicubic)))
+    replace(_functional_tensor, "resize", _resize_of_v1)
     replace(v2, "pad_image", _pad)
     replace(v2, "permute_channels_image", _permute_channels)
     replace(v2, "grayscale_to_rgb_image", _gray_to_rgb)
@@ -144,7 +145,7 @@ def _decodes_alike(original: Function, _faster: Function) -> bool:
 
 
 def _to_tensor(pic: Any) -> Any:
-    image = _copy_of_array(pic) if type(pic) is np.ndarray else pillow_image.describe(pic, 1)
+    image = _copy_of_array(pic) if type(pic) is np.ndarray else pillow_image.describe(pic)
     if image is None:
         return DECLINED
     found = Table.identity(image.channels).after(_to_unit_floats)
@@ -158,7 +159,8 @@ def _to_unit_floats(levels: Any) -> Any:
 def _copy_of_array(array: Any) -> Description | None:
     # PyTorch refuses negative strides.
     is_image = array.dtype == np.uint8 and array.shape[2:] == (3,) and min(array.strides) > 0
-    return from_pixels(array.copy()) if is_image and is_ordinary(*array.shape[:2]) else None
+    is_large = is_image and array.size >= 3 * pillow_image.SMALLEST_COPIED
+    return from_pixels(array.copy()) if is_large and is_ordinary(*array.shape[:2]) else None
 
 
 def _pil_to_tensor(pic: Any) -> Any:
@@ -203,7 +205,7 @@ def _enhancement(kind: Adjustment) -> Function:
 def _hue_of_pil(img: Any, hue_factor: Any) -> Any:
     if not _is_within(hue_factor, -0.5, 0.5) or getattr(img, "mode", None) != "RGB":
         return DECLINED
-    if (image := pillow_image.describe(img, 40 * 40)) is None:
+    if (image := pillow_image.describe(img)) is None:
         return DECLINED
     step = Step.adjust(Adjustment.HUE, int(hue_factor * 255) % 256)
     return pillow_image.new_image(image.then(step))
@@ -233,6 +235,17 @@ def _resize(
         return DECLINED
     step = Step.resize(height, width, name, Resizer.TORCH, (0, 0, old.width, old.height))
     return new_tensor(old.then(step, height, width), is_packed)
+
+
+def _resize_of_v1(
+    img: Any, size: Any, interpolation: Any = "bilinear", antialias: Any = True
+) -> Any:
+    """Within one level: v1 resizes in floats, and does not round between its passes."""
+    return (
+        _resize(img, size, interpolation, None, antialias)
+        if interpolation == "bilinear"
+        else DECLINED
+    )
 
 
 def _pad(image: Any, padding: Any, fill: Any = None, padding_mode: Any = "constant") -> Any:
@@ -306,7 +319,7 @@ def _adjusted(image: Any, kind: Adjustment, amount: float) -> Any:
 
 
 def _gaussian_blur(image: Any, kernel_size: Any, sigma: Any = None) -> Any:
-    """The one step that is not exact: PyTorch's convolution rounds differently on each CPU."""
+    """Within one level: PyTorch's convolution rounds differently on each CPU."""
     if not all(type(each) in (list, tuple) and len(each) == 2 for each in (kernel_size, sigma)):
         return DECLINED
     if not all(
