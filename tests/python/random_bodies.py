@@ -259,12 +259,13 @@ def calls_for(value):
 
 
 def summarise(value):
-    """Tensors travel as they are, so that deferred ones are made on their way."""
+    """A deferred tensor stays so, and is made on its way."""
     if isinstance(value, Image.Image):
         return type(value), value.mode, value.size, repr(value.info), attempt(value.tobytes)
     if isinstance(value, np.ndarray):
         return value.shape, str(value.dtype), value.flags.writeable, value.tobytes()
-    return value.detach() if torch.is_tensor(value) and value.requires_grad else value
+    # Sending a tensor that shares memory with a NumPy array frees that memory, in PyTorch's loader.
+    return value.detach().clone() if torch.is_tensor(value) else value
 
 
 def attempt(call, *arguments):

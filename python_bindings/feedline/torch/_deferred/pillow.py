@@ -194,21 +194,15 @@ def _filter(self: Any, filter: Any) -> Any:
 
 
 def _expand(image: Any, border: Any = 0, fill: Any = 0) -> Any:
-    sides = border if type(border) is tuple else (border,)
-    description = pending(image)
-    if description is None or (len(sides) not in (2, 4) and type(border) is not int):
+    sides = (border, border) if type(border) is int else border
+    if type(sides) is not tuple or len(sides) not in (2, 4) or {*map(type, sides)} != {int}:
         return DECLINED
-    color = _as_color(fill, image.mode)
-    if (
-        color is None
-        or fill is None
-        or "transparency" in image.info
-        or not _are_numbers(sides, len(sides))
-    ):
-        return DECLINED
-    left, top, right, bottom = (sides * 4)[:4]
+    left, top, right, bottom = (sides * 2)[:4]
     height, width = top + image.height + bottom, left + image.width + right
-    if not is_ordinary(height, width):
+    color = None if fill is None else _as_color(fill, image.mode)
+    if color is None or "transparency" in image.info or not is_ordinary(height, width):
+        return DECLINED
+    if not _are_numbers(sides, len(sides)) or (description := pending(image)) is None:
         return DECLINED
     return new_image(description.cropped(-top, -left, height, width, color))
 

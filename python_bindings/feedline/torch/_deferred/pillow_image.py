@@ -101,8 +101,7 @@ def describe(image: Any, work: float = math.inf) -> Description | None:
     is_pillows = isinstance(image, Image.Image) and type(image).__module__.startswith("PIL.")
     if not (is_pillows and is_patched and SMALLEST_COPIED <= math.prod(image.size) <= 4 * work):
         return None
-    image.load()
-    if image.mode not in _MODES.values():
+    if image._im is None or image.mode not in _MODES.values():
         return None
     return from_pixels(np.frombuffer(image.tobytes(), np.uint8).reshape(*image.size[::-1], -1))
 
