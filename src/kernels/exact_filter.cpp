@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/arithmetic.h"
 #include "kernels/simd.h"
@@ -51,14 +52,29 @@ void blend_line(Rows rows, std::ptrdiff_t offset, const std::int32_t* HWY_RESTRI
   }
 }
 
-void filter_by_dots(const ExactTaps& taps, const std::uint8_t* line, std::uint8_t* output) {
-  for (std::size_t x = 0; x < taps.runs.size(); ++x) {
-    auto sum = hn::Zero(Sums());
-    for (int tap = 0; tap < taps.runs[x].count; tap += kSums) {
-      sum = add_product(sum, line + taps.runs[x].first + tap,
-                        hn::LoadU(Sums(), taps.weights_of(x) + tap));
+/// The channels share each load of the weights.
+template <int kChannels>
+void filter_by_dots(const ExactTaps& taps, Planes<const std::uint8_t> input,
+                    Planes<std::uint8_t> output) {
+  const int shift = taps.shift;
+  const std::size_t stride = taps.stride;
+  const std::int32_t* weights = taps.weights.data();
+  for (const ExactTaps::Run run : taps.runs) {
+    hn::Vec<Sums> sums[kChannels];
+    std::fill_n(sums, kChannels, hn::Zero(Sums()));
+    for (int tap = 0; tap < run.count; tap += kSums) {
+      const auto some = hn::LoadU(Sums(), weights + tap);
+#pragma GCC unroll 3
+      for (int channel = 0; channel < kChannels; ++channel) {
+        sums[channel] = add_product(sums[channel], input[channel] + run.first + tap, some);
+      }
     }
-    output[x] = to_level(hn::GetLane(hn::SumOfLanes(Sums(), sum)), taps.shift);
+#pragma GCC unroll 3
+    for (int channel = 0; channel < kChannels; ++channel) {
+      *output[channel] = to_level(hn::GetLane(hn::SumOfLanes(Sums(), sums[channel])), shift);
+    }
+    ++output.data;
+    weights += stride;
   }
 }
 
@@ -82,7 +98,7 @@ void filter_quads(const Table table, Planes<const std::uint8_t> input,
       sums[channel] = hn::Set(D32(), 1 << (shift - 1));
       windows[channel] = hn::Zero(D8());
     }
-#pragma GCC unroll 8
+#pragma GCC unroll 16
     for (std::ptrdiff_t tap = 0; tap < taps; ++tap) {
       const V8 shuffle = hn::BitCast(D8(), hn::Add(firsts, hn::Set(D32(), tap & 3)));
       const V32 weight = hn::Load(D32(), weights + tap * 8);
@@ -109,17 +125,17 @@ void filter_exactly(const exact::Table& table, Planes<const std::uint8_t> input,
 #if HWY_TARGET != HWY_SCALAR
   if (table.has_quads) {
     if (input.channels == 1) return exact::filter_quads<1, 0>(table, input, output);
-    constexpr std::array kByTaps = {
-        &exact::filter_quads<3, 0>, &exact::filter_quads<3, 0>, &exact::filter_quads<3, 2>,
-        &exact::filter_quads<3, 3>, &exact::filter_quads<3, 4>, &exact::filter_quads<3, 5>,
-        &exact::filter_quads<3, 6>, &exact::filter_quads<3, 7>, &exact::filter_quads<3, 8>};
+    constexpr auto kByTaps =
+        []<std::ptrdiff_t... kTaps>(std::integer_sequence<std::ptrdiff_t, kTaps...>) {
+      return std::array{&exact::filter_quads<3, kTaps>...};
+    }
+    (std::make_integer_sequence<std::ptrdiff_t, 17>());
     const std::size_t taps = table.taps->width;
     return kByTaps[taps < kByTaps.size() ? taps : 0](table, input, output);
   }
 #endif
-  for (int channel = 0; channel < input.channels; ++channel) {
-    exact::filter_by_dots(*table.taps, input[channel], output[channel]);
-  }
+  if (input.channels == 1) return exact::filter_by_dots<1>(*table.taps, input, output);
+  exact::filter_by_dots<3>(*table.taps, input, output);
 }
 
 void blend_exactly(exact::Rows rows, std::ptrdiff_t stride, const std::int32_t* weights, int shift,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/row_reader.h"
@@ -36,7 +37,17 @@ class MemoryReader final : public PackedReader {
  private:
   void start_packed(Rect region) override { region_ = region; }
   const std::uint8_t* next_packed_row() override {
-    return pixels_ + (std::int64_t{region_.top++} * size_.width + region_.left) * channels_;
+    const std::int64_t stride = std::int64_t{size_.width} * channels_;
+    const std::uint8_t* row =
+        pixels_ + region_.top++ * stride + std::int64_t{region_.left} * channels_;
+    // The CPU does not foresee the jump from the end of a crop's row to the start of the next.
+    constexpr int kRowsAhead = 2;
+    if (region_.width < size_.width && region_.top + kRowsAhead <= size_.height) {
+      for (int at = 0; at < std::min(region_.width, 512) * channels_; at += 64) {
+        __builtin_prefetch(row + kRowsAhead * stride + at);
+      }
+    }
+    return row;
   }
 
   const std::uint8_t* pixels_;

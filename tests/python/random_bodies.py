@@ -180,6 +180,7 @@ ON_PILLOW = [
     lambda x, r: x.paste(x.transpose(0), (5, 5)),
     lambda x, r: (x.getpixel((0, 0)), x.getextrema(), x.readonly),
     lambda x, r: (x == x.copy(), x.copy() == x.copy(), x.copy() == x.transpose(0)),
+    lambda x, r: [getattr(x, name, 0) for name in ("quantization", "layer", "applist", "tile")],
     lambda x, r: x.info.update(note=r.random()),
     lambda x, r: x.close() if r.random() < 0.2 else x.copy(),
     lambda x, r: r.choice([np.array, np.asarray])(x),

@@ -19,6 +19,7 @@ _PATCHES = {
     "torch": "tensor_calls",
     "PIL.Image": "pillow",
     "torchvision": "torchvision",
+    "timm.data": "timm",
     "cv2": "opencv",
     "albumentations.pytorch": "albumentations",
 }
