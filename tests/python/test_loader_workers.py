@@ -221,7 +221,7 @@ def stuck_after_the_first(index):
 
 @pytest.mark.parametrize("how", ["close", "drop", "cycle"])
 def test_no_worker_outlives_its_loader_even_in_a_call(how):
-    source = Calls(stuck_after_the_first)
+    source, others = Calls(stuck_after_the_first), set(threading.enumerate())
     loader = fl.Loader(source, batch_size=1, workers=2)
     pids = worker_pids()
     assert len(pids) == 2
@@ -233,7 +233,7 @@ def test_no_worker_outlives_its_loader_even_in_a_call(how):
         del source, loader
         gc.collect()
     assert not any(map(is_running, pids))
-    wait_for(lambda: not any(each.name.startswith("feedline") for each in threading.enumerate()))
+    wait_for(lambda: others.issuperset(threading.enumerate()))
 
 
 def test_a_loader_that_cannot_be_made_leaves_no_worker():
@@ -244,7 +244,7 @@ def test_a_loader_that_cannot_be_made_leaves_no_worker():
 
 
 SCRIPT = """
-import multiprocessing, re, sys
+import multiprocessing, re, signal, sys
 import feedline as fl
 
 class Stuck(fl.Source):
@@ -257,6 +257,7 @@ class Stuck(fl.Source):
         return {"number": index}
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits none.
     loader = fl.Loader(Stuck(), batch_size=1, workers=2, start_method=sys.argv[1])
     try:
         print(*(child.pid for child in multiprocessing.active_children()), flush=True)

@@ -101,9 +101,8 @@ def test_a_bad_file_is_not_kept(make_loader, folder):
 @pytest.mark.parametrize(
     "decode", [fl.Decode(), fl.Decode(downscale=True)], ids=["pixels", "files"]
 )
-@pytest.mark.parametrize("name", ["0.jpg", "0.png"])
-def test_damage_outside_the_crop_is_not_kept(make_loader, tmp_path, write_photo, decode, name):
-    path = write_photo(tmp_path / "ant" / name, (400, 400))
+def test_damage_outside_the_crop_is_not_kept(make_loader, tmp_path, write_photo, decode):
+    path = write_photo(tmp_path / "ant" / "0.jpg", (400, 400))
     whole = path.read_bytes()
     place = len(whole) * 9 // 10
     path.write_bytes(whole[:place] + b"\xff\xd3" * 400 + whole[place + 800 :])

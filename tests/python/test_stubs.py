@@ -22,7 +22,7 @@ def declared(body):
             found[node.name] = arity(node)
         elif isinstance(node, ast.AnnAssign):
             found[node.target.id] = None
-        elif isinstance(node, ast.Assign):  # A member of an enum.
+        elif isinstance(node, ast.Assign) and node.targets[0].id[0] != "_":  # An enum's member.
             found[node.targets[0].id] = None
     return found
 
