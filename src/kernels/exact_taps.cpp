@@ -36,8 +36,8 @@ void weigh_exactly(const ExactTaps::Axis& axis, int first, int count, Kernel ker
   taps.unrounded.assign(count * taps.stride, 0);
   for (int entry = 0; entry < count; ++entry) {
     const double centre = axis.from + (first + entry + 0.5) * step;
-    const int start = std::max(static_cast<int>(centre - radius + 0.5), 0);
-    const int length = std::min(static_cast<int>(centre + radius + 0.5), axis.input) - start;
+    const int start = std::max(round_to_int(centre - radius), 0);
+    const int length = std::min(round_to_int(centre + radius), axis.input) - start;
     double* weights = &taps.unrounded[entry * taps.stride];
     double sum = 0;
     for (int tap = 0; tap < length; ++tap) {

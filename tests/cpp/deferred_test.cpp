@@ -118,6 +118,7 @@ TEST(Deferred, FusedStepsGiveWhatSeparateOnesGiveOnEveryInstructionSet) {
 TEST(Deferred, ThreadsShareARenderer) {
   const DeferredRenderer renderer;
   std::vector<std::jthread> threads;
+  threads.reserve(3);
   for (int seed = 0; seed < 3; ++seed) {
     threads.emplace_back([&renderer, seed] {
       Rng rng(seed);
