@@ -40,7 +40,7 @@ int any_side(Rng& rng) {
   return static_cast<int>(rng.integer(1, rng.integer(0, 3) == 0 ? 4 : 70));
 }
 
-Picture noise(Rng& rng) {
+Picture any_picture(Rng& rng) {
   Picture picture({any_side(rng), any_side(rng)}, rng.integer(0, 2) == 0 ? 1 : 3);
   for (std::uint8_t& level : picture.levels) level = rng.integer(0, 255);
   return picture;
@@ -89,7 +89,7 @@ std::pair<ImageStep, Picture> any_step(const Picture& from, Rng& rng) {
 
 /// Some steps, with what they give when each is run alone.
 struct Chain {
-  Chain(const DeferredRenderer& renderer, Rng& rng) : source(noise(rng)), result(source) {
+  Chain(const DeferredRenderer& renderer, Rng& rng) : source(any_picture(rng)), result(source) {
     for (auto count = rng.integer(1, 6); count > 0; --count) {
       auto [next, shape] = any_step(result, rng);
       result = rendered(renderer, result, {&steps.emplace_back(next), 1}, std::move(shape));
@@ -155,7 +155,7 @@ TEST(Deferred, AResizeHas22BitWeights) {
   const DeferredRenderer renderer;
   Rng rng(2);
   for (int round = 0; round < 100; ++round) {
-    Picture from = noise(rng);
+    Picture from = any_picture(rng);
     const Picture expected = plainly_resized(from, any_side(rng));
     const ImageStep resize = {resize_of(from.size, expected.size, Interpolation::kBilinear,
                                         step::Resizer::kPillowAcrossFirst)};
@@ -168,7 +168,7 @@ TEST(Deferred, ATableGivesEachLevelsEntryInAnyWidthAndLayout) {
   const DeferredRenderer renderer;
   Rng rng(3);
   for (int round = 0; round < 64; ++round) {
-    Picture from = noise(rng);
+    Picture from = any_picture(rng);
     const std::size_t entry = 1U << (round % 4U);
     const bool is_packed = round % 8 < 4;
     std::vector<std::byte> table(entry * 256 * from.channels);
