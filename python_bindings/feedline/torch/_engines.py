@@ -10,8 +10,8 @@ from feedline._sampling.ranks import announce_process_group
 from feedline.torch._datasets import Recipe, recognise
 from feedline.torch._diagnosis import Diagnosis
 from feedline.torch._native_engine import NativeBatches, NativeEngine, Settings
-from feedline.torch._stock import UnrecognisedError, is_default_collate
-from feedline.torch._worker_engine import WorkerBatches, WorkerEngine, may_change_dataset
+from feedline.torch._stock import UnrecognisedError, is_default_collate, only_seeds
+from feedline.torch._worker_engine import WorkerBatches, WorkerEngine
 
 Engine = NativeEngine | WorkerEngine
 Batches = NativeBatches | WorkerBatches
@@ -93,6 +93,12 @@ def _recipe(loader: Any) -> Recipe:
         raise UnrecognisedError("batch_size is None")
     if not is_default_collate(loader.collate_fn):
         raise UnrecognisedError("collate_fn is not PyTorch's default")
-    if may_change_dataset(loader):
+    if _may_change_dataset(loader):
         raise UnrecognisedError("worker_init_fn may do more than seed the generators")
     return recipe
+
+
+def _may_change_dataset(loader: Any) -> bool:
+    """PyTorch calls worker_init_fn only in workers."""
+    function = loader.worker_init_fn
+    return bool(loader.num_workers) and function is not None and not only_seeds(function)

@@ -1,7 +1,6 @@
-"""Runs the head of a transform natively, inside PyTorch's workers.
+"""Runs the head of a transform natively, for a batch that is made on the caller's thread.
 
-The rest of it, and collate_fn, are Python, and want processes. In there the head needs no threads,
-its images may differ in size, and no pixels cross between processes before the batch does.
+No library may be patched there, so nothing is deferred. The rest of the transform runs as it is.
 """
 
 import contextlib

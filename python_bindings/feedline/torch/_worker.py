@@ -57,10 +57,11 @@ class WorkerHooks:
         parcel = memory.outbox().pack(self._collate_fn(samples), _BatchPickler)
         settle_those_kept()
         # A library that the data set has only just imported has had no chance to defer.
-        if not self._defers or patch_libraries() or findings.report() == self._reported:
+        report = findings.report() if self._defers and not patch_libraries() else None
+        if report is None or report == self._reported:
             return _Delivery(self._number, parcel, None)
-        self._reported = findings.report()
-        return _Delivery(self._number, parcel, self._reported)
+        self._reported = report
+        return _Delivery(self._number, parcel, report)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_receiver": None}

@@ -14,7 +14,6 @@ from feedline._prefetch.item import UploadedItem
 from feedline.torch._diagnosis import Diagnosis
 from feedline.torch._head_start import with_head_start
 from feedline.torch._order import Epoch, Step, seeded
-from feedline.torch._stock import only_seeds
 from feedline.torch._streamed import StreamedEpoch
 from feedline.torch._worker import WorkerHooks
 
@@ -189,12 +188,6 @@ def _takes_a_batch(error: Exception) -> bool:
     """A time-out or a dead worker does not. PyTorch tells them from a sample's error in words."""
     is_the_loaders_own = isinstance(error, RuntimeError) and str(error).startswith("DataLoader ")
     return not (is_the_loaders_own or isinstance(error, StopIteration))
-
-
-def may_change_dataset(loader: Any) -> bool:
-    """PyTorch calls worker_init_fn only in workers."""
-    function = loader.worker_init_fn
-    return bool(loader.num_workers) and function is not None and not only_seeds(function)
 
 
 def _dataset_for(loader: Any, generator: Any, notes: list[str]) -> Any:

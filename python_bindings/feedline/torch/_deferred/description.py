@@ -87,7 +87,7 @@ class Description:
         """The window may reach outside the image."""
         return self.then(Step.crop(top, left, height, width, fill), height, width)
 
-    def write(self, address: int, size: int, is_packed: bool, table: bytes = b"") -> None:
+    def write(self, address: int, size: int, is_packed: bool, table: bytes) -> None:
         """Makes the pixels in `size` bytes of memory, as the renderer does."""
         self._uses += 1
         if self._is_worth_keeping():

@@ -3,6 +3,7 @@
 The function object itself is changed, so that the path is taken however it was imported or stored.
 """
 
+import functools
 import inspect
 import types
 from collections.abc import Callable
@@ -23,23 +24,25 @@ DECLINED: Any = object()
 
 class _Patch:
     def __init__(self, original: Function, faster: Function, check: Check | None) -> None:
-        self.original, self._unchecked, self._check = original, faster, check
-        self.faster = faster if check is None else self._check_and_call
+        self.original = original
+        self.faster = faster
+        if check is not None:
+            self.faster = functools.partial(self._check_and_call, check, faster)
         self.declined = DECLINED
 
-    def _check_and_call(self, *args: Any, **kwargs: Any) -> Any:
+    def _check_and_call(self, check: Check, faster: Function, /, *args: Any, **kwargs: Any) -> Any:
         """Libraries change their arithmetic between versions, and between builds."""
         self.faster = _decline
-        if not passes(self._check, self.original, self._unchecked):
+        if not passes(check, self.original, faster):
             return DECLINED
-        self.faster = self._unchecked
-        return self.faster(*args, **kwargs)
+        self.faster = faster
+        return faster(*args, **kwargs)
 
 
-def passes(check: Check | None, original: Function, faster: Function) -> bool:
+def passes(check: Check, original: Function, faster: Function) -> bool:
     code = getattr(original, "__code__", None)
     name = f"{code.co_filename}:{code.co_firstlineno}" if code else original.__name__
-    if check is None or name in findings.checked:
+    if name in findings.checked:
         return True
     with findings.paused():
         try:

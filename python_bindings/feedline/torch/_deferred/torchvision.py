@@ -284,7 +284,7 @@ def _gray_to_rgb(image: Any) -> Any:
 
 def _contrast(image: Any, contrast_factor: Any) -> Any:
     """PyTorch takes the mean itself, since the order of its sum decides the last bit."""
-    if not _is_within(contrast_factor, 0, 100) or (found := levels_of(image)) is None:
+    if not pillow_image.is_factor(contrast_factor) or (found := levels_of(image)) is None:
         return DECLINED
     color, is_packed = found
     color.settle()
@@ -300,7 +300,7 @@ def _contrast(image: Any, contrast_factor: Any) -> Any:
 
 
 def _saturation(image: Any, saturation_factor: Any) -> Any:
-    if not _is_within(saturation_factor, 0, 100):
+    if not pillow_image.is_factor(saturation_factor):
         return DECLINED
     return _adjusted(image, Adjustment.TENSOR_SATURATION, saturation_factor)
 
