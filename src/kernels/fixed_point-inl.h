@@ -23,7 +23,8 @@ HWY_INLINE std::uint8_t to_level(std::int32_t sum, int shift) {
 
 #if HWY_TARGET != HWY_SCALAR
 
-using D32 = hn::CappedTag<std::int32_t, 8>;
+/// Whole vectors. They have 512 bits only in files that define FEEDLINE_AVX512: see simd.h.
+using D32 = hn::CappedTag<std::int32_t, 16>;
 using D16 = hn::Repartition<std::int16_t, D32>;
 using D8 = hn::Repartition<std::uint8_t, D32>;
 using V32 = hn::Vec<D32>;
@@ -32,12 +33,13 @@ using V8 = hn::Vec<D8>;
 
 /// The 16 bytes at each block's start.
 template <typename D = D8>
-HWY_INLINE V8 load_windows(const std::uint8_t* line, const std::int32_t* starts) {
+HWY_INLINE hn::Vec<D> load_windows(const std::uint8_t* line, const std::int32_t* starts) {
   if constexpr (hn::MaxLanes(D()) == 16) {
     return hn::LoadU(D(), line + starts[0]);
   } else {
-    const hn::Half<D> half;
-    return hn::Combine(D(), hn::LoadU(half, line + starts[1]), hn::LoadU(half, line + starts[0]));
+    using Half = hn::Half<D>;
+    return hn::Combine(D(), load_windows<Half>(line, starts + hn::MaxLanes(Half()) / 16),
+                       load_windows<Half>(line, starts));
   }
 }
 

@@ -1,6 +1,5 @@
 // Both decoders against plain libjpeg's decode of the whole image, on sound files.
 #include <gmock/gmock.h>
-#include <hwy/targets.h>
 
 #include <filesystem>
 
@@ -9,6 +8,7 @@
 #include "codecs/raster.h"
 #include "jpeg/checks.h"
 #include "support/files.h"
+#include "support/targets.h"
 
 namespace feedline::test {
 namespace {
@@ -33,8 +33,8 @@ testing::AssertionResult reads_as(RowReader& reader, const Image& whole, int shr
 }
 
 class EveryTarget : public testing::TestWithParam<std::int64_t> {
-  void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
-  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+  void SetUp() override { limit_target(GetParam()); }
+  void TearDown() override { limit_target(0); }
 };
 
 TEST_P(EveryTarget, OurDecoderGivesLibjpegsPixels) {
@@ -61,7 +61,7 @@ TEST_P(EveryTarget, OurDecoderGivesLibjpegsPixels) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Jpeg, EveryTarget, testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+INSTANTIATE_TEST_SUITE_P(Jpeg, EveryTarget, testing::ValuesIn(every_target()),
                          [](const auto& target) {
                            return std::string(hwy::TargetName(target.param));
                          });
