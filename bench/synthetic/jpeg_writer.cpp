@@ -1,5 +1,6 @@
 #include "synthetic/jpeg_writer.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 
@@ -29,6 +30,18 @@ std::string encode_jpeg(const Image& rgb, const JpegOptions& options) {
   info.optimize_coding = options.optimize_tables ? TRUE : FALSE;
   info.restart_interval = options.restart_interval;
   if (options.progressive) jpeg_simple_progression(&info);
+  std::vector<jpeg_scan_info> scans;
+  for (const JpegScan& scan : options.scans) {
+    scans.push_back({static_cast<int>(scan.components.size()),
+                     {},
+                     scan.first,
+                     scan.last,
+                     scan.refines ? scan.low_bit + 1 : 0,
+                     scan.low_bit});
+    std::ranges::copy(scan.components, scans.back().component_index);
+    info.scan_info = scans.data();
+    info.num_scans = static_cast<int>(scans.size());
+  }
 
   jpeg_start_compress(&info, TRUE);
   while (info.next_scanline < info.image_height) {

@@ -7,6 +7,8 @@
 #include <iostream>
 
 #include "codecs/codecs.h"
+#include "codecs/format.h"
+#include "codecs/jpeg/libjpeg_reader.h"
 #include "core/tensors.h"
 #include "io/disk_index.h"
 #include "io/fetch.h"
@@ -58,14 +60,21 @@ class Forgetful final : public IndexStore {
   void insert(ContentKey /*key*/, std::span<const std::uint8_t> /*bytes*/) override {}
 };
 
+/// With null `indexes`, libjpeg-turbo decodes.
 void decode(benchmark::State& state, const std::vector<File>& files, bool whole,
             IndexStore* indexes) {
   DecodeMemory memory;
-  for (const File& file : files) open_image(file.bytes, memory, indexes);
+  const auto open = [&](Bytes file) -> std::unique_ptr<RowReader> {
+    if (indexes == nullptr && detect_format(file) == ImageFormat::kJpeg) {
+      return std::make_unique<jpeg::LibjpegReader>(file, memory.rows);
+    }
+    return open_image(file, memory, indexes);
+  };
+  for (const File& file : files) open(file.bytes)->start({0, 0, 1, 1});
   Scratch<std::uint8_t> lines;
   for_each_crop(state, files, [&](const File& file, const View& view) {
     const Rect region = whole ? View::whole(file.size).window : view.window;
-    const std::unique_ptr<RowReader> reader = open_image(file.bytes, memory, indexes);
+    const std::unique_ptr<RowReader> reader = open(file.bytes);
     const auto stride = round_up<std::ptrdiff_t>(region.width + kLineSlack, kLineSlack);
     const Planes<std::uint8_t> planes = {lines.take(3 * stride), stride, 3};
     reader->start(region);

@@ -64,7 +64,7 @@ void add_flags(CLI::App& app, Options& options) {
                  "Sleep this long for each batch, as a training step would")
       ->check(CLI::NonNegativeNumber);
   app.add_flag("--downscale", options.downscale, "Start the recipe with Decode(downscale=True)");
-  app.add_flag("--no-seek-index", options.no_seek_index, "Decode with libjpeg-turbo alone");
+  app.add_flag("--no-seek-index", options.no_seek_index, "Keep no seek index");
   app.add_option("--cache-dir", options.cache_dir, "Where indexes are kept");
   app.add_flag("--json", options.json, "Print JSON instead of a table");
 }

@@ -4,7 +4,7 @@
 
 #include "codecs/codecs.h"
 #include "codecs/format.h"
-#include "codecs/jpeg/seeking_reader.h"
+#include "codecs/jpeg/libjpeg_reader.h"
 #include "codecs/png/chunks.h"
 #include "codecs/png/pillow.h"
 #include "deferred/step_runner.h"
@@ -47,15 +47,11 @@ std::optional<PlainFile> inspect_png(Bytes file) {
   return PlainFile{open_png(file)->header().size, channels, exif_orientation(file), false};
 }
 
-/// Of one that has a seek index, or can be given one now.
+/// Of one that our decoder has walked, now or when it made its seek index.
 std::optional<PlainFile> inspect_jpeg(Bytes file, DecodeMemory& memory, IndexStore& indexes) {
   const jpeg::LibjpegReader header(file, memory.rows);
   const std::optional<jpeg::Frame> frame = header.common_frame();
-  if (!frame) return std::nullopt;
-  if (!jpeg::has_stored_index(file, *frame, memory.seek, indexes)) {
-    const std::unique_ptr<RowReader> reader = open_image(file, memory, &indexes);
-    if (dynamic_cast<const jpeg::SeekingReader*>(reader.get()) == nullptr) return std::nullopt;
-  }
+  if (!frame || !memory.seek.decoder_for(*frame).is_sound(*frame, indexes)) return std::nullopt;
   return PlainFile{frame->size, frame->components, exif_orientation(file), true};
 }
 

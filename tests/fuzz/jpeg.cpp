@@ -2,7 +2,6 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "codecs/jpeg/seeking_reader.h"
 #include "fuzz/target.h"
 #include "jpeg/checks.h"
 

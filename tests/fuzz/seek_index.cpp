@@ -37,14 +37,14 @@ void use_as_checkpoints(Bytes input, std::uint8_t choice) {
   static const std::vector<std::string> files = [] {
     Rng rng(0);
     std::vector<std::string> made(16);
-    for (std::string& file : made) file = random_jpeg(rng, 64);
+    for (std::string& file : made) file = with_trailer(random_jpeg(rng, 64), rng);
     return made;
   }();
   static DecodeMemory memory;
   Rng rng(choice + input.size());
-  const auto reader =
-      open_seeking(as_bytes(files[choice % files.size()]), memory, 1 + choice / 32, input);
-  if (!reader) return;
+  if (input.empty()) return;
+  ForgedIndex index(input);
+  const auto reader = open_seeking(as_bytes(files[choice % files.size()]), memory, &index);
   if (rng.chance(0.3)) reader->try_shrink(2 << rng.integer(0, 2));
   read_region(*reader, random_region(reader->size(), rng));
 }

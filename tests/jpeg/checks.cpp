@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "codecs/jpeg/seeking_reader.h"
+#include "core/text.h"
 
 namespace feedline::test {
 namespace {
@@ -19,6 +19,35 @@ std::pair<int, int> random_span(int length, Rng& rng) {
   const int first = rng.chance(0.2) ? 0 : pick(rng, 0, length - 1);
   if (rng.chance(0.2)) return {first, length - first};
   return {first, pick(rng, 1, rng.chance(0.2) ? std::min(3, length - first) : length - first)};
+}
+
+/// The DC first, and then the bands and their refinements in any order that is allowed.
+std::vector<synthetic::JpegScan> random_progression(int components, Rng& rng) {
+  std::vector<synthetic::JpegScan> scans;
+  for (int component = 0; component < components; ++component) {
+    if (scans.empty() || rng.chance(0.3))
+      scans.push_back({.components = {}, .low_bit = pick(rng, 0, 2)});
+    scans.back().components.push_back(component);
+  }
+  std::vector<synthetic::JpegScan> due;
+  const auto add_refinement = [&](synthetic::JpegScan scan) {
+    scan.refines = true;
+    if (scan.low_bit-- > 0) due.push_back(scan);
+  };
+  for (const synthetic::JpegScan& scan : scans) add_refinement(scan);
+  for (int component = 0; component < components; ++component) {
+    for (int first = 1; first < 64; first = due.back().last + 1) {
+      due.push_back(
+          {{component}, first, rng.chance(0.5) ? 63 : pick(rng, first, 63), pick(rng, 0, 3)});
+    }
+  }
+  while (!due.empty()) {
+    const auto next = due.begin() + pick(rng, 0, static_cast<int>(due.size()) - 1);
+    scans.push_back(*next);
+    due.erase(next);
+    add_refinement(scans.back());
+  }
+  return scans;
 }
 
 /// The pixels, or the error.
@@ -44,6 +73,11 @@ bool MemoryIndex::find(ContentKey key, std::span<std::uint8_t> bytes) {
 
 void MemoryIndex::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
   entries[key.low].assign(bytes.begin(), bytes.end());
+}
+
+bool ForgedIndex::find(ContentKey /*key*/, std::span<std::uint8_t> bytes) {
+  for (std::size_t at = 0; at < bytes.size(); ++at) bytes[at] = pattern_[at % pattern_.size()];
+  return true;
 }
 
 Image decode_whole(Bytes file, int shrink) {
@@ -107,6 +141,10 @@ std::string random_jpeg(Rng& rng, int longest_side) {
   options.luma_sampling = kSamplings.at(pick(rng, 0, 2));
   options.optimize_tables = rng.chance(0.5);
   options.restart_interval = rng.chance(0.3) ? pick(rng, 1, 20) : 0;
+  options.progressive = rng.chance(0.4);
+  if (options.progressive && rng.chance(0.6)) {
+    options.scans = random_progression(options.grey ? 1 : 3, rng);
+  }
 
   const int height = pick(rng, 1, longest_side);
   Image image = synthetic::make_photo(
@@ -119,51 +157,47 @@ std::string random_jpeg(Rng& rng, int longest_side) {
   return encode_jpeg(image, options);
 }
 
-std::unique_ptr<RowReader> open_seeking(Bytes file, DecodeMemory& memory, int spacing,
-                                        Bytes index) {
+std::string with_trailer(std::string_view file, Rng& rng) {
+  return std::string(file).append(rng.integer(3000, 30000), '\0');
+}
+
+std::unique_ptr<jpeg::SeekingReader> open_seeking(Bytes file, DecodeMemory& memory,
+                                                  IndexStore* indexes) {
   auto libjpeg = std::make_unique<jpeg::LibjpegReader>(file, memory.rows);
   const std::optional<jpeg::Frame> frame = libjpeg->common_frame();
-  jpeg::SeekableScan& scan = memory.seek.scan;
-  if (!frame || !scan.codebook.build(*frame) || !scan.stream.load(*frame)) return nullptr;
-  scan.index.reset(*frame, spacing);
-
-  // Through the stored form in either case, so that it is tested too.
-  std::vector<std::uint8_t> bytes(scan.index.byte_count());
-  if (index.empty() &&
-      !(scan.index.build(*frame, scan.codebook, scan.stream) && scan.index.serialize(bytes))) {
-    return nullptr;
-  }
-  for (std::size_t at = 0; at < bytes.size() && !index.empty(); ++at)
-    bytes[at] = index[at % index.size()];
-  if (!scan.index.parse(bytes, scan.stream)) return nullptr;
-  return std::make_unique<jpeg::SeekingReader>(std::move(libjpeg), *frame, memory.seek);
+  if (!frame) return nullptr;
+  return std::make_unique<jpeg::SeekingReader>(std::move(libjpeg), *frame, memory.seek, indexes);
 }
 
 Comparison compare_decoders(Bytes file, std::uint64_t seed) {
   static DecodeMemory memory;
   Rng rng(seed);
+  const std::string longer = with_trailer(as_text(file), rng);
+  if (rng.chance(0.7)) file = as_bytes(longer);
   const int shrink = rng.chance(0.3) ? 2 << pick(rng, 0, 2) : 1;
-  std::unique_ptr<RowReader> theirs;
-  try {
-    theirs = jpeg::open_reader(file, memory.rows, memory.seek, nullptr);
-  } catch (const DataError&) {
-    return {false, true, {}};  // Both go through this same reading of the header.
-  }
-  if (std::int64_t{theirs->size().height} * theirs->size().width > kMostPixels) return {};
-  const std::uint64_t region_seed = rng.bits();
-  const auto [expected, expected_error] = try_region(*theirs, shrink, region_seed);
-  Comparison result = {false, !expected_error.empty(), {}};
+  MemoryIndex index;
+  Comparison result;
+  do {
+    std::optional<jpeg::LibjpegReader> theirs;
+    try {
+      theirs.emplace(file, memory.rows);
+    } catch (const DataError&) {
+      return {false, true, {}};  // Both go through this same reading of the header.
+    }
+    if (std::int64_t{theirs->size().height} * theirs->size().width > kMostPixels) return {};
+    const std::uint64_t region_seed = rng.bits();
+    const auto [expected, expected_error] = try_region(*theirs, shrink, region_seed);
+    result.is_bad = !expected_error.empty();
 
-  const std::unique_ptr<RowReader> ours = open_seeking(file, memory, pick(rng, 1, 9));
-  if (!ours) return result;
-  result.ours_took_it = true;
-  const auto [got, error] = try_region(*ours, shrink, region_seed);
-  if (error != expected_error)
-    result.difference = "libjpeg says \"" + expected_error + "\", and we \"" + error + "\"";
-  else if (got != expected)
-    result.difference = "the pixels differ";
-  else if (dynamic_cast<jpeg::SeekingReader&>(*ours).gave_up())
-    result.difference = "we gave up on a surveyed file";
+    const auto ours = open_seeking(file, memory, &index);
+    if (!ours) return result;
+    const auto [got, error] = try_region(*ours, shrink, region_seed);
+    result.ours_took_it = !ours->gave_up();
+    if (got != expected) result.difference = "the pixels differ";
+    if (error != expected_error) {
+      result.difference = concat("libjpeg says \"", expected_error, "\", and we \"", error, "\"");
+    }
+  } while (!result.difference && !index.entries.empty() && index.hits == 0);
   return result;
 }
 

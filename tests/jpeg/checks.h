@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "codecs/codecs.h"
+#include "codecs/jpeg/seeking_reader.h"
 #include "feedline/random.h"
 #include "synthetic/jpeg_writer.h"
 
@@ -29,6 +30,17 @@ class MemoryIndex final : public IndexStore {
   int hits = 0;
 };
 
+/// Answers every search with the same bytes, repeated.
+class ForgedIndex final : public IndexStore {
+ public:
+  explicit ForgedIndex(Bytes pattern) : pattern_(pattern) {}
+  bool find(ContentKey key, std::span<std::uint8_t> bytes) override;
+  void insert(ContentKey /*key*/, std::span<const std::uint8_t> /*bytes*/) override {}
+
+ private:
+  Bytes pattern_;
+};
+
 /// The slow, obviously right twin: plain libjpeg on the whole of a sound file, and then a crop.
 Image decode_whole(Bytes file, int shrink = 1);
 Image crop(const Image& image, Rect region);
@@ -41,13 +53,16 @@ Rect random_region(Size size, Rng& rng);
 /// A photograph, noise or hard edges, under any of the encodings that our decoder takes.
 std::string random_jpeg(Rng& rng, int longest_side);
 
-/// Our decoder at any spacing, also for files too small to be given an index. Null if it declines
-/// the file. `index`, unless empty, is repeated to stand in for the file's own.
-std::unique_ptr<RowReader> open_seeking(Bytes file, DecodeMemory& memory, int spacing,
-                                        Bytes index = {});
+/// With zeros after its end. A longer file has room for an index, and for a closer one.
+std::string with_trailer(std::string_view file, Rng& rng);
 
-/// Decodes a region of any bytes with libjpeg-turbo and with our decoder, as chosen by `seed`.
-/// Returns what differs, in pixels or in whether the file is bad.
+/// Our decoder, however small the file. Null if the header is not of its kind.
+std::unique_ptr<jpeg::SeekingReader> open_seeking(Bytes file, DecodeMemory& memory,
+                                                  IndexStore* indexes);
+
+/// Decodes regions of any bytes with libjpeg-turbo and with our decoder, as chosen by `seed`: first
+/// with no index, and then with the one that this left. Returns what differs, in pixels or in
+/// whether the file is bad.
 struct Comparison {
   bool ours_took_it = false;
   bool is_bad = false;

@@ -1,7 +1,6 @@
 // Damaged files and damaged indexes. The fuzzers run the same checks for much longer.
 #include <gmock/gmock.h>
 
-#include "codecs/jpeg/seeking_reader.h"
 #include "jpeg/checks.h"
 
 namespace feedline::test {
@@ -81,6 +80,34 @@ TEST(DamagedJpeg, AMissingStretchIsAnErrorAndGetsNoIndex) {
   EXPECT_TRUE(index.entries.empty());
 }
 
+TEST(DamagedJpeg, LibjpegTakesOverWhereCoefficientsWouldOverflow) {
+  std::string file = encode_jpeg(make_photo(100, 1), {.quality = 100});
+  const std::size_t quantizers = file.find("\xff\xdb") + 5;
+  DecodeMemory memory;
+  int taken_over = 0;
+  for (int quantizer = 1; quantizer < 256; quantizer += 3) {
+    file.replace(quantizers, 64, 64, static_cast<char>(quantizer));
+    for (const int shrink : {1, 2, 4, 8}) {
+      const auto reader = open_seeking(as_bytes(file), memory, nullptr);
+      if (shrink > 1) reader->try_shrink(shrink);
+      ASSERT_EQ(read_region(*reader, View::whole(reader->size()).window),
+                decode_whole(as_bytes(file), shrink))
+          << quantizer << ", shrunk by " << shrink;
+      taken_over += reader->gave_up() ? 1 : 0;
+    }
+  }
+  EXPECT_GT(taken_over, 200);
+}
+
+TEST(DamagedJpeg, AnUnfinishedProgressionIsLeftToLibjpeg) {
+  std::string file = encode_jpeg(make_photo(100, 1), {.progressive = true});
+  file.replace(file.rfind("\xff\xda"), std::string::npos, "\xff\xd9");
+  DecodeMemory memory;
+  const auto reader = open_seeking(as_bytes(file), memory, nullptr);
+  EXPECT_EQ(read_region(*reader, View::whole(100).window), decode_whole(as_bytes(file)));
+  EXPECT_TRUE(reader->gave_up());
+}
+
 TEST(DamagedJpeg, AHugeSizeIsRefusedAtOnce) {
   std::string file = encode_jpeg(make_photo(16, 1));
   file.replace(file.find("\xff\xc0") + 5, 4, "\xf0\xf0\xf0\xf0");
@@ -94,14 +121,16 @@ TEST(DamagedIndex, DecodingStaysInBoundsAndLibjpegTakesOver) {
   int taken_over = 0;
   for (std::uint64_t seed = 0; seed < 500; ++seed) {
     Rng rng(seed);
-    const std::string file = random_jpeg(rng, 80);
-    std::array<std::uint8_t, 7> checkpoint = {static_cast<std::uint8_t>(rng.bits())};
-    for (std::size_t at = 3; at < checkpoint.size(); ++at) checkpoint.at(at) = rng.bits();
-    const auto reader = open_seeking(as_bytes(file), memory, 4, checkpoint);
-    if (!reader) continue;
+    const std::string file = with_trailer(random_jpeg(rng, 80), rng);
+    // Either kind of checkpoint, with a short distance and any state.
+    std::vector<std::uint8_t> checkpoint(rng.integer(7, 8));
+    for (std::uint8_t& byte : checkpoint) byte = rng.bits();
+    std::fill_n(checkpoint.begin() + 1, checkpoint.size() - 5, 0);
+    ForgedIndex index(checkpoint);
+    const auto reader = open_seeking(as_bytes(file), memory, &index);
     const Size size = reader->size();
     const Image got = read_region(*reader, View::whole(size).window);
-    if (!dynamic_cast<jpeg::SeekingReader&>(*reader).gave_up()) continue;
+    if (!reader->gave_up()) continue;
     ++taken_over;
     const Rect last_row = {size.height - 1, 0, 1, size.width};
     EXPECT_EQ(crop(got, last_row), crop(decode_whole(as_bytes(file)), last_row)) << "seed " << seed;

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "codecs/jpeg/idct.h"
-#include "codecs/jpeg/seeking_reader.h"
 #include "codecs/raster.h"
 #include "jpeg/checks.h"
 #include "support/files.h"
@@ -45,20 +44,23 @@ TEST_P(EveryTarget, OurDecoderGivesLibjpegsPixels) {
         is_seeking(*open_image(as_bytes(encode_jpeg(make_photo(200, 0))), memory, &index)));
     return;
   }
+  int hits = 0;
   for (std::uint64_t seed = 0; seed < 400; ++seed) {
     Rng rng(derive_key(GetParam(), seed));
-    const std::string file = random_jpeg(rng, 150);
+    const std::string file = with_trailer(random_jpeg(rng, 150), rng);
     for (const int shrink : {1, 2, 4, 8}) {
       const Image whole = decode_whole(as_bytes(file), shrink);
-      for (int turn = 0; turn < 4; ++turn) {
-        const auto reader =
-            open_seeking(as_bytes(file), memory, static_cast<int>(rng.integer(1, 12)));
+      MemoryIndex index;
+      for (IndexStore* store : std::array<IndexStore*, 4>{nullptr, &index, &index, &index}) {
+        const auto reader = open_seeking(as_bytes(file), memory, store);
         ASSERT_NE(reader, nullptr) << "seed " << seed;
         ASSERT_TRUE(reads_as(*reader, whole, shrink, rng)) << "seed " << seed;
         ASSERT_TRUE(is_seeking(*reader)) << "seed " << seed;
       }
+      hits += index.hits;
     }
   }
+  EXPECT_GT(hits, 2000);
 }
 
 INSTANTIATE_TEST_SUITE_P(Jpeg, EveryTarget, testing::ValuesIn(every_target()),
@@ -82,28 +84,43 @@ TEST(Jpeg, LibjpegsCropIsThatOfItsWholeDecode) {
     for (int shrink = 1; shrink <= (sampling.width > 2 ? 1 : 8); shrink *= 2) {
       const Image whole = decode_whole(as_bytes(file), shrink);
       for (int turn = 0; turn < 4; ++turn) {
-        ASSERT_TRUE(reads_as(*open_image(as_bytes(file), memory), whole, shrink, rng))
-            << "seed " << seed;
+        jpeg::LibjpegReader reader(as_bytes(file), memory.rows);
+        ASSERT_TRUE(reads_as(reader, whole, shrink, rng)) << "seed " << seed;
       }
     }
   }
 }
 
-TEST(Jpeg, AnIndexIsBuiltOnceAndStaysWithinThreePercent) {
-  const std::string file = encode_jpeg(make_photo({375, 500}, 1));
-  const Image whole = decode_whole(as_bytes(file));
-  DecodeMemory memory;
-  MemoryIndex index;
-  Rng rng(0);
-  for (int turn = 0; turn < 5; ++turn) {
-    const auto reader = open_image(as_bytes(file), memory, &index);
-    EXPECT_TRUE(reads_as(*reader, whole, 1, rng));
-    EXPECT_TRUE(is_seeking(*reader));
-    EXPECT_EQ(index.hits, turn);
+TEST(Jpeg, AnIndexIsBuiltOnceAndStaysSmall) {
+  for (const bool progressive : {false, true}) {
+    const std::string file = encode_jpeg(make_photo({375, 500}, 1), {.progressive = progressive});
+    const Image whole = decode_whole(as_bytes(file));
+    DecodeMemory memory;
+    MemoryIndex index;
+    Rng rng(0);
+    for (int turn = 0; turn < 5; ++turn) {
+      const auto reader = open_image(as_bytes(file), memory, &index);
+      EXPECT_TRUE(reads_as(*reader, whole, 1, rng));
+      EXPECT_TRUE(is_seeking(*reader));
+      EXPECT_EQ(index.hits, turn);
+    }
+    ASSERT_EQ(index.entries.size(), 1);
+    EXPECT_LE(index.entries.begin()->second.size() + IndexStore::kOverheadBytes,
+              file.size() * (progressive ? 15 : 3) / 100);
   }
-  ASSERT_EQ(index.entries.size(), 1);
-  EXPECT_LE(index.entries.begin()->second.size() + IndexStore::kOverheadBytes,
-            file.size() * 3 / 100);
+}
+
+TEST(Jpeg, ALongScanIsWalkedInManyStretches) {
+  DecodeMemory memory;
+  for (const int quality : {3, 100}) {
+    for (const int restart_interval : {0, 1, 5000}) {
+      const std::string file = encode_jpeg(
+          make_photo({1200, 1600}, 4), {.quality = quality, .restart_interval = restart_interval});
+      const auto reader = open_image(as_bytes(file), memory);
+      EXPECT_EQ(read_region(*reader, {0, 0, 1200, 1600}), decode_whole(as_bytes(file)));
+      EXPECT_TRUE(is_seeking(*reader));
+    }
+  }
 }
 
 TEST(Jpeg, PaddingAroundTheEndMarkerDoesNotPreventSeeking) {
@@ -122,7 +139,7 @@ TEST(Jpeg, UncommonKindsGoToLibjpegAndGetNoIndex) {
   DecodeMemory memory;
   MemoryIndex index;
   for (const std::string& file :
-       {encode_jpeg(photo, {.progressive = true}), encode_jpeg(photo, {.luma_sampling = {2, 1}}),
+       {encode_jpeg(photo, {.luma_sampling = {2, 1}}),
         encode_jpeg(photo, {.luma_sampling = {1, 4}}), encode_jpeg(make_photo(16, 2))}) {
     EXPECT_FALSE(is_seeking(*open_image(as_bytes(file), memory, &index)));
   }
@@ -132,10 +149,12 @@ TEST(Jpeg, UncommonKindsGoToLibjpegAndGetNoIndex) {
 TEST(Jpeg, ExtremeShapesAreDecodedBySeeking) {
   DecodeMemory memory;
   for (const Size size : {Size(1, 1), Size(3, 20000), Size(20000, 3)}) {
-    const std::string file = encode_jpeg(make_photo(size, 3));
-    const auto reader = open_seeking(as_bytes(file), memory, 8);
-    ASSERT_NE(reader, nullptr);
-    EXPECT_EQ(read_region(*reader, View::whole(size).window), decode_whole(as_bytes(file)));
+    for (const bool progressive : {false, true}) {
+      const std::string file = encode_jpeg(make_photo(size, 3), {.progressive = progressive});
+      const auto reader = open_seeking(as_bytes(file), memory, nullptr);
+      EXPECT_EQ(read_region(*reader, View::whole(size).window), decode_whole(as_bytes(file)));
+      EXPECT_TRUE(is_seeking(*reader));
+    }
   }
 }
 

@@ -2,12 +2,24 @@
 #include <feedline/feedline.h>
 #include <gmock/gmock.h>
 
-#include "codecs/jpeg/seeking_reader.h"
 #include "jpeg/checks.h"
 #include "support/files.h"
 
 namespace feedline::test {
 namespace {
+
+/// Of a file that is made long enough for the closest index.
+std::vector<std::uint8_t> stored_index(std::string file) {
+  file.resize(100'000);
+  DecodeMemory memory;
+  MemoryIndex index;
+  read_region(*open_image(as_bytes(file), memory, &index), {0, 0, 1, 1});
+  return index.entries.at(jpeg::content_key(as_bytes(file)).low);
+}
+
+Image flat_grey(Size size, std::uint8_t level) {
+  return {size, 3, std::vector<std::uint8_t>(std::size_t{3} * size.height * size.width, level)};
+}
 
 TEST(StoredIndex, TheKeyIsXxh3OfTheContent) {
   // XXH3's published 128-bit hash of no bytes.
@@ -19,13 +31,7 @@ TEST(StoredIndex, TheKeyIsXxh3OfTheContent) {
 TEST(StoredIndex, CheckpointsHaveTheDocumentedBytes) {
   // With the standard tables, a grey block of 136 after one of 128 takes 7 bits for its DC of 64,
   // after a 5-bit code, and 4 for its end. An unchanged block takes 2 and 4.
-  const Image flat = {{8, 96}, 3, std::vector<std::uint8_t>(std::size_t{8} * 96 * 3, 136)};
-  const std::string file = encode_jpeg(flat, {.quality = 100, .grey = true});
-  DecodeMemory memory;
-  ASSERT_NE(open_seeking(as_bytes(file), memory, 4), nullptr);
-  std::vector<std::uint8_t> bytes(memory.seek.scan.index.byte_count());
-  ASSERT_TRUE(memory.seek.scan.index.serialize(bytes));
-
+  const std::string file = encode_jpeg(flat_grey({8, 96}, 136), {.quality = 100, .grey = true});
   std::vector<std::uint8_t> expected;
   for (const auto& [distance, dc] :
        {std::pair(0, 0), std::pair(16 + 3 * 6, 64), std::pair(4 * 6, 64)}) {
@@ -33,16 +39,38 @@ TEST(StoredIndex, CheckpointsHaveTheDocumentedBytes) {
         distance + (std::uint64_t{1024} + dc) * (1ULL << 23U) + (1024ULL << 34U) + (1024ULL << 45U);
     for (unsigned byte = 0; byte < 7; ++byte) expected.push_back(packed >> (8 * byte));
   }
-  EXPECT_EQ(bytes, expected);
+  EXPECT_EQ(stored_index(file), expected);
+}
+
+TEST(StoredIndex, RowStartsHaveTheDocumentedBytes) {
+  // Of 3 rows of 4 blocks, the first has a DC of 64, which takes 7 bits after a code of 2, and the
+  // others take a code of 1. That makes 3 bytes. One symbol then ends all bands, in 4 bits.
+  const std::string file =
+      encode_jpeg(flat_grey({24, 32}, 136),
+                  {.quality = 100, .grey = true, .scans = {{{0}, 0, 0}, {{0}, 1, 63}}});
+  const auto dc = [](std::uint64_t value) {
+    return 1024 + value + (1024ULL << 11U) + (1024ULL << 22U);
+  };
+  std::vector<std::uint8_t> expected;
+  for (const auto& [bit, state] : std::vector<std::pair<std::uint64_t, std::uint64_t>>{
+           {0, dc(0)}, {12, dc(64)}, {16, dc(64)}, {24, 0}, {28, 8}, {28, 4}}) {
+    for (unsigned byte = 0; byte < 8; ++byte)
+      expected.push_back((state << 31U | bit) >> (8 * byte));
+  }
+  EXPECT_EQ(stored_index(file), expected);
 }
 
 TEST(StoredIndex, TheSpacingFollowsFromTheFile) {
-  jpeg::Frame frame = {.size = {375, 500}, .components = 3};
-  frame.component[0].blocks = 1;
-  EXPECT_EQ(jpeg::SeekIndex::spacing_for(frame, 1'000'000), 4);
-  EXPECT_EQ(jpeg::SeekIndex::spacing_for(frame, 100'000), 8);
-  EXPECT_EQ(jpeg::SeekIndex::spacing_for(frame, 13'700), 63);
-  EXPECT_EQ(jpeg::SeekIndex::spacing_for(frame, 13'600), std::nullopt);
+  const std::vector<std::uint8_t> bytes(1'000'000);
+  const auto spacing_for = [&](std::size_t length) {
+    jpeg::Frame frame = {.file = Bytes(bytes).first(length), .size = {375, 500}, .components = 3};
+    frame.component[0].blocks = 1;
+    return jpeg::SeekIndex::stored_spacing(frame);
+  };
+  EXPECT_EQ(spacing_for(1'000'000), 4);
+  EXPECT_EQ(spacing_for(100'000), 8);
+  EXPECT_EQ(spacing_for(13'700), 63);
+  EXPECT_EQ(spacing_for(13'600), std::nullopt);
 }
 
 TEST(StoredIndex, ALaterLoaderFindsItUntilTheCacheIsCleared) {

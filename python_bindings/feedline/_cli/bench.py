@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--prefetch", type=int, help="batches made ready ahead; by default, as needed")
     add("--layout", default="NCHW", help="NCHW (the default), NHWC or channels_last")
     add("--downscale", action="store_true", help="start the recipe with Decode(downscale=True)")
-    add("--no-seek-index", action="store_true", help="decode with libjpeg-turbo alone")
+    add("--no-seek-index", action="store_true", help="keep no seek index")
 
 
 def run(options: argparse.Namespace) -> int:

@@ -42,7 +42,7 @@ def _open_every_file(
 ) -> tuple[dict[str, Any], int]:
     """Returns the loader's stats, and how many files are bad.
 
-    Opening a file builds its whole index, however small the crop. With one file to a batch, a bad
+    Decoding a file builds its whole index, however small the crop. With one file to a batch, a bad
     one hides no other.
     """
     bad = 0

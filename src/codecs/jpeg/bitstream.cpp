@@ -1,5 +1,6 @@
 #include "codecs/jpeg/bitstream.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "codecs/jpeg/segments.h"
@@ -50,28 +51,34 @@ namespace feedline::jpeg {
 
 HWY_EXPORT(copy_to_marker);
 
-bool Bitstream::load(const Frame& frame) {
-  const int mcus = frame.mcus().height * frame.mcus().width;
-  const std::size_t intervals =
-      frame.restart_interval > 0 ? (mcus - 1) / frame.restart_interval + 1 : 1;
-
-  const std::uint8_t* in = frame.scan.data();
-  const std::uint8_t* end = in + frame.scan.size();
-  std::uint8_t* out = data_ = memory_.take(frame.scan.size() + kPadding);
+void Bitstream::reset(Bytes file) {
+  data_ = memory_.take(file.size() + kPadding);
+  size_ = 0;
   interval_starts_.assign(1, 0);
-  while (true) {
+}
+
+bool Bitstream::add_scan(Bytes& rest, int mcus, int restart_interval) {
+  const int restarts = restart_interval > 0 ? (mcus - 1) / restart_interval : 0;
+  const std::uint8_t* in = rest.data();
+  const std::uint8_t* end = in + rest.size();
+  std::uint8_t* out = data_ + size_;
+  for (int restart = 0;; ++restart, in += 2) {
     HWY_DYNAMIC_DISPATCH(copy_to_marker)(in, end, out);
     if (end - in < 2) return false;
-    while (in + 1 < end && *in == 0xff) ++in;  // A marker may have any number of these before it.
-    const std::size_t marker = *in++;
-    if (interval_starts_.size() == intervals) {
-      size_ = out - data_;
-      std::memset(out, 0, kPadding);
-      return marker == kEndOfImage;
-    }
-    if (marker != kFirstRestart + (interval_starts_.size() - 1) % 8) return false;
-    interval_starts_.push_back(out - data_);
+    while (end - in > 2 && in[1] == 0xff) ++in;  // A marker may have any number of these before it.
+    interval_starts_.push_back(size_ = out - data_);
+    if (restart == restarts) break;
+    if (in[1] != kFirstRestart + restart % 8) return false;
   }
+  std::memset(out, 0, kPadding);
+  rest = {in, end};
+  return true;
+}
+
+bool Bitstream::is_spent(std::uint64_t bit, std::size_t interval) const {
+  const std::size_t end = interval_starts_[interval + 1];
+  return bit <= 8 * end && std::all_of(data_ + std::min<std::size_t>(bit / 8 + 8, end), data_ + end,
+                                       [](std::uint8_t byte) { return byte == 0; });
 }
 
 }  // namespace feedline::jpeg

@@ -41,4 +41,11 @@ inline constexpr std::array<std::uint8_t, kBlockLength> kZigzag = [] {
   return order;
 }();
 
+/// For each coefficient in the order of the file, its place in a Block.
+inline constexpr std::array<std::uint8_t, kBlockLength> kZigzagSlots = [] {
+  std::array<std::uint8_t, kBlockLength> slots = {};
+  for (int at = 0; at < kBlockLength; ++at) slots.at(at) = slot_of(kZigzag.at(at));
+  return slots;
+}();
+
 }  // namespace feedline::jpeg

@@ -11,7 +11,7 @@
 namespace feedline::jpeg {
 namespace {
 
-constexpr int kLeftMargin = 16;  // One sample would do. This keeps the lines aligned.
+constexpr int kLeftMargin = 32;  // One sample would do. This keeps the lines aligned.
 
 constexpr std::array<std::uint8_t, kBlockLength> kSlots = [] {
   std::array<std::uint8_t, kBlockLength> slots = {};
@@ -37,7 +37,7 @@ void ComponentRows::plan(const Frame& frame, int component, int shrink, Rect reg
   const Size luma = frame.luma_blocks();
   blocks_ = frame.component[component].blocks;
   mcu_blocks_ = frame.mcu_blocks();
-  first_block_ = component == 0 ? 0 : luma.height * luma.width + component - 1;
+  first_block_ = frame.first_block_of(component);
   for (int natural = 0; natural < kBlockLength; ++natural) {
     quantizers_.slots[kSlots[natural]] =
         static_cast<std::int16_t>(frame.component[component].quantizers[natural]);
@@ -79,7 +79,7 @@ void ComponentRows::start(int first_mcu) {
     offsets_.push_back((column / blocks_.width - first_mcu) * mcu_blocks_ + first_block_ +
                        column % blocks_.width);
   }
-  if (count % 2 == 1) offsets_.push_back(offsets_.back());  // The IDCT takes them in pairs.
+  offsets_.resize(round_up(offsets_.size(), kMostBlocksAtOnce), int{offsets_.back()});
   sources_.resize(offsets_.size());
 
   stride_ = round_up<std::ptrdiff_t>(kLeftMargin + std::ssize(offsets_) * side_ + kLeftMargin + 1,
@@ -101,14 +101,15 @@ std::int16_t* ComponentRows::stored_line(int line) {
   return lines_ + (line & (2 * blocks_.height * side_ - 1)) * stride_;
 }
 
-void ComponentRows::add_mcu_row(int mcu_row, const Block* blocks) {
+bool ComponentRows::add_mcu_row(int mcu_row, const Block* blocks) {
   for (int block_row = 0; block_row < blocks_.height; ++block_row) {
     const int first_line = (mcu_row * blocks_.height + block_row) * side_;
     if (first_line + side_ <= needed_.top || first_line >= needed_.top + needed_.height) continue;
     const Block* first = blocks + std::ptrdiff_t{block_row} * blocks_.width;
     std::transform(offsets_.begin(), offsets_.end(), sources_.begin(),
                    [&](int offset) { return first + offset; });
-    transform_blocks(sources_, quantizers_, side_, stored_line(first_line), stride_);
+    if (!transform_blocks(sources_, quantizers_, side_, stored_line(first_line), stride_))
+      return false;
 
     // Beyond the image's edges, upsampling sees the edge sample again.
     for (int line = 0; doublings_.width > 0 && line < side_; ++line) {
@@ -118,6 +119,7 @@ void ComponentRows::add_mcu_row(int mcu_row, const Block* blocks) {
       if (needed_.left + needed_.width == size_.width) samples[end] = samples[end - 1];
     }
   }
+  return true;
 }
 
 const std::int16_t* ComponentRows::line(int row) {

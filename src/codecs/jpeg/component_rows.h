@@ -21,7 +21,8 @@ class ComponentRows {
 
   /// The last row of MCUs that an output row needs.
   int last_mcu_row_for(int row) const;
-  void add_mcu_row(int mcu_row, const Block* blocks);
+  /// False as for transform_blocks().
+  bool add_mcu_row(int mcu_row, const Block* blocks);
 
   /// From the region's left edge on. Valid until the next call.
   const std::int16_t* line(int row);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 
+#define FEEDLINE_AVX512
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -25,8 +26,10 @@ bool is_vector_target() {
 
 #if HWY_TARGET == HWY_SCALAR
 
-void transform(Blocks /*blocks*/, const Block& /*quantizers*/, int /*side*/,
-               std::int16_t* /*samples*/, std::ptrdiff_t /*stride*/) {}
+bool transform(Blocks /*blocks*/, const Block& /*quantizers*/, int /*side*/,
+               std::int16_t* /*samples*/, std::ptrdiff_t /*stride*/) {
+  return false;
+}
 
 #else
 
@@ -75,12 +78,16 @@ struct Basis<2> {
 constexpr int kExtraBits = 2;  // Kept between the passes.
 constexpr int kGainBits = 3;   // Of the two passes together.
 
+/// libjpeg-turbo's vector code adds pairs of values in 16 bits, and so differs from ours only if
+/// one reaches this between the passes. Those of real pixels stay within about a quarter of it.
+constexpr std::int16_t kOverflow = 1 << 14;
+
 /// Weights as vectors, for each pair of frequencies.
 template <int kSide>
 struct Weights {
-  using Line = std::array<std::int16_t, 2 * kBlockSide>;
-  alignas(32) Line down[4][4] = {};  ///< [output][pair]: the same in every column.
-  alignas(32) Line across[4] = {};   ///< [pair]: one output in each 32 bits.
+  using Line = std::array<std::int16_t, kBlocksAtOnce * kBlockSide>;
+  alignas(64) Line down[4][4] = {};  ///< [output][pair]: the same in every column.
+  alignas(64) Line across[4] = {};   ///< [pair]: one output in each 32 bits.
 
   constexpr Weights() {
     for (std::size_t pair = 0; pair < 4; ++pair) {
@@ -115,13 +122,13 @@ HWY_INLINE V16 narrow(V32 low, V32 high) {
 }
 
 template <typename D = D16>
-HWY_INLINE V16 load_line(const Block* const* blocks, std::size_t line) {
+HWY_INLINE hn::Vec<D> load_line(const Block* const* blocks, std::size_t line) {
   if constexpr (hn::MaxLanes(D()) == kBlockSide) {
     return hn::Load(D(), &blocks[0]->slots[line * kBlockSide]);
   } else {
-    const hn::Half<D> half;
-    return hn::Combine(D(), hn::Load(half, &blocks[1]->slots[line * kBlockSide]),
-                       hn::Load(half, &blocks[0]->slots[line * kBlockSide]));
+    using Half = hn::Half<D>;
+    return hn::Combine(D(), load_line<Half>(blocks + hn::MaxLanes(Half()) / kBlockSide, line),
+                       load_line<Half>(blocks, line));
   }
 }
 
@@ -177,7 +184,7 @@ HWY_INLINE void store_row(V16 row, std::int16_t* samples) {
   if constexpr (kSide == kBlockSide) {
     hn::StoreU(row, D16(), samples);
   } else {
-    alignas(32) std::int16_t lanes[2 * kBlockSide];
+    alignas(64) std::int16_t lanes[kBlocksAtOnce * kBlockSide];
     hn::Store(row, D16(), lanes);
     for (std::size_t block = 0; block < kBlocksAtOnce; ++block) {
       std::memcpy(samples + block * kSide, lanes + block * kBlockSide, kSide * sizeof(*samples));
@@ -186,8 +193,9 @@ HWY_INLINE void store_row(V16 row, std::int16_t* samples) {
 }
 
 template <int kSide>
-void transform_to(Blocks blocks, const Block& quantizers, std::int16_t* samples,
+bool transform_to(Blocks blocks, const Block& quantizers, std::int16_t* samples,
                   std::ptrdiff_t stride) {
+  V16 overflows = hn::Zero(D16());  // In the sign bits.
   for (std::size_t block = 0; block < blocks.size(); block += kBlocksAtOnce) {
     V32 even_columns[kSide];
     V32 odd_columns[kSide];
@@ -197,20 +205,24 @@ void transform_to(Blocks blocks, const Block& quantizers, std::int16_t* samples,
     for (int row = 0; row < kSide; ++row) {
       const V16 between =
           narrow<Basis<kSide>::kBits - kExtraBits>(even_columns[row], odd_columns[row]);
+      overflows = hn::Or(overflows, hn::Add(between, hn::Set(D16(), kOverflow)));
       store_row<kSide>(transform_row<kSide>(between), samples + row * stride + block * kSide);
     }
   }
+  return hn::AllFalse(D16(), hn::Lt(overflows, hn::Zero(D16())));
 }
 
-void transform(Blocks blocks, const Block& quantizers, int side, std::int16_t* samples,
+bool transform(Blocks blocks, const Block& quantizers, int side, std::int16_t* samples,
                std::ptrdiff_t stride) {
   if (side == 8) return transform_to<8>(blocks, quantizers, samples, stride);
   if (side == 4) return transform_to<4>(blocks, quantizers, samples, stride);
   if (side == 2) return transform_to<2>(blocks, quantizers, samples, stride);
   for (const Block* block : blocks) {
     const int mean = (block->slots[0] * quantizers.slots[0] + (1 << (kGainBits - 1))) >> kGainBits;
+    if (mean < -512 || mean >= 512) return false;  // libjpeg's table of limits wraps round there.
     *samples++ = static_cast<std::int16_t>(std::clamp(mean, -128, 127));
   }
+  return true;
 }
 
 #endif
@@ -228,9 +240,9 @@ bool has_vector_kernels() {
   return HWY_DYNAMIC_DISPATCH(is_vector_target)();
 }
 
-void transform_blocks(std::span<const Block* const> blocks, const Block& quantizers, int side,
+bool transform_blocks(std::span<const Block* const> blocks, const Block& quantizers, int side,
                       std::int16_t* samples, std::ptrdiff_t stride) {
-  HWY_DYNAMIC_DISPATCH(transform)(blocks, quantizers, side, samples, stride);
+  return HWY_DYNAMIC_DISPATCH(transform)(blocks, quantizers, side, samples, stride);
 }
 
 }  // namespace feedline::jpeg

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "codecs/format.h"
+#include "codecs/jpeg/bitstream.h"
 
 namespace feedline::jpeg {
 namespace {
@@ -47,26 +48,30 @@ bool has_dct(const jpeg_decompress_struct& info) {
 #endif
 }
 
+HuffmanSpec describe_table(const JHUFF_TBL* table) {
+  return table == nullptr ? HuffmanSpec()
+                          : HuffmanSpec{Bytes(table->bits).subspan(1), table->huffval};
+}
+
 std::optional<Component> describe_component(const jpeg_decompress_struct& info, int index) {
   const jpeg_component_info& component = info.comp_info[index];
   const JQUANT_TBL* quantizers = table_at(info.quant_tbl_ptrs, component.quant_tbl_no);
-  const JHUFF_TBL* dc = table_at(info.dc_huff_tbl_ptrs, component.dc_tbl_no);
-  const JHUFF_TBL* ac = table_at(info.ac_huff_tbl_ptrs, component.ac_tbl_no);
-  if (info.cur_comp_info[index] != &component || quantizers == nullptr || dc == nullptr ||
-      ac == nullptr) {
-    return std::nullopt;
-  }
-  const auto spec = [](const JHUFF_TBL* table) {
-    return HuffmanSpec{Bytes(table->bits).subspan(1), table->huffval};
-  };
-  return Component{
-      {component.v_samp_factor, component.h_samp_factor}, quantizers->quantval, spec(dc), spec(ac)};
+  const bool is_ready = info.progressive_mode != FALSE ||
+                        (info.cur_comp_info[index] == &component &&
+                         table_at(info.dc_huff_tbl_ptrs, component.dc_tbl_no) != nullptr &&
+                         table_at(info.ac_huff_tbl_ptrs, component.ac_tbl_no) != nullptr);
+  if (quantizers == nullptr || !is_ready) return std::nullopt;
+  return Component{.id = component.component_id,
+                   .blocks = {component.v_samp_factor, component.h_samp_factor},
+                   .quantizers = quantizers->quantval,
+                   .dc_table = component.dc_tbl_no,
+                   .ac_table = component.ac_tbl_no};
 }
 
 }  // namespace
 
 LibjpegReader::LibjpegReader(Bytes file, Scratch<std::uint8_t>& scratch)
-    : jpeg_(file), scratch_(scratch) {
+    : file_(file), jpeg_(file), scratch_(scratch) {
   jpeg_decompress_struct& info = jpeg_.info;
   jpeg_.run([&] {
     jpeg_mem_src(&info, file.data(), file.size());
@@ -93,19 +98,28 @@ bool LibjpegReader::try_shrink(int factor) {
 
 std::optional<Frame> LibjpegReader::common_frame() const {
   const jpeg_decompress_struct& info = jpeg_.info;
-  const bool sequential = has_dct(info) && info.progressive_mode == FALSE &&
-                          info.arith_code == FALSE && info.data_precision == 8 && info.Ss == 0 &&
-                          info.Se == kBlockLength - 1 && info.Ah == 0 && info.Al == 0;
+  const bool is_progressive = info.progressive_mode != FALSE;
+  const bool is_one_scan = info.Ss == 0 && info.Se == kBlockLength - 1 && info.Ah == 0 &&
+                           info.Al == 0 && info.comps_in_scan == info.num_components;
+  const bool known_coding = has_dct(info) && info.arith_code == FALSE && info.data_precision == 8;
   const bool known_colors =
       info.jpeg_color_space == JCS_YCbCr || info.jpeg_color_space == JCS_GRAYSCALE;
-  if (!sequential || !known_colors || info.comps_in_scan != info.num_components) {
+  if (!known_coding || !known_colors || !(is_progressive || is_one_scan) ||
+      file_.size() > Bitstream::kMostBytes) {
     return std::nullopt;
   }
 
-  Frame frame = {.size = size_,
+  const std::size_t data_start = file_.size() - info.src->bytes_in_buffer;
+  const std::size_t scan_header_bytes = 8 + 2 * info.comps_in_scan;
+  Frame frame = {.file = file_,
+                 .size = size_,
+                 .is_progressive = is_progressive,
                  .components = info.num_components,
                  .restart_interval = static_cast<int>(info.restart_interval),
-                 .scan = {info.src->next_input_byte, info.src->bytes_in_buffer}};
+                 .scan_start = data_start - scan_header_bytes,
+                 .data_start = data_start};
+  std::ranges::transform(info.dc_huff_tbl_ptrs, frame.tables.dc.begin(), describe_table);
+  std::ranges::transform(info.ac_huff_tbl_ptrs, frame.tables.ac.begin(), describe_table);
   for (int index = 0; index < frame.components; ++index) {
     const std::optional<Component> component = describe_component(info, index);
     if (!component || (index > 0 && component->blocks != Size(1))) return std::nullopt;

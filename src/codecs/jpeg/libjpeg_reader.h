@@ -32,6 +32,7 @@ class LibjpegReader final : public PackedReader {
 
   void fill_strip();
 
+  Bytes file_;
   Decompressor jpeg_;
   Scratch<std::uint8_t>& scratch_;
   Size size_;

@@ -13,13 +13,11 @@ constexpr std::size_t kCheckpointBytes = 7;
 constexpr unsigned kDistanceBits = 23;
 constexpr unsigned kDcBits = 11;
 constexpr std::size_t kPercentOfFile = 3;
-// Any closer, and starting a run costs more than the blocks that it saves.
-constexpr int kLeastSpacing = 4;
 
 }  // namespace
 
-std::optional<int> SeekIndex::spacing_for(const Frame& frame, std::size_t file_bytes) {
-  const std::size_t budget = file_bytes * kPercentOfFile / 100;
+std::optional<int> SeekIndex::stored_spacing(const Frame& frame) {
+  const std::size_t budget = frame.file.size() * kPercentOfFile / 100;
   if (budget < IndexStore::kOverheadBytes) return std::nullopt;
   const Size mcus = frame.mcus();
   const auto per_row =

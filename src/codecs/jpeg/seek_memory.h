@@ -1,26 +1,36 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
-#include <vector>
+#include <memory>
 
-#include "codecs/jpeg/band.h"
 #include "codecs/jpeg/component_rows.h"
+#include "codecs/jpeg/progressive_decoder.h"
+#include "codecs/jpeg/sequential_decoder.h"
 
 namespace feedline::jpeg {
 
-/// What one thread's seeking decoder reuses from image to image.
-struct SeekMemory {
-  std::array<ComponentRows, kMaxComponents> components;
-  SeekableScan scan;
-  Band band;
-  std::vector<std::uint8_t> index_bytes;
+/// What one thread's seeking decoder reuses from image to image. It is small until it is used.
+class SeekMemory {
+ public:
+  BlockDecoder& decoder_for(const Frame& frame) {
+    if (frame.is_progressive) return progressive_;
+    if (!sequential_) sequential_ = std::make_unique<SequentialDecoder>();
+    return *sequential_;
+  }
+
+  std::span<ComponentRows> components_of(const Frame& frame) {
+    return std::span(components_).first(frame.components);
+  }
 
   void release_if_large() {
-    scan.stream.release_if_large();
-    scan.index.release_if_large();
-    feedline::release_if_large(index_bytes);
+    if (sequential_) sequential_->release_if_large();
+    progressive_.release_if_large();
   }
+
+ private:
+  std::array<ComponentRows, kMaxComponents> components_;
+  std::unique_ptr<SequentialDecoder> sequential_;
+  ProgressiveDecoder progressive_;
 };
 
 }  // namespace feedline::jpeg

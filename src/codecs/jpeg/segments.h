@@ -18,6 +18,7 @@ enum Marker : std::uint8_t {
   kJfif = 0xe0,
   kExifOrXmp = 0xe1,
   kAdobe = 0xee,
+  kComment = 0xfe,
 };
 
 /// A form that neither decoder takes.

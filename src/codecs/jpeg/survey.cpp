@@ -1,12 +1,15 @@
-// The one serial walk through a scan, which notes the checkpoints and vouches for every block. It
-// is bound by the latency from one symbol to the next, so the checks beside that chain are free.
+// The walk through a whole scan, which notes the checkpoints and vouches for every code.
+//
+// One decoder is bound by the latency from a symbol to the next, so several scouts go ahead at
+// once, each from a guess that an MCU starts at some bit. A wrong guess soon falls into step with
+// the real symbols, blocks and MCUs. Each scout leaves a trail of the bits at which its blocks
+// start. The walk itself begins at the scan's first bit. Wherever it stands at an MCU of a trail,
+// it knows that the scout was in step there, and follows it. Elsewhere it finds its own way.
 #include <algorithm>
-#include <cstdlib>
-#include <optional>
+#include <utility>
 
-#include "codecs/jpeg/block.h"
 #include "codecs/jpeg/seek_index.h"
-#include "codecs/jpeg/stride_table.h"
+#include "core/arithmetic.h"
 #include "kernels/simd.h"
 
 // Nothing here is a vector, but each target brings its shift instructions.
@@ -18,164 +21,202 @@
 HWY_BEFORE_NAMESPACE();
 namespace feedline::jpeg::HWY_NAMESPACE {
 
-// A block of real pixels has a norm of at most 1024, plus the error of quantising. Below twice
-// that, none of the 16-bit steps of libjpeg-turbo's IDCTs can overflow, so they and ours agree.
-constexpr std::uint64_t kMostEnergy = std::uint64_t{2000} * 2000;
+constexpr std::size_t kScouts = SurveyMemory::kScouts;
+constexpr std::uint32_t kLongestStretch = 8 * 32768;  // In bits.
 
-/// What walking one component's blocks needs.
-struct Guide {
-  /// Both are indexed by the count of coefficients accounted for.
-  std::array<std::int32_t, kBlockLength + 1> quantizers = {};
-  std::array<std::int32_t, kBlockLength + 1> largest_so_far = {};
-  const StrideTable* strides = nullptr;
+using Memory = SurveyMemory;
+
+struct Scout {
+  /// The bit that it has reached. Above that, in the upper half, the place in Memory::trails where
+  /// it notes this bit. That moves on when a block ends. Together they save a register.
+  std::uint64_t progress = 0;
+  std::uint64_t state = StrideMachine::kStart;
+  std::uint32_t trail = 0;  ///< Its first place in Memory::trails.
+  std::uint32_t end = 0;    ///< It stays short of this bit.
+
+  std::uint32_t bit() const { return progress; }
+  std::uint32_t trail_end() const { return progress >> 32U; }
+
+  void guess(std::uint32_t bit, Memory& memory) {
+    memory.trails[trail] = bit;
+    progress = std::uint64_t{trail + 1} << 32U | bit;
+    state = StrideMachine::kStart;
+  }
+
+  /// How many more it can surely take.
+  std::ptrdiff_t rounds_left() const {
+    return std::min((std::ptrdiff_t{end} - bit()) / (3 * Step::kMostBits),
+                    (std::ptrdiff_t{trail} + Memory::kTrailLength - trail_end()) / 3);
+  }
+
+  HWY_INLINE void take(Stride stride, Memory& memory) {
+    progress += stride.bits;
+    state = memory.machine.after(state, stride);
+    memory.trails[progress >> 32U] = bit();
+    progress += memory.machine.block_end(state);
+  }
+
+  /// False if the symbol is too long for the lookup. It then stays where it is.
+  HWY_INLINE bool take_stride(std::uint64_t& window, Memory& memory) {
+    const Stride stride = memory.machine.stride(state, window);
+    window <<= stride.bits;
+    take(stride, memory);
+    return stride.bits != 0;
+  }
+
+  /// False if the next symbol is invalid.
+  HWY_INLINE bool take_any_stride(const std::uint8_t* data, Memory& memory) {
+    std::uint64_t window = bits_at(data, bit());
+    if (HWY_LIKELY(take_stride(window, memory))) return true;
+    const Stride stride = memory.machine.long_stride(state, window);
+    if (stride.bits != 0) take(stride, memory);
+    return stride.bits != 0;
+  }
 };
 
-/// Its refill loads from an address that does not depend on the latest symbols.
-class SerialReader {
- public:
-  explicit SerialReader(const std::uint8_t* data) : data_(data), next_(data) {}
+/// For so many rounds of three strides, or until one meets a long symbol.
+template <std::size_t... kScout>
+HWY_NOINLINE void scout_together(Scout* const* scouts, const std::uint8_t* data, Memory& memory,
+                                 std::ptrdiff_t rounds, std::index_sequence<kScout...> /*scouts*/) {
+  Scout own[] = {*scouts[kScout]...};
+  for (; rounds > 0; --rounds) {
+    std::uint64_t windows[] = {bits_at(data, own[kScout].bit())...};
+    (own[kScout].take_stride(windows[kScout], memory), ...);
+    (own[kScout].take_stride(windows[kScout], memory), ...);
+    if (HWY_UNLIKELY(!(own[kScout].take_stride(windows[kScout], memory) && ...))) break;
+  }
+  ((scouts[kScout]->progress = own[kScout].progress, scouts[kScout]->state = own[kScout].state),
+   ...);
+}
 
-  HWY_INLINE void refill() {
-    window_ |= load_bits(next_) >> held_;
-    next_ += (63 - held_) / 8;
-    held_ |= 56U;
+template <std::size_t kMost = kScouts>
+void scout_some(std::span<Scout* const> scouts, const std::uint8_t* data, Memory& memory,
+                std::ptrdiff_t rounds) {
+  if (scouts.size() == kMost) {
+    return scout_together(scouts.data(), data, memory, rounds, std::make_index_sequence<kMost>());
   }
-  std::uint64_t window() const { return window_; }
-  HWY_INLINE void skip(unsigned bits) {
-    window_ <<= bits;
-    held_ -= bits;
+  if constexpr (kMost > 1) scout_some<kMost - 1>(scouts, data, memory, rounds);
+}
+
+/// Gives the blocks of each MCU in turn.
+class Walk {
+ public:
+  Walk(const Frame& frame, const Bitstream& stream, Memory& memory)
+      : memory_(memory), stream_(stream), blocks_(frame.mcu_blocks()) {
+    for (std::size_t scout = 0; scout < kScouts; ++scout) {
+      scouts_[scout].trail = scout * Memory::kTrailLength;
+    }
+    const std::size_t bits = 8 * stream.size() + 1;
+    stretch_ = divide_up(bits, round_up(divide_up<std::size_t>(bits, kLongestStretch), kScouts));
   }
-  std::uint64_t position() const { return 8 * (next_ - data_) - held_; }
+
+  /// The bits at which the blocks of the MCU at `bit` start, and then its end. Null if it is
+  /// invalid.
+  HWY_INLINE const std::uint32_t* mcu_at(std::uint32_t bit) {
+    do {
+      for (; trail_end_ - trail_ > blocks_; trail_ += blocks_) {
+        if (HWY_LIKELY(*trail_ == bit)) return std::exchange(trail_, trail_ + blocks_);
+        if (*trail_ > bit) return walk_alone(bit);
+      }
+    } while (take_next_trail());
+    return walk_alone(bit);
+  }
 
  private:
-  const std::uint8_t* data_;
-  const std::uint8_t* next_;
-  std::uint64_t window_ = 0;
-  unsigned held_ = 0;
+  const std::uint32_t* walk_alone(std::uint32_t bit) {
+    Scout scout = {.trail = kScouts * Memory::kTrailLength};
+    scout.guess(bit, memory_);
+    while (scout.trail_end() <= scout.trail + blocks_) {
+      if (!scout.take_any_stride(stream_.data(), memory_)) return nullptr;
+      if (scout.bit() > 8 * stream_.size()) return nullptr;
+    }
+    return &memory_.trails[scout.trail];
+  }
+
+  bool take_next_trail() {
+    if (next_trail_ == sent_) send_scouts();
+    if (next_trail_ == sent_) return false;
+    trail_ = &memory_.trails[scouts_[next_trail_].trail];
+    trail_end_ = &memory_.trails[scouts_[next_trail_++].trail_end()];
+    return true;
+  }
+
+  /// Through the next stretches, none of which crosses a restart.
+  void send_scouts() {
+    std::array<Scout*, kScouts> busy = {};
+    for (sent_ = next_trail_ = 0; sent_ < kScouts && interval_ < stream_.intervals(); ++sent_) {
+      const auto interval_end = static_cast<std::uint32_t>(stream_.interval_start(interval_ + 1));
+      Scout& scout = *(busy[sent_] = &scouts_[sent_]);
+      scout.guess(scouted_, memory_);
+      scouted_ = scout.end = std::min(scouted_ + stretch_, interval_end);
+      if (scouted_ == interval_end) ++interval_;
+    }
+    for (std::size_t count = sent_; count > 0;) {
+      std::ptrdiff_t rounds = Memory::kTrailLength;
+      for (std::size_t at = count; at-- > 0;) {
+        Scout& scout = *busy[at];
+        // Most invalid symbols come of a wrong guess. If one is real, the walk meets it by itself.
+        if (scout.rounds_left() > 0 && !scout.take_any_stride(stream_.data(), memory_)) {
+          scout.guess(scout.bit() + 1, memory_);
+        }
+        if (scout.rounds_left() > 0) {
+          rounds = std::min(rounds, scout.rounds_left());
+        } else {
+          busy[at] = busy[--count];
+        }
+      }
+      scout_some(std::span(busy).first(count), stream_.data(), memory_, rounds);
+    }
+  }
+
+  Memory& memory_;
+  const Bitstream& stream_;
+  std::ptrdiff_t blocks_;  // In an MCU.
+  std::uint32_t stretch_;
+  std::uint32_t scouted_ = 0;
+  std::size_t interval_ = 0;  // That scouted_ is in.
+  std::array<Scout, kScouts> scouts_ = {};
+  std::size_t sent_ = 0;
+  std::size_t next_trail_ = 0;
+  const std::uint32_t* trail_ = nullptr;
+  const std::uint32_t* trail_end_ = nullptr;
 };
 
-HWY_INLINE std::uint64_t square(std::int64_t x) {
-  return x * x;
-}
-
-/// From `count` coefficients to the block's end, symbol by symbol. False for an invalid one.
-HWY_INLINE bool step_to_end(SerialReader& reader, const HuffmanTable& table, const Guide& guide,
-                            std::size_t count, std::uint64_t& energy) {
-  while (count < kBlockLength) {
-    reader.refill();
-    const Symbol symbol = table.decode(reader.window());
-    reader.skip(symbol.bits);
-    if (symbol.advance == HuffmanTable::kToEnd) return true;
-    count += symbol.advance;
-    if (symbol.bits == 0 || count > kBlockLength) return false;
-    energy += square(std::int64_t{symbol.value} * guide.quantizers[count]);
-  }
-  return true;
-}
-
-/// As step_to_end() from the first AC coefficient on, but faster, and it overstates the energy.
-HWY_INLINE bool stride_to_end(SerialReader& reader, const HuffmanTable& table, const Guide& guide,
-                              std::uint64_t& energy) {
-  std::size_t count = 1;
-  StrideTable::Stride stride = {};
-  const auto take = [&](std::size_t advance) {
-    reader.skip(stride.bits);
-    count += advance;
-    energy += square(std::int64_t{stride.magnitude} * guide.largest_so_far[count]);
-  };
-  const auto take_within_block = [&] {
-    stride = guide.strides->look_up(reader.window());
-    if (count + stride.advance >= kBlockLength) return false;
-    take(stride.advance);
-    return true;
-  };
-  while (true) {
-    reader.refill();
-    // NOLINTNEXTLINE(misc-redundant-expression): three fit a refill.
-    if (take_within_block() && take_within_block() && take_within_block()) continue;
-    const std::size_t before_end = std::size_t{stride.advance} - HuffmanTable::kToEnd;
-    if (HWY_LIKELY(before_end < kBlockLength - count)) {
-      take(before_end);
-      return true;
-    }
-    if (stride.bits != 0) break;  // The block may be full in the middle of this stride.
-    reader.refill();
-    const Symbol rare = table.decode(reader.window());
-    if (rare.bits == 0 || count + rare.advance >= kBlockLength) break;
-    stride = {static_cast<std::uint8_t>(rare.bits), 0,
-              static_cast<std::uint16_t>(std::abs(rare.value))};
-    take(rare.advance);
-  }
-  return step_to_end(reader, table, guide, count, energy);
-}
-
-HWY_INLINE bool survey_block(SerialReader& reader, const BlockCoding& coding, const Guide& guide,
-                             std::int16_t& dc) {
-  reader.refill();
-  const Symbol difference = coding.dc->decode(reader.window());
-  reader.skip(difference.bits);
-  dc = static_cast<std::int16_t>(dc + difference.value);
-  if (difference.bits == 0 || dc < -SeekIndex::kDcLimit || dc >= SeekIndex::kDcLimit) return false;
-
-  SerialReader again = reader;
-  const std::uint64_t dc_energy = square(std::int64_t{dc} * guide.quantizers[1]);
-  std::uint64_t energy = dc_energy;
-  if (!stride_to_end(reader, *coding.ac, guide, energy)) return false;
-  if (HWY_LIKELY(energy <= kMostEnergy)) return true;
-  energy = dc_energy;
-  return step_to_end(again, *coding.ac, guide, 1, energy) && energy <= kMostEnergy;
-}
-
 bool survey(const Frame& frame, const Codebook& codebook, const Bitstream& stream, int spacing,
-            Checkpoint* checkpoints) {
-  std::array<Guide, kMaxComponents> guides;
-  std::array<std::optional<StrideTable>, kMaxComponents> strides;
-  for (int component = 0; component < frame.components; ++component) {
-    Guide& guide = guides[component];
-    for (int count = 1; count <= kBlockLength; ++count) {
-      guide.quantizers[count] = frame.component[component].quantizers[kZigzag[count - 1]];
-      guide.largest_so_far[count] =
-          std::max(guide.quantizers[count], guide.largest_so_far[count - 1]);
-    }
-    const bool shared = component > 0 && &codebook.ac(component) == &codebook.ac(component - 1);
-    guide.strides = shared ? guides[component - 1].strides
-                           : &strides[component].emplace(codebook.ac(component));
-  }
-
-  SerialReader reader(stream.data());
+            Memory& memory, Checkpoint* checkpoints) {
+  memory.machine.build(frame, codebook);
+  Walk walk(frame, stream, memory);
+  std::uint32_t bit = 0;
   std::array<std::int16_t, kMaxComponents> dc = {};
-  const std::uint64_t end = 8 * std::uint64_t{stream.size()};
   const Size mcus = frame.mcus();
+  const int blocks = frame.mcu_blocks();
+  const int luma_blocks = blocks - frame.components + 1;
   std::size_t interval = 0;
   int to_restart = frame.restart_interval > 0 ? frame.restart_interval : -1;
   for (int row = 0; row < mcus.height; ++row) {
     for (int column = 0, next_checkpoint = 0; column < mcus.width; ++column, --to_restart) {
       if (to_restart == 0) {
-        reader.refill();
-        reader.skip(-reader.position() % 8);
-        if (reader.position() != stream.interval_start(++interval)) return false;
+        bit = round_up(bit, 8U);
+        if (bit != stream.interval_start(++interval)) return false;
         dc = {};
         to_restart = frame.restart_interval;
       }
       if (column == next_checkpoint) {
-        *checkpoints++ = {reader.position(), dc};
+        *checkpoints++ = {bit, dc};
         next_checkpoint += spacing;
       }
-      const BlockCoding* coding = &codebook.first();
-      do {
-        const int component = coding->component;
-        if (!survey_block(reader, *coding, guides[component], dc[component]) ||
-            reader.position() > end) {
-          return false;
-        }
-        coding = coding->next;
-      } while (coding != &codebook.first());
+      const std::uint32_t* starts = walk.mcu_at(bit);
+      if (starts == nullptr) return false;
+      for (int block = 0; block < blocks; ++block) {
+        std::int16_t& sum = dc[std::max(0, block + 1 - luma_blocks)];
+        sum = static_cast<std::int16_t>(
+            sum + codebook.dc_difference(block, bits_at(stream.data(), starts[block])));
+        if (sum < -SeekIndex::kDcLimit || sum >= SeekIndex::kDcLimit) return false;
+      }
+      bit = starts[blocks];
     }
   }
-  // Damage often leaves a decoder out of step, so that it finishes early. Some cameras add zeros.
-  const std::size_t past = std::min<std::size_t>(reader.position() / 8 + 8, stream.size());
-  return std::all_of(stream.data() + past, stream.data() + stream.size(),
-                     [](std::uint8_t byte) { return byte == 0; });
+  return stream.is_spent(bit, interval);
 }
 
 }  // namespace feedline::jpeg::HWY_NAMESPACE
@@ -187,7 +228,9 @@ namespace feedline::jpeg {
 HWY_EXPORT(survey);
 
 bool SeekIndex::build(const Frame& frame, const Codebook& codebook, const Bitstream& stream) {
-  return HWY_DYNAMIC_DISPATCH(survey)(frame, codebook, stream, spacing_, checkpoints_.data());
+  if (!memory_) memory_ = std::make_unique<SurveyMemory>();
+  return HWY_DYNAMIC_DISPATCH(survey)(frame, codebook, stream, spacing_, *memory_,
+                                      checkpoints_.data());
 }
 
 }  // namespace feedline::jpeg
