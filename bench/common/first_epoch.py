@@ -1,5 +1,6 @@
 """Timing a true first epoch, in which every file's seek index is built and saved."""
 
+import itertools
 import math
 import os
 import tempfile
@@ -16,15 +17,16 @@ def distinct_copy(jpeg: bytes, number: int) -> bytes:
     return jpeg[:2] + b"\xff\xfe\x00\x06" + number.to_bytes(4, "big") + jpeg[2:]
 
 
-def write_distinct_copies(folder: Path, into: Path) -> None:
-    """Repeats a small folder until an epoch of it outweighs start-up."""
+def write_distinct_copies(folder: str | Path, into: Path, count: int | None = None) -> list[Path]:
+    """Repeats a small folder: by default, until an epoch of it outweighs start-up."""
     files = jpeg_files(folder)
-    copies = math.ceil(LEAST_BYTES / sum(path.stat().st_size for path in files))
-    for number, path in enumerate(files):
-        content = path.read_bytes()
-        for copy in range(copies):
-            (into / f"{copy}-{number}.jpg").write_bytes(distinct_copy(content, copy))
+    count = count or len(files) * math.ceil(LEAST_BYTES / sum(it.stat().st_size for it in files))
+    into.mkdir(parents=True, exist_ok=True)
+    copies = [into / f"{number}.jpg" for number in range(count)]
+    for number, (copy, file) in enumerate(zip(copies, itertools.cycle(files))):
+        copy.write_bytes(distinct_copy(file.read_bytes(), number))
     os.sync()  # Or writing them back would compete with the measurement.
+    return copies
 
 
 def first_epoch_speed(copies: Path, *flags: object) -> float:

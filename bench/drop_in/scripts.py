@@ -5,7 +5,6 @@ anew, and times whole epochs from iter() on. The first starts the workers and ha
 """
 
 import functools
-import itertools
 import os
 import shutil
 import statistics
@@ -17,20 +16,11 @@ from typing import Any
 import torch
 
 import feedline as fl
-from common.first_epoch import distinct_copy
+from common.first_epoch import write_distinct_copies
 from common.harness import add_only, add_quick, make_parser, positive, scratch_folder
-from common.photos import jpeg_files
 from common.rounds import alternate, ratios, summary
-from drop_in.pipelines import HEAVY, PIPELINES, Photos, Pipeline
+from drop_in.pipelines import HEAVY, PIPELINES, Pipeline
 from feedline.torch import DataLoader
-
-
-def copy_photos(folder: Path, into: Path, count: int) -> Photos:
-    into.mkdir(parents=True)
-    photos = [(str(into / f"{number}.jpg"), number % 1000) for number in range(count)]
-    for number, source in zip(range(count), itertools.cycle(jpeg_files(folder))):
-        Path(photos[number][0]).write_bytes(distinct_copy(source.read_bytes(), number))
-    return photos
 
 
 def epoch_seconds(kind: type, pipeline: Pipeline, workers: int, seconds: float) -> list[float]:
@@ -64,7 +54,8 @@ def main() -> None:
     warnings.simplefilter("ignore", fl.FeedlineWarning)
 
     with scratch_folder() as scratch:
-        photos = copy_photos(options.folder, scratch / "photos" / "all", options.samples)
+        copies = write_distinct_copies(options.folder, scratch / "photos" / "all", options.samples)
+        photos = [(str(copy), number % 1000) for number, copy in enumerate(copies)]
         print(f"{'Pipeline':<24}{'PyTorch, samples/s':<20}{'Later epochs':<24}First epoch")
         for name in options.only or PIPELINES:
             share = photos[: len(photos) // 4] if PIPELINES[name] in HEAVY else photos

@@ -5,7 +5,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import feedline as fl
 from common.photos import MEAN, SIDE, STD
@@ -24,10 +24,9 @@ class Workload:
     threads: int
 
 
-@contextlib.contextmanager
-def feedline_batches(work: Workload) -> Iterator[Iterator[fl.Batch]]:
-    with fl.Loader(
-        fl.ImageFolder(work.folder),
+def make_loader(work: Workload, source: fl.Source, **options: Any) -> fl.Loader:
+    return fl.Loader(
+        source,
         [
             fl.RandomResizedCrop(SIDE),
             fl.RandomHorizontalFlip(),
@@ -40,7 +39,13 @@ def feedline_batches(work: Workload) -> Iterator[Iterator[fl.Batch]]:
         device=work.device,
         layout="channels_last",
         threads=work.threads,
-    ) as loader:
+        **options,
+    )
+
+
+@contextlib.contextmanager
+def feedline_batches(work: Workload) -> Iterator[Iterator[fl.Batch]]:
+    with make_loader(work, fl.ImageFolder(work.folder)) as loader:
         yield itertools.chain.from_iterable(itertools.repeat(loader))
 
 

@@ -2,7 +2,7 @@
 
     python -m bench gpu FOLDER --build BUILD_FOLDER
 
-FOLDER holds a few thousand JPEGs at most, in class folders, so that they stay in the page cache.
+The JPEGs in FOLDER are repeated, as distinct files, until there are 1,024 for each thread.
 With --device cpu it rehearses what needs no GPU, and judges nothing.
 """
 
@@ -14,15 +14,18 @@ import os
 import statistics
 import subprocess
 import tempfile
+import time
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import feedline as fl
-from common.harness import make_parser
+from common.first_epoch import write_distinct_copies
+from common.harness import make_parser, scratch_folder
 from common.rounds import alternate, ratios, run_json, summary
-from gpu.feeds import Workload, feedline_batches, images_per_second
+from gpu.feeds import Workload, feedline_batches, images_per_second, make_loader
 
+IMAGES_PER_THREAD = 1024
 HEADER = f"{'measure':<46}{'device':<24}{'median (range)':<26}{'bar':<9}{'verdict':<9}note"
 
 
@@ -114,36 +117,50 @@ def physical_cores(threads: int) -> int:
     return min(len(cores), threads)
 
 
-def scaling(options: argparse.Namespace) -> Iterator[Row]:
+def later_epochs(work: Workload, seconds: float) -> float:
+    with feedline_batches(work) as batches:
+        return images_per_second(batches, lambda batch: batch.size, seconds / 2, 2)
+
+
+def first_epoch(work: Workload, _seconds: float) -> float:
+    """With an empty cache, and from the making of the loader on."""
+    share = fl.Subset(fl.ImageFolder(work.folder), range(work.threads * IMAGES_PER_THREAD))
+    with tempfile.TemporaryDirectory() as cache:
+        start = time.perf_counter()
+        with make_loader(work, share, cache_dir=cache) as loader:
+            return sum(batch.size for batch in loader) / (time.perf_counter() - start)
+
+
+def scaling(
+    measure: Callable[[Workload, float], float], options: argparse.Namespace
+) -> Iterator[Row]:
     work = workload(options)
-
-    def measure(threads: int) -> float:
-        with feedline_batches(dataclasses.replace(work, threads=threads)) as batches:
-            return images_per_second(batches, lambda batch: batch.size, options.seconds / 2, 2)
-
     cores = physical_cores(work.threads)
     counts = sorted({cores, work.threads} | {2**power for power in range(cores.bit_length())})
-    rates = alternate({str(n): functools.partial(measure, n) for n in counts}, options.rounds)
+    contenders = {
+        str(count): functools.partial(
+            measure, dataclasses.replace(work, threads=count), options.seconds
+        )
+        for count in counts
+    }
+    rates = alternate(contenders, options.rounds)
     for count in counts:
         linear = [rate * min(count, cores) for rate in rates["1"]]
-        name = f"{count} threads / linear, of {cores} physical cores"
-        bar = 0.85 if count == cores > 1 else None
+        name = f"{measure.__name__.replace('_', ' ')}, {count} threads / {min(count, cores)} cores"
+        bar = 0.85 if count == cores > 1 and measure is later_epochs else None
         yield ratio_row(name, rates[str(count)], linear, "images/s", bar)
 
 
 def drop_in(options: argparse.Namespace) -> Iterator[Row]:
-    from gpu.drop_in import Loaders  # It needs PyTorch.
+    from gpu.drop_in import DATA_SETS, Loaders  # It needs PyTorch.
 
-    loaders = Loaders(workload(options), options.seconds / 2)
-    # The drop-in's come first and alone, since the DataLoader can run out of shared memory.
-    rates = alternate(
-        {"pin_memory=True": loaders.pinning, "device=": loaders.on_device}, options.rounds
-    )
-    for name, rate in rates.items():
-        yield Row(f"drop-in, {name} / second", rate, f"images of {loaders.data}", digits=0)
-    theirs = [loaders.pytorchs() for _ in range(options.rounds)]
-    for name, rate in rates.items():
-        yield ratio_row(f"drop-in, {name} / DataLoader", rate, theirs, "images/s", None)
+    for data in DATA_SETS:
+        loaders = Loaders(workload(options), data, options.seconds / 2)
+        contenders = {"pin_memory=True": loaders.pinning, "device=": loaders.on_device}
+        rates = alternate({**contenders, "theirs": loaders.pytorchs}, options.rounds)
+        for name in contenders:
+            measure = f"{data}, {name} / DataLoader"
+            yield ratio_row(measure, rates[name], rates["theirs"], "images/s", None)
 
 
 def training(model: str, options: argparse.Namespace) -> Iterator[Row]:
@@ -161,14 +178,16 @@ def training(model: str, options: argparse.Namespace) -> Iterator[Row]:
 
 
 def workload(options: argparse.Namespace) -> Workload:
-    """Reads the folder once, so that no round pays for a cold page cache or a missing index."""
-    source = fl.ImageFolder(options.folder)
-    with fl.Loader(
-        source, [fl.RandomResizedCrop(8)], batch_size=64, seed=0, threads=options.threads
-    ) as warm:
-        for _batch in warm:
-            pass
-        return Workload(options.folder, options.device, options.batch_size, warm.stats()["threads"])
+    """Reads the copies once, so that no round pays for a cold page cache or a missing index."""
+    with fl.Loader(fl.Arrays(number=[0]), batch_size=1, threads=options.threads) as any_loader:
+        threads = any_loader.stats()["threads"]
+    work = Workload(str(options.copies), options.device, options.batch_size, threads)
+    if not options.copies.exists():
+        write_distinct_copies(options.folder, options.copies / "all", threads * IMAGES_PER_THREAD)
+        with make_loader(work, fl.ImageFolder(work.folder)) as loader:
+            for _batch in loader:
+                pass
+    return work
 
 
 MEASURES: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
@@ -177,7 +196,8 @@ MEASURES: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
     "checksums": checksums,
     "resnet50": functools.partial(training, "resnet50"),
     "resnet18": functools.partial(training, "resnet18"),
-    "scaling": scaling,
+    "scaling": functools.partial(scaling, later_epochs),
+    "first-epoch": functools.partial(scaling, first_epoch),
     "drop-in": drop_in,
 }
 
@@ -222,7 +242,7 @@ def take(options: argparse.Namespace, measure: str) -> bool:
 def main() -> int:
     parser = make_parser(__doc__)
     add = parser.add_argument
-    add("folder", help="JPEGs in class folders")
+    add("folder", help="some JPEGs")
     add("--build", default="build", help="a folder that holds the C++ programs, at any depth")
     add("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
     add("--device", default="cuda:0", help='"cuda:N" or "cpu"')
@@ -235,5 +255,7 @@ def main() -> int:
     if min(options.rounds, options.batch_size, options.seconds) <= 0:
         parser.error("--rounds, --batch-size and --seconds must be above 0")
     print(HEADER, flush=True)
-    outcomes = [take(options, measure) for measure in options.only]
+    with scratch_folder() as scratch:
+        options.copies = scratch / "photos"
+        outcomes = [take(options, measure) for measure in options.only]
     return 0 if all(outcomes) else 1
