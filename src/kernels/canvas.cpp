@@ -35,26 +35,25 @@ void Canvas::begin(std::byte* image, Size size, int channels, const Finish& fini
   }
 }
 
-void Canvas::write(int row, Planes<const std::uint8_t> levels, int rows) {
+void Canvas::write(int row, const Planes<const std::uint8_t>& levels, int rows) {
   const std::size_t width = static_cast<std::size_t>(size_.width) * rows;
+  std::byte* line = image_ + row * line_bytes_;
+  if (interleaved_ && dtype_ == DType::kUInt8) {
+    return merge_pixels(levels, width, reinterpret_cast<std::uint8_t*>(line));
+  }
   if (interleaved_) {
-    std::byte* line = image_ + row * line_bytes_;
-    if (dtype_ == DType::kUInt8) {
-      merge_pixels(levels, width, reinterpret_cast<std::uint8_t*>(line));
-    } else {
-      merge_pixels(levels, width, packed_.take(width * levels.channels));
-      convert_levels(packed_.data(), width * levels.channels, patterns_[0], dtype_, bypass_cache_,
-                     line);
-    }
-    return;
+    const std::size_t count = width * levels.channels;
+    merge_pixels(levels, width, packed_.take(count));
+    return convert_levels({packed_.data(), 0, 1}, count, patterns_.data(), dtype_, bypass_cache_,
+                          {line, 0, 1});
+  }
+  const Planes<std::byte> lines = {line, static_cast<std::ptrdiff_t>(size_.height * line_bytes_),
+                                   levels.channels};
+  if (dtype_ != DType::kUInt8) {
+    return convert_levels(levels, width, patterns_.data(), dtype_, bypass_cache_, lines);
   }
   for (int channel = 0; channel < levels.channels; ++channel) {
-    std::byte* line = image_ + (std::int64_t{channel} * size_.height + row) * line_bytes_;
-    if (dtype_ == DType::kUInt8) {
-      std::memcpy(line, levels[channel], width);
-    } else {
-      convert_levels(levels[channel], width, patterns_[channel], dtype_, bypass_cache_, line);
-    }
+    std::memcpy(lines[channel], levels[channel], width);
   }
 }
 

@@ -18,7 +18,7 @@ class Canvas {
   /// `read_soon` says that this thread will read the result back, so it should stay in the cache.
   void begin(std::byte* image, Size size, int channels, const Finish& finish, bool read_soon);
   /// Each of `levels`' lines holds `rows` rows, end to end.
-  void write(int row, Planes<const std::uint8_t> levels, int rows = 1);
+  void write(int row, const Planes<const std::uint8_t>& levels, int rows = 1);
   /// Must follow the last write, before another thread may read the image.
   void end() const;
 

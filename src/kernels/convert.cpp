@@ -3,6 +3,8 @@
 #include <type_traits>
 
 #include "core/levels.h"
+
+#define FEEDLINE_AVX512
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -28,32 +30,51 @@ HWY_INLINE void store(hn::Vec<D> vector, D d, hn::TFromD<D>* at) {
   }
 }
 
+template <bool kBypass, typename T>
+HWY_INLINE void convert_vector(const std::uint8_t* levels, VF offset, VF scale, T* output) {
+  const hn::Rebind<std::uint8_t, D32> bytes;
+  const VF level = hn::ConvertTo(DF(), hn::PromoteTo(D32(), hn::LoadU(bytes, levels)));
+  const VF value = hn::Mul(hn::Sub(level, offset), scale);
+  if constexpr (std::is_same_v<T, float>) {
+    store<kBypass>(value, DF(), output);
+  } else {
+    store<kBypass>(narrow_numbers(value, T{}), Halves(), &output->bits);
+  }
+}
+
 /// Converts as many levels as fill whole vectors, and returns how many that was.
 template <bool kBypass, typename T>
 HWY_INLINE std::size_t convert_vectors(const std::uint8_t* levels, std::size_t count,
-                                       const LevelPattern& pattern, T* HWY_RESTRICT output) {
+                                       const LevelPattern& pattern, T* output) {
   constexpr std::size_t kLanes = hn::MaxLanes(DF());
-  const hn::Rebind<std::uint8_t, D32> bytes;
-  std::size_t x = 0;
-  for (std::size_t phase = 0; x + kLanes <= count; x += kLanes) {
-    const VF level = hn::ConvertTo(DF(), hn::PromoteTo(D32(), hn::LoadU(bytes, levels + x)));
-    const VF value = hn::Mul(hn::Sub(level, hn::Load(DF(), &pattern.offset[phase])),
-                             hn::Load(DF(), &pattern.scale[phase]));
-    if constexpr (std::is_same_v<T, float>) {
-      store<kBypass>(value, DF(), output + x);
-    } else {
-      store<kBypass>(hn::DemoteTo(Halves(), narrow_bits(value, T{})), Halves(), &output[x].bits);
-    }
-    phase = phase + kLanes == LevelPattern::kLength ? 0 : phase + kLanes;
+  static_assert(3 * kLanes <= LevelPattern::kLength);
+  // Three vectors hold a whole number of pixels.
+  VF offsets[3];
+  VF scales[3];
+  for (std::size_t part = 0; part < 3; ++part) {
+    offsets[part] = hn::Load(DF(), &pattern.offset[part * kLanes]);
+    scales[part] = hn::Load(DF(), &pattern.scale[part * kLanes]);
   }
-  return x;
+  const auto convert_at = [&](std::size_t x, std::size_t part) HWY_ATTR {
+    convert_vector<kBypass>(levels + x, offsets[part], scales[part], output + x);
+  };
+  std::size_t x = 0;
+  for (; x + 3 * kLanes <= count; x += 3 * kLanes) {
+    convert_at(x, 0);
+    convert_at(x + kLanes, 1);
+    convert_at(x + 2 * kLanes, 2);
+  }
+  if (x + kLanes <= count) convert_at(x, 0);
+  if (x + 2 * kLanes <= count) convert_at(x + kLanes, 1);
+  return count - count % kLanes;
 }
 
 #endif
 
 template <typename T>
-void convert_as(const std::uint8_t* levels, std::size_t count, const LevelPattern& pattern,
-                [[maybe_unused]] bool bypass_cache, std::byte* bytes) {
+HWY_INLINE void convert_as(const std::uint8_t* levels, std::size_t count,
+                           const LevelPattern& pattern, [[maybe_unused]] bool bypass_cache,
+                           std::byte* bytes) {
   T* output = reinterpret_cast<T*>(bytes);
   std::size_t x = 0;
 #if HWY_TARGET != HWY_SCALAR
@@ -66,10 +87,13 @@ void convert_as(const std::uint8_t* levels, std::size_t count, const LevelPatter
   }
 }
 
-void convert(const std::uint8_t* levels, std::size_t count, const LevelPattern& pattern,
-             DType dtype, bool bypass_cache, std::byte* output) {
-  visit_float_type(dtype, [&](auto zero) {
-    convert_as<decltype(zero)>(levels, count, pattern, bypass_cache, output);
+void convert(const Planes<const std::uint8_t>& levels, std::size_t count,
+             const LevelPattern* patterns, DType dtype, bool bypass_cache,
+             const Planes<std::byte>& output) {
+  visit_float_type(dtype, [&](auto zero) HWY_ATTR {
+    for (int line = 0; line < levels.channels; ++line) {
+      convert_as<decltype(zero)>(levels[line], count, patterns[line], bypass_cache, output[line]);
+    }
   });
 }
 
@@ -81,9 +105,10 @@ namespace feedline {
 
 HWY_EXPORT(convert);
 
-void convert_levels(const std::uint8_t* levels, std::size_t count, const LevelPattern& pattern,
-                    DType dtype, bool bypass_cache, std::byte* output) {
-  HWY_DYNAMIC_DISPATCH(convert)(levels, count, pattern, dtype, bypass_cache, output);
+void convert_levels(const Planes<const std::uint8_t>& levels, std::size_t count,
+                    const LevelPattern* patterns, DType dtype, bool bypass_cache,
+                    const Planes<std::byte>& output) {
+  HWY_DYNAMIC_DISPATCH(convert)(levels, count, patterns, dtype, bypass_cache, output);
 }
 
 void finish_bypassing_writes() {

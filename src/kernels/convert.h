@@ -4,23 +4,26 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/planes.h"
 #include "feedline/dtype.h"
 
 namespace feedline {
 
-/// An offset and a scale for each of a run of levels. The run repeats along a line: its length
-/// is a multiple of both the channel count and the vector size.
+/// An offset and a scale for each of a run of levels. They repeat along a line, every level or
+/// every third one. The run is as long as three of the widest vectors.
 struct LevelPattern {
   static constexpr std::size_t kLength = 48;
-  alignas(32) std::array<float, kLength> offset;
-  alignas(32) std::array<float, kLength> scale;
+  alignas(64) std::array<float, kLength> offset;
+  alignas(64) std::array<float, kLength> scale;
 };
 
-/// Applies convert_level to `count` levels, bit for bit. `dtype` is one of the three float types.
-/// With `bypass_cache`, `output` and its length must be whole cache lines, and another thread may
-/// read it only after finish_bypassing_writes().
-void convert_levels(const std::uint8_t* levels, std::size_t count, const LevelPattern& pattern,
-                    DType dtype, bool bypass_cache, std::byte* output);
+/// Applies convert_level, bit for bit, to `count` levels of each line, with the line's own one of
+/// `patterns`. `output`'s stride is in bytes, and `dtype` is one of the three float types.
+/// With `bypass_cache`, its lines must be whole cache lines, and another thread may read them only
+/// after finish_bypassing_writes().
+void convert_levels(const Planes<const std::uint8_t>& levels, std::size_t count,
+                    const LevelPattern* patterns, DType dtype, bool bypass_cache,
+                    const Planes<std::byte>& output);
 
 void finish_bypassing_writes();
 

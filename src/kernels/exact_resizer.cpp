@@ -1,5 +1,9 @@
 #include "kernels/exact_resizer.h"
 
+#include <bit>
+
+#include "kernels/vertical.h"
+
 namespace feedline {
 
 void ExactResizer::open(RowReader& inner, const detail::step::Resize& resize, bool is_mirrored) {
@@ -25,25 +29,27 @@ void ExactResizer::start(Rect region) {
   const bool is_down_first = resize_.by == Resizer::kPillowDownFirst;
   filters_before_blending_ = !columns_.is_identity && !is_down_first;
   filters_after_blending_ = !columns_.is_identity && is_down_first;
-  if (!columns_.is_identity) across_.prepare(columns_);
+  if (!columns_.is_identity) across_.prepare(columns_.view());
   unfiltered_ = take_row(unfiltered_memory_, input_width + columns_.width, channels());
   ring_width_ = filters_before_blending_ ? region.width : input_width;
   ring_memory_.release_if_large();
-  ring_ = take_row(ring_memory_, ring_width_, channels() * rows_.width);
+  ring_mask_ = static_cast<int>(std::bit_ceil(static_cast<unsigned>(rows_.width))) - 1;
+  ring_ = take_row(ring_memory_, ring_width_, channels() * (ring_mask_ + 1));
   rows_read_ = rows_given_ = 0;
 }
 
 void ExactResizer::read_row(Planes<std::uint8_t> row) {
   if (rows_.is_identity) return read_into(row, !columns_.is_identity);
   const int number = rows_given_++;
-  const ExactTaps::Run run = rows_.runs[number];
+  const TapRun run = rows_.runs[number];
   for (; rows_read_ < run.first + run.count; ++rows_read_) {
     read_into(ring_row(rows_read_), filters_before_blending_);
   }
-  lines_.resize(run.count);
-  for (int tap = 0; tap < run.count; ++tap) lines_[tap] = ring_row(run.first + tap).data;
-  blend_rows_exactly(lines_, ring_.stride, rows_.weights_of(number), rows_.shift, ring_width_,
-                     filters_after_blending_ ? unfiltered_ : row);
+  // An odd run gets one more line, of weight zero.
+  lines_.resize(round_up(run.count, 2));
+  for (int tap = 0; tap < std::ssize(lines_); ++tap) lines_[tap] = ring_row(run.first + tap).data;
+  blend_rows(lines_, ring_.stride, rows_.view().weights_of(number), ring_width_,
+             filters_after_blending_ ? unfiltered_ : row);
   if (filters_after_blending_) across_.apply(unfiltered_, row);
 }
 
@@ -54,7 +60,7 @@ void ExactResizer::read_into(Planes<std::uint8_t> row, bool filters) {
 
 Planes<std::uint8_t> ExactResizer::ring_row(int input_row) const {
   const int count = unfiltered_.channels;
-  return {ring_[input_row % rows_.width * count], ring_.stride, count};
+  return {ring_[(input_row & ring_mask_) * count], ring_.stride, count};
 }
 
 }  // namespace feedline

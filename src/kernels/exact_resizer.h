@@ -6,7 +6,8 @@
 #include "core/row_reader.h"
 #include "core/scratch.h"
 #include "feedline/detail/deferred.h"
-#include "kernels/exact_filter.h"
+#include "kernels/exact_taps.h"
+#include "kernels/horizontal.h"
 
 namespace feedline {
 
@@ -33,10 +34,11 @@ class ExactResizer final : public RowReader {
   bool is_mirrored_ = false;
   ExactTaps rows_;
   ExactTaps columns_;
-  ExactRowFilter across_;
+  HorizontalFilter across_;
   bool filters_before_blending_ = false;
   bool filters_after_blending_ = false;
 
+  int ring_mask_ = 0;
   int rows_read_ = 0;
   int rows_given_ = 0;
   std::size_t ring_width_ = 0;

@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 HWY_BEFORE_NAMESPACE();
@@ -32,8 +33,8 @@ using V16 = hn::Vec<D16>;
 using V8 = hn::Vec<D8>;
 
 /// The 16 bytes at each block's start.
-template <typename D = D8>
-HWY_INLINE hn::Vec<D> load_windows(const std::uint8_t* line, const std::int32_t* starts) {
+template <typename D = D8, typename Offset>
+HWY_INLINE hn::Vec<D> load_windows(const std::uint8_t* line, const Offset* starts) {
   if constexpr (hn::MaxLanes(D()) == 16) {
     return hn::LoadU(D(), line + starts[0]);
   } else {
@@ -53,7 +54,43 @@ HWY_INLINE V32 add_pair_products(V32 sum, V16 a, V16 b) {
 /// Drops the fractional bits, and narrows. Each 128-bit block of the result has that block of `a`
 /// and then that of `b`.
 HWY_INLINE V16 narrow_sums(V32 a, V32 b, int shift) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // Intel's cores shift by a vector of counts in one operation, and by a single count in two.
+  const V32 shifts = hn::Set(D32(), shift);
+  return hn::ReorderDemote2To(D16(), hn::Shr(a, shifts), hn::Shr(b, shifts));
+#else
   return hn::ReorderDemote2To(D16(), hn::ShiftRightSame(a, shift), hn::ShiftRightSame(b, shift));
+#endif
+}
+
+/// Clamps to levels, in the order of narrow_sums(). Highway 1.0.3 lacks this instruction.
+HWY_INLINE V8 narrow_to_levels(V16 a, V16 b) {
+#if HWY_TARGET == HWY_AVX3
+  return V8{_mm512_packus_epi16(a.raw, b.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return V8{_mm256_packus_epi16(a.raw, b.raw)};
+#else
+  const hn::Half<D8> half;
+  return hn::Combine(D8(), hn::DemoteTo(half, b), hn::DemoteTo(half, a));
+#endif
+}
+
+/// The first T of every 128-bit block, then the second of every block, and so on.
+template <typename T>
+HWY_INLINE V8 transpose_blocks(V8 bytes) {
+  constexpr int kBlocks = hn::MaxLanes(D8()) / 16;
+  if constexpr (kBlocks == 1) return bytes;
+  static constexpr auto kWords = [] {
+    constexpr int kWordsOfT = sizeof(T) / 4;
+    std::array<std::int32_t, kBlocks* 4> words = {};
+    for (int word = 0; word < kBlocks * 4; ++word) {
+      const int item = word / kWordsOfT;
+      words[word] = item % kBlocks * 4 + item / kBlocks * kWordsOfT + word % kWordsOfT;
+    }
+    return words;
+  }();
+  return hn::BitCast(D8(), hn::TableLookupLanes(hn::BitCast(D32(), bytes),
+                                                hn::SetTableIndices(D32(), kWords.data())));
 }
 
 #endif

@@ -4,51 +4,70 @@
 
 #include "core/planes.h"
 #include "core/scratch.h"
-#include "kernels/taps.h"
+#include "kernels/filter_taps.h"
 
 namespace feedline {
 
 /// Taps, laid out for the vector code that filters a line.
 ///
-/// Gathered form, for scales up to about 4.6: four neighbouring outputs (a quad) find a pair of
-/// taps each within the same 16 bytes. One shuffle gathers those, and one multiply-add weighs them.
-/// The next pair needs the same shuffle, two bytes further on.
-///
-/// Dotted form, for larger scales: each output is a dot product over its own long run.
+/// Four neighbouring outputs, a quad, find a pair of taps each within a window of 16 bytes. One
+/// shuffle gathers those, and one multiply-add weighs them. Further taps need the same shuffle of a
+/// later window.
 struct HorizontalTable {
   static constexpr int kQuad = 4;
-  /// Outputs per step. Its quads are stored in the order 0, 2, 1, 3, which narrowing two 256-bit
-  /// vectors into one undoes.
+  static constexpr int kWindowBytes = 16;
+  /// The outputs of the widest vector.
   static constexpr int kGroup = 16;
+  /// The outputs are padded to a multiple of this.
+  static constexpr int kStep = 2 * kGroup;
+  /// The taps that the dotted form weighs at once for one output.
+  static constexpr int kSlice = 8;
 
-  bool gathered = false;
-  int outputs = 0;
-  int taps = 0;  ///< Per output, padded with zero weights.
-  int shift = 0;
-  const std::int32_t* starts = nullptr;    ///< [group][quad], or [output].
-  const std::uint8_t* shuffles = nullptr;  ///< [group][quad][16].
-  const std::int16_t* weights = nullptr;   ///< [group][pair][quad][8], or [output][tap].
+  enum class Form : std::uint8_t {
+    /// For scales up to 3: as kMiddle, and a group's windows start on whole 32-bit words within the
+    /// same 64 bytes, so one permutation of words can make them all.
+    kNear,
+    kMiddle,  ///< For scales up to 4: a window holds two pairs of taps.
+    kFar,     ///< For scales up to about 4.6: a window holds one pair.
+    kDotted,  ///< For any scale: each output is a dot product over its own run.
+  };
+
+  FilterTaps taps;
+  Form form = Form::kDotted;
+  int pairs = 0;
+  /// Where each quad's first window is, or if dotted each output's.
+  const std::int32_t* starts = nullptr;
+  /// [group][pair][low, and any high][output][2], or if dotted [slice][low, high][output][kSlice].
+  const std::int16_t* weights = nullptr;
+  std::size_t slice_stride = 0;  ///< If dotted: how many weights all the outputs have in a slice.
+  const std::uint8_t* shuffles = nullptr;      ///< [quad][16], unless dotted.
+  const std::int32_t* group_starts = nullptr;  ///< [group], if near: the least of its starts.
+  const std::int32_t* words = nullptr;  ///< [quad][4], if near: its window, counted from that.
 };
 
-/// Filters rows along their length. Results are rounded to 8-bit levels, as Pillow's are, but stay
-/// 16 bits wide for the vertical filter's multiply-add.
+/// Filters rows along their length, and rounds the results to levels.
 class HorizontalFilter {
  public:
-  void prepare(const Taps& taps);
+  /// What `taps` views must outlive the filtering.
+  void prepare(const FilterTaps& taps);
 
-  /// How far past its last sample a line of input may be read.
-  std::size_t overread() const { return kLineSlack + table_.taps; }
-
-  void apply(Planes<const std::uint8_t> input, Planes<std::int16_t> output) const;
+  /// Each line of `input` needs kLineSlack and the taps' width to spare. Those of `output` are
+  /// written up to a multiple of HorizontalTable::kStep.
+  void apply(const Planes<const std::uint8_t>& input, const Planes<std::uint8_t>& output) const;
 
  private:
-  bool lay_out_gathered(const Taps& taps);
-  void lay_out_dotted(const Taps& taps);
+  bool place_windows(int alignment, int taps_per_window);
+  bool place_groups();
+  void lay_out_pairs();
+  void lay_out_slices();
 
   HorizontalTable table_;
+  std::size_t padded_outputs_ = 0;
   Scratch<std::int32_t> starts_;
   Scratch<std::uint8_t> shuffles_;
   Scratch<std::int16_t> weights_;
+  Scratch<std::int32_t> group_starts_;
+  Scratch<std::int32_t> words_;
 };
 
 }  // namespace feedline

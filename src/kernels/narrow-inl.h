@@ -57,6 +57,12 @@ HWY_INLINE VF widen_bits(V32 bits, Float16 /*type*/) {
 
 using Halves = hn::Rebind<std::uint16_t, D32>;
 
+/// As narrow(): no lane is NaN.
+template <typename T>
+HWY_INLINE hn::Vec<Halves> narrow_numbers(VF vector, T type) {
+  return hn::DemoteTo(Halves(), narrow_bits(vector, type));
+}
+
 template <typename T>
 HWY_INLINE VF load_widened(const T* values) {
   return widen_bits(hn::PromoteTo(D32(), hn::LoadU(Halves(), &values->bits)), T{});
@@ -79,7 +85,7 @@ HWY_INLINE void store_narrowed(VF vector, float* values) {
 }
 
 // Here Highway's conversions are the processor's own, which are exact and several times faster.
-#if HWY_TARGET == HWY_AVX2 && !defined(HWY_DISABLE_F16C)
+#if (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) && !defined(HWY_DISABLE_F16C)
 
 using DHalf = hn::Rebind<hwy::float16_t, D32>;
 
@@ -87,10 +93,14 @@ HWY_INLINE VF load_widened(const Float16* values) {
   return hn::PromoteTo(DF(), hn::BitCast(DHalf(), hn::LoadU(Halves(), &values->bits)));
 }
 
+HWY_INLINE hn::Vec<Halves> narrow_numbers(VF vector, Float16 /*type*/) {
+  return hn::BitCast(Halves(), hn::DemoteTo(DHalf(), vector));
+}
+
 HWY_INLINE void store_narrowed(VF vector, Float16* values) {
   const VF plain_nan = hn::BitCast(DF(), hn::Set(D32(), 0x7fffffff));
-  const auto halves = hn::DemoteTo(DHalf(), hn::IfThenElse(hn::IsNaN(vector), plain_nan, vector));
-  hn::StoreU(hn::BitCast(Halves(), halves), Halves(), &values->bits);
+  const VF plain = hn::IfThenElse(hn::IsNaN(vector), plain_nan, vector);
+  hn::StoreU(narrow_numbers(plain, Float16{}), Halves(), &values->bits);
 }
 
 #endif

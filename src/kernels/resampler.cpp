@@ -37,7 +37,7 @@ void Resampler::run(RowReader& reader, const AxisJob& rows, const AxisJob& colum
 }
 
 void Resampler::prepare(int channels) {
-  horizontal_.prepare(column_taps_);
+  horizontal_.prepare(column_taps_.view());
   const std::span<const Taps::Run> columns = column_taps_.runs();
   filled_columns_.clear();
   for (int column = 0; column < std::ssize(columns); ++column) {
@@ -54,14 +54,13 @@ void Resampler::prepare(int channels) {
     std::sort(order_.begin(), order_.end(), sooner);
   }
 
-  const std::size_t input_stride =
-      round_up(column_taps_.end() - column_taps_.begin() + horizontal_.overread(), kLineSlack);
-  const std::size_t stride = round_up<std::size_t>(columns.size(), HorizontalTable::kGroup);
-  input_ = {input_memory_.take(input_stride * channels), static_cast<std::ptrdiff_t>(input_stride),
-            channels};
-  output_ = {output_memory_.take(stride * channels), static_cast<std::ptrdiff_t>(stride), channels};
+  input_ = take_row(input_memory_, column_taps_.end() - column_taps_.begin() + column_taps_.width(),
+                    channels);
+  const std::size_t stride = round_up<std::size_t>(columns.size(), HorizontalTable::kStep);
+  ring_stride_ = round_up(stride * channels, kLineSlack);
+  output_ = {output_memory_.take(ring_stride_), static_cast<std::ptrdiff_t>(stride), channels};
   ring_mask_ = std::bit_ceil(static_cast<std::size_t>(row_taps_.width())) - 1;
-  ring_.take((ring_mask_ + 1) * stride * channels);
+  ring_.take((ring_mask_ + 1) * ring_stride_);
   rows_read_ = 0;
 }
 
@@ -76,13 +75,12 @@ void Resampler::blend_row(int row) {
   // An odd run gets one more line, of weight zero.
   lines_.resize(round_up(run.count, 2));
   for (int tap = 0; tap < std::ssize(lines_); ++tap) lines_[tap] = ring_row(run.first + tap);
-  // The channels lie end to end in both, so one call blends them all.
-  blend_lines(lines_, row_taps_.weights(row), row_taps_.shift(), output_.stride * output_.channels,
-              output_.data);
+  // The channels lie end to end in both, so they are blended as one line.
+  blend_rows(lines_, 0, row_taps_.view().weights_of(row), ring_stride_, {output_.data, 0, 1});
 }
 
-std::int16_t* Resampler::ring_row(int input_row) {
-  return ring_.data() + (input_row & ring_mask_) * output_.stride * output_.channels;
+std::uint8_t* Resampler::ring_row(int input_row) {
+  return ring_.data() + (input_row & ring_mask_) * ring_stride_;
 }
 
 }  // namespace feedline

@@ -33,7 +33,7 @@ class Resampler {
   void prepare(int channels);
   void filter_next_row(RowReader& reader, bool needed);
   void blend_row(int row);
-  std::int16_t* ring_row(int input_row);
+  std::uint8_t* ring_row(int input_row);
 
   Taps row_taps_;
   Taps column_taps_;
@@ -41,15 +41,16 @@ class Resampler {
 
   Planes<std::uint8_t> input_ = {};
   Planes<std::uint8_t> output_ = {};
+  std::size_t ring_stride_ = 0;  // From row to row. Within one, the channels lie as in `output_`.
   std::size_t ring_mask_ = 0;
   int rows_read_ = 0;
 
   std::vector<int> order_;  // Output rows, by when their input arrives.
   std::vector<int> filled_columns_;
-  std::vector<const std::int16_t*> lines_;
+  std::vector<const std::uint8_t*> lines_;
   Scratch<std::uint8_t> input_memory_;
   Scratch<std::uint8_t> output_memory_;
-  Scratch<std::int16_t> ring_;
+  Scratch<std::uint8_t> ring_;
 };
 
 }  // namespace feedline

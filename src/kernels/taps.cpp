@@ -4,19 +4,22 @@
 #include <array>
 #include <bit>
 #include <climits>
-#include <cmath>
 #include <numbers>
 
 #include "core/arithmetic.h"
-#include "kernels/filters.h"
 
-namespace feedline {
-namespace {
+#define FEEDLINE_AVX512
+#include "kernels/simd.h"
 
-// No weight exceeds 1.5 / stretch, so this many bits, and one more for each doubling of the
-// stretch, fit an int16. The cap keeps a sum over 8-bit samples within an int32.
-constexpr int kBaseShift = 14;
-constexpr int kMaxShift = 22;
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/taps.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/filters-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace feedline::HWY_NAMESPACE {
+namespace filters {
 
 /// sinc(x) * sinc(x / 3). Both come from one series, which is faster than the library's sine and
 /// the same on every machine.
@@ -33,37 +36,122 @@ struct Lanczos {
     return series;
   }();
 
-  double operator()(double x) const {
-    if (std::abs(x) >= kRadius) return 0;
-    const double square = x * x * (std::numbers::pi * std::numbers::pi / 9);
-    double wide = 0;
-    for (const double term : kSeries) wide = wide * square + term;
+  HWY_INLINE Vector operator()(Vector x) const {
+    const Vector square = x * x * all(std::numbers::pi * std::numbers::pi / 9);
+    Vector wide = all(0);
+    for (const double term : kSeries) wide = wide * square + all(term);
     // sin(3t) = 3 sin(t) - 4 sin(t)^3.
-    return wide * wide * (1 - 4.0 / 3 * wide * wide * square);
+    return hn::IfThenElseZero(hn::Abs(x) < all(kRadius),
+                              wide * wide * (all(1) - all(4.0 / 3) * wide * wide * square));
   }
 };
 
-}  // namespace
+/// PyTorch repeats the edge sample where Pillow drops the taps beyond it. Returns the new sums.
+template <typename Kernel>
+HWY_INLINE Vector repeat_edges(Kernel kernel, int input, Vector centres, const Runs& runs,
+                               Vector sums, double* weights) {
+  for (int beyond = 1; beyond <= Kernel::kRadius; ++beyond) {
+    const Vector before = kernel(all(0.5 - beyond) - centres);
+    const Vector after = kernel(all(input - 0.5 + beyond) - centres);
+    hn::Store(hn::Load(Doubles(), weights) + before, Doubles(), weights);
+    for (int tap = 0; tap < runs.longest; ++tap) {
+      const Vector if_last = hn::IfThenElseZero(all(tap + 1) == runs.count, after);
+      hn::Store(hn::Load(Doubles(), weights + tap * kLanes) + if_last, Doubles(),
+                weights + tap * kLanes);
+    }
+    sums += before + after;
+  }
+  return sums;
+}
 
-void Taps::compute(const Scaling& scaling, std::span<const int> wanted) {
-  runs_.assign(wanted.size(), {0, 0});
-  if (scaling.is_identity() || scaling.filter.interpolation == Interpolation::kNearest) {
-    pick_nearest(scaling, wanted);
-  } else if (scaling.filter.interpolation == Interpolation::kBilinear) {
-    weigh(scaling, wanted, Triangle{});
+template <typename Kernel>
+void weigh_with(Kernel kernel, const Scaling& scaling, std::span<const int> wanted,
+                Taps::Table& table) {
+  // No weight exceeds 1.5 / stretch, so kBaseShift bits, and one more for each doubling of the
+  // stretch, fit an int16. The cap keeps a sum over 8-bit samples within an int32.
+  constexpr int kMaxShift = 22;
+  const double step = (scaling.input - scaling.head - scaling.tail) / scaling.output;
+  const double stretch = scaling.filter.antialias ? std::max(step, 1.0) : 1.0;
+  const double squeeze = 1 / stretch;
+  const double radius = Kernel::kRadius * stretch;
+  const int doublings = static_cast<int>(std::bit_width(static_cast<unsigned>(stretch))) - 1;
+  const std::size_t longest =
+      std::min<std::size_t>(static_cast<std::size_t>(2 * radius) + 2, scaling.input);
+  table.reset(wanted.size(), longest, std::min(Taps::Table::kBaseShift + doublings, kMaxShift));
+  const std::size_t stride = table.stride;
+  double* unrounded = table.unrounded.take(longest * kLanes);
+
+  for (std::size_t entry = 0; entry < wanted.size(); entry += kLanes) {
+    const std::size_t lanes = std::min(kLanes, wanted.size() - entry);
+    Numbers padded = {};
+    if (lanes < kLanes) std::copy_n(&wanted[entry], lanes, padded.begin());
+    const std::int32_t* outputs = lanes < kLanes ? padded.data() : &wanted[entry];
+    const Vector numbers = hn::PromoteTo(Doubles(), hn::LoadU(Ints(), outputs));
+    const auto is_wanted = numbers > all(kFill);
+    const Vector centres = all(scaling.head) + (hn::Max(numbers, all(0)) + all(0.5)) * all(step);
+    const Runs runs = Runs::around(centres, radius, scaling.input);
+    Vector sums = runs.store_weights(unrounded, [&](Vector samples) HWY_ATTR {
+      return kernel((samples + all(0.5) - centres) * all(squeeze));
+    });
+    if (!scaling.filter.antialias) {
+      sums = repeat_edges(kernel, scaling.input, centres, runs, sums, unrounded);
+    }
+
+    const Vector to_fixed = hn::IfThenElseZero(is_wanted, all(1 << table.shift) / sums);
+    for (int tap = 0; tap < runs.longest; ++tap) {
+      const Numbers weights =
+          lanes_of(round_to_ints(hn::Load(Doubles(), unrounded + tap * kLanes) * to_fixed));
+      std::int16_t* column = &table.weights[entry * stride + tap];
+      for (std::size_t lane = 0; lane < lanes; ++lane) {
+        column[lane * stride] = static_cast<std::int16_t>(weights[lane]);
+      }
+    }
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      if (outputs[lane] != kFill) table.runs[entry + lane] = {runs.firsts[lane], runs.counts[lane]};
+    }
+  }
+}
+
+}  // namespace filters
+
+void weigh_taps(const Scaling& scaling, std::span<const int> wanted, Taps::Table& table) {
+  if (scaling.filter.interpolation == Interpolation::kBilinear) {
+    filters::weigh_with(filters::Triangle{}, scaling, wanted, table);
   } else if (scaling.filter.interpolation == Interpolation::kLanczos) {
-    weigh(scaling, wanted, Lanczos{});
+    filters::weigh_with(filters::Lanczos{}, scaling, wanted, table);
   } else {
     // Pillow's constant with antialiasing, and PyTorch's without.
-    weigh(scaling, wanted, Cubic{scaling.filter.antialias ? -0.5 : -0.75});
+    const filters::Cubic cubic = {scaling.filter.antialias ? -0.5 : -0.75};
+    filters::weigh_with(cubic, scaling, wanted, table);
+  }
+}
+
+}  // namespace feedline::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace feedline {
+
+HWY_EXPORT(weigh_taps);
+
+void Taps::Table::reset(std::size_t entries, std::size_t longest_run, int fractional_bits) {
+  shift = fractional_bits;
+  stride = round_up(longest_run, FilterTaps::kPadding);
+  runs.assign(entries, {0, 0});
+  weights.assign(entries * stride, 0);
+}
+
+void Taps::compute(const Scaling& scaling, std::span<const int> wanted) {
+  if (scaling.is_identity() || scaling.filter.interpolation == Interpolation::kNearest) {
+    pick_nearest(scaling, wanted);
+  } else {
+    HWY_DYNAMIC_DISPATCH(weigh_taps)(scaling, wanted, table_);
   }
   find_bounds();
 }
 
 void Taps::pick_nearest(const Scaling& scaling, std::span<const int> wanted) {
-  shift_ = kBaseShift;
-  stride_ = 2;
-  weights_.assign(wanted.size() * stride_, 0);
+  table_.reset(wanted.size(), 1, Table::kBaseShift);
 
   int least = INT_MAX;
   int most = kFill;
@@ -81,64 +169,26 @@ void Taps::pick_nearest(const Scaling& scaling, std::span<const int> wanted) {
 
   for (std::size_t entry = 0; entry < wanted.size(); ++entry) {
     if (wanted[entry] == kFill) continue;
-    runs_[entry] = {nearest_[wanted[entry] - least], 1};
-    weights_[entry * stride_] = 1 << kBaseShift;
-  }
-}
-
-template <typename Kernel>
-void Taps::weigh(const Scaling& scaling, std::span<const int> wanted, Kernel kernel) {
-  const double step = (scaling.input - scaling.head - scaling.tail) / scaling.output;
-  const bool antialias = scaling.filter.antialias;
-  const double stretch = antialias ? std::max(step, 1.0) : 1.0;
-  const double squeeze = 1 / stretch;
-  const double radius = Kernel::kRadius * stretch;
-  const int doublings = static_cast<int>(std::bit_width(static_cast<unsigned>(stretch))) - 1;
-  shift_ = std::min(kBaseShift + doublings, kMaxShift);
-  stride_ = round_up(static_cast<std::size_t>(2 * radius) + 2, std::size_t{2});
-  weights_.assign(wanted.size() * stride_, 0);
-  exact_.resize(stride_);
-
-  for (std::size_t entry = 0; entry < wanted.size(); ++entry) {
-    if (wanted[entry] == kFill) continue;
-    const double centre = scaling.head + (wanted[entry] + 0.5) * step;
-    const int first = std::max(round_to_int(centre - radius), 0);
-    const int count = std::min(round_to_int(centre + radius), scaling.input) - first;
-    double sum = 0;
-    for (int tap = 0; tap < count; ++tap) {
-      sum += exact_[tap] = kernel((first + tap + 0.5 - centre) * squeeze);
-    }
-    if (!antialias) {
-      // PyTorch repeats the edge sample where Pillow drops the taps beyond it.
-      for (int beyond = 1; beyond <= Kernel::kRadius; ++beyond) {
-        const double before = kernel(0.5 - beyond - centre);
-        const double after = kernel(scaling.input - 0.5 + beyond - centre);
-        exact_[0] += before;
-        exact_[count - 1] += after;
-        sum += before + after;
-      }
-    }
-    const double to_fixed = (1 << shift_) / sum;
-    for (int tap = 0; tap < count; ++tap) {
-      weights_[entry * stride_ + tap] =
-          static_cast<std::int16_t>(round_to_int(exact_[tap] * to_fixed));
-    }
-    runs_[entry] = {first, count};
+    table_.runs[entry] = {nearest_[wanted[entry] - least], 1};
+    table_.weights[entry * table_.stride] = 1 << table_.shift;
   }
 }
 
 void Taps::find_bounds() {
-  begin_ = INT_MAX;
-  end_ = 0;
-  width_ = 0;
-  for (const Run& run : runs_) {
-    if (run.count == 0) continue;
-    begin_ = std::min(begin_, run.first);
-    end_ = std::max(end_, run.first + run.count);
-    width_ = std::max(width_, run.count);
+  int begin = INT_MAX;
+  int end = 0;
+  int width = 0;
+  for (const Run& run : table_.runs) {
+    begin = std::min(begin, run.count == 0 ? INT_MAX : run.first);
+    end = std::max(end, run.first + run.count);
+    width = std::max(width, run.count);
   }
-  begin_ = std::min(begin_, end_);
-  for (Run& run : runs_) run.first = run.count == 0 ? 0 : run.first - begin_;
+  begin = std::min(begin, end);
+  for (Run& run : table_.runs) run.first = run.count == 0 ? 0 : run.first - begin;
+  begin_ = begin;
+  end_ = end;
+  width_ = width;
 }
 
 }  // namespace feedline
+#endif

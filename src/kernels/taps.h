@@ -4,7 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "core/scratch.h"
 #include "feedline/view.h"
+#include "kernels/filter_taps.h"
 
 namespace feedline {
 
@@ -32,35 +34,41 @@ class Taps {
   /// An entry's weights do not depend on which others are wanted.
   void compute(const Scaling& scaling, std::span<const int> wanted);
 
-  struct Run {
-    int first;  ///< Counted from begin().
-    int count;  ///< Zero for kFill.
-  };
-  std::span<const Run> runs() const { return runs_; }
-  /// Zeros follow them, up to width() rounded up to an even number.
-  const std::int16_t* weights(std::size_t entry) const { return &weights_[entry * stride_]; }
+  /// Counted from begin(). A run for kFill is empty.
+  using Run = TapRun;
+  std::span<const Run> runs() const { return table_.runs; }
+  const std::int16_t* weights(std::size_t entry) const { return view().weights_of(entry).low; }
+  /// Valid until the next compute().
+  FilterTaps view() const {
+    return {table_.runs, {table_.weights.data(), nullptr, table_.shift}, table_.stride, width_};
+  }
 
   /// The longest run.
   int width() const { return width_; }
-  /// The weights' fractional bits.
-  int shift() const { return shift_; }
   /// The input samples that some run reads.
   int begin() const { return begin_; }
   int end() const { return end_; }
 
+  /// What the vector code in taps.cpp fills.
+  struct Table {
+    static constexpr int kBaseShift = 14;
+    /// Leaves every run empty, and every weight zero.
+    void reset(std::size_t entries, std::size_t longest_run, int fractional_bits);
+
+    std::vector<Run> runs;
+    std::vector<std::int16_t> weights;
+    Scratch<double> unrounded;
+    std::size_t stride = 0;
+    int shift = 0;
+  };
+
  private:
   void pick_nearest(const Scaling& scaling, std::span<const int> wanted);
-  template <typename Kernel>
-  void weigh(const Scaling& scaling, std::span<const int> wanted, Kernel kernel);
   void find_bounds();
 
-  std::vector<Run> runs_;
-  std::vector<std::int16_t> weights_;
-  std::vector<double> exact_;
+  Table table_;
   std::vector<int> nearest_;
-  std::size_t stride_ = 0;
   int width_ = 0;
-  int shift_ = 0;
   int begin_ = 0;
   int end_ = 0;
 };

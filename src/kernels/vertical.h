@@ -4,11 +4,15 @@
 #include <cstdint>
 #include <span>
 
+#include "core/planes.h"
+#include "kernels/filter_taps.h"
+
 namespace feedline {
 
-/// Writes the weighted sum of `lines`, rounded to levels. `lines` has an even length, with a
-/// weight for each; `count` is rounded up to a multiple of 16.
-void blend_lines(std::span<const std::int16_t* const> lines, const std::int16_t* weights, int shift,
-                 std::size_t count, std::uint8_t* output);
+/// Writes `count` weighted sums of `rows` to each line of `output`, rounded to levels. The rows'
+/// channels are `stride` apart. There is an even number of rows, with a weight for each. Every line
+/// is read or written up to a multiple of kLineSlack.
+void blend_rows(std::span<const std::uint8_t* const> rows, std::ptrdiff_t stride,
+                const TapWeights& weights, std::size_t count, const Planes<std::uint8_t>& output);
 
 }  // namespace feedline

@@ -236,6 +236,32 @@ TEST(Levels, PixelsAreRoundedToUint8BeforeTheyAreConverted) {
   EXPECT_EQ(values_of<float>(batch["image"]), std::vector<float>(levels.begin(), levels.end()));
 }
 
+/// FNV-1a of every byte that an epoch of pictures gives.
+std::uint64_t digest_of(const std::vector<AnyOp>& ops) {
+  Loader loader(pictures(64), ops, {.batch_size = 8, .seed = 7});
+  std::uint64_t digest = 0xcbf29ce484222325U;
+  for (const Row& row : rows_of(loader)) {
+    for (const unsigned char byte : row.bytes) digest = (digest ^ byte) * 0x100000001b3U;
+  }
+  return digest;
+}
+
+// The other tests compare the instruction sets of one machine. These numbers tie x86-64 to aarch64.
+TEST(Golden, Pixels) {
+  const RandomResizedCrop crop(24);
+  on_each_target([&] {
+    EXPECT_EQ(digest_of({crop, RandomHorizontalFlip(), Normalize(0.45, 0.22)}),
+              0xd9acbbdaa7abc9acU);
+    EXPECT_EQ(digest_of({Resize({9, 50}, {"lanczos"}), Normalize(0.45, 0.22, "float16")}),
+              0x6d7caa132af66fe0U);
+    EXPECT_EQ(digest_of({crop, RandomRotation(30, {"bicubic"}), RandomPerspective()}),
+              0xfd4454ac236c10b0U);
+    EXPECT_EQ(digest_of({crop, ColorJitter({0.4, 0.4, 0.4, 0.1}), GaussianBlur(5)}),
+              0x75d36cbbb8558e99U);
+    EXPECT_EQ(digest_of({crop, TimmRandAugment(), TrivialAugmentWide()}), 0x9f5050365ae0a0a3U);
+  });
+}
+
 TEST(Layouts, HaveTheirShapesAndStrides) {
   const auto shape_and_strides = [](const char* layout) {
     Loader loader(pictures(2), {Resize({4, 5})}, {.batch_size = 2, .layout = layout});
