@@ -1,5 +1,6 @@
 #include "codecs/jpeg/color.h"
 
+#define FEEDLINE_AVX512
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -17,7 +18,7 @@ using Line = const std::int16_t*;
 
 void upsample(Line /*near*/, Line /*far*/, std::size_t /*count*/, std::int16_t* /*output*/) {}
 void to_rgb(Line /*luma*/, Line /*blue*/, Line /*red*/, std::size_t /*count*/,
-            Planes<std::uint8_t> /*rgb*/) {}
+            const Planes<std::uint8_t>& /*rgb*/) {}
 
 #else
 
@@ -25,19 +26,30 @@ namespace hn = hwy::HWY_NAMESPACE;
 using feedline::HWY_NAMESPACE::add_pair_products;
 using feedline::HWY_NAMESPACE::D16;
 using feedline::HWY_NAMESPACE::D32;
+using feedline::HWY_NAMESPACE::D8;
 using feedline::HWY_NAMESPACE::narrow_sums;
+using feedline::HWY_NAMESPACE::narrow_to_levels;
+using feedline::HWY_NAMESPACE::transpose_blocks;
 using feedline::HWY_NAMESPACE::V16;
 using feedline::HWY_NAMESPACE::V32;
+using feedline::HWY_NAMESPACE::V8;
 
 HWY_INLINE V16 triple(V16 v) {
   return hn::Add(hn::Add(v, v), v);
 }
 
-template <bool kTall>
-HWY_INLINE V16 load_column(Line near, Line far, std::ptrdiff_t x) {
-  const V16 samples = hn::LoadU(D16(), near + x);
-  if constexpr (kTall) return hn::Add(triple(samples), hn::LoadU(D16(), far + x));
-  return samples;
+/// Writes the first lane of `left`, the first of `right`, the second of `left`, and so on.
+HWY_INLINE void store_alternately(V16 left, V16 right, std::int16_t* output) {
+#if HWY_TARGET == HWY_AVX3  // Highway takes six shuffles where four will do.
+  const __m512i lower = hn::InterleaveLower(D16(), left, right).raw;
+  const __m512i upper = hn::InterleaveUpper(D16(), left, right).raw;
+  const __m512i first = _mm512_setr_epi64(0, 1, 8, 9, 2, 3, 10, 11);
+  const __m512i second = _mm512_setr_epi64(4, 5, 12, 13, 6, 7, 14, 15);
+  hn::StoreU(V16{_mm512_permutex2var_epi64(lower, first, upper)}, D16(), output);
+  hn::StoreU(V16{_mm512_permutex2var_epi64(lower, second, upper)}, D16(), output + 32);
+#else
+  hn::StoreInterleaved2(left, right, D16(), output);
+#endif
 }
 
 template <bool kTall>
@@ -47,11 +59,16 @@ void upsample_as(Line near, Line far, std::ptrdiff_t count, std::int16_t* output
   const V16 left_bias = hn::Set(D16(), kTall ? 8 : 1);
   const V16 right_bias = hn::Set(D16(), kTall ? 7 : 2);
   for (std::ptrdiff_t x = 0; x < count; x += hn::MaxLanes(D16())) {
-    const V16 own = triple(load_column<kTall>(near, far, x));
-    const V16 left = hn::Add(hn::Add(own, left_bias), load_column<kTall>(near, far, x - 1));
-    const V16 right = hn::Add(hn::Add(own, right_bias), load_column<kTall>(near, far, x + 1));
-    hn::StoreInterleaved2(hn::ShiftRight<kShift>(left), hn::ShiftRight<kShift>(right), D16(),
-                          output + 2 * x);
+    V16 own = triple(hn::LoadU(D16(), near + x));
+    if constexpr (kTall) own = hn::Add(own, hn::LoadU(D16(), far + x));
+    // If tall, the weights are 9 and 3 in the sample's own column, and 3 and 1 in the neighbour's.
+    const auto mix_with = [&](std::ptrdiff_t neighbour) HWY_ATTR {
+      const V16 sum = hn::Add(own, hn::LoadU(D16(), near + neighbour));
+      return kTall ? hn::Add(triple(sum), hn::LoadU(D16(), far + neighbour)) : sum;
+    };
+    const V16 left = hn::Add(mix_with(x - 1), left_bias);
+    const V16 right = hn::Add(mix_with(x + 1), right_bias);
+    store_alternately(hn::ShiftRight<kShift>(left), hn::ShiftRight<kShift>(right), output + 2 * x);
   }
 }
 
@@ -65,6 +82,14 @@ HWY_INLINE void store_levels(V16 levels, std::uint8_t* at) {
   hn::StoreU(hn::DemoteTo(narrow, levels), narrow, at);
 }
 
+/// Two lines share the shuffles.
+HWY_INLINE void store_levels(V16 a, V16 b, std::uint8_t* at_a, std::uint8_t* at_b) {
+  const hn::Half<D8> half;
+  const V8 both = transpose_blocks<std::int64_t>(narrow_to_levels(a, b));
+  hn::StoreU(hn::LowerHalf(half, both), half, at_a);
+  hn::StoreU(hn::UpperHalf(half, both), half, at_b);
+}
+
 // libjpeg's factors have 16 fractional bits. Whole multiples are taken out so that they fit an
 // int16. For red and blue, 15 bits happen to round all 256 inputs the same way.
 constexpr std::int16_t kRedFromRed = 13173;      // 1.402 - 1
@@ -72,23 +97,26 @@ constexpr std::int16_t kBlueFromBlue = 25297;    // 1.772 - 1
 constexpr std::int16_t kGreenFromBlue = -22554;  // -0.34414
 constexpr std::int16_t kGreenFromRed = 18734;    // -0.71414 + 1
 
-void to_rgb(Line luma, Line blue, Line red, std::size_t count, Planes<std::uint8_t> rgb) {
+void to_rgb(Line luma, Line blue, Line red, std::size_t count, const Planes<std::uint8_t>& rgb) {
   const V16 to_green =
       hn::InterleaveLower(D16(), hn::Set(D16(), kGreenFromBlue), hn::Set(D16(), kGreenFromRed));
   const V32 half = hn::Set(D32(), 1 << 15);
-  const Planes<std::uint8_t> out = rgb;  // A copy that the stores cannot alias.
+  const Planes<std::uint8_t> out = {rgb.data, rgb.stride, 3};  // The stores cannot alias a copy.
   for (std::size_t x = 0; x < count; x += hn::Lanes(D16())) {
     const V16 y = hn::Add(hn::LoadU(D16(), luma + x), hn::Set(D16(), 128));
-    const V16 cb = blue != nullptr ? hn::LoadU(D16(), blue + x) : hn::Zero(D16());
-    const V16 cr = blue != nullptr ? hn::LoadU(D16(), red + x) : hn::Zero(D16());
+    if (blue == nullptr) {
+      for (int channel = 0; channel < 3; ++channel) store_levels(y, out[channel] + x);
+      continue;
+    }
+    const V16 cb = hn::LoadU(D16(), blue + x);
+    const V16 cr = hn::LoadU(D16(), red + x);
     const V16 green =
         narrow_sums(add_pair_products(half, hn::InterleaveLower(D16(), cb, cr), to_green),
                     add_pair_products(half, hn::InterleaveUpper(D16(), cb, cr), to_green), 16);
     store_levels(hn::Add(hn::Add(y, cr), hn::MulFixedPoint15(cr, hn::Set(D16(), kRedFromRed))),
-                 out[0] + x);
+                 hn::Add(hn::Add(y, cb), hn::MulFixedPoint15(cb, hn::Set(D16(), kBlueFromBlue))),
+                 out[0] + x, out[2] + x);
     store_levels(hn::Add(hn::Sub(y, cr), green), out[1] + x);
-    store_levels(hn::Add(hn::Add(y, cb), hn::MulFixedPoint15(cb, hn::Set(D16(), kBlueFromBlue))),
-                 out[2] + x);
   }
 }
 
@@ -109,7 +137,7 @@ void upsample_line(const std::int16_t* near, const std::int16_t* far, std::size_
 }
 
 void convert_to_rgb(const std::int16_t* luma, const std::int16_t* blue, const std::int16_t* red,
-                    std::size_t count, Planes<std::uint8_t> rgb) {
+                    std::size_t count, const Planes<std::uint8_t>& rgb) {
   HWY_DYNAMIC_DISPATCH(to_rgb)(luma, blue, red, count, rgb);
 }
 

@@ -17,6 +17,6 @@ void upsample_line(const std::int16_t* near, const std::int16_t* far, std::size_
 
 /// With null chroma, all three channels get the luma.
 void convert_to_rgb(const std::int16_t* luma, const std::int16_t* blue, const std::int16_t* red,
-                    std::size_t count, Planes<std::uint8_t> rgb);
+                    std::size_t count, const Planes<std::uint8_t>& rgb);
 
 }  // namespace feedline::jpeg
