@@ -109,7 +109,8 @@ void StepRunner::apply(const detail::step::Resize& resize) {
 
 void StepRunner::apply(const detail::step::Transform& transform) {
   const auto [from, to] = image().redraw(transform.warp.size, image().channels());
-  warp_as_pillow(from, transform.warp, to);
+  warp_as_pillow(from, transform.warp, warp_memory_, to);
+  warp_memory_.release_if_large();
 }
 
 void StepRunner::apply(const detail::step::Lookup& lookup) {

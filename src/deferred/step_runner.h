@@ -46,6 +46,7 @@ class StepRunner {
   std::vector<std::unique_ptr<RowReader>> readers_;
   std::deque<ExactResizer> resizers_;  // Kept for their memory.
   std::size_t resizers_in_use_ = 0;
+  Scratch<std::uint8_t> warp_memory_;
 };
 
 }  // namespace feedline

@@ -7,6 +7,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -40,10 +41,14 @@ int any_side(Rng& rng) {
   return static_cast<int>(rng.integer(1, rng.integer(0, 3) == 0 ? 4 : 70));
 }
 
-Picture any_picture(Rng& rng) {
-  Picture picture({any_side(rng), any_side(rng)}, rng.integer(0, 2) == 0 ? 1 : 3);
+Picture noisy_picture(Size size, Rng& rng) {
+  Picture picture(size, rng.integer(0, 2) == 0 ? 1 : 3);
   for (std::uint8_t& level : picture.levels) level = rng.integer(0, 255);
   return picture;
+}
+
+Picture any_picture(Rng& rng) {
+  return noisy_picture({any_side(rng), any_side(rng)}, rng);
 }
 
 Picture rendered(const DeferredRenderer& renderer, Picture& from, std::span<const ImageStep> steps,
@@ -155,12 +160,76 @@ TEST(Deferred, AResizeHas22BitWeights) {
   const DeferredRenderer renderer;
   Rng rng(2);
   for (int round = 0; round < 100; ++round) {
-    Picture from = any_picture(rng);
-    const Picture expected = plainly_resized(from, any_side(rng));
+    // The scale decides how the taps are laid out, so it steps through them all.
+    const int width = any_side(rng);
+    Picture from = noisy_picture({2, 1 + width * round / 12}, rng);
+    const Picture expected = plainly_resized(from, width);
     const ImageStep resize = {resize_of(from.size, expected.size, Interpolation::kBilinear,
                                         step::Resizer::kPillowAcrossFirst)};
-    EXPECT_EQ(rendered(renderer, from, {&resize, 1}, {expected.size, from.channels}).levels,
-              expected.levels);
+    on_each_target([&] {
+      EXPECT_EQ(rendered(renderer, from, {&resize, 1}, {expected.size, from.channels}).levels,
+                expected.levels);
+    });
+  }
+}
+
+/// Pillow's value at `t` between the middle two of four samples.
+double interpolate(Interpolation filter, const std::array<double, 4>& samples, double t) {
+  const auto [a, b, c, d] = samples;
+  if (filter == Interpolation::kBilinear) return b + (c - b) * t;
+  return b + t * (-a + c + t * (2 * (a - b) + c - d + t * (-a + b - c + d)));
+}
+
+/// Pillow's Image.transform for one level.
+std::uint8_t plainly_warped(Picture& from, const Warp& warp, int row, int column, int channel) {
+  const Matrix& m = warp.to_input;
+  const auto form = [&](int at) {
+    return m[at] * (column + 0.5) + m[at + 1] * (row + 0.5) + m[at + 2];
+  };
+  const double x = form(0) / form(6);
+  const double y = form(3) / form(6);
+  if (x < 0 || x >= from.size.width || y < 0 || y >= from.size.height) return warp.fill[channel];
+  const int left = static_cast<int>(std::floor(x - 0.5));
+  const int top = static_cast<int>(std::floor(y - 0.5));
+  std::array<double, 4> rows = {};
+  for (int down = 0; down < 4; ++down) {
+    std::array<double, 4> samples = {};
+    for (int across = 0; across < 4; ++across) {
+      samples[across] = from.at(std::clamp(top - 1 + down, 0, from.size.height - 1),
+                                std::clamp(left - 1 + across, 0, from.size.width - 1), channel);
+    }
+    rows[down] = interpolate(warp.interpolation, samples, x - 0.5 - left);
+  }
+  const double value = interpolate(warp.interpolation, rows, y - 0.5 - top);
+  return static_cast<std::uint8_t>(std::clamp(value, 0.0, 255.0));
+}
+
+TEST(Deferred, AWarpDoesPillowsArithmetic) {
+  const DeferredRenderer renderer;
+  Rng rng(4);
+  for (int round = 0; round < 120; ++round) {
+    const Size size = {static_cast<int>(rng.integer(1, 8)), any_side(rng) * (1 + round % 4)};
+    Picture from = noisy_picture(size, rng);
+    const Interpolation filter =
+        rng.chance(0.5) ? Interpolation::kBilinear : Interpolation::kBicubic;
+    Warp warp = {{1, 0, 0, 0, 1, 0, 0, 0, 1}, size, filter, {7, 7, 7}};
+    // With few entries changed, it is often whole along one axis.
+    constexpr std::array kReach = {0.5, 0.5, 40.0, 0.05, 0.5, 3.0, 0.002, 0.02};
+    for (std::size_t at = 0; at < kReach.size(); ++at) {
+      if (rng.chance(0.25)) warp.to_input[at] += kReach[at] * (2 * rng.uniform() - 1);
+    }
+    Picture expected(size, from.channels);
+    for (int at = 0; at < std::ssize(expected.levels); ++at) {
+      const auto [pixel, channel] = std::div(at, from.channels);
+      expected.levels[at] =
+          plainly_warped(from, warp, pixel / size.width, pixel % size.width, channel);
+    }
+    const ImageStep transform = {step::Transform{warp}};
+    on_each_target([&] {
+      EXPECT_EQ(rendered(renderer, from, {&transform, 1}, {size, from.channels}).levels,
+                expected.levels)
+          << "round " << round;
+    });
   }
 }
 
