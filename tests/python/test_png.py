@@ -90,9 +90,23 @@ def test_a_changed_byte_anywhere_shows_whichever_crop_is_drawn():
         pytest.param(STREAM[:2] + b"\x07" + STREAM[3:], id="an unknown kind of block"),
     ],
 )
-def test_a_bad_stream_in_good_chunks_is_refused(stream):
-    with pytest.raises(fl.DataError, match="damaged"):
-        ours(png(SIZE, stream))
+def test_a_bad_stream_in_good_chunks_is_refused_whichever_crop_is_drawn(stream):
+    for seed in range(10):
+        with pytest.raises(fl.DataError, match="damaged"):
+            ours(png(SIZE, stream), fl.RandomCrop(1), seed=seed)
+
+
+def test_a_bad_last_row_shows_in_an_image_too_wide_to_inflate_at_once():
+    size = (4, 70000)
+    rows = filtered_rows(np.random.default_rng(0), size, 0, 1)
+    good = png(size, zlib.compress(rows), 0, 1)
+    rows[-1, 0] = 9
+    for seed in range(10):
+        crop = fl.RandomCrop(2)
+        wanted = ours(pillows(good), crop, seed=seed)
+        np.testing.assert_array_equal(ours(good, crop, seed=seed), wanted)
+        with pytest.raises(fl.DataError, match="damaged"):
+            ours(png(size, zlib.compress(rows), 0, 1), crop, seed=seed)
 
 
 def test_a_wrong_checksum_is_refused_in_an_interlaced_file_too():

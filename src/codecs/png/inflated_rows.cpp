@@ -67,12 +67,10 @@ void check_pixel_chunks(Bytes file) {
   });
 }
 
-bool InflatedRows::suits(const Layout& layout, Rect region) {
-  constexpr int kWidest = 1 << 16;          // It bounds the unfilterer's band.
-  constexpr double kSpeedOverLibpng = 1.8;  // For the filters that libpng is quickest with.
-  const Size size = layout.size;
+bool InflatedRows::suits(Size size) {
+  constexpr int kWidest = 1 << 16;  // It bounds the unfilterer's band.
   return std::int64_t{size.height} * size.width <= MemoryClaim::kFreePixels &&
-         size.width <= kWidest && (region.top + region.height) * kSpeedOverLibpng > size.height;
+         size.width <= kWidest;
 }
 
 std::optional<InflatedRows> InflatedRows::open(Bytes file, const Layout& layout, Rect region,

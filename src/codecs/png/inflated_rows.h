@@ -25,9 +25,8 @@ void check_pixel_chunks(Bytes file);
 /// A region's rows, as Raster::next_row() gives them.
 class InflatedRows {
  public:
-  /// Whether this is faster than libpng, which can stop after the region's last row, and whether
-  /// the image is small enough to be held whole.
-  static bool suits(const Layout& layout, Rect region);
+  /// Whether the image is small enough to be held whole.
+  static bool suits(Size size);
 
   /// The rows have the alpha alone if `gives_alpha`, and otherwise all but the alpha. Borrows
   /// `scratch`. Throws DataError for damage anywhere in the pixel data. Gives nothing for a stream

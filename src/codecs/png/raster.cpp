@@ -1,6 +1,6 @@
 // PNG. libpng reads the header, and the rows that InflatedRows does not: those of interlaced and
-// huge images, and regions near the top. Gamma and colour profiles are ignored, as Pillow ignores
-// them.
+// huge images. Both inflate all rows, so that the verdict on damage does not depend on the region.
+// Gamma and colour profiles are ignored, as Pillow ignores them.
 #include <png.h>
 
 #include <array>
@@ -111,7 +111,7 @@ class PngRaster final : public Raster {
     const png::Layout layout = {header_.size, png_get_channels(state_.png, state_.info),
                                 png_get_bit_depth(state_.png, state_.info)};
     if (png_get_interlace_type(state_.png, state_.info) == PNG_INTERLACE_NONE &&
-        png::InflatedRows::suits(layout, region)) {
+        png::InflatedRows::suits(header_.size)) {
       inflated_ = png::InflatedRows::open(file_, layout, region, gives_alpha_, scratch);
     }
     if (!inflated_) start_libpng(region, scratch);
@@ -119,7 +119,10 @@ class PngRaster final : public Raster {
 
   const std::uint8_t* next_row() override {
     if (inflated_) return inflated_->next_row();
-    if (stored_stride_ == 0) state_.run([&] { png_read_row(state_.png, row_, nullptr); });
+    if (stored_stride_ == 0) {
+      state_.run([&] { png_read_row(state_.png, row_, nullptr); });
+      if (--rows_left_ == 0) skip_rows(rows_below_);
+    }
     std::uint8_t* pixels = row_ + skipped_bytes_;
     row_ += stored_stride_;
     if (gives_alpha_) keep_alpha(pixels, width_, stored_pixel_bytes_);
@@ -149,8 +152,14 @@ class PngRaster final : public Raster {
       return;
     }
     row_ = scratch.take(row_bytes);
+    rows_left_ = region.height;
+    rows_below_ = header_.size.height - region.top - region.height;
+    skip_rows(region.top);
+  }
+
+  void skip_rows(int count) {
     state_.run([&] {
-      for (int row = 0; row < region.top; ++row) png_read_row(png, nullptr, nullptr);
+      for (int row = 0; row < count; ++row) png_read_row(state_.png, nullptr, nullptr);
     });
   }
 
@@ -181,6 +190,8 @@ class PngRaster final : public Raster {
   std::optional<png::InflatedRows> inflated_;
   std::uint8_t* row_ = nullptr;
   int width_ = 0;
+  int rows_left_ = 0;  // Of the region.
+  int rows_below_ = 0;
   std::size_t stored_pixel_bytes_ = 0;
   std::size_t skipped_bytes_ = 0;
   std::size_t stored_stride_ = 0;  // Zero if rows are inflated as they are asked for.
