@@ -9,6 +9,7 @@ target_link_libraries(feedline_test_support INTERFACE
 
 add_subdirectory(cpp)
 add_subdirectory(jpeg)
+add_subdirectory(webp)
 add_subdirectory(opencv)
 add_subdirectory(fuzz)
 add_subdirectory(cuda)

@@ -28,10 +28,10 @@ class RgbReader final : public RowReader {
   }
 
   void read_row(Planes<std::uint8_t> row) override {
-    const std::uint8_t* numbers = raster_->next_row();
     if (header_.dtype == DType::kUInt8 && header_.white == 255 && header_.channels == 3) {
-      return split_pixels(numbers, width_, row);
+      return raster_->read_planar_row(width_, row);
     }
+    const std::uint8_t* numbers = raster_->next_row();
     visit_number_type(header_, [&](auto zero) {
       convert(reinterpret_cast<const decltype(zero)*>(numbers), row);
     });
@@ -117,6 +117,10 @@ class RgbReader final : public RowReader {
 };
 
 }  // namespace
+
+void Raster::read_planar_row(std::size_t width, Planes<std::uint8_t> row) {
+  split_pixels(next_row(), width, row);
+}
 
 void refuse_above_white(double number, const NumberRange& range) {
   throw DataError(concat("it holds the number ", number,

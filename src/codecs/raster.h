@@ -96,6 +96,8 @@ class Raster {
   virtual void start(Rect region, Scratch<std::uint8_t>& scratch) = 0;
   /// The region's next row of packed numbers, aligned for their type. Valid until the next call.
   virtual const std::uint8_t* next_row() = 0;
+  /// In place of next_row(), for RGB of 8 bits. Each line needs kLineSlack to spare.
+  virtual void read_planar_row(std::size_t width, Planes<std::uint8_t> row);
 
  protected:
   std::size_t pixel_bytes() const { return header_.channels * size_of(header_.dtype); }

@@ -2,7 +2,7 @@
 # scripts/fuzz links it with libFuzzer. Any other build makes a quick seeded test of it.
 add_library(feedline_fuzz_images STATIC
   images/exercise.cpp images/library_seeds.cpp images/own_seeds.cpp)
-target_link_libraries(feedline_fuzz_images PUBLIC feedline_jpeg_checks)
+target_link_libraries(feedline_fuzz_images PUBLIC feedline_jpeg_checks feedline_webp_checks)
 
 add_library(feedline_fuzz_driver OBJECT)
 target_link_libraries(feedline_fuzz_driver PUBLIC feedline_fuzz_images)
@@ -26,7 +26,7 @@ endforeach()
 if(FEEDLINE_SANITIZE MATCHES fuzzer)
   # To optimise unrolled vector code under the sanitizers takes Clang many minutes a file.
   set(src ${PROJECT_SOURCE_DIR}/src)
-  file(GLOB vector_code
+  file(GLOB vector_code ${src}/codecs/webp/*.cpp
     ${src}/kernels/*.cpp ${src}/codecs/jpeg/idct.cpp ${src}/codecs/jpeg/lockstep.cpp)
   set_source_files_properties(${vector_code} TARGET_DIRECTORY feedline_objects
     PROPERTIES COMPILE_OPTIONS -O0)

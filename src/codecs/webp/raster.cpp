@@ -1,14 +1,17 @@
-// A WebP's first frame, through libwebp. Rows below the region are not decoded. Where an
+// A WebP's first frame. LossyRows decodes the common kind, and libwebp the rest. Both read to
+// the frame's end, so that the verdict on a damaged file does not depend on the region. Where an
 // animation's frame does not reach, the canvas is transparent black, as in libwebp's own player and
 // in Pillow.
 #include <webp/decode.h>
 #include <webp/demux.h>
 
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "codecs/format.h"
 #include "codecs/raster.h"
+#include "codecs/webp/lossy_rows.h"
 
 namespace feedline {
 namespace {
@@ -57,7 +60,33 @@ class WebpRaster final : public Raster {
   }
 
   void start(Rect region, Scratch<std::uint8_t>& scratch) override {
-    const Rect kept = intersect(with_margin(region), View::whole(header_.size).window);
+    if (fills_canvas() && has_at(coded_, 0, "VP8 ")) {
+      const Bytes content = slice(coded_, 8, ByteReader{coded_, std::endian::little}.u32(4));
+      lossy_ = webp::LossyRows::open(content, region, scratch);
+    }
+    if (!lossy_) start_libwebp(region, scratch);
+  }
+
+  const std::uint8_t* next_row() override {
+    if (lossy_) return lossy_->next_packed_row();
+    if (gives_alpha_) keep_alpha(row_, width_, stored_bytes());
+    return std::exchange(row_, row_ + stride_);
+  }
+
+  void read_planar_row(std::size_t width, Planes<std::uint8_t> row) override {
+    if (lossy_) return lossy_->read_row(row);
+    Raster::read_planar_row(width, row);
+  }
+
+ private:
+  bool fills_canvas() const { return frame_ == View::whole(header_.size).window; }
+  std::size_t stored_bytes() const { return gives_alpha_ ? 4 : 3; }
+
+  void start_libwebp(Rect region, Scratch<std::uint8_t>& scratch) {
+    Rect kept = intersect(with_margin(region), View::whole(header_.size).window);
+    kept.height = header_.size.height - kept.top;
+    // Part of an animation's canvas may miss the frame.
+    if (!fills_canvas()) kept = View::whole(header_.size).window;
     stride_ = kept.width * stored_bytes();
     const std::span pixels(scratch.take(stride_ * kept.height), stride_ * kept.height);
     const auto from = [&](Rect part) {
@@ -66,18 +95,10 @@ class WebpRaster final : public Raster {
     };
     const Rect drawn = intersect(kept, frame_);
     if (drawn != kept) std::memset(pixels.data(), 0, pixels.size());
-    if (drawn.height > 0 && drawn.width > 0) decode(drawn, from(drawn));
+    decode(drawn, from(drawn));
     row_ = from(region).data();
     width_ = region.width;
   }
-
-  const std::uint8_t* next_row() override {
-    if (gives_alpha_) keep_alpha(row_, width_, stored_bytes());
-    return std::exchange(row_, row_ + stride_);
-  }
-
- private:
-  std::size_t stored_bytes() const { return gives_alpha_ ? 4 : 3; }
 
   void decode(Rect part, std::span<std::uint8_t> into) const {
     WebPDecoderConfig config;
@@ -99,7 +120,8 @@ class WebpRaster final : public Raster {
   }
 
   Rect frame_;
-  Bytes coded_;
+  Bytes coded_;  // The frame's chunks, of which alpha comes first if there is any.
+  std::optional<webp::LossyRows> lossy_;
   std::size_t stride_ = 0;
   int width_ = 0;
   std::uint8_t* row_ = nullptr;

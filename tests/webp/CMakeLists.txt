@@ -1,0 +1,6 @@
+add_library(feedline_webp_checks STATIC checks.cpp)
+target_link_libraries(feedline_webp_checks PUBLIC feedline_jpeg_checks)
+
+add_executable(feedline_webp_tests decoder_test.cpp)
+target_link_libraries(feedline_webp_tests PRIVATE feedline_webp_checks feedline_test_support)
+gtest_discover_tests(feedline_webp_tests DISCOVERY_MODE PRE_TEST)
