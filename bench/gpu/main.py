@@ -184,9 +184,9 @@ def workload(options: argparse.Namespace) -> Workload:
     work = Workload(str(options.copies), options.device, options.batch_size, threads)
     if not options.copies.exists():
         write_distinct_copies(options.folder, options.copies / "all", threads * IMAGES_PER_THREAD)
-        with make_loader(work, fl.ImageFolder(work.folder)) as loader:
-            for _batch in loader:
-                pass
+    with make_loader(work, fl.ImageFolder(work.folder)) as loader:
+        for _batch in loader:
+            pass
     return work
 
 
@@ -243,6 +243,7 @@ def main() -> int:
     parser = make_parser(__doc__)
     add = parser.add_argument
     add("folder", help="some JPEGs")
+    add("--copies", type=Path, help="a new folder in which to keep the copies, for later runs")
     add("--build", default="build", help="a folder that holds the C++ programs, at any depth")
     add("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
     add("--device", default="cuda:0", help='"cuda:N" or "cpu"')
@@ -256,6 +257,6 @@ def main() -> int:
         parser.error("--rounds, --batch-size and --seconds must be above 0")
     print(HEADER, flush=True)
     with scratch_folder() as scratch:
-        options.copies = scratch / "photos"
+        options.copies = options.copies or scratch / "photos"
         outcomes = [take(options, measure) for measure in options.only]
     return 0 if all(outcomes) else 1
