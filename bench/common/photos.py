@@ -12,12 +12,19 @@ SHORT_SIDE = 256
 BATCH_SIZE = 50
 
 
-def jpeg_files(folder: str | Path) -> list[Path]:
-    found = Path(folder).rglob("*")
-    files = sorted(path for path in found if path.suffix.lower() in (".jpg", ".jpeg"))
+def _files(folder: str | Path, kind: str, *suffixes: str) -> list[Path]:
+    files = sorted(path for path in Path(folder).rglob("*") if path.suffix.lower() in suffixes)
     if not files:
-        raise SystemExit(f"{folder} holds no JPEG files")
+        raise SystemExit(f"{folder} holds no {kind} files")
     return files
+
+
+def jpeg_files(folder: str | Path) -> list[Path]:
+    return _files(folder, "JPEG", ".jpg", ".jpeg")
+
+
+def image_files(folder: str | Path) -> list[Path]:
+    return _files(folder, "JPEG, PNG or WebP", ".jpg", ".jpeg", ".png", ".webp")
 
 
 def write_shard(path: Path, samples: Iterable[tuple[str, bytes, int]]) -> None:

@@ -1,31 +1,28 @@
 """Each loader on the same recipe, as an endless stream of float32 NCHW batches.
 
-Run by main.py, one process for each measurement:
-
-    python -m bench compare.peers NAME FOLDER --setting N
-
 A peer has several candidate settings, of which main.py keeps the fastest. None pays for the end
 of an epoch, which on a small folder would dominate.
 """
 
-import argparse
 import io
 import itertools
-import json
+import math
 import os
 import random
 import tarfile
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from common.photos import BATCH_SIZE, MEAN, SHORT_SIDE, SIDE, STD, jpeg_files
+from common.formats import FORMATS, JPEG_FORMATS
+from common.page_cache import evict
+from common.photos import MEAN, SHORT_SIDE, SIDE, STD, image_files
 
 # With "downscale", the peers run the training recipe as it is.
 RECIPES = ("train", "val", "downscale")
-WARM_UP_SECONDS = 1.0
+Batches = Generator[Any, None, None]
 
 
 @dataclass(frozen=True)
@@ -34,9 +31,10 @@ class Job:
     batch_size: int
     threads: int
     recipe: str
+    is_cold: bool
 
 
-def feedline(job: Job, seek_index: bool) -> Iterator[Any]:
+def feedline(job: Job, seek_index: bool) -> Batches:
     import feedline as fl
 
     train = [fl.RandomResizedCrop(SIDE), fl.RandomHorizontalFlip()]
@@ -54,22 +52,27 @@ def feedline(job: Job, seek_index: bool) -> Iterator[Any]:
         threads=job.threads,
         seek_index=seek_index,
     )
+    with loader:
+        while True:
+            for batch in loader:
+                yield batch.to_numpy()["image"]
+
+
+def _endless_order(count: int) -> Iterator[int]:
     while True:
-        for batch in loader:
-            yield batch.to_numpy()["image"]
+        yield from random.sample(range(count), count)
 
 
-def _data_loader(job: Job, extra_workers: int, **dataset_options: Any) -> Iterator[Any]:
+def _data_loader(job: Job, extra_workers: int, **dataset_options: Any) -> Batches:
     import torch
     import torchvision
 
     torch.set_num_threads(1)
     dataset = torchvision.datasets.ImageFolder(job.folder, **dataset_options)
-    order = (i for _ in itertools.count() for i in random.sample(range(len(dataset)), len(dataset)))
     loader = torch.utils.data.DataLoader(
         dataset,
         job.batch_size,
-        sampler=order,
+        sampler=_endless_order(len(dataset)),
         num_workers=job.threads + extra_workers,
         prefetch_factor=4,
     )
@@ -83,7 +86,7 @@ def _geometry(job: Job, transforms: Any) -> list[Any]:
     return [transforms.RandomResizedCrop(SIDE, antialias=True), transforms.RandomHorizontalFlip()]
 
 
-def pillow(job: Job, extra_workers: int) -> Iterator[Any]:
+def pillow(job: Job, extra_workers: int) -> Batches:
     from torchvision import transforms
 
     steps = [
@@ -94,7 +97,7 @@ def pillow(job: Job, extra_workers: int) -> Iterator[Any]:
     return _data_loader(job, extra_workers, transform=transforms.Compose(steps))
 
 
-def torchvision_v2(job: Job, extra_workers: int, planar_first: bool) -> Iterator[Any]:
+def torchvision_v2(job: Job, extra_workers: int, planar_first: bool) -> Batches:
     import torch
     from torchvision.io import decode_image
     from torchvision.transforms import v2
@@ -116,7 +119,7 @@ def torchvision_v2(job: Job, extra_workers: int, planar_first: bool) -> Iterator
     )
 
 
-def dali(job: Job, extra_threads: int, dynamic: bool, depth: int) -> Iterator[Any]:
+def dali(job: Job, extra_threads: int, dynamic: bool, depth: int, mmap: bool = True) -> Batches:
     from nvidia.dali import Pipeline, fn, types
 
     pipeline = Pipeline(
@@ -128,7 +131,9 @@ def dali(job: Job, extra_threads: int, dynamic: bool, depth: int) -> Iterator[An
     )
     with pipeline:
         files, labels = fn.readers.file(
-            files=list(map(str, jpeg_files(job.folder))), shuffle_after_epoch=True
+            files=list(map(str, image_files(job.folder))),
+            shuffle_after_epoch=True,
+            dont_use_mmap=not mmap,
         )
         images = fn.decoders.image_random_crop(
             files,
@@ -155,19 +160,22 @@ def dali(job: Job, extra_threads: int, dynamic: bool, depth: int) -> Iterator[An
         yield pipeline.run()[0]
 
 
-def turboloader(job: Job, extra_workers: int) -> Iterator[Any]:
+def turboloader(job: Job, extra_workers: int) -> Batches:
     import turboloader
 
     # It reads only tar files. The images go in several times, for epochs of some length.
-    files = jpeg_files(job.folder)
+    files = image_files(job.folder)
     with tempfile.NamedTemporaryFile(suffix=".tar") as archive:
         with tarfile.open(archive.name, "w") as tar:
             for index in range(max(2000, len(files))):
-                content = files[index % len(files)].read_bytes()
-                member = tarfile.TarInfo(f"{index:08}.jpg")
+                path = files[index % len(files)]
+                content = path.read_bytes()
+                member = tarfile.TarInfo(f"{index:08}{path.suffix.lower().replace('jpeg', 'jpg')}")
                 member.size = len(content)
                 tar.addfile(member, io.BytesIO(content))
         os.fsync(archive.fileno())  # Or writing it back would compete with the measurement.
+        if job.is_cold:
+            evict([Path(archive.name)])
         loader = turboloader.DataLoader(
             archive.name,
             batch_size=job.batch_size,
@@ -185,6 +193,79 @@ def turboloader(job: Job, extra_workers: int) -> Iterator[Any]:
                 yield images
 
 
+def _random_crop(width: int, height: int) -> tuple[int, int, int, int]:
+    """RandomResizedCrop's width, height, left and top, drawn without the cost of tensors."""
+    for _ in range(10):
+        area = width * height * random.uniform(0.08, 1)
+        aspect = (4 / 3) ** random.uniform(-1, 1)
+        across, down = round(math.sqrt(area * aspect)), round(math.sqrt(area / aspect))
+        if 0 < across <= width and 0 < down <= height:
+            return across, down, random.randint(0, width - across), random.randint(0, height - down)
+    across, down = min(width, round(height * 4 / 3)), min(height, round(width * 4 / 3))
+    return across, down, (width - across) // 2, (height - down) // 2
+
+
+def _decode_with_ffmpeg(job: Job) -> Callable[[str], Any]:
+    """SPDL's own way: FFmpeg's filters crop and scale the planes before they become RGB."""
+    import spdl.io
+
+    def decode(path: str) -> Any:
+        demuxer = spdl.io.Demuxer(path)
+        if job.recipe == "val":
+            scale = f"scale={SHORT_SIDE}:{SHORT_SIDE}:force_original_aspect_ratio=increase"
+            filters = [f"{scale}:flags=bilinear", "format=rgb24", f"crop={SIDE}:{SIDE}"]
+        else:
+            codec = demuxer.image_codec
+            crop = ":".join(map(str, _random_crop(codec.width, codec.height)))
+            filters = [f"crop={crop}", f"scale={SIDE}:{SIDE}:flags=bilinear", "format=rgb24"]
+            if random.random() < 0.5:
+                filters.append("hflip")
+        frames = spdl.io.decode_packets(demuxer.demux_image(), filter_desc=",".join(filters))
+        return spdl.io.to_torch(spdl.io.convert_frames(frames)).permute(2, 0, 1)
+
+    return decode
+
+
+def _decode_with_torchvision(job: Job) -> Callable[[str], Any]:
+    import torch
+    from torchvision.io import decode_image
+    from torchvision.transforms import v2
+
+    resize, *rest = _geometry(job, v2)
+    transform = v2.Compose([resize, torch.Tensor.contiguous, *rest])
+    return lambda path: transform(decode_image(path, mode="RGB"))
+
+
+def spdl(job: Job, extra_threads: int, decoder: str) -> Batches:
+    import torch
+    from spdl.pipeline import PipelineBuilder
+
+    torch.set_num_threads(1)
+    decode = (_decode_with_ffmpeg if decoder == "ffmpeg" else _decode_with_torchvision)(job)
+    scale = 1 / (255 * torch.tensor(STD)).view(3, 1, 1)
+    offset = -255 * torch.tensor(MEAN).view(3, 1, 1) * scale
+
+    # A task is a whole batch, which spares the event loop. Each image is normalised while cached.
+    def load_batch(paths: list[str]) -> Any:
+        batch = torch.empty(len(paths), 3, SIDE, SIDE)
+        for path, image in zip(paths, batch, strict=True):
+            image.copy_(decode(path).contiguous()).mul_(scale).add_(offset)
+        return batch
+
+    files = list(map(str, image_files(job.folder)))
+    order = (files[index] for index in _endless_order(len(files)))
+    threads = job.threads + extra_threads
+    pipeline = (
+        PipelineBuilder()
+        .add_source(list(itertools.islice(order, job.batch_size)) for _ in itertools.count())
+        .pipe(load_batch, concurrency=threads)
+        .add_sink(4)
+        .build(num_threads=threads)
+    )
+    with pipeline.auto_stop():
+        yield from pipeline.get_iterator()
+
+
 def _grid(**choices: tuple[Any, ...]) -> list[dict[str, Any]]:
     return [
         dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())
@@ -193,13 +274,20 @@ def _grid(**choices: tuple[Any, ...]) -> list[dict[str, Any]]:
 
 @dataclass(frozen=True)
 class Peer:
-    batches: Callable[..., Iterator[Any]]
+    batches: Callable[..., Batches]
     package: str
     settings: list[dict[str, Any]]
     recipes: tuple[str, ...] = RECIPES
+    formats: tuple[str, ...] = FORMATS
+    # Tried as well with a cold page cache, where more readers hide the waits.
+    cold_settings: list[dict[str, Any]] = field(default_factory=list)
+
+    def candidates(self, is_cold: bool) -> list[dict[str, Any]]:
+        return self.settings + self.cold_settings if is_cold else self.settings
 
 
 CROPPING = ("train", "downscale")
+DECODERS = ("ffmpeg", "torchvision")
 PEERS = {
     "feedline": Peer(feedline, "feedline", _grid(seek_index=(True, False))),
     "dali": Peer(
@@ -207,44 +295,31 @@ PEERS = {
         "nvidia.dali",
         _grid(extra_threads=(0, 1), dynamic=(False, True), depth=(2, 4)),
         CROPPING,
+        cold_settings=_grid(
+            extra_threads=(4,), dynamic=(False, True), depth=(4,), mmap=(True, False)
+        ),
     ),
-    "turboloader": Peer(turboloader, "turboloader", _grid(extra_workers=(0, 1)), CROPPING),
+    "turboloader": Peer(
+        turboloader,
+        "turboloader",
+        _grid(extra_workers=(0, 1)),
+        CROPPING,
+        JPEG_FORMATS,  # It serves black images for the others.
+        cold_settings=_grid(extra_workers=(4,)),
+    ),
+    "spdl": Peer(
+        spdl,
+        "spdl",
+        _grid(extra_threads=(0, 1), decoder=DECODERS),
+        cold_settings=_grid(extra_threads=(4,), decoder=DECODERS),
+    ),
     "v2": Peer(
-        torchvision_v2, "torchvision", _grid(extra_workers=(0, 1), planar_first=(False, True))
+        torchvision_v2,
+        "torchvision",
+        _grid(extra_workers=(0, 1), planar_first=(False, True)),
+        cold_settings=_grid(extra_workers=(4,), planar_first=(False, True)),
     ),
-    "pillow": Peer(pillow, "PIL", _grid(extra_workers=(0, 1))),
+    "pillow": Peer(
+        pillow, "PIL", _grid(extra_workers=(0, 1)), cold_settings=_grid(extra_workers=(4,))
+    ),
 }
-
-
-def images_per_second(batches: Iterator[Any], seconds: float) -> float:
-    """In the steady state. The warm-up also empties whatever was prefetched during start-up."""
-    first = next(batches)
-    shape = first[0].shape
-    if tuple(shape() if callable(shape) else shape) != (3, SIDE, SIDE):
-        raise ValueError(f"this loader does not follow the recipe: its images have shape {shape}")
-    del first
-    rate = 0.0
-    for period in (max(WARM_UP_SECONDS, seconds / 4), seconds):
-        start, images = time.perf_counter(), 0
-        while time.perf_counter() - start < period:
-            images += len(next(batches))
-        rate = images / (time.perf_counter() - start)
-    return rate
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=PEERS)
-    parser.add_argument("folder")
-    parser.add_argument("--recipe", choices=RECIPES, default="train")
-    parser.add_argument("--setting", type=int, default=0)
-    parser.add_argument("--batch-size", type=int, default=BATCH_SIZE)
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--seconds", type=float, default=5)
-    options = parser.parse_args()
-
-    peer = PEERS[options.name]
-    job = Job(options.folder, options.batch_size, options.threads, options.recipe)
-    rate = images_per_second(peer.batches(job, **peer.settings[options.setting]), options.seconds)
-    version = __import__(peer.package, fromlist=["__version__"]).__version__
-    print(json.dumps({"images_per_second": rate, "version": version}))
