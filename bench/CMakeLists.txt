@@ -7,6 +7,9 @@ target_link_libraries(feedline_make_photos PRIVATE feedline_synthetic CLI11::CLI
 add_executable(feedline_stages targets/stages.cpp)
 target_link_libraries(feedline_stages PRIVATE feedline feedline_internal benchmark::benchmark)
 
+add_executable(feedline_serial targets/serial.cpp)
+target_link_libraries(feedline_serial PRIVATE feedline feedline_internal benchmark::benchmark)
+
 add_library(feedline_slow_reads MODULE adaptation/slow_reads.cpp)
 target_link_libraries(feedline_slow_reads PRIVATE ${CMAKE_DL_LIBS})
 
