@@ -105,9 +105,9 @@ class BoolDecoder {
     return if_one != 0;
   }
 
-  /// As the other loop of walk(), but it also stops when it needs a refill. It takes half the time
-  /// of what compilers make of that loop. The edge is added to the other terms, instead of being
-  /// taken from the product, which leaves a chain of seven cycles from one bit to the next.
+  /// As the other loop of walk(), but it also stops when it needs a refill. It takes 0.6 of the
+  /// time of what compilers make of that loop. The edge is added to the other terms, instead of
+  /// being taken from the product, which leaves a chain of seven cycles from one bit to the next.
   template <bool kAdds, typename Machine>
   [[gnu::always_inline]] void walk_loaded_bits([[maybe_unused]] const Machine& machine,
                                                [[maybe_unused]] Edge& edge,
@@ -156,8 +156,8 @@ class BoolDecoder {
         xor %k[shift], %k[shift]
       2:
         add %[shift], %[spare])"
-        : [range] "+r"(range_), [value] "+r"(value_), [spare] "+r"(spare_bits_), [edge] "+r"(edge),
-          [target] "+r"(target), [shift] "=&r"(shift), [split] "=&r"(split),
+        : [range] "+&r"(range_), [value] "+&r"(value_), [spare] "+&r"(spare_bits_),
+          [edge] "+&r"(edge), [target] "+&r"(target), [shift] "=&r"(shift), [split] "=&r"(split),
           [product] "=&r"(product), [top] "=&r"(top)
         : [machine] "r"(&machine), [sums] "r"(sums), [low] "r"(kOne - 1), [adds] "i"(int{kAdds}),
           [places] "i"(offsetof(Machine, places)), [exits] "i"(Machine::kExits)
