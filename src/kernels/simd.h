@@ -18,3 +18,9 @@
 // Better targets have lower bits, and x86's are the lowest.
 #define HWY_DISABLED_TARGETS \
   (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | (FEEDLINE_BEST_X86_TARGET - 1))
+
+// So on aarch64 there is nothing to choose, and this turns the choosing off. With it on, Highway's
+// NEON needs the optional AES extension, and GCC cannot inline it into implicit constructors.
+#ifdef __aarch64__
+#define TOOLCHAIN_MISS_SYS_AUXV_H
+#endif
