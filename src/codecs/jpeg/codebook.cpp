@@ -85,7 +85,10 @@ void Codebook::Tables::fill_pairs(std::span<Step> table, bool is_dc) const {
 }
 
 bool Codebook::Tables::build(const HuffmanSpec& dc_spec, const HuffmanSpec& ac_spec) {
-  if (!codes.dc.assign(dc_spec, true) || !codes.ac.assign(ac_spec, false)) return false;
+  Codes wanted;
+  if (!wanted.dc.assign(dc_spec, true) || !wanted.ac.assign(ac_spec, false)) return false;
+  if (wanted == codes) return true;  // Most encoders give all their files the standard's tables.
+  codes = wanted;
   fill_singles(dc_single, true);
   fill_singles(ac_single, false);
   fill_pairs(dc, true);

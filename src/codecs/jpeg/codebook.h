@@ -57,6 +57,8 @@ class Codebook {
   struct Codes {
     HuffmanCode dc;
     HuffmanCode ac;
+
+    bool operator==(const Codes&) const = default;
   };
 
   /// It has no bits if no encoder writes this word.
@@ -67,7 +69,7 @@ class Codebook {
   Codebook& operator=(const Codebook&) = delete;
   ~Codebook() = default;
 
-  /// False if a table is invalid. `frame` must outlive their use.
+  /// False if a table is invalid.
   bool build(const Frame& frame);
 
   /// The state at the start of one of the MCU's blocks.

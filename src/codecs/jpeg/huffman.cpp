@@ -18,7 +18,7 @@ bool HuffmanCode::assign(const HuffmanSpec& spec, bool is_dc) {
     if (end_[length] >= 1U << length) return false;  // No code may be all ones.
   }
   if (place > std::ssize(spec.symbols)) return false;
-  symbols_ = spec.symbols.first(place);
+  std::fill(std::copy_n(spec.symbols.begin(), place, symbols_.begin()), symbols_.end(), 0);
   return !is_dc || std::ranges::all_of(symbols_, [](int symbol) { return symbol <= 15; });
 }
 

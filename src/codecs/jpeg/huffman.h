@@ -37,7 +37,7 @@ class HuffmanCode {
     int symbol;
   };
 
-  /// False for a table that is missing, or that libjpeg would refuse. It borrows the symbols.
+  /// False for a table that is missing, or that libjpeg would refuse.
   bool assign(const HuffmanSpec& spec, bool is_dc);
 
   /// Calls `visit` with each word of up to `longest` bits, in the order of their codes.
@@ -56,10 +56,12 @@ class HuffmanCode {
   /// The word at the top of a window. It is slow, and meant for what a lookup table leaves out.
   Word find(std::uint64_t window) const;
 
+  bool operator==(const HuffmanCode&) const = default;
+
  private:
   std::array<unsigned, kLongest + 1> end_ = {};
   std::array<int, kLongest + 1> to_symbol_ = {};  // From a code to its place in symbols_.
-  Bytes symbols_;
+  std::array<std::uint8_t, 256> symbols_ = {};
 };
 
 }  // namespace feedline::jpeg

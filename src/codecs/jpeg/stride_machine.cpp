@@ -87,8 +87,10 @@ void StrideMachine::build(const Frame& frame, const Codebook& codebook) {
     return codebook.tables_of(block) * kStridesPerComponent;
   };
   for (int block = 0; block < blocks; ++block) {
-    if (block == 0 || tables_of(block) != tables_of(block - 1)) {
-      build_tables(codebook.codes(block), &strides_[tables_of(block)]);
+    if (Codebook::Codes& codes = codes_[codebook.tables_of(block)];
+        codes != codebook.codes(block)) {
+      codes = codebook.codes(block);
+      build_tables(codes, &strides_[tables_of(block)]);
     }
     const int next = (block + 1) % blocks;
     link_states(block, next, tables_of(block), tables_of(next));

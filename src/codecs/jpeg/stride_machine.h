@@ -53,6 +53,7 @@ class StrideMachine {
   void link_states(int block, int next_block, std::uint32_t tables, std::uint32_t next_tables);
 
   const Codebook* codebook_ = nullptr;
+  std::array<Codebook::Codes, kMaxComponents> codes_ = {};  // That strides_ were built for.
   std::array<std::size_t, kStates> tables_ = {};
   std::array<std::size_t, kStates> origins_ = {};
   std::array<std::uint64_t, kStates> block_ends_ = {};
