@@ -12,6 +12,8 @@
 #include "core/arithmetic.h"
 #include "core/planes.h"
 #include "core/scratch.h"
+
+#define FEEDLINE_AVX512
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE

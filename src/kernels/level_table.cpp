@@ -3,6 +3,8 @@
 #include "kernels/color.h"
 
 #include "kernels/planar_runs.h"
+
+#define FEEDLINE_AVX512
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE

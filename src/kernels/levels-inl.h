@@ -17,7 +17,7 @@ namespace feedline::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Wide = hn::CappedTag<std::int16_t, 16>;
+using Wide = hn::CappedTag<std::int16_t, 32>;
 using Single = hn::CappedTag<std::int16_t, 1>;
 using Levels = hn::Vec<Wide>;
 inline constexpr std::size_t kLanes = hn::MaxLanes(Wide());

@@ -6,6 +6,8 @@
 
 #include "kernels/color.h"
 #include "kernels/planar_runs.h"
+
+#define FEEDLINE_AVX512
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,7 +21,7 @@ namespace feedline::HWY_NAMESPACE {
 namespace pillow {
 
 using Words = hn::RebindToUnsigned<Wide>;
-using Ints = hn::CappedTag<std::int32_t, 8>;
+using Ints = hn::CappedTag<std::int32_t, 16>;
 using Floats = hn::RebindToFloat<Ints>;
 
 HWY_INLINE Levels all(int value) {

@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "kernels/planar_runs.h"
+
+#define FEEDLINE_AVX512
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,7 +20,7 @@ namespace tensor_color {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Floats = hn::CappedTag<float, 8>;
+using Floats = hn::CappedTag<float, 16>;
 using Ints = hn::Rebind<std::int32_t, Floats>;
 using Bytes = hn::Rebind<std::uint8_t, Floats>;
 using Vector = hn::Vec<Floats>;
