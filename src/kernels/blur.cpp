@@ -11,6 +11,8 @@
 #include "core/planes.h"
 #include "core/scratch.h"
 #include "kernels/mirror.h"
+
+#define FEEDLINE_AVX512
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -22,9 +24,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace feedline::HWY_NAMESPACE {
 
-constexpr int kFractionBits = 6;   // The most that lets a lane hold the sum of two levels.
-constexpr std::size_t kBlock = 4;  // Vectors that share the loading of a tap.
-static_assert(kBlock * kLanes <= kLineSlack);
+constexpr int kFractionBits = 6;  // The most that lets a lane hold the sum of two levels.
+/// Vectors that share the loading of a tap.
+constexpr std::size_t kBlock = std::min<std::size_t>(4, kLineSlack / kLanes);
 
 /// The two lines that get one weight.
 struct Tap {

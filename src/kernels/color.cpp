@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "kernels/planar_runs.h"
+
+#define FEEDLINE_AVX512
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE

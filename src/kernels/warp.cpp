@@ -11,6 +11,8 @@
 #include <cstring>
 
 #include "kernels/interleave.h"
+
+#define FEEDLINE_AVX512
 #include "kernels/simd.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -17,7 +17,7 @@ HWY_BEFORE_NAMESPACE();
 namespace feedline::HWY_NAMESPACE::warping {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::CappedTag<float, 8>;
+using Floats = hn::CappedTag<float, 16>;
 using Words = hn::RebindToSigned<Floats>;
 
 constexpr int kLongestRun = 256;
