@@ -24,7 +24,7 @@ from common.rounds import BENCH, FEEDLINE, alternate, ratios, run_json, summary
 from compare.peers import PEERS, RECIPES
 
 LATER, FIRST, UNINDEXED = "later epochs", "first epoch", "seek_index=False"
-ANY = "any epoch"  # Of the formats that have no index.
+ANY = "any epoch"  # Of PNG, which has no index.
 # A cold epoch is far longer than any loader's queue, and than a disk's own cache.
 COLD_BATCHES, COLD_BYTES = 120, 1_000_000_000
 Contenders = dict[str, Callable[[], Report]]
@@ -76,12 +76,12 @@ def first_epoch(options: argparse.Namespace, copies: Path) -> Callable[[], Repor
 
 def our_contenders(options: argparse.Namespace, copies: Path) -> Contenders:
     later, unindexed = (functools.partial(run, options, "feedline", setting) for setting in (0, 1))
-    if options.format not in JPEG_FORMATS:
+    if options.format == "png":
         return {ANY: later}
-    first = first_epoch(options, copies)
+    first = {FIRST: first_epoch(options, copies)} if options.format in JPEG_FORMATS else {}
     # This builds the index that later epochs use.
     run_json(*FEEDLINE, "bench", options.folder, "--epochs=1", "--device=cpu", "--json")
-    return {LATER: later, FIRST: first, UNINDEXED: unindexed}
+    return {LATER: later, **first, UNINDEXED: unindexed}
 
 
 def peers_at_their_best(options: argparse.Namespace) -> Contenders:

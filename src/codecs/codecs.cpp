@@ -65,12 +65,12 @@ void for_each_row(Raster& raster, Scratch<std::uint8_t>& scratch, Visit visit) {
 
 }  // namespace
 
-std::unique_ptr<Raster> open_raster(Bytes file) {
+std::unique_ptr<Raster> open_raster(Bytes file, IndexStore* indexes) {
   errno = 0;  // For refuse_damaged().
   switch (detect_format(file)) {
     case ImageFormat::kJpeg: return open_if_lossless_jpeg(file);
     case ImageFormat::kPng: return open_png(file);
-    case ImageFormat::kWebp: return open_webp(file);
+    case ImageFormat::kWebp: return open_webp(file, indexes);
     case ImageFormat::kBmp: return open_bmp(file);
     case ImageFormat::kTiff: return open_tiff(file);
     case ImageFormat::kGif: return open_gif(file);
@@ -86,7 +86,7 @@ std::unique_ptr<Raster> open_any_raster(Bytes file, Scratch<std::uint8_t>& scrat
 
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory, IndexStore* indexes,
                                       const ImageReading& reading) {
-  std::unique_ptr<Raster> raster = open_raster(file);
+  std::unique_ptr<Raster> raster = open_raster(file, indexes);
   if (!raster) return jpeg::open_reader(file, memory.rows, memory.seek, indexes);
   const NumberRange range = range_of(raster->header(), file, reading);
   return read_as_rgb(std::move(raster), memory.rows, range);

@@ -32,7 +32,7 @@ struct DecodeMemory {
 /// Throws DataError, which says what the bytes are if not an image.
 /// A truncated file is refused here, so that the verdict does not depend on the region.
 ///
-/// `indexes` keeps the seek indexes of JPEGs. It changes neither pixels nor errors.
+/// `indexes` keeps the seek indexes. It changes neither pixels nor errors.
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory,
                                       IndexStore* indexes = nullptr,
                                       const ImageReading& reading = {});

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "codecs/bytes.h"
+#include "core/index_store.h"
 #include "core/row_reader.h"
 #include "core/scratch.h"
 #include "feedline/dtype.h"
@@ -125,7 +126,7 @@ auto visit_number_type(const RasterHeader& header, Visit visit) {
 
 /// These borrow `file`, which must be of their format.
 std::unique_ptr<Raster> open_png(Bytes file);
-std::unique_ptr<Raster> open_webp(Bytes file);
+std::unique_ptr<Raster> open_webp(Bytes file, IndexStore* indexes);
 std::unique_ptr<Raster> open_bmp(Bytes file);
 std::unique_ptr<Raster> open_tiff(Bytes file);
 std::unique_ptr<Raster> open_gif(Bytes file);
@@ -134,7 +135,7 @@ std::unique_ptr<Raster> open_pnm(Bytes file);
 std::unique_ptr<Raster> open_if_lossless_jpeg(Bytes file);
 
 /// By the file's content. Null for a lossy JPEG, which has readers of its own.
-std::unique_ptr<Raster> open_raster(Bytes file);
+std::unique_ptr<Raster> open_raster(Bytes file, IndexStore* indexes = nullptr);
 /// As open_raster(), and with a lossy JPEG's RGB too. Borrows `scratch`.
 std::unique_ptr<Raster> open_any_raster(Bytes file, Scratch<std::uint8_t>& scratch);
 

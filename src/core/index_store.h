@@ -11,6 +11,9 @@ struct ContentKey {
   std::uint64_t high;
 };
 
+/// Their 128-bit XXH3.
+ContentKey content_key(std::span<const std::uint8_t> bytes);
+
 /// Where codecs keep seek indexes, as plain bytes. It is a cache: it may forget anything, but it
 /// never returns other bytes than it was given. Thread-safe.
 class IndexStore {

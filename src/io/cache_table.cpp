@@ -328,8 +328,7 @@ bool CacheTable::write_header(Header header) {
 }
 
 ContentKey key_of(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return {hash.low64, hash.high64};
+  return content_key({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
 }
 
 std::vector<std::filesystem::path> TableSet::paths(const CacheFolder& folder) const {

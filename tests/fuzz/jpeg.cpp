@@ -14,7 +14,7 @@ std::vector<std::string> feedline::test::fuzz_seeds() {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const feedline::Bytes file(data, size);
-  const auto result = feedline::test::compare_decoders(file, feedline::jpeg::content_key(file).low);
+  const auto result = feedline::test::compare_decoders(file, feedline::content_key(file).low);
   if (result.difference) {
     std::cerr << *result.difference << '\n';
     std::abort();

@@ -14,7 +14,7 @@ std::vector<std::uint8_t> stored_index(std::string file) {
   DecodeMemory memory;
   MemoryIndex index;
   read_region(*open_image(as_bytes(file), memory, &index), {0, 0, 1, 1});
-  return index.entries.at(jpeg::content_key(as_bytes(file)).low);
+  return index.entries.at(content_key(as_bytes(file)).low);
 }
 
 Image flat_grey(Size size, std::uint8_t level) {
@@ -23,7 +23,7 @@ Image flat_grey(Size size, std::uint8_t level) {
 
 TEST(StoredIndex, TheKeyIsXxh3OfTheContent) {
   // XXH3's published 128-bit hash of no bytes.
-  const ContentKey key = jpeg::content_key({});
+  const ContentKey key = content_key({});
   EXPECT_EQ(key.high, 0x99aa06d3014798d8);
   EXPECT_EQ(key.low, 0x6001c324468d497f);
 }

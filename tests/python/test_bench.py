@@ -52,4 +52,5 @@ def test_a_comparison_leaves_out_a_peer_that_cannot_read_the_format(run_program,
     flags = ["--format=webp", "--peers=turboloader", "--rounds=1", "--seconds=0.1", "--json"]
     done = run_program(sys.executable, BENCH, "compare", photos, *flags)
     assert "turboloader: skipped" in done.stderr
-    assert list(json.loads(done.stdout)["images_per_second"]) == ["any epoch"], done.stderr
+    measured = list(json.loads(done.stdout)["images_per_second"])
+    assert measured == ["later epochs", "seek_index=False"], done.stderr

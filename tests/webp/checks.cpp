@@ -121,25 +121,31 @@ WebpComparison compare_with_libwebp(std::string_view file, std::uint64_t seed) {
   static Scratch<std::uint8_t> scratch;
   Rng rng(seed);
   WebpComparison result;
-  Rect region;
-  std::optional<Image> ours;
-  try {
-    std::unique_ptr<Raster> raster = open_webp(bytes);
-    const Size size = raster->header().size;
-    region = rng.chance(0.2) ? View::whole(size).window : random_region(size, rng);
-    ours = read_either_way(std::move(raster), region, rng.chance(0.25), scratch);
-    result.ours_took_it =
-        webp::LossyRows::open(slice(bytes, kFrameOffset), region, scratch).has_value();
-  } catch (const DataError&) {
-    result.is_bad = true;
-  }
   const std::optional<Image> whole = decode_with_libwebp(bytes);
-  if (whole.has_value() != ours.has_value()) {
-    result.difference = whole ? "only libwebp decodes it" : "only libwebp refuses it";
-  } else if (whole && crop(*whole, region) != ours) {
-    result.difference = concat("pixels differ in ", region.height, "x", region.width, " at row ",
-                               region.top, ", column ", region.left);
+  MemoryIndex index;
+  // The second time, the index may know the file to be sound.
+  for (int turn = 0; turn < 2 && !result.difference; ++turn) {
+    Rect region;
+    std::optional<Image> ours;
+    try {
+      std::unique_ptr<Raster> raster = open_webp(bytes, &index);
+      const Size size = raster->header().size;
+      region = rng.chance(0.2) ? View::whole(size).window : random_region(size, rng);
+      ours = read_either_way(std::move(raster), region, rng.chance(0.25), scratch);
+      result.ours_took_it =
+          webp::LossyRows::open(slice(bytes, kFrameOffset), region, false, scratch).has_value();
+    } catch (const DataError&) {
+      result.is_bad = true;
+    }
+    if (whole.has_value() != ours.has_value()) {
+      result.difference = whole ? "only libwebp decodes it" : "only libwebp refuses it";
+    } else if (whole && crop(*whole, region) != ours) {
+      result.difference = concat("pixels differ in ", region.height, "x", region.width, " at row ",
+                                 region.top, ", column ", region.left);
+    }
+    if (index.entries.empty()) break;
   }
+  result.was_known_sound = index.hits > 0;
   return result;
 }
 

@@ -22,6 +22,7 @@ std::string file_around(std::string_view frame);
 struct WebpComparison {
   bool ours_took_it = false;  ///< Otherwise it was left to libwebp.
   bool is_bad = false;
+  bool was_known_sound = false;  ///< When it was read again.
   std::optional<std::string> difference;
 };
 /// Decodes all of a still image with plain libwebp, and a region of it, chosen by `seed`, with

@@ -12,6 +12,7 @@ constexpr std::size_t kPlainHeaderBytes = 10;
 struct Tally {
   int taken = 0;
   int bad = 0;
+  int known_sound = 0;
 };
 
 /// Compares two regions of each file. `check` is given the tally wherever our decoder can run.
@@ -23,6 +24,7 @@ void compare_all(const std::vector<std::string>& files, const std::function<void
       ASSERT_EQ(result.difference, std::nullopt) << "file " << seed / 2;
       tally.taken += result.ours_took_it ? 1 : 0;
       tally.bad += result.is_bad ? 1 : 0;
+      tally.known_sound += result.was_known_sound ? 1 : 0;
     }
     if (webp::Reconstructor::is_supported()) check(tally);
   });
@@ -79,6 +81,11 @@ TEST(Webp, AgreesWithLibwebpOnFramesOfRandomBits) {
     return file_around(frame + random_bytes(rng, 16000));
   };
   compare_all(make_files(600, make), [](Tally tally) { EXPECT_GT(tally.taken, 200); });
+}
+
+TEST(Webp, ThatIsKnownToBeSoundGivesTheSamePixels) {
+  const auto make = [](Rng& rng) { return random_webp(rng, 200); };
+  compare_all(make_files(40, make), [](Tally tally) { EXPECT_GT(tally.known_sound, 10); });
 }
 
 TEST(Webp, WithChangedBitsGetsTheWholeImagesVerdictWhicheverCropIsDrawn) {

@@ -5,9 +5,6 @@
 
 namespace feedline::jpeg {
 
-/// The key of a file's seek index, which is its 128-bit XXH3.
-ContentKey content_key(Bytes file);
-
 /// Gives the coefficients of a rectangle of MCUs, from top to bottom. It is reused from file to
 /// file.
 class BlockDecoder {

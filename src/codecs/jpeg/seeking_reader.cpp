@@ -1,8 +1,5 @@
 #include "codecs/jpeg/seeking_reader.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "codecs/jpeg/color.h"
 #include "codecs/jpeg/idct.h"
 
@@ -13,11 +10,6 @@ namespace {
 constexpr std::size_t kLeastBytes = 4096;
 
 }  // namespace
-
-ContentKey content_key(Bytes file) {
-  const XXH128_hash_t hash = XXH3_128bits(file.data(), file.size());
-  return {hash.low64, hash.high64};
-}
 
 std::unique_ptr<RowReader> open_reader(Bytes file, Scratch<std::uint8_t>& rows, SeekMemory& memory,
                                        IndexStore* indexes) {

@@ -1,6 +1,6 @@
 // A macroblock is predicted from those to its left, above it and above right, so the pixels that
-// can be left out are those below the region and far enough to its right. All tokens are still
-// read: they are one stream, and damage shows only as its running out before the last row.
+// can be left out are those below the region and far enough to its right. The tokens are one
+// stream, and damage shows only as its running out before the last row.
 #include "codecs/webp/lossy_rows.h"
 
 #include <algorithm>
@@ -29,15 +29,15 @@ int macroblocks_reached(int pixels, int length) {
 }
 
 /// Fills `planes` with the frame's first rows and columns of macroblocks, as many as `wanted`.
-/// False if the frame is damaged anywhere, or unusual there.
-bool decode_corner(FrameHeader& header, const TokenMachine& machine, Size wanted,
+/// False if the frame is unusual there, or damaged in its first `rows`.
+bool decode_corner(FrameHeader& header, const TokenMachine& machine, Size wanted, int rows,
                    const YuvPlanes& planes) {
   const int columns = count_macroblocks(header.size.width);
   std::vector<Macroblock> macroblocks(columns);
   std::vector<EntropyContext> above(columns);
   Reconstructor reconstructor(columns);
   Coefficients coefficients;
-  for (int row = 0; row < count_macroblocks(header.size.height); ++row) {
+  for (int row = 0; row < rows; ++row) {
     read_modes(header, above, macroblocks);
     BoolDecoder& tokens = header.tokens[row % header.token_partitions];
     EntropyContext left;
@@ -64,7 +64,8 @@ std::size_t line_length(Rect region) {
 
 }  // namespace
 
-std::optional<LossyRows> LossyRows::open(Bytes frame, Rect region, Scratch<std::uint8_t>& scratch) {
+std::optional<LossyRows> LossyRows::open(Bytes frame, Rect region, bool is_sound,
+                                         Scratch<std::uint8_t>& scratch) {
   if (!Reconstructor::is_supported()) return std::nullopt;
   std::optional<FrameHeader> header = read_frame_header(frame);
   const Size reach = {region.top + region.height, region.left + region.width};
@@ -86,7 +87,8 @@ std::optional<LossyRows> LossyRows::open(Bytes frame, Rect region, Scratch<std::
                             {luma + luma_bytes, luma + luma_bytes + stride / 2},
                             static_cast<std::ptrdiff_t>(stride)};
   const TokenMachine& machine = *new (work) TokenMachine(header->token_probabilities);
-  if (!decode_corner(*header, machine, wanted, planes)) return std::nullopt;
+  const int rows = is_sound ? wanted.height : count_macroblocks(header->size.height);
+  if (!decode_corner(*header, machine, wanted, rows, planes)) return std::nullopt;
   return LossyRows(planes, header->size, region, work);
 }
 

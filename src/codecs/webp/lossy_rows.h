@@ -18,7 +18,9 @@ class LossyRows {
   /// Decodes what the region depends on, into `scratch`, which it borrows. `frame` is the content
   /// of a "VP8 " chunk. Gives nothing for a frame that is damaged or unusual, for a region that is
   /// not inside it, or on a processor without vectors: libwebp must then judge it.
-  static std::optional<LossyRows> open(Bytes frame, Rect region, Scratch<std::uint8_t>& scratch);
+  /// Unless the frame is known to be sound, it reads all of it.
+  static std::optional<LossyRows> open(Bytes frame, Rect region, bool is_sound,
+                                       Scratch<std::uint8_t>& scratch);
 
   /// Each line needs kLineSlack to spare.
   void read_row(Planes<std::uint8_t> row);

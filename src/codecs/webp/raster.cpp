@@ -1,10 +1,11 @@
-// A WebP's first frame. LossyRows decodes the common kind, and libwebp the rest. Both read to
-// the frame's end, so that the verdict on a damaged file does not depend on the region. Where an
-// animation's frame does not reach, the canvas is transparent black, as in libwebp's own player and
-// in Pillow.
+// A WebP's first frame. LossyRows decodes the common kind, and libwebp the rest. Both read to the
+// frame's end, so that the verdict on a damaged file does not depend on the region, unless the seek
+// index notes that the file is sound. Where an animation's frame does not reach, the canvas is
+// transparent black, as in libwebp's own player and in Pillow.
 #include <webp/decode.h>
 #include <webp/demux.h>
 
+#include <array>
 #include <cstring>
 #include <optional>
 #include <utility>
@@ -36,7 +37,7 @@ Rect with_margin(Rect region) {
 
 class WebpRaster final : public Raster {
  public:
-  explicit WebpRaster(Bytes file) {
+  WebpRaster(Bytes file, IndexStore* indexes) : file_(file), indexes_(indexes) {
     if (file.size() - 8 < ByteReader{file, std::endian::little}.u32(4))
       refuse_truncated(kFormat, file);
     const WebPData data = {file.data(), file.size()};
@@ -60,10 +61,7 @@ class WebpRaster final : public Raster {
   }
 
   void start(Rect region, Scratch<std::uint8_t>& scratch) override {
-    if (fills_canvas() && has_at(coded_, 0, "VP8 ")) {
-      const Bytes content = slice(coded_, 8, ByteReader{coded_, std::endian::little}.u32(4));
-      lossy_ = webp::LossyRows::open(content, region, scratch);
-    }
+    if (fills_canvas() && has_at(coded_, 0, "VP8 ")) start_lossy(region, scratch);
     if (!lossy_) start_libwebp(region, scratch);
   }
 
@@ -81,6 +79,18 @@ class WebpRaster final : public Raster {
  private:
   bool fills_canvas() const { return frame_ == View::whole(header_.size).window; }
   std::size_t stored_bytes() const { return gives_alpha_ ? 4 : 3; }
+
+  void start_lossy(Rect region, Scratch<std::uint8_t>& scratch) {
+    // The note is a byte of zero. It stays within 3% of the file, with what the store adds.
+    constexpr std::size_t kLeastBytes = 34 * (1 + IndexStore::kOverheadBytes);
+    std::array<std::uint8_t, 1> note = {};
+    const bool keeps_note = indexes_ != nullptr && file_.size() >= kLeastBytes;
+    const ContentKey key = keeps_note ? content_key(file_) : ContentKey{};
+    const bool is_sound = keeps_note && indexes_->find(key, note);
+    const Bytes content = slice(coded_, 8, ByteReader{coded_, std::endian::little}.u32(4));
+    lossy_ = webp::LossyRows::open(content, region, is_sound, scratch);
+    if (lossy_ && keeps_note && !is_sound) indexes_->insert(key, std::array<std::uint8_t, 1>{});
+  }
 
   void start_libwebp(Rect region, Scratch<std::uint8_t>& scratch) {
     Rect kept = intersect(with_margin(region), View::whole(header_.size).window);
@@ -119,6 +129,8 @@ class WebpRaster final : public Raster {
     }
   }
 
+  Bytes file_;
+  IndexStore* indexes_;
   Rect frame_;
   Bytes coded_;  // The frame's chunks, of which alpha comes first if there is any.
   std::optional<webp::LossyRows> lossy_;
@@ -129,8 +141,8 @@ class WebpRaster final : public Raster {
 
 }  // namespace
 
-std::unique_ptr<Raster> open_webp(Bytes file) {
-  return std::make_unique<WebpRaster>(file);
+std::unique_ptr<Raster> open_webp(Bytes file, IndexStore* indexes) {
+  return std::make_unique<WebpRaster>(file, indexes);
 }
 
 }  // namespace feedline

@@ -50,7 +50,7 @@ void exercise_image(Bytes file) {
   // libjpeg guesses what a progressive file's scans leave out from the blocks around, and libtiff's
   // decoders keep state from strip to strip. Damaged files of those two may differ in a crop.
   const ImageFormat format = detect_format(file);
-  Rng rng(jpeg::content_key(file).low);
+  Rng rng(content_key(file).low);
   const Rect region = random_region(whole->size, rng);
   const std::optional<Image> part = try_to_read(file, region, 0x33);
   if (format == ImageFormat::kJpeg || format == ImageFormat::kTiff) return;
