@@ -16,6 +16,7 @@ SUBJECTS = {
     "targets": "targets.main",
     "recipes": "recipes.main",
     "file-sources": "sources.files",
+    "table-sources": "sources.tables",
     "array-sources": "sources.arrays",
     "python-source": "sources.python",
     "remote": "sources.remote",

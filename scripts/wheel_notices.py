@@ -34,6 +34,7 @@ COMPONENTS = (
     Component("Expat", "MIT", "expat.h"),
     Component("giflib", "MIT", "gif_lib.h", ("libgif",)),
     Component("Highway", "Apache-2.0", "hwy/highway.h", ("libhwy",)),
+    Component("ISA-L", "BSD-3-Clause", "isa-l.h", ("libisal",)),
     Component("JSON for Modern C++", "MIT", "nlohmann/json.hpp"),
     Component("LERC", "Apache-2.0", "Lerc_c_api.h", ("libLerc",)),
     Component("libdeflate", "MIT", "libdeflate.h", ("libdeflate",)),
@@ -47,6 +48,7 @@ COMPONENTS = (
     Component("oneTBB", "Apache-2.0", "oneapi/tbb.h", ("libtbb",)),
     Component("OpenSSL", "Apache-2.0", "openssl/ssl.h", ("libssl", "libcrypto")),
     Component("simdjson", "Apache-2.0", "simdjson.h", ("libsimdjson",)),
+    Component("Snappy", "BSD-3-Clause", "snappy-c.h", ("libsnappy",)),
     Component("xxHash", "BSD-2-Clause", "xxhash.h"),
     Component("Zstandard", "BSD-3-Clause", "zstd.h", ("libzstd",)),
 )

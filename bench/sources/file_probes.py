@@ -67,10 +67,21 @@ def descriptors(folder: Path, limit: int) -> Report:
     return {"seconds": seconds, "labels": sorted(labels)}
 
 
+def read_every_row(path: Path) -> Report:
+    Path("/proc/self/clear_refs").write_text("5")
+    before = memory_mb("VmRSS")
+    with fl.Loader(fl.Parquet(path), batch_size=256, seed=0, distributed=False) as loader:
+        for _ in loader:
+            pass
+    return {"peak_mb": memory_mb("VmHWM") - before}
+
+
 def main() -> None:
     name, folder, amount = sys.argv[1:]
     with tempfile.TemporaryDirectory() as os.environ["FEEDLINE_CACHE_DIR"]:
         if name == "descriptors":
             print(json.dumps(descriptors(Path(folder), int(amount))))
+        elif name == "every row":
+            print(json.dumps(read_every_row(Path(folder))))
         else:
             print(json.dumps(open_and_read(name, Path(folder), float(amount))))

@@ -77,13 +77,16 @@ std::optional<fl::ListColumn> to_column(const std::optional<std::string>& text) 
 
 fl::AnySource open_source(const Options& options) {
   const std::string& path = options.paths.front();
-  const fl::detail::SourceType type = options.paths.size() > 1
-                                          ? fl::detail::SourceType::kTarShards
-                                          : fl::detail::guess_source_type(path);
-  if (type == fl::detail::SourceType::kImageFolder) return fl::ImageFolder(path);
-  if (type == fl::detail::SourceType::kTarShards) {
+  using fl::detail::SourceType;
+  const SourceType type = fl::detail::guess_source_type(path);
+  if (type == SourceType::kParquet)
+    return fl::Parquet(options.paths, {.cache_dir = options.cache_dir});
+  if (type == SourceType::kTFRecords)
+    return fl::TFRecords(options.paths, {.cache_dir = options.cache_dir});
+  if (type == SourceType::kTarShards || options.paths.size() > 1) {
     return fl::TarShards(options.paths, {.cache_dir = options.cache_dir});
   }
+  if (type == SourceType::kImageFolder) return fl::ImageFolder(path);
   return fl::ImageList(path, {.root = options.root,
                               .path = to_column(options.path_column),
                               .label = to_column(options.label_column)});

@@ -65,6 +65,7 @@ from feedline._sources.base import Source
 from feedline._sources.coco import Coco
 from feedline._sources.combined import Concat, Subset, Zip, split
 from feedline._sources.files import ImageFolder, SegmentationFolder, TarShards
+from feedline._sources.tables import Parquet, TFRecords
 from feedline._sources.huggingface import HuggingFace
 from feedline._sources.image_list import ImageList
 from feedline._sources.mixture import Mixture
@@ -109,6 +110,7 @@ __all__ = [
     "Op",
     "Pad",
     "PadToLargest",
+    "Parquet",
     "PillowGaussianBlur",
     "Prefetcher",
     "RandAugment",
@@ -143,6 +145,7 @@ __all__ = [
     "Source",
     "StorageError",
     "Subset",
+    "TFRecords",
     "TarShards",
     "Tensor",
     "TimmRandAugment",

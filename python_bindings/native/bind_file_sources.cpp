@@ -139,7 +139,7 @@ void bind_file_sources(nb::module_& module) {
   });
   module.def("coco", coco);
   module.def("guess_source_type", [](const nb::bytes& path) {
-    constexpr std::array kNames = {"folder", "list", "shards"};
+    constexpr std::array kNames = {"folder", "list", "shards", "Parquet files", "TFRecord files"};
     const detail::SourceType type =
         without_gil([text = to_string(path)] { return detail::guess_source_type(text); });
     return kNames.at(static_cast<std::size_t>(type));

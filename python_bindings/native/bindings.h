@@ -20,6 +20,7 @@ namespace nb = nanobind;
 
 void bind_sources(nb::module_& module);
 void bind_file_sources(nb::module_& module);
+void bind_table_sources(nb::module_& module);
 void bind_array_sources(nb::module_& module);
 void bind_python_source(nb::module_& module);
 void bind_worker_tasks(nb::module_& module);

@@ -8,6 +8,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("version") = FEEDLINE_VERSION;
   python::bind_sources(module);
   python::bind_file_sources(module);
+  python::bind_table_sources(module);
   python::bind_array_sources(module);
   python::bind_python_source(module);
   python::bind_worker_tasks(module);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "feedline/detail/source_access.h"
 #include "feedline/error.h"
@@ -8,6 +9,7 @@
 #include "io/patterns.h"
 #include "sources/file_names.h"
 #include "sources/image_scan.h"
+#include "sources/packed_files.h"
 #include "sources/tar/archive.h"
 #include "sources/tar/shard_paths.h"
 
@@ -20,8 +22,24 @@ bool has_images(const FileTree& tree) {
   return ImageScan(tree, {}).take_all().size() > 0;
 }
 
+std::optional<SourceType> table_type_of(std::string_view file) {
+  if (is_shard(file)) return std::nullopt;
+  if (kParquetFormat.has_name(file)) return SourceType::kParquet;
+  if (kTFRecordFormat.has_name(file)) return SourceType::kTFRecords;
+  return std::nullopt;
+}
+
+std::optional<SourceType> table_type_in(const FileTree& tree) {
+  std::optional<SourceType> type;
+  tree.list("", [&](std::string_view name, bool is_directory) {
+    if (!type && !is_directory) type = table_type_of(name);
+  });
+  return type && !has_images(tree) ? type : std::nullopt;
+}
+
 /// By its name, where that is enough.
 SourceType guess_remote_type(const Address& address) {
+  if (const auto type = table_type_of(address.path)) return *type;
   if (is_shard(address.path) || is_pattern(address.path) ||
       address.path.find("%7B") != std::string::npos) {
     return SourceType::kTarShards;
@@ -47,8 +65,10 @@ SourceType detail::guess_source_type(const std::filesystem::path& path) try {
   if (std::filesystem::is_directory(look_up(path))) {
     const FileTree tree(path / "");
     const bool has_shards_alone = !shards_in_folder(tree, "").empty() && !has_images(tree);
-    return has_shards_alone ? SourceType::kTarShards : SourceType::kImageFolder;
+    return has_shards_alone ? SourceType::kTarShards
+                            : table_type_in(tree).value_or(SourceType::kImageFolder);
   }
+  if (const auto type = table_type_of(path.native())) return *type;
   const bool is_missing = !std::filesystem::exists(look_up(path));
   if (is_shard(path.native()) || (is_missing && is_pattern(path.native()))) {
     return SourceType::kTarShards;

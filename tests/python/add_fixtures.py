@@ -15,10 +15,13 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from PIL import Image
+from pyarrow import parquet
 
 import feedline as fl
 import frozen
+from records import write_records
 from shards import write_shard
 
 SHUFFLED = {"batch_size": 2, "shuffle": True, "seed": 7}
@@ -133,6 +136,9 @@ def write_data(data):
     members = [each for n in range(3) for each in ((f"{n}.png", tile), (f"{n}.cls", b"%d" % n))]
     shard = write_shard(data / "tiles.tar", members)
     (data / "tiles.tar.gz").write_bytes(gzip.compress(shard.read_bytes(), mtime=0))
+    examples = [{"image": tile, "label": n} for n in range(6)]
+    parquet.write_table(pa.Table.from_pylist(examples), data / "tiles.parquet")
+    write_records(data / "tiles.tfrecord", examples)
     np.save(data / "tiles.npy", frozen.position_tiles(6))
     np.save(data / "tokens.npy", np.arange(50, dtype=np.uint16) * 1009)
     images = [

@@ -8,6 +8,7 @@ import datasets
 import numpy as np
 from PIL import Image
 
+from records import write_records
 from shards import write_shard
 
 BREEDS = ("beagle", "collie", "poodle")
@@ -22,6 +23,7 @@ def write_all(root, photos):
     (root / "scraped/bee/cut.jpg").write_bytes(jpegs[0].read_bytes()[:2048])
     for write in (write_lists, write_shards, write_coco, write_voc, write_hugging_face):
         write(root, jpegs)
+    write_tables(root, jpegs)
     write_arrays(root)
     for path in root.rglob("*"):
         os.utime(path, (0, 1e9))  # A remote shard that is new would be waited for.
@@ -54,6 +56,19 @@ def write_shards(root, jpegs):
     mask_for(jpegs[0]).save(root / "seg.png")
     files = {"0.jpg": jpegs[0], "0.seg.png": root / "seg.png", "0.npy": root / "pose.npy"}
     write_shard(root / "scenes/0.tar", [(name, file.read_bytes()) for name, file in files.items()])
+
+
+def write_tables(root, jpegs):
+    files = [jpeg.read_bytes() for jpeg in jpegs]
+    features = datasets.Features(image=datasets.Image(), label=datasets.ClassLabel(names=BREEDS))
+    pets = datasets.Dataset.from_list([{"image": file, "label": 1} for file in files], features)
+    pets.to_parquet(root / "pets/data/train-00000-of-00001.parquet")
+    objects = {"bbox": [[1.0, 2.0, 3.0, 4.0]], "category": [0]}
+    scenes = datasets.Dataset.from_list([{"image": file, "objects": objects} for file in files])
+    scenes.to_parquet(root / "cppe5.parquet")
+    example = {"image/class/label": 1, "image/object/bbox/xmin": [0.1]}
+    examples = [{"image/encoded": file, **example} for file in files]
+    write_records(root / "records/train-00000-of-00001", examples)
 
 
 def size_of(image):

@@ -78,6 +78,8 @@ PICKLED_SOURCES = {
     "Coco": lambda data: fl.Coco(data / "tiles", data / "coco.json"),
     "Arrays": lambda data: fl.Arrays(image=data / "tiles.npy", label=[3, 1, 2, 0, 1, 1]),
     "Tokens": lambda data: fl.Tokens(data / "tokens.npy", 9, stride=8),
+    "Parquet": lambda data: fl.Parquet(data / "tiles.parquet"),
+    "TFRecords": lambda data: fl.TFRecords(data / "tiles.tfrecord"),
     "Subset": lambda data: fl.Subset(fl.ImageFolder(data / "tiles"), [4, 1, 1, 5, 0]),
     "Concat": lambda data: fl.Concat([fl.ImageFolder(data / "tiles")] * 2),
     "Zip": lambda data: fl.Zip([fl.ImageFolder(data / "tiles"), fl.Arrays(weight=range(6))]),

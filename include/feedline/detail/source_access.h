@@ -19,10 +19,11 @@ bool is_address(std::string_view text);
 /// Throws ConfigError if the address is malformed.
 std::string shown_path(std::string_view path);
 
-enum class SourceType : std::uint8_t { kImageFolder, kImageList, kTarShards };
+enum class SourceType : std::uint8_t { kImageFolder, kImageList, kTarShards, kParquet, kTFRecords };
 
 /// Which source reads a path, for programs that take any. Shards are a tar or gzip file, a pattern,
-/// or a folder with shards and no images. Throws ConfigError if nothing is there.
+/// or a folder with shards and no images. Parquet and TFRecord files go by their names. Throws
+/// ConfigError if nothing is there.
 SourceType guess_source_type(const std::filesystem::path& path);
 
 /// A source of `image` and `label`, from local paths that are taken as they are. No file is looked

@@ -3,7 +3,7 @@
 import argparse
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import feedline as fl
@@ -27,8 +27,15 @@ _FLAGS = {
     "folder": ("classes", "extensions", "skip_strays"),
     "list": _LIST_FLAGS,
     "shards": ("fields", "skip_strays"),
+    "Parquet files": ("columns",),
+    "TFRecord files": ("fields",),
     "COCO data set": ("coco", "coco_masks", "classes", "skip_incomplete", "box_masks"),
     "folder with masks": ("masks", "skip_unpaired"),
+}
+_PACKED: dict[str, Callable[..., fl.Source]] = {
+    "shards": fl.TarShards,
+    "Parquet files": fl.Parquet,
+    "TFRecord files": fl.TFRecords,
 }
 _DECODE_FLAGS = ("orient", "white", "palette", "mask_threshold", "mask_channel")
 
@@ -38,8 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "path",
         metavar="PATH",
-        help="a folder of images, a list file, or tar shards: a file, folder, glob or brace range; "
-        "or an http, https or s3 address of one",
+        help="a folder of images, a list file, or tar, Parquet or TFRecord shards: a file, folder, "
+        "glob or brace range; or an http, https or s3 address of one",
     )
     parser.add_argument(
         "more", metavar="MORE", nargs="*", default=[], help="more shards, as a shell expands them"
@@ -68,6 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("for shards").add_argument
     add("--fields", type=_fields, help='those to read, as in "image,label" or "image=png,txt"')
+    add("--columns", type=_words, help="those to read of Parquet files")
 
     annotations = parser.add_argument_group("for a folder with annotations")
     add = annotations.add_mutually_exclusive_group().add_argument
@@ -102,7 +110,9 @@ def open_source(options: argparse.Namespace, cache_limit: int | None = None) -> 
 
 def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
     path = os.path.expanduser(options.path)
-    form = "shards" if options.more else _core.guess_source_type(os.fsencode(path))
+    form = _core.guess_source_type(os.fsencode(path))
+    if options.more and form not in _PACKED:
+        form = "shards"
     if options.coco_masks and options.coco is None:
         raise fl.ConfigError("--coco-masks needs --coco FILE")
     if form == "folder" and options.coco is not None:
@@ -120,8 +130,8 @@ def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
         return fl.Coco(path, chosen.pop("coco"), **chosen)
     if options.masks is not None:
         return fl.SegmentationFolder(path, **chosen)
-    if form == "shards":
-        return fl.TarShards([path, *options.more], **remote, **chosen)
+    if form in _PACKED:
+        return _PACKED[form]([path, *options.more], **remote, **chosen)
     return (fl.ImageList if form == "list" else fl.ImageFolder)(path, **remote, **chosen)
 
 

@@ -12,6 +12,7 @@ from .ops import *
 from .python_source import *
 from .sampling import *
 from .sources import *
+from .table_sources import *
 from .transform import *
 from .worker_tasks import *
 from .workers import *

@@ -1,0 +1,145 @@
+"""Measures Parquet and TFRecord files beside a folder, and beside Hugging Face's datasets."""
+
+import functools
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import datasets
+import numpy as np
+import pyarrow as pa
+import torch
+from pyarrow import parquet
+from tfrecord import TFRecordWriter
+
+from common.first_epoch import write_distinct_copies
+from common.harness import (
+    Row,
+    add_only,
+    add_quick,
+    by_name,
+    make_parser,
+    print_rows,
+    scratch_folder,
+    take_measures,
+)
+from common.photos import BATCH_SIZE
+from common.rounds import BENCH, FEEDLINE, ratio, run_json
+from drop_in.pipelines import crop_and_flip
+
+FILES = 4  # Of each format, so that each of a streaming loader's workers has some.
+
+
+@dataclass(frozen=True)
+class Setup:
+    scratch: Path
+    rounds: int
+    seconds: float
+    rows: int
+
+    def speed(self, name: str) -> float:
+        flags = (
+            "--device=cpu",
+            "--json",
+            f"--batch-size={BATCH_SIZE}",
+            f"--seconds={self.seconds}",
+        )
+        return float(
+            run_json(*FEEDLINE, "bench", self.scratch / name, *flags)[
+                "later_epochs_images_per_second"
+            ]
+        )
+
+
+def write_formats(copies: list[Path], root: Path) -> None:
+    features = datasets.Features(image=datasets.Image(), label=datasets.Value("int64"))
+    for name in ("datasets", "pyarrow", "records"):
+        (root / name).mkdir()
+    for part in range(FILES):
+        rows = [{"image": copy.read_bytes(), "label": 0} for copy in copies[part::FILES]]
+        datasets.Dataset.from_list(rows, features).to_parquet(root / f"datasets/{part}.parquet")
+        table = pa.Table.from_pylist(rows)
+        parquet.write_table(table, root / f"pyarrow/{part}.parquet", row_group_size=100)
+        writer = TFRecordWriter(str(root / f"records/{part}.tfrecord"))
+        for row in rows:
+            writer.write({"image/encoded": (row["image"], "byte"), "image/class/label": (0, "int")})
+        writer.close()
+    os.sync()
+
+
+def formats(setup: Setup) -> Iterator[Row]:
+    for name, title, target in [
+        ("datasets", "Parquet as datasets writes it", 0.9),
+        ("pyarrow", "Parquet with Snappy, in row groups of 100", 0.7),
+        ("records", "TFRecord", 0.9),
+    ]:
+        share = ratio(
+            functools.partial(setup.speed, name), lambda: setup.speed("folder"), setup.rounds
+        )
+        yield f"{title}, over a folder", share, f"{target} or more"
+
+
+def peer_speed(setup: Setup, streams: bool) -> float:
+    transform = crop_and_flip()
+    files = [str(file) for file in sorted(setup.scratch.glob("datasets/*"))]
+    dataset: Any
+    if streams:
+        dataset = datasets.IterableDataset.from_parquet(files).shuffle(seed=0)
+        dataset = dataset.map(lambda row: {"image": transform(row["image"].convert("RGB"))})
+    else:
+        dataset = datasets.Dataset.from_parquet(files, cache_dir=str(setup.scratch / "arrow"))
+        dataset.set_transform(
+            lambda rows: {**rows, "image": [transform(it.convert("RGB")) for it in rows["image"]]}
+        )
+    loader = torch.utils.data.DataLoader(
+        dataset, BATCH_SIZE, shuffle=not streams, num_workers=2, persistent_workers=True
+    )
+    for _ in loader:
+        pass
+    start = time.perf_counter()
+    return sum(len(batch["label"]) for batch in loader) / (time.perf_counter() - start)
+
+
+def peers(setup: Setup) -> Iterator[Row]:
+    for streams, title in ((False, "mapped"), (True, "streaming")):
+        theirs = functools.partial(peer_speed, setup, streams)
+        gain = ratio(lambda: setup.speed("datasets"), theirs, setup.rounds)
+        yield f"A shuffled epoch, over datasets, {title}", gain, ""
+
+
+def memory(setup: Setup) -> Iterator[Row]:
+    """The cells are just too large to be held, as an image's are."""
+    for count in (setup.rows // 10, setup.rows):
+        path = setup.scratch / f"{count}.parquet"
+        cells = pa.array(np.full(count, b"\xff" * 40, "S40"), pa.binary())
+        table = pa.table({"cell": cells, "label": np.arange(count) % 1000})
+        parquet.write_table(table, path, 100, use_dictionary=False, compression="none")
+        report = run_json(*BENCH, "sources.file_probes", "every row", path, 0)
+        each = report["peak_mb"] * 1e6 / count
+        yield f"Peak memory for each of {count:,} rows, all read", f"{each:.0f} bytes", "under 100"
+
+
+MEASURES = by_name(formats, peers, memory)
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("photos", type=Path, help="a folder of photographs")
+    add_only(parser, MEASURES)
+    add_quick(parser)
+    options = parser.parse_args()
+    datasets.disable_progress_bars()
+    datasets.config.HF_HUB_OFFLINE = True
+
+    with scratch_folder() as scratch:
+        write_formats(
+            write_distinct_copies(
+                options.photos, scratch / "folder/all", 8 if options.quick else 800
+            ),
+            scratch,
+        )
+        sizes = (1, 0.1, 10_000) if options.quick else (5, 2.0, 10_000_000)
+        print_rows(take_measures(MEASURES, options.only, Setup(scratch, *sizes)), width=58)
