@@ -65,10 +65,10 @@ from feedline._sources.base import Source
 from feedline._sources.coco import Coco
 from feedline._sources.combined import Concat, Subset, Zip, split
 from feedline._sources.files import ImageFolder, SegmentationFolder, TarShards
-from feedline._sources.tables import Parquet, TFRecords
 from feedline._sources.huggingface import HuggingFace
 from feedline._sources.image_list import ImageList
 from feedline._sources.mixture import Mixture
+from feedline._sources.tables import Parquet, TFRecords
 
 __version__: str = _core.version
 
