@@ -64,7 +64,7 @@ class Loaders:
 
     def _drop_in(self, **options: Any) -> float:
         # A worker has all its shared memory after a few batches.
-        loader = DataLoader(**self._options, **options, threads=self._threads)
+        loader: Any = DataLoader(**self._options, **options, threads=self._threads)
         return self._measure(loader, 4 * self._workers)
 
     def _measure(self, loader: Any, stride: int) -> float:

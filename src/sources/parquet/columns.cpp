@@ -158,8 +158,8 @@ Feature find_feature(const std::string& features, const std::string& name) {
 
 std::vector<Column> choose_columns(const Footer& footer, const ParquetOptions& options) {
   const std::vector<Column> all = all_columns(footer);
-  std::vector<std::string> names;
-  for (const Column& column : all) names.push_back(column.name);
+  std::vector<std::string> names(all.size());
+  std::ranges::transform(all, names.begin(), &Column::name);
   std::vector<Column> chosen;
   std::vector<std::string> left_out;
   const auto add = [&](const Column& column, bool is_named) {

@@ -8,6 +8,8 @@
 
 namespace feedline::parquet {
 
+// NOLINTBEGIN(misc-no-recursion): enter() bounds it.
+
 /// Reads Thrift's compact protocol, in which Parquet describes itself. It always stands at one
 /// value, and any that the caller does not read is skipped. Throws DataError.
 class ThriftReader {
@@ -97,7 +99,6 @@ class ThriftReader {
     type_ = std::max<unsigned>(type, kByte);
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): enter() bounds it.
   void skip() {
     if (type_ == kStruct) return fields(ignore_field);
     if (type_ == kList || type_ == kSet) return items(ignore_item);
@@ -122,5 +123,7 @@ class ThriftReader {
   unsigned type_ = kStruct;
   int depth_ = 0;
 };
+
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace feedline::parquet

@@ -28,7 +28,7 @@ struct TFRecords::Catalog {
     // Ranks start at different files, and so share the work.
     std::vector<std::string> turned = places;
     const std::size_t turn = scramble(getpid()) % places.size();
-    std::ranges::rotate(turned, turned.begin() + static_cast<std::ptrdiff_t>(turn));
+    std::rotate(turned.begin(), turned.begin() + static_cast<std::ptrdiff_t>(turn), turned.end());
     for_each_file(turned, [&](std::size_t at, const ReadContext& context) {
       RecordFile& file = files[(at + turn) % files.size()];
       file.input = open_input(turned[at], InputUse::kRandomReads, store, context);
