@@ -5,6 +5,7 @@
 #include "feedline/batch.h"
 #include "feedline/cache.h"
 #include "feedline/check.h"
+#include "feedline/credentials.h"
 #include "feedline/device.h"
 #include "feedline/error.h"
 #include "feedline/limits.h"

@@ -1,9 +1,13 @@
 #include <nanobind/stl/variant.h>
 
+#include <chrono>
+#include <stdexcept>
 #include <tuple>
 #include <variant>
 
 #include "bindings.h"
+#include "callbacks.h"
+#include "feedline/credentials.h"
 #include "feedline/detail/source_access.h"
 #include "feedline/sources/coco.h"
 #include "feedline/sources/image_folder.h"
@@ -115,9 +119,36 @@ nb::tuple coco(const nb::bytes& images, const nb::bytes& annotations, const std:
   return nb::make_tuple(AnySource(source), categories, source.image_ids(), source.category_ids());
 }
 
+/// The credential provider, which asks the cloud's own Python library.
+std::optional<Credentials> ask_python(const CredentialRequest& request) {
+  using Answer = std::tuple<std::string, std::string, std::string, std::optional<std::int64_t>>;
+  const GilHold gil;
+  const Credentials refused = request.refused.value_or(Credentials());
+  PyObject* result = unless_exiting([&] {
+    PyObject* providers = PyImport_ImportModule("feedline._io.providers");
+    if (providers == nullptr) return providers;
+    PyObject* answer = PyObject_CallMethod(providers, "provide", "sy", request.scheme.c_str(),
+                                           (refused.key_id + refused.token).c_str());
+    Py_DECREF(providers);
+    return answer;
+  });
+  if (result == nullptr) {
+    const nb::python_error raised;
+    if (!raised.matches(PyExc_Exception) && !is_our_thread()) throw Interrupt{raised};
+    throw std::runtime_error(nb::str(raised.value()).c_str());
+  }
+  const auto answer = nb::cast<std::optional<Answer>>(nb::steal(result));
+  if (!answer) return std::nullopt;
+  const auto& [key_id, secret, token, expiry] = *answer;
+  Credentials credentials = {key_id, secret, token};
+  if (expiry) credentials.expiry = std::chrono::system_clock::from_time_t(*expiry);
+  return credentials;
+}
+
 }  // namespace
 
 void bind_file_sources(nb::module_& module) {
+  set_credential_provider(ask_python);
   module.def("is_address", [](const nb::bytes& path) { return detail::is_address(view_of(path)); });
   module.def("shown_path",
              [](const nb::bytes& path) { return decode(detail::shown_path(view_of(path))); });

@@ -25,6 +25,12 @@ TEST(Address, KeepsTheSpellingThatCacheKeysHold) {
   EXPECT_EQ(Address::parse("http://mé:p@s%73@host.test/").account(), "mé:p@s%73");
 }
 
+TEST(Address, KnowsItsFormerIdentity) {
+  const Address address = Address::parse("http://host.test/a?snapshot=1&sv=2&sig=3&X-Amz-Date=4");
+  EXPECT_EQ(address.identity(), "http://host.test/a?snapshot=1&");
+  EXPECT_EQ(address.former_identity(), "http://host.test/a?snapshot=1&sv=2&sig=3&");
+}
+
 TEST(Address, NeedsAHostAndAValidPort) {
   for (const char* text : {"http://", "http:///a", "http://:80/", "http://me:/secret@host.test/",
                            "http://host.test:x/", "http://host.test:65536/", "http://a b/",

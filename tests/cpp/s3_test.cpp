@@ -15,7 +15,7 @@ std::string url_of(const S3Settings& settings, std::string_view object,
 TEST(S3, SignsAsInAmazonsExample) {
   const Address address =
       Address::parse("https://examplebucket.s3.amazonaws.com/?max-keys=2&prefix=J");
-  const AwsKeys keys = {"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"};
+  const Credentials keys = {"AKIAIOSFODNN7EXAMPLE", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"};
   constexpr std::time_t kMay24th2013 = 1'369'353'600;
   EXPECT_THAT(
       sign_s3_request(address, keys, "us-east-1", kMay24th2013).back(),

@@ -7,7 +7,8 @@
 
 std::vector<std::string> feedline::test::fuzz_seeds() {
   return {"https://me:p%40ss@Host.test:443/a b/../c.tar?X-Amz-Credential=k%2Fd&e=f#g",
-          "http://[::1]:8080", "s3://bucket/a?b#c", R"(see "http:\/\/a:b@c/d?e" and ftp://f@g)"};
+          "http://[::1]:8080?sv=1&sr=b&sig=2&Signature=3&Key-Pair-Id=4", "s3://bucket/a?b#c",
+          R"(see "http:\/\/a:b@c/d?e" and ftp://f@g)"};
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {

@@ -12,6 +12,8 @@ std::vector<std::string> feedline::test::fuzz_seeds() {
       "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 206 Partial\r\nContent-Range: bytes 5-9/10\r\n"
       "Content-Length: 5\r\nETag: W/\"a\"\r\nDate: b\r\nLast-Modified: b\r\n",
       "HTTP/2 416\ncontent-range: bytes */0\nretry-after: 3\nx-amz-bucket-region: eu-1\n",
+      "HTTP/1.1 429\nRateLimit: \"api\";r=0;t=55, \"b\";r=1;t=9\nContent-Encoding: gzip\n"
+      "Retry-After: Fri, 31 Dec 1999 23:59:59 GMT\nX-Error-Code: GatedRepo\n",
       "HTTP/1.0 206\nContent-Range: bytes 0-9223372036854775807/*\n"};
 }
 
@@ -26,6 +28,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   require(!head.range || (head.range->first >= 0 && head.range->length > 0 &&
                           head.range->length <= total - head.range->first),
           "a range lies within its object");
+  require(head.retry_after_seconds.value_or(0) >= 0 && head.quota_reset_seconds.value_or(0) >= 0,
+          "a pause is not negative");
   require(head.object_size().value_or(0) >= 0, "a size is not negative");
   require(head.condition().find_first_of("\r\n") == std::string::npos, "a condition is one line");
   require(head.version() == 0 || !head.condition().empty(), "a version can be asked about");

@@ -11,14 +11,17 @@ std::vector<std::string> feedline::test::fuzz_seeds() {
           "<NextContinuationToken>t</NextContinuationToken><EncodingType>url</EncodingType>"
           "</ListBucketResult>",
           "<Error><Code>AccessDenied</Code><Message>m</Message></Error>",
+          "<Error><Region>eu-1</Region><Endpoint>b.s3-eu-2.amazonaws.com</Endpoint>"
+          "<Message>The af-1 location constraint is incompatible</Message></Error>",
           R"(<!DOCTYPE a [<!ENTITY b "c">]><ListBucketResult>&b;</ListBucketResult>)"};
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using feedline::test::require;
   const std::string_view xml(reinterpret_cast<const char*>(data), size);
-  const std::string code = feedline::parse_error_code(xml);
+  const auto [code, region, blames_listing] = feedline::parse_error_page(xml);
   require(code.empty() || feedline::ascii::is_word(code), "an error's code is a word");
+  require(region.empty() || feedline::ascii::is_word(region, "-"), "a region suits a host's name");
   if (const auto page = feedline::parse_listing(xml)) {
     for (const feedline::ListedObject& object : page->objects) {
       require(!object.key.empty() && object.key.find('\0') == std::string::npos, "a key is usable");

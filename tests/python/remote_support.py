@@ -18,21 +18,35 @@ from shards import picture, samples, write_shard
 SECRET = "hunter2"
 # Far longer than any wait that is tested, and far shorter than a hang.
 PROMPTLY = 15
+SETTING_PREFIXES = (
+    "AWS_",
+    "HF_",
+    "HUGGING",
+    "TRANSFORMERS_OFFLINE",
+    "SSL_CERT_",
+    "FEEDLINE_REMOTE_",
+)
 
 
 @pytest.fixture(autouse=True)
 def loopback_only(monkeypatch, tmp_path):
     """No setting of the user's applies, and S3 is a closed port until a test says otherwise."""
     for name in list(os.environ):
-        is_ours = name.startswith(("AWS_", "SSL_CERT_", "FEEDLINE_REMOTE_"))
+        is_ours = name.startswith(SETTING_PREFIXES)
         if is_ours or name.lower().endswith(("_proxy", "_ca_bundle")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("BOTO_CONFIG", os.devnull)
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
     unheard = socket.socket()
     unheard.bind(("127.0.0.1", 0))
     closed_port = f"http://127.0.0.1:{unheard.getsockname()[1]}"
     monkeypatch.setenv("AWS_ENDPOINT_URL", closed_port)
+    monkeypatch.setenv("HF_ENDPOINT", closed_port)
     # Should a fault lead to any other host, the request ends there too.
-    monkeypatch.setenv("all_proxy", closed_port)
+    for name in ("all_proxy", "http_proxy", "https_proxy"):
+        monkeypatch.setenv(name, closed_port)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "aws-config"))
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "aws-credentials"))

@@ -91,6 +91,9 @@ def downloads_during(site, action):
         "?X-Amz-Credential=%s%%2F20250101&X-Amz-Signature=1",
         "?X-Goog-Credential=%s%%2F20250101&X-Goog-Signature=1",
         "?x-amz-tenant=%s",
+        "?sv=1&skoid=%s&sig=1",
+        "?Key-Pair-Id=%s&Signature=1",
+        "?sig=%s",
         "s3 %s ",
     ],
 )
@@ -107,6 +110,8 @@ def test_each_account_gets_its_own_data(open_as, kind, credentials, tmp_path):
     [
         "?X-Amz-Credential=AKIA1%2F2025010{0}&X-Amz-Date={0}&X-Amz-Signature={0}",
         "?X-Amz-Credential=ASIA{0}%2F20250101&X-Amz-Security-Token={0}&X-Amz-Signature={0}",
+        "?sp=r&st={0}&se={0}&spr=https&sv=2022-11-02&sr=c&sig={0}",
+        "?Expires={0}&Policy={0}&Signature={0}&Key-Pair-Id=K1",
         "s3 KEY token{0}",
         "s3 ASIA{0} token{0}",
     ],

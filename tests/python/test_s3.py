@@ -214,8 +214,10 @@ def test_profiles(s3, no_keys, monkeypatch, tmp_path):
     with pytest.raises(fl.StorageError, match='"my work" is in neither'):
         can_read()
     config.write_text("[profile 'my work']\nsso_session = corp\n")
-    with pytest.raises(fl.StorageError, match="sso_session, which is not supported"):
-        can_read()
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "botocore", None)
+        with pytest.raises(fl.StorageError, match=r"through sso_session.*install botocore"):
+            can_read()
 
     config.write_text(
         f"[profile 'my work']\nregion=eu-west-3\nservices = own\n{KEYS}"

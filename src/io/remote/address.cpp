@@ -65,6 +65,53 @@ bool changes_with_signature(std::string_view name) {
   return std::ranges::count(kNames, name) > 0;
 }
 
+bool has_parameter(std::string_view query, std::string_view name) {
+  std::string_view parameter;
+  while (!query.empty()) {
+    std::tie(parameter, query) = ascii::split(query, '&');
+    if (ascii::split(parameter, '=').first == name) return true;
+  }
+  return false;
+}
+
+enum class SignaturePart : std::uint8_t { kNotOne, kSigner, kRenewed };
+
+/// What a parameter is to an Azure or CloudFront signature. Their names have no prefix, so they
+/// count only in a query that has such a signature.
+SignaturePart part_of_signature(std::string_view parameter, std::string_view query) {
+  const auto is_among =
+      [name = ascii::split(parameter, '=').first](std::initializer_list<std::string_view> names) {
+        return std::ranges::count(names, name) > 0;
+      };
+  if (has_parameter(query, "sig") && has_parameter(query, "sv")) {
+    if (is_among({"sr", "ss", "si", "skoid", "sktid", "saoid", "suoid"}))
+      return SignaturePart::kSigner;
+    if (is_among({"sig", "sv", "st", "se", "sp", "spr", "sip", "srt", "sdd", "ses", "skt", "ske",
+                  "sks", "skv", "scid"})) {
+      return SignaturePart::kRenewed;
+    }
+  }
+  if (has_parameter(query, "Signature") && has_parameter(query, "Key-Pair-Id")) {
+    if (is_among({"Key-Pair-Id"})) return SignaturePart::kSigner;
+    if (is_among({"Signature", "Expires", "Policy", "Hash-Algorithm"}))
+      return SignaturePart::kRenewed;
+  }
+  return SignaturePart::kNotOne;
+}
+
+std::string identity_of(const Address& address, bool is_former) {
+  std::string text = address.shown().append("?");
+  std::string_view parameter;
+  for (std::string_view rest = address.query; !rest.empty();) {
+    std::tie(parameter, rest) = ascii::split(rest, '&');
+    if (signing_name(parameter).empty() &&
+        (is_former || part_of_signature(parameter, address.query) == SignaturePart::kNotOne)) {
+      text.append(parameter) += '&';
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 bool detail::is_address(std::string_view text) {
@@ -90,7 +137,7 @@ Address Address::parse(std::string_view text) {
     address.path += key;
     return address;
   }
-  if (address.scheme != "http" && address.scheme != "https") {
+  if (!address.is_http()) {
     throw ConfigError(concat("only http, https and s3 addresses are read, not ", address.scheme));
   }
   parse_http(text, address);
@@ -98,13 +145,11 @@ Address Address::parse(std::string_view text) {
 }
 
 std::string Address::identity() const {
-  std::string text = shown().append("?");
-  std::string_view parameter;
-  for (std::string_view rest = query; !rest.empty();) {
-    std::tie(parameter, rest) = ascii::split(rest, '&');
-    if (signing_name(parameter).empty()) text.append(parameter) += '&';
-  }
-  return text;
+  return identity_of(*this, false);
+}
+
+std::string Address::former_identity() const {
+  return identity_of(*this, true);
 }
 
 std::string account_of_key(std::string_view id) {
@@ -117,6 +162,9 @@ std::string Address::account() const {
   std::string_view parameter;
   for (std::string_view rest = query; !rest.empty();) {
     std::tie(parameter, rest) = ascii::split(rest, '&');
+    if (part_of_signature(parameter, query) == SignaturePart::kSigner) {
+      text.append(1, '\0').append(parameter);
+    }
     const std::string name = signing_name(parameter);
     if (name.empty() || changes_with_signature(name)) continue;
     const std::string value = ascii::percent_decode(ascii::split(parameter, '=').second);

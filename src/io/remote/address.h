@@ -16,6 +16,7 @@ struct Address {
   /// Throws ConfigError, which repeats nothing of the text but its scheme.
   static Address parse(std::string_view text);
 
+  bool is_http() const { return scheme == "http" || scheme == "https"; }
   bool is_s3() const { return scheme == "s3"; }
 
   /// "https://host:port".
@@ -25,6 +26,8 @@ struct Address {
   std::string url() const { return query.empty() ? shown() : shown() + '?' + query; }
   /// What tells this object from others, even once it is signed again. It is only for hashing.
   std::string identity() const;
+  /// As identity() was in release 0.1.0, which kept Azure's and CloudFront's signatures in it.
+  std::string former_identity() const;
   /// Who asks: the user and password, and the key that signed the query. It stays when a signature
   /// or a session is renewed, and is empty for no one. It is only for hashing.
   std::string account() const;

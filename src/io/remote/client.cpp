@@ -1,9 +1,11 @@
 #include "io/remote/client.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/text.h"
 #include "io/environment.h"
+#include "io/remote/gzip_receiver.h"
 #include "io/remote/s3_xml.h"
 #include "io/remote/trust.h"
 
@@ -11,6 +13,9 @@ namespace feedline {
 namespace {
 
 constexpr int kMostReroutes = 10;
+/// A region, then keys, and once more for keys that expired meanwhile.
+constexpr int kMostLessons = 3;
+constexpr int kOverloadsPerTarget = 5;
 
 bool is_answer(int status) {
   return status == 200 || status == 206 || status == 304 || status == 416;
@@ -26,77 +31,150 @@ std::string redirect_key(const Address& from) {
   return from.user + '@' + from.url();
 }
 
+/// For a request whose status is all that matters.
+class NoReceiver final : public Receiver {
+ public:
+  void begin(const ResponseHead& /*head*/) override {}
+  bool take(std::span<const std::byte> /*piece*/) override { return false; }
+};
+
 }  // namespace
 
 /// One call of get(), from its first request to its last.
 class Client::Call {
  public:
-  Call(Client& client, const Get& get, Receiver& receiver)
-      : client_(client), get_(get), receiver_(receiver) {
-    if (get.address.is_s3()) s3_ = client.s3_.config_for(get.address.host);
+  Call(Client& client, const Get& get, Receiver& receiver, const ReadContext& context)
+      : client_(client),
+        get_(get),
+        receiver_(receiver),
+        context_(context),
+        service_(client.service_of(get.address)) {
     if (get.remembers_redirect) target_ = client.find_redirect(get.address);
-    is_remembered_ = target_.has_value();
+    is_remembered_ = is_resolved_ = target_.has_value();
   }
 
-  ResponseHead run(const ReadContext& context) {
-    RetryTimer timer(server(), client_.settings_.timeout, client_.outages_, context);
-    while (true) {
+  ResponseHead run() {
+    choose_route();
+    RetryTimer timer(server(), client_.settings_.timeout, client_.outages_, context_);
+    for (;; choose_route()) {
       timer.start_try();
-      Reply reply = send([&](std::int64_t got) { return timer.keep_waiting(got); });
+      Reply reply = send(timer);
       if (is_answer(reply.head.status)) {
         timer.note_answer();
+        if (withholds_range()) {  // The Hub has this file itself.
+          target_ = route_.request.address;
+          is_resolved_ = true;
+          continue;
+        }
         if (get_.remembers_redirect && target_ && !is_remembered_) {
           client_.set_redirect(get_.address, target_);
         }
+        if (get_.address.is_s3() && get_.address.query.empty()) client_.note_read(get_.address);
         return std::move(reply.head);
       }
       if (reroute(reply)) continue;
-      timer.back_off(transient_fault(reply), reply.head.retry_after_seconds);
-      target_.reset();
+      timer.back_off(transient_fault(reply),
+                     is_out_of_quota(reply.head) ? std::nullopt : reply.head.retry_after_seconds);
+      // A resolve is scarcer than a read, but another may lead to a better server.
+      if (is_overloaded(reply.head) && ++overloads_ % kOverloadsPerTarget != 0) continue;
+      forget_target();
       reroutes_ = 0;
     }
   }
 
  private:
-  std::string server() const {
-    return (s3_ ? s3_->settings->locate(get_.address, s3_->region) : get_.address).origin();
+  static bool is_overloaded(const ResponseHead& head) {
+    return head.status == 429 || head.status == 503;
+  }
+  static bool is_out_of_quota(const ResponseHead& head) {
+    return head.status == 429 && head.quota_reset_seconds;
   }
 
-  Reply send(const KeepWaiting& keep_waiting) {
-    Request request = target_ ? Request{*target_}
-                      : s3_   ? s3_->request_for(get_.address)
-                              : Request{get_.address};
-    if (!get_.header.empty()) request.headers.push_back(get_.header);
-    const bool has_own_trust = s3_ && !s3_->settings->ca_bundle.empty();
+  std::string server() const { return route_.request.address.origin(); }
+  bool is_at_hub() const { return client_.settings_.hub.is_on_hub(route_.request.address); }
+  bool wants_range() const { return get_.header.starts_with("Range:"); }
+  bool withholds_range() const {
+    return wants_range() && !is_resolved_ &&
+           client_.settings_.hub.is_resolver(route_.request.address);
+  }
+
+  void choose_route() {
+    if (service_ != nullptr && !target_) {
+      route_ = service_->route(get_.address, get_.header, context_);
+    } else {
+      route_ = {.request = {target_.value_or(get_.address)}, .ca_file = route_.ca_file};
+      const bool takes_token = is_at_hub() && route_.request.address.user.empty();
+      if (const std::string token = takes_token ? client_.hub_token() : ""; !token.empty()) {
+        route_.credentials = {.token = token};
+        route_.request.headers.push_back("Authorization: Bearer " + token);
+      }
+    }
+    if (!get_.header.empty() && !withholds_range()) route_.request.headers.push_back(get_.header);
+  }
+
+  Reply send(RetryTimer& timer) {
     Trust& trust =
-        client_.trust_in(has_own_trust ? s3_->settings->ca_bundle : client_.settings_.ca_file);
-    return client_.connections_->send(request, trust, receiver_, keep_waiting);
+        client_.trust_in(route_.ca_file.empty() ? client_.settings_.ca_file : route_.ca_file);
+    Throttle::Permit permit(client_.throttle_, server(),
+                            [&](bool is_paused) { timer.hold(is_paused); });
+    NoReceiver no_one;
+    GzipReceiver decoder(receiver_);
+    // A range is one of the bytes as they are stored.
+    Receiver& receiver = withholds_range() ? no_one : wants_range() ? receiver_ : decoder;
+    Reply reply = client_.connections_->send(
+        route_.request, trust, receiver, [&](std::int64_t got) { return timer.keep_waiting(got); });
+    if (is_answer(reply.head.status)) decoder.finish();
+    if (is_overloaded(reply.head)) permit.note_overload();
+    if (is_out_of_quota(reply.head)) pause_server(permit, *reply.head.quota_reset_seconds);
+    return reply;
   }
 
-  /// Whether to send again at once: to another address, or with other S3 settings.
+  void pause_server(Throttle::Permit& permit, std::int64_t reset_seconds) const {
+    constexpr std::int64_t kLongest = 600;
+    constexpr std::int64_t kWorthTelling = 10;
+    // The server rounds down.
+    permit.pause_server(std::chrono::seconds(std::min(reset_seconds, kLongest) + 1));
+    if (reset_seconds < kWorthTelling) return;
+    context_.warn(concat("the rate limit of ", server(), " is used up, and reads wait for it.",
+                         is_at_hub() && !route_.credentials ? " HF_TOKEN raises it." : ""));
+  }
+
+  void forget_target() {
+    if (std::exchange(is_remembered_, false)) client_.set_redirect(get_.address, std::nullopt);
+    target_.reset();
+    is_resolved_ = false;
+  }
+
+  /// Whether to send again at once: to another address, or with other credentials.
   bool reroute(const Reply& reply) {
-    if (std::exchange(is_remembered_, false)) {  // It may have expired.
-      target_.reset();
-      client_.set_redirect(get_.address, std::nullopt);
+    if (is_overloaded(reply.head)) return false;
+    if (is_remembered_) {  // It may have expired.
+      forget_target();
       return true;
     }
     if (!reply.fault.empty()) return false;
-    if (s3_ && !target_ && client_.s3_.learn(get_.address.host, *s3_, reply.head)) {
-      s3_ = client_.s3_.config_for(get_.address.host);
-    } else if (!reply.redirect.empty()) {
-      follow(reply.redirect);
-    } else {
-      return false;
+    if (lessons_ < kMostLessons && learn(reply)) {
+      ++lessons_;
+      return true;
     }
+    if (reply.redirect.empty()) return false;
     if (++reroutes_ > kMostReroutes) throw StorageError(server() + " redirects without end");
+    follow(reply.redirect);
     return true;
+  }
+
+  bool learn(const Reply& refusal) {
+    if (service_ != nullptr && !target_)
+      return service_->learn(get_.address, route_, refusal, context_);
+    return refusal.head.status == 401 && is_at_hub() && route_.request.address.user.empty() &&
+           client_.hub_token(true) != route_.credentials.value_or(Credentials()).token;
   }
 
   /// A password goes only to the server that it was given for, and a signature nowhere.
   void follow(const std::string& location) try {
-    const bool was_encrypted = (target_ ? target_->origin() : server()).starts_with("https:");
+    const bool was_encrypted = route_.request.address.scheme == "https";
     Address next = Address::parse(location);
-    if (next.is_s3()) throw ConfigError("it is no HTTP address");
+    if (!next.is_http()) throw ConfigError("it is no HTTP address");
     if (was_encrypted && next.scheme != "https") throw ConfigError("it is not encrypted");
     next.user = next.origin() == get_.address.origin() ? get_.address.user : "";
     target_ = std::move(next);
@@ -108,33 +186,47 @@ class Client::Call {
   std::string transient_fault(const Reply& reply) const {
     if (!reply.fault.empty()) {
       if (reply.is_transient) return reply.fault;
-      throw StorageError(concat(target_ ? target_->origin() : server(), ": ", reply.fault));
+      throw StorageError(concat(server(), ": ", reply.fault));
     }
     const int status = reply.head.status;
-    const std::string code = parse_error_code(reply.error_page);
+    const ErrorPage page = parse_error_page(reply.error_page);
+    const std::string& code = page.code.empty() ? reply.head.error_code : page.code;
     const std::string answer = concat("HTTP ", status, code.empty() ? "" : " ", code);
     if (is_transient(status, code)) return "it answered " + answer;
     if (status == 404 || status == 410) {
       throw NoSuchObject(concat("the server has no such object (", answer, ")"));
     }
-    throw AccessRefused(concat(server(), " refused the request (", answer, ")", advice(status)));
+    const std::string refusal =
+        concat(server(), " refused the request (", answer, ")", advice(status, code));
+    if (get_.address.is_s3() && get_.address.query.empty() && code == "AccessDenied") {
+      if (!page.blames_listing) throw ObjectDenied(refusal);
+      throw NoSuchObject(concat("the server has no such object (", answer, ", for a listing)"));
+    }
+    throw AccessRefused(refusal);
   }
 
-  const char* advice(int status) const {
-    if (!s3_) return status == 401 || status == 403 ? ". Check the address's credentials." : "";
-    return s3_->settings->keys
-               ? ". Check the AWS keys, their rights, and this machine's clock."
-               : ". It was not signed: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or "
-                 "AWS_PROFILE. An instance's role is not looked up.";
+  std::string advice(int status, const std::string& code) const {
+    if (service_ != nullptr && !target_) return ". " + service_->advice(route_);
+    if (status != 401 && status != 403) return "";
+    if (!is_at_hub()) return ". Check the address's credentials.";
+    return concat(
+        code == "GatedRepo" ? ". The repository is gated: accept its terms on the Hub, and "
+                            : ". Check the repository's name. If it is private, ",
+        route_.credentials ? "check the token's rights." : "set HF_TOKEN or run `hf auth login`.");
   }
 
   Client& client_;
   const Get& get_;
   Receiver& receiver_;
-  std::optional<S3Session::Config> s3_;
+  const ReadContext& context_;
+  Service* service_;
+  Route route_;
   std::optional<Address> target_;  // Where redirects have led.
   bool is_remembered_ = false;     // Whether those were an earlier call's.
+  bool is_resolved_ = false;       // Whether the target is known to give the object itself.
   int reroutes_ = 0;
+  int lessons_ = 0;
+  int overloads_ = 0;
 };
 
 ClientSettings::ClientSettings(Clock::duration read_timeout)
@@ -148,26 +240,48 @@ Client::Client(const ClientSettings& settings)
 Client::~Client() = default;
 
 ResponseHead Client::get(const Get& request, Receiver& receiver, const ReadContext& context) {
-  return Call(*this, request, receiver).run(context);
+  return Call(*this, request, receiver, context).run();
 }
 
-Identity Client::identify(const Address& address) {
-  std::string object = address.is_s3() ? address.shown() : address.identity();
-  std::string account = address.account();
-  std::string credentials = address.user + address.query;
-  if (address.is_s3()) {
-    const std::shared_ptr<const S3Settings> settings = s3_.config_for(address.host).settings;
-    if (settings->endpoint) object.insert(0, settings->endpoint->shown());
-    if (const std::optional<AwsKeys>& keys = settings->keys) {
-      account = account_of_key(keys->id);
-      credentials = keys->id + '\0' + keys->secret + '\0' + keys->session_token;
-    }
-  }
+Service* Client::service_of(const Address& address) {
+  return address.is_s3() ? &s3_ : nullptr;
+}
+
+Identity Client::identify(const Address& address, const ReadContext& context) {
+  Service* service = service_of(address);
+  BucketReader reader = service != nullptr
+                            ? service->reader(context)
+                            : BucketReader{"", address.account(), address.user + address.query};
+  if (settings_.hub.is_on_hub(address)) reader.credentials += hub_token();
+  const std::string object =
+      service != nullptr ? reader.endpoint + address.shown() : address.identity();
   // The object serves as the salt.
   const auto hide = [&](const std::string& secret) {
     return secret.empty() ? secret : '\0' + hash_secret(object + '\0' + secret);
   };
-  return {object, object + hide(account), hide(credentials)};
+  Identity identity = {object, object + hide(reader.account), hide(reader.credentials)};
+  if (!address.query.empty() && address.user.empty() && address.former_identity() != object) {
+    identity.former = address.former_identity();
+  }
+  return identity;
+}
+
+std::string Client::hub_token(bool reads_again) {
+  const MutexLock lock(mutex_);
+  if (!hub_token_ || reads_again) hub_token_ = settings_.hub.read_token();
+  return *hub_token_;
+}
+
+void Client::note_read(const Address& address) {
+  const MutexLock lock(mutex_);
+  last_read_[address.host] = address.path;
+}
+
+std::optional<Address> Client::last_read_beside(const Address& address) {
+  const MutexLock lock(mutex_);
+  const auto found = last_read_.find(address.host);
+  if (found == last_read_.end() || found->second == address.path) return std::nullopt;
+  return Address{address.scheme, "", address.host, found->second, ""};
 }
 
 Trust& Client::trust_in(const std::string& ca_file) {

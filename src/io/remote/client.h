@@ -8,8 +8,10 @@
 #include "feedline/detail/mutex.h"
 #include "feedline/error.h"
 #include "io/remote/connections.h"
+#include "io/remote/hub_settings.h"
 #include "io/remote/retries.h"
 #include "io/remote/s3_session.h"
+#include "io/remote/throttle.h"
 
 namespace feedline {
 
@@ -17,6 +19,13 @@ namespace feedline {
 class AccessRefused : public StorageError {
  public:
   using StorageError::StorageError;
+};
+
+/// S3 knows the reader, and denies it that object. It says the same of a missing one to those who
+/// may not list the bucket.
+class ObjectDenied : public AccessRefused {
+ public:
+  using AccessRefused::AccessRefused;
 };
 
 class NoSuchObject : public DataError {
@@ -32,6 +41,7 @@ struct ClientSettings {
   std::string ca_file;
   std::string ca_folder;
   AwsEnvironment aws;
+  HubSettings hub;
 };
 
 /// What an object's cache entries are named after. No secret can be worked out from it, unless an
@@ -43,6 +53,8 @@ struct Identity {
   std::string of_account;
   /// Differs for all credentials, even for those of one account.
   std::string credentials;
+  /// What release 0.1.0 named them after, if that held this very signature. Else empty.
+  std::string former = {};
 };
 
 /// Gets objects, through redirects, resets and outages. Thread-safe, but not across a fork.
@@ -65,11 +77,18 @@ class Client {
   /// NoSuchObject or StorageError. No message has a credential, or the object's name.
   ResponseHead get(const Get& request, Receiver& receiver, const ReadContext& context);
 
-  Identity identify(const Address& address);
+  /// It may wait for the credential provider.
+  Identity identify(const Address& address, const ReadContext& context);
+  /// The object of the same S3 bucket that was read last, unless that is this one.
+  std::optional<Address> last_read_beside(const Address& address);
 
  private:
   class Call;
 
+  /// Null for HTTP.
+  Service* service_of(const Address& address);
+  std::string hub_token(bool reads_again = false);
+  void note_read(const Address& address);
   Trust& trust_in(const std::string& ca_file);
   std::optional<Address> find_redirect(const Address& from);
   void set_redirect(const Address& from, std::optional<Address> to);
@@ -77,7 +96,10 @@ class Client {
   const ClientSettings& settings_;
   S3Session s3_;
   OutageWatch outages_;
+  Throttle throttle_;
   Mutex mutex_;
+  std::optional<std::string> hub_token_ GUARDED_BY(mutex_);
+  std::map<std::string, std::string> last_read_ GUARDED_BY(mutex_);  // Paths, by bucket.
   std::map<std::string, std::unique_ptr<Trust>> trusts_ GUARDED_BY(mutex_);
   std::map<std::string, Address> redirects_ GUARDED_BY(mutex_);
   std::shared_ptr<Connections> connections_;

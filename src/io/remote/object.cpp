@@ -1,6 +1,7 @@
 #include "io/remote/object.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -105,20 +106,25 @@ class RemoteObject::Download final : public Receiver {
 RemoteObject::RemoteObject(const RemoteStore& store, Address address, InputUse use,
                            const ReadContext& context)
     : store_(store), address_(std::move(address)) {
-  ResponseHead head = store.read_start(address_, 1, context, true).first;
+  auto [head, start] = store.read_start(address_, 1, context, true);
   if (head.is_settling()) {
     pause_for(std::chrono::seconds(1), context);
-    head = store.read_start(address_, 1, context, true).first;
+    std::tie(head, start) = store.read_start(address_, 1, context, true);
   }
   size_ = head.object_size().value_or(0);
   // A server that calls every moment the time of the last change names no version.
   version_ = head.is_settling() && head.etag.empty() ? 0 : head.version();
-  allows_ranges_ = head.status == 206 && size_ > 0 && version_ != 0;
-  Identity identity = store.client().identify(address_);
+  is_encoded_ = head.is_gzipped && start.starts_with('\x1f');
+  allows_ranges_ = head.status == 206 && size_ > 0 && version_ != 0 && !is_encoded_;
+  Identity identity = store.client().identify(address_, context);
   // The server has just shown this content to these credentials, so the cache outlasts any key.
   const bool is_known_by_content = address_.is_s3() && is_content_hash(head.etag);
   identity_ = std::move(is_known_by_content ? identity.object : identity.of_account);
   key_ = key_of(concat(identity_, '\0', size_, ' ', version_));
+  former_identity_ = std::move(identity.former);
+  if (!former_identity_.empty()) {
+    former_key_ = key_of(concat(former_identity_, '\0', size_, ' ', version_));
+  }
   if (use == InputUse::kRandomReads && !allows_ranges_) {
     copy_ = scan(context);
     size_ = copy_->size();
@@ -128,7 +134,8 @@ RemoteObject::RemoteObject(const RemoteStore& store, Address address, InputUse u
 bool RemoteObject::try_read(std::int64_t offset, std::span<std::byte> into,
                             const ReadContext& context) const {
   if (copy_) return copy_->try_read(offset, into, context);
-  if (store_.cache().find_range(key_, offset, into)) {
+  if (store_.cache().find_range(key_, offset, into) ||
+      (former_key_ && store_.cache().find_range(*former_key_, offset, into))) {
     context.count({.from_disk_cache = 1});
     return true;
   }
@@ -141,13 +148,14 @@ bool RemoteObject::try_read(std::int64_t offset, std::span<std::byte> into,
 
 void RemoteObject::discard(std::int64_t offset, std::int64_t length) const {
   store_.cache().erase_range(key_, offset, length);
+  if (former_key_) store_.cache().erase_range(*former_key_, offset, length);
 }
 
 std::shared_ptr<const ByteSource> RemoteObject::scan(const ReadContext& context) const try {
   if (allows_ranges_) return std::make_shared<ReadAhead>(*this, context);
   Download download(*this);
   check_is_whole(store_.client().get({address_}, download, context));
-  if (version_ != 0 && size_ > 0 && download.file->size() != size_) {
+  if (version_ != 0 && size_ > 0 && !is_encoded_ && download.file->size() != size_) {
     throw StorageError(
         concat("the server sent ", download.file->size(), " of its ", size_, " bytes"));
   }

@@ -29,6 +29,8 @@ class RemoteObject final : public Input {
   std::shared_ptr<const ByteSource> scan(const ReadContext& context) const override;
 
   std::string identity() const override { return identity_; }
+  /// As Identity::former.
+  const std::string& former_identity() const { return former_identity_; }
   FileStamp stamp() const override { return {size_, static_cast<std::int64_t>(version_)}; }
   bool has_stamp() const override { return version_ != 0; }
   bool allows_random_reads() const override { return allows_ranges_ || copy_; }
@@ -44,11 +46,14 @@ class RemoteObject final : public Input {
   const RemoteStore& store_;
   Address address_;
   std::string identity_;
+  std::string former_identity_;
   std::int64_t size_;
   std::uint64_t version_;  // Zero if the server names none, so that a change would not show.
   bool allows_ranges_;     // The server gives ranges, and names the version.
+  bool is_encoded_;        // It is stored gzipped, and is to be read decoded.
   std::shared_ptr<const ByteSource> copy_;  // For random reads, if it does not.
   ContentKey key_;
+  std::optional<ContentKey> former_key_;
 };
 
 }  // namespace feedline

@@ -1,10 +1,13 @@
 #include "io/remote/response_head.h"
 
+#include <curl/curl.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <algorithm>
+#include <ctime>
 #include <limits>
+#include <tuple>
 
 #include "io/ascii.h"
 
@@ -28,6 +31,32 @@ void read_content_range(std::string_view value, ResponseHead& head) {
       *last < head.total.value_or(std::numeric_limits<std::int64_t>::max())) {
     head.range = {*first, *last - *first + 1};
   }
+}
+
+/// A number of seconds, or a date.
+std::optional<std::int64_t> read_retry_after(std::string_view value) {
+  if (const std::optional<std::int64_t> count = parse_count(value)) return count;
+  const std::time_t date = curl_getdate(std::string(value).c_str(), nullptr);
+  if (date < 0) return std::nullopt;
+  return std::max<std::int64_t>(date - std::time(nullptr), 0);
+}
+
+/// `"api";r=0;t=55`, or several of those with commas between: what remains, and for how long.
+std::optional<std::int64_t> read_quota_reset(std::string_view value) {
+  std::optional<std::int64_t> latest;
+  for (std::string_view quota; !value.empty();) {
+    std::tie(quota, value) = split(value, ',');
+    std::optional<std::int64_t> remaining;
+    std::optional<std::int64_t> reset;
+    for (std::string_view parameter; !quota.empty();) {
+      std::tie(parameter, quota) = split(quota, ';');
+      const auto [name, number] = split(parameter, '=');
+      if (ascii::trim(name) == "r") remaining = parse_count(ascii::trim(number));
+      if (ascii::trim(name) == "t") reset = parse_count(ascii::trim(number));
+    }
+    if (remaining == 0) latest = std::max(latest, reset);
+  }
+  return latest;
 }
 
 }  // namespace
@@ -56,7 +85,12 @@ void ResponseHead::add_line(std::string_view line) {
   if (std::any_of(value.begin(), value.end(), [](char c) { return c < ' ' || c > '~'; })) return;
   if (name == "content-length") length = parse_count(value);
   if (name == "content-range") read_content_range(value, *this);
-  if (name == "retry-after") retry_after_seconds = parse_count(value);
+  if (name == "retry-after") retry_after_seconds = read_retry_after(value);
+  if (name == "ratelimit") quota_reset_seconds = read_quota_reset(value);
+  if (name == "content-encoding") {
+    is_gzipped = ascii::lower(value) == "gzip" || ascii::lower(value) == "x-gzip";
+  }
+  if (name == "x-error-code" && ascii::is_word(value)) error_code = value;
   if (name == "etag") etag = value;
   if (name == "last-modified") last_modified = value;
   if (name == "date") date = value;

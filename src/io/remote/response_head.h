@@ -39,11 +39,15 @@ struct ResponseHead {
   std::optional<Range> range;
   std::optional<std::int64_t> total;
   std::optional<std::int64_t> retry_after_seconds;
+  /// From RateLimit, if no request is left: when there will be more.
+  std::optional<std::int64_t> quota_reset_seconds;
+  bool is_gzipped = false;  ///< By its Content-Encoding.
   /// These have printable ASCII only.
   std::string etag;
   std::string last_modified;
   std::string date;
   std::string bucket_region;
+  std::string error_code;  ///< The Hub's, which is a word.
 };
 
 }  // namespace feedline

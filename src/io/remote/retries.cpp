@@ -87,9 +87,21 @@ void RetryTimer::back_off(const std::string& fault, std::optional<std::int64_t> 
   fault_ = fault;
   received_ = 0;
   const Clock::duration asked = std::chrono::seconds(std::min(asked_seconds.value_or(0), kDay));
-  pause_for(std::max(with_jitter(pause_), std::min(asked, timeout_ / 2)), context_,
-            [this] { check(); });
+  if (asked.count() > 0) fault_ += concat(", and asked for a pause of ", seconds(asked), " s");
+  pause_for(asked + with_jitter(pause_), context_, [this] { check(); });
   pause_ = std::min<Clock::duration>({2 * pause_, kLongestPause, timeout_ / 4});
+}
+
+void RetryTimer::hold(bool is_paused) {
+  // The Hub's quotas are for five minutes, and other ranks may use up the next ones.
+  constexpr std::chrono::minutes kLongestPaused(20);
+  const Clock::time_point now = Clock::now();
+  const Clock::duration held = now - std::exchange(last_activity_, now);
+  if (is_paused) paused_ += held;
+  if (is_paused ? paused_ < kLongestPaused : watch_.has_answered_since(server_, last_progress_)) {
+    last_progress_ += held;
+  }
+  check();
 }
 
 void RetryTimer::check() {

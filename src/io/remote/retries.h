@@ -20,6 +20,9 @@ namespace feedline {
 class OutageWatch {
  public:
   void note_answer(const std::string& server);
+  bool has_answered_since(const std::string& server, Clock::time_point since) {
+    return last_answer(server).load() > since;
+  }
   /// For a read that has had nothing since `since`. Unless others have, the server is gone.
   void note_time_out(const std::string& server, Clock::time_point since, const std::string& cause,
                      const std::stop_token& stop);
@@ -55,6 +58,9 @@ class RetryTimer {
   bool keep_waiting(std::int64_t received);
   /// Waits before the next try: longer each time, or for as long as the server asks.
   void back_off(const std::string& fault, std::optional<std::int64_t> asked_seconds);
+  /// For a try that a Throttle holds back. The time does not count while the server answers others,
+  /// or has said when its quota returns.
+  void hold(bool is_paused);
   void note_answer() { watch_.note_answer(server_); }
 
  private:
@@ -66,6 +72,7 @@ class RetryTimer {
   ReadContext context_;
   std::string fault_ = "it did not answer";
   Clock::duration pause_;
+  Clock::duration paused_ = {};  // By hold(), in all.
   Clock::duration silence_allowed_;
 
   // Only bytes beyond those of earlier tries are progress, or one that always breaks at the same

@@ -10,8 +10,9 @@
 
 #include "feedline/detail/mutex.h"
 #include "io/remote/address.h"
-#include "io/remote/connections.h"
+#include "io/remote/credential_cache.h"
 #include "io/remote/s3_settings.h"
+#include "io/remote/service.h"
 
 namespace feedline {
 
@@ -23,34 +24,36 @@ std::string hash_secret(std::string_view secret);
 ///
 /// libcurl can sign too, but what it signs differs from release to release, and those that Debian
 /// 12 and Ubuntu 22.04 ship leave out headers that S3 demands.
-std::vector<std::string> sign_s3_request(const Address& address, const AwsKeys& keys,
-                                         const std::string& region, std::time_t now);
+std::vector<std::string> sign_s3_request(const Address& address, const Credentials& keys,
+                                         const std::string& region, std::time_t now,
+                                         bool requester_pays = false);
 
-/// Turns s3:// addresses into signed requests, and learns from refusals. Thread-safe. Its methods
-/// throw StorageError if the settings are wrong.
-class S3Session {
+/// Turns s3:// addresses into signed requests.
+class S3Session final : public Service {
  public:
-  /// The settings and the region that a request is made with.
-  struct Config {
-    Request request_for(const Address& object) const;
-
-    std::shared_ptr<const S3Settings> settings;
-    std::string region;
-  };
-
   /// `environment` must outlive it. No file is read until it is used.
   explicit S3Session(const AwsEnvironment& environment) : environment_(environment) {}
 
-  Config config_for(const std::string& bucket);
-
-  /// Whether a refused request is worth another try: its bucket lies in another region, or the
-  /// profile has been given new keys.
-  bool learn(const std::string& bucket, const Config& used, const ResponseHead& refusal);
+  Route route(const Address& object, const std::string& header,
+              const ReadContext& context) override;
+  /// Learns of a bucket in another region, and of renewed keys.
+  bool learn(const Address& object, const Route& used, const Reply& refusal,
+             const ReadContext& context) override;
+  std::string advice(const Route& used) const override;
+  BucketReader reader(const ReadContext& context) override;
 
  private:
+  std::shared_ptr<const S3Settings> settings();
+  std::optional<Credentials> keys(const S3Settings& settings, const ReadContext& context);
+  /// Returns the settings' keys as they are now.
+  std::optional<Credentials> read_keys_again();
+
   const AwsEnvironment& environment_;
+  CredentialCache provided_{"s3"};
   Mutex mutex_;
   std::shared_ptr<const S3Settings> settings_ GUARDED_BY(mutex_);
+  // Keys of the settings that have expired, and that the provider has replaced.
+  std::optional<Credentials> replaced_ GUARDED_BY(mutex_);
   // Of the buckets that are not where settings_ says.
   std::map<std::string, std::string> regions_ GUARDED_BY(mutex_);
 };

@@ -47,34 +47,30 @@ bool is_yes(const std::string& value) {
   return word == "1" || word == "yes" || word == "true";
 }
 
-std::optional<AwsKeys> keys_in(AwsSection& section) {
-  const AwsKeys keys = {section[kId], section[kSecret], section[kToken]};
-  if (keys.id.empty() && keys.secret.empty()) return std::nullopt;
-  if (keys.id.empty() || keys.secret.empty()) {
+std::optional<Credentials> keys_in(AwsSection& section) {
+  Credentials keys = {section[kId], section[kSecret], section[kToken]};
+  if (keys.key_id.empty() && keys.secret.empty()) return std::nullopt;
+  if (keys.key_id.empty() || keys.secret.empty()) {
     throw StorageError("S3 needs both an access key ID and a secret access key, and one is unset");
   }
-  if ((keys.id + keys.session_token).find_first_of("\r\n") != std::string::npos) {
+  if ((keys.key_id + keys.token).find_first_of("\r\n") != std::string::npos) {
     throw StorageError("the AWS access key ID or session token has a line break in it");
   }
   return keys;
 }
 
-std::optional<AwsKeys> keys_of_profile(AwsSection& profile) {
-  std::optional<AwsKeys> keys = keys_in(profile);
-  for (const std::string way : {"role_arn", "sso_session", "sso_start_url", "credential_process"}) {
-    // Keys beside a role are only those with which to assume it.
-    if (!profile.contains(way) || (keys && way != "role_arn")) continue;
-    throw StorageError(
-        concat("the AWS profile gets its keys through ", way,
-               ", which is not supported. Set the variables that `aws configure "
-               "export-credentials --format env` prints, or AWS_NO_SIGN_REQUEST=1."));
+void take_keys_of_profile(AwsSection& profile, S3Settings& settings) {
+  settings.keys = keys_in(profile);
+  // Keys beside a role are only those with which to assume it.
+  if (profile.contains("role_arn")) settings.keys.reset();
+  for (const char* name : {"credential_process", "sso_start_url", "sso_session", "role_arn"}) {
+    if (!settings.keys && profile.contains(name)) settings.provider_setting = name;
   }
-  return keys;
 }
 
 Address parse_endpoint(const std::string& text) try {
   Address endpoint = Address::parse(text);
-  if (endpoint.is_s3()) throw ConfigError("it must start with http:// or https://");
+  if (!endpoint.is_http()) throw ConfigError("it must start with http:// or https://");
   return {endpoint.scheme, "", endpoint.host, endpoint.as_folder().path, ""};
 } catch (const ConfigError& error) {
   throw StorageError(concat("the S3 endpoint setting is wrong: ", error.what()));
@@ -140,7 +136,8 @@ AwsEnvironment::AwsEnvironment()
       profile_(variable("AWS_PROFILE", "AWS_DEFAULT_PROFILE")),
       config_file_(aws_file("AWS_CONFIG_FILE", "config")),
       credentials_file_(aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials")),
-      is_anonymous_(is_yes(variable("AWS_NO_SIGN_REQUEST"))) {}
+      is_anonymous_(is_yes(variable("AWS_NO_SIGN_REQUEST"))),
+      requester_pays_(ascii::lower(variable("AWS_REQUEST_PAYER")) == "requester") {}
 
 AwsSection AwsEnvironment::read_profile() const {
   const std::string name = profile_.empty() ? "default" : profile_;
@@ -164,10 +161,12 @@ S3Settings AwsEnvironment::read_settings() const {
   const auto setting = [&](const char* name) {
     return variables[name].empty() ? profile[name] : variables[name];
   };
-  S3Settings settings = {.addressing_style = setting("s3.addressing_style"),
+  S3Settings settings = {.is_anonymous = is_anonymous_,
+                         .requester_pays = requester_pays_,
+                         .addressing_style = setting("s3.addressing_style"),
                          .ca_bundle = setting("ca_bundle")};
   if (!is_anonymous_) settings.keys = keys_in(variables);
-  if (!is_anonymous_ && !settings.keys) settings.keys = keys_of_profile(profile);
+  if (!is_anonymous_ && !settings.keys) take_keys_of_profile(profile, settings);
   if (!setting("endpoint_url").empty()) settings.endpoint = parse_endpoint(setting("endpoint_url"));
   if (!setting("region").empty()) settings.region = setting("region");
   if (!ascii::is_word(settings.region, "-_")) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "feedline/credentials.h"
 #include "io/remote/address.h"
 
 namespace feedline {
@@ -17,26 +18,22 @@ using AwsSection = std::map<std::string, std::string>;
 /// that make no sense are passed over, since quoting one in an error could show a key.
 std::map<std::string, AwsSection> parse_aws_profiles(std::string_view text);
 
-struct AwsKeys {
-  std::string id;
-  std::string secret;
-  std::string session_token = {};
-
-  bool operator==(const AwsKeys&) const = default;
-};
-
 struct S3Settings {
   /// The HTTP address of an s3:// one, in a bucket of that region.
   Address locate(const Address& object, const std::string& bucket_region) const;
 
-  std::optional<AwsKeys> keys = {};  ///< Without any, requests are not signed.
+  std::optional<Credentials> keys = {};  ///< Those that a variable or the profile spells out.
+  /// The profile's setting that only a credential provider can follow, such as "role_arn".
+  std::string provider_setting = {};
+  bool is_anonymous = false;
+  bool requester_pays = false;
   std::string region = "us-east-1";
   std::optional<Address> endpoint = {};
   std::string addressing_style = {};
   std::string ca_bundle = {};
 };
 
-/// The AWS variables as they were when it was made. No instance metadata is ever looked up.
+/// The AWS variables as they were when it was made.
 class AwsEnvironment {
  public:
   AwsEnvironment();
@@ -52,6 +49,7 @@ class AwsEnvironment {
   std::string config_file_;
   std::string credentials_file_;
   bool is_anonymous_;
+  bool requester_pays_;
 };
 
 }  // namespace feedline

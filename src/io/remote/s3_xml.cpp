@@ -76,6 +76,24 @@ bool decode_key(std::string& key, bool is_encoded) {
   return !key.empty() && key.size() <= kLongestKey && key.find('\0') == std::string::npos;
 }
 
+/// Of "bucket.s3.eu-west-1.amazonaws.com", or the older "bucket.s3-eu-west-1.amazonaws.com".
+std::string_view region_of_host(std::string_view host) {
+  const std::size_t end = host.rfind(".amazonaws.com");
+  if (end == std::string_view::npos) return {};
+  std::string_view label = host.substr(0, end);
+  label.remove_prefix(label.rfind('.') + 1);
+  if (label.starts_with("s3-")) label.remove_prefix(3);
+  return label == "s3" ? "us-east-1" : label;
+}
+
+/// Of "The af-south-1 location constraint is incompatible...".
+std::string_view region_of_message(std::string_view message) {
+  const auto [region, rest] = ascii::split(ascii::split(message, ' ').second, ' ');
+  return rest.starts_with("location constraint is incompatible") && region != "unspecified"
+             ? region
+             : std::string_view();
+}
+
 }  // namespace
 
 std::optional<ListingPage> parse_listing(std::string_view xml) {
@@ -108,13 +126,24 @@ std::optional<ListingPage> parse_listing(std::string_view xml) {
   return page;
 }
 
-std::string parse_error_code(std::string_view xml) {
-  constexpr std::size_t kLongestCode = 48;
-  std::string code;
+ErrorPage parse_error_page(std::string_view xml) {
+  constexpr std::size_t kLongestWord = 48;
+  ErrorPage page;
+  const auto note_region = [&](std::string_view region) {
+    // It becomes part of a host's name.
+    if (region.size() <= kLongestWord && ascii::is_word(region, "-")) page.region = region;
+  };
   walk_xml(xml, [&](std::string_view path, std::string& text) {
-    if (path == "/Error/Code" && text.size() <= kLongestCode && ascii::is_word(text)) code = text;
+    if (path == "/Error/Code" && text.size() <= kLongestWord && ascii::is_word(text))
+      page.code = text;
+    if (path == "/Error/Region") note_region(text);
+    if (path == "/Error/Endpoint") note_region(region_of_host(text));
+    if (path == "/Error/Message") {
+      note_region(region_of_message(text));
+      page.blames_listing = text.find("perform: s3:ListBucket ") != std::string::npos;
+    }
   });
-  return code;
+  return page;
 }
 
 }  // namespace feedline

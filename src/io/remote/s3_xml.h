@@ -24,7 +24,14 @@ struct ListingPage {
 /// Nothing if it is no listing, is cut short, or does not say how to go on.
 std::optional<ListingPage> parse_listing(std::string_view xml);
 
-/// A word such as "AccessDenied", or nothing. The rest of an error page may repeat credentials.
-std::string parse_error_code(std::string_view xml);
+/// What may be shown or used of an error page. The rest may repeat credentials.
+struct ErrorPage {
+  std::string code;    ///< A word such as "AccessDenied", or empty.
+  std::string region;  ///< Where it says that the bucket lies, or empty.
+  /// Whether it says that the right to list the bucket is what is lacking.
+  bool blames_listing = false;
+};
+
+ErrorPage parse_error_page(std::string_view xml);
 
 }  // namespace feedline

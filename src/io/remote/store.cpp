@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "io/ascii.h"
 #include "io/environment.h"
+#include "io/waiting.h"
 
 namespace feedline {
 namespace {
@@ -173,6 +174,11 @@ std::optional<RemoteStore::Cached> RemoteStore::find(const Address& address,
   if (!cache_->is_on()) return std::nullopt;
   const ContentKey own = key_of(identity.of_account);
   if (const std::optional<CachedObject> known = cache_->find(own)) return Cached{own, *known};
+  if (!identity.former.empty()) {
+    const ContentKey former = key_of(identity.former);
+    if (const std::optional<CachedObject> known = cache_->find(former))
+      return Cached{former, *known};
+  }
   if (!address.is_s3() || identity.of_account == identity.object) return std::nullopt;
   // What release 0.1.0 kept for any account serves this one, once the server confirms the content.
   const ContentKey common = key_of(identity.object);
@@ -183,7 +189,7 @@ std::optional<RemoteStore::Cached> RemoteStore::find(const Address& address,
 
 ReadStatus RemoteStore::read_image(const Address& address, Value& value, ContentRecord& record,
                                    const ReadContext& context, std::uint64_t listed_version) const {
-  const Identity identity = cache_->is_on() ? client_->identify(address) : Identity();
+  const Identity identity = cache_->is_on() ? client_->identify(address, context) : Identity();
   const std::uint64_t credentials = credentials_of(identity);
   const std::int64_t now = unix_nanoseconds();
   std::optional<ResponseHead> head;
@@ -222,12 +228,12 @@ ReadStatus RemoteStore::read_image(const Address& address, Value& value, Content
 }
 
 void RemoteStore::discard(const Address& address) const {
-  const std::optional<Cached> cached = find(address, client_->identify(address));
+  const std::optional<Cached> cached = find(address, client_->identify(address, {}));
   if (cached) cache_->erase(cached->key);
 }
 
 ResponseHead RemoteStore::download(const Address& address, const std::string& condition,
-                                   Value& value, const ReadContext& context) const {
+                                   Value& value, const ReadContext& context) const try {
   ValueReceiver receiver(value);
   ResponseHead head = client_->get({address, condition}, receiver, context);
   if (head.status == 304 && !condition.empty()) return head;
@@ -235,6 +241,32 @@ ResponseHead RemoteStore::download(const Address& address, const std::string& co
   receiver.finish();
   context.count({.from_network = 1});
   return head;
+} catch (const ObjectDenied&) {
+  if (!may_be_missing(address, context)) throw;
+  throw NoSuchObject(
+      "it is missing, or may not be read (HTTP 403 AccessDenied). Other objects of its bucket can "
+      "be read, and S3 tells the two apart only for those who may list it");
+}
+
+bool RemoteStore::may_be_missing(const Address& denied, const ReadContext& context) const {
+  try {
+    read_text(page_address(denied, false, ""), context);
+    return false;
+  } catch (const AccessRefused&) {
+    // A loader's first reads run side by side, and this one may have been the first to end.
+    const bool has_company = context.stop_token().stop_possible();
+    const Clock::time_point end = Clock::now() + settings_.timeout / 10;
+    while (has_company && !client_->last_read_beside(denied) && Clock::now() < end) {
+      pause_for(kWaitSlice, context);
+    }
+  }
+  const std::optional<Address> other = client_->last_read_beside(denied);
+  try {
+    if (other) read_start(*other, 1, context);
+  } catch (const AccessRefused&) {
+    return false;
+  }
+  return other.has_value();
 }
 
 std::string RemoteStore::read_text(const Address& address, const ReadContext& context) const {

@@ -53,6 +53,9 @@ class RemoteStore {
   std::optional<Cached> find(const Address& address, const Identity& identity) const;
   ResponseHead download(const Address& address, const std::string& condition, Value& value,
                         const ReadContext& context) const;
+  /// Whether S3 may have denied an object only because it is missing: the bucket may not be listed,
+  /// and another of its objects can still be read.
+  bool may_be_missing(const Address& denied, const ReadContext& context) const;
 
   ClientSettings settings_;
   std::int64_t opened_ns_;

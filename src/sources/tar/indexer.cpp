@@ -1,10 +1,16 @@
 #include "sources/tar/indexer.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <chrono>
+#include <future>
 #include <utility>
 
 #include "core/text.h"
+#include "core/threads.h"
 #include "io/file.h"
+#include "io/remote/object.h"
 #include "io/waiting.h"
 #include "sources/tar/archive.h"
 
@@ -47,6 +53,31 @@ class Slice final : public ByteSource {
   std::shared_ptr<const ByteSource> whole_;
   std::int64_t start_;
   std::int64_t size_;
+};
+
+/// Touches an entry's lock while it lives, so that those who wait can tell a slow server from a
+/// process that is stuck.
+class Heartbeat {
+ public:
+  explicit Heartbeat(const Entry& entry) {
+    const auto beat = [path = entry.path(Entry::kLock), ended = end_.get_future().share()] {
+      while (ended.wait_for(std::chrono::seconds(1)) == std::future_status::timeout) {
+        utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
+      }
+    };
+    try {
+      thread_ = start_thread("feedline-beat", beat);
+    } catch (const DeviceError&) {
+      return;  // Without it, others may only repeat the work.
+    }
+  }
+  Heartbeat(const Heartbeat&) = delete;
+  Heartbeat& operator=(const Heartbeat&) = delete;
+  ~Heartbeat() { end_.set_value(); }
+
+ private:
+  std::promise<void> end_;
+  std::jthread thread_;
 };
 
 /// Whatever keeps a file of the cache from being read costs only time.
@@ -151,10 +182,17 @@ std::optional<IndexedShard> ShardIndexer::try_index(const Input& origin, const E
   if (!origin.has_stamp()) return build(origin, entry, context);
   if (std::optional<IndexedShard> shard = load(origin, entry_by_path(origin))) return shard;
   if (std::optional<IndexedShard> shard = load(origin, entry_by_stamp(origin))) return shard;
+  const auto* remote = dynamic_cast<const RemoteObject*>(&origin);
+  if (remote != nullptr && !remote->former_identity().empty()) {
+    const Entry former(cache_folder_, remote->former_identity());
+    if (std::optional<IndexedShard> shard = load(origin, former)) return shard;
+  }
   const ShardCacheClaim claim(entry);
   if (claim.is_held_by_another()) return std::nullopt;
   // The last holder may have finished in between.
   if (std::optional<IndexedShard> shard = load(origin, entry)) return shard;
+  std::optional<Heartbeat> heartbeat;
+  if (remote != nullptr) heartbeat.emplace(entry);  // Its reads have a time-out of their own.
   return build(origin, entry, context);
 }
 
@@ -162,13 +200,14 @@ IndexedShard ShardIndexer::index(const Input& origin, const Entry& entry,
                                  const ReadContext& context) {
   constexpr std::chrono::seconds kLongestSilence(10);
   constexpr std::chrono::milliseconds kPause(20);
-  std::uintmax_t unpacked = -1;
+  std::pair<std::uintmax_t, std::filesystem::file_time_type> seen;
   for (Clock::time_point last_progress = Clock::now();; pause_for(kPause, context)) {
     if (std::optional<IndexedShard> shard = try_index(origin, entry, context))
       return std::move(*shard);
     std::error_code error;
-    const std::uintmax_t size = std::filesystem::file_size(entry.path(Entry::kCopyDraft), error);
-    if (std::exchange(unpacked, size) != size) last_progress = Clock::now();
+    const std::pair signs = {std::filesystem::file_size(entry.path(Entry::kCopyDraft), error),
+                             std::filesystem::last_write_time(entry.path(Entry::kLock), error)};
+    if (std::exchange(seen, signs) != signs) last_progress = Clock::now();
     if (Clock::now() - last_progress > kLongestSilence) return build(origin, entry, context);
   }
 }
