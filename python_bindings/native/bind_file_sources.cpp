@@ -8,6 +8,7 @@
 #include "bindings.h"
 #include "callbacks.h"
 #include "feedline/credentials.h"
+#include "feedline/detail/hub.h"
 #include "feedline/detail/source_access.h"
 #include "feedline/sources/coco.h"
 #include "feedline/sources/image_folder.h"
@@ -81,8 +82,9 @@ AnySource labelled_files(const Names& paths, const Integers& labels) {
 
 /// Returns the source, and its shards.
 nb::tuple tar_shards(const Names& patterns, const std::vector<FieldChoice>& fields,
-                     bool skip_strays, const Remote& remote) {
-  TarShardsOptions options{.skip_strays = skip_strays};
+                     bool skip_strays, const Remote& remote, const std::string& config,
+                     const std::string& split) {
+  TarShardsOptions options{.skip_strays = skip_strays, .config = config, .split = split};
   for (const auto& [name, extensions, kind] : fields) {
     options.fields.push_back({name, to_strings(extensions)});
     if (kind) options.fields.back().kind = Choice<Kind>(*kind);
@@ -152,6 +154,8 @@ void bind_file_sources(nb::module_& module) {
   module.def("is_address", [](const nb::bytes& path) { return detail::is_address(view_of(path)); });
   module.def("shown_path",
              [](const nb::bytes& path) { return decode(detail::shown_path(view_of(path))); });
+  module.def("pinned_address",
+             [](const nb::bytes& path) { return decode(detail::pinned_address(to_string(path))); });
   module.def("image_folder", image_folder);
   module.def("file_keys", [](const AnySource& folder, std::size_t root_length) {
     const std::vector<std::int64_t> keys =

@@ -14,7 +14,11 @@ inline std::shared_ptr<const Input> open_input(const std::string& place, InputUs
                                                const RemoteStore& store,
                                                const ReadContext& context = {}) {
   if (!is_address(place)) return std::make_shared<LocalInput>(place, use);
-  return std::make_shared<RemoteObject>(store, Address::parse(place), use, context);
+  const Address address = Address::parse(place);
+  if (const std::optional<std::string> path = store.find_download(address, context)) {
+    return std::make_shared<LocalInput>(*path, use);
+  }
+  return std::make_shared<RemoteObject>(store, address, use, context);
 }
 
 /// Throws a ConfigError that names the file. A StorageError stays one, since no argument is wrong.

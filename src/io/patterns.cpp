@@ -148,31 +148,13 @@ Texts expand_pattern(const std::string& pattern) {
   return paths;
 }
 
-/// Whether expand_wildcards() would give `path`, were there such a file.
-bool matches_wildcards(std::string_view pattern, std::string_view path) {
-  const fs::path whole(path);
-  const Texts names(whole.begin(), whole.end());
-  // Whether the pattern so far can stand for that many of the path's parts.
-  std::vector<bool> covers(names.size() + 1);
-  covers[0] = true;
-  for (const fs::path& part : fs::path(pattern)) {
-    std::vector<bool> next = part == "**" ? covers : std::vector<bool>(covers.size());
-    for (std::size_t at = 0; at < names.size(); ++at) {
-      const bool fits =
-          part == names[at] || fnmatch(part.c_str(), names[at].c_str(), FNM_PERIOD) == 0;
-      if (fits && (part == "**" ? next : covers)[at]) next[at + 1] = true;
-    }
-    covers = std::move(next);
-  }
-  return covers.back();
-}
-
 /// The objects that an address's wildcards match, in byte order, or the address if it has none.
 Texts match_objects(const std::string& text, const RemoteStore& store) {
   const Address address = Address::parse(text);
-  const std::size_t wildcard = address.path.find_first_of(address.is_s3() ? kWildcards : "*");
+  opening(text, [&] { store.pin(address); });
+  const std::size_t wildcard = address.path.find_first_of(address.is_http() ? "*" : kWildcards);
   if (wildcard == std::string::npos) return {text};
-  if (!address.is_s3()) {
+  if (address.is_http()) {
     throw ConfigError(concat(address.shown(), " cannot be listed, as HTTP has no way to. Name the ",
                              "files with a range, as in train-{0000..0146}",
                              fs::path(address.path).extension().string(), "."));
@@ -195,6 +177,24 @@ Texts match_objects(const std::string& text, const RemoteStore& store) {
 
 bool is_pattern(std::string_view text) {
   return text.find_first_of(kWildcards) != kNone || text.find('{') != kNone;
+}
+
+bool matches_wildcards(std::string_view pattern, std::string_view path) {
+  const fs::path whole(path);
+  const Texts names(whole.begin(), whole.end());
+  // Whether the pattern so far can stand for that many of the path's parts.
+  std::vector<bool> covers(names.size() + 1);
+  covers[0] = true;
+  for (const fs::path& part : fs::path(pattern)) {
+    std::vector<bool> next = part == "**" ? covers : std::vector<bool>(covers.size());
+    for (std::size_t at = 0; at < names.size(); ++at) {
+      const bool fits =
+          part == names[at] || fnmatch(part.c_str(), names[at].c_str(), FNM_PERIOD) == 0;
+      if (fits && (part == "**" ? next : covers)[at]) next[at + 1] = true;
+    }
+    covers = std::move(next);
+  }
+  return covers.back();
 }
 
 Texts expand_braces(std::string_view pattern, std::size_t most) {

@@ -18,9 +18,12 @@ bool is_pattern(std::string_view text);
 /// Throws ConfigError past `most` results.
 std::vector<std::string> expand_braces(std::string_view pattern, std::size_t most = 1'000'000);
 
-/// What a path or an address stands for, with its brace ranges and, on disk or S3, its wildcards.
-/// A path that exists is never a pattern, and addresses keep their credentials. Throws ConfigError
-/// for a glob that matches nothing.
+/// Whether a glob would give `path`, were there such a file.
+bool matches_wildcards(std::string_view pattern, std::string_view path);
+
+/// What a path or an address stands for, with its brace ranges and, except over HTTP, its
+/// wildcards. A path that exists is never a pattern, and addresses keep their credentials. Throws
+/// ConfigError for a glob that matches nothing.
 std::vector<std::string> expand_place(const std::string& pattern, const RemoteStore& store);
 
 /// `**` follows no symbolic link. Throws ConfigError if one of `patterns` passes over a file in

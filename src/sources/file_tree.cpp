@@ -15,6 +15,7 @@ ImageRoot::ImageRoot(const std::string& place, const RemoteStore& store) : store
   if (is_address(place)) {
     address_ = Address::parse(place).as_folder();
     shown_ = address_->shown();
+    opening(shown_, [&] { store.pin(*address_); });
   } else {
     shown_ = std::filesystem::path(place) / "";
     absolute_ =
@@ -62,7 +63,7 @@ void ImageRoot::discard(std::string_view file) const {
 
 FileTree FileTree::of(const ImageRoot& root, std::string_view alternative) {
   if (!root.address_) return FileTree(root.shown_);
-  if (!root.address_->is_s3()) {
+  if (root.address_->is_http()) {
     throw ConfigError(
         concat(root.shown_, " cannot be listed, as HTTP has no way to. ", alternative));
   }
@@ -78,12 +79,12 @@ FileTree::FileTree(const RemoteStore& store, const Address& root)
     for (const auto& [key, version] : listing.objects) add_object(key.substr(root_length), version);
     for (const std::string& folder : listing.folders) add_object(folder.substr(root_length), 0);
   };
-  const ListingPage top = store.list(root, false);
+  const ListingPage top = store.list(root, root.is_hub());  // The Hub counts requests.
   add_all(top);
   // The subfolders are listed side by side, since each page must wait for the one before.
   constexpr std::size_t kThreads = 32;
   run_in_parallel(top.folders.size(), kThreads, [&](std::size_t at, const ReadContext& context) {
-    add_all(store.list({"s3", "", root.host, '/' + top.folders[at], ""}, true, context));
+    add_all(store.list({root.scheme, "", root.host, '/' + top.folders[at], ""}, true, context));
   });
 }
 

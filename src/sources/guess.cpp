@@ -45,12 +45,13 @@ SourceType guess_remote_type(const Address& address) {
     return SourceType::kTarShards;
   }
   const bool is_folder = address.path.ends_with('/');
-  if (!address.is_s3()) {
+  if (address.is_http()) {
     return is_folder && address.query.empty() ? SourceType::kImageFolder : SourceType::kImageList;
   }
   const RemoteStore store(RemoteOptions{});
   if (!is_folder && store.exists(address)) return SourceType::kImageList;
-  const ListingPage top = store.list(address.as_folder(), false);
+  // A data set on the Hub may keep its shards anywhere.
+  const ListingPage top = store.list(address.as_folder(), address.is_hub() && address.path == "/");
   const bool has_shards = std::any_of(top.objects.begin(), top.objects.end(),
                                       [](const ListedObject& file) { return is_shard(file.key); });
   if (!has_shards) return SourceType::kImageFolder;

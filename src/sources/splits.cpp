@@ -101,9 +101,11 @@ std::vector<std::string> earlier_splits(std::string_view path) {
 std::vector<std::string> places_of_earlier_splits(const std::string& place) {
   if (!detail::is_address(place))
     return earlier_splits(std::filesystem::absolute(place).lexically_normal().native());
+  const Address address = Address::parse(place);
   const std::size_t end =
-      place.starts_with("s3:") ? place.size() : std::min(place.find('?'), place.size());
-  const std::size_t start = std::min(place.find('/', place.find("//") + 2), end);
+      std::min(address.is_http() ? place.find('?') : place.size(), place.size());
+  const std::size_t host = address.is_http() ? place.find("//") + 2 : address.origin().size();
+  const std::size_t start = std::min(place.find('/', host), end);
   std::vector<std::string> places = earlier_splits(place.substr(start, end - start));
   for (std::string& other : places) other.insert(0, place, 0, start).append(place, end);
   return places;

@@ -7,7 +7,10 @@
 
 std::vector<std::string> feedline::test::fuzz_seeds() {
   return {"https://me:p%40ss@Host.test:443/a b/../c.tar?X-Amz-Credential=k%2Fd&e=f#g",
-          "http://[::1]:8080?sv=1&sr=b&sig=2&Signature=3&Key-Pair-Id=4", "s3://bucket/a?b#c",
+          "http://[::1]:8080?sv=1&sr=b&sig=2&Signature=3&Key-Pair-Id=4",
+          "s3://bucket/a?b#c",
+          "hf://datasets/a/b@refs/pr/1/c",
+          "hf://datasets/a/b@c%2Fd",
           R"(see "http:\/\/a:b@c/d?e" and ftp://f@g)"};
 }
 
@@ -25,7 +28,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   require(again.account().empty() && (address.user.empty() || !address.account().empty()),
           "an account comes from credentials alone");
   const std::string url = address.parent().resolve(text).url() + address.url();
-  require(address.is_s3() || feedline::ascii::is_word(url, "-._~!$&'()*+,/:;=?@[]%"),
+  require(!address.is_http() || feedline::ascii::is_word(url, "-._~!$&'()*+,/:;=?@[]%"),
           "nothing unencoded is sent");
   return 0;
 } catch (const feedline::ConfigError&) {

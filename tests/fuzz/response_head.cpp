@@ -14,6 +14,7 @@ std::vector<std::string> feedline::test::fuzz_seeds() {
       "HTTP/2 416\ncontent-range: bytes */0\nretry-after: 3\nx-amz-bucket-region: eu-1\n",
       "HTTP/1.1 429\nRateLimit: \"api\";r=0;t=55, \"b\";r=1;t=9\nContent-Encoding: gzip\n"
       "Retry-After: Fri, 31 Dec 1999 23:59:59 GMT\nX-Error-Code: GatedRepo\n",
+      "HTTP/1.1 200\nLink: <a?b>; rel=\"prev\", <c?d=e>; rel=\"next\"\n",
       "HTTP/1.0 206\nContent-Range: bytes 0-9223372036854775807/*\n"};
 }
 

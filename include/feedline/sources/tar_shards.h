@@ -34,6 +34,10 @@ struct TarShardsOptions {
   std::optional<double> timeout = {};
   /// Leave out the members that the default fields do not read, instead of refusing them.
   bool skip_strays = false;
+  /// For hf://datasets/owner/name: the configuration, by default its own default; and the split, by
+  /// default "train".
+  std::string config = {};
+  std::string split = {};
 };
 
 /// The samples of WebDataset shards: tars, perhaps gzipped, in which the files `KEY.EXTENSION` of

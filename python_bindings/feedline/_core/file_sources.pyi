@@ -9,6 +9,7 @@ _Remote = tuple[bytes, str | None, float | None]
 
 def is_address(path: bytes, /) -> bool: ...
 def shown_path(path: bytes, /) -> str: ...
+def pinned_address(path: bytes, /) -> str: ...
 def image_folder(
     root: bytes,
     classes: Sequence[bytes],
@@ -46,6 +47,8 @@ def tar_shards(
     fields: Sequence[tuple[str, Sequence[bytes], str | None]],
     skip_strays: bool,
     remote: _Remote,
+    config: str,
+    split: str,
     /,
 ) -> tuple[Source, list[str]]: ...
 def segmentation_folder(

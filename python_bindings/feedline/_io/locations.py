@@ -20,9 +20,13 @@ def locations(name: str, value: Any) -> list[str]:
 
 
 def absolute(path: str) -> str:
-    """One that a pickle can take to a process in another directory."""
-    is_complete = os.path.isabs(path) or _core.is_address(os.fsencode(path))
-    return path if is_complete else os.path.join(os.getcwd(), path)
+    """One that a pickle can take to a process in another directory.
+
+    On the Hub, it names the commit of the source that has just been made.
+    """
+    if _core.is_address(os.fsencode(path)):
+        return _core.pinned_address(os.fsencode(path))
+    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 
 def shown(path: str) -> str:

@@ -25,7 +25,7 @@ class ImageFolder(BuiltinSource):
     ``image`` alone.
 
     Args:
-        root: The folder, or an ``s3://`` address. It is listed once, now.
+        root: The folder, which may be in a bucket or on the Hub. It is listed once, now.
         classes: The class names, in the order of their labels. By default the class folders,
             sorted: for a folder such as ``val``, those of the ``train`` beside it.
         extensions: Of the files to take, in any case; ``[""]`` takes all. By default every image
@@ -97,8 +97,10 @@ class TarShards(PackedSource):
 
     Args:
         paths_or_pattern: A tar (gzipped or not), a folder of them, a glob, a brace range such as
-            ``"train-{0000..0146}.tar"``, or a list of these. Each may be an ``http://``,
-            ``https://`` or ``s3://`` address.
+            ``"train-{0000..0146}.tar"``, or a list of these. Each may be an address. That of a
+            whole data set, ``"hf://datasets/owner/name"``, stands for the shards of one split.
+        config: That data set's configuration, if not its default one.
+        split: Its split, if not ``"train"``.
         fields: The fields to read instead. Either their names, as in ``["image", "json"]``, or a
             dict from name to extensions, as in ``{"image": "jpg;png", "mask": "seg.png"}``.
             ``"__key__"`` gives the key. A pair states the kind too, as in ``("npy", "array")``:
@@ -116,6 +118,8 @@ class TarShards(PackedSource):
         self,
         paths_or_pattern: PathLike | Iterable[PathLike],
         *,
+        config: str | None = None,
+        split: str | None = None,
         fields: TarFields | None = None,
         skip_strays: bool = False,
         cache_dir: CacheDir = None,
@@ -129,6 +133,8 @@ class TarShards(PackedSource):
             [] if fields is None else _tar_fields(fields),
             arguments.boolean("skip_strays", skip_strays),
             remote.native(),
+            arguments.optional(arguments.text, "config", config) or "",
+            arguments.optional(arguments.text, "split", split) or "",
         )
         self.shards: list[str] = shards
         """The files that the patterns stood for, and the addresses without their credentials."""
@@ -149,7 +155,7 @@ class SegmentationFolder(BuiltinSource):
     Its fields are ``image`` and ``mask``. A file with no partner, or two, is a ConfigError.
 
     Args:
-        images: The folder of images, at any depth, or an ``s3://`` address.
+        images: The folder of images, at any depth, which may be in a bucket or on the Hub.
         masks: The folder of masks, whose pixels are class numbers. It may be the same folder.
         mask_dtype: An integer type.
         image_suffix: An ending that is no part of the stem, with or without the extension, such as

@@ -39,7 +39,7 @@ class ImageList(BuiltinSource):
 
     Args:
         file: The list, or a pandas or Polars data frame. It is read once, now. It, the root and
-            each path may be an ``http://``, ``https://`` or ``s3://`` address.
+            each path may be an address.
         root: What relative paths start from. By default, the folder that holds the list; for a
             data frame, the working directory.
         path: The column of paths, by name or by position from 0. It is usually found.

@@ -50,6 +50,32 @@ void parse_http(std::string_view text, Address& address) {
   address.query = part(CURLUPART_QUERY);
 }
 
+constexpr std::string_view kDataSets = "datasets/";
+
+/// Parses what follows "hf://".
+void parse_hub(std::string_view text, Address& address) {
+  const std::size_t name = text.find('/', kDataSets.size()) + 1;
+  std::size_t end = text.find('/', name);
+  if (const std::size_t at = text.find('@', name); at < end) {
+    // Only these revisions may have slashes that are not written as %2F.
+    for (const std::string_view start : {"@refs/pr/", "@refs/convert/"}) {
+      if (text.substr(at).starts_with(start)) end = text.find('/', at + start.size());
+    }
+  }
+  address.host = text.substr(0, end);
+  address.path = end == kNone ? "/" : text.substr(end);
+  const bool is_valid = text.starts_with(kDataSets) && name > kDataSets.size() + 1 &&
+                        ascii::is_word(address.repository(), "-._/") &&
+                        !address.repository().ends_with('/') &&
+                        ascii::is_word(address.revision(), "-._/+") &&
+                        (address.repository() + '/' + address.revision()).find("..") == kNone;
+  if (!is_valid) {
+    throw ConfigError(
+        "an hf address must look like hf://datasets/owner/name, which @revision and /path may "
+        "follow. A token goes in HF_TOKEN.");
+  }
+}
+
 /// The NAME of a parameter X-Amz-NAME or X-Goog-NAME, in lower case. Empty for any other.
 std::string signing_name(std::string_view parameter) {
   const std::string name = ascii::lower(ascii::split(parameter, '=').first);
@@ -121,7 +147,8 @@ bool detail::is_address(std::string_view text) {
 }
 
 Address Address::parse(std::string_view text) {
-  if (!is_address(text)) throw ConfigError("an address must start with http://, https:// or s3://");
+  if (!is_address(text))
+    throw ConfigError("an address must start with http://, https://, s3:// or hf://");
   Address address;
   address.scheme = ascii::lower(ascii::split(text, ':').first);
   text.remove_prefix(address.scheme.size() + 3);
@@ -137,11 +164,24 @@ Address Address::parse(std::string_view text) {
     address.path += key;
     return address;
   }
+  if (address.is_hub()) {
+    parse_hub(text, address);
+    return address;
+  }
   if (!address.is_http()) {
-    throw ConfigError(concat("only http, https and s3 addresses are read, not ", address.scheme));
+    throw ConfigError(
+        concat("only http, https, s3 and hf addresses are read, not ", address.scheme));
   }
   parse_http(text, address);
   return address;
+}
+
+std::string Address::repository() const {
+  return std::string(ascii::split(host, '@').first.substr(kDataSets.size()));
+}
+
+std::string Address::revision() const {
+  return host.find('@') == kNone ? "main" : ascii::percent_decode(ascii::split(host, '@').second);
 }
 
 std::string Address::identity() const {
@@ -186,7 +226,7 @@ Address Address::as_folder() const {
 Address Address::resolve(std::string_view file) const {
   Address address = *this;
   if (file.starts_with('/')) address.path.clear();
-  address.path += is_s3() ? std::string(file) : ascii::percent_encode(file, "/");
+  address.path += is_http() ? ascii::percent_encode(file, "/") : std::string(file);
   if (file.starts_with("../") || file.find("/../") != kNone || file.find("/./") != kNone) {
     address.path = std::filesystem::path(address.path).lexically_normal();
   }

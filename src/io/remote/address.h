@@ -10,14 +10,19 @@ namespace feedline {
 using detail::is_address;
 using detail::shown_path;
 
-/// An http://, https:// or s3:// address. `user` and `query` may hold credentials: only shown() and
-/// origin() are fit for messages.
+/// An http://, https://, s3:// or hf:// address. `user` and `query` may hold credentials: only
+/// shown() and origin() are fit for messages.
 struct Address {
   /// Throws ConfigError, which repeats nothing of the text but its scheme.
   static Address parse(std::string_view text);
 
   bool is_http() const { return scheme == "http" || scheme == "https"; }
   bool is_s3() const { return scheme == "s3"; }
+  bool is_hub() const { return scheme == "hf"; }
+
+  /// Of an hf:// address: "owner/name", and the revision, which is "main" unless it names one.
+  std::string repository() const;
+  std::string revision() const;
 
   /// "https://host:port".
   std::string origin() const { return scheme + "://" + host; }
@@ -41,8 +46,10 @@ struct Address {
 
   std::string scheme;
   std::string user;  ///< "name:password", still percent-encoded.
-  std::string host;  ///< With the port, unless that is the scheme's own. For S3, the bucket.
-  std::string path;  ///< With a leading slash. Percent-encoded, except for S3.
+  /// With the port, unless that is the scheme's own. Or a bucket, or
+  /// "datasets/owner/name@revision".
+  std::string host;
+  std::string path;  ///< With a leading slash. Percent-encoded for HTTP alone.
   std::string query;
 };
 

@@ -103,9 +103,9 @@ class RemoteObject::Download final : public Receiver {
   const RemoteObject& object_;
 };
 
-RemoteObject::RemoteObject(const RemoteStore& store, Address address, InputUse use,
+RemoteObject::RemoteObject(const RemoteStore& store, const Address& address, InputUse use,
                            const ReadContext& context)
-    : store_(store), address_(std::move(address)) {
+    : store_(store), address_(store.locate(address, context)) {
   auto [head, start] = store.read_start(address_, 1, context, true);
   if (head.is_settling()) {
     pause_for(std::chrono::seconds(1), context);
@@ -120,6 +120,7 @@ RemoteObject::RemoteObject(const RemoteStore& store, Address address, InputUse u
   // The server has just shown this content to these credentials, so the cache outlasts any key.
   const bool is_known_by_content = address_.is_s3() && is_content_hash(head.etag);
   identity_ = std::move(is_known_by_content ? identity.object : identity.of_account);
+  if (address.is_hub()) identity_ = store.hub().identity(address);
   key_ = key_of(concat(identity_, '\0', size_, ' ', version_));
   former_identity_ = std::move(identity.former);
   if (!former_identity_.empty()) {

@@ -13,7 +13,8 @@ namespace feedline {
 class RemoteObject final : public Input {
  public:
   /// Asks the server about it. `store` must outlive it.
-  RemoteObject(const RemoteStore& store, Address address, InputUse use, const ReadContext& context);
+  RemoteObject(const RemoteStore& store, const Address& address, InputUse use,
+               const ReadContext& context);
 
   /// Zero if it is unknown, which it never is if random reads are allowed.
   std::int64_t size() const override { return size_; }

@@ -59,6 +59,17 @@ std::optional<std::int64_t> read_quota_reset(std::string_view value) {
   return latest;
 }
 
+/// `<https://host/path?query>; rel="next"`, or several links with commas between.
+std::string_view read_next_query(std::string_view value) {
+  while (!value.empty()) {
+    const auto [link, rest] = split(split(value, '<').second, '>');
+    const std::string_view relation = split(rest, '<').first;
+    if (relation.find("next") != std::string_view::npos) return split(link, '?').second;
+    value = rest;
+  }
+  return {};
+}
+
 }  // namespace
 
 std::uint64_t version_of(std::string_view validator) {
@@ -91,6 +102,7 @@ void ResponseHead::add_line(std::string_view line) {
     is_gzipped = ascii::lower(value) == "gzip" || ascii::lower(value) == "x-gzip";
   }
   if (name == "x-error-code" && ascii::is_word(value)) error_code = value;
+  if (name == "link") next_query = read_next_query(value);
   if (name == "etag") etag = value;
   if (name == "last-modified") last_modified = value;
   if (name == "date") date = value;

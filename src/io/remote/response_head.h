@@ -47,6 +47,7 @@ struct ResponseHead {
   std::string last_modified;
   std::string date;
   std::string bucket_region;
+  std::string next_query;  ///< Of the Link to a listing's next page.
   std::string error_code;  ///< The Hub's, which is a word.
 };
 

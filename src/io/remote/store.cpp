@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "io/ascii.h"
 #include "io/environment.h"
+#include "io/file.h"
 #include "io/waiting.h"
 
 namespace feedline {
@@ -164,6 +165,10 @@ void check_is_whole(const ResponseHead& head) {
 RemoteStore::RemoteStore(const RemoteOptions& options)
     : settings_(choose_timeout(options.timeout)),
       opened_ns_(unix_nanoseconds()),
+      hub_(settings_.hub,
+           [this](const Address& address, const ReadContext& context) {
+             return fetch_text(address, context);
+           }),
       client_([this] { return Client(settings_); }),
       cache_([folder = CacheFolder(options.cache_dir), limit = remote_limit(options.cache_limit)] {
         return RemoteCache(folder, limit);
@@ -189,6 +194,19 @@ std::optional<RemoteStore::Cached> RemoteStore::find(const Address& address,
 
 ReadStatus RemoteStore::read_image(const Address& address, Value& value, ContentRecord& record,
                                    const ReadContext& context, std::uint64_t listed_version) const {
+  if (!address.is_hub())
+    return read_located_image(address, value, record, context, listed_version, false);
+  if (const std::optional<std::string> path = find_download(address, context)) {
+    const File file(*path);
+    return file.try_read(0, value.allocate_bytes(file.size()), context) ? ReadStatus::kDone
+                                                                        : ReadStatus::kWouldWait;
+  }
+  return read_located_image(locate(address, context), value, record, context, 0, true);
+}
+
+ReadStatus RemoteStore::read_located_image(const Address& address, Value& value,
+                                           ContentRecord& record, const ReadContext& context,
+                                           std::uint64_t listed_version, bool is_fixed) const {
   const Identity identity = cache_->is_on() ? client_->identify(address, context) : Identity();
   const std::uint64_t credentials = credentials_of(identity);
   const std::int64_t now = unix_nanoseconds();
@@ -196,7 +214,7 @@ ReadStatus RemoteStore::read_image(const Address& address, Value& value, Content
   if (std::optional<Cached> cached = find(address, identity)) {
     CachedObject& known = cached->object;
     bool is_valid = known.credentials == credentials &&
-                    ((listed_version != 0 && known.version == listed_version) ||
+                    (is_fixed || (listed_version != 0 && known.version == listed_version) ||
                      (known.checked_ns >= opened_ns_ && known.checked_ns <= unix_nanoseconds()));
     if (!is_valid) {
       if (!context.may_wait()) return ReadStatus::kWouldWait;
@@ -228,7 +246,9 @@ ReadStatus RemoteStore::read_image(const Address& address, Value& value, Content
 }
 
 void RemoteStore::discard(const Address& address) const {
-  const std::optional<Cached> cached = find(address, client_->identify(address, {}));
+  if (find_download(address, {})) return;
+  const Address located = locate(address, {});
+  const std::optional<Cached> cached = find(located, client_->identify(located, {}));
   if (cached) cache_->erase(cached->key);
 }
 
@@ -269,13 +289,37 @@ bool RemoteStore::may_be_missing(const Address& denied, const ReadContext& conte
   return other.has_value();
 }
 
-std::string RemoteStore::read_text(const Address& address, const ReadContext& context) const {
+std::optional<std::string> RemoteStore::find_download(const Address& address,
+                                                      const ReadContext& context) const {
+  return address.is_hub() ? hub_.find_download(address, context) : std::nullopt;
+}
+
+Address RemoteStore::locate(const Address& address, const ReadContext& context) const {
+  return address.is_hub() ? hub_.locate(address, context) : address;
+}
+
+void RemoteStore::pin(const Address& address) const {
+  if (address.is_hub()) hub_.pin(address);
+}
+
+std::pair<ResponseHead, std::string> RemoteStore::fetch_text(const Address& address,
+                                                             const ReadContext& context) const {
   TextReceiver receiver;
-  check_is_whole(client_->get({address}, receiver, context));
-  return std::move(receiver.text);
+  ResponseHead head = client_->get({address}, receiver, context);
+  check_is_whole(head);
+  return {std::move(head), std::move(receiver.text)};
+}
+
+std::string RemoteStore::read_text(const Address& address, const ReadContext& context) const {
+  if (const std::optional<std::string> path = find_download(address, context)) {
+    const File file(*path);
+    return file.read_text(0, file.size());
+  }
+  return fetch_text(locate(address, context), context).second;
 }
 
 bool RemoteStore::exists(const Address& address) const try {
+  if (address.is_hub() && settings_.hub.is_offline()) return find_download(address, {}).has_value();
   read_start(address, 1, {});
   return true;
 } catch (const NoSuchObject&) {
@@ -286,14 +330,19 @@ std::pair<ResponseHead, std::string> RemoteStore::read_start(const Address& addr
                                                              std::size_t count,
                                                              const ReadContext& context,
                                                              bool remembers_redirect) const {
+  if (const std::optional<std::string> path = find_download(address, context)) {
+    return {{}, File(*path).read_text(0, static_cast<std::int64_t>(count))};
+  }
   StartReceiver receiver(count);
   ResponseHead head = client_->get(
-      {address, concat("Range: bytes=0-", count - 1), remembers_redirect}, receiver, context);
+      {locate(address, context), concat("Range: bytes=0-", count - 1), remembers_redirect},
+      receiver, context);
   return {std::move(head), std::move(receiver.text)};
 }
 
 ListingPage RemoteStore::list(const Address& start, bool is_deep,
                               const ReadContext& context) const {
+  if (start.is_hub()) return hub_.list(start, is_deep, context);
   const auto check_key = [prefix = start.path.substr(1)](const std::string& key) {
     if (!key.starts_with(prefix)) throw StorageError("the server lists what was not asked for");
   };

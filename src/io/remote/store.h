@@ -9,6 +9,7 @@
 #include "io/changes.h"
 #include "io/remote/client.h"
 #include "io/remote/forking.h"
+#include "io/remote/hub.h"
 #include "io/remote/remote_cache.h"
 #include "io/remote/s3_xml.h"
 
@@ -37,10 +38,19 @@ class RemoteStore {
   std::pair<ResponseHead, std::string> read_start(const Address& address, std::size_t count,
                                                   const ReadContext& context,
                                                   bool remembers_redirect = false) const;
-  /// The objects whose keys start as an s3:// address does, over all pages. Unless `is_deep`, those
-  /// beyond a further slash are only named as folders.
+  /// The objects whose keys start as a bucket's or the Hub's address does, over all pages. Unless
+  /// `is_deep`, those beyond a further slash are only named as folders.
   ListingPage list(const Address& start, bool is_deep, const ReadContext& context = {}) const;
 
+  /// The path of a file of the Hub that has been downloaded. Nothing for any other address.
+  std::optional<std::string> find_download(const Address& address,
+                                           const ReadContext& context) const;
+  /// What to ask the client for: the address itself, unless it is an hf:// one.
+  Address locate(const Address& address, const ReadContext& context) const;
+  /// Fixes the commit that an hf:// address stands for. Otherwise its first use does.
+  void pin(const Address& address) const;
+
+  const Hub& hub() const { return hub_; }
   Client& client() const { return *client_; }
   RemoteCache& cache() const { return *cache_; }
 
@@ -50,6 +60,12 @@ class RemoteStore {
     CachedObject object;
   };
 
+  /// `is_fixed` says that the address can never stand for other bytes.
+  ReadStatus read_located_image(const Address& address, Value& value, ContentRecord& record,
+                                const ReadContext& context, std::uint64_t listed_version,
+                                bool is_fixed) const;
+  std::pair<ResponseHead, std::string> fetch_text(const Address& address,
+                                                  const ReadContext& context) const;
   std::optional<Cached> find(const Address& address, const Identity& identity) const;
   ResponseHead download(const Address& address, const std::string& condition, Value& value,
                         const ReadContext& context) const;
@@ -59,6 +75,7 @@ class RemoteStore {
 
   ClientSettings settings_;
   std::int64_t opened_ns_;
+  Hub hub_;
   PerProcess<Client> client_;
   PerProcess<RemoteCache> cache_;
 };

@@ -94,8 +94,8 @@ Paths local_shards(const std::string& path) {
 Paths remote_shards(const std::string& text, const RemoteStore& store) {
   const Address address = Address::parse(text);
   const bool is_folder = address.path.ends_with('/') && address.query.empty();
-  if (!is_folder && (!address.is_s3() || is_shard(text) || store.exists(address))) return {text};
-  if (!address.is_s3()) {
+  if (!is_folder && (address.is_http() || is_shard(text) || store.exists(address))) return {text};
+  if (address.is_http()) {
     throw ConfigError(concat(address.shown(), " cannot be listed, as HTTP has no way to. Name the ",
                              "shards with a range, as in train-{0000..0146}.tar."));
   }
@@ -118,14 +118,15 @@ Paths shards_in_folder(const FileTree& tree, const std::string& folder) {
   return shards;
 }
 
-Paths find_shards(std::span<const std::string> patterns, const RemoteStore& store) {
+Paths find_shards(std::span<const std::string> patterns, const HubSplit& split,
+                  const RemoteStore& store) {
   if (patterns.empty()) throw ConfigError("TarShards needs a shard, and the list is empty");
   Paths shards;
   for (const std::string& pattern : patterns) {
     if (pattern.starts_with("pipe:")) {
       throw ConfigError("a pipe: command is not run. Pass the shards' own paths or addresses.");
     }
-    for (const std::string& place : expand_place(pattern, store)) {
+    for (const std::string& place : expand_data_set(pattern, split, is_shard, store)) {
       const Paths found = is_address(place)
                               ? opening(place, [&] { return remote_shards(place, store); })
                               : local_shards(place);

@@ -273,7 +273,8 @@ std::int64_t label_of(TarSampleReader reader, const TarField& field, Value& valu
 struct TarShards::Catalog {
   Catalog(const std::vector<std::string>& patterns, const TarShardsOptions& options)
       : store(RemoteOptions::of(options)), indexer(options.cache_dir) {
-    shards = open_shards(find_shards(patterns, store), store, indexer);
+    shards =
+        open_shards(find_shards(patterns, {options.config, options.split}, store), store, indexer);
     separate_samples(options.fields, shards);
     fields = choose_fields(options, shards);
     for (const TarField& field : fields) schema.push_back(to_field(field, shards));
