@@ -21,7 +21,7 @@ struct Credentials {
 };
 
 struct CredentialRequest {
-  /// That of the address, such as "s3".
+  /// That of the address: "s3", "gs" or "az".
   std::string scheme;
   /// Those that the server has just refused, if that is why others are needed.
   std::optional<Credentials> refused = {};

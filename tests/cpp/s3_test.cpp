@@ -41,5 +41,16 @@ TEST(S3, RefusesAListingThatMightBeIncomplete) {
   EXPECT_FALSE(parse_listing("<html></html>"));
 }
 
+TEST(Azure, ListsEncodedNamesAndTellsFoldersFromBlobs) {
+  const std::string start =
+      R"(<EnumerationResults><Blobs><Blob><Name Encoded="true">a%EF%BF%BF+</Name></Blob>)"
+      "<Blob><Name>b%20</Name><Properties><ResourceType>directory</ResourceType></Properties></"
+      "Blob>";
+  const ListingPage page = parse_blob_listing(start + "</Blobs></EnumerationResults>").value();
+  EXPECT_EQ(page.objects.at(0).key, "a\xef\xbf\xbf+");
+  EXPECT_EQ(page.objects.at(1).key, "b%20/");
+  EXPECT_FALSE(parse_blob_listing(start));
+}
+
 }  // namespace
 }  // namespace feedline::test

@@ -13,6 +13,9 @@ std::vector<std::string> feedline::test::fuzz_seeds() {
           "<Error><Code>AccessDenied</Code><Message>m</Message></Error>",
           "<Error><Region>eu-1</Region><Endpoint>b.s3-eu-2.amazonaws.com</Endpoint>"
           "<Message>The af-1 location constraint is incompatible</Message></Error>",
+          R"(<EnumerationResults><Blobs><Blob><Name Encoded="true">a%01</Name><Properties>)"
+          "<Etag>1</Etag><ResourceType>directory</ResourceType></Properties></Blob><BlobPrefix>"
+          "<Name>b/</Name></BlobPrefix></Blobs><NextMarker>m</NextMarker></EnumerationResults>",
           R"(<!DOCTYPE a [<!ENTITY b "c">]><ListBucketResult>&b;</ListBucketResult>)"};
 }
 
@@ -22,7 +25,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const auto [code, region, blames_listing] = feedline::parse_error_page(xml);
   require(code.empty() || feedline::ascii::is_word(code), "an error's code is a word");
   require(region.empty() || feedline::ascii::is_word(region, "-"), "a region suits a host's name");
-  if (const auto page = feedline::parse_listing(xml)) {
+  for (const auto& page : {feedline::parse_listing(xml), feedline::parse_blob_listing(xml)}) {
+    if (!page) continue;
     for (const feedline::ListedObject& object : page->objects) {
       require(!object.key.empty() && object.key.find('\0') == std::string::npos, "a key is usable");
     }

@@ -39,7 +39,7 @@ def unset_seeds_are_zero():
 
 def pytest_configure():
     os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", HF_HUB_DISABLE_TELEMETRY="1")
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true")
     # Before collection, since JAX reads it when a test module imports it.
     if not HAS_GPU:
         os.environ["JAX_PLATFORMS"] = "cpu"

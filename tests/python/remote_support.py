@@ -20,6 +20,10 @@ SECRET = "hunter2"
 PROMPTLY = 15
 SETTING_PREFIXES = (
     "AWS_",
+    "AZURE_",
+    "CLOUDSDK_",
+    "GOOGLE_",
+    "GS_",
     "HF_",
     "HUGGING",
     "TRANSFORMERS_OFFLINE",
@@ -44,6 +48,8 @@ def loopback_only(monkeypatch, tmp_path):
     closed_port = f"http://127.0.0.1:{unheard.getsockname()[1]}"
     monkeypatch.setenv("AWS_ENDPOINT_URL", closed_port)
     monkeypatch.setenv("HF_ENDPOINT", closed_port)
+    monkeypatch.setenv("STORAGE_EMULATOR_HOST", closed_port)
+    monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", f"BlobEndpoint={closed_port}")
     # Should a fault lead to any other host, the request ends there too.
     for name in ("all_proxy", "http_proxy", "https_proxy"):
         monkeypatch.setenv(name, closed_port)

@@ -7,6 +7,7 @@ import functools
 import os
 import time
 from collections.abc import Callable
+from datetime import timezone
 from typing import Any, NamedTuple
 
 # For credentials that renew themselves, and do not say when.
@@ -65,5 +66,38 @@ def _find_aws_credentials(skips_variables: bool, *_cache_key: object) -> Any:
     return session.get_credentials()
 
 
+def _from_google(_refused: str) -> Credentials | None:
+    try:
+        from google.auth import default
+        from google.auth.exceptions import DefaultCredentialsError
+        from google.auth.transport.requests import Request
+    except ImportError:
+        return None
+    try:
+        found, _ = default(scopes=["https://www.googleapis.com/auth/devstorage.read_only"])
+    except DefaultCredentialsError:
+        return None
+    found.refresh(Request())
+    expiry = found.expiry and int(found.expiry.replace(tzinfo=timezone.utc).timestamp())
+    return Credentials(token=found.token, expiry=expiry)
+
+
+def _from_azure(_refused: str) -> Credentials | None:
+    try:
+        from azure.core.exceptions import ClientAuthenticationError
+        from azure.identity import DefaultAzureCredential
+    except ImportError:
+        return None
+    try:
+        found = DefaultAzureCredential().get_token("https://storage.azure.com/.default")
+    except ClientAuthenticationError:
+        return None
+    return Credentials(token=found.token, expiry=found.expires_on)
+
+
 _expired_variables: set[int] = set()
-_PROVIDERS: dict[str, Callable[[str], Credentials | None]] = {"s3": _from_botocore}
+_PROVIDERS: dict[str, Callable[[str], Credentials | None]] = {
+    "s3": _from_botocore,
+    "gs": _from_google,
+    "az": _from_azure,
+}

@@ -148,16 +148,18 @@ bool detail::is_address(std::string_view text) {
 
 Address Address::parse(std::string_view text) {
   if (!is_address(text))
-    throw ConfigError("an address must start with http://, https://, s3:// or hf://");
+    throw ConfigError("an address must start with http://, https://, s3://, gs://, az:// or hf://");
   Address address;
   address.scheme = ascii::lower(ascii::split(text, ':').first);
   text.remove_prefix(address.scheme.size() + 3);
-  if (address.is_s3()) {
+  if (address.is_s3() || address.scheme == "gs" || address.scheme == "az") {
     const auto [bucket, key] = ascii::split(text, '/');
     if (!ascii::is_word(bucket, "-._")) {
       throw ConfigError(
-          "an s3 address must start with a bucket's name. Keys go in AWS_ACCESS_KEY_ID and "
-          "AWS_SECRET_ACCESS_KEY, and a server in AWS_ENDPOINT_URL.");
+          concat(address.scheme, ":// must be followed by a bucket's name. ",
+                 address.is_s3() ? "Keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and a "
+                                   "server in AWS_ENDPOINT_URL."
+                                 : "The account and its credentials go in environment variables."));
     }
     address.host = bucket;
     address.path = '/';
@@ -170,7 +172,7 @@ Address Address::parse(std::string_view text) {
   }
   if (!address.is_http()) {
     throw ConfigError(
-        concat("only http, https, s3 and hf addresses are read, not ", address.scheme));
+        concat("only http, https, s3, gs, az and hf addresses are read, not ", address.scheme));
   }
   parse_http(text, address);
   return address;

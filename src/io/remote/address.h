@@ -10,8 +10,8 @@ namespace feedline {
 using detail::is_address;
 using detail::shown_path;
 
-/// An http://, https://, s3:// or hf:// address. `user` and `query` may hold credentials: only
-/// shown() and origin() are fit for messages.
+/// An http://, https://, s3://, gs://, az:// or hf:// address. `user` and `query` may hold
+/// credentials: only shown() and origin() are fit for messages.
 struct Address {
   /// Throws ConfigError, which repeats nothing of the text but its scheme.
   static Address parse(std::string_view text);

@@ -235,7 +235,11 @@ ClientSettings::ClientSettings(Clock::duration read_timeout)
       ca_folder(variable("SSL_CERT_DIR")) {}
 
 Client::Client(const ClientSettings& settings)
-    : settings_(settings), s3_(settings.aws), connections_(Connections::shared()) {}
+    : settings_(settings),
+      s3_(settings.aws),
+      google_(settings.google),
+      azure_(settings.azure),
+      connections_(Connections::shared()) {}
 
 Client::~Client() = default;
 
@@ -244,6 +248,8 @@ ResponseHead Client::get(const Get& request, Receiver& receiver, const ReadConte
 }
 
 Service* Client::service_of(const Address& address) {
+  if (address.scheme == "gs") return &google_;
+  if (address.scheme == "az") return &azure_;
   return address.is_s3() ? &s3_ : nullptr;
 }
 

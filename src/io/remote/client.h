@@ -7,7 +7,9 @@
 #include "core/clock.h"
 #include "feedline/detail/mutex.h"
 #include "feedline/error.h"
+#include "io/remote/azure_session.h"
 #include "io/remote/connections.h"
+#include "io/remote/google_session.h"
 #include "io/remote/hub_settings.h"
 #include "io/remote/retries.h"
 #include "io/remote/s3_session.h"
@@ -41,6 +43,8 @@ struct ClientSettings {
   std::string ca_file;
   std::string ca_folder;
   AwsEnvironment aws;
+  GoogleEnvironment google;
+  AzureSettings azure;
   HubSettings hub;
 };
 
@@ -95,6 +99,8 @@ class Client {
 
   const ClientSettings& settings_;
   S3Session s3_;
+  GoogleSession google_;
+  AzureSession azure_;
   OutageWatch outages_;
   Throttle throttle_;
   Mutex mutex_;

@@ -5,6 +5,7 @@
 #include "feedline/error.h"
 #include "io/ascii.h"
 #include "io/environment.h"
+#include "io/remote/service.h"
 
 namespace feedline {
 namespace {
@@ -13,11 +14,6 @@ constexpr const char* kPublicHub = "https://huggingface.co";
 
 std::string value_or(const std::string& value, const std::string& otherwise) {
   return value.empty() ? otherwise : value;
-}
-
-bool is_switched_on(const std::string& value) {
-  const std::string word = ascii::lower(value);
-  return word == "1" || word == "on" || word == "yes" || word == "true";
 }
 
 }  // namespace

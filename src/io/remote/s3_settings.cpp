@@ -9,6 +9,7 @@
 #include "io/directory.h"
 #include "io/environment.h"
 #include "io/file.h"
+#include "io/remote/service.h"
 
 namespace feedline {
 namespace {
@@ -42,11 +43,6 @@ std::map<std::string, AwsSection> read_sections(const std::string& path) try {
   throw StorageError(concat(path, ": ", error.cause()));
 }
 
-bool is_yes(const std::string& value) {
-  const std::string word = ascii::lower(value);
-  return word == "1" || word == "yes" || word == "true";
-}
-
 std::optional<Credentials> keys_in(AwsSection& section) {
   Credentials keys = {section[kId], section[kSecret], section[kToken]};
   if (keys.key_id.empty() && keys.secret.empty()) return std::nullopt;
@@ -66,14 +62,6 @@ void take_keys_of_profile(AwsSection& profile, S3Settings& settings) {
   for (const char* name : {"credential_process", "sso_start_url", "sso_session", "role_arn"}) {
     if (!settings.keys && profile.contains(name)) settings.provider_setting = name;
   }
-}
-
-Address parse_endpoint(const std::string& text) try {
-  Address endpoint = Address::parse(text);
-  if (!endpoint.is_http()) throw ConfigError("it must start with http:// or https://");
-  return {endpoint.scheme, "", endpoint.host, endpoint.as_folder().path, ""};
-} catch (const ConfigError& error) {
-  throw StorageError(concat("the S3 endpoint setting is wrong: ", error.what()));
 }
 
 }  // namespace
@@ -136,7 +124,7 @@ AwsEnvironment::AwsEnvironment()
       profile_(variable("AWS_PROFILE", "AWS_DEFAULT_PROFILE")),
       config_file_(aws_file("AWS_CONFIG_FILE", "config")),
       credentials_file_(aws_file("AWS_SHARED_CREDENTIALS_FILE", "credentials")),
-      is_anonymous_(is_yes(variable("AWS_NO_SIGN_REQUEST"))),
+      is_anonymous_(is_switched_on(variable("AWS_NO_SIGN_REQUEST"))),
       requester_pays_(ascii::lower(variable("AWS_REQUEST_PAYER")) == "requester") {}
 
 AwsSection AwsEnvironment::read_profile() const {
@@ -167,7 +155,8 @@ S3Settings AwsEnvironment::read_settings() const {
                          .ca_bundle = setting("ca_bundle")};
   if (!is_anonymous_) settings.keys = keys_in(variables);
   if (!is_anonymous_ && !settings.keys) take_keys_of_profile(profile, settings);
-  if (!setting("endpoint_url").empty()) settings.endpoint = parse_endpoint(setting("endpoint_url"));
+  if (!setting("endpoint_url").empty())
+    settings.endpoint = parse_endpoint(setting("endpoint_url"), "the S3 endpoint setting");
   if (!setting("region").empty()) settings.region = setting("region");
   if (!ascii::is_word(settings.region, "-_")) {
     throw StorageError("the AWS region setting is no region's name, such as us-east-1");

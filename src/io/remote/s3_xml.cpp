@@ -16,7 +16,8 @@
 namespace feedline {
 namespace {
 
-/// Called as an element ends, with a path such as "/Error/Code", and its text.
+/// Called as an element ends, with a path such as "/Error/Code", and its text. One with
+/// Azure's attribute Encoded="true" comes percent-decoded.
 using Visit = std::function<void(std::string_view path, std::string& text)>;
 
 struct Walk {
@@ -24,14 +25,18 @@ struct Walk {
   const Visit& visit;
   std::string path = {};
   std::string text = {};
+  bool is_encoded = false;
   std::exception_ptr thrown = {};
 
-  void start(const char* name, const char** /*attributes*/) {
+  void start(const char* name, const char** attributes) {
+    is_encoded = attributes[0] != nullptr && attributes[0] == std::string_view("Encoded") &&
+                 attributes[1] == std::string_view("true");
     path.append("/").append(name);
     text.clear();
   }
   void add_text(const char* piece, int size) { text.append(piece, size); }
   void end(const char* /*name*/) {
+    if (std::exchange(is_encoded, false)) text = ascii::percent_decode(text);
     visit(path, text);
     path.erase(path.rfind('/'));
   }
@@ -123,6 +128,33 @@ std::optional<ListingPage> parse_listing(std::string_view xml) {
   for (std::string& folder : page.folders) {
     if (!decode_key(folder, is_encoded)) return std::nullopt;
   }
+  return page;
+}
+
+std::optional<ListingPage> parse_blob_listing(std::string_view xml) {
+  constexpr std::string_view kRoot = "/EnumerationResults";
+  ListingPage page;
+  ListedObject blob;
+  bool is_listing = false;
+  bool is_folder = false;
+  bool is_usable = true;
+  const bool is_xml = walk_xml(xml, [&](std::string_view path, std::string& text) {
+    if (!path.starts_with(kRoot)) return;
+    path.remove_prefix(kRoot.size());
+    if (path == "/Blobs") is_listing = true;
+    if (path == "/NextMarker") page.next_token = text;
+    if (path == "/Blobs/BlobPrefix/Name")
+      is_usable &= decode_key(page.folders.emplace_back(text), false);
+    if (path == "/Blobs/Blob/Name") blob.key = text;
+    if (path == "/Blobs/Blob/Properties/Etag") blob.version = version_of(text);
+    // An account with a hierarchical namespace lists its folders as blobs.
+    if (path == "/Blobs/Blob/Properties/ResourceType") is_folder = text == "directory";
+    if (path != "/Blobs/Blob") return;
+    is_usable &= decode_key(blob.key, false);
+    if (std::exchange(is_folder, false)) blob.key += '/';
+    page.objects.push_back(std::exchange(blob, {}));
+  });
+  if (!is_xml || !is_listing || !is_usable) return std::nullopt;
   return page;
 }
 

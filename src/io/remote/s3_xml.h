@@ -1,4 +1,4 @@
-// The XML in which S3 answers.
+// The XML in which S3 answers, and Google's and Azure's storage too.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,8 @@ struct ListingPage {
 
 /// Nothing if it is no listing, is cut short, or does not say how to go on.
 std::optional<ListingPage> parse_listing(std::string_view xml);
+/// Likewise for Azure's List Blobs.
+std::optional<ListingPage> parse_blob_listing(std::string_view xml);
 
 /// What may be shown or used of an error page. The rest may repeat credentials.
 struct ErrorPage {

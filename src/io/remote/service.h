@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "feedline/credentials.h"
 #include "feedline/read_context.h"
@@ -40,5 +41,14 @@ class Service {
   virtual std::string advice(const Route& used) const = 0;
   virtual BucketReader reader(const ReadContext& context) = 0;
 };
+
+/// A server's address as a folder, without credentials. Throws StorageError, which names `setting`.
+Address parse_endpoint(const std::string& text, std::string_view setting);
+
+/// "NAME: VALUE". Throws StorageError for a value that would end the line.
+std::string header_line(const std::string& name, const std::string& value);
+
+/// Whether a variable's value means yes.
+bool is_switched_on(std::string_view value);
 
 }  // namespace feedline

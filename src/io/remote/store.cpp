@@ -105,11 +105,17 @@ class StartReceiver final : public Receiver {
 
 /// With its parameters sorted, as a signature needs them.
 Address page_address(const Address& start, bool is_deep, const std::string& token) {
-  Address page = {"s3", "", start.host, "/", ""};
-  if (!token.empty()) page.query = "continuation-token=" + ascii::percent_encode(token) + '&';
-  if (!is_deep) page.query += "delimiter=%2F&";
-  page.query +=
-      "encoding-type=url&list-type=2&prefix=" + ascii::percent_encode(start.path.substr(1));
+  const std::string prefix = "prefix=" + ascii::percent_encode(start.path.substr(1));
+  const std::string delimiter = is_deep ? "" : "delimiter=%2F&";
+  const auto resume = [&](const char* name) {
+    return token.empty() ? "" : name + ascii::percent_encode(token) + '&';
+  };
+  Address page = {start.scheme, "", start.host, "/", ""};
+  page.query = start.scheme == "az"
+                   ? concat("comp=list&", delimiter, resume("marker="),
+                            start.path == "/" ? "" : prefix + '&', "restype=container")
+                   : concat(resume("continuation-token="), delimiter,
+                            "encoding-type=url&list-type=2&", prefix);
   return page;
 }
 
@@ -351,10 +357,11 @@ ListingPage RemoteStore::list(const Address& start, bool is_deep,
   std::string token;
   do {
     if (!tokens.insert(token).second) throw StorageError("the server's listing goes in a circle");
+    const std::string xml = read_text(page_address(start, is_deep, token), context);
     std::optional<ListingPage> page =
-        parse_listing(read_text(page_address(start, is_deep, token), context));
+        start.scheme == "az" ? parse_blob_listing(xml) : parse_listing(xml);
     if (!page) {
-      throw StorageError("the server's answer is no S3 listing. Check the endpoint setting.");
+      throw StorageError("the server's answer is no listing. Check the endpoint setting.");
     }
     for (ListedObject& object : page->objects) {
       check_key(all.objects.emplace_back(std::move(object)).key);
