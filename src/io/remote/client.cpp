@@ -121,12 +121,32 @@ class Client::Call {
     GzipReceiver decoder(receiver_);
     // A range is one of the bytes as they are stored.
     Receiver& receiver = withholds_range() ? no_one : wants_range() ? receiver_ : decoder;
-    Reply reply = client_.connections_->send(
-        route_.request, trust, receiver, [&](std::int64_t got) { return timer.keep_waiting(got); });
+    Reply reply = transfer(trust, receiver, timer);
     if (is_answer(reply.head.status)) decoder.finish();
     if (is_overloaded(reply.head)) permit.note_overload();
     if (is_out_of_quota(reply.head)) pause_server(permit, *reply.head.quota_reset_seconds);
     return reply;
+  }
+
+  /// A request that straggles is dropped and sent again, once.
+  Reply transfer(Trust& trust, Receiver& receiver, RetryTimer& timer) {
+    const std::string name = server();
+    for (bool may_resend = true;; may_resend = false) {
+      const Clock::time_point start = Clock::now();
+      std::optional<Clock::duration> latency;
+      bool straggles = false;
+      Reply reply =
+          client_.connections_->send(route_.request, trust, receiver, [&](std::int64_t got) {
+            const Clock::duration waited = Clock::now() - start;
+            if (got > 0 && !latency) latency = waited;
+            straggles = may_resend && got == 0 && client_.stragglers_.should_resend(name, waited);
+            return !straggles && timer.keep_waiting(got);
+          });
+      if (straggles) continue;
+      if (is_answer(reply.head.status))
+        client_.stragglers_.note_answer(name, latency.value_or(Clock::now() - start));
+      return reply;
+    }
   }
 
   void pause_server(Throttle::Permit& permit, std::int64_t reset_seconds) const {

@@ -13,6 +13,7 @@
 #include "io/remote/hub_settings.h"
 #include "io/remote/retries.h"
 #include "io/remote/s3_session.h"
+#include "io/remote/stragglers.h"
 #include "io/remote/throttle.h"
 
 namespace feedline {
@@ -103,6 +104,7 @@ class Client {
   AzureSession azure_;
   OutageWatch outages_;
   Throttle throttle_;
+  StragglerWatch stragglers_;
   Mutex mutex_;
   std::optional<std::string> hub_token_ GUARDED_BY(mutex_);
   std::map<std::string, std::string> last_read_ GUARDED_BY(mutex_);  // Paths, by bucket.
