@@ -7,6 +7,7 @@
 #include "fuzz/target.h"
 #include "io/ascii.h"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a seed takes several lines.
 std::vector<std::string> feedline::test::fuzz_seeds() {
   return {
       "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 206 Partial\r\nContent-Range: bytes 5-9/10\r\n"
@@ -17,6 +18,7 @@ std::vector<std::string> feedline::test::fuzz_seeds() {
       "HTTP/1.1 200\nLink: <a?b>; rel=\"prev\", <c?d=e>; rel=\"next\"\n",
       "HTTP/1.0 206\nContent-Range: bytes 0-9223372036854775807/*\n"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using feedline::test::require;

@@ -4,6 +4,7 @@
 #include "fuzz/target.h"
 #include "io/ascii.h"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a seed takes several lines.
 std::vector<std::string> feedline::test::fuzz_seeds() {
   return {R"(<?xml version="1.0"?><ListBucketResult xmlns="a"><IsTruncated>true</IsTruncated>)"
           "<Contents><Key>a+b%2B&amp;&#233;</Key><ETag>&quot;1&quot;</ETag></Contents>"
@@ -18,6 +19,7 @@ std::vector<std::string> feedline::test::fuzz_seeds() {
           "<Name>b/</Name></BlobPrefix></Blobs><NextMarker>m</NextMarker></EnumerationResults>",
           R"(<!DOCTYPE a [<!ENTITY b "c">]><ListBucketResult>&b;</ListBucketResult>)"};
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using feedline::test::require;
