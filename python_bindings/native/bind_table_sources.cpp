@@ -15,8 +15,9 @@ using FeatureChoice =
 
 /// These two return the source, and its files.
 nb::tuple parquet(const Names& patterns, const std::vector<std::string>& columns,
-                  const std::vector<KindOfColumn>& kinds, const Remote& remote) {
-  ParquetOptions options = {.columns = columns};
+                  const std::vector<KindOfColumn>& kinds, const Remote& remote,
+                  const std::string& config, const std::string& split) {
+  ParquetOptions options = {.columns = columns, .config = config, .split = split};
   for (const auto& [name, kind] : kinds) options.kinds[name] = Choice<Kind>(kind);
   const auto source = open<Parquet>(to_strings(patterns), with_remote(options, remote));
   return nb::make_tuple(AnySource(source), decode_each(source.files()));

@@ -54,6 +54,12 @@ SourceType guess_remote_type(const Address& address) {
   const ListingPage top = store.list(address.as_folder(), address.is_hub() && address.path == "/");
   const bool has_shards = std::any_of(top.objects.begin(), top.objects.end(),
                                       [](const ListedObject& file) { return is_shard(file.key); });
+  for (const ListedObject& file : top.objects) {
+    const std::optional<SourceType> type = table_type_of(file.key);
+    if (type && !has_shards) {
+      return has_images(FileTree(store, address.as_folder())) ? SourceType::kImageFolder : *type;
+    }
+  }
   if (!has_shards) return SourceType::kImageFolder;
   return has_images(FileTree(store, address.as_folder())) ? SourceType::kImageFolder
                                                           : SourceType::kTarShards;

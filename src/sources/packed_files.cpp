@@ -87,8 +87,7 @@ bool names_a_folder(const std::string& place, const PackedFormat& format,
   if (!is_address(place)) return std::filesystem::is_directory(look_up(place));
   const Address address = Address::parse(place);
   if (address.path.ends_with('/') && address.query.empty()) return true;
-  return !address.scheme.starts_with("http") && !format.has_name(address.path) &&
-         !store.exists(address);
+  return !address.is_http() && !format.has_name(address.path) && !store.exists(address);
 }
 
 }  // namespace
@@ -97,11 +96,12 @@ constexpr PackedFormat kParquetFormat = {"Parquet", has_parquet_name};
 constexpr PackedFormat kTFRecordFormat = {"TFRecord", has_tfrecord_name};
 
 std::vector<std::string> find_packed_files(std::span<const std::string> patterns,
-                                           const PackedFormat& format, const RemoteStore& store) {
+                                           const PackedFormat& format, const HubSplit& split,
+                                           const RemoteStore& store) {
   if (patterns.empty()) throw ConfigError(concat("the list of ", format.name, " files is empty"));
   std::vector<std::string> files;
   for (const std::string& pattern : patterns) {
-    for (const std::string& place : expand_place(pattern, store)) {
+    for (const std::string& place : expand_data_set(pattern, split, format.has_name, store)) {
       if (opening(place, [&] { return names_a_folder(place, format, store); })) {
         std::ranges::move(packed_files_in(ImageRoot(place, store), format),
                           std::back_inserter(files));

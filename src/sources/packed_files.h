@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "io/input.h"
+#include "io/remote/hub_splits.h"
 
 namespace feedline {
 
@@ -21,10 +22,12 @@ struct PackedFormat {
 extern const PackedFormat kParquetFormat;
 extern const PackedFormat kTFRecordFormat;
 
-/// What files, folders, globs and brace ranges stand for, in their order. Throws ConfigError for
-/// one that stands for nothing, and for a folder that has several splits or files in subfolders.
+/// What files, folders, globs, brace ranges and data sets on the Hub stand for, in their order.
+/// Throws ConfigError for one that stands for nothing, and for a folder that has several splits or
+/// files in subfolders.
 std::vector<std::string> find_packed_files(std::span<const std::string> patterns,
-                                           const PackedFormat& format, const RemoteStore& store);
+                                           const PackedFormat& format, const HubSplit& split,
+                                           const RemoteStore& store);
 
 /// Calls `work` with the position of each of `files`, on several threads. A DataError becomes a
 /// ConfigError that names the file.

@@ -19,6 +19,7 @@ from PIL import Image
 
 import feedline as fl
 from contents import columns, resumes_on, rows
+from hub_server import hub  # noqa: F401
 from remote_support import loopback_only, shuffled_crops, site, slow_reads_are_expected  # noqa: F401
 
 pytestmark = slow_reads_are_expected
@@ -293,9 +294,25 @@ def test_a_remote_cell_is_one_request_and_opening_reads_no_page(site, compressio
     assert got["blob"] == [blobs[index] for index in got["indices"]]
 
 
+def test_a_data_set_on_the_hub_is_read_by_split_and_stays_at_its_commit(hub, tmp_path, run_program):  # noqa: F811
+    def file(*labels):
+        return write(tmp_path / "a", {"label": labels}).read_bytes()
+
+    address = "hf://datasets/me/pets"
+    train, test = (f"data/{split}-00000-of-00001.parquet" for split in ("train", "test"))
+    hub.commit({train: file(1, 2), test: file(3)})
+    sources = fl.Parquet(address), fl.Parquet(address, split="test")
+    pickled = pickle.dumps(sources)
+    hub.commit({train: file(7), test: file(8)})
+    for pair in (sources, pickle.loads(pickled)):
+        assert [source.labels.tolist() for source in pair] == [[1, 2], [3]]
+    done = run_program(sys.executable, "-m", "feedline", "check", address)
+    assert done.returncode == 0, done.stderr
+
+
 def test_the_commands_take_it(hub_file, run_program):
     for path in (hub_file, hub_file.parent, hub_file.parent / "*.parquet"):
-        done = run_program(sys.executable, "-m", "feedline", "check", path, "--columns=image")
+        done = run_program(sys.executable, "-m", "feedline", "check", path, "--fields=image")
         assert (done.returncode, "23" in done.stdout) == (0, True), done.stderr
 
 

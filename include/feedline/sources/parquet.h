@@ -24,6 +24,9 @@ struct ParquetOptions {
   std::filesystem::path cache_dir = {};
   std::optional<ByteSize> cache_limit = {};
   std::optional<double> timeout = {};
+  /// For hf://datasets/owner/name, as in TarShardsOptions.
+  std::string config = {};
+  std::string split = {};
 };
 
 /// The rows of Parquet files, in any order, with a field for each column. Only the footers are read

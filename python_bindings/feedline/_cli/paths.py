@@ -27,7 +27,7 @@ _FLAGS = {
     "folder": ("classes", "extensions", "skip_strays"),
     "list": _LIST_FLAGS,
     "shards": ("fields", "skip_strays"),
-    "Parquet files": ("columns",),
+    "Parquet files": ("fields",),
     "TFRecord files": ("fields",),
     "COCO data set": ("coco", "coco_masks", "classes", "skip_incomplete", "box_masks"),
     "folder with masks": ("masks", "skip_unpaired"),
@@ -75,7 +75,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("for shards").add_argument
     add("--fields", type=_fields, help='those to read, as in "image,label" or "image=png,txt"')
-    add("--columns", type=_words, help="those to read of Parquet files")
 
     annotations = parser.add_argument_group("for a folder with annotations")
     add = annotations.add_mutually_exclusive_group().add_argument
@@ -130,6 +129,8 @@ def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
         return fl.Coco(path, chosen.pop("coco"), **chosen)
     if options.masks is not None:
         return fl.SegmentationFolder(path, **chosen)
+    if form == "Parquet files" and "fields" in chosen:
+        chosen["columns"] = list(chosen.pop("fields"))
     if form in _PACKED:
         return _PACKED[form]([path, *options.more], **remote, **chosen)
     return (fl.ImageList if form == "list" else fl.ImageFolder)(path, **remote, **chosen)

@@ -8,6 +8,8 @@ def parquet(
     columns: Sequence[str],
     kinds: Sequence[tuple[str, str]],
     remote: _Remote,
+    config: str,
+    split: str,
     /,
 ) -> tuple[Source, list[str]]: ...
 def tf_records(

@@ -33,7 +33,9 @@ class Parquet(_Table):
 
     Args:
         files: A file, a folder of them, a glob, a brace range, or a list of these. Each may be an
-            address.
+            address. That of a whole data set, ``"hf://datasets/owner/name"``, stands for one split.
+        config: That data set's configuration, if not its default one.
+        split: Its split, if not ``"train"``.
         columns: Those to serve. By default, all that hold images, numbers, text or bytes. A
             struct's members are named as ``"objects.bbox"``, and its own name stands for them all.
         kinds: Overrides what the files say, as in ``{"objects.bbox": "boxes"}``.
@@ -44,6 +46,8 @@ class Parquet(_Table):
         self,
         files: PathLike | Iterable[PathLike],
         *,
+        config: str | None = None,
+        split: str | None = None,
         columns: Iterable[str] | None = None,
         kinds: Mapping[str, str] | None = None,
         cache_dir: CacheDir = None,
@@ -64,6 +68,8 @@ class Parquet(_Table):
             columns or [],
             [*zip(_texts("kinds", kinds), _texts("kinds", kinds.values()), strict=True)],
             remote.native(),
+            arguments.optional(arguments.text, "config", config) or "",
+            arguments.optional(arguments.text, "split", split) or "",
         )
         again = self._note_files(patterns, self.files)
         self._open_again = functools.partial(

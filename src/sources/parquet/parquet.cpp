@@ -116,7 +116,8 @@ class Parquet::Table {
  public:
   Table(const std::vector<std::string>& patterns, const ParquetOptions& options)
       : store_(RemoteOptions::of(options)),
-        places(find_packed_files(patterns, kParquetFormat, store_)),
+        places(
+            find_packed_files(patterns, kParquetFormat, {options.config, options.split}, store_)),
         files(places.size()) {
     opening(places[0], [&] { open_file(0, &options, {}); });
     for_each_file(places, [&](std::size_t at, const ReadContext& context) {

@@ -22,7 +22,7 @@ struct TFRecords::Catalog {
 
   Catalog(const std::vector<std::string>& patterns, const TFRecordsOptions& options)
       : store(RemoteOptions::of(options)),
-        places(find_packed_files(patterns, kTFRecordFormat, store)),
+        places(find_packed_files(patterns, kTFRecordFormat, {}, store)),
         files(places.size()) {
     const CacheFolder cache(options.cache_dir);
     // Ranks start at different files, and so share the work.
