@@ -23,6 +23,8 @@ def opener(name: str, root: Path) -> Callable[[], Any]:
         from torchvision.datasets import ImageFolder
 
         return functools.partial(ImageFolder, root / "images")
+    if name == "Zip archive":
+        return functools.partial(fl.ImageFolder, root / "images.zip")
     parts = {
         "ImageFolder": ["images"],
         "ImageList": ["list.csv"],

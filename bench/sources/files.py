@@ -1,10 +1,13 @@
 """Measures the sources that read files: their speed, and how they scale."""
 
+import contextlib
 import functools
 import io
 import itertools
 import os
 import statistics
+import time
+import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,9 +28,10 @@ from common.harness import (
 )
 from common.photos import write_shard
 from common.rounds import BENCH, FEEDLINE, alternate, ratio, ratios, run_json, summary
+from feedline._cli.recipes import recipe
 
 PER_FOLDER = 1000  # Also the samples of a shard.
-SOURCES = ("ImageFolder", "ImageList", "TarShards", "SegmentationFolder")
+SOURCES = ("ImageFolder", "ImageList", "TarShards", "SegmentationFolder", "Zip archive")
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def write_tree(root: Path, count: int) -> None:
     stems = [f"n01440764_{number:05}" for number in range(min(count, PER_FOLDER))]
     write_shard(root / "shard", ((stem, image, 1) for stem in stems))
     (root / "shards").mkdir()
-    with open(root / "list.csv", "w") as rows:
+    with open(root / "list.csv", "w") as rows, zipfile.ZipFile(root / "images.zip", "w") as archive:
         for label in range(count // len(stems)):
             (root / f"shards/{label}.tar").write_bytes((root / "shard").read_bytes())
             for side, extension, content in (("images", "jpg", image), ("masks", "png", mask)):
@@ -70,6 +74,8 @@ def write_tree(root: Path, count: int) -> None:
                 first.write_bytes(content)
                 for other in others:
                     os.link(first, other)
+            for stem in stems:
+                archive.writestr(f"n{label:08}/{stem}.jpg", image)
             rows.writelines(f"images/n{label:08}/{stem}.jpg,n{label:08}\n" for stem in stems)
 
 
@@ -90,6 +96,52 @@ def shards(setup: Setup) -> Iterator[Row]:
         lambda: speed(setup.scratch / "photos"), lambda: speed(setup.photos), setup.rounds
     )
     yield "Shards over a folder of the same files", share, "0.95 or more"
+
+
+def wait_until_idle() -> None:
+    """Until this process's threads have next to no work."""
+    while True:
+        start = time.process_time()
+        time.sleep(0.05)
+        if time.process_time() - start < 0.002:
+            return
+
+
+def zips(setup: Setup) -> Iterator[Row]:
+    """By CPU time, since inflating and checking are all that an archive adds."""
+    folder = fl.ImageFolder(setup.photos)
+    paths = {"folder": setup.photos}
+    for form, method in (("stored", zipfile.ZIP_STORED), ("deflated", zipfile.ZIP_DEFLATED)):
+        paths[form] = setup.scratch / f"{form}.zip"
+        with zipfile.ZipFile(paths[form], "w", method) as archive:
+            for file in map(folder.name, range(len(folder))):
+                archive.write(file, Path("photos", os.path.relpath(file, setup.photos)))
+
+    def speed(loader: fl.Loader) -> float:
+        """Of whole epochs, with the prefetching that follows: no other loader must pay for it."""
+        start, samples = time.process_time(), 0
+        while samples < 1000 * setup.seconds:
+            samples += sum(len(batch.indices) for batch in loader)
+        wait_until_idle()
+        return samples / (time.process_time() - start)
+
+    with contextlib.ExitStack() as loaders:
+        epochs = {}
+        for form, path in paths.items():
+            loader = fl.Loader(
+                fl.ImageFolder(path),
+                recipe("train", "float32"),
+                batch_size=50,
+                seed=0,
+                shuffle=True,
+                distributed=False,
+            )
+            epochs[form] = functools.partial(speed, loaders.enter_context(loader))
+        alternate(epochs, 2)  # Fills the seek index.
+        speeds = alternate(epochs, 3 * setup.rounds)
+    for form, target in (("stored", "0.9 or more"), ("deflated", "0.5 or more")):
+        share = summary(ratios(speeds[form], speeds["folder"]))
+        yield f"A {form} zip over a folder of the same files", share, target
 
 
 def opening(setup: Setup) -> Iterator[Row]:
@@ -138,7 +190,7 @@ def descriptors(setup: Setup) -> Iterator[Row]:
     )
 
 
-MEASURES = by_name(shards, opening, scaling, descriptors)
+MEASURES = by_name(shards, zips, opening, scaling, descriptors)
 
 
 def main() -> None:

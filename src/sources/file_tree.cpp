@@ -1,5 +1,6 @@
 #include "sources/file_tree.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
 
@@ -7,6 +8,7 @@
 #include "io/file.h"
 #include "io/open.h"
 #include "io/waiting.h"
+#include "sources/file_names.h"
 #include "sources/indexing.h"
 
 namespace feedline {
@@ -23,12 +25,69 @@ ImageRoot::ImageRoot(const std::string& place, const RemoteStore& store) : store
   }
 }
 
+ImageRoot::ImageRoot(const std::string& place, ZipOpener& zips) : ImageRoot(place, zips.store()) {
+  if (auto folder = opening(place, [&] { return zips.open_folder(place); })) {
+    enter_archive(std::move(*folder));
+  }
+}
+
+void ImageRoot::enter_archive(ZipFolder folder) {
+  const ZipIndex& index = folder.archive->index();
+  if (!index.has_folder(folder.path)) {
+    if (folder.path.find(".zip/") != std::string::npos) {
+      throw ConfigError(
+          concat(shown_, " lies in an archive within an archive. Unpack the outer one."));
+    }
+    const std::string& top = folder.archive->top_folder();
+    std::vector<std::string> folders;
+    index.list(top, [&](std::string_view name, const ZipMember* file) {
+      if (file == nullptr) folders.push_back(concat(top, name));
+    });
+    throw ConfigError(concat("the archive of ", shown_, " has no such folder",
+                             folders.empty() ? "" : ". It has ", first_few(folders)));
+  }
+  // Such images would all be bad samples, as a rule, so they are refused at once.
+  index.walk(folder.path, [&](auto parent, auto name, const ZipMember& member) {
+    if (member.is_readable() || !has_extension(name, image_extensions())) return;
+    const std::string file = concat(parent.substr(folder.path.size()), name);
+    opening(shown(file), [&] { member.check_readable(); });
+  });
+  zip_ = std::move(folder);
+}
+
 ImageRoot ImageRoot::of_list(std::string place, const std::string& list, const RemoteStore& store) {
   if (place.empty() && !is_address(list)) place = std::filesystem::path(list).parent_path();
   ImageRoot root(place, store);
   if (place.empty() && is_address(list)) root.address_ = Address::parse(list).parent();
   root.is_of_list_ = true;
   return root;
+}
+
+ImageRoot ImageRoot::of_list(const std::string& place, const std::string& list, ZipOpener& zips) {
+  ImageRoot root = of_list(place, list, zips.store());
+  if (place.empty() && is_address(list)) {
+    // The folder's address has lost the list's query, which the archive needs.
+    const auto file = opening(list, [&] { return zips.open_file(list); });
+    if (file && file->member != nullptr && !file->is_whole_archive) {
+      root.enter_archive(file->folder);
+    }
+    return root;
+  }
+  const std::string& start = place.empty() ? root.shown_ : place;
+  if (auto folder = opening(start, [&] { return zips.open_folder(start); })) {
+    root.enter_archive(std::move(*folder));
+  }
+  return root;
+}
+
+bool ImageRoot::is_archived(std::string_view file) const {
+  return zip_ && !file.starts_with('/') && !(is_of_list_ && is_address(file));
+}
+
+std::optional<bool> ImageRoot::has_file(std::string_view file) const {
+  if (is_archived(file)) return zip_->find(file) != nullptr;
+  if (address_of(file)) return std::nullopt;
+  return std::filesystem::is_regular_file(look_up(absolute(file)));
 }
 
 std::optional<Address> ImageRoot::address_of(std::string_view file) const {
@@ -50,6 +109,7 @@ std::string ImageRoot::shown(std::string_view file) const {
 ReadStatus ImageRoot::read(std::string_view file, Value& value,
                            std::shared_ptr<ContentRecord> record, const ReadContext& context,
                            std::uint64_t listed_version) const {
+  if (is_archived(file)) return zip_->read(file, value, context);
   if (const std::optional<Address> address = address_of(file)) {
     return store_->read_image(*address, value, *record, context, listed_version);
   }
@@ -58,12 +118,23 @@ ReadStatus ImageRoot::read(std::string_view file, Value& value,
 }
 
 void ImageRoot::discard(std::string_view file) const {
-  if (const std::optional<Address> address = address_of(file)) store_->discard(*address);
+  if (is_archived(file)) {
+    if (const ZipMember* member = zip_->find(file)) zip_->archive->discard(*member);
+  } else if (const std::optional<Address> address = address_of(file)) {
+    store_->discard(*address);
+  }
 }
 
 FileTree FileTree::of(const ImageRoot& root, std::string_view alternative) {
-  if (!root.address_) return FileTree(root.shown_);
+  if (root.zip_ || !root.address_) {
+    FileTree tree(root.shown_);
+    tree.zip_ = root.zip_;
+    return tree;
+  }
   if (root.address_->is_http()) {
+    if (const std::optional<SplitZipPath> split = split_zip_path(root.shown_)) {
+      throw ConfigError(concat("the server has no archive ", split->archive));
+    }
     throw ConfigError(
         concat(root.shown_, " cannot be listed, as HTTP has no way to. ", alternative));
   }
@@ -102,19 +173,37 @@ void FileTree::add_object(std::string_view path, std::uint64_t version) {
 
 void FileTree::list(const std::string& folder,
                     const std::function<void(std::string_view, bool)>& visit) const {
+  if (zip_) {
+    const auto visit_member = [&](std::string_view name, const ZipMember* file) {
+      // A link may stand for a folder of images.
+      if (file != nullptr && file->type == ZipMember::Type::kLink && !is_sidecar(name)) {
+        refuse_unreadable(concat(folder, name), *file);
+      }
+      visit(name, file == nullptr);
+    };
+    return zip_->archive->index().list(zip_->path + folder, visit_member);
+  }
   if (store_ == nullptr) return list_directory(root_ + folder, visit);
   const BucketFolder& found = folders_.at(folder);
   for (const std::string& name : found.folders) visit(name, true);
   for (const auto& file : found.versions) visit(file.first, false);
 }
 
+void FileTree::refuse_unreadable(std::string_view file, const ZipMember& member) const {
+  opening(concat(root_, file), [&] { member.check_readable(); });
+}
+
 std::optional<DirectoryId> FileTree::identify(const std::string& folder) const {
-  if (store_ != nullptr) return std::nullopt;
+  if (store_ != nullptr || zip_) return std::nullopt;
   return identify_directory(root_ + folder);
 }
 
 std::string FileTree::read_start(const std::string& file, const ReadContext& context) const try {
   constexpr std::size_t kStartBytes = 512;
+  if (const ZipMember* member = zip_ ? zip_->find(file) : nullptr) {
+    if (member->type != ZipMember::Type::kTooLarge) refuse_unreadable(file, *member);
+    return zip_->archive->read_start(*member, kStartBytes, context);
+  }
   if (store_ == nullptr) return File(root_ + file).read_text(0, kStartBytes);
   Address address = address_;
   address.path += file;
@@ -136,8 +225,31 @@ std::vector<std::uint64_t> FileTree::versions(const PathTable& files) const {
   return listed;
 }
 
+ListedImages::ListedImages(const std::string& place, ZipOpener& zips,
+                           std::span<const std::string> classes)
+    : root_(place, zips) {
+  if (!root_.zip_) return;
+  const auto is_class = [&](std::string_view name) {
+    return std::ranges::count(classes, name) > 0;
+  };
+  const std::string_view top = root_.zip_->archive->top_folder();
+  // A top folder "train" that holds the classes is none itself, even if "train" is among them.
+  bool holds_classes = false;
+  root_.zip_->archive->index().list(top, [&](std::string_view name, const ZipMember* file) {
+    holds_classes = holds_classes || (file == nullptr && is_class(name));
+  });
+  if (holds_classes || !is_class(top.substr(0, top.find('/')))) {
+    root_.zip_ = root_.zip_->past_top_folder();
+  }
+}
+
 void ListedImages::assign(PathTable files, const FileTree& tree) {
   files_ = std::move(files);
+  // A small part of an archive, such as a validation set, does not keep the index of the rest.
+  if (std::optional<ZipFolder>& zip = root_.zip_;
+      zip && !zip->path.empty() && 3 * files_.size() < zip->archive->index().size()) {
+    zip->archive = std::make_shared<ZipArchive>(*zip->archive, zip->path);
+  }
   versions_ = tree.versions(files_);
   log_ = ContentLog(files_.size());
 }

@@ -12,6 +12,7 @@
 #include "sources/packed_files.h"
 #include "sources/tar/archive.h"
 #include "sources/tar/shard_paths.h"
+#include "sources/zip_archive/paths.h"
 
 namespace feedline {
 namespace {
@@ -35,6 +36,13 @@ std::optional<SourceType> table_type_in(const FileTree& tree) {
     if (!type && !is_directory) type = table_type_of(name);
   });
   return type && !has_images(tree) ? type : std::nullopt;
+}
+
+/// By its name, so that the archive's directory is not read twice.
+SourceType guess_zipped_type(const SplitZipPath& split) {
+  std::string name = split.inner;
+  if (name.empty()) name = std::filesystem::path(shown_path(split.archive)).stem();
+  return is_sidecar(name) ? SourceType::kImageList : SourceType::kImageFolder;
 }
 
 /// By its name, where that is enough.
@@ -68,6 +76,11 @@ SourceType guess_remote_type(const Address& address) {
 }  // namespace
 
 SourceType detail::guess_source_type(const std::filesystem::path& path) try {
+  const std::optional<SplitZipPath> split = split_zip_path(path);
+  if (split && !is_shard(split->inner) &&
+      (!split->inner.empty() || is_zip_name(shown_path(split->archive)))) {
+    return guess_zipped_type(*split);
+  }
   if (is_address(path.native())) return guess_remote_type(Address::parse(path.native()));
   if (std::filesystem::is_directory(look_up(path))) {
     const FileTree tree(path / "");

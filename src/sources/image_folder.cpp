@@ -62,6 +62,7 @@ struct ImageFolder::Listing {
                               const ImageFolderOptions& options) const;
 
   RemoteStore store;
+  ZipOpener zips = ZipOpener(store);
   ListedImages images;
   std::string shown_root = images.root().shown();
   Names classes;
@@ -69,7 +70,7 @@ struct ImageFolder::Listing {
 };
 
 ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFolderOptions& options)
-    : store(RemoteOptions::of(options)), images(path, store) {
+    : store(RemoteOptions::of(options)), images(path, zips, options.classes) {
   if (path.empty()) throw ConfigError("ImageFolder needs a folder, and its path is empty");
   const Names extensions = normalize_extensions(options.extensions);
   const FileTree tree = FileTree::of(images.root(), "Give ImageList a file that names the images.");
@@ -83,7 +84,7 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFold
                                " has images. If it is a class, pass classes= with the names of all "
                                "the classes. To leave it out, pass skip_strays=True."));
     }
-    classes = classes_of_split(shown_root, scan.folders(), store);
+    classes = classes_of_split(path, scan.folders(), zips);
   }
   PathTable files;
   const std::vector<std::int64_t> counts = add_class_folders(scan, files);

@@ -76,6 +76,9 @@ std::string ImageScan::describe_rest() const {
   if (other_files_.count > 0) text += concat(", such as ", other_files_.example);
   const auto extensions = options_.extensions.empty() ? image_extensions() : options_.extensions;
   text += concat(". Images are files named ", join(extensions, " "));
+  if (is_zip_name(other_files_.example)) {
+    return text + ". A zip archive is read if its own path is given, and it lies in no other.";
+  }
   return text + (is_shard(other_files_.example) ? ". TarShards reads shards." : "");
 }
 

@@ -1,5 +1,6 @@
 #include "sources/plain_text.h"
 
+#include <boost/locale/utf.hpp>
 #include <cmath>
 
 #include "io/ascii.h"
@@ -12,6 +13,14 @@ bool is_space(char letter) {
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  for (const char* at = text.begin(); at != text.end();) {
+    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, text.end()))) return false;
+  }
+  return true;
+}
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view kNoBreakSpace = "\u00a0";

@@ -7,6 +7,8 @@
 
 namespace feedline {
 
+bool is_utf8(std::string_view text);
+
 /// Without the white space at its ends, be it a no-break space.
 std::string_view trim(std::string_view text);
 

@@ -20,7 +20,7 @@ std::optional<DirectoryId> find_images(ListedImages& images, std::string_view ro
   const std::string root = images.root().shown();
   if (root.empty()) throw ConfigError(concat("the path of the ", role, " is empty"));
   const FileTree tree =
-      FileTree::of(images.root(), "Put the files in an S3 bucket, or pack them for TarShards.");
+      FileTree::of(images.root(), "Put the files in a zip archive or an S3 bucket.");
   ImageScan scan(tree, {});
   images.assign(scan.take_all(), tree);
   if (images.files().size() > 0) return tree.identify("");
@@ -98,6 +98,7 @@ struct SegmentationFolder::Pairs {
   }
 
   RemoteStore store;
+  ZipOpener zips = ZipOpener(store);
   ListedImages images;
   ListedImages masks;
   DType mask_dtype;
@@ -109,8 +110,8 @@ SegmentationFolder::Pairs::Pairs(const std::filesystem::path& image_root,
                                  const std::filesystem::path& mask_root,
                                  const SegmentationFolderOptions& options)
     : store(RemoteOptions::of(options)),
-      images(image_root, store),
-      masks(mask_root, store),
+      images(image_root, zips),
+      masks(mask_root, zips),
       mask_dtype(options.mask_dtype) {
   const std::optional<DirectoryId> image_folder = find_images(images, "images");
   const std::optional<DirectoryId> mask_folder = find_images(masks, "masks");

@@ -12,6 +12,7 @@
 #include "io/open.h"
 #include "sources/file_names.h"
 #include "sources/listing.h"
+#include "sources/zip_archive/paths.h"
 
 namespace feedline {
 namespace {
@@ -40,14 +41,19 @@ std::vector<std::string_view> split_names_in(std::string_view path) {
 }
 
 /// Sorted. None if there is no such folder.
-std::vector<std::string> class_folders_in(const std::string& path, const RemoteStore& store) {
+std::vector<std::string> class_folders_in(const std::string& path, ZipOpener& zips) {
   std::vector<std::string> folders;
   const auto visit = [&](std::string_view name, bool is_directory) {
     if (is_directory && !name.starts_with('.') && !is_litter(name, true))
       folders.emplace_back(name);
   };
-  if (detail::is_address(path)) {
-    const ListingPage top = store.list(Address::parse(path).as_folder(), false);
+  if (const std::optional<ZipFolder> zip = zips.open_folder(path)) {
+    zip->archive->index().list(zip->past_top_folder().path,
+                               [&](auto name, auto* file) { visit(name, file == nullptr); });
+  } else if (detail::is_address(path)) {
+    // HTTP has no folders, so this is an archive that the server lacks.
+    if (Address::parse(path).is_http()) return folders;
+    const ListingPage top = zips.store().list(Address::parse(path).as_folder(), false);
     for (const std::string_view folder : top.folders) {
       visit(file_name_of(folder.substr(0, folder.size() - 1)), true);
     }
@@ -64,7 +70,7 @@ std::vector<std::string> class_folders_in(const std::string& path, const RemoteS
 
 [[noreturn]] void refuse_unlisted_split(const std::string& root, const std::string& split,
                                         const Error& error) {
-  throw ConfigError(concat(root, " takes its class numbers from ", split,
+  throw ConfigError(concat(root, " takes its class numbers from ", shown_path(split),
                            ", if that exists, but it cannot be listed (", error.what(),
                            "). Pass the training set's classes as classes=."));
 }
@@ -111,23 +117,24 @@ std::vector<std::string> places_of_earlier_splits(const std::string& place) {
   return places;
 }
 
-std::vector<std::string> classes_of_split(const std::string& root,
-                                          const std::vector<std::string>& own,
-                                          const RemoteStore& store) {
+std::vector<std::string> classes_of_split(const std::string& place,
+                                          const std::vector<std::string>& own, ZipOpener& zips) {
   if (own.empty()) return own;
+  const std::string root = std::filesystem::path(shown_path(place)) / "";
   std::string path =
-      is_address(root) ? root : std::filesystem::absolute(root).lexically_normal().string();
-  while (path.ends_with('/')) path.pop_back();
+      is_address(place) ? place : std::filesystem::absolute(place).lexically_normal().string();
+  const bool has_query = is_address(place) && !Address::parse(place).query.empty();
+  while (!has_query && path.ends_with('/')) path.pop_back();
   for (const std::string& split : places_of_earlier_splits(path)) {
     std::vector<std::string> first;
     try {
-      first = class_folders_in(split, store);
+      first = class_folders_in(split, zips);
     } catch (const ConfigError& error) {
       refuse_unlisted_split(root, split, error);
     } catch (const AccessRefused& error) {
       refuse_unlisted_split(root, split, error);
     } catch (const DataError& error) {
-      refuse_to_open(split, error);
+      refuse_to_open(shown_path(split), error);
     }
     if (first.empty()) continue;
     std::vector<std::string> unknown;
@@ -136,7 +143,8 @@ std::vector<std::string> classes_of_split(const std::string& root,
     const auto fold = [](const std::string& name) { return ascii::lower(name); };
     // Images with no labels are often put in one folder, such as test/unknown.
     if (own.size() == 1 || keeps_own_classes(own, first, fold)) break;
-    throw ConfigError(concat(root, " has classes that ", split, " lacks: ", first_few(unknown),
+    throw ConfigError(concat(root, " has classes that ", shown_path(split),
+                             " lacks: ", first_few(unknown),
                              ". Their labels would mean different things. Give both the same list "
                              "as classes=."));
   }

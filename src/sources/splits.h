@@ -13,7 +13,7 @@
 
 namespace feedline {
 
-class RemoteStore;
+class ZipOpener;
 
 /// Whether all of `name` is a split's, in any case.
 bool is_split_name(std::string_view name);
@@ -40,11 +40,10 @@ bool keeps_own_classes(std::span<const std::string> own, std::span<const std::st
   return own.size() > 1 && std::ranges::none_of(own, is_known);
 }
 
-/// The classes of the folder or s3:// address `root`, whose class folders are `own`. They are those
+/// The classes of the folder or archive at `place`, whose class folders are `own`. They are those
 /// of the training set beside it, if there is one. Throws ConfigError if that lacks some of `own`.
-std::vector<std::string> classes_of_split(const std::string& root,
-                                          const std::vector<std::string>& own,
-                                          const RemoteStore& store);
+std::vector<std::string> classes_of_split(const std::string& place,
+                                          const std::vector<std::string>& own, ZipOpener& zips);
 
 /// Throws ConfigError if the `folders` of `root` are splits. `files` holds their images, and
 /// `counts` tells how many each has.

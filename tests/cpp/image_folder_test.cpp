@@ -5,6 +5,7 @@
 #include "support/environment.h"
 #include "support/files.h"
 #include "support/throws.h"
+#include "support/zip_writer.h"
 #include "synthetic/jpeg_writer.h"
 
 namespace feedline::test {
@@ -49,6 +50,18 @@ TEST_F(Folder, HasTorchvisionsOrderAndLabels) {
   // Whole paths are sorted, and '-' comes before '/'.
   EXPECT_EQ(listing(), (Names{"Z/1.jpg=0", "a/10.jpg=1", "a/9.jpg=1", "b/z.jpg=2", "b/a/2.jpg=2",
                               "b/a-b/1.jpg=2", "b/a/x/3.jpg=2"}));
+}
+
+TEST_F(Folder, MayLieInAZipArchive) {
+  const fs::path archive =
+      folder.write("a.zip", zip_archive_of({{"top/val/dog/1.jpg", jpeg, true},
+                                            {"top/train/dog/1.jpg", jpeg},
+                                            {"top/train/cat/1.jpg", jpeg, true}},
+                                           true));
+  EXPECT_EQ(listing(ImageFolder(archive / "train")),
+            (Names{"a.zip/train/cat/1.jpg=0", "a.zip/train/dog/1.jpg=1"}));
+  EXPECT_EQ(listing(ImageFolder(archive / "top/val")), Names{"a.zip/top/val/dog/1.jpg=1"});
+  EXPECT_REFUSED(ConfigError, "no such folder", ImageFolder(archive / "test"));
 }
 
 TEST_F(Folder, IgnoresLitterWithoutShiftingLabels) {

@@ -29,7 +29,7 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/core", {"core", "cuda_fp16", "cuda_bf16"}},
       {"src/sampling", {"sampling", "core"}},
       {"src/io", {"io", "core"}},
-      {"src/sources", {"sources", "core", "io", "sampling"}},
+      {"src/sources", {"sources", "core", "io", "sampling", "libdeflate"}},
       {"src/codecs", {"codecs", "core", "kernels", "jpeglib", "png", "libdeflate", "hwy"}},
       {"src/kernels", {"kernels", "core", "hwy"}},
       {"src/ops", {"ops", "core", "kernels"}},

@@ -25,6 +25,8 @@ def write_all(root, photos):
         write(root, jpegs)
     write_tables(root, jpegs)
     write_arrays(root)
+    for name, folder in {"photos": "imagenet", "images": "images", "coco": "coco"}.items():
+        shutil.make_archive(root / name, "zip", root, folder)
     for path in root.rglob("*"):
         os.utime(path, (0, 1e9))  # A remote shard that is new would be waited for.
 

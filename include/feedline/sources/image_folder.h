@@ -30,8 +30,8 @@ struct ImageFolderOptions {
 
 /// The images under `root/<class>/`, at any depth, with torchvision's order and labels. Its fields
 /// are `image` and `label`; a root that holds images but no class folders gives `image` alone.
-/// The folder, which may be an s3:// address, is listed once, at construction. Copies share the
-/// listing.
+/// The folder is listed once, at construction. It may be an s3:// address; or a zip archive, or a
+/// folder in one such as "photos.zip/train", on a disk or at any address. Copies share the listing.
 class ImageFolder final : public NonBlockingSource {
  public:
   explicit ImageFolder(const std::filesystem::path& root, const ImageFolderOptions& options = {});

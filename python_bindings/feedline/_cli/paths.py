@@ -45,8 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "path",
         metavar="PATH",
-        help="a folder of images, a list file, or tar, Parquet or TFRecord shards: a file, folder, "
-        "glob or brace range; or an http, https or s3 address of one",
+        help="a folder or zip archive of images, a list file, or tar, Parquet or TFRecord shards: "
+        "a file, folder, glob or brace range; or an http, https or s3 address of one",
     )
     parser.add_argument(
         "more", metavar="MORE", nargs="*", default=[], help="more shards, as a shell expands them"

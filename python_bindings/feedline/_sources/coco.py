@@ -22,8 +22,10 @@ class Coco(BuiltinSource):
     the 3x3 map from the original image's (x, y, 1) to the delivered one's.
 
     Args:
-        images: The folder or address that the images' ``file_name`` is relative to.
-        annotations: The JSON file, or its address. It is read once, now.
+        images: The folder or address that the images' ``file_name`` is relative to. It may be
+            a zip archive, or lie in one.
+        annotations: The JSON file or its address, which may lie in a zip archive too. It is read
+            once, now.
         masks: ``"instance"`` adds ``masks``, uint8 with a plane for each box. ``"semantic"`` adds
             ``mask``, int64 with each pixel's label, and 0 for the background.
         dense_labels: Labels are positions in the sorted categories, and not their ids. They count

@@ -10,10 +10,11 @@ import numpy as np
 from feedline import _arguments as arguments
 from feedline import _core
 from feedline._io.cache import CacheDir
-from feedline._io.locations import PathLike, absolute, location, locations, shown
+from feedline._io.locations import PathLike, location, locations, shown
 from feedline._io.remote import RemoteOptions, Size
 from feedline._sources.base import Source, stored_columns
 from feedline._sources.builtin import BuiltinSource, PackedSource
+from feedline._sources.credentials import for_pickle
 
 TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]
 
@@ -25,7 +26,8 @@ class ImageFolder(BuiltinSource):
     ``image`` alone.
 
     Args:
-        root: The folder, which may be in a bucket or on the Hub. It is listed once, now.
+        root: The folder, which may be in a bucket or on the Hub; or a zip archive, or a folder in
+            one such as ``"photos.zip/train"``, on a disk or at any address. It is listed once, now.
         classes: The class names, in the order of their labels. By default the class folders,
             sorted: for a folder such as ``val``, those of the ``train`` beside it.
         extensions: Of the files to take, in any case; ``[""]`` takes all. By default every image
@@ -55,7 +57,7 @@ class ImageFolder(BuiltinSource):
         self._native = _core.image_folder(os.fsencode(root), names, endings, skips, remote.native())
         self._open_again = functools.partial(
             ImageFolder,
-            absolute(root),
+            for_pickle(root),
             names,
             extensions=endings,
             skip_strays=skips,
@@ -155,7 +157,7 @@ class SegmentationFolder(BuiltinSource):
     Its fields are ``image`` and ``mask``. A file with no partner, or two, is a ConfigError.
 
     Args:
-        images: The folder of images, at any depth, which may be in a bucket or on the Hub.
+        images: The folder of images, at any depth. It may be all that `ImageFolder` takes.
         masks: The folder of masks, whose pixels are class numbers. It may be the same folder.
         mask_dtype: An integer type.
         image_suffix: An ending that is no part of the stem, with or without the extension, such as
@@ -178,11 +180,12 @@ class SegmentationFolder(BuiltinSource):
         cache_limit: Size | None = None,
         timeout: float | None = None,
     ) -> None:
-        self.images, self.masks = location("images", images), location("masks", masks)
+        images, masks = location("images", images), location("masks", masks)
+        self.images, self.masks = shown(images), shown(masks)
         remote = RemoteOptions(cache_dir, cache_limit, timeout)
         self._native = _core.segmentation_folder(
-            os.fsencode(self.images),
-            os.fsencode(self.masks),
+            os.fsencode(images),
+            os.fsencode(masks),
             arguments.dtype_name(mask_dtype),
             arguments.path("image_suffix", image_suffix),
             arguments.path("mask_suffix", mask_suffix),
@@ -191,8 +194,8 @@ class SegmentationFolder(BuiltinSource):
         )
         self._open_again = functools.partial(
             SegmentationFolder,
-            absolute(self.images),
-            absolute(self.masks),
+            for_pickle(images),
+            for_pickle(masks),
             mask_dtype=mask_dtype,
             image_suffix=image_suffix,
             mask_suffix=mask_suffix,

@@ -41,7 +41,8 @@ class ImageList(BuiltinSource):
         file: The list, or a pandas or Polars data frame. It is read once, now. It, the root and
             each path may be an address.
         root: What relative paths start from. By default, the folder that holds the list; for a
-            data frame, the working directory.
+            data frame, the working directory. It may be a zip archive or lie in one, as the list
+            may.
         path: The column of paths, by name or by position from 0. It is usually found.
         label: The column of labels, likewise. A list of K columns gives labels of shape (N, K),
             and an empty list gives none.

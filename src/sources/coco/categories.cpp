@@ -9,6 +9,7 @@
 #include "io/open.h"
 #include "sources/listing.h"
 #include "sources/splits.h"
+#include "sources/zip_archive/paths.h"
 
 namespace feedline {
 namespace {
@@ -81,8 +82,9 @@ std::optional<std::string> find_disagreement(const CocoFile& file, const CocoLab
 }
 
 /// None if the file is missing or is no COCO file.
-CocoFile categories_at(const std::string& place, const RemoteStore& store) try {
-  return parse_coco_categories(*open_input(place, InputUse::kScan, store)->scan({}));
+CocoFile categories_at(const std::string& place, ZipOpener& zips) try {
+  if (const auto zipped = zips.open_file(place)) return parse_coco_categories(*zipped->unpack());
+  return parse_coco_categories(*open_input(place, InputUse::kScan, zips.store())->scan({}));
 } catch (const AccessRefused&) {
   return {};  // S3 says this of a missing object too, to those who may not list the bucket.
 } catch (const StorageError&) {
@@ -93,13 +95,13 @@ CocoFile categories_at(const std::string& place, const RemoteStore& store) try {
 
 }  // namespace
 
-CocoLabels label_categories(const CocoFile& file, const std::string& place,
-                            const RemoteStore& store, const CocoOptions& options) {
+CocoLabels label_categories(const CocoFile& file, const std::string& place, ZipOpener& zips,
+                            const CocoOptions& options) {
   CocoLabels own = own_labels(file, options);
   if (!options.classes.empty()) return labels_among(options.classes, file, own);
   if (file.categories.empty()) return own;
   for (const std::string& split : places_of_earlier_splits(place)) {
-    const CocoFile first = categories_at(split, store);
+    const CocoFile first = categories_at(split, zips);
     if (first.categories.empty()) continue;
     const CocoLabels firsts = own_labels(first, options);
     const std::optional<std::string> disagreement = find_disagreement(file, own, first, firsts);

@@ -10,7 +10,7 @@
 
 namespace feedline {
 
-class RemoteStore;
+class ZipOpener;
 
 /// The label that each category of a COCO file has.
 struct CocoLabels {
@@ -21,7 +21,7 @@ struct CocoLabels {
 
 /// Numbers the categories of the file at `place` as `options` say, and so that they agree with the
 /// training set's file beside it. Throws DataError if they cannot.
-CocoLabels label_categories(const CocoFile& file, const std::string& place,
-                            const RemoteStore& store, const CocoOptions& options);
+CocoLabels label_categories(const CocoFile& file, const std::string& place, ZipOpener& zips,
+                            const CocoOptions& options);
 
 }  // namespace feedline

@@ -73,6 +73,7 @@ struct Coco::Catalog {
 
   CocoOptions options;
   RemoteStore store;
+  ZipOpener zips = ZipOpener(store);
   ImageRoot root;
   CocoFile file;
   ContentLog log;
@@ -85,20 +86,28 @@ struct Coco::Catalog {
 
 Coco::Catalog::Catalog(const std::filesystem::path& images,
                        const std::filesystem::path& annotations, const CocoOptions& given)
-    : options(given), store(RemoteOptions::of(given)), root(images, store) {
-  if (!root.is_remote() && !std::filesystem::is_directory(look_up(images))) {
+    : options(given), store(RemoteOptions::of(given)), root(images, zips) {
+  if (!root.is_remote() && !root.is_in_archive() &&
+      !std::filesystem::is_directory(look_up(images))) {
     throw ConfigError(concat("Coco takes a folder of images and then a JSON file, and ",
                              images.string(), " is no folder"));
   }
   opening(annotations, [&] {
-    const std::shared_ptr<const Input> json = open_input(annotations, InputUse::kScan, store);
-    const FileStamp before = json->stamp();
-    file = parse_coco(*json->scan({}), options.masks != CocoMasks::kNone);
-    if (json->stamp().is_modified_since(before)) throw DataError("it changed while it was read");
+    const bool with_regions = options.masks != CocoMasks::kNone;
+    // It keeps its archive open for the training set's file too.
+    const std::optional<ZipOpener::File> zipped = zips.open_file(annotations);
+    if (zipped) {
+      file = parse_coco(*zipped->unpack(), with_regions);
+    } else {
+      const std::shared_ptr<const Input> json = open_input(annotations, InputUse::kScan, store);
+      const FileStamp before = json->stamp();
+      file = parse_coco(*json->scan({}), with_regions);
+      if (json->stamp().is_modified_since(before)) throw DataError("it changed while it was read");
+    }
     sort_images();
     drop_incomplete_annotations();
     group_annotations();
-    labels = label_categories(file, annotations, store, options);
+    labels = label_categories(file, annotations, zips, options);
     check_categories();
   });
   fingerprint = digest();

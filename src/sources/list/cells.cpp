@@ -14,14 +14,6 @@
 
 namespace feedline {
 
-bool is_utf8(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  for (const char* at = text.begin(); at != text.end();) {
-    if (!utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, text.end()))) return false;
-  }
-  return true;
-}
-
 bool is_missing(std::string_view cell) {
   // The case matters: "none" and "Na" are ordinary names.
   constexpr auto kMarks = std::to_array<std::string_view>(

@@ -3,10 +3,9 @@
 
 #include "sources/list/rows.h"
 #include "sources/listing.h"
+#include "sources/plain_text.h"
 
 namespace feedline {
-
-bool is_utf8(std::string_view text);
 
 /// Whether it is blank, or a mark that programs write for a missing value, such as NA.
 bool is_missing(std::string_view cell);

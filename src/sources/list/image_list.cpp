@@ -36,14 +36,16 @@ class LabelledFiles final : public Source {
   std::uint64_t fingerprint_ = contents_.fingerprint();
 };
 
-bool is_file(const fs::path& path) {
-  return fs::is_regular_file(look_up(path));
+/// On this machine, and perhaps in an archive.
+bool is_local_folder(const std::string& path, ZipOpener& zips) {
+  const std::optional<ZipFolder> zip = opening(path, [&] { return zips.open_folder(path); });
+  return zip ? zip->archive->index().has_folder(zip->path) : fs::is_directory(look_up(path));
 }
 
 const ImageListOptions& checked(const ImageListOptions& options) {
   if (options.label && options.labels) throw ConfigError("give either label or labels, not both");
   if (!options.root.empty() && !is_address(options.root.native()) &&
-      !fs::is_directory(look_up(options.root))) {
+      !fs::is_directory(look_up(options.root)) && !split_zip_path(options.root)) {
     refuse_list("root must be a folder, and ", options.root.string(), " is none");
   }
   const DType dtype = options.label_dtype.value_or(DType::kInt64);
@@ -79,11 +81,20 @@ bool is_known_to_exist(const Address& address, const RemoteStore& store) try {
   return false;
 }
 
+bool list_exists(const std::string& place, ZipOpener& zips) try {
+  if (const auto zipped = zips.open_file(place)) return zipped->member != nullptr;
+  if (is_address(place)) return zips.store().exists(Address::parse(place));
+  return fs::is_regular_file(look_up(place));
+} catch (const AccessRefused&) {
+  return false;
+} catch (const DataError& error) {
+  refuse_to_open(shown_path(place), error);
+}
+
 /// The list beside `file` that sets the class numbers, as train.csv does for val.csv.
-std::optional<std::string> find_first_split(const std::string& file, const RemoteStore& store) {
+std::optional<std::string> find_first_split(const std::string& file, ZipOpener& zips) {
   for (const std::string& other : places_of_earlier_splits(file)) {
-    if (is_address(other) ? is_known_to_exist(Address::parse(other), store) : is_file(other))
-      return other;
+    if (list_exists(other, zips)) return other;
   }
   return std::nullopt;
 }
@@ -95,14 +106,14 @@ struct ImageList::Listing {
   Listing(const std::string& file, std::optional<std::string_view> text,
           const ImageListOptions& options)
       : store(RemoteOptions::of(options)),
-        root(ImageRoot::of_list(options.root, text ? "" : file, store)),
+        root(ImageRoot::of_list(options.root, text ? "" : file, zips)),
         contents(read(file, text, root, options, false)) {
     if (!options.classes.empty() && !contents.labels().shape) {
       refuse_list("classes were given, but no column of ", shown_path(file),
                   " has labels. Pass label=, or leave classes out.");
     }
     if (!text && options.classes.empty() && !contents.labels().classes.empty()) {
-      if (const auto first = find_first_split(file, store)) agree_with(*first, file, options);
+      if (const auto first = find_first_split(file, zips)) agree_with(*first, file, options);
     }
     warn_if_files_are_missing(shown_path(file));
     fingerprint = contents.fingerprint();
@@ -110,11 +121,11 @@ struct ImageList::Listing {
 
   ListContents read(const std::string& file, std::optional<std::string_view> text,
                     const ImageRoot& start, const ImageListOptions& options,
-                    bool classes_only) const try {
+                    bool classes_only) try {
     TextMap<bool> answers;  // The parser asks about many cells, and a request is slow.
     const auto exists = [&](const std::string& path) {
       if (is_address(path)) return true;
-      if (!start.is_remote()) return is_file(start.absolute(path));
+      if (const std::optional<bool> known = start.has_file(path)) return *known;
       // Such a cell is a label, or a row that was split at the wrong delimiter.
       const char* marks = options.suffix.empty() && has_image_extension(path) ? ",;|\t" : ",;|\t ";
       if (parse_number(path) || path.find_first_of(marks) != std::string::npos) return false;
@@ -122,6 +133,9 @@ struct ImageList::Listing {
       if (is_new) known->second = is_known_to_exist(*start.address_of(path), store);
       return known->second;
     };
+    if (const auto zipped = text ? std::nullopt : zips.open_file(file)) {
+      return ListContents({*zipped->unpack(), options, exists, classes_only});
+    }
     if (text || is_address(file)) {
       const std::string fetched = text ? "" : store.read_text(Address::parse(file));
       return ListContents({TextBytes(text.value_or(fetched)), options, exists, classes_only});
@@ -142,10 +156,11 @@ struct ImageList::Listing {
     theirs.where.clear();
     theirs.caption.reset();
     for (const std::string& folder : earlier_splits(options.root.native())) {
-      if (theirs.root == options.root && fs::is_directory(look_up(folder))) theirs.root = folder;
+      if (theirs.root == options.root && !is_address(folder) && is_local_folder(folder, zips))
+        theirs.root = folder;
     }
     const ListContents other =
-        read(first, {}, ImageRoot::of_list(theirs.root, first, store), theirs, true);
+        read(first, {}, ImageRoot::of_list(theirs.root, first, zips), theirs, true);
     const LabelFormat& format = other.label_format();
     options.classes = other.labels().classes;
     const bool keeps_own =
@@ -168,14 +183,15 @@ struct ImageList::Listing {
       // Rows that are addresses are taken on trust, since each may have a server of its own.
       if (is_address(file)) return;
       const auto exists = [&] { return store.exists(*root.address_of(file)); };
-      if (root.is_remote() ? opening(root.shown(file), exists) : is_file(root.absolute(file)))
-        return;
+      const std::optional<bool> known = root.has_file(file);
+      if (known ? *known : opening(root.shown(file), exists)) return;
     }
     warn(concat("the list ", list, " names files that are not there, such as ",
                 root.shown(contents.path(0)), ". Pass root= to say where its paths start."));
   }
 
   RemoteStore store;
+  ZipOpener zips = ZipOpener(store);
   ImageRoot root;
   ListContents contents;
   ContentLog log = ContentLog(contents.size());
