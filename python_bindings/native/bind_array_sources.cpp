@@ -2,9 +2,11 @@
 
 #include "bindings.h"
 #include "callbacks.h"
+#include "feedline/detail/arrow_table.h"
 #include "feedline/sources/arrays.h"
 #include "feedline/sources/tokens.h"
 #include "opening.h"
+#include "samples.h"
 
 namespace feedline::python {
 namespace {
@@ -24,6 +26,46 @@ nb::tuple tokens(const Names& files, std::int64_t length, const std::optional<st
   const TokensOptions options = {dtype, stride, header_bytes, skip_short};
   const auto source = open<Tokens>(to_strings(files), length, with_remote(options, remote));
   return nb::make_tuple(AnySource(source), decode_each(source.files()));
+}
+
+/// An address and a size.
+using Buffer = std::tuple<std::uintptr_t, std::size_t>;
+/// As the members of ArrowArray.
+using PlainArray = std::tuple<std::int64_t, Buffer, Buffer, int, std::int64_t, Buffer>;
+
+template <typename T>
+std::span<const T> to_span(const Buffer& buffer) {
+  return {to_pointer<const T*>(std::get<0>(buffer)), std::get<1>(buffer) / sizeof(T)};
+}
+
+/// `chunks` yields the rows and the arrays of each, so that they are never all in Python at once.
+detail::ArrowColumn arrow_column(int layout, const std::string& dtype, const nb::iterable& chunks) {
+  detail::ArrowColumn column = {
+      static_cast<detail::ArrowColumn::Layout>(layout), Choice<DType>(dtype), {}};
+  for (const nb::handle item : chunks) {
+    const auto [rows, arrays] = nb::cast<std::tuple<std::int64_t, std::vector<PlainArray>>>(item);
+    detail::ArrowColumn::Chunk& chunk = column.chunks.emplace_back();
+    chunk.rows = rows;
+    for (const auto& [offset, validity, offsets, offset_bytes, list_size, data] : arrays) {
+      chunk.arrays.push_back({offset, to_span<std::byte>(validity), to_span<std::byte>(offsets),
+                              offset_bytes, list_size, to_span<std::byte>(data)});
+    }
+  }
+  return column;
+}
+
+AnySource arrow_source(std::int64_t size, nb::handle fields, const Names& classes,
+                       std::uint64_t fingerprint, std::vector<detail::ArrowColumn> columns,
+                       const Buffer& rows, const detail::ZippedFiles& zipped, nb::object owner) {
+  return detail::arrow_source({size, to_schema(fields), std::move(columns),
+                               to_span<std::int64_t>(rows), to_strings(classes), fingerprint,
+                               zipped, share(std::move(owner))});
+}
+
+nb::bytes read_zipped(const detail::ZippedFiles& zipped, const nb::bytes& path) {
+  Value value;
+  without_gil([&, text = to_string(path)] { static_cast<void>(zipped.read(text, value, {})); });
+  return nb::bytes(value.bytes().data(), value.bytes().size());
 }
 
 }  // namespace
@@ -57,6 +99,12 @@ void bind_array_sources(nb::module_& module) {
     return AnySource(open<Arrays>(named));
   });
   module.def("tokens", tokens);
+  const nb::class_<detail::ArrowColumn> opaque_column(module, "ArrowColumn");
+  module.def("arrow_column", arrow_column);
+  module.def("arrow_source", arrow_source);
+  nb::class_<detail::ZippedFiles>(module, "ZippedFiles").def("read", read_zipped);
+  module.def("zipped_files",
+             [](const Names& archives) { return open<detail::ZippedFiles>(to_strings(archives)); });
 }
 
 }  // namespace feedline::python

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from PIL import Image
 import feedline as fl
 from contents import rows
 from listed import whole
+from zips import files_of, write_zip
 
 os.environ.update(HF_HUB_OFFLINE="1", HF_DATASETS_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
 datasets = pytest.importorskip("datasets")
@@ -83,6 +85,94 @@ def test_columns_of_every_type():
     assert (data["label"].dtype, data["grid"].shape) == (np.int64, (2, 2, 3))
     assert data["box"].shape == (2, 1, 4)
     assert whole(fl.HuggingFace(dataset.flatten(), columns=["meta.a"]))["meta.a"].tolist() == [1, 2]
+
+
+class InPython(fl.HuggingFace):
+    def __getitem__(self, index):
+        return super().__getitem__(index)
+
+
+def only_natively(source):
+    """Once a loader has learnt the fields from it, Python can read no cell."""
+    loader = fl.Loader(source, batch_size=len(source))
+    source._columns = None
+    with loader:
+        return next(iter(loader)).to_numpy()
+
+
+def test_cells_are_read_without_python_and_as_python_reads_them():
+    value, listed = datasets.Value, datasets.Sequence
+    columns = {
+        "flag": (value("bool"), lambda n: n % 3 == 0),
+        "flags": (listed(value("bool")), lambda n: [True, False, n % 2 == 0] * (n % 4)),
+        "half": (value("float16"), np.float16),
+        "label": (value("uint8"), lambda n: n),
+        "text": (value("large_string"), lambda n: "é" * n),
+        "blob": (value("binary"), lambda n: bytes(range(n))),
+        "triple": (listed(value("int16"), length=3), lambda n: [n, -n, 7]),
+        "ids": (datasets.LargeList(value("int32")), lambda n: list(range(n % 5))),
+        "grid": (datasets.Array2D((2, 3), "int32"), lambda n: np.arange(6).reshape(2, 3) + n),
+        "boxes": (listed(listed(value("float64"))), lambda n: [[0, 0, 2, n % 3 + 1.5]] * (n % 3)),
+        "image": (datasets.Image(), lambda n: Image.new("RGB", (4, 4), (n, 0, 0))),
+    }
+    dataset = datasets.Dataset.from_dict(
+        {name: list(map(make, range(30))) for name, (_, make) in columns.items()},
+        datasets.Features({name: feature for name, (feature, _) in columns.items()}),
+    )
+    # A range is a slice of the buffers, and each part is a chunk.
+    parts = datasets.concatenate_datasets([dataset.select(range(11, 30)), dataset.select(range(3))])
+    for chosen in (parts, parts.shuffle(seed=0)):
+        np.testing.assert_equal(only_natively(fl.HuggingFace(chosen)), whole(InPython(chosen)))
+
+
+def test_a_subclass_and_an_unusual_type_are_read_in_python():
+    class Doubled(fl.HuggingFace):
+        def __getitem__(self, index):
+            return {"n": 2 * super().__getitem__(index)["n"]}
+
+    dataset = datasets.Dataset.from_dict({"n": [1, 2]})
+    assert whole(Doubled(dataset))["n"].tolist() == [2, 4]
+    narrow = whole(fl.HuggingFace(dataset, kinds={"n": fl.Field("array", dtype="int8")}))["n"]
+    assert (narrow.dtype, narrow.tolist()) == (np.int8, [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("cell", "complaint"),
+    [
+        ([[1, 2], [3]], "lists of differing lengths"),
+        ([[1, 2, 3]], "has the shape (1, 3), and should have (?, 2)"),
+        ([[1, None]], "has an empty value"),
+        ([None], "has an empty value"),
+    ],
+)
+def test_a_cell_that_is_no_array_is_a_bad_sample(cell, complaint):
+    with pytest.raises(fl.DataError, match=f"sample 1: .*{re.escape(complaint)}"):
+        whole(fl.HuggingFace(datasets.Dataset.from_dict({"n": [[[1, 2]], cell]})))
+
+
+def test_images_in_a_zip_archive(photos, tmp_path, make_loader):
+    archive = write_zip(tmp_path / "photos.zip", files_of(photos)[::-1])
+    dataset = datasets.load_dataset(
+        "imagefolder",
+        data_files=str(archive),
+        split="train",
+        drop_labels=True,
+        cache_dir=str(tmp_path),
+    )
+    source = fl.HuggingFace(dataset)
+    assert source.name(0).startswith("zip://ant/00.jpg::")
+    assert source[0]["image"] == (photos / "ant/00.jpg").read_bytes()
+    ops = [fl.CenterCrop(8)]
+    assert np.array_equal(whole(source, ops)["image"], whole(fl.ImageFolder(photos), ops)["image"])
+
+    paths = [f"zip://ant/00.jpg::{archive}", f"zip://none.jpg::{archive}", "zip://a::hf://b.zip"]
+    odd = datasets.Dataset.from_dict({"image": paths}).cast_column("image", datasets.Image())
+    missing, remote = fl.check(fl.HuggingFace(odd)).errors
+    assert (missing.name, missing.cause) == (paths[1], "its archive has no such file")
+    assert "no file on this machine" in remote.cause
+    archive.unlink()
+    with pytest.raises(fl.ConfigError, match=r"photos\.zip: the file cannot be opened"):
+        make_loader(source=fl.HuggingFace(dataset))
 
 
 def test_an_image_column_can_be_a_mask():

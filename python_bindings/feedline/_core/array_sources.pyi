@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from .file_sources import _Remote
 from .sources import Source
@@ -23,3 +24,23 @@ def tokens(
     remote: _Remote,
     /,
 ) -> tuple[Source, list[str]]: ...
+
+class ArrowColumn: ...
+
+def arrow_column(layout: int, dtype: str, chunks: Iterable[tuple[Any, ...]], /) -> ArrowColumn: ...
+def arrow_source(
+    size: int,
+    fields: Sequence[tuple[Any, ...]],
+    classes: Sequence[bytes],
+    fingerprint: int,
+    columns: Sequence[ArrowColumn],
+    rows: tuple[int, int],
+    zipped: ZippedFiles,
+    owner: object,
+    /,
+) -> Source: ...
+
+class ZippedFiles:
+    def read(self, path: bytes, /) -> bytes: ...
+
+def zipped_files(archives: Sequence[bytes], /) -> ZippedFiles: ...

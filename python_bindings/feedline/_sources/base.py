@@ -81,6 +81,12 @@ class Source:
         """The class names, if labels have any. A label is a position in this list."""
         return self._native.classes() if hasattr(self, "_native") else []
 
+    def _native_twin(
+        self, columns: list[Column], classes: list[bytes], fingerprint: int
+    ) -> _core.Source | None:
+        """For a source in Python: one that gives the same samples without the GIL, if any does."""
+        return None
+
 
 def check_source(argument: str, source: object) -> Source:
     if not isinstance(source, Source) or not (is_python(source) or hasattr(source, "_native")):
@@ -120,11 +126,15 @@ def _python_source(source: Source) -> _core.Source:
     with lock or contextlib.nullcontext():
         columns = _find_columns(source)
         classes: Sequence[object] | None = source.classes
+        names = [os.fsencode(str(name)) for name in (() if classes is None else classes)]
+        fingerprint = _fingerprint(source)
+        if (twin := source._native_twin(columns, names, fingerprint)) is not None:
+            return twin
         return _core.python_source(
             len(source),
             columns,
-            [os.fsencode(str(name)) for name in (() if classes is None else classes)],
-            _fingerprint(source),
+            names,
+            fingerprint,
             Callback(source, lambda owner, index: to_items(columns, owner[index])),
             Callback(source, _name),
             lock,

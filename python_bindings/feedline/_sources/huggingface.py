@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,7 @@ from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError, DataError, warn
 from feedline._fields.columns import (
+    Column,
     Field,
     Holding,
     Kinds,
@@ -17,6 +19,7 @@ from feedline._fields.columns import (
     is_named_mask,
     kind_of_numbers,
 )
+from feedline._sources.arrow import NO_BUFFER, native_column, open_archives
 from feedline._sources.base import Source
 
 _STRING_KINDS = {"string": "text", "binary": "bytes"}
@@ -25,7 +28,8 @@ _STRING_KINDS = {"string": "text", "binary": "bytes"}
 class HuggingFace(Source):
     """The rows of a ``datasets.Dataset``, whether it came from Parquet, Arrow or a folder.
 
-    Images go from its table to our decoders as they are stored. Each field has its column's name.
+    Images go from its table to our decoders as they are stored, and without the GIL. Each field has
+    its column's name.
 
     Args:
         dataset: One split. Its selection and order are kept.
@@ -71,7 +75,7 @@ class HuggingFace(Source):
         sample = {name: column[row].as_py() for name, column in self._columns.items()}
         for name in self._images:
             if (stored := sample[name]) is not None:
-                sample[name] = stored["path"] if stored["bytes"] is None else stored["bytes"]
+                sample[name] = self._image(stored["bytes"], stored["path"])
         for name, value in sample.items():
             if value is None:
                 raise DataError(f'its "{name}" is empty')
@@ -90,6 +94,35 @@ class HuggingFace(Source):
         for name in self._labels:
             digest.update(self._columns[name].fill_null(-1).to_numpy().astype("<i8").tobytes())
         return digest.digest()
+
+    @functools.cached_property
+    def _archives(self) -> _core.ZippedFiles:
+        return open_archives(self._columns[name] for name in self._images)
+
+    def _image(self, content: bytes | None, path: str | None) -> bytes | str | None:
+        if content is None and path is not None and path.startswith("zip://"):
+            return self._archives.read(os.fsencode(path))
+        return path if content is None else content
+
+    def _native_twin(
+        self, columns: list[Column], classes: list[bytes], fingerprint: int
+    ) -> _core.Source | None:
+        """None if a subclass has its own samples, or a column needs Python's conversions."""
+        methods = ("__getitem__", "__len__", "name")
+        if any(getattr(type(self), name) is not getattr(HuggingFace, name) for name in methods):
+            return None
+        natives = []
+        for column in columns:
+            cells = self._columns.get(column.name)
+            if cells is None or (native := native_column(column, cells)) is None:
+                return None
+            natives.append(native)
+        rows = None if self._rows is None else self._rows.astype("int64")
+        order = NO_BUFFER if rows is None else (rows.ctypes.data, rows.nbytes)
+        owner = (list(self._columns.values()), rows)
+        return _core.arrow_source(
+            len(self), columns, classes, fingerprint, natives, order, self._archives, owner
+        )
 
     def _row(self, index: int) -> int:
         return index if self._rows is None else int(self._rows[index])
