@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "io/hub_splits.h"
 #include "io/input.h"
-#include "io/remote/hub_splits.h"
 
 namespace feedline {
 

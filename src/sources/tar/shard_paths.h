@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "io/remote/hub_splits.h"
+#include "io/hub_splits.h"
 #include "sources/file_tree.h"
 
 namespace feedline {

@@ -1,4 +1,4 @@
-#include "io/remote/hub_splits.h"
+#include "io/hub_splits.h"
 
 #include <algorithm>
 #include <filesystem>
