@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 project(feedline VERSION 0.2.0 LANGUAGES CXX)
 
 set(FEEDLINE_CUDA AUTO CACHE STRING "Build the GPU path: ON, OFF, or AUTO if nvcc is found")
+set(FEEDLINE_FFMPEG AUTO CACHE STRING "Build the video module: ON, OFF, or AUTO if FFmpeg is found")
 option(FEEDLINE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(FEEDLINE_PROGRAMS "Build the benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
 option(FEEDLINE_INSTALL "Install the library, its headers and its package" ${PROJECT_IS_TOP_LEVEL})

@@ -5,6 +5,9 @@ include(GNUInstallDirs)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/feedline)
 install(TARGETS feedline EXPORT feedline-targets
   FILE_SET HEADERS FILE_SET opt_in INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(TARGET feedline_ffmpeg)
+  install(TARGETS feedline_ffmpeg LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 install(EXPORT feedline-targets NAMESPACE feedline:: DESTINATION ${package_folder})
 
 set(generated ${PROJECT_BINARY_DIR}/package)

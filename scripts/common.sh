@@ -9,9 +9,11 @@ build_packages=(g++ cmake ninja-build ccache libtbb-dev libboost-dev libhwy-dev 
   libpng-dev libdeflate-dev libwebp-dev libtiff-dev libgif-dev zlib1g-dev nlohmann-json3-dev
   libxxhash-dev libsimdjson-dev libcurl4-openssl-dev libssl-dev libexpat1-dev libcli11-dev
   libbenchmark-dev libsnappy-dev libzstd-dev libisal-dev)
+# Only video and audio need these.
+media_packages=(pkgconf libavformat-dev libswscale-dev)
 # shellcheck disable=SC2034  # The scripts that source this file use it.
-test_packages=("${build_packages[@]}" libgmock-dev libopencv-imgproc-dev python3-dev python3-venv nginx-light
-  libnginx-mod-http-echo openssl)
+test_packages=("${build_packages[@]}" "${media_packages[@]}" ffmpeg libgmock-dev libopencv-imgproc-dev
+  python3-dev python3-venv nginx-light libnginx-mod-http-echo openssl)
 
 # NVIDIA's installers leave the toolkit off the PATH.
 if [[ -x /usr/local/cuda/bin/nvcc ]]; then PATH=$PATH:/usr/local/cuda/bin; fi

@@ -1,12 +1,14 @@
 # All but the CUDA runtime and the kernel's launch, for which the tests have stand-ins.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/device/(cuda/[^/]+|no_cuda.cpp)$")
+list(FILTER sources EXCLUDE REGEX "/ffmpeg/[^/]+$")
 add_library(feedline_objects OBJECT ${sources})
 target_link_libraries(feedline_objects PRIVATE feedline_internal)
 
 # What code needs to include the headers under src/.
 add_library(feedline_internal INTERFACE)
-target_include_directories(feedline_internal INTERFACE . ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(feedline_internal INTERFACE
+  . ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
 target_include_directories(feedline_internal SYSTEM INTERFACE ${FEEDLINE_XXHASH_INCLUDE_DIR})
 target_link_libraries(feedline_internal INTERFACE
   ${feedline_libraries} Boost::headers nlohmann_json::nlohmann_json)
@@ -42,3 +44,5 @@ if(FEEDLINE_HAS_CUDA)
 else()
   target_sources(feedline_objects PRIVATE device/no_cuda.cpp)
 endif()
+
+add_subdirectory(ffmpeg)

@@ -26,16 +26,20 @@ struct CheckReport {
   std::vector<DataError> errors;  ///< One for each bad sample, in order.
 
   std::int64_t bytes = 0;  ///< Of the fields, as the source gives them.
-  /// Images by format, such as "JPEG"; "pixels" for those that are not encoded.
+  /// Images, videos and sounds by format, such as "JPEG"; "pixels" for images that are not encoded.
   std::map<std::string, std::int64_t> formats;
-  /// Images by upright height and width.
+  /// Images and videos by upright height and width.
   std::map<std::pair<int, int>, std::int64_t> sizes;
-  /// Images whose files ask to be turned or mirrored.
+  /// Those whose files ask to be turned or mirrored.
   std::int64_t oriented = 0;
   /// By number, in the first label field that has one integer for each sample or box.
   std::map<std::int64_t, std::int64_t> labels;
   /// Pixels by class number, in the first field of one mask.
   std::map<std::int64_t, std::int64_t> mask_pixels;
+  /// The length of all videos and sounds.
+  double seconds = 0;
+  /// Sounds by samples per second, and channels.
+  std::map<std::pair<int, int>, std::int64_t> sample_rates;
 };
 
 /// Reads and wholly decodes every sample, as a loader with no ops would, on threads of its own. So

@@ -3,7 +3,8 @@
 //     perhaps Decode -> scene ops -> at most one ConvertOp -> value ops -> at most one MixOp
 //
 // An EraseOp or a SampleOp may stand anywhere before the MixOp, and a ChoiceOp wherever its parts
-// may. PadToLargest comes last, or just before a last ConvertOp.
+// may. PadToLargest comes last, or just before a last ConvertOp. For video, Clip chooses the frames
+// that these run on. Sounds have ops of their own, which may stand among them.
 //
 // Ops are immutable: workers call them at once. Each call gets a generator of its own, keyed by
 // seed, epoch, position and the op's place in the list, which must be its only source of chance.

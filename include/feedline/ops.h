@@ -11,6 +11,7 @@
 #include "feedline/ops/albumentations/warps.h"
 #include "feedline/ops/boxes.h"
 #include "feedline/ops/buckets.h"
+#include "feedline/ops/clip.h"
 #include "feedline/ops/color.h"
 #include "feedline/ops/compose.h"
 #include "feedline/ops/decode.h"

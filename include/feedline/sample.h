@@ -18,7 +18,8 @@ namespace feedline {
 
 namespace detail {
 class ContentRecord;
-}
+class LargeFile;
+}  // namespace detail
 
 /// Where some bytes lie.
 struct Location {
@@ -32,13 +33,15 @@ struct Location {
 /// One field of one sample. It keeps its memory from sample to sample.
 class Value {
  public:
-  enum class Form : std::uint8_t { kUnset, kLocated, kBytes, kArray };
+  enum class Form : std::uint8_t { kUnset, kLocated, kBytes, kArray, kLargeFile };
 
-  /// Leaves the reading of an encoded image or mask, text or bytes to the loader, which is then
-  /// free to choose when and on which thread.
+  /// Leaves the reading of an encoded file, text or bytes to the loader, which is then free to
+  /// choose when and on which thread. Of a large video or sound, it reads only the part it needs.
   void locate(Location location);
+  /// For the built-in sources: a video or a sound that is read piece by piece as it is decoded.
+  void set_large_file(std::shared_ptr<const detail::LargeFile> file);
 
-  /// An encoded image or mask, text or bytes.
+  /// An encoded file, text or bytes.
   void set_bytes(std::string_view bytes);
   /// As set_bytes, for the caller to fill.
   std::span<std::byte> allocate_bytes(std::size_t count);
@@ -65,6 +68,7 @@ class Value {
 
   Form form() const { return form_; }
   const Location& location() const { return location_; }
+  const detail::LargeFile* large_file() const { return large_file_.get(); }
   std::span<const std::byte> bytes() const { return {memory_.get(), size_}; }
   std::span<std::byte> bytes() { return {memory_.get(), size_}; }
   DType dtype() const { return dtype_; }
@@ -74,6 +78,7 @@ class Value {
  private:
   Form form_ = Form::kUnset;
   Location location_;
+  std::shared_ptr<const detail::LargeFile> large_file_;
   DType dtype_ = DType::kUInt8;
   Shape shape_;
   std::optional<Size> expected_size_;

@@ -28,11 +28,21 @@ enum class Kind : std::uint8_t {
   /// Float32 of shape (3, 3), which the source leaves unset. The batch has the map from the upright
   /// image's (x, y, 1) to the delivered one's.
   kTransform,
+  /// An encoded file, or pixels of shape (frames, height, width, 1 or 3). If there are numbers
+  /// `<name>_start` or `<name>_end`, in seconds, only that part of the file is used.
+  kVideo,
+  /// An encoded file, or float32 of shape (samples) or (channels, samples). It takes a part of the
+  /// file as a video does.
+  kAudio,
 };
 Spelling spelling(Kind);
 
 constexpr bool is_string(Kind kind) {
   return kind == Kind::kText || kind == Kind::kBytes;
+}
+
+constexpr bool is_media(Kind kind) {
+  return kind == Kind::kVideo || kind == Kind::kAudio;
 }
 
 /// An extent that differs from sample to sample.
@@ -60,6 +70,12 @@ struct Field {
   }
   static Field transform(std::string name) {
     return {std::move(name), Kind::kTransform, DType::kFloat32, {3, 3}};
+  }
+  static Field video(std::string name, Shape shape = {kVarying, kVarying, kVarying, 3}) {
+    return {std::move(name), Kind::kVideo, DType::kUInt8, std::move(shape)};
+  }
+  static Field audio(std::string name, Shape shape = {kVarying}) {
+    return {std::move(name), Kind::kAudio, DType::kFloat32, std::move(shape)};
   }
   static Field label(std::string name, DType dtype = DType::kInt64, Shape shape = {}) {
     return {std::move(name), Kind::kLabel, dtype, std::move(shape)};

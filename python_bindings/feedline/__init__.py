@@ -17,6 +17,7 @@ from feedline._limits import Limits, limits, set_limits
 from feedline._ops.base import Normalize, Op
 from feedline._ops.boxes import RandomIoUCrop, SanitizeBoundingBoxes
 from feedline._ops.buckets import Buckets
+from feedline._ops.clip import Clip
 from feedline._ops.color import (
     ColorJitter,
     GaussianBlur,
@@ -82,6 +83,7 @@ __all__ = [
     "CacheUsage",
     "CenterCrop",
     "CheckReport",
+    "Clip",
     "Coco",
     "ColorJitter",
     "Compose",

@@ -206,6 +206,15 @@ std::vector<Pair> bucket_sizes(std::int64_t area, int step, double max_ratio) {
   return sizes;
 }
 
+AnyOp make_clip(int frames, std::optional<int> step, std::optional<double> fps, bool spread,
+                const std::optional<std::string>& times,
+                const std::optional<std::variant<std::int64_t, std::string>>& start,
+                std::optional<int> clips, bool channels_first) {
+  ClipOptions options = {step, fps, spread, times.value_or(""), {}, clips, channels_first};
+  if (start) std::visit([&](const auto& given) { options.start.emplace(given); }, *start);
+  return Clip(frames, options);
+}
+
 }  // namespace
 
 void bind_ops(nb::module_& module) {
@@ -214,6 +223,7 @@ void bind_ops(nb::module_& module) {
   module.def("decode_as_pillow", []() -> AnyOp {
     return Decode({.orient = false, .reading = detail::Reading::kPillows});
   });
+  module.def("clip", make_clip);
   module.def("normalize", normalize);
   module.def("compose", &construct<Compose, Ops>);
   module.def("random_apply", &construct<RandomApply, Ops, double>);

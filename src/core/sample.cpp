@@ -16,6 +16,12 @@ void Value::locate(Location location) {
   form_ = Form::kLocated;
 }
 
+void Value::set_large_file(std::shared_ptr<const detail::LargeFile> file) {
+  large_file_ = std::move(file);
+  form_ = Form::kLargeFile;
+  size_ = 0;
+}
+
 void Value::set_bytes(std::string_view bytes) {
   const std::span<std::byte> memory = allocate_bytes(bytes.size());
   std::copy(bytes.begin(), bytes.end(), reinterpret_cast<char*>(memory.data()));
@@ -47,6 +53,7 @@ void Value::clear() {
   size_ = 0;
   expected_size_.reset();
   location_.path.clear();
+  large_file_.reset();
   if (capacity_ > kScratchKeptBytes) {
     memory_.reset();
     capacity_ = 0;

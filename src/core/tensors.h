@@ -24,9 +24,11 @@ Buffer allocate_host(std::size_t bytes);
 
 std::shared_ptr<detail::Storage> host_storage(Buffer buffer);
 
-/// How many views a row of images has. Its shape is (channels, height, width), after any views.
+/// How many pictures a row has. Its shape is (channels, height, width), after any views or frames.
 inline std::int64_t views_of(const Shape& row_shape) {
-  return row_shape.size() > 3 ? row_shape[0] : 1;
+  std::int64_t views = 1;
+  for (std::size_t axis = 0; axis + 3 < row_shape.size(); ++axis) views *= row_shape[axis];
+  return views;
 }
 
 /// Images that lie in `layout`, given a shape that ends in (channels, height, width).

@@ -60,6 +60,15 @@ Tensor Output::tensor(Buffer buffer, Shape shape) const {
   return {host_storage(std::move(buffer)), data, field.dtype, std::move(shape)};
 }
 
+Tensor Output::delivered(Tensor rows) const {
+  if (!channels_before_frames) return rows;
+  Shape shape = rows.shape();
+  Shape strides = rows.strides();
+  std::swap(shape.end()[-4], shape.end()[-3]);
+  std::swap(strides.end()[-4], strides.end()[-3]);
+  return {rows.storage(), rows.raw_data(), rows.dtype(), std::move(shape), std::move(strides)};
+}
+
 std::vector<Output> batch_outputs_for(const std::vector<Output>& outputs) {
   std::vector<Output> all = outputs;
   for (std::size_t position = 0; position < outputs.size(); ++position) {

@@ -53,6 +53,8 @@ struct Output {
   bool reports_size = false;
   /// For pixels: how they lie in memory. Their shape ends in (channels, height, width) regardless.
   std::optional<Layout> layout = {};
+  /// Whether a clip is delivered with its channels before its frames, in the same memory.
+  bool channels_before_frames = false;
   /// What the GPU still has to do. The host then writes planar uint8.
   std::optional<Finish> device_finish = {};
   /// The op that gives each row a size of its own, so that no two can share a batch.
@@ -63,6 +65,8 @@ struct Output {
   std::string size_name() const { return field.name + "_size"; }
   /// Wraps one or more written rows.
   Tensor tensor(Buffer buffer, Shape shape) const;
+  /// Returns a batch's rows, on any device, as the consumer sees them.
+  Tensor delivered(Tensor rows) const;
 };
 
 /// Returns `outputs`, then the true extents of the padded ones, then "valid". Throws ConfigError if

@@ -5,7 +5,7 @@
 namespace feedline {
 
 extern const FieldKind kImageKind, kMaskKind, kBoxesKind, kLabelKind, kArrayKind, kTextKind,
-    kBytesKind, kTransformKind;
+    kBytesKind, kTransformKind, kVideoKind, kAudioKind;
 
 namespace {
 
@@ -22,6 +22,8 @@ const FieldKind* find_kind(Kind kind) {
     case Kind::kText: return &kTextKind;
     case Kind::kBytes: return &kBytesKind;
     case Kind::kTransform: return &kTransformKind;
+    case Kind::kVideo: return &kVideoKind;
+    case Kind::kAudio: return &kAudioKind;
   }
 #pragma GCC diagnostic pop
   return nullptr;

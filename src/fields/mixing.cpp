@@ -1,32 +1,15 @@
 #include "fields/mixing.h"
 
 #include <algorithm>
-#include <cstring>
 #include <iomanip>
 #include <utility>
 
 #include "core/array_traits.h"
 #include "fields/host_mix.h"
+#include "fields/numbers.h"
 
 namespace feedline {
 namespace {
-
-template <typename T>
-T load(const std::byte* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof(value));
-  return value;
-}
-
-/// It is exact for every number that could be a class.
-double load_real(const std::byte* bytes, DType dtype) {
-  if (dtype == DType::kFloat64) return load<double>(bytes);
-  if (is_level_type(dtype)) {
-    return visit_float_type(dtype, [&](auto zero) { return widen(load<decltype(zero)>(bytes)); });
-  }
-  return visit_integer_type(
-      dtype, [&](auto zero) { return static_cast<double>(load<decltype(zero)>(bytes)); });
-}
 
 /// Blends each row's shares with its partner's, in the measure that the first images are mixed.
 class SoftLabelColumn final : public Column {
@@ -35,7 +18,7 @@ class SoftLabelColumn final : public Column {
 
   std::int64_t seal(const Columns& batch, std::uint64_t key) override {
     const Column& images = **std::ranges::find_if(
-        batch, [](const auto& column) { return column->output().field.kind == Kind::kImage; });
+        batch, [](const auto& column) { return column->output().layout.has_value(); });
     mix_.clear();
     if (const std::optional<Mix> mix = mixing_.draw(picture_size(images.shape_of(0)), key)) {
       mix_.add_blend({address(0), rows_, DType::kFloat32, row_shape_}, mix->own_share);
@@ -59,8 +42,7 @@ class SoftLabelProcessor final : public FieldProcessor {
       throw ConfigError(concat(op_.describe(), ": the field \"", field_.name, "\" ", words...));
     };
     const Shape& shape = field_.shape;
-    const bool is_real = (field_.kind == Kind::kLabel || field_.kind == Kind::kArray) &&
-                         field_.dtype <= DType::kFloat64;
+    const bool is_real = holds_reals(field_);
     const bool is_number = shape.empty() && field_.dtype <= DType::kInt64;
     const bool is_vector = shape.size() == 1 && shape[0] > 0;
     if (!is_real || !(is_number || is_vector)) {

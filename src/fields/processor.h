@@ -70,6 +70,7 @@ class Surveyor {
 enum class FieldRole : std::uint8_t {
   kRunsOps,      ///< The ops are run on it, as on an image.
   kFollows,      ///< It moves with the first field that runs the ops, as a mask does.
+  kRunsOwnOps,   ///< It has ops of its own, as a sound does, and the others leave it alone.
   kIndependent,  ///< The ops leave it alone, unless it is tied to the boxes.
 };
 
@@ -86,6 +87,12 @@ struct StageSpec {
   std::optional<BatchPadding> padding = {};
   /// What the ops make of the first image. Its processor sets this, and is made first.
   std::optional<ImageType> first_image = {};
+  /// The ops that are not among `ops`, since they do not run on pixels.
+  std::optional<OpNode> clip = {};
+  std::vector<OpNode> audio_ops = {};
+  bool channels_before_frames = false;
+  /// If set, there are no ops, and the outputs are only for tally().
+  bool inspects = false;
 
   std::int64_t count(FieldRole role) const;
   std::int64_t count(Kind kind) const { return std::ranges::count(schema, kind, &Field::kind); }
@@ -117,6 +124,7 @@ class FieldProcessor {
 
   /// Appends its outputs to the stage's, and remembers where they are.
   void list_outputs(std::vector<Output>& all);
+  std::size_t first_output() const { return first_output_; }
 
   /// Refuses a value that is not what the schema promised. By default that is an array.
   virtual void check(const Value& value) const { check_array(value, field_.dtype); }
@@ -127,7 +135,7 @@ class FieldProcessor {
 
   /// Returns its lines of explain(). `last_pass` says where the outputs go.
   virtual std::string explain(const std::string& /*last_pass*/) const { return describe(""); }
-  /// Adds a value to the counts of check(), given what write() made of it without ops.
+  /// Adds a value to the counts of check(), given the first output of write() without ops.
   virtual void tally(const Value& /*value*/, std::span<const std::byte> /*written*/,
                      const Shape& /*shape*/, CheckReport& /*report*/) const {}
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,9 @@
 
 namespace feedline {
 
+struct AudioMemory;
+struct VideoMemory;
+
 /// The memory that one thread works in, for one pipeline.
 struct Workspace {
   DecodeMemory decoding;
@@ -21,6 +25,9 @@ struct Workspace {
   MoveLog first_moves;  ///< Of the first image, if another picture follows it.
   MoveLog later_moves;
   DeepImage deep;
+  // The processors of those kinds make these when they first need them.
+  std::shared_ptr<AudioMemory> audio;
+  std::shared_ptr<VideoMemory> video;
   Value spare;
   Shape shape;  ///< That of the output being written. It is kept to spare an allocation.
 

@@ -87,6 +87,9 @@ class FileWatch {
   std::optional<std::uint64_t> check(const File& file, const FileStamp& stamp, bool may_wait,
                                      const std::function<bool()>& is_same = {}) const;
 
+  /// What sample_content() gave at first.
+  std::uint64_t content() const { return content_; }
+
  private:
   std::uint64_t content_;
   // Hashes of the latest stamps with which it passed and failed.

@@ -10,7 +10,7 @@ namespace feedline {
 /// Decodes samples and counts what they hold. Each thread has its own.
 class Inspector final : private RowSink {
  public:
-  /// `pipeline` has no ops, and outlives the inspector.
+  /// `pipeline` is made for inspection, and outlives the inspector.
   explicit Inspector(const Pipeline& pipeline)
       : pipeline_(pipeline), results_(pipeline.outputs().size()) {}
 
@@ -29,7 +29,7 @@ class Inspector final : private RowSink {
 
   const Pipeline& pipeline_;
   Workspace workspace_;
-  std::vector<Result> results_;  // For each field.
+  std::vector<Result> results_;  // For each output.
 };
 
 }  // namespace feedline

@@ -5,6 +5,7 @@
 
 #include "core/failures.h"
 #include "feedline/detail/op_failure.h"
+#include "feedline/ops/clip.h"
 #include "feedline/ops/views.h"
 #include "fields/image/decoding.h"
 #include "fields/mixing.h"
@@ -17,8 +18,19 @@ constexpr int kExampleAttempts = 8;
 
 /// An output's pixels are (channels, height, width), and a sample's are (height, width, channels).
 Shape sample_shape(const Output& output, Shape shape) {
-  if (output.layout) std::rotate(shape.begin(), shape.begin() + 1, shape.end());
+  if (output.layout) std::rotate(shape.end() - 3, shape.end() - 2, shape.end());
   return shape;
+}
+
+/// Takes out a Clip that comes before any SampleOp. The stage will refuse any other.
+std::optional<OpNode> take_clip(std::vector<OpNode>& nodes) {
+  const auto found = std::ranges::find_if(nodes, [](const OpNode& node) {
+    return as<Clip>(node.op) != nullptr || as<SampleOp>(node.op) != nullptr;
+  });
+  if (found == nodes.end() || as<Clip>(found->op) == nullptr) return std::nullopt;
+  std::optional<OpNode> clip = std::move(*found);
+  nodes.erase(found);
+  return clip;
 }
 
 class SampleSink final : public RowSink {
@@ -85,7 +97,7 @@ struct Pipeline::SampleStage {
 
 Pipeline::Pipeline(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
                    IndexStore* indexes, const ExampleReader& read_example,
-                   const ExampleReader& read_surveyed)
+                   const ExampleReader& read_surveyed, Purpose purpose)
     : schema_(std::move(schema)),
       survey_(schema_, read_surveyed),
       white_guesser_(
@@ -110,6 +122,9 @@ Pipeline::Pipeline(Schema schema, const std::vector<AnyOp>& ops, Layout layout, 
   }
 
   StageSpec spec = {schema_, "the source's", decoding_, conventions.pairing};
+  spec.inspects = purpose == Purpose::kInspection;
+  spec.clip = take_clip(nodes);
+  const bool channels_first = spec.clip && as<Clip>(spec.clip->op)->options().channels_first;
   bool has_views = false;  // From there on a SampleOp is misplaced, as the stage will say.
   for (OpNode& node : nodes) {
     has_views = has_views || as<Views>(node.op) != nullptr;
@@ -123,6 +138,7 @@ Pipeline::Pipeline(Schema schema, const std::vector<AnyOp>& ops, Layout layout, 
     spec = sample_stages_.back()->next_spec();
   }
   spec.layout = layout;
+  spec.channels_before_frames = channels_first;
   spec.gpus = std::move(gpus);
   spec.mixing = mixing_.get();
   spec.padding = padding;

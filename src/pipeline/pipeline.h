@@ -18,13 +18,16 @@ class WhiteGuesser;
 /// at once, each with its own Workspace.
 class Pipeline {
  public:
+  /// For inspection there is no op but Decode, and videos and sounds are decoded whole.
+  enum class Purpose : std::uint8_t { kLoading, kInspection };
+
   /// `gpus` names the devices that batches go to, and is empty for the host. `indexes` must outlive
   /// the pipeline, or be null to decode without seeking. `read_example` is used only here, and only
   /// for a SampleOp. `read_surveyed` gives the samples that show the data set's conventions, and
   /// must stay valid. Throws ConfigError.
   Pipeline(Schema schema, const std::vector<AnyOp>& ops, Layout layout, std::string gpus,
            IndexStore* indexes = nullptr, const ExampleReader& read_example = {},
-           const ExampleReader& read_surveyed = {});
+           const ExampleReader& read_surveyed = {}, Purpose purpose = Purpose::kLoading);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline();

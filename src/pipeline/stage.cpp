@@ -14,6 +14,10 @@ Stage::Stage(StageSpec spec) : spec_(std::move(spec)), processors_(spec_.schema.
     throw ConfigError(concat(op, " works on images, and ", spec_.owner, " fields (",
                              spec_.field_names(), ") have none. Leave the ops out, or use Map."));
   }
+  if (spec_.clip && spec_.count(Kind::kVideo) == 0) {
+    throw ConfigError(concat(spec_.clip->op->describe(), " works on videos, and ", spec_.owner,
+                             " fields (", spec_.field_names(), ") have none. Leave it out."));
+  }
 
   // Fields are written as the first image has left the scene, before a later image takes it over.
   for (std::size_t position = 0; position < schema.size(); ++position) {

@@ -20,7 +20,8 @@ class Survey {
   /// `examples` may be empty, and must otherwise stay valid. It throws DataError for a bad sample.
   /// Throws ConfigError if no loader can serve the schema.
   Survey(const Schema& schema, ExampleReader examples)
-      : plain_({schema, "the source's"}), examples_(std::move(examples)) {}
+      : plain_({.schema = schema, .owner = "the source's", .inspects = true}),
+        examples_(std::move(examples)) {}
 
   /// Calls `visit` with each good example. A bad one will be reported at its batch.
   void for_each_example(const std::function<void(Sample&)>& visit) const;

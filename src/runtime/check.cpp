@@ -33,6 +33,8 @@ void add(const CheckReport& part, CheckReport& total) {
   total.errors.insert(total.errors.end(), part.errors.begin(), part.errors.end());
   total.bytes += part.bytes;
   total.oriented += part.oriented;
+  total.seconds += part.seconds;
+  add_counts(part.sample_rates, total.sample_rates);
   add_counts(part.formats, total.formats);
   add_counts(part.sizes, total.sizes);
   add_counts(part.labels, total.labels);
@@ -46,7 +48,7 @@ class Check::Work {
   Work(AnySource source, int threads, const DecodeOptions& decode)
       : source_(std::move(source)),
         pipeline_(source_->schema(), {Decode(decode)}, Layout::kNCHW, "", nullptr, {},
-                  surveyed_samples(*source_)),
+                  surveyed_samples(*source_), Pipeline::Purpose::kInspection),
         size_(source_->size()) {
     total_.samples = size_;
     const MutexLock lock(mutex_);

@@ -6,6 +6,7 @@
 
 #include "core/text.h"
 #include "feedline/detail/op_failure.h"
+#include "feedline/ops/clip.h"
 #include "feedline/ops/decode.h"
 #include "feedline/ops/padding.h"
 #include "feedline/ops/views.h"
@@ -19,6 +20,9 @@ namespace {
   const std::string name = node.op->describe();
   if (as<Decode>(node.op) != nullptr) {
     throw ConfigError("Decode may come only once, as the first op");
+  }
+  if (as<Clip>(node.op) != nullptr) {
+    throw ConfigError("Clip may come only once, before any Map, and not inside another op");
   }
   if (as<Views>(node.op) != nullptr) {
     throw ConfigError("Views may come only once, and not inside another op");

@@ -30,7 +30,9 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/sampling", {"sampling", "core"}},
       {"src/io", {"io", "core"}},
       {"src/sources", {"sources", "core", "io", "sampling", "libdeflate"}},
-      {"src/codecs", {"codecs", "core", "kernels", "jpeglib", "png", "libdeflate", "hwy"}},
+      {"src/codecs",
+       {"codecs", "core", "kernels", "ffmpeg", "jpeglib", "png", "libdeflate", "hwy"}},
+      {"src/ffmpeg", {"ffmpeg", "core", "libav"}},
       {"src/kernels", {"kernels", "core", "hwy"}},
       {"src/ops", {"ops", "core", "kernels"}},
       {"src/scene", {"scene", "core", "kernels"}},
@@ -64,6 +66,7 @@ std::optional<std::string> guarded_part(const std::string& line) {
   if (word.empty()) return "a relative path";
   if (is_layer || libraries.contains(word)) return word;
   if (word.starts_with("cuda")) return "cuda";
+  if (word.starts_with("libav") || word == "libswscale") return "libav";
   return std::nullopt;
 }
 

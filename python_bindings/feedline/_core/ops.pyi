@@ -123,6 +123,17 @@ def timm_random_erasing(
 def random_erasing(p: float, scale: _Reals, ratio: _Reals, value: str | _Reals, /) -> Op: ...
 def mix_up(alpha: float, num_classes: int | None, label_field: str, /) -> Op: ...
 def cut_mix(alpha: float, num_classes: int | None, label_field: str, /) -> Op: ...
+def clip(
+    frames: int,
+    step: int | None,
+    fps: float | None,
+    spread: bool,
+    times: str | None,
+    start: int | str | None,
+    clips: int | None,
+    channels_first: bool,
+    /,
+) -> Op: ...
 def buckets(
     sizes: Sequence[_Ints], interpolation: str, antialias: bool, random_crop: bool, /
 ) -> Op: ...

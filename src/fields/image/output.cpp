@@ -26,9 +26,9 @@ Tensor lend_image(std::byte* data, const Finish& finish, Size size, int channels
 
 }  // namespace
 
-ImageOutput::ImageOutput(const StageSpec& stage, std::string name, ImageOps ops,
-                         std::optional<int> views, const LevelMap* converted)
-    : ops_(std::move(ops)), views_(views), host_finish_{ops_.levels(), stage.layout} {
+ImageOutput::ImageOutput(const StageSpec& stage, std::string name, Kind kind, ImageOps ops,
+                         Shape axes, const LevelMap* converted)
+    : ops_(std::move(ops)), axes_(std::move(axes)), host_finish_{ops_.levels(), stage.layout} {
   if (stage.mixing != nullptr) stage.mixing->check_images(ops_.levels().dtype);
   // A patch's noise depends on the image's width, which a GPU would take to be the padded one.
   const bool stays_on_host = ops_.reads_values() || (stage.padding && ops_.most_patches() > 0);
@@ -47,88 +47,75 @@ ImageOutput::ImageOutput(const StageSpec& stage, std::string name, ImageOps ops,
   }
   Shape shape = {type.channels, type.size ? type.size->height : kVarying,
                  type.size ? type.size->width : kVarying};
-  if (views) shape = with_rows(*views, shape);
-  output_.field = {std::move(name), Kind::kImage, host_finish_.levels.dtype, shape};
+  shape.insert(shape.begin(), axes_.begin(), axes_.end());
+  output_.field = {std::move(name), kind, host_finish_.levels.dtype, shape};
   output_.make_column = column_of<ImageColumn>(patches, stage.mixing, padding);
   output_.is_large = true;
   output_.layout = host_finish_.layout;
+  output_.channels_before_frames = kind == Kind::kVideo && stage.channels_before_frames;
   output_.reports_size = padding.has_value();
   output_.size_drawn_by = padding ? nullptr : type.size_drawn_by;
 }
 
-void ImageOutput::write_scene(RowContext& row, std::size_t output) const {
-  LazyImage& image = row.workspace.scene.image;
-  std::byte* destination = reserve(image.size(), image.channels(), row, output);
+void ImageOutput::write(LazyImage& image, std::uint64_t key, Pictures& to, int place) const {
+  std::byte* destination = reserve(image.size(), image.channels(), to, place);
   image.write(destination, host_finish_, ops_.reads_values());
-  run_value_ops(destination, image.size(), row.key, row.sink, output, 0);
+  run_value_ops(destination, key, to, place);
 }
 
-void ImageOutput::write_views(Pixels image, std::uint64_t key, RowContext& row,
-                              std::size_t output) const {
-  LiveScene& scene = row.workspace.view;
-  std::byte* destination = nullptr;
-  Size size;
-  int channels = 0;
-  for (int view = 0; view < views_.value_or(1); ++view) {
-    const std::uint64_t view_key = derive_key(key, view);
-    MemoryReader reader(image.data, image.size, image.channels);
-    scene.image.open(reader);
-    scene.reset();
-    ops_.run_scene_ops(scene, view_key);
-    if (view == 0) {
-      size = scene.size();
-      channels = scene.channels();
-      destination = reserve(size, channels, row, output);
-    } else if (scene.size() != size || scene.channels() != channels) {
-      throw DataError(concat("its \"", output_.field.name, "\" views come out at ", to_text(size),
-                             " and ", to_text(scene.size()),
-                             ". End their ops with one that gives one size, such as Resize"));
-    }
-    scene.image.write(destination, host_finish_, ops_.reads_values());
-    run_value_ops(destination, size, view_key, row.sink, output, view);
-    destination += size_of(output_.field.dtype) * size.height * size.width * channels;
-  }
+void ImageOutput::write_view(Pixels image, std::uint64_t key, Pictures& to, int place) const {
+  LiveScene& scene = to.row.workspace.view;
+  MemoryReader reader(image.data, image.size, image.channels);
+  scene.image.open(reader);
+  scene.reset();
+  ops_.run_scene_ops(scene, key);
+  write(scene.image, key, to, place);
 }
 
-void ImageOutput::write_floats(const Value& image, RowContext& row, std::size_t output) const {
-  const Shape& shape = image.shape();
-  const Size size = packed_size(shape);
-  std::byte* destination = reserve(size, static_cast<int>(shape[2]), row, output);
+void ImageOutput::write_floats(const std::byte* image, Size size, int channels, std::uint64_t key,
+                               Pictures& to, int place) const {
+  std::byte* destination = reserve(size, channels, to, place);
+  const std::size_t pixels = std::size_t{1} * size.height * size.width;
   if (host_finish_.interleaved()) {
-    std::memcpy(destination, image.bytes().data(), image.bytes().size());
+    std::memcpy(destination, image, pixels * channels * size_of(output_.field.dtype));
   } else {
-    transpose(image.bytes().data(), shape[0] * shape[1], shape[2], size_of(image.dtype()),
-              destination);
+    transpose(image, pixels, channels, size_of(output_.field.dtype), destination);
   }
-  run_value_ops(destination, size, row.key, row.sink, output, 0);
+  run_value_ops(destination, key, to, place);
 }
 
-std::byte* ImageOutput::reserve(Size size, int channels, RowContext& row,
-                                std::size_t output) const {
-  check_held_size(size);
-  Shape& shape = row.workspace.shape;
-  shape = {channels, size.height, size.width};
-  if (views_) shape.insert(shape.begin(), *views_);
-  if (!matches(shape, output_.field.shape)) {
-    throw DataError(concat("its image comes out as ", to_text(shape),
-                           ", though the schema and the ops promised ",
-                           to_text(output_.field.shape)));
+std::byte* ImageOutput::reserve(Size size, int channels, Pictures& to, int place) const {
+  if (to.start == nullptr) {
+    check_held_size(size);
+    Shape& shape = to.row.workspace.shape = axes_;
+    shape.insert(shape.end(), {channels, size.height, size.width});
+    if (!matches(shape, output_.field.shape)) {
+      throw DataError(concat("its image comes out as ", to_text(shape),
+                             ", though the schema and the ops promised ",
+                             to_text(output_.field.shape)));
+    }
+    to.start = to.row.sink.reserve(to.output, shape);
+    to.size = size;
+    to.channels = channels;
+  } else if (size != to.size || channels != to.channels) {
+    throw DataError(concat("its \"", output_.field.name, "\" views come out at ", to_text(to.size),
+                           " and ", to_text(size),
+                           ". End their ops with one that gives one size, such as Resize"));
   }
-  return row.sink.reserve(output, shape);
+  return to.start + size_of(output_.field.dtype) * size.height * size.width * channels * place;
 }
 
-void ImageOutput::run_value_ops(std::byte* image, Size size, std::uint64_t key, RowSink& sink,
-                                std::size_t output, int view) const {
+void ImageOutput::run_value_ops(std::byte* image, std::uint64_t key, const Pictures& to,
+                                int place) const {
   const Finish& host = host_finish_;
-  const int channels = ops_.output().channels;
   for_each_drawn(ops_.value_ops(), key, [&](const OpNode& node, Rng& rng) {
     if (node.value != nullptr) {
-      return node.value->apply(lend_image(image, host, size, channels), rng);
+      return node.value->apply(lend_image(image, host, to.size, to.channels), rng);
     }
-    const std::optional<Patch> patch = draw_patch(*node.erase, size, rng);
+    const std::optional<Patch> patch = draw_patch(*node.erase, to.size, rng);
     if (!patch) return;
-    if (output_.device_finish) return sink.defer(output, view, *patch);
-    write_patch(image, host.levels.dtype, size, channels, host.interleaved(), *patch);
+    if (output_.device_finish) return to.row.sink.defer(to.output, place, *patch);
+    write_patch(image, host.levels.dtype, to.size, to.channels, host.interleaved(), *patch);
   });
 }
 

@@ -12,27 +12,37 @@ namespace feedline {
 /// The last ops of an image, and the pass that writes it as one output. Immutable.
 class ImageOutput {
  public:
-  /// With `views`, the output has that many results of the ops for each sample. `converted` is the
-  /// conversion that the image has had before these ops, if any.
-  ImageOutput(const StageSpec& stage, std::string name, ImageOps ops, std::optional<int> views = {},
+  /// Each sample has a picture for each element of an array of shape `axes`: its views, or its
+  /// frames. `converted` is the conversion that the image has had before these ops, if any.
+  ImageOutput(const StageSpec& stage, std::string name, Kind kind, ImageOps ops, Shape axes = {},
               const LevelMap* converted = nullptr);
 
   const ImageOps& ops() const { return ops_; }
   const Output& output() const { return output_; }
 
-  /// Each writes the output numbered `output`. The first takes the workspace's scene, on which the
-  /// scene ops have run.
-  void write_scene(RowContext& row, std::size_t output) const;
-  void write_views(Pixels image, std::uint64_t key, RowContext& row, std::size_t output) const;
-  void write_floats(const Value& image, RowContext& row, std::size_t output) const;
+  /// One sample's pictures, which may be written in any order.
+  struct Pictures {
+    RowContext& row;
+    std::size_t output;  ///< Its number among the stage's.
+    std::byte* start = nullptr;
+    Size size = {};
+    int channels = 0;
+  };
+
+  /// Each writes the picture numbered `place`, and runs the value ops with `key`. The first takes
+  /// an image on which the scene ops have run, the second runs them on its pixels, and the third
+  /// takes floats of shape (height, width, channels).
+  void write(LazyImage& image, std::uint64_t key, Pictures& to, int place = 0) const;
+  void write_view(Pixels image, std::uint64_t key, Pictures& to, int place) const;
+  void write_floats(const std::byte* image, Size size, int channels, std::uint64_t key,
+                    Pictures& to, int place = 0) const;
 
  private:
-  std::byte* reserve(Size size, int channels, RowContext& row, std::size_t output) const;
-  void run_value_ops(std::byte* image, Size size, std::uint64_t key, RowSink& sink,
-                     std::size_t output, int view) const;
+  std::byte* reserve(Size size, int channels, Pictures& to, int place) const;
+  void run_value_ops(std::byte* image, std::uint64_t key, const Pictures& to, int place) const;
 
   ImageOps ops_;
-  std::optional<int> views_;
+  Shape axes_;
   Finish host_finish_;
   Output output_;
 };

@@ -9,9 +9,8 @@
 
 #include "codecs/format.h"
 #include "core/array_traits.h"
-#include "feedline/ops/views.h"
 #include "fields/image/decoding.h"
-#include "fields/image/output.h"
+#include "fields/image/plan.h"
 
 namespace feedline {
 namespace {
@@ -31,12 +30,8 @@ class ImageProcessor final : public FieldProcessor {
         stage.decoding.options.mode == ColorMode::kGray && field_.dtype == DType::kUInt8;
     channels_ = to_gray ? 1 : static_cast<int>(shape[2]);
     plan_outputs();
-    check_boxes_exist(first_ops());
-    for (const ImageOutput& image : images_) {
-      check_boxes_exist(image.ops());
-      outputs_.push_back(image.output());
-    }
-    if (is_first_) stage.first_image = images_.front().ops().output();
+    for (const ImageOutput& image : plan_->outputs()) outputs_.push_back(image.output());
+    if (is_first_) stage.first_image = plan_->outputs().front().ops().output();
   }
 
   void check(const Value& value) const override {
@@ -57,12 +52,17 @@ class ImageProcessor final : public FieldProcessor {
         scene.box_list.open(*row.boxes, options.box_format.value_or(BoxFormat::kXyxy));
       }
     }
-    const ImageOutput& image = images_.front();
+    const ImageOutput& image = plan_->outputs().front();
+    ImagePlan::Pictures to = {row, first_output_};
+    const auto write_floats = [&](const Value& floats) {
+      image.write_floats(floats.bytes().data(), packed_size(floats.shape()),
+                         static_cast<int>(floats.shape()[2]), row.key, to);
+    };
     const bool scales_boxes = options.normalized_boxes.value_or(false);
     if (field_.dtype != DType::kUInt8) {
       check_annotated_size(packed_size(value.shape()), value, row.annotations.mask_size);
       if (scales_boxes) scene.box_list.scale_to(packed_size(value.shape()));
-      return image.write_floats(value, row, first_output_);
+      return write_floats(value);
     }
 
     const bool is_decoded = !row.decoded.empty() && row.decoded[position_];
@@ -76,21 +76,17 @@ class ImageProcessor final : public FieldProcessor {
       const LevelMap plain = {options.dtype, {}, {kToUnit, kToUnit, kToUnit}};
       workspace.deep.write(deep_ops_->converter() != nullptr ? deep_ops_->levels() : plain,
                            workspace.spare);
-      return image.write_floats(workspace.spare, row, first_output_);
+      return write_floats(workspace.spare);
     }
-    if (!shared_ops_) return image.write_scene(row, first_output_);
-
-    const Pixels shared = scene.pixels();
-    for (std::size_t group = 0; group < images_.size(); ++group) {
-      images_[group].write_views(shared, derive_key(derive_key(row.key, views_place_), group), row,
-                                 first_output_ + group);
+    if (outputs_.size() == 1) return plan_->write(scene, row.key, {&to, 1});
+    std::vector<ImagePlan::Pictures> groups;
+    for (std::size_t group = 0; group < outputs_.size(); ++group) {
+      groups.push_back({row, first_output_ + group});
     }
+    plan_->write(scene, row.key, groups);
   }
 
   std::string explain(const std::string& last_pass) const override {
-    const auto indented = [](const std::vector<std::string>& lines) {
-      return concat("  ", join(lines, "\n  "), "\n");
-    };
     std::string decoding;
     if (deep_ops_) {
       decoding = "  decode whole, and run the ops one by one on floats\n";
@@ -105,23 +101,7 @@ class ImageProcessor final : public FieldProcessor {
           concat("  take the part of the scene that ",
                  std::ranges::find(stage_.schema, Kind::kImage, &Field::kind)->name, " takes\n");
     }
-    std::string text;
-    if (shared_ops_) {
-      text = concat(field_.name, ": shared by its views\n", std::exchange(decoding, ""),
-                    indented(shared_ops_->explain("keep for the views", "")));
-    }
-    for (const ImageOutput& image : images_) {
-      const Output& output = image.output();
-      text +=
-          concat(output.field.name, ": ", Choice(image.ops().levels().dtype).name(), " ",
-                 to_text(output.field.shape), " in ", Choice(stage_.layout).name(), "\n", decoding,
-                 indented(image.ops().explain(last_pass, output.device_finish ? stage_.gpus : "")));
-      if (!stage_.padding) continue;
-      text += concat("  on the whole batch: ", stage_.padding->describe(),
-                     stage_.padding->precedes_conversion() ? ", as if before the conversion" : "",
-                     ", with the true sizes in ", output.size_name(), "\n");
-    }
-    return text;
+    return plan_->explain(std::move(decoding), last_pass);
   }
 
   void tally(const Value& value, std::span<const std::byte> /*written*/, const Shape& shape,
@@ -146,59 +126,23 @@ class ImageProcessor final : public FieldProcessor {
       type.size = packed_size(field_.shape);
     }
     const DType wanted = stage_.decoding.options.dtype;
-    const auto views = std::ranges::find_if(
-        nodes, [](const OpNode& node) { return as<Views>(node.op) != nullptr; });
     if (field_.dtype == DType::kUInt8 && wanted != DType::kUInt8) {
       const ImageOps& whole = deep_ops_.emplace(nodes, type);
       ImageType converted = whole.output();
       if (follows) converted.size.reset();
       if (whole.converter() == nullptr) converted.dtype = wanted;
       const std::vector<OpNode> rest(whole.value_ops().begin(), whole.value_ops().end());
-      images_.emplace_back(stage_, field_.name, ImageOps(rest, converted), std::nullopt,
-                           whole.converter() != nullptr ? &whole.levels() : nullptr);
-    } else if (views != nodes.end()) {
-      plan_views(views, type);
+      plan_.emplace(stage_, field_,
+                    ImageOutput(stage_, field_.name, field_.kind, ImageOps(rest, converted), {},
+                                whole.converter() != nullptr ? &whole.levels() : nullptr));
+      ImagePlan::check_boxes_exist(stage_, whole);
     } else {
-      ImageOps ops(nodes, type);
-      if (follows) ops.forget_size();
-      images_.emplace_back(stage_, field_.name, std::move(ops));
+      plan_.emplace(stage_, field_, type, Shape(), follows);
     }
-  }
-
-  void plan_views(std::vector<OpNode>::const_iterator views, const ImageType& input) {
-    if (stage_.count(FieldRole::kRunsOps) + stage_.count(FieldRole::kFollows) > 1) {
-      throw ConfigError(concat("Views takes one image, with no masks or boxes, and ", stage_.owner,
-                               " fields are ", stage_.field_names(),
-                               ". Use a source of images alone, or drop the rest in a Map."));
-    }
-    views_place_ = views->place;
-    const ImageType shared =
-        shared_ops_.emplace(std::vector(stage_.ops.begin(), views), input).output();
-    if (shared.dtype != DType::kUInt8) {
-      throw ConfigError("Views takes uint8 pixels. Move Normalize after it, or into its lists.");
-    }
-    for (const Views::Group& group : as<Views>(views->op)->groups()) {
-      std::vector<AnyOp> ops = group.ops;
-      std::for_each(views + 1, stage_.ops.end(),
-                    [&](const OpNode& node) { ops.push_back(node.op); });
-      images_.emplace_back(stage_, group.name, ImageOps(to_nodes(ops), shared), group.count);
-    }
-  }
-
-  void check_boxes_exist(const ImageOps& ops) const {
-    const OpNode* found = find_node(ops.scene_ops(), [](const OpNode& node) {
-      return node.scene != nullptr && node.scene->needs_boxes();
-    });
-    if (found == nullptr || stage_.count(Kind::kBoxes) > 0) return;
-    throw ConfigError(concat(found->op->describe(), " needs boxes, and ", stage_.owner, " fields (",
-                             stage_.field_names(), ") have none. Leave it out."));
   }
 
   /// Returns the ops whose scene ops run on the opened image.
-  const ImageOps& first_ops() const {
-    if (shared_ops_) return *shared_ops_;
-    return deep_ops_ ? *deep_ops_ : images_.front().ops();
-  }
+  const ImageOps& first_ops() const { return deep_ops_ ? *deep_ops_ : plan_->first_ops(); }
 
   void run_first_ops(RowContext& row) const {
     Workspace& workspace = row.workspace;
@@ -219,9 +163,7 @@ class ImageProcessor final : public FieldProcessor {
   const bool is_first_;
   const bool is_paired_;  // Whether the later images are scaled copies of the first.
   int channels_ = 0;
-  std::vector<ImageOutput> images_;     // One, or one for each group of Views.
-  std::optional<ImageOps> shared_ops_;  // With Views: the ops before it.
-  std::size_t views_place_ = 0;
+  std::optional<ImagePlan> plan_;
   std::optional<ImageOps> deep_ops_;  // For more than 8 bits: the ops up to the conversion.
 };
 

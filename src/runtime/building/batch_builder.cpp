@@ -234,7 +234,7 @@ Batch BatchBuilder::deliver(PendingCopies& copies) {
     auto tensor = tensors[part].begin();
     for (std::size_t position = 0; position < columns_.size(); ++position) {
       if (columns_[position]->strings() != nullptr) continue;
-      data->columns[position].tensor = std::move(*tensor++);
+      data->columns[position].tensor = columns_[position]->output().delivered(std::move(*tensor++));
     }
     parts.emplace_back(data);
   }

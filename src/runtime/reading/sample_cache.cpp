@@ -64,6 +64,7 @@ SampleCache::Entry SampleCache::find(std::int64_t index) {
 }
 
 SampleCache::Entry SampleCache::prepare(Sample& sample, Workspace& workspace) try {
+  if (std::ranges::count(sample, Value::Form::kLargeFile, &Value::form) > 0) return nullptr;
   MutexLock lock(mutex_);
   std::size_t room = budget_bytes_ - totals_.bytes;
   const bool holds_pixels = totals_.holds_pixels;

@@ -60,9 +60,9 @@ class SampleCache {
   /// Null for a miss, which is counted by insert().
   Entry find(std::int64_t index);
 
-  /// What to keep of a sample that has just been read; null if there is no room, or if any part of
-  /// an image is damaged. It is a step of its own because the pipeline changes the sample, and only
-  /// one that came through is worth keeping.
+  /// What to keep of a sample that has just been read; null if there is no room, if it was not
+  /// read whole, or if any part of an image is damaged. It is a step of its own because the
+  /// pipeline changes the sample, and only one that came through is worth keeping.
   Entry prepare(Sample& sample, Workspace& workspace);
   void insert(std::int64_t index, Entry entry);
 

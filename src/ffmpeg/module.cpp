@@ -1,0 +1,34 @@
+#include "ffmpeg/module.h"
+
+#include <string_view>
+
+#include "feedline/version.h"
+#include "ffmpeg/libav.h"
+#include "ffmpeg/video.h"
+
+namespace feedline::ffmpeg {
+namespace {
+
+class LibavModule final : public Module {
+ public:
+  LibavModule() { av_log_set_level(AV_LOG_QUIET); }  // Faults reach the user as errors.
+
+  unsigned version() const override { return avformat_version(); }
+  VideoTrack scan_video(const MediaFile& file,
+                        const std::function<void(const ScannedPacket&)>& visit) const override {
+    return scan_video_stream(file, visit);
+  }
+  std::unique_ptr<VideoDecoder> open_video(const VideoTrack& track,
+                                           std::int64_t most_pixels) const override {
+    return open_video_decoder(track, most_pixels);
+  }
+};
+
+}  // namespace
+}  // namespace feedline::ffmpeg
+
+[[gnu::visibility("default")]] const feedline::ffmpeg::Module* feedline_ffmpeg_module(
+    const char* release) {
+  static const feedline::ffmpeg::LibavModule module;
+  return std::string_view(release) == feedline::kVersion ? &module : nullptr;
+}

@@ -1,0 +1,12 @@
+// The parts of Module that are for video.
+#pragma once
+
+#include "ffmpeg/module.h"
+
+namespace feedline::ffmpeg {
+
+VideoTrack scan_video_stream(const MediaFile& file,
+                             const std::function<void(const ScannedPacket&)>& visit);
+std::unique_ptr<VideoDecoder> open_video_decoder(const VideoTrack& track, std::int64_t most_pixels);
+
+}  // namespace feedline::ffmpeg
