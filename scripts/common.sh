@@ -10,7 +10,7 @@ build_packages=(g++ cmake ninja-build ccache libtbb-dev libboost-dev libhwy-dev 
   libxxhash-dev libsimdjson-dev libcurl4-openssl-dev libssl-dev libexpat1-dev libcli11-dev
   libbenchmark-dev libsnappy-dev libzstd-dev libisal-dev)
 # Only video and audio need these.
-media_packages=(pkgconf libavformat-dev libswscale-dev)
+media_packages=(pkgconf libavformat-dev libswscale-dev libsndfile1 libmpg123-0)
 # shellcheck disable=SC2034  # The scripts that source this file use it.
 test_packages=("${build_packages[@]}" "${media_packages[@]}" ffmpeg libgmock-dev libopencv-imgproc-dev
   python3-dev python3-venv nginx-light libnginx-mod-http-echo openssl)

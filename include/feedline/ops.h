@@ -9,6 +9,7 @@
 #include "feedline/ops/albumentations/geometry.h"
 #include "feedline/ops/albumentations/pixels.h"
 #include "feedline/ops/albumentations/warps.h"
+#include "feedline/ops/audio.h"
 #include "feedline/ops/boxes.h"
 #include "feedline/ops/buckets.h"
 #include "feedline/ops/clip.h"

@@ -14,6 +14,17 @@ from feedline._errors import (
 from feedline._fields.columns import Field
 from feedline._io.cache import CacheUsage, cache_usage, clear_cache
 from feedline._limits import Limits, limits, set_limits
+from feedline._ops.audio import (
+    AudioCrop,
+    Gain,
+    LengthBuckets,
+    LogMel,
+    Mono,
+    Resample,
+    SpecAugment,
+    SpeedPerturb,
+    Stereo,
+)
 from feedline._ops.base import Normalize, Op
 from feedline._ops.boxes import RandomIoUCrop, SanitizeBoundingBoxes
 from feedline._ops.buckets import Buckets
@@ -75,6 +86,7 @@ __version__: str = _core.version
 
 __all__ = [
     "Arrays",
+    "AudioCrop",
     "AugMix",
     "AutoAugment",
     "Batch",
@@ -96,18 +108,22 @@ __all__ = [
     "Error",
     "FeedlineWarning",
     "Field",
+    "Gain",
     "GaussianBlur",
     "GpuInfo",
     "Grayscale",
     "HuggingFace",
     "ImageFolder",
     "ImageList",
+    "LengthBuckets",
     "Letterbox",
     "Limits",
     "Loader",
+    "LogMel",
     "Map",
     "MixUp",
     "Mixture",
+    "Mono",
     "Normalize",
     "Op",
     "Pad",
@@ -138,6 +154,7 @@ __all__ = [
     "RandomSolarize",
     "RandomVerticalFlip",
     "RandomZoomOut",
+    "Resample",
     "Resize",
     "Sampler",
     "SamplerContext",
@@ -145,6 +162,9 @@ __all__ = [
     "ScaleJitter",
     "SegmentationFolder",
     "Source",
+    "SpecAugment",
+    "SpeedPerturb",
+    "Stereo",
     "StorageError",
     "Subset",
     "TFRecords",

@@ -209,10 +209,31 @@ std::vector<Pair> bucket_sizes(std::int64_t area, int step, double max_ratio) {
 AnyOp make_clip(int frames, std::optional<int> step, std::optional<double> fps, bool spread,
                 const std::optional<std::string>& times,
                 const std::optional<std::variant<std::int64_t, std::string>>& start,
-                std::optional<int> clips, bool channels_first) {
-  ClipOptions options = {step, fps, spread, times.value_or(""), {}, clips, channels_first};
+                std::optional<int> clips, bool channels_first, bool audio) {
+  ClipOptions options = {step, fps, spread, times.value_or(""), {}, clips, channels_first, audio};
   if (start) std::visit([&](const auto& given) { options.start.emplace(given); }, *start);
   return Clip(frames, options);
+}
+
+AnyOp audio_crop(double seconds, const std::variant<double, std::string>& start, bool pad) {
+  return AudioCrop(seconds,
+                   {std::visit([](const auto& given) { return AudioStart(given); }, start), pad});
+}
+
+void bind_audio_ops(nb::module_& module) {
+  using Count = std::optional<int>;
+  using Real = std::optional<double>;
+  using Name = std::string;
+  module.def("resample", &construct<Resample, int>);
+  module.def("mono", &construct<Mono>);
+  module.def("stereo", &construct<Stereo>);
+  module.def("audio_crop", audio_crop);
+  module.def("gain", &construct<Gain, double, double>);
+  module.def("speed_perturb", &construct<SpeedPerturb, Reals>);
+  module.def("log_mel", &from_options<LogMel, int, int, Count, Count, double, Real, int, int, bool,
+                                      Name, bool, Name, Name, double, Real, double, double, bool>);
+  module.def("spec_augment", &from_options<SpecAugment, int, int, int, int, double, bool>);
+  module.def("length_buckets", &construct<LengthBuckets, int>);
 }
 
 }  // namespace
@@ -224,6 +245,7 @@ void bind_ops(nb::module_& module) {
     return Decode({.orient = false, .reading = detail::Reading::kPillows});
   });
   module.def("clip", make_clip);
+  bind_audio_ops(module);
   module.def("normalize", normalize);
   module.def("compose", &construct<Compose, Ops>);
   module.def("random_apply", &construct<RandomApply, Ops, double>);

@@ -127,14 +127,15 @@ class BucketSampler::Epoch {
   std::optional<std::size_t> upcoming_;
 };
 
-BucketSampler::BucketSampler(std::shared_ptr<const IndexSampler> order, std::vector<Size> sizes,
+BucketSampler::BucketSampler(std::shared_ptr<const IndexSampler> order,
+                             std::vector<std::optional<Size>> sizes,
                              std::vector<BucketNumber> table)
     : order_(std::move(order)),
       sizes_(std::move(sizes)),
       table_(std::move(table)),
       fingerprint_(order_->fingerprint()) {
-  for (const Size size : sizes_) {
-    fingerprint_ = derive_key(derive_key(fingerprint_, size.height), size.width);
+  for (const std::optional<Size>& size : sizes_) {
+    if (size) fingerprint_ = derive_key(derive_key(fingerprint_, size->height), size->width);
   }
   for (const BucketNumber bucket : table_) fingerprint_ = derive_key(fingerprint_, bucket);
 }

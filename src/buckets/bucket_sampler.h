@@ -17,8 +17,9 @@ using BucketNumber = std::uint16_t;
 /// bucket. A state resumes at any world size and batch size.
 class BucketSampler final : public Sampler {
  public:
-  /// `table` holds each sample's position in `sizes`.
-  BucketSampler(std::shared_ptr<const IndexSampler> order, std::vector<Size> sizes,
+  /// `sizes` has an entry for each bucket: its images' size, if it has one. `table` holds each
+  /// sample's position there.
+  BucketSampler(std::shared_ptr<const IndexSampler> order, std::vector<std::optional<Size>> sizes,
                 std::vector<BucketNumber> table);
 
   Batches begin(const SamplerContext& context, const Checkpoint& from) const override;
@@ -46,7 +47,7 @@ class BucketSampler final : public Sampler {
   std::vector<std::int64_t> count_samples(const SamplerContext& context) const;
 
   std::shared_ptr<const IndexSampler> order_;
-  std::vector<Size> sizes_;
+  std::vector<std::optional<Size>> sizes_;
   std::vector<BucketNumber> table_;
   std::uint64_t fingerprint_;
 

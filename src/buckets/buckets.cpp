@@ -105,7 +105,8 @@ std::shared_ptr<const Sampler> Buckets::sampler(std::shared_ptr<const IndexSampl
     // A bad sample needs a batch too, in which it fails or is replaced.
     table[index] = static_cast<BucketNumber>(nearest(size.value_or(Size(1))));
   });
-  return std::make_shared<BucketSampler>(std::move(order), sizes_, std::move(table));
+  std::vector<std::optional<Size>> sizes(sizes_.begin(), sizes_.end());
+  return std::make_shared<BucketSampler>(std::move(order), std::move(sizes), std::move(table));
 }
 
 }  // namespace feedline

@@ -1,4 +1,5 @@
-// The cache holds each image's size under an identity, of which there are two kinds.
+// The cache holds each image's size under an identity, of which there are two kinds. A sound counts
+// as one row, with a column for each millisecond.
 //
 // A local file is known by its path, range, size and times. So a changed file is read again, and
 // all the sources that list a file share its entry.
@@ -13,9 +14,11 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <string>
 #include <vector>
 
+#include "codecs/audio/open.h"
 #include "codecs/header.h"
 #include "core/array_traits.h"
 #include "core/failures.h"
@@ -28,6 +31,8 @@
 #include "feedline/sources/mixture.h"
 #include "feedline/sources/subset.h"
 #include "feedline/sources/zip.h"
+#include "fields/numbers.h"
+#include "fields/segment.h"
 #include "io/fetch.h"
 #include "io/file.h"
 #include "io/size_cache.h"
@@ -53,22 +58,35 @@ bool is_identified(const Source& source) {
   return source.fingerprint() != 0;
 }
 
+Size size_of_sound(double seconds) {
+  return {1, static_cast<int>(std::clamp<double>(std::round(seconds * 1000), 1, kMaxSide))};
+}
+
+Size measure_sound(const Value& file) {
+  const std::unique_ptr<SoundDecoder> decoder = open_sound(MediaFile(file));
+  return size_of_sound(static_cast<double>(decoder->info().length) / decoder->info().rate);
+}
+
 /// Finds the sizes of one source's samples, in the cache or else in their headers. Thread-safe.
 class SizeReader {
  public:
-  SizeReader(const Source& source, bool orients, const std::filesystem::path& cache_dir,
+  /// It measures the first field of `kind`, which is an image or a sound.
+  SizeReader(const Source& source, Kind kind, bool orients, const std::filesystem::path& cache_dir,
              const ReadContext& context)
       : source_(source),
-        schema_(source.schema()),
-        image_(position_of(Kind::kImage)),
+        stage_({source.schema(), "the source's"}),
+        field_(position_of(kind)),
         mask_(position_of(Kind::kMask)),
         orients_(orients),
         cache_(CacheFolder(cache_dir)) {
-    if (image_ == schema_.size()) {
+    if (field_ == schema_.size()) {
       throw ConfigError(
-          "Buckets reads the sizes of the source's images, and it has no image field");
+          kind == Kind::kAudio
+              ? "LengthBuckets reads the lengths of the source's sounds, and it has no audio field"
+              : "Buckets reads the sizes of the source's images, and it has no image field");
     }
-    const Shape& shape = schema_[image_].shape;
+    if (kind == Kind::kAudio) segment_.emplace(stage_, schema_[field_].name);
+    const Shape& shape = schema_[field_].shape;
     if (shape.size() == 3 && shape[0] > 0 && shape[1] > 0) {
       declared_ = packed_size(shape);
     } else if (is_identified(source)) {
@@ -87,8 +105,8 @@ class SizeReader {
       if (size) return;
       Sample sample(schema_);
       check_is_done(source_.try_read(index, sample, context));
-      size = measure(sample);
-      if (!identity.empty() && !is_file(sample[image_])) cache_.insert(identity, *size);
+      size = segment_ ? measure_part(sample) : measure(sample);
+      if (!identity.empty() && !is_file(sample[field_])) cache_.insert(identity, *size);
     });
     return size;
   }
@@ -119,22 +137,38 @@ class SizeReader {
       unless_bad(index, [&] {
         Sample sample(schema_);
         check_is_done(source_.try_read(index, sample, context));
-        const Value& image = sample[image_];
+        const Value& image = sample[field_];
         if (!is_file(image)) digest.add(image.bytes()).add(to_text(image.shape()));
       });
     }
-    return concat("sample ", size, " ", source_.fingerprint(), " ", digest.value(), " ", orients_,
-                  mask_ < schema_.size(), " ");
+    return concat(segment_ ? "sound " : "", "sample ", size, " ", source_.fingerprint(), " ",
+                  digest.value(), " ", orients_, mask_ < schema_.size(), " ");
   }
 
   Size measure(Sample& sample) {
-    const Value& image = sample[image_];
+    const Value& image = sample[field_];
     // An annotated image is turned so that it fits its annotations, whatever `orients` says.
     if (image.expected_size()) return *image.expected_size();
     if (mask_ < schema_.size() && image.form() != Value::Form::kArray) {
       return measure(sample[mask_], Kind::kMask);
     }
     return measure(image, Kind::kImage);
+  }
+
+  Size measure_part(Sample& sample) {
+    const Value& sound = sample[field_];
+    if (sound.form() == Value::Form::kArray && !sound.shape().empty()) {
+      const auto rate = std::ranges::find(schema_, schema_[field_].name + "_rate", &Field::name);
+      double per_second = 16000;  // Any rate sorts them alike.
+      if (rate != schema_.end() && holds_reals(*rate) && !sample[rate->name].bytes().empty()) {
+        const Value& stated = sample[rate->name];
+        per_second = std::max(1.0, load_real(stated.bytes().data(), stated.dtype()));
+      }
+      return size_of_sound(static_cast<double>(sound.shape().back()) / per_second);
+    }
+    const Size whole = is_file(sound) ? measure_file(sound.location()) : measure_sound(sound);
+    const auto [start, end] = segment_->of(sample);
+    return size_of_sound(std::min(end, whole.width / 1000.0) - std::max(start, 0.0));
   }
 
   Size measure(const Value& value, Kind kind) {
@@ -156,13 +190,21 @@ class SizeReader {
     const std::int64_t rest = stamp.size - std::max<std::int64_t>(location.offset, 0);
     const std::int64_t length = location.length.value_or(rest);
     if (location.offset < 0 || length < 0 || length > rest) throw DataError("it is cut short");
-    const std::string identity =
-        concat("file ", stamp.size, " ", stamp.modified_ns, " ", stamp.changed_ns, " ",
-               location.offset, " ", length, " ", orients_, " ", location.path);
+    const std::string identity = concat(
+        segment_ ? "sound " : "", "file ", stamp.size, " ", stamp.modified_ns, " ",
+        stamp.changed_ns, " ", location.offset, " ", length, " ", orients_, " ", location.path);
     if (const std::optional<Size> known = cache_.find(identity)) return *known;
-    const Size size = oriented(read_image_header(length, [&](std::int64_t offset, auto count) {
-      return file.read_text(location.offset + offset, count);
-    }));
+    Size size;
+    if (segment_) {
+      Value pieces;  // Most formats then need only their two ends.
+      pieces.locate({location.path, location.offset, length});
+      fetch(pieces, detail::ContextScope::current(), 0);
+      size = measure_sound(pieces);
+    } else {
+      size = oriented(read_image_header(length, [&](std::int64_t offset, auto count) {
+        return file.read_text(location.offset + offset, count);
+      }));
+    }
     cache_.insert(identity, size);
     return size;
   }
@@ -172,13 +214,15 @@ class SizeReader {
   }
 
   const Source& source_;
-  const Schema schema_;
-  const std::size_t image_;
+  const StageSpec stage_;
+  const Schema& schema_ = stage_.schema;
+  const std::size_t field_;
   const std::size_t mask_;  // Past the end if there is none.
   const bool orients_;
   SizeCache cache_;
-  std::optional<Size> declared_;  // If the schema gives every image one size.
-  std::string source_identity_;   // Empty if only local files can be cached.
+  std::optional<Segment> segment_;  // For a sound.
+  std::optional<Size> declared_;    // If the schema gives every image one size.
+  std::string source_identity_;     // Empty if only local files can be cached.
 };
 
 /// Calls `work` with each number below `count` on other threads, while this one watches for Ctrl-C.
@@ -225,14 +269,12 @@ void run_interruptibly(std::int64_t count, std::int64_t threads,
   if (failure) std::rethrow_exception(failure);
 }
 
-}  // namespace
-
-void scan_sizes(const Source& source, bool orients, const LoaderOptions& options,
+void scan_field(const Source& source, Kind kind, bool orients, const LoaderOptions& options,
                 const SizeVisitor& visit) {
   // The probes too are read on another thread, where Ctrl-C is never taken for a bad sample.
   std::optional<SizeReader> reader;
   run_interruptibly(1, 1, [&](auto, const ReadContext& context) {
-    reader.emplace(source, orients, options.cache_dir, context);
+    reader.emplace(source, kind, orients, options.cache_dir, context);
   });
 
   // Each process starts at a place of its own, so ranks with one cache share the reading.
@@ -243,6 +285,22 @@ void scan_sizes(const Source& source, bool orients, const LoaderOptions& options
     const std::int64_t index = (first + count) % size;
     visit(index, reader->size_of(index, context));
   });
+}
+
+}  // namespace
+
+void scan_sizes(const Source& source, bool orients, const LoaderOptions& options,
+                const SizeVisitor& visit) {
+  scan_field(source, Kind::kImage, orients, options, visit);
+}
+
+std::vector<int> scan_durations(const Source& source, const LoaderOptions& options) {
+  std::vector<int> durations(source.size());
+  scan_field(source, Kind::kAudio, false, options,
+             [&](std::int64_t index, std::optional<Size> size) {
+               durations[index] = size ? size->width : 0;
+             });
+  return durations;
 }
 
 }  // namespace feedline

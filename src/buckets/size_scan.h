@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "feedline/options.h"
 #include "feedline/source.h"
@@ -18,5 +19,8 @@ using SizeVisitor = std::function<void(std::int64_t index, std::optional<Size> s
 /// has no image, StorageError for an outage, and what the interrupt check throws.
 void scan_sizes(const Source& source, bool orients, const LoaderOptions& options,
                 const SizeVisitor& visit);
+
+/// Likewise, returns the milliseconds of each sample's first sound, or zero for a bad sample.
+std::vector<int> scan_durations(const Source& source, const LoaderOptions& options);
 
 }  // namespace feedline

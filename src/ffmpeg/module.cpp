@@ -4,6 +4,7 @@
 
 #include "feedline/version.h"
 #include "ffmpeg/libav.h"
+#include "ffmpeg/sound.h"
 #include "ffmpeg/video.h"
 
 namespace feedline::ffmpeg {
@@ -21,6 +22,9 @@ class LibavModule final : public Module {
   std::unique_ptr<VideoDecoder> open_video(const VideoTrack& track,
                                            std::int64_t most_pixels) const override {
     return open_video_decoder(track, most_pixels);
+  }
+  std::unique_ptr<SoundDecoder> open_sound(const MediaFile& file) const override {
+    return open_sound_stream(file);
   }
 };
 

@@ -15,6 +15,7 @@
 #include <string>
 
 #include "core/media_file.h"
+#include "core/sound_decoder.h"
 #include "core/video_frame.h"
 
 namespace feedline::ffmpeg {
@@ -80,6 +81,9 @@ class Module {
                                 const std::function<void(const ScannedPacket&)>& visit) const = 0;
   virtual std::unique_ptr<VideoDecoder> open_video(const VideoTrack& track,
                                                    std::int64_t most_pixels) const = 0;
+
+  /// The main sound stream; null if there is none. What `file` borrows must outlive it.
+  virtual std::unique_ptr<SoundDecoder> open_sound(const MediaFile& file) const = 0;
 
  protected:
   ~Module() = default;

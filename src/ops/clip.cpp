@@ -22,7 +22,7 @@ Spelling spelling(ClipStart::Rule /*tag*/) {
 }
 
 Clip::Clip(int frames, ClipOptions options) : frames_(frames), options_(std::move(options)) {
-  const auto& [step, fps, spread, times, start, clips, channels_first] = options_;
+  const auto& [step, fps, spread, times, start, clips, channels_first, audio] = options_;
   check_within("Clip", "frames", frames, {1, kMostFrames});
   if (step) check_within("Clip", "step", *step, {1, kLargestScale});
   if (fps) check_within("Clip", "fps", *fps, {1 / kLargestScale, kLargestScale});
@@ -40,13 +40,14 @@ Clip::Clip(int frames, ClipOptions options) : frames_(frames), options_(std::mov
   if (start && clips) {
     throw ConfigError("Clip: clips are evenly spaced over the video, so leave start out");
   }
+  if (audio && clips) throw ConfigError("Clip: audio goes with a single clip, so leave clips out");
   if (spread && start && (start->frame() || start->rule() == ClipStart::Rule::kKeyFrame)) {
     throw ConfigError(R"(Clip: with spread, start must be "random" or "center")");
   }
 }
 
 std::string Clip::describe() const {
-  const auto& [step, fps, spread, times, start, clips, channels_first] = options_;
+  const auto& [step, fps, spread, times, start, clips, channels_first, audio] = options_;
   std::string text = concat("Clip(frames=", frames_);
   if (step) text += concat(", step=", *step);
   if (fps) text += concat(", fps=", *fps);
@@ -57,7 +58,8 @@ std::string Clip::describe() const {
                            : concat(", start=\"", start->rule().name(), '"');
   }
   if (clips) text += concat(", clips=", *clips);
-  return text + (channels_first ? ", channels_first=True)" : ")");
+  if (channels_first) text += ", channels_first=True";
+  return text + (audio ? ", audio=True)" : ")");
 }
 
 }  // namespace feedline

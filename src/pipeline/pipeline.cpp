@@ -7,6 +7,8 @@
 #include "feedline/detail/op_failure.h"
 #include "feedline/ops/clip.h"
 #include "feedline/ops/views.h"
+#include "fields/audio/field.h"
+#include "fields/audio/ops.h"
 #include "fields/image/decoding.h"
 #include "fields/mixing.h"
 
@@ -113,6 +115,7 @@ Pipeline::Pipeline(Schema schema, const std::vector<AnyOp>& ops, Layout layout, 
   decoding_.reading.guess = std::bind_front(&WhiteGuesser::range_for, white_guesser_.get());
   if (stated.white) decoding_.reading.stated = NumberRange{stated.black, *stated.white};
   std::vector<OpNode> nodes = to_nodes(flat);
+  std::vector<OpNode> audio_nodes = take_audio_ops(nodes);
   mixing_ = Mixing::take_from(nodes);
   const std::optional<BatchPadding> padding = BatchPadding::take_from(nodes);
   if (padding && mixing_) {
@@ -125,6 +128,13 @@ Pipeline::Pipeline(Schema schema, const std::vector<AnyOp>& ops, Layout layout, 
   spec.inspects = purpose == Purpose::kInspection;
   spec.clip = take_clip(nodes);
   const bool channels_first = spec.clip && as<Clip>(spec.clip->op)->options().channels_first;
+  const auto end_stage_at = [&](std::size_t place) {
+    const auto end = std::ranges::lower_bound(audio_nodes, place, {}, &OpNode::place);
+    spec.audio_ops = {audio_nodes.begin(), end};
+    audio_nodes.erase(audio_nodes.begin(), end);
+    if (!sample_stages_.empty()) return;
+    survey_sounds(spec, place < flat.size(), std::bind_front(&Survey::for_each_example, &survey_));
+  };
   bool has_views = false;  // From there on a SampleOp is misplaced, as the stage will say.
   for (OpNode& node : nodes) {
     has_views = has_views || as<Views>(node.op) != nullptr;
@@ -132,11 +142,13 @@ Pipeline::Pipeline(Schema schema, const std::vector<AnyOp>& ops, Layout layout, 
       spec.ops.push_back(std::move(node));
       continue;
     }
+    end_stage_at(node.place);
     spec.layout = Layout::kNHWC;
     sample_stages_.push_back(std::make_unique<SampleStage>(std::move(spec), std::move(node)));
     learn_output(*sample_stages_.back(), read_example);
     spec = sample_stages_.back()->next_spec();
   }
+  end_stage_at(flat.size());
   spec.layout = layout;
   spec.channels_before_frames = channels_first;
   spec.gpus = std::move(gpus);

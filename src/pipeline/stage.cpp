@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "feedline/ops/clip.h"
+#include "fields/audio/field.h"
 #include "fields/mixing.h"
 
 namespace feedline {
@@ -18,6 +20,13 @@ Stage::Stage(StageSpec spec) : spec_(std::move(spec)), processors_(spec_.schema.
     throw ConfigError(concat(spec_.clip->op->describe(), " works on videos, and ", spec_.owner,
                              " fields (", spec_.field_names(), ") have none. Leave it out."));
   }
+  if (!spec_.audio_ops.empty() && spec_.count(Kind::kAudio) == 0 &&
+      !(spec_.clip && as<Clip>(spec_.clip->op)->options().audio)) {
+    throw ConfigError(
+        concat(spec_.audio_ops[0].op->describe(), " works on sounds, and ", spec_.owner,
+               " fields (", spec_.field_names(),
+               R"() have none. Give a field the kind "audio", or a Clip audio=True.)"));
+  }
 
   // Fields are written as the first image has left the scene, before a later image takes it over.
   for (std::size_t position = 0; position < schema.size(); ++position) {
@@ -32,6 +41,8 @@ Stage::Stage(StageSpec spec) : spec_(std::move(spec)), processors_(spec_.schema.
   }
 
   for (const std::size_t position : write_order_) {
+    processors_[position] = make_sound_detail(spec_, position);
+    if (processors_[position]) continue;
     processors_[position] = traits_of(schema[position].kind).make_processor(spec_, position);
   }
   if (spec_.mixing != nullptr) spec_.mixing->soften_labels(spec_, processors_);

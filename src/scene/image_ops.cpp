@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "feedline/audio_op.h"
 #include "feedline/detail/op_failure.h"
 #include "feedline/ops/clip.h"
 #include "feedline/ops/decode.h"
@@ -39,6 +40,10 @@ namespace {
     throw ConfigError(concat(name,
                              " replaces whole samples. Put it in the main list, before any Views, "
                              "and draw any chance inside it."));
+  }
+  if (as<SoundOp>(node.op) != nullptr || as<SpectrogramOp>(node.op) != nullptr ||
+      as<FeatureOp>(node.op) != nullptr) {
+    throw ConfigError(concat(name, " works on sounds. Move it out of Views, into the main list."));
   }
   if (node.mix != nullptr) {
     throw ConfigError(concat(name,

@@ -38,7 +38,7 @@ const std::map<std::string, Words>& allowed_includes() {
       {"src/scene", {"scene", "core", "kernels"}},
       {"src/fields", {"fields", "core", "codecs", "kernels", "scene", "device"}},
       {"src/pipeline", {"pipeline", "core", "codecs", "scene", "fields"}},
-      {"src/buckets", {"buckets", "core", "io", "codecs", "ops", "sources"}},
+      {"src/buckets", {"buckets", "core", "io", "codecs", "ops", "sources", "fields"}},
       {"src/deferred", {"deferred", "core", "io", "codecs", "kernels", "scene", "ops"}},
       {"src/device", {"device", "core", "cuda"}},
       {"src/runtime",

@@ -47,6 +47,9 @@ struct ClipOptions {
   std::optional<int> clips = {};
   /// Gives (channels, frames, height, width), as a view of the same memory.
   bool channels_first = false;
+  /// Also gives the field `audio`: the sound from the first frame on, for as long as the clip
+  /// lasts. It has one channel, unless an op says otherwise. A video without sound gives padding.
+  bool audio = false;
 };
 
 /// Chooses a video's frames, which the image ops then change with one draw for them all. The batch

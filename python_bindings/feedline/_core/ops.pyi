@@ -132,8 +132,46 @@ def clip(
     start: int | str | None,
     clips: int | None,
     channels_first: bool,
+    audio: bool,
     /,
 ) -> Op: ...
+def resample(rate: int, /) -> Op: ...
+def mono() -> Op: ...
+def stereo() -> Op: ...
+def audio_crop(seconds: float, start: float | str, pad: bool, /) -> Op: ...
+def gain(least_db: float, most_db: float, /) -> Op: ...
+def speed_perturb(factors: _Reals, /) -> Op: ...
+def log_mel(
+    sample_rate: int,
+    n_fft: int,
+    win_length: int | None,
+    hop_length: int | None,
+    f_min: float,
+    f_max: float | None,
+    n_mels: int,
+    power: int,
+    center: bool,
+    pad_mode: str,
+    slaney_norm: bool,
+    mel_scale: str,
+    log: str,
+    floor: float,
+    dynamic_range: float | None,
+    offset: float,
+    scale: float,
+    drop_last_frame: bool,
+    /,
+) -> Op: ...
+def spec_augment(
+    n_time_masks: int,
+    time_mask_param: int,
+    n_freq_masks: int,
+    freq_mask_param: int,
+    p: float,
+    zero_masking: bool,
+    /,
+) -> Op: ...
+def length_buckets(count: int, /) -> Op: ...
 def buckets(
     sizes: Sequence[_Ints], interpolation: str, antialias: bool, random_crop: bool, /
 ) -> Op: ...

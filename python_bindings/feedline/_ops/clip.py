@@ -22,6 +22,8 @@ class Clip(Op):
             one of the frames from which decoding can start. That is the fastest, and varies less.
         clips: Take that many clips, evenly spaced over the video, on an axis of their own.
         channels_first: Give (channels, frames, height, width), as a view of the same memory.
+        audio: Also give the field ``audio``: the sound from the first frame on, for as long as the
+            clip lasts. The ops on sounds run on it. A video without sound gives padding.
     """
 
     def __init__(
@@ -34,6 +36,7 @@ class Clip(Op):
         start: str | int | None = None,
         clips: int | None = None,
         channels_first: bool = False,
+        audio: bool = False,
     ) -> None:
         self._build(
             _core.clip,
@@ -45,4 +48,5 @@ class Clip(Op):
             start if start is None or isinstance(start, str) else integer("start", start, INT64),
             None if clips is None else integer("clips", clips),
             boolean("channels_first", channels_first),
+            boolean("audio", audio),
         )

@@ -11,6 +11,7 @@
 #include "codecs/ffmpeg_module.h"
 #include "codecs/video/reader.h"
 #include "core/array_traits.h"
+#include "fields/audio/track.h"
 #include "fields/image/decoding.h"
 #include "fields/image/plan.h"
 #include "fields/numbers.h"
@@ -141,6 +142,11 @@ class VideoProcessor final : public VideoField {
       add_output(Field::array(field_.name + "_time", DType::kFloat64, axes_), column_of<Column>());
       add_output(Field::array(field_.name + "_valid", DType::kBool, axes_), column_of<Column>());
     }
+    if (clip_ != nullptr && clip_->options().audio) {
+      sound_.emplace(stage, field_.name,
+                     is_first([](const Field& f) { return f.kind == Kind::kVideo; }));
+      outputs_.insert(outputs_.end(), sound_->outputs().begin(), sound_->outputs().end());
+    }
     if (is_first_) stage.first_image = plan_.outputs().front().ops().output();
   }
 
@@ -161,11 +167,11 @@ class VideoProcessor final : public VideoField {
                stage_.decoding.indexes != nullptr ? ", through the seek index" : "",
                "\n  convert only the region that the first pass reads, with one draw for all\n");
     std::string text = plan_.explain(decoding, last_pass);
-    for (const Output& output : std::span(outputs_).last(2)) {
+    for (const Output& output : std::span(outputs_).subspan(plan_.outputs().size(), 2)) {
       text += concat(output.field.name, ": ", Choice(output.field.dtype).name(), " ",
                      to_text(axes_), "\n");
     }
-    return text;
+    return sound_ ? text + sound_->explain(last_pass) : text;
   }
 
  private:
@@ -258,6 +264,13 @@ class VideoProcessor final : public VideoField {
         write_frame(memory.rows, orientation, frames, at->second);
       }
     });
+    if (!sound_) return;
+    std::vector<double> times;
+    for (const ChosenFrame& frame : chosen) {
+      if (frame.is_valid) times.push_back(index.times[frame.number]);
+    }
+    sound_->write(file, times, index.times, segment_.of(frames.row.sample), frames.row,
+                  first_output_ + plan_.outputs().size() + 2);
   }
 
   /// Decoded frames have no rate, so each one's time is its number.
@@ -266,6 +279,7 @@ class VideoProcessor final : public VideoField {
     std::vector<std::int32_t> numbers(views_of(shape));
     std::iota(numbers.begin(), numbers.end(), 0);
     const std::size_t frame_bytes = value.bytes().size() / numbers.size();
+    if (sound_) refuse_value("is an array, which has no sound. Leave Clip's audio out");
     if (clip_ != nullptr) {
       if (clip_->options().fps || times_field_ || !segment_.explain().empty()) {
         refuse_value("is an array, whose frames have no times. Give Clip a step, and no bounds");
@@ -328,6 +342,7 @@ class VideoProcessor final : public VideoField {
   const int channels_;
   const std::optional<std::size_t> times_field_;
   const ImagePlan plan_;
+  std::optional<SoundTrack> sound_;
 };
 
 std::unique_ptr<FieldProcessor> make_video_processor(StageSpec& stage, std::size_t position) {
