@@ -11,7 +11,7 @@ struct SoundInfo {
   int rate = 0;
   int channels = 0;
   std::int64_t length = 0;  ///< Of each channel, without the encoder's delay and padding.
-  double start = 0;         ///< The time stamp of the first sample, in seconds.
+  double start = 0;         ///< In a video, the first sample's time stamp in seconds.
 };
 
 /// One open file. Opening it has shown that it is not cut short.

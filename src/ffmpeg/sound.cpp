@@ -42,6 +42,15 @@ class FrameCursor {
   Container& container() { return container_; }
   /// Null if the file has no sound.
   AVStream* stream() const { return stream_; }
+  /// Null if it has no video.
+  const AVStream* video() {
+    const AVFormatContext& format = container_.format();
+    for (const AVStream* other : std::span(format.streams, format.nb_streams)) {
+      const bool is_art = (other->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0;
+      if (other->codecpar->codec_type == AVMEDIA_TYPE_VIDEO && !is_art) return other;
+    }
+    return nullptr;
+  }
   const AVFrame& frame() const { return *frame_; }
   std::optional<double> time() const {
     if (frame_->pts == AV_NOPTS_VALUE) return std::nullopt;
@@ -69,17 +78,14 @@ class FrameCursor {
 
   /// Goes to a frame with a time stamp, at `seconds` or before if the file's index is good.
   bool seek(double seconds) {
-    AVFormatContext& format = container_.format();
-    const AVStream* indexed = stream_;
-    for (const AVStream* other : std::span(format.streams, format.nb_streams)) {
-      const bool is_video = other->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
-                            (other->disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
-      if (is_video && container_.name() == "matroska") indexed = other;
-    }
+    // Matroska's index lists only the video.
+    const AVStream* indexed =
+        container_.name() == "matroska" && video() != nullptr ? video() : stream_;
     const std::int64_t ticks = std::llround(seconds / av_q2d(indexed->time_base));
     has_sought_ = true;
-    return av_seek_frame(&format, indexed->index, ticks, AVSEEK_FLAG_BACKWARD) >= 0 && next() &&
-           time();
+    // A decoder may trim its first frame.
+    return av_seek_frame(&container_.format(), indexed->index, ticks, AVSEEK_FLAG_BACKWARD) >= 0 &&
+           next() && next() && time();
   }
 
  private:
@@ -124,12 +130,15 @@ class LibavSound final : public SoundDecoder {
  public:
   /// `head` is at the first frame.
   LibavSound(const MediaFile& file, std::unique_ptr<FrameCursor> head)
-      : file_(file), head_(std::move(head)), first_size_(head_->frame().nb_samples) {
+      : file_(file),
+        head_(std::move(head)),
+        first_size_(head_->frame().nb_samples),
+        origin_(head_->time().value_or(0)) {
     const AVCodecID codec = head_->stream()->codecpar->codec_id;
     info_ = {.format = codec == AV_CODEC_ID_AAC ? "AAC" : avcodec_get_name(codec),
              .rate = head_->frame().sample_rate,
              .channels = head_->frame().ch_layout.nb_channels,
-             .start = head_->time().value_or(0)};
+             .start = head_->video() != nullptr ? origin_ : 0};
     if (info_.rate > 0) info_.length = measure();
   }
 
@@ -157,14 +166,14 @@ class LibavSound final : public SoundDecoder {
   /// `seconds` count from the first sample. Null if the seek fails.
   std::unique_ptr<FrameCursor> open_at(double seconds) const {
     auto cursor = std::make_unique<FrameCursor>(file_);
-    return cursor->seek(info_.start + seconds) ? std::move(cursor) : nullptr;
+    return cursor->seek(origin_ + seconds) ? std::move(cursor) : nullptr;
   }
 
   /// By its time stamp. If that is only rounded, frames of one size show the exact place.
   std::int64_t place_of(const FrameCursor& cursor) const {
     constexpr double kFarthest = 0x1p40;
     const double place =
-        std::clamp((cursor.time().value_or(0) - info_.start) * info_.rate, -kFarthest, kFarthest);
+        std::clamp((cursor.time().value_or(0) - origin_) * info_.rate, -kFarthest, kFarthest);
     const double size = std::max(cursor.frame().nb_samples, 1);
     const double regular = first_size_ + std::round((place - first_size_) / size) * size;
     const double tick = av_q2d(cursor.stream()->time_base) * info_.rate;
@@ -211,6 +220,7 @@ class LibavSound final : public SoundDecoder {
   MediaFile file_;
   std::unique_ptr<FrameCursor> head_;
   int first_size_;
+  double origin_;  // The first sample's time stamp.
 };
 
 /// Where a Matroska file's segment ends. Zero if it was written to a pipe, and does not say.

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdio>
 #include <new>
+#include <span>
 #include <utility>
 
 #include "codecs/audio/library.h"
@@ -22,6 +23,7 @@ struct Mpg123 {
   static constexpr int kAddFlags = 2, kRemoveFlags = 13, kResyncLimit = 14, kPreframes = 16;
   static constexpr Long kQuiet = 0x20, kGapless = 0x40, kFloats = 0x400, kSkipId3 = 0x2000;
   static constexpr Long kAutoResample = 0x8000;
+  static constexpr int kEncoderDelay = 5, kEncoderPadding = 6;
   static constexpr int kFloat32 = 0x200;
 
   Mpg123() { library.find<int()>("mpg123_init")(); }
@@ -41,13 +43,13 @@ struct Mpg123 {
   int (*open)(void*, void*) = library.find<int(void*, void*)>("mpg123_open_handle");
   int (*format)(void*, Long*, int*,
                 int*) = library.find<int(void*, Long*, int*, int*)>("mpg123_getformat");
+  int (*state)(void*, int, Long*,
+               double*) = library.find<int(void*, int, Long*, double*)>("mpg123_getstate");
   int (*scan)(void*) = library.find<int(void*)>("mpg123_scan");
-  off_t (*samples)(void*) = library.find<off_t(void*)>("mpg123_length");
   off_t (*frames)(void*) = library.find<off_t(void*)>("mpg123_framelength");
   int (*frame_samples)(void*) = library.find<int(void*)>("mpg123_spf");
   off_t (*seek_frame)(void*, off_t,
                       int) = library.find<off_t(void*, off_t, int)>("mpg123_seek_frame");
-  off_t (*tell)(void*) = library.find<off_t(void*)>("mpg123_tell");
   int (*read)(void*, void*, std::size_t, std::size_t*) =
       library.find<int(void*, void*, std::size_t, std::size_t*)>("mpg123_read");
 };
@@ -59,7 +61,14 @@ class Mp3Header {
 
   int layer() const { return 4 - field(17, 2); }
   bool is_mpeg1() const { return field(19, 2) == 3; }
-  bool is_mono() const { return field(6, 2) == 3; }
+  int checksum_bytes() const { return field(16, 1) == 0 ? 2 : 0; }
+  /// In layer 3, these follow the checksum. They say where the frame's data is, and how it is
+  /// coded.
+  int side_bytes() const {
+    const bool is_mono = field(6, 2) == 3;
+    if (is_mpeg1()) return is_mono ? 17 : 32;
+    return is_mono ? 9 : 17;
+  }
 
   /// Zero if this is no header.
   std::int64_t frame_bytes() const {
@@ -111,9 +120,7 @@ std::optional<FrameRun> find_frame_run(std::string_view bytes) {
 
 /// How many frames the Xing header promises; zero if there is none.
 std::int64_t promised_frames(std::string_view frame) {
-  const Mp3Header header(frame);
-  const std::size_t at =
-      header.is_mpeg1() ? (header.is_mono() ? 21 : 36) : (header.is_mono() ? 13 : 21);
+  const std::size_t at = 4 + Mp3Header(frame).side_bytes();
   if (frame.size() < at + 12) return 0;
   const std::string_view xing = frame.substr(at, 12);
   const bool has_count = (xing.starts_with("Xing") || xing.starts_with("Info")) && xing[7] % 2 != 0;
@@ -127,16 +134,14 @@ class Mp3Decoder final : public SoundDecoder {
   Mp3Decoder(FileCursor file, std::int64_t first_frame)
       : file_(std::move(file)),
         start_(first_frame),
-        layer_(Mp3Header(file_.at(start_, 4)).layer()),
         handle_(library_.make(nullptr, nullptr), library_.destroy) {
     void* handle = handle_.get();
     if (handle == nullptr) throw std::bad_alloc();
     const std::int64_t promised = promised_frames(file_.at(start_, 48));
-    library_.set(handle, Mpg123::kAddFlags,
-                 Mpg123::kQuiet | Mpg123::kGapless | Mpg123::kFloats | Mpg123::kSkipId3, 0);
-    library_.set(handle, Mpg123::kRemoveFlags, Mpg123::kAutoResample, 0);
+    library_.set(handle, Mpg123::kAddFlags, Mpg123::kQuiet | Mpg123::kFloats | Mpg123::kSkipId3, 0);
+    library_.set(handle, Mpg123::kRemoveFlags, Mpg123::kAutoResample | Mpg123::kGapless, 0);
     library_.set(handle, Mpg123::kResyncLimit, -1, 0);  // Any tag may follow the last frame.
-    library_.set(handle, Mpg123::kPreframes, run_up_frames(), 0);
+    library_.set(handle, Mpg123::kPreframes, kFramesBeforeSeek, 0);
     library_.set_reader(handle, fetch, seek, nullptr);
     seek(this, 0, SEEK_SET);
     Mpg123::Long rate = 0;
@@ -152,31 +157,65 @@ class Mp3Decoder final : public SoundDecoder {
         library_.frames(handle) + 1 < promised) {
       throw DataError("it is cut short: its last frames are missing");
     }
-    info_ = {"MP3", static_cast<int>(rate), info_.channels, library_.samples(handle)};
+    constexpr Mpg123::Long kDecoderDelay = 529;
+    Mpg123::Long delay = -1;
+    Mpg123::Long padding = 0;
+    library_.state(handle, Mpg123::kEncoderDelay, &delay, nullptr);
+    library_.state(handle, Mpg123::kEncoderPadding, &padding, nullptr);
+    delay_ = delay < 0 ? 0 : delay + kDecoderDelay;
+    const std::int64_t end = library_.frames(handle) * library_.frame_samples(handle) -
+                             std::max<Mpg123::Long>(padding - kDecoderDelay, 0);
+    info_ = {"MP3", static_cast<int>(rate), info_.channels, end - delay_};
   }
 
   void read(std::int64_t first, std::int64_t count, float* planes) override {
-    void* handle = handle_.get();
-    // The filter bank adds up its terms in an order that repeats every 8 frames, so a run-up that
-    // starts at a multiple of 8 also has the same rounding.
-    const std::int64_t spare = first / library_.frame_samples(handle) - run_up_frames();
-    std::int64_t start = 0;
-    if (spare >= 8) {
-      expect(library_.seek_frame(handle, spare / 8 * 8 + run_up_frames(), SEEK_SET) >= 0);
-      start = library_.tell(handle);
-      expect(start >= 0 && start <= first);
+    // A frame may keep its data in earlier ones: in dozens, or in hundreds where MPEG-2's two
+    // channels leave the least room. And the filter bank adds up its terms in an order that repeats
+    // every 8 frames, so a run-up that starts at a multiple of 8 also has the same rounding.
+    const bool is_crowded = info_.channels == 2 && info_.rate < 32000;
+    const std::int64_t silent = is_crowded ? 256 : 32;
+    const std::int64_t run_up = silent + 8;
+    const std::int64_t frame_size = library_.frame_samples(handle_.get());
+    std::int64_t frame = std::max<std::int64_t>((first + delay_) / frame_size - run_up, 0) / 8 * 8;
+    if (frame > 0) {
+      silences_ = true;
+      expect(library_.seek_frame(handle_.get(), frame + kFramesBeforeSeek, SEEK_SET) >= 0);
+      decode(silent * frame_size, 0, planes);
+      silences_ = false;
+      frame += kFramesBeforeSeek + silent;
     }
-    read_interleaved(info_.channels, first - start, count, planes, [&](float* into, auto size) {
+    decode(first + delay_ - frame * frame_size, count, planes);
+  }
+
+ private:
+  static constexpr int kFramesBeforeSeek = 2;
+
+  void decode(std::int64_t skipped, std::int64_t count, float* planes) {
+    read_interleaved(info_.channels, skipped, count, planes, [&](float* into, auto size) {
       const std::size_t wanted = size * info_.channels * sizeof(float);
       std::size_t bytes = 0;
-      library_.read(handle, into, wanted, &bytes);
+      library_.read(handle_.get(), into, wanted, &bytes);
       expect(bytes == wanted);
     });
   }
 
- private:
   static ssize_t fetch(void* user, void* into, std::size_t bytes) noexcept {
-    return static_cast<Mp3Decoder*>(user)->file_.read(into, static_cast<std::int64_t>(bytes));
+    Mp3Decoder& self = *static_cast<Mp3Decoder*>(user);
+    const std::int64_t count = self.file_.read(into, static_cast<std::int64_t>(bytes));
+    if (self.silences_) self.silence({static_cast<char*>(into), static_cast<std::size_t>(count)});
+    return count;
+  }
+
+  /// After a seek, the library may give up on an MPEG-2 frame whose data it has not seen, and its
+  /// filter bank then misses a turn. So such frames keep only the byte that locates their data.
+  /// It reads a header, and then the rest of that frame.
+  void silence(std::span<char> piece) {
+    const std::int64_t side_end = header_.checksum_bytes() + header_.side_bytes();
+    if (header_.layer() == 3 && !header_.is_mpeg1() && std::ssize(piece) >= side_end &&
+        std::ssize(piece) == header_.frame_bytes() - 4) {
+      std::fill(piece.begin() + header_.checksum_bytes() + 1, piece.begin() + side_end, 0);
+    }
+    header_ = Mp3Header({piece.data(), piece.size() == 4 ? piece.size() : 0});
   }
 
   static off_t seek(void* user, off_t offset, int whence) noexcept {
@@ -186,9 +225,6 @@ class Mp3Decoder final : public SoundDecoder {
     return at < 0 ? at : at - self.start_;
   }
 
-  /// A frame of layer 3 may keep its data in earlier ones: in dozens, at the lowest bit rates.
-  int run_up_frames() const { return layer_ == 3 ? 40 : 2; }
-
   void expect(bool is_sound) const {
     file_.check();
     if (!is_sound) throw DataError("its MP3 data is damaged, or changes its format midway");
@@ -197,7 +233,9 @@ class Mp3Decoder final : public SoundDecoder {
   const Mpg123& library_ = Mpg123::get();
   FileCursor file_;
   const std::int64_t start_;
-  const int layer_;
+  std::int64_t delay_ = 0;  // The encoder's and the decoder's, if the file states the first.
+  bool silences_ = false;
+  Mp3Header header_{""};  // The last piece that was silenced, if it was one.
   std::unique_ptr<void, void (*)(void*)> handle_;
 };
 
