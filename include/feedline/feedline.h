@@ -20,6 +20,7 @@
 #include "feedline/sources/concat.h"
 #include "feedline/sources/image_folder.h"
 #include "feedline/sources/image_list.h"
+#include "feedline/sources/media.h"
 #include "feedline/sources/mixture.h"
 #include "feedline/sources/parquet.h"
 #include "feedline/sources/segmentation_folder.h"

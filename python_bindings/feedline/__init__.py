@@ -76,9 +76,15 @@ from feedline._sources.arrays import Arrays, Tokens
 from feedline._sources.base import Source
 from feedline._sources.coco import Coco
 from feedline._sources.combined import Concat, Subset, Zip, split
-from feedline._sources.files import ImageFolder, SegmentationFolder, TarShards
+from feedline._sources.files import (
+    AudioFolder,
+    ImageFolder,
+    SegmentationFolder,
+    TarShards,
+    VideoFolder,
+)
 from feedline._sources.huggingface import HuggingFace
-from feedline._sources.image_list import ImageList
+from feedline._sources.image_list import AudioList, ImageList, VideoList
 from feedline._sources.mixture import Mixture
 from feedline._sources.tables import Parquet, TFRecords
 
@@ -87,6 +93,8 @@ __version__: str = _core.version
 __all__ = [
     "Arrays",
     "AudioCrop",
+    "AudioFolder",
+    "AudioList",
     "AugMix",
     "AutoAugment",
     "Batch",
@@ -175,6 +183,8 @@ __all__ = [
     "Tokens",
     "Transform",
     "TrivialAugmentWide",
+    "VideoFolder",
+    "VideoList",
     "Views",
     "Zip",
     "cache_usage",

@@ -59,6 +59,15 @@ class NpyFile:
 
 
 @dataclass(frozen=True)
+class OfKind:
+    data: Any
+    kind: str
+
+    def open(self) -> _core.Array:
+        return _core.array_as(self.data.open(), self.kind)
+
+
+@dataclass(frozen=True)
 class Strings:
     rows: tuple[bytes, ...]
     is_text: bool

@@ -98,6 +98,9 @@ void bind_array_sources(nb::module_& module) {
     for (const Array& array : arrays) named.emplace_back(names.at(named.size()), array);
     return AnySource(open<Arrays>(named));
   });
+  module.def("array_as", [](const Array& array, const std::string& kind) {
+    return array.as(Choice<Kind>(kind));
+  });
   module.def("tokens", tokens);
   const nb::class_<detail::ArrowColumn> opaque_column(module, "ArrowColumn");
   module.def("arrow_column", arrow_column);

@@ -20,7 +20,8 @@ nb::tuple report_of(const HeldCheck& check) {
                                  decode(error.cause())));
   }
   return nb::make_tuple(report.samples, errors, report.bytes, report.formats, report.sizes,
-                        report.oriented, report.labels, report.mask_pixels);
+                        report.oriented, report.labels, report.mask_pixels, report.seconds,
+                        report.sample_rates);
 }
 
 }  // namespace

@@ -11,8 +11,7 @@
 #include "feedline/detail/hub.h"
 #include "feedline/detail/source_access.h"
 #include "feedline/sources/coco.h"
-#include "feedline/sources/image_folder.h"
-#include "feedline/sources/image_list.h"
+#include "feedline/sources/media.h"
 #include "feedline/sources/segmentation_folder.h"
 #include "feedline/sources/tar_shards.h"
 #include "interpreter.h"
@@ -31,23 +30,35 @@ ListColumn to_column(const Column& column) {
   return to_string(std::get<nb::bytes>(column));
 }
 
-AnySource image_folder(const nb::bytes& root, const Names& classes, const Names& extensions,
-                       bool skip_strays, const Remote& remote) {
+/// Opens whichever of the three reads that kind of file.
+template <typename Images, typename Videos, typename Sounds>
+AnySource open_for(const std::string& kind, const auto&... arguments) {
+  if (kind == "video") return open<Videos>(arguments...);
+  if (kind == "audio") return open<Sounds>(arguments...);
+  return open<Images>(arguments...);
+}
+
+AnySource file_folder(const std::string& kind, const nb::bytes& root, const Names& classes,
+                      const Names& extensions, bool skip_strays, const Remote& remote) {
   const ImageFolderOptions options = {.classes = to_strings(classes),
                                       .extensions = to_strings(extensions),
                                       .skip_strays = skip_strays};
-  return open<ImageFolder>(to_string(root), with_remote(options, remote));
+  return open_for<ImageFolder, VideoFolder, AudioFolder>(kind, to_string(root),
+                                                         with_remote(options, remote));
 }
 
-AnySource image_list(const nb::bytes& file_or_text, bool is_text, const nb::bytes& root,
-                     const std::optional<Column>& path, const std::optional<Column>& label,
-                     const std::optional<std::vector<Column>>& labels, const Names& classes,
-                     const std::optional<std::string>& label_dtype,
-                     const std::vector<Filter>& where, const nb::bytes& suffix,
-                     std::optional<int> delimiter, const std::string& encoding,
-                     const Remote& remote, std::optional<bool> multi_label,
-                     const std::string& label_separators, const std::optional<Column>& caption,
-                     std::optional<bool> header, bool match_case) {
+AnySource file_list(const std::string& kind, const nb::bytes& file_or_text, bool is_text,
+                    const nb::bytes& root, const std::optional<Column>& path,
+                    const std::optional<Column>& label,
+                    const std::optional<std::vector<Column>>& labels, const Names& classes,
+                    const std::optional<std::string>& label_dtype, const std::vector<Filter>& where,
+                    const nb::bytes& suffix, std::optional<int> delimiter,
+                    const std::string& encoding, const Remote& remote,
+                    std::optional<bool> multi_label, const std::string& label_separators,
+                    const std::optional<Column>& caption, std::optional<bool> header,
+                    bool match_case, const std::optional<Column>& start,
+                    const std::optional<Column>& end, const std::optional<Column>& duration,
+                    bool whole_files) {
   ImageListOptions options = {.root = to_string(root),
                               .classes = to_strings(classes),
                               .labels_are_names = label_dtype == "str",
@@ -57,7 +68,11 @@ AnySource image_list(const nb::bytes& file_or_text, bool is_text, const nb::byte
                               .multi_label = multi_label,
                               .label_separators = label_separators,
                               .header = header,
-                              .match_case = match_case};
+                              .match_case = match_case,
+                              .whole_files = whole_files};
+  if (start) options.start = to_column(*start);
+  if (end) options.end = to_column(*end);
+  if (duration) options.duration = to_column(*duration);
   if (caption) options.caption = to_column(*caption);
   if (path) options.path = to_column(*path);
   if (label) options.label = to_column(*label);
@@ -69,9 +84,10 @@ AnySource image_list(const nb::bytes& file_or_text, bool is_text, const nb::byte
   for (const auto& [column, values] : where) {
     options.where.push_back({to_column(column), to_strings(values)});
   }
-  if (is_text)
-    return open<ImageList>(ListText{view_of(file_or_text)}, with_remote(options, remote));
-  return open<ImageList>(to_string(file_or_text), with_remote(options, remote));
+  const auto open_list = [&](const auto& list) {
+    return open_for<ImageList, VideoList, AudioList>(kind, list, with_remote(options, remote));
+  };
+  return is_text ? open_list(ListText{view_of(file_or_text)}) : open_list(to_string(file_or_text));
 }
 
 AnySource labelled_files(const Names& paths, const Integers& labels) {
@@ -156,7 +172,7 @@ void bind_file_sources(nb::module_& module) {
              [](const nb::bytes& path) { return decode(detail::shown_path(view_of(path))); });
   module.def("pinned_address",
              [](const nb::bytes& path) { return decode(detail::pinned_address(to_string(path))); });
-  module.def("image_folder", image_folder);
+  module.def("file_folder", file_folder);
   module.def("file_keys", [](const AnySource& folder, std::size_t root_length) {
     const std::vector<std::int64_t> keys =
         without_gil([&] { return detail::file_keys(*folder, root_length); });
@@ -165,7 +181,7 @@ void bind_file_sources(nb::module_& module) {
   module.def("file_checksum", [](const nb::bytes& path) {
     return without_gil([file = to_string(path)] { return detail::file_checksum(file); });
   });
-  module.def("image_list", image_list);
+  module.def("file_list", file_list);
   module.def("labelled_files", labelled_files);
   module.def("tar_shards", tar_shards);
   module.def("segmentation_folder", segmentation_folder);
@@ -173,6 +189,10 @@ void bind_file_sources(nb::module_& module) {
     return decode(dynamic_cast<const SegmentationFolder&>(*source).mask_name(index));
   });
   module.def("coco", coco);
+  module.def("kind_of_file", [](const nb::bytes& name) {
+    const std::optional<Kind> kind = detail::kind_of_file(view_of(name));
+    return kind ? std::optional(kind_name(*kind)) : std::nullopt;
+  });
   module.def("guess_source_type", [](const nb::bytes& path) {
     constexpr std::array kNames = {"folder", "list", "shards", "Parquet files", "TFRecord files"};
     const detail::SourceType type =

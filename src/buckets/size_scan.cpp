@@ -79,6 +79,10 @@ class SizeReader {
         mask_(position_of(Kind::kMask)),
         orients_(orients),
         cache_(CacheFolder(cache_dir)) {
+    if (field_ == schema_.size() && kind == Kind::kImage && position_of(Kind::kVideo) < field_) {
+      throw ConfigError(
+          "Buckets takes only images. Give videos one size, with Letterbox or a crop.");
+    }
     if (field_ == schema_.size()) {
       throw ConfigError(
           kind == Kind::kAudio

@@ -102,6 +102,12 @@ const Signature* find_signature(std::string_view file, std::optional<Evidence> e
   return nullptr;
 }
 
+bool starts_with_any(std::string_view start, std::initializer_list<std::string_view> magics) {
+  return std::ranges::any_of(magics, [&](std::string_view magic) {
+    return Signature{kNoImage, magic, {}}.matches(start);
+  });
+}
+
 }  // namespace
 
 ImageFormat detect_image_format(std::string_view file) {
@@ -133,6 +139,16 @@ void refuse_unknown_image(std::string_view file) {
 
 bool starts_as_image(std::string_view start) {
   return find_signature(start, kImage) != nullptr;
+}
+
+bool starts_as_video(std::string_view start) {
+  return !starts_as_image(start) && !starts_as_sound(start) &&
+         starts_with_any(start, {"????ftyp", "\x1a\x45\xdf\xa3", "RIFF????AVI ", "FLV\1"});
+}
+
+bool starts_as_sound(std::string_view start) {
+  return starts_with_any(start, {"RIFF????WAVE", "RF64????WAVE", "FORM????AIF", "fLaC", "OggS\0"sv,
+                                 "ID3\2", "ID3\3", "ID3\4", "NIST_1A\n", "????ftypM4A"});
 }
 
 void refuse_if_other_format(std::string_view start, std::string_view wanted) {

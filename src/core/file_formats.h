@@ -21,6 +21,10 @@ ImageFormat detect_image_format(std::string_view file);
 /// Whether a file that might be anything is an image, in a format that is decoded or not.
 bool starts_as_image(std::string_view start);
 
+/// Likewise for a container that usually holds a video, and for a format that holds only sound.
+bool starts_as_video(std::string_view start);
+bool starts_as_sound(std::string_view start);
+
 /// Throws a DataError that names the format, if a file starts as those do that are often given by
 /// mistake. `wanted` is what it should have been, such as "a tar".
 void refuse_if_other_format(std::string_view start, std::string_view wanted);

@@ -9,16 +9,22 @@
 
 namespace feedline {
 
-/// Opens a path or an address. `store` must outlive the result.
-inline std::shared_ptr<const Input> open_input(const std::string& place, InputUse use,
+/// `store` must outlive the result.
+inline std::shared_ptr<const Input> open_input(const Address& address, InputUse use,
                                                const RemoteStore& store,
                                                const ReadContext& context = {}) {
-  if (!is_address(place)) return std::make_shared<LocalInput>(place, use);
-  const Address address = Address::parse(place);
   if (const std::optional<std::string> path = store.find_download(address, context)) {
     return std::make_shared<LocalInput>(*path, use);
   }
   return std::make_shared<RemoteObject>(store, address, use, context);
+}
+
+/// Likewise for a path or an address.
+inline std::shared_ptr<const Input> open_input(const std::string& place, InputUse use,
+                                               const RemoteStore& store,
+                                               const ReadContext& context = {}) {
+  if (!is_address(place)) return std::make_shared<LocalInput>(place, use);
+  return open_input(Address::parse(place), use, store, context);
 }
 
 /// Throws a ConfigError that names the file. A StorageError stays one, since no argument is wrong.

@@ -17,8 +17,10 @@ Stage::Stage(StageSpec spec) : spec_(std::move(spec)), processors_(spec_.schema.
                              spec_.field_names(), ") have none. Leave the ops out, or use Map."));
   }
   if (spec_.clip && spec_.count(Kind::kVideo) == 0) {
-    throw ConfigError(concat(spec_.clip->op->describe(), " works on videos, and ", spec_.owner,
-                             " fields (", spec_.field_names(), ") have none. Leave it out."));
+    throw ConfigError(
+        concat(spec_.clip->op->describe(), " works on videos, and ", spec_.owner, " fields (",
+               spec_.field_names(), ") have none. If one holds videos, say so, ",
+               R"(as in kinds={"video": "video"}, or TarShards' fields=["video", "label"].)"));
   }
   if (!spec_.audio_ops.empty() && spec_.count(Kind::kAudio) == 0 &&
       !(spec_.clip && as<Clip>(spec_.clip->op)->options().audio)) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/launch.h"
+#include "core/media_file.h"
 #include "core/text.h"
 #include "device/select.h"
 #include "feedline/detail/loader_access.h"
@@ -179,6 +180,13 @@ Device LoaderAccess::select_device(const DeviceChoice& choice) {
 void LoaderAccess::read(const Source& source, std::int64_t index, Sample& sample) {
   try {
     read_sample(source, index, sample);
+    for (Value& value : sample) {
+      if (value.form() != Value::Form::kLargeFile) continue;
+      Value whole;
+      const MediaFile file(value);
+      file.read(0, whole.allocate_bytes(file.size()));
+      value = std::move(whole);
+    }
   } catch (const StorageError& error) {
     throw StorageError(source.name(index), index, error.cause());
   } catch (const DataError& error) {

@@ -41,6 +41,7 @@ bool widen(Field& joint, const Field& other) {
     if (shape[axis] == other.shape[axis]) continue;
     // Other extents must agree, or rows that nobody asked to have padded would be.
     const bool may_vary = joint.kind == Kind::kMask || (joint.kind == Kind::kImage && axis < 2) ||
+                          (joint.kind == Kind::kVideo && axis < 3) || joint.kind == Kind::kAudio ||
                           shape[axis] == kVarying || other.shape[axis] == kVarying;
     if (!may_vary) return false;
     shape[axis] = kVarying;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "io/fetch.h"
 #include "io/file.h"
 #include "io/open.h"
 #include "io/waiting.h"
@@ -13,7 +14,15 @@
 
 namespace feedline {
 
-ImageRoot::ImageRoot(const std::string& place, const RemoteStore& store) : store_(&store) {
+/// Those that have been opened, by address, so that a later clip costs only its own range.
+struct ImageRoot::LargeObjects {
+  Mutex mutex;
+  std::map<std::string, std::shared_ptr<const Input>> opened GUARDED_BY(mutex);
+};
+
+ImageRoot::ImageRoot(const std::string& place, const RemoteStore& store, const Medium& medium)
+    : store_(&store), medium_(&medium) {
+  if (is_media(medium.kind)) large_objects_ = std::make_shared<PerProcess<LargeObjects>>();
   if (is_address(place)) {
     address_ = Address::parse(place).as_folder();
     shown_ = address_->shown();
@@ -25,7 +34,8 @@ ImageRoot::ImageRoot(const std::string& place, const RemoteStore& store) : store
   }
 }
 
-ImageRoot::ImageRoot(const std::string& place, ZipOpener& zips) : ImageRoot(place, zips.store()) {
+ImageRoot::ImageRoot(const std::string& place, ZipOpener& zips)
+    : ImageRoot(place, zips.store(), zips.medium()) {
   if (auto folder = opening(place, [&] { return zips.open_folder(place); })) {
     enter_archive(std::move(*folder));
   }
@@ -46,25 +56,26 @@ void ImageRoot::enter_archive(ZipFolder folder) {
     throw ConfigError(concat("the archive of ", shown_, " has no such folder",
                              folders.empty() ? "" : ". It has ", first_few(folders)));
   }
-  // Such images would all be bad samples, as a rule, so they are refused at once.
+  // Such files would all be bad samples, as a rule, so they are refused at once.
   index.walk(folder.path, [&](auto parent, auto name, const ZipMember& member) {
-    if (member.is_readable() || !has_extension(name, image_extensions())) return;
+    if (member.is_readable() || !has_extension(name, medium_->extensions)) return;
     const std::string file = concat(parent.substr(folder.path.size()), name);
     opening(shown(file), [&] { member.check_readable(); });
   });
   zip_ = std::move(folder);
 }
 
-ImageRoot ImageRoot::of_list(std::string place, const std::string& list, const RemoteStore& store) {
+ImageRoot ImageRoot::of_list(std::string place, const std::string& list, const RemoteStore& store,
+                             const Medium& medium) {
   if (place.empty() && !is_address(list)) place = std::filesystem::path(list).parent_path();
-  ImageRoot root(place, store);
+  ImageRoot root(place, store, medium);
   if (place.empty() && is_address(list)) root.address_ = Address::parse(list).parent();
   root.is_of_list_ = true;
   return root;
 }
 
 ImageRoot ImageRoot::of_list(const std::string& place, const std::string& list, ZipOpener& zips) {
-  ImageRoot root = of_list(place, list, zips.store());
+  ImageRoot root = of_list(place, list, zips.store(), zips.medium());
   if (place.empty() && is_address(list)) {
     // The folder's address has lost the list's query, which the archive needs.
     const auto file = opening(list, [&] { return zips.open_file(list); });
@@ -111,9 +122,41 @@ ReadStatus ImageRoot::read(std::string_view file, Value& value,
                            std::uint64_t listed_version) const {
   if (is_archived(file)) return zip_->read(file, value, context);
   if (const std::optional<Address> address = address_of(file)) {
-    return store_->read_image(*address, value, *record, context, listed_version);
+    return read_remote(*address, value, *record, context, listed_version);
   }
   value.locate({.path = absolute(file), .record = std::move(record)});
+  return ReadStatus::kDone;
+}
+
+ReadStatus ImageRoot::read_remote(const Address& address, Value& value, ContentRecord& record,
+                                  const ReadContext& context, std::uint64_t listed_version) const {
+  const auto read_whole = [&] {
+    return store_->read_file(address, value, record, context, listed_version,
+                             medium_->largest_whole());
+  };
+  if (!large_objects_) return read_whole().value();
+  LargeObjects& large = **large_objects_;
+  const std::string identity = address.identity();
+  std::shared_ptr<const Input> input;
+  {
+    const MutexLock lock(large.mutex);
+    if (const auto found = large.opened.find(identity); found != large.opened.end())
+      input = found->second;
+  }
+  if (!input) {
+    if (const std::optional<ReadStatus> status = read_whole()) return *status;
+    input = open_input(address, InputUse::kScan, *store_, context);
+    const std::int64_t size = input->size();
+    record.check(ContentRecord::kNoVersion, std::as_bytes(std::span(&size, 1)));
+    if (input->allows_random_reads()) {
+      const MutexLock lock(large.mutex);
+      large.opened.emplace(identity, input);
+    } else {
+      // That downloads it to a temporary file, which must not outlast the sample.
+      input = open_input(address, InputUse::kRandomReads, *store_, context);
+    }
+  }
+  set_large_file(value, input, 0, input->size());
   return ReadStatus::kDone;
 }
 

@@ -18,17 +18,19 @@
 
 namespace feedline {
 
-/// Where the paths of a source's images start. Safe from any thread.
+/// Where the paths of a source's images, videos or sounds start. Safe from any thread.
 class ImageRoot {
  public:
   /// `place` is a path or an address. `store` must outlive it.
-  ImageRoot(const std::string& place, const RemoteStore& store);
+  ImageRoot(const std::string& place, const RemoteStore& store,
+            const Medium& medium = Medium::of(Kind::kImage));
   /// Here `place` may also lead into a zip archive. That is opened now, and its faults are thrown
   /// as opening() does.
   ImageRoot(const std::string& place, ZipOpener& zips);
   /// For the rows of a list, which may also be whole addresses. An empty `place` stands for the
   /// folder that holds `list`, or else the working directory.
-  static ImageRoot of_list(std::string place, const std::string& list, const RemoteStore& store);
+  static ImageRoot of_list(std::string place, const std::string& list, const RemoteStore& store,
+                           const Medium& medium);
   /// Here either may also lead into a zip archive.
   static ImageRoot of_list(const std::string& place, const std::string& list, ZipOpener& zips);
 
@@ -42,7 +44,7 @@ class ImageRoot {
   std::string shown(std::string_view file = {}) const;
 
   /// Locates a local file, unpacks one from an archive, and downloads a remote one, as
-  /// RemoteStore::read_image does.
+  /// RemoteStore::read_file does. A large video or sound is only opened.
   ReadStatus read(std::string_view file, Value& value, std::shared_ptr<ContentRecord> record,
                   const ReadContext& context, std::uint64_t listed_version = 0) const;
   /// Drops the cached copy of a file that proved bad.
@@ -52,6 +54,10 @@ class ImageRoot {
   friend class FileTree;
   friend class ListedImages;
 
+  struct LargeObjects;
+
+  ReadStatus read_remote(const Address& address, Value& value, ContentRecord& record,
+                         const ReadContext& context, std::uint64_t listed_version) const;
   /// The path of a local file, which survives a change of directory.
   std::string absolute(std::string_view file) const;
   void enter_archive(ZipFolder folder);
@@ -59,6 +65,8 @@ class ImageRoot {
   bool is_archived(std::string_view file) const;
 
   const RemoteStore* store_;
+  const Medium* medium_;
+  std::shared_ptr<const PerProcess<LargeObjects>> large_objects_;  // Null for images.
   std::optional<ZipFolder> zip_;
   std::optional<Address> address_;
   std::string shown_;

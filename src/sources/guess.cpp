@@ -75,6 +75,11 @@ SourceType guess_remote_type(const Address& address) {
 
 }  // namespace
 
+std::optional<Kind> detail::kind_of_file(std::string_view name) {
+  const Medium* medium = Medium::of_name(name);
+  return medium != nullptr ? std::optional(medium->kind) : std::nullopt;
+}
+
 SourceType detail::guess_source_type(const std::filesystem::path& path) try {
   const std::optional<SplitZipPath> split = split_zip_path(path);
   if (split && !is_shard(split->inner) &&

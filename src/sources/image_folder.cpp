@@ -52,8 +52,8 @@ std::uint64_t fingerprint_of(const PathTable& files) {
 
 }  // namespace
 
-struct ImageFolder::Listing {
-  Listing(const std::filesystem::path& path, const ImageFolderOptions& options);
+struct detail::FileFolder::Listing {
+  Listing(Kind kind, const std::filesystem::path& path, const ImageFolderOptions& options);
 
   /// Fills `files`, and returns how many each of the scan's folders had.
   std::vector<std::int64_t> add_class_folders(ImageScan& scan, PathTable& files) const;
@@ -61,27 +61,34 @@ struct ImageFolder::Listing {
   void refuse_doubtful_images(ImageScan& scan, const PathTable& files,
                               const ImageFolderOptions& options) const;
 
+  const Medium& medium;
   RemoteStore store;
-  ZipOpener zips = ZipOpener(store);
+  ZipOpener zips = ZipOpener(store, medium);
   ListedImages images;
   std::string shown_root = images.root().shown();
   Names classes;
   std::uint64_t fingerprint = 0;
 };
 
-ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFolderOptions& options)
-    : store(RemoteOptions::of(options)), images(path, zips, options.classes) {
-  if (path.empty()) throw ConfigError("ImageFolder needs a folder, and its path is empty");
+detail::FileFolder::Listing::Listing(Kind kind, const std::filesystem::path& path,
+                                     const ImageFolderOptions& options)
+    : medium(Medium::of(kind)),
+      store(RemoteOptions::of(options)),
+      images(path, zips, options.classes) {
+  if (path.empty())
+    throw ConfigError(concat(medium.title, "Folder needs a folder, and its path is empty"));
   const Names extensions = normalize_extensions(options.extensions);
-  const FileTree tree = FileTree::of(images.root(), "Give ImageList a file that names the images.");
-  ImageScan scan(tree, {extensions, options.skip_strays});
+  const FileTree tree = FileTree::of(
+      images.root(),
+      concat("Give ", medium.title, "List a file that names the ", medium.plural, "."));
+  ImageScan scan(tree, {extensions, options.skip_strays, kind});
   classes = options.classes;
   if (classes.empty()) {
     const auto hidden = std::ranges::find_if(
         scan.folders(), [](const std::string& folder) { return folder.starts_with('.'); });
     if (hidden != scan.folders().end()) {
-      throw ConfigError(concat("the hidden folder ", shown_root, *hidden,
-                               " has images. If it is a class, pass classes= with the names of all "
+      throw ConfigError(concat("the hidden folder ", shown_root, *hidden, " has ", medium.plural,
+                               ". If it is a class, pass classes= with the names of all "
                                "the classes. To leave it out, pass skip_strays=True."));
     }
     classes = classes_of_split(path, scan.folders(), zips);
@@ -98,15 +105,15 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFold
       if (counts[at] == 0) empty_folders.push_back(scan.folders()[at]);
     }
     if (!empty_folders.empty()) {
-      warn(concat("these class folders of ", shown_root,
-                  " have no images, and keep their labels: ", first_few(empty_folders)));
+      warn(concat("these class folders of ", shown_root, " have no ", medium.plural,
+                  ", and keep their labels: ", first_few(empty_folders)));
     }
     if (options.classes.empty()) warn_if_numbers_mislead(classes);
   } else if (loose == 0) {
     throw ConfigError(
-        concat("found no images under ", shown_root, ", only ", scan.describe_rest()));
+        concat("found no ", medium.plural, " under ", shown_root, ", only ", scan.describe_rest()));
   } else if (!options.classes.empty()) {
-    throw ConfigError(concat("classes were given, but the images in ", shown_root,
+    throw ConfigError(concat("classes were given, but the ", medium.plural, " in ", shown_root,
                              " are not in class folders. Leave classes out."));
   } else {
     classes.clear();
@@ -116,8 +123,8 @@ ImageFolder::Listing::Listing(const std::filesystem::path& path, const ImageFold
   images.assign(std::move(files), tree);
 }
 
-std::vector<std::int64_t> ImageFolder::Listing::add_class_folders(ImageScan& scan,
-                                                                  PathTable& files) const {
+std::vector<std::int64_t> detail::FileFolder::Listing::add_class_folders(ImageScan& scan,
+                                                                         PathTable& files) const {
   const TextMap<std::int64_t> labels = labels_by_name(classes);
   std::vector<std::int64_t> folder_labels;
   for (const std::string& folder : scan.folders()) {
@@ -132,38 +139,47 @@ std::vector<std::int64_t> ImageFolder::Listing::add_class_folders(ImageScan& sca
   return scan.add_trees(folder_labels, files);
 }
 
-void ImageFolder::Listing::refuse_doubtful_images(ImageScan& scan, const PathTable& files,
-                                                  const ImageFolderOptions& options) const {
-  if (const Tally& doubtful = scan.doubtful_images(); doubtful.count > 0) {
-    throw ConfigError(concat(
-        shown_root, " has ", doubtful.count,
-        " images that are in formats that are not decoded, or are backups, such as ",
-        doubtful.example, ". Convert them to JPEG, PNG or WebP, or name the files to take, as in ",
-        R"(extensions=[".jpg", ".jpeg", ".png"].)"));
+void detail::FileFolder::Listing::refuse_doubtful_images(ImageScan& scan, const PathTable& files,
+                                                         const ImageFolderOptions& options) const {
+  const Tally& doubtful = scan.doubtful_images();
+  const bool are_sound_tracks =
+      medium.kind == Kind::kAudio && Medium::of_name(doubtful.example) != nullptr;
+  if (are_sound_tracks && doubtful.count < files.size() + scan.loose_images().size()) {
+    throw ConfigError(concat(shown_root, " has both sounds and videos, such as ", doubtful.example,
+                             R"(. Name the files to take, as in extensions=[".wav"].)"));
+  }
+  if (doubtful.count > 0 && !are_sound_tracks) {
+    const std::string usual =
+        medium.kind == Kind::kImage ? R"(.jpg", ".jpeg", ".png)" : medium.extensions.front();
+    throw ConfigError(concat(shown_root, " has ", doubtful.count, " ", medium.plural,
+                             " that are in formats that are not decoded, or are backups, such as ",
+                             doubtful.example, ". Convert them to ", medium.formats,
+                             ", or name the files to take, as in extensions=[\"", usual, "\"]."));
   }
   if (const Tally& hidden = scan.hidden_folders(); hidden.count > 0) {
-    throw ConfigError(concat(shown_root, " has images in ", hidden.count,
+    throw ConfigError(concat(shown_root, " has ", medium.plural, " in ", hidden.count,
                              " hidden folders, such as ", hidden.example,
                              ". Take the dot from their names, or leave them out with "
                              "skip_strays=True."));
   }
   if (const PathTable& loose = scan.loose_images();
       loose.size() > 0 && files.size() > 0 && !options.skip_strays) {
-    throw ConfigError(concat(shown_root, " has ", loose.size(),
-                             " images beside its class folders, such as ", loose[0].name,
+    throw ConfigError(concat(shown_root, " has ", loose.size(), " ", medium.plural,
+                             " beside its class folders, such as ", loose[0].name,
                              ". Move each into its class, or leave them out with "
                              "skip_strays=True."));
   }
 }
 
-ImageFolder::ImageFolder(const std::filesystem::path& root, const ImageFolderOptions& options)
-    : listing_(std::make_shared<Listing>(root, options)) {}
+detail::FileFolder::FileFolder(Kind kind, const std::filesystem::path& root,
+                               const ImageFolderOptions& options)
+    : listing_(std::make_shared<Listing>(kind, root, options)) {}
 
-std::vector<std::string> ImageFolder::classes() const {
+std::vector<std::string> detail::FileFolder::classes() const {
   return listing_->classes;
 }
 
-std::vector<std::int64_t> ImageFolder::labels() const {
+std::vector<std::int64_t> detail::FileFolder::labels() const {
   std::vector<std::int64_t> labels(listing_->classes.empty() ? 0 : size());
   for (std::int64_t index = 0; index < std::ssize(labels); ++index) {
     labels[index] = listing_->images.files()[index].label;
@@ -171,35 +187,36 @@ std::vector<std::int64_t> ImageFolder::labels() const {
   return labels;
 }
 
-std::int64_t ImageFolder::size() const {
+std::int64_t detail::FileFolder::size() const {
   return listing_->images.files().size();
 }
 
-Schema ImageFolder::schema() const {
-  if (listing_->classes.empty()) return {Field::image("image")};
-  return {Field::image("image"), Field::label("label")};
+Schema detail::FileFolder::schema() const {
+  Schema fields = {listing_->medium.field(listing_->medium.name)};
+  if (!listing_->classes.empty()) fields.push_back(Field::label("label"));
+  return fields;
 }
 
-SourceTraits ImageFolder::traits() const {
+SourceTraits detail::FileFolder::traits() const {
   return {.is_slow = listing_->images.root().is_remote()};
 }
 
-ReadStatus ImageFolder::try_read(std::int64_t index, Sample& sample,
-                                 const ReadContext& context) const {
-  const ReadStatus status = listing_->images.read(index, sample["image"], context);
+ReadStatus detail::FileFolder::try_read(std::int64_t index, Sample& sample,
+                                        const ReadContext& context) const {
+  const ReadStatus status = listing_->images.read(index, sample[listing_->medium.name], context);
   if (!listing_->classes.empty()) sample["label"].set(listing_->images.files()[index].label);
   return status;
 }
 
-void ImageFolder::discard(std::int64_t index) const {
+void detail::FileFolder::discard(std::int64_t index) const {
   listing_->images.discard(index);
 }
 
-std::string ImageFolder::name(std::int64_t index) const {
+std::string detail::FileFolder::name(std::int64_t index) const {
   return listing_->images.name(index);
 }
 
-std::uint64_t ImageFolder::fingerprint() const {
+std::uint64_t detail::FileFolder::fingerprint() const {
   return listing_->fingerprint;
 }
 

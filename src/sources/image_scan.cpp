@@ -4,7 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "core/file_formats.h"
 #include "core/text.h"
 #include "io/waiting.h"
 #include "sources/file_names.h"
@@ -46,6 +45,7 @@ std::vector<std::int64_t> ImageScan::add_trees(std::span<const std::int64_t> lab
     doubtful_images_ += scan.doubtful_images_;
     hidden_folders_ += scan.hidden_folders_;
     other_files_ += scan.other_files_;
+    other_media_.merge(scan.other_media_);
   }
   return counts;
 }
@@ -74,8 +74,14 @@ PathTable ImageScan::take_all() {
 std::string ImageScan::describe_rest() const {
   std::string text = concat(folders_.size(), " folders and ", other_files_.count, " other files");
   if (other_files_.count > 0) text += concat(", such as ", other_files_.example);
-  const auto extensions = options_.extensions.empty() ? image_extensions() : options_.extensions;
-  text += concat(". Images are files named ", join(extensions, " "));
+  const auto extensions =
+      options_.extensions.empty() ? std::span(medium_->extensions) : options_.extensions;
+  text += concat(". It takes the files named ", join(extensions, " "));
+  for (const Kind kind : other_media_) {
+    const Medium& other = Medium::of(kind);
+    if (&other != medium_)
+      return concat(text, ". ", other.title, "Folder reads its ", other.plural, ".");
+  }
   if (is_zip_name(other_files_.example)) {
     return text + ". A zip archive is read if its own path is given, and it lies in no other.";
   }
@@ -85,7 +91,7 @@ std::string ImageScan::describe_rest() const {
 std::vector<std::string> ImageScan::list(const std::string& folder, std::int64_t label,
                                          PathTable& table) {
   const bool is_told = !options_.extensions.empty();
-  const auto extensions = is_told ? options_.extensions : image_extensions();
+  const auto extensions = is_told ? options_.extensions : std::span(medium_->extensions);
   std::vector<std::string> children;
   std::map<std::string, std::vector<std::string>> unknown;  // By extension.
   tree_->list(folder, [&](std::string_view name, bool is_directory) {
@@ -96,9 +102,11 @@ std::vector<std::string> ImageScan::list(const std::string& folder, std::int64_t
       table.add_file(name);
     } else if (is_told || is_sidecar(name) || is_shard(name)) {
       other_files_.add(folder, name);
-    } else if (is_undecoded_image(name)) {
+    } else if (medium_->is_doubtful(name)) {
       table.add_file(name);
       doubtful_images_.add(folder, name);
+    } else if (is_media(medium_->kind) && Medium::of_name(name) != nullptr) {
+      add_other(folder, name);
     } else {
       unknown[std::string(name.substr(std::min(name.rfind('.'), name.size())))].emplace_back(name);
     }
@@ -114,7 +122,7 @@ void ImageScan::add_by_content(const std::string& folder, std::vector<std::strin
   constexpr std::size_t kSampled = 16;
   const auto is_image = [&](const std::string& name) {
     context_.check_cancelled();
-    return starts_as_image(tree_->read_start(folder + name, context_));
+    return medium_->starts_as_one(tree_->read_start(folder + name, context_));
   };
   std::ranges::sort(names);
   const std::size_t sampled = std::min(names.size(), kSampled);
@@ -127,9 +135,14 @@ void ImageScan::add_by_content(const std::string& folder, std::vector<std::strin
       table.add_file(name);
       if (is_backup(name)) doubtful_images_.add(folder, name);
     } else {
-      other_files_.add(folder, name);
+      add_other(folder, name);
     }
   }
+}
+
+void ImageScan::add_other(const std::string& folder, std::string_view name) {
+  other_files_.add(folder, name);
+  if (const Medium* other = Medium::of_name(name)) other_media_.insert(other->kind);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the system's limit on a path's length bounds the depth.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,14 +13,16 @@
 
 namespace feedline {
 
-/// Finds the image files of a tree, and leaves out what operating systems and tools litter folders
-/// with. An image is known by its extension, or by its content if that extension tells nothing.
+/// Finds the image files of a tree, or those of another medium, and leaves out what operating
+/// systems and tools litter folders with. A file is known by its extension, or by its content if
+/// that extension tells nothing.
 class ImageScan {
  public:
   struct Options {
     /// If there are any, they alone decide which files are images.
     std::span<const std::string> extensions = {};
     bool skips_hidden_folders = false;
+    Kind kind = Kind::kImage;
   };
 
   /// Lists the tree's top level, or throws ConfigError. The arguments must outlive the scan.
@@ -52,10 +55,12 @@ class ImageScan {
   bool has_images(const std::string& hidden_folder) const;
   std::vector<std::string> list(const std::string& folder, std::int64_t label, PathTable& table);
   void add_by_content(const std::string& folder, std::vector<std::string>& names, PathTable& table);
+  void add_other(const std::string& folder, std::string_view name);
   void walk(const std::string& folder, std::int64_t label, PathTable& table);
 
   const FileTree* tree_;
   Options options_;
+  const Medium* medium_ = &Medium::of(options_.kind);
   ReadContext context_;
   std::vector<std::string> folders_;
   std::vector<std::optional<DirectoryId>> ancestors_;
@@ -63,6 +68,7 @@ class ImageScan {
   Tally doubtful_images_;
   Tally hidden_folders_;
   Tally other_files_;
+  std::set<Kind> other_media_;  // Among those files.
 };
 
 }  // namespace feedline

@@ -5,7 +5,8 @@
 namespace feedline::test {
 namespace {
 
-constexpr char kChoices = 12;
+constexpr char kChoices = 14;
+constexpr char kFirstForSounds = 12;
 
 ImageListOptions pick_options(std::uint8_t choice) {
   switch (choice % kChoices) {
@@ -20,14 +21,18 @@ ImageListOptions pick_options(std::uint8_t choice) {
     case 9: return {.classes = {"cat", "dog"}, .label_separators = "+", .match_case = true};
     case 10: return {.path = 1, .caption = -1, .header = true};
     case 11: return {.suffix = ".jpg", .header = false};
+    case 13: return {.start = 1, .duration = -1};
     default: return {};
   }
 }
 
-void check(std::string_view text, const ImageListOptions& options) {
+void check(std::string_view text, const ImageListOptions& options, Kind kind) {
   const MemoryBytes bytes(text);
-  const ListContents list(
-      {bytes, options, [](const std::string& path) { return path == "id.jpg"; }});
+  const ListContents list({bytes, options, [](const std::string& path) { return path == "id.jpg"; },
+                           false, Medium::of(kind)});
+  require(list.parts().empty() || std::ssize(list.parts()) == list.size(), "each row has times");
+  for (const auto& [start, end] : list.parts())
+    require(!(start < 0 || end < 0), "no time is negative");
   const Labels& labels = list.labels();
   const std::int64_t width = !labels.shape ? 0 : labels.shape->empty() ? 1 : labels.shape->back();
   require(list.label_format().sets && labels.shape
@@ -71,6 +76,8 @@ std::vector<std::string> fuzz_seeds() {
       "file,title\na.jpg,a cat on a mat\nb.jpg,the dog in a bog\n",
       "code,kind\nx1,cat\nid,dog\n",
       "3 id.jpg cat\n",
+      "audio,start,end\na.wav,1:02.5,-1\nb.mp4,,\"0:00:03,500\"\n",
+      R"({"audio_filepath": "a.flac", "offset": 1.5, "duration": 2, "text": "a b"})",
       json};
   std::vector<std::string> seeds;
   for (char choice = 0; choice < kChoices; ++choice) {
@@ -83,8 +90,10 @@ std::vector<std::string> fuzz_seeds() {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
   if (size == 0) return 0;
-  feedline::test::check({reinterpret_cast<const char*>(data) + 1, size - 1},
-                        feedline::test::pick_options(data[0]));
+  using namespace feedline::test;
+  const bool has_sounds = data[0] % kChoices >= kFirstForSounds;
+  check({reinterpret_cast<const char*>(data) + 1, size - 1}, pick_options(data[0]),
+        has_sounds ? feedline::Kind::kAudio : feedline::Kind::kImage);
   return 0;
 } catch (const feedline::ConfigError&) {
   return 0;

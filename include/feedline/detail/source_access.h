@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +26,9 @@ enum class SourceType : std::uint8_t { kImageFolder, kImageList, kTarShards, kPa
 /// or a folder with shards and no images. Parquet and TFRecord files go by their names. Throws
 /// ConfigError if nothing is there.
 SourceType guess_source_type(const std::filesystem::path& path);
+
+/// That of an image, a video or a sound, if the extension tells.
+std::optional<Kind> kind_of_file(std::string_view name);
 
 /// A source of `image` and `label`, from local paths that are taken as they are. No file is looked
 /// at.

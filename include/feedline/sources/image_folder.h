@@ -12,6 +12,7 @@
 
 namespace feedline {
 
+/// Also those of VideoFolder and AudioFolder, for which an image here is a video or a sound.
 struct ImageFolderOptions {
   /// The names of the labels, in order; any other folder is refused. By default the class folders,
   /// sorted: for a folder such as `val`, those of the `train` beside it.
@@ -28,14 +29,11 @@ struct ImageFolderOptions {
   bool skip_strays = false;
 };
 
-/// The images under `root/<class>/`, at any depth, with torchvision's order and labels. Its fields
-/// are `image` and `label`; a root that holds images but no class folders gives `image` alone.
-/// The folder is listed once, at construction. It may be an s3:// address; or a zip archive, or a
-/// folder in one such as "photos.zip/train", on a disk or at any address. Copies share the listing.
-class ImageFolder final : public NonBlockingSource {
- public:
-  explicit ImageFolder(const std::filesystem::path& root, const ImageFolderOptions& options = {});
+namespace detail {
 
+/// What ImageFolder, VideoFolder and AudioFolder are.
+class FileFolder : public NonBlockingSource {
+ public:
   std::int64_t size() const override;
   Schema schema() const override;
   ReadStatus try_read(std::int64_t index, Sample& sample,
@@ -49,9 +47,24 @@ class ImageFolder final : public NonBlockingSource {
   /// Covers the relative paths and the labels.
   std::uint64_t fingerprint() const override;
 
+ protected:
+  FileFolder(Kind kind, const std::filesystem::path& root, const ImageFolderOptions& options);
+
  private:
   struct Listing;
   std::shared_ptr<const Listing> listing_;
+};
+
+}  // namespace detail
+
+/// The images under `root/<class>/`, at any depth, with torchvision's order and labels. Its fields
+/// are `image` and `label`; a root that holds images but no class folders gives `image` alone.
+/// The folder is listed once, at construction. It may be an s3:// address; or a zip archive, or a
+/// folder in one such as "photos.zip/train", on a disk or at any address. Copies share the listing.
+class ImageFolder final : public detail::FileFolder {
+ public:
+  explicit ImageFolder(const std::filesystem::path& root, const ImageFolderOptions& options = {})
+      : FileFolder(Kind::kImage, root, options) {}
 };
 
 }  // namespace feedline

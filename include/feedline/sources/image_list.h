@@ -24,6 +24,7 @@ struct ListFilter {
   std::vector<std::string> values;
 };
 
+/// Also those of VideoList and AudioList.
 struct ImageListOptions {
   /// What relative paths start from. By default, the folder that holds the list.
   std::filesystem::path root = {};
@@ -63,6 +64,14 @@ struct ImageListOptions {
   std::optional<bool> header = {};
   /// Take "Cat" and "cat" for different, among the classes and in `where`.
   bool match_case = false;
+  /// For videos and sounds: the columns that choose a part of each file, in seconds or as 1:02.5.
+  /// By default they are `start` and `end`, perhaps after the field's name, or `offset` and
+  /// `duration`. A list that seems to have others is refused, since its files may be cut already.
+  std::optional<ListColumn> start = {};
+  std::optional<ListColumn> end = {};
+  std::optional<ListColumn> duration = {};  ///< Instead of `end`.
+  /// Take the whole of each file, whatever times the list has.
+  bool whole_files = false;
 };
 
 /// A list in memory, in any of the formats. Its default root is the working directory.
@@ -70,32 +79,46 @@ struct ListText {
   std::string_view text;
 };
 
-/// The images that a CSV, TSV or JSON Lines file names, or a file of `path label` lines, in its
-/// order. Its fields are `image` and, if the list has them, `label` and `caption`. The list is read
-/// once, at construction. Copies share the listing.
-class ImageList final : public NonBlockingSource {
- public:
-  /// Throws ConfigError, which names the line, for whatever is malformed or ambiguous.
-  explicit ImageList(const std::filesystem::path& file, const ImageListOptions& options = {});
-  explicit ImageList(ListText text, const ImageListOptions& options = {});
+namespace detail {
 
+/// What ImageList, VideoList and AudioList are.
+class FileList : public NonBlockingSource {
+ public:
   std::int64_t size() const override;
   Schema schema() const override;
   ReadStatus try_read(std::int64_t index, Sample& sample,
                       const ReadContext& context) const override;
   SourceTraits traits() const override;
   void discard(std::int64_t index) const override;
-  /// The image's path, or its address without credentials.
+  /// The file's path, or its address without credentials.
   std::string name(std::int64_t index) const override;
   std::vector<std::string> classes() const override;
   /// None unless each sample has one integer.
   std::vector<std::int64_t> labels() const override;
-  /// Covers the relative paths and the labels, and not how the list was saved.
+  /// Covers the relative paths, the labels and the times, and not how the list was saved.
   std::uint64_t fingerprint() const override;
+
+ protected:
+  FileList(Kind kind, const std::filesystem::path& file, const ImageListOptions& options);
+  FileList(Kind kind, ListText text, const ImageListOptions& options);
 
  private:
   struct Listing;
   std::shared_ptr<const Listing> listing_;
+};
+
+}  // namespace detail
+
+/// The images that a CSV, TSV or JSON Lines file names, or a file of `path label` lines, in its
+/// order. Its fields are `image` and, if the list has them, `label` and `caption`. The list is read
+/// once, at construction. Copies share the listing.
+class ImageList final : public detail::FileList {
+ public:
+  /// Throws ConfigError, which names the line, for whatever is malformed or ambiguous.
+  explicit ImageList(const std::filesystem::path& file, const ImageListOptions& options = {})
+      : FileList(Kind::kImage, file, options) {}
+  explicit ImageList(ListText text, const ImageListOptions& options = {})
+      : FileList(Kind::kImage, text, options) {}
 };
 
 }  // namespace feedline

@@ -17,7 +17,8 @@ namespace feedline {
 struct TarField {
   std::string name;
   /// The first that a sample has is read: {"jpg", "png"}. "__key__" gives the sample's key. By
-  /// default, those of the usual field of this name, else the name itself.
+  /// default, those of the usual field of this name, else the name itself. "video" and "audio" find
+  /// the members that hold those, and then have that kind.
   std::vector<std::string> extensions = {};
   /// By default the kind that the name spells, if that is "image", "mask" or "label"; else text or
   /// bytes, by the extension. A label is an integer as text, and an array a .npy file.

@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from feedline._cli import flags, paths
-from feedline._cli.recipes import recipe
+from feedline._cli.recipes import clip, for_sounds, recipe
+from feedline._ops.base import Op
 from feedline._ops.decode import Decode
 from feedline._runtime.loader import Loader
+from feedline._sources.base import Source
 
 _TABLE = """\
-{images} images to {device} on {threads} threads, in {seconds:.1f} s
-images per second       {images_per_second:10.0f}
+{images} {what} to {device} on {threads} threads, in {seconds:.1f} s
+{per_second:24}{images_per_second:10.0f}
   in the first epoch    {first_epoch_images_per_second:10.0f}
   in later epochs       {later_epochs_images_per_second:10.0f}
-images per core-second  {images_per_core_second:10.0f}
+{per_core_second:24}{images_per_core_second:10.0f}
 time to first batch     {first_batch_ms:10.1f} ms
 consumer waiting        {wait_share:11.1%}
 peak memory             {peak_memory_mb:10.1f} MB, of which the ring is {ring_mb:.1f}
@@ -29,7 +31,7 @@ bottleneck              {bottleneck:>10}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     paths.add_arguments(parser)
-    flags.add_job(parser, batch_size=50, seconds=5.0)
+    flags.add_job(parser, batch_size=None, seconds=5.0)
     add = parser.add_argument
     add("--epochs", type=flags.count, default=0, help="measure so many epochs, and not --seconds")
     add("--prefetch", type=int, help="batches made ready ahead; by default, as needed")
@@ -39,8 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    report = _measure(options)
-    print(json.dumps(report) if options.json else _TABLE.format(**report))
+    source = paths.open_source(options)
+    kind = paths.main_kind(source)
+    report = _measure(source, kind, options)
+    what = "images" if kind == "image" else "clips"
+    words = {"per_second": f"{what} per second", "per_core_second": f"{what} per core-second"}
+    print(json.dumps(report) if options.json else _TABLE.format(what=what, **words, **report))
     if not options.json and report["index_hits"] and not report["index_built"]:
         print("The index was there already. For a true first epoch, give --cache-dir a new folder.")
     return 0
@@ -52,15 +58,18 @@ def memory_mb(line: str) -> float:
     return int(found[0]) * 1024 / 1e6 if found else 0.0
 
 
-def _measure(options: argparse.Namespace) -> dict[str, Any]:
-    source = paths.open_source(options)
-    decode = Decode(downscale=options.downscale, **paths.decoding(options))
+def _measure(source: Source, kind: str, options: argparse.Namespace) -> dict[str, Any]:
+    ops: list[Op] = [Decode(downscale=options.downscale, **paths.decoding(options))]
+    ops += [clip(options.recipe)] if kind == "video" else []
+    ops += recipe(options.recipe, options.dtype)
+    ops = for_sounds(options.recipe) if kind == "audio" else ops
+    usual_size = 8 if kind == "video" else 50
     # The clock runs from before the loader exists, so that nothing prefetched is counted for free.
     start, cpu_start = time.perf_counter(), time.process_time()
     with Loader(
         source,
-        [decode, *recipe(options.recipe, options.dtype)],
-        batch_size=options.batch_size,
+        ops,
+        batch_size=usual_size if options.batch_size is None else options.batch_size,
         seed=0,
         shuffle=options.recipe == "train",
         distributed=False,

@@ -39,6 +39,10 @@ def _as_json(report: CheckReport) -> dict[str, Any]:
             {"height": height, "width": width, "count": count}
             for (height, width), count in report.sizes.items()
         ],
+        "sample_rates": [
+            {"rate": rate, "channels": channels, "count": count}
+            for (rate, channels), count in report.sample_rates.items()
+        ],
     }
 
 
@@ -47,9 +51,17 @@ def _as_text(report: CheckReport) -> Iterator[str]:
         yield f"bad: {error}"
     if report.formats:
         yield f"formats: {_listed(report.formats)}"
+    if report.sizes:
         yield from _describe_sizes(report.sizes)
+    if report.sample_rates:
+        rates = {
+            f"{rate} Hz x {channels}": n for (rate, channels), n in report.sample_rates.items()
+        }
+        yield f"sample rates and channels: {_listed(rates)}"
+    if report.seconds:
+        yield f"length: {report.seconds:.1f} s in all, or {report.seconds / 3600:.2f} hours"
     if report.oriented:
-        yield f"with an EXIF orientation: {report.oriented}"
+        yield f"with {'a rotation' if report.seconds else 'an EXIF orientation'}: {report.oriented}"
     if report.classes:
         yield f"{len(report.classes)} classes: {_listed(report.classes)}"
     if report.mask_pixels:

@@ -16,7 +16,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of text")
 
 
-def add_job(parser: argparse.ArgumentParser, *, batch_size: int, seconds: float) -> None:
+def add_job(parser: argparse.ArgumentParser, *, batch_size: int | None, seconds: float) -> None:
     """Those that describe a training job, and how long to measure it."""
     add = parser.add_argument
     add(
@@ -25,7 +25,12 @@ def add_job(parser: argparse.ArgumentParser, *, batch_size: int, seconds: float)
         default="train",
         help="random crop and flip (the default), or centre crop",
     )
-    add("--batch-size", type=int, default=batch_size, help="by default %(default)s")
+    add(
+        "--batch-size",
+        type=int,
+        default=batch_size,
+        help=f"by default {batch_size or '50, or 8 videos'}",
+    )
     add("--device", default="auto", help="cpu, cuda, cuda:N, or auto (the default)")
     add("--dtype", default="float32", help="float32 (the default), float16 or bfloat16")
     add("--step-ms", type=amount, default=0.0, help="what a training step takes")

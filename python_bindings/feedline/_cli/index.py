@@ -5,8 +5,9 @@ from typing import Any
 
 from feedline._cli import cache, flags, paths
 from feedline._cli.output import ProgressBar
-from feedline._errors import DataError, Error, StorageError
+from feedline._errors import ConfigError, DataError, Error, StorageError
 from feedline._io.cache import cache_usage
+from feedline._ops.clip import Clip
 from feedline._ops.decode import Decode
 from feedline._ops.geometry import CenterCrop
 from feedline._runtime.loader import Loader
@@ -20,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     source = paths.open_source(options)
+    if paths.main_kind(source) == "audio":
+        raise ConfigError("sounds have no seek index. `feedline check` finds the bad ones.")
     # A busy cache may refuse entries, and a full one may start afresh. A second pass mends both.
     for title in ("indexing", "checking"):
         before = cache_usage(options.cache_dir).indexed_files
@@ -46,9 +49,10 @@ def _open_every_file(
     one hides no other.
     """
     bad = 0
+    first_frame = [Clip(1, start=0)] if paths.main_kind(source) == "video" else []
     loader = Loader(
         source,
-        [Decode(**paths.decoding(options)), CenterCrop(1)],
+        [Decode(**paths.decoding(options)), *first_frame, CenterCrop(1)],
         batch_size=1,
         distributed=False,
         threads=options.threads,

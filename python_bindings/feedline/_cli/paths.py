@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,21 +11,28 @@ import feedline as fl
 from feedline import _core
 from feedline._cli import flags
 from feedline._io.locations import shown
+from feedline._sources.base import stored_columns
+from feedline._sources.files import FOLDERS
+from feedline._sources.image_list import LISTS
 
 # The flags whose arguments have other names.
 _ARGUMENTS = {
     "path_column": "path",
     "label_column": "label",
     "caption_column": "caption",
+    "start_column": "start",
+    "end_column": "end",
+    "duration_column": "duration",
     "coco_masks": "masks",
 }
 _LIST_FLAGS = (
     *("root", "path_column", "label_column", "caption_column", "label_dtype", "multi_label"),
     *("label_separators", "classes", "match_case", "header", "suffix", "encoding"),
+    *("kind", "start_column", "end_column", "duration_column", "whole_files"),
 )
 # The flags that go with each form of PATH.
 _FLAGS = {
-    "folder": ("classes", "extensions", "skip_strays"),
+    "folder": ("kind", "classes", "extensions", "skip_strays"),
     "list": _LIST_FLAGS,
     "shards": ("fields", "skip_strays"),
     "Parquet files": ("fields",),
@@ -45,8 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "path",
         metavar="PATH",
-        help="a folder or zip archive of images, a list file, or tar, Parquet or TFRecord shards: "
-        "a file, folder, glob or brace range; or an http, https or s3 address of one",
+        help="a folder or zip archive of images, videos or sounds; a list file; or tar, Parquet "
+        "or TFRecord shards: a file, folder, glob or brace range. It may be an address",
     )
     parser.add_argument(
         "more", metavar="MORE", nargs="*", default=[], help="more shards, as a shell expands them"
@@ -56,6 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     on: dict[str, Any] = {"action": "store_const", "const": True}
 
     add = parser.add_argument_group("for a folder").add_argument
+    add("--kind", choices=["image", "video", "audio"], help="of its files; also for a list")
     add("--classes", type=_words, help='their names in order, as in "cat,dog"; also for a list')
     add("--extensions", type=_words, help='of the files to take, as in "jpg,png"')
     add("--skip-strays", **on, help="leave out images of no class, or a shard's rare members")
@@ -72,6 +81,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--header", action=switch, help="whether the first row is a header")
     add("--suffix", help="appended to each path")
     add("--encoding", help="by default UTF-8")
+    add("--start-column", type=_column, help="where each row's part of a video or a sound starts")
+    add("--end-column", type=_column, help="where it ends")
+    add("--duration-column", type=_column, help="or how long it is")
+    add("--whole-files", **on, help="ignore the list's times")
 
     add = parser.add_argument_group("for shards").add_argument
     add("--fields", type=_fields, help='those to read, as in "image,label" or "image=png,txt"')
@@ -107,9 +120,17 @@ def open_source(options: argparse.Namespace, cache_limit: int | None = None) -> 
     return source
 
 
+def main_kind(source: fl.Source) -> str:
+    """What a recipe for it must work on: "video", "image" or "audio"."""
+    kinds = {column.kind for column in stored_columns(source)}
+    return next((kind for kind in ("video", "image", "audio") if kind in kinds), "image")
+
+
 def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
     path = os.path.expanduser(options.path)
     form = _core.guess_source_type(os.fsencode(path))
+    if form == "list" and _core.kind_of_file(os.fsencode(shown(path))) in ("video", "audio"):
+        raise fl.ConfigError(f"{shown(path)} is one sample. Give its folder, or a list of files.")
     if options.more and form not in _PACKED:
         form = "shards"
     if options.coco_masks and options.coco is None:
@@ -131,9 +152,46 @@ def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
         return fl.SegmentationFolder(path, **chosen)
     if form == "Parquet files" and "fields" in chosen:
         chosen["columns"] = list(chosen.pop("fields"))
+    if form == "shards":
+        return _open_shards([path, *options.more], remote | chosen)
     if form in _PACKED:
         return _PACKED[form]([path, *options.more], **remote, **chosen)
-    return (fl.ImageList if form == "list" else fl.ImageFolder)(path, **remote, **chosen)
+    return _open_files(form, path, remote | chosen)
+
+
+def _open_files(form: str, path: str, chosen: dict[str, Any]) -> fl.Source:
+    """Images, unless the attempt finds only videos or sounds. So images are listed just once."""
+    types: dict[str, Any] = LISTS if form == "list" else FOLDERS
+    if kind := chosen.pop("kind", None):
+        source: fl.Source = types[kind](path, **chosen)
+        return source
+    has_times = chosen.keys() & {"start", "end", "duration"}
+    try:
+        source = types["video" if has_times else "image"](path, **chosen)
+    except fl.ConfigError as error:
+        if not (other := re.search(r"\. (Video|Audio)(Folder|List) reads", str(error))):
+            raise
+        return _open_files(form, path, chosen | {"kind": other[1].lower()})
+    # With a column or extensions named, it takes whatever files those are.
+    kind = _core.kind_of_file(os.fsencode(source.name(0)))
+    is_told = "path" in chosen or "extensions" in chosen
+    if is_told and kind in ("video", "audio") and kind != main_kind(source):
+        return _open_files(form, path, chosen | {"kind": kind})
+    return source
+
+
+def _open_shards(patterns: list[str], chosen: dict[str, Any]) -> fl.Source:
+    """By default, TarShards gives videos and sounds as bytes."""
+    source = fl.TarShards(patterns, **chosen)
+    names = [column.name for column in stored_columns(source)]
+    kinds = [_core.kind_of_file(os.fsencode(f".{name}")) for name in names]
+    if "fields" in chosen or "image" in names or not {"video", "audio"} & set(kinds):
+        return source
+    fields = [
+        kind if kind in ("video", "audio") else name
+        for name, kind in zip(names, kinds, strict=True)
+    ]
+    return fl.TarShards(patterns, fields=list(dict.fromkeys(fields)), **chosen)
 
 
 def _given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:

@@ -5,10 +5,11 @@ import argparse
 from feedline import _arguments as arguments
 from feedline._cli import paths
 from feedline._cli.output import printable
-from feedline._cli.recipes import AUGMENTATIONS, SIZE
+from feedline._cli.recipes import AUGMENTATIONS, SIZE, clip, for_sounds
 from feedline._ops.boxes import SanitizeBoundingBoxes
 from feedline._ops.decode import Decode
 from feedline._preview import COUNTS, SIDES, SMALLEST_SIDE
+from feedline._preview.tiles import FRAMES_SHOWN
 from feedline._runtime.loader import Loader
 
 
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--recipe", choices=list(AUGMENTATIONS), default="plain", help="by default, whole images")
     add("--size", type=int, default=SIZE, help="the side that the recipe gives")
-    add("--limit", type=int, default=64, help="the most samples to draw; by default %(default)s")
+    add("--limit", type=int, help="the most samples to draw; by default 64, or 12 videos")
     add("--columns", type=int, help="the samples on each line; by default the sheet is square")
     add("--seed", type=int, default=0, help="picks the samples and their augmentations")
     add("--in-order", action="store_true", help="draw the first samples, instead of random ones")
@@ -25,13 +26,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    limit = arguments.integer("--limit", options.limit, COUNTS)
+    limit = None if options.limit is None else arguments.integer("--limit", options.limit, COUNTS)
     ops = AUGMENTATIONS[options.recipe](arguments.integer("--size", options.size, SIDES))
+    source = paths.open_source(options)
+    kind = paths.main_kind(source)
+    limit = limit or (12 if kind == "video" else 64)
+    if kind == "video":
+        ops.insert(0, clip(options.recipe, FRAMES_SHOWN))
+    elif kind == "audio":
+        ops = for_sounds(options.recipe)
     if decoding := paths.decoding(options):
         ops.insert(0, Decode(**decoding))
     if options.coco:
         ops.append(SanitizeBoundingBoxes())
-    source = paths.open_source(options)
     with Loader(
         source,
         ops,
@@ -43,7 +50,7 @@ def run(options: argparse.Namespace) -> int:
         seek_index=False,
     ) as loader:
         batch = next(iter(loader))
-    side = max(options.size, SMALLEST_SIDE)
+    side = None if kind == "audio" else max(options.size, SMALLEST_SIDE)
     batch.save_grid(options.output, limit=limit, columns=options.columns, side=side)
     names = [f"#{index}: {source.name(index)}" for index in batch.indices]
     print(printable("\n".join([*map(repr, ops), *names, f"wrote {options.output}"])))

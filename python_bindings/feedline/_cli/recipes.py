@@ -7,6 +7,7 @@ import feedline as fl
 MEAN = (0.485, 0.456, 0.406)
 STD = (0.229, 0.224, 0.225)
 SIZE = 224
+CLIP_FRAMES = 16
 
 # For a side of the result. They stop short of Normalize.
 AUGMENTATIONS: dict[str, Callable[[int], list[fl.Op]]] = {
@@ -28,6 +29,21 @@ AUGMENTATIONS: dict[str, Callable[[int], list[fl.Op]]] = {
         fl.ColorJitter(0.3, 0.3, 0.3),
     ],
 }
+
+
+def clip(name: str, frames: int = CLIP_FRAMES) -> fl.Op:
+    """What the recipe starts with, for videos."""
+    if name == "plain":
+        return fl.Clip(frames, spread=True, start="center")
+    return fl.Clip(frames, step=4, start="center" if name == "val" else "random")
+
+
+def for_sounds(name: str) -> list[fl.Op]:
+    """What stands for the whole recipe."""
+    if name == "plain":
+        return [fl.Resample(16000), fl.Mono(), fl.AudioCrop(30, start=0, pad=False)]
+    crop = fl.AudioCrop(10, start="center" if name == "val" else "random")
+    return [fl.Resample(16000), crop, fl.LogMel(), *([] if name == "val" else [fl.SpecAugment()])]
 
 
 def recipe(name: str, dtype: str = "float32") -> list[fl.Op]:

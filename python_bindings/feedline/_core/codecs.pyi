@@ -21,6 +21,8 @@ class Check:
         int,
         dict[int, int],
         dict[int, int],
+        float,
+        dict[tuple[int, int], int],
     ]: ...
 
 def start_check(source: Source, threads: int | None, decode: Op, /) -> Check: ...

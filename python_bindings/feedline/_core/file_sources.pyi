@@ -10,7 +10,8 @@ _Remote = tuple[bytes, str | None, float | None]
 def is_address(path: bytes, /) -> bool: ...
 def shown_path(path: bytes, /) -> str: ...
 def pinned_address(path: bytes, /) -> str: ...
-def image_folder(
+def file_folder(
+    kind: str,
     root: bytes,
     classes: Sequence[bytes],
     extensions: Sequence[bytes],
@@ -20,7 +21,8 @@ def image_folder(
 ) -> Source: ...
 def file_keys(folder: Source, root_length: int, /) -> bytes: ...
 def file_checksum(path: bytes, /) -> int: ...
-def image_list(
+def file_list(
+    kind: str,
     file_or_text: bytes,
     is_text: bool,
     root: bytes,
@@ -39,6 +41,10 @@ def image_list(
     caption: int | bytes | None,
     header: bool | None,
     match_case: bool,
+    start: int | bytes | None,
+    end: int | bytes | None,
+    duration: int | bytes | None,
+    whole_files: bool,
     /,
 ) -> Source: ...
 def labelled_files(paths: Sequence[bytes], labels: NDArray[np.int64], /) -> Source: ...
@@ -73,4 +79,5 @@ def coco(
     remote: _Remote,
     /,
 ) -> tuple[Source, list[tuple[int, str, int | None]], list[str], list[str]]: ...
+def kind_of_file(name: bytes, /) -> str | None: ...
 def guess_source_type(path: bytes, /) -> str: ...

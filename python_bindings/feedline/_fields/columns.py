@@ -21,7 +21,8 @@ class Field:
     """An entry of ``kinds`` that says more than the kind. What it leaves out, an example shows.
 
     Args:
-        kind: "image", "mask", "boxes", "label", "array", "text", "bytes" or "transform".
+        kind: "image", "video", "audio", "mask", "boxes", "label", "array", "text", "bytes" or
+            "transform".
         dtype: That of the batch.
         shape: That of one sample, with None for an extent that varies.
         varying: Whether the first extent differs among samples. The batch is then padded, and has
@@ -207,6 +208,8 @@ def assume_columns(declared: Mapping[str, Field], earlier: Sequence[Column] = ()
 def _usual(name: str, kind: str) -> Column:
     return {
         "image": Column(name, kind, "uint8", (VARYING, VARYING, 3)),
+        "video": Column(name, kind, "uint8", (VARYING, VARYING, VARYING, 3)),
+        "audio": Column(name, kind, "float32", (VARYING,)),
         "mask": Column(name, kind, "int64", (VARYING, VARYING)),
         "boxes": Column(name, kind, "float32", (VARYING, 4)),
         "label": Column(name, kind, "int64"),
@@ -243,11 +246,18 @@ def _learn(name: str, value: Any, field: Field | None, earlier: Column | None) -
         return pixels if kind == "image" else usual
 
     array = as_numbers(name, value)
+    levels = "uint8" if array.dtype.kind != "f" else f"float{min(8 * array.itemsize, 32)}"
     if kind == "image":
-        dtype = "uint8" if array.dtype.kind != "f" else f"float{min(8 * array.itemsize, 32)}"
         return Column(
-            name, kind, dtype, (VARYING, VARYING, array.shape[-1] if array.ndim > 2 else 1)
+            name, kind, levels, (VARYING, VARYING, array.shape[-1] if array.ndim > 2 else 1)
         )
+    if kind == "video":
+        check_frames(name, array)
+        # With a Clip, the number of frames may differ from this.
+        return Column(name, kind, levels, (*array.shape[:-3], VARYING, VARYING, array.shape[-1]))
+    if kind == "audio":
+        check_waveform(name, array)
+        return Column(name, kind, "float32", (*array.shape[:-1], VARYING))
     if kind == "mask":
         if array.ndim == 3 and array.shape[2] == 1 and len(usual.shape) == 2:
             return usual
@@ -265,9 +275,32 @@ def _learn(name: str, value: Any, field: Field | None, earlier: Column | None) -
     return Column(name, kind, dtype, array.shape)
 
 
+def check_frames(name: str, array: NDArray[Any]) -> None:
+    if array.ndim not in (4, 5) or array.shape[-1] not in (1, 3):
+        raise DataError(
+            f'the video "{name}" has the shape {array.shape}, and should have (frames, height, '
+            "width, 1 or 3). If its channels come before its height, move them last."
+        )
+
+
+def _may_be_sound(array: NDArray[Any]) -> bool:
+    """A spectrogram has some hundred bands. More rows than that are samples."""
+    return array.ndim == 1 or (array.ndim == 2 and len(array) <= 1025)
+
+
+def check_waveform(name: str, array: NDArray[Any]) -> None:
+    if not _may_be_sound(array):
+        raise DataError(
+            f'the sound "{name}" has the shape {array.shape}, and should have (samples,) or '
+            "(channels, samples). If its channels come last, transpose it."
+        )
+
+
 def _guess_kind(name: str, value: Any, earlier: Column | None) -> str:
     was = earlier.kind if earlier else None
     if was in ("image", "mask") and (is_encoded(value) or is_pillow_image(value)):
+        return was
+    if was in ("video", "audio") and is_encoded(value):
         return was
     if is_encoded(value):
         return "bytes" if isinstance(value, bytes | bytearray | memoryview) else "text"
@@ -276,6 +309,8 @@ def _guess_kind(name: str, value: Any, earlier: Column | None) -> str:
     array = as_numbers(name, value)
     fits = {
         "image": array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3)),
+        "video": array.ndim in (4, 5) and array.shape[-1] in (1, 3),
+        "audio": _may_be_sound(array) and array.dtype.kind == "f",
         "mask": array.ndim in (2, 3) and array.dtype.kind in "biu",
         "boxes": array.size == 0 or array.shape[1:] == (4,),
         "transform": array.shape == (3, 3),

@@ -13,7 +13,15 @@ from numpy.typing import NDArray
 
 from feedline import _core
 from feedline._errors import DataError
-from feedline._fields.columns import VARYING, Column, as_numbers, check_sample, is_encoded
+from feedline._fields.columns import (
+    VARYING,
+    Column,
+    as_numbers,
+    check_frames,
+    check_sample,
+    check_waveform,
+    is_encoded,
+)
 from feedline._fields.pillow import is_pillow_image, pillow_image, pillow_mask
 
 # Asking a dtype for its name takes longer than all else that is done to a small sample.
@@ -116,6 +124,30 @@ def _image(column: Column, value: Any) -> Any:
     return _packed(array if array.shape[2] == channels else array.repeat(channels, 2), dtype)
 
 
+def _video(column: Column, value: Any) -> Any:
+    if is_encoded(value):
+        return _encoded(value)
+    array, dtype = as_numbers(column.name, value), _DTYPES[column.dtype]
+    check_frames(column.name, array)
+    if array.dtype != dtype and not array.dtype.kind == dtype.kind == "f":
+        raise DataError(f'the video "{column.name}" is {array.dtype}, and should be {dtype}')
+    return _packed(array.repeat(column.shape[-1], -1) if array.shape[-1] == 1 else array, dtype)
+
+
+def _audio(column: Column, value: Any) -> Any:
+    if is_encoded(value):
+        return _encoded(value)
+    array = as_numbers(column.name, value)
+    check_waveform(column.name, array)
+    if array.dtype.kind == "i" and array.itemsize in (2, 4):  # As a WAV file holds them.
+        array = array / -float(np.iinfo(array.dtype).min)
+    if array.dtype.kind != "f":
+        raise DataError(
+            f'the sound "{column.name}" is {array.dtype}, and should be floats, int16 or int32'
+        )
+    return _packed(array, _DTYPES["float32"])
+
+
 def _mask(column: Column, value: Any) -> Any:
     if is_encoded(value):
         return _encoded(value)
@@ -144,6 +176,8 @@ def _bytes(column: Column, value: Any) -> Any:
 
 _CONVERTERS = {
     "image": _image,
+    "video": _video,
+    "audio": _audio,
     "mask": _mask,
     "text": _text,
     "bytes": _bytes,

@@ -37,7 +37,7 @@ def save_grid(
     for part in parts:
         samples += map(part.of_row, range(min(len(part.indices), limit - len(samples))))
     if not any(samples):
-        raise ConfigError("the batch has no image to draw")
+        raise ConfigError("the batch has no image, video or sound to draw")
 
     if columns is None:
         columns = math.ceil(math.sqrt(len(samples))) if len(samples[0]) == 1 else 1

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from feedline._device.tensor import Tensor
 from feedline._fields.items import widen_bfloat16
 from feedline._ops.base import Normalize, Op
+from feedline._ops.clip import Clip
 from feedline._ops.compose import Compose, Views
+from feedline._preview.sounds import draw_spectrogram, draw_waveform
 
 Classes = Sequence[str] | Mapping[int, str]
 
+FRAMES_SHOWN = 8
 _SHARES_SHOWN = 3
 
 
@@ -64,12 +67,16 @@ class Tiles:
         self.fields = {name: _on_host(value) for name, value in self.fields.items()}
 
     def of_row(self, row: int) -> list[Tile]:
-        """A tile for each view of each image. Boxes and masks belong to the first."""
+        """One for each view of each image, and some frames. The first has the boxes and masks."""
         tiles = []
-        for name in self._named("image"):
+        for name in self._named("image", "video"):
+            if self.kinds[name] == "video":
+                tiles += self._frames(name, row)
+                continue
             images = self.fields[name][row]
             for image in images.reshape(-1, *images.shape[-3:]):
                 tiles.append(Tile(self._levels(name, image), name))
+        tiles += [self._sound(name, row) for name in self._named("audio")]
         if tiles:
             first, boxes = tiles[0], self._boxes(row)
             first.caption = self._caption(row)
@@ -79,8 +86,29 @@ class Tiles:
                 first.caption += f" empty boxes: {empty}"
         return tiles
 
-    def _named(self, kind: str) -> list[str]:
-        return [name for name, its_kind in self.kinds.items() if its_kind == kind]
+    def _named(self, *kinds: str) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    def _frames(self, name: str, row: int) -> list[Tile]:
+        """Evenly spaced, from the first to the last. Each has its time for a caption."""
+        frames = self.fields[name][row]
+        if _has_channels_first(self.ops):
+            frames = np.moveaxis(frames, -4, -3)
+        frames = frames.reshape(-1, *frames.shape[-3:])
+        times, valid = (self.fields.get(f"{name}_{fact}") for fact in ("time", "valid"))
+        tiles = []
+        for place in np.unique(np.linspace(0, len(frames) - 1, FRAMES_SHOWN).round().astype(int)):
+            caption = f"frame {place}" if times is None else f"{times[row].flat[place]:.2f} s"
+            if valid is not None and not valid[row].flat[place]:
+                caption += " (repeated)"
+            tiles.append(Tile(self._levels(name, frames[place]), caption))
+        return tiles
+
+    def _sound(self, name: str, row: int) -> Tile:
+        values, counts = self.fields[name][row], self.fields.get(f"{name}_count")
+        is_spectrogram = values.ndim == 2 and f"{name}_rate" not in self.fields
+        draw = draw_spectrogram if is_spectrogram else draw_waveform
+        return Tile(draw(values, values.shape[-1] if counts is None else counts[row]), name)
 
     def _value(self, name: str, row: int) -> Any:
         """Without its padding."""
@@ -141,6 +169,15 @@ def _on_host(value: Any) -> Any:
     if value.dtype != "bfloat16":
         return value.to_numpy()
     return widen_bfloat16(Tensor(value._native.bits()).to_numpy())  # Without ml_dtypes.
+
+
+def _has_channels_first(ops: Iterable[Op]) -> bool:
+    return any(
+        _has_channels_first(op.transforms)
+        if isinstance(op, Compose)
+        else isinstance(op, Clip) and op._arguments[7]
+        for op in ops
+    )
 
 
 def _find_normalize(ops: Iterable[Op], name: str) -> Normalize | None:

@@ -94,6 +94,8 @@ class Batch(Mapping[str, Any]):
     ) -> None:
         """Draws the images with their labels, boxes and masks, and Normalize undone. Needs Pillow.
 
+        A clip is a strip of up to eight frames, and a sound is its waveform or its spectrogram.
+
         Args:
             file: Its extension chooses the format.
             limit: The most samples to draw.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from feedline import _arguments as arguments
 from feedline import _core
@@ -22,15 +22,19 @@ class CheckReport:
     bytes: int
     """Of the fields, as the source gives them."""
     formats: dict[str, int]
-    """Images by format, the commonest first; "pixels" for those that are not encoded."""
+    """Images, videos and sounds by format, the commonest first; "pixels" for decoded images."""
     sizes: dict[tuple[int, int], int]
-    """Images by upright (height, width), the commonest first."""
+    """Images and videos by upright (height, width), the commonest first."""
     oriented: int
-    """Images whose files ask to be turned or mirrored."""
+    """Those whose files ask to be turned or mirrored."""
     classes: dict[str | int, int]
     """Samples, or boxes, by class name, or by label where that has no name."""
     mask_pixels: dict[int, int]
     """The masks' pixels by class number."""
+    seconds: float = 0.0
+    """The length of all videos and sounds."""
+    sample_rates: dict[tuple[int, int], int] = field(default_factory=dict)
+    """Sounds by (samples per second, channels), the commonest first."""
 
 
 def check(
@@ -67,7 +71,9 @@ def check(
         work.cancel()
         while not work.wait_briefly():
             pass
-    samples, errors, size, formats, sizes, oriented, labels, mask_pixels = work.report()
+    samples, errors, size, formats, sizes, oriented, labels, mask_pixels, seconds, rates = (
+        work.report()
+    )
     return CheckReport(
         samples=samples,
         errors=[DataError(*error) for error in errors],
@@ -77,6 +83,8 @@ def check(
         oriented=oriented,
         classes=_by_name(labels, native.classes()),
         mask_pixels=mask_pixels,
+        seconds=seconds,
+        sample_rates=dict(Counter(rates).most_common()),
     )
 
 

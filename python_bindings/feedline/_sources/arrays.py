@@ -9,7 +9,7 @@ import numpy as np
 
 from feedline import _arguments as arguments
 from feedline import _core
-from feedline._array_data import InFile, InMemory, NpyFile, to_array_data
+from feedline._array_data import InFile, InMemory, NpyFile, OfKind, to_array_data
 from feedline._io.cache import CacheDir
 from feedline._io.locations import PathLike, locations
 from feedline._io.remote import RemoteOptions, Size
@@ -33,10 +33,25 @@ class Arrays(BuiltinSource):
 
     def __init__(self, /, **named: Any) -> None:
         names = [arguments.text("the name of an array", name) for name in named]
-        data = {name: to_array_data(name, value) for name, value in named.items()}
+        data = {
+            name: value if isinstance(value, OfKind) else to_array_data(name, value)
+            for name, value in named.items()
+        }
         self._native = _core.arrays(names, [array.open() for array in data.values()])
         self._open_again = functools.partial(Arrays, **data)
-        self._array_data = tuple(data.values())
+        self._array_data = tuple(
+            array.data if isinstance(array, OfKind) else array for array in data.values()
+        )
+
+    @staticmethod
+    def of_kind(array: Any, kind: str) -> OfKind:
+        """An array that is of this kind, whatever its name.
+
+        ``Arrays(video=Arrays.of_kind(frames, "video"))`` takes uint8 of shape (N, frames, H, W, 1
+        or 3), or a list of files' bytes. A sound is floats of shape (N, samples) or (N, channels,
+        samples), with its rate in ``<name>_rate``; or likewise bytes.
+        """
+        return OfKind(to_array_data("array", array), arguments.text("kind", kind))
 
     @staticmethod
     def npy(

@@ -12,6 +12,7 @@ Buffer = tuple[int, int]
 """An address, and a size in bytes."""
 NO_BUFFER: Buffer = (0, 0)
 
+_FILE_KINDS = ("image", "mask", "video", "audio")
 _STRINGS = ("string", "large_string")
 _BINARIES = ("binary", "large_binary")
 _FLOATS = {"halffloat": "float16", "float": "float32", "double": "float64"}
@@ -33,12 +34,12 @@ def native_column(column: Column, cells: Any) -> _core.ArrowColumn | None:
     return _core.arrow_column(layout, dtype, chunks)
 
 
-def open_archives(image_columns: Iterable[Any]) -> _core.ZippedFiles:
+def open_archives(file_columns: Iterable[Any]) -> _core.ZippedFiles:
     """Those that paths such as ``zip://a.jpg::/data/photos.zip`` name, in place of bytes."""
     import pyarrow.compute as pc
 
     archives = set()
-    for chunk in (chunk for cells in image_columns for chunk in cells.chunks):
+    for chunk in (chunk for cells in file_columns for chunk in cells.chunks):
         if chunk.field("bytes").null_count:
             paths = chunk.field("path").filter(chunk.field("bytes").is_null())
             parts = pc.extract_regex(paths, "^zip://.*?::(?P<archive>.*)").drop_null()
@@ -52,8 +53,8 @@ def _layout_of(column: Column, stored: Any) -> tuple[_Layout, str] | None:
     if pa.types.is_struct(stored):
         members = {member.name: str(member.type) for member in stored}
         is_file = members.get("bytes") in _BINARIES and members.get("path") in _STRINGS
-        return (_Layout.FILES, "uint8") if is_file and column.kind in ("image", "mask") else None
-    if column.kind in ("image", "mask", "bytes", "text"):
+        return (_Layout.FILES, "uint8") if is_file and column.kind in _FILE_KINDS else None
+    if column.kind in (*_FILE_KINDS, "bytes", "text"):
         is_text = column.kind == "text" and str(stored) in _STRINGS
         return (_Layout.STRINGS, "uint8") if is_text or str(stored) in _BINARIES else None
     stored = getattr(stored, "storage_type", stored)

@@ -1,9 +1,9 @@
-"""Data sets of image files: folders and tar shards."""
+"""Data sets of images, videos or sounds in files: folders and tar shards."""
 
 import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,7 +19,56 @@ from feedline._sources.credentials import for_pickle
 TarFields = Sequence[str] | Mapping[str, str | tuple[str, str]]
 
 
-class ImageFolder(BuiltinSource):
+class _Folder(BuiltinSource):
+    _kind: ClassVar[str]
+
+    def __init__(
+        self,
+        root: PathLike,
+        classes: Iterable[str] | None = None,
+        *,
+        extensions: Iterable[str] | None = None,
+        skip_strays: bool = False,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        root = location("root", root)
+        self.root = shown(root)
+        remote = RemoteOptions(cache_dir, cache_limit, timeout)
+        names, endings = _names("classes", classes), _names("extensions", extensions)
+        skips = arguments.boolean("skip_strays", skip_strays)
+        self._native = _core.file_folder(
+            self._kind, os.fsencode(root), names, endings, skips, remote.native()
+        )
+        self._open_again = functools.partial(
+            FOLDERS[self._kind],
+            for_pickle(root),
+            names,
+            extensions=endings,
+            skip_strays=skips,
+            **remote.for_copy(),
+        )
+
+    def _describe(self) -> str:
+        return f"{self._kind.title()}Folder({self.root!r}): {_count_files(self, self._kind)}"
+
+    def _find_checksums(self) -> bytes:
+        return _core.file_keys(self._native, len(os.path.join(os.fsencode(self.root), b"")))
+
+    def _keep_to(self, checksums: bytes) -> None:
+        """Leaves out the files that have been added."""
+        found = self._find_checksums()
+        if found == checksums:
+            return
+        now, before = np.frombuffer(found, np.int64), np.frombuffer(checksums, np.int64)
+        kept = np.flatnonzero(np.isin(now, before))
+        if not np.array_equal(now[kept], before):
+            raise self._changed()
+        self._native = _core.subset(self._native, kept)
+
+
+class ImageFolder(_Folder):
     """The images under ``root/<class>/``, at any depth, with torchvision's order and labels.
 
     Its fields are ``image`` and ``label``. A root that holds images but no class folders gives
@@ -38,31 +87,7 @@ class ImageFolder(BuiltinSource):
         cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
     """
 
-    def __init__(
-        self,
-        root: PathLike,
-        classes: Iterable[str] | None = None,
-        *,
-        extensions: Iterable[str] | None = None,
-        skip_strays: bool = False,
-        cache_dir: CacheDir = None,
-        cache_limit: Size | None = None,
-        timeout: float | None = None,
-    ) -> None:
-        root = location("root", root)
-        self.root = shown(root)
-        remote = RemoteOptions(cache_dir, cache_limit, timeout)
-        names, endings = _names("classes", classes), _names("extensions", extensions)
-        skips = arguments.boolean("skip_strays", skip_strays)
-        self._native = _core.image_folder(os.fsencode(root), names, endings, skips, remote.native())
-        self._open_again = functools.partial(
-            ImageFolder,
-            for_pickle(root),
-            names,
-            extensions=endings,
-            skip_strays=skips,
-            **remote.for_copy(),
-        )
+    _kind = "image"
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -72,22 +97,27 @@ class ImageFolder(BuiltinSource):
             if set(self.classes) < set(found):
                 self.classes = found
 
-    def _describe(self) -> str:
-        return f"ImageFolder({self.root!r}): {_count_images(self)}"
 
-    def _find_checksums(self) -> bytes:
-        return _core.file_keys(self._native, len(os.path.join(os.fsencode(self.root), b"")))
+class VideoFolder(_Folder):
+    """The videos under ``root/<class>/``, as the fields ``video`` and ``label``. See `Clip`.
 
-    def _keep_to(self, checksums: bytes) -> None:
-        """Leaves out the files that have been added."""
-        found = self._find_checksums()
-        if found == checksums:
-            return
-        now, before = np.frombuffer(found, np.int64), np.frombuffer(checksums, np.int64)
-        kept = np.flatnonzero(np.isin(now, before))
-        if not np.array_equal(now[kept], before):
-            raise self._changed()
-        self._native = _core.subset(self._native, kept)
+    It takes what `ImageFolder` does, and has the same order and labels.
+    """
+
+    _kind = "video"
+
+
+class AudioFolder(_Folder):
+    """The sounds under ``root/<class>/``, as the fields ``audio`` and ``label``.
+
+    It takes what `ImageFolder` does, and has the same order and labels. In a folder of videos
+    alone, it takes their sound.
+    """
+
+    _kind = "audio"
+
+
+FOLDERS = {"image": ImageFolder, "video": VideoFolder, "audio": AudioFolder}
 
 
 class TarShards(PackedSource):
@@ -105,8 +135,9 @@ class TarShards(PackedSource):
         split: Its split, if not ``"train"``.
         fields: The fields to read instead. Either their names, as in ``["image", "json"]``, or a
             dict from name to extensions, as in ``{"image": "jpg;png", "mask": "seg.png"}``.
-            ``"__key__"`` gives the key. A pair states the kind too, as in ``("npy", "array")``:
-            image, mask, boxes, label, array, text or bytes.
+            ``"__key__"`` gives the key, and the names ``"video"`` and ``"audio"`` find their
+            members. A pair states the kind too, as in ``("npy", "array")``: image, video, audio,
+            mask, boxes, label, array, text or bytes.
         skip_strays: Leave out the members that the default fields do not read.
         cache_dir: Where indexes, unpacked shards and remote data are kept. By default
             FEEDLINE_CACHE_DIR, else the user's cache folder.
@@ -219,9 +250,9 @@ def labelled_files(paths: Iterable[PathLike], labels: Sequence[int]) -> Source:
     return source
 
 
-def _count_images(source: Source) -> str:
+def _count_files(source: Source, kind: str) -> str:
     classes = f" in {len(source.classes)} classes" if source.classes else ""
-    return f"{len(source)} images{classes}"
+    return f"{len(source)} {'sound' if kind == 'audio' else kind}s{classes}"
 
 
 def _names(name: str, values: object) -> list[Any]:

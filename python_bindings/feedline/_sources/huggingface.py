@@ -22,18 +22,20 @@ from feedline._fields.columns import (
 from feedline._sources.arrow import NO_BUFFER, native_column, open_archives
 from feedline._sources.base import Source
 
+_FILE_KINDS = {"Image": "image", "Video": "video", "Audio": "audio"}
 _STRING_KINDS = {"string": "text", "binary": "bytes"}
 
 
 class HuggingFace(Source):
     """The rows of a ``datasets.Dataset``, whether it came from Parquet, Arrow or a folder.
 
-    Images go from its table to our decoders as they are stored, and without the GIL. Each field has
-    its column's name.
+    Images, videos and sounds go from its table to our decoders as they are stored, and without the
+    GIL. Each field has its column's name.
 
     Args:
         dataset: One split. Its selection and order are kept.
-        columns: Those to serve. By default, all that hold images, numbers, text or bytes.
+        columns: Those to serve. By default, all that hold images, numbers, text or bytes; and
+            those of videos and sounds, unless there are images.
         kinds: Overrides what the features say, as in ``{"annotation": "mask"}``.
     """
 
@@ -57,7 +59,7 @@ class HuggingFace(Source):
             for name, field in chosen.items()
         }
         features = {name: dataset.features[name] for name in self.kinds}
-        self._images = [name for name in features if _type(features[name]) == "Image"]
+        self._files = [name for name in features if _type(features[name]) in _FILE_KINDS]
         self._labels = [name for name in features if _type(features[name]) == "ClassLabel"]
         if self._labels:
             self.classes = list(
@@ -73,17 +75,17 @@ class HuggingFace(Source):
     def __getitem__(self, index: int) -> dict[str, Any]:
         row = self._row(index)
         sample = {name: column[row].as_py() for name, column in self._columns.items()}
-        for name in self._images:
+        for name in self._files:
             if (stored := sample[name]) is not None:
-                sample[name] = self._image(stored["bytes"], stored["path"])
+                sample[name] = self._file(stored["bytes"], stored["path"])
         for name, value in sample.items():
             if value is None:
                 raise DataError(f'its "{name}" is empty')
         return sample
 
     def name(self, index: int) -> str:
-        """The name of the first image's file, if the table has it."""
-        stored = self._columns[self._images[0]][self._row(index)].as_py() if self._images else None
+        """The name of the first file, if the table has it."""
+        stored = self._columns[self._files[0]][self._row(index)].as_py() if self._files else None
         return (stored and stored["path"]) or ""
 
     def fingerprint(self) -> bytes:
@@ -97,9 +99,9 @@ class HuggingFace(Source):
 
     @functools.cached_property
     def _archives(self) -> _core.ZippedFiles:
-        return open_archives(self._columns[name] for name in self._images)
+        return open_archives(self._columns[name] for name in self._files)
 
-    def _image(self, content: bytes | None, path: str | None) -> bytes | str | None:
+    def _file(self, content: bytes | None, path: str | None) -> bytes | str | None:
         if content is None and path is not None and path.startswith("zip://"):
             return self._archives.read(os.fsencode(path))
         return path if content is None else content
@@ -163,6 +165,14 @@ def _choose_fields(
     if unknown := [name for name in [*names, *given] if name not in dataset.features]:
         raise ConfigError(f"the data set has no column {unknown}. It has: {dataset.column_names}")
     fields, unfit = {}, []
+    if columns is None and any(_type(dataset.features[name]) == "Image" for name in names):
+        # The image ops would run on the videos too, and the batch would wait for the sounds.
+        media = [
+            n for n in names if _type(dataset.features[n]) in ("Video", "Audio") and n not in given
+        ]
+        names = [name for name in names if name not in media]
+        if media:
+            warn(f"the columns {media} are left out. To get them beside images, pass columns=.")
     found = {name: _field_of(name, dataset.features[name]) for name in [*names, *given]}
     for name, stated in _with_annotations(found, given).items():
         field = _merge(given.get(name), stated)
@@ -171,8 +181,8 @@ def _choose_fields(
         else:
             fields[name] = field
     message = (
-        f"the columns {unfit} are not images, numbers, text or bytes. Name the others in columns=, "
-        "or turn a dict into columns with dataset.flatten()."
+        f"the columns {unfit} are not images, videos, sounds, numbers, text or bytes. Name the "
+        "others in columns=, or turn a dict into columns with dataset.flatten()."
     )
     if not fields or (unfit and columns is not None):
         raise ConfigError(message if unfit else "columns must name at least one column")
@@ -194,7 +204,7 @@ def _with_annotations(
     holdings = {
         name: _holding(field)
         for name, field in found.items()
-        if field and field.kind not in ("text", "bytes")
+        if field and field.kind not in ("text", "bytes", "video", "audio")
     }
     return found | find_annotations(holdings, kinds)
 
@@ -217,7 +227,11 @@ def _merge(given: Field | None, found: Field | None) -> Field | None:
 
 def _with_inner_lengths(field: Field, column: Any) -> Field:
     """Only a field's first extent may vary. The others are those of the first row that has any."""
-    if field.shape is None or None not in field.shape[1:] or field.kind == "mask":
+    if (
+        field.shape is None
+        or None not in field.shape[1:]
+        or field.kind in ("mask", "video", "audio")
+    ):
         return field
     shape = list(field.shape)
     lists = next((chunk for chunk in column.chunks if len(chunk.flatten())), None)
@@ -229,8 +243,8 @@ def _with_inner_lengths(field: Field, column: Any) -> Field:
 
 
 def _field_of(name: str, feature: Any) -> Field | None:
-    if _type(feature) == "Image":
-        return Field("image")
+    if _type(feature) in _FILE_KINDS:
+        return Field(_FILE_KINDS[_type(feature)])
     if _type(feature) == "ClassLabel":
         return Field("label", dtype="int64")
     if isinstance(feature, list) or hasattr(feature, "feature"):

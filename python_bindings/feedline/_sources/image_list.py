@@ -1,10 +1,10 @@
-"""The images that a list file or a data frame names."""
+"""The images, videos or sounds that a list file or a data frame names."""
 
 import codecs
 import functools
 import os
 from collections.abc import Iterable, Mapping, Set
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from feedline._io.remote import RemoteOptions, Size
 from feedline._sources.builtin import BuiltinSource
 from feedline._sources.credentials import for_pickle
 from feedline._sources.data_frames import frame_rows
-from feedline._sources.files import _count_images, _names
+from feedline._sources.files import _count_files, _names
 
 ListColumn = str | int
 Cell = str | int
@@ -30,7 +30,109 @@ class DataFrame(Protocol):
     def columns(self) -> Any: ...
 
 
-class ImageList(BuiltinSource):
+class _List(BuiltinSource):
+    _kind: ClassVar[str]
+
+    def __init__(
+        self,
+        file: PathLike | DataFrame,
+        root: PathLike | None = None,
+        path: ListColumn | None = None,
+        label: ListColumn | Iterable[ListColumn] | None = None,
+        classes: Iterable[str] | None = None,
+        *,
+        label_dtype: Any = None,
+        multi_label: bool | None = None,
+        label_separators: str = "",
+        caption: ListColumn | None = None,
+        where: Mapping[Any, Cell | Iterable[Cell]] | None = None,
+        match_case: bool = False,
+        header: bool | None = None,
+        suffix: str = "",
+        delimiter: str | None = None,
+        encoding: str | None = None,
+        start: ListColumn | None = None,
+        end: ListColumn | None = None,
+        duration: ListColumn | None = None,
+        whole_files: bool = False,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        rows = frame_rows(file)
+        place = "" if rows else location("file", file)
+        if root is not None or rows:
+            root = location("root", "" if root is None else root) or "."
+        self.file = "a data frame" if rows else shown(place)
+        self.root = os.path.dirname(self.file) if root is None else shown(root)
+        remote = RemoteOptions(cache_dir, cache_limit, timeout)
+        several = arguments.listed("label", label) if arguments.is_list(label) else None
+        names = _names("classes", classes)
+        filters = [] if where is None else _filters(where)
+
+        def open_with(names: list[bytes]) -> _core.Source:
+            return _core.file_list(
+                self._kind,
+                rows.text if rows else os.fsencode(place),
+                rows is not None,
+                os.fsencode(root or ""),
+                arguments.optional(_column, "path", path),
+                arguments.optional(_column, "label", label) if several is None else None,
+                None if several is None else [_column("label", column) for column in several],
+                names,
+                None if label_dtype is None else _label_dtype(label_dtype),
+                filters,
+                arguments.path("suffix", suffix),
+                arguments.optional(_delimiter, "delimiter", delimiter),
+                "" if rows else arguments.optional(_encoding, "encoding", encoding) or "",
+                remote.native(),
+                arguments.optional(arguments.boolean, "multi_label", multi_label),
+                _separators(label_separators),
+                arguments.optional(_column, "caption", caption),
+                arguments.optional(arguments.boolean, "header", header),
+                arguments.boolean("match_case", match_case),
+                arguments.optional(_column, "start", start),
+                arguments.optional(_column, "end", end),
+                arguments.optional(_column, "duration", duration),
+                arguments.boolean("whole_files", whole_files),
+            )
+
+        try:
+            self._native = open_with(names)
+        except ConfigError as error:
+            raise (rows.explain(error) if rows else error) from None
+        if rows and not names and (found := self._native.classes()):
+            # A categorical column keeps its classes in each part of a frame.
+            declared = next((some for some in rows.categories if {*found} <= {*some}), found)
+            if declared != found:
+                self._native = open_with(_names("classes", declared))
+        again: Any = rows or for_pickle(place)
+        self._open_again = functools.partial(
+            LISTS[self._kind],
+            *(again, root and for_pickle(root), path),
+            *(label if several is None else several, names),
+            label_dtype=label_dtype,
+            multi_label=multi_label,
+            label_separators=label_separators,
+            caption=caption,
+            where=dict(filters),
+            match_case=match_case,
+            header=header,
+            suffix=suffix,
+            delimiter=delimiter,
+            encoding=encoding,
+            start=start,
+            end=end,
+            duration=duration,
+            whole_files=whole_files,
+            **remote.for_copy(),
+        )
+
+    def _describe(self) -> str:
+        return f"{self._kind.title()}List({self.file!r}): {_count_files(self, self._kind)}"
+
+
+class ImageList(_List):
     """The images that a CSV, TSV or JSON Lines file names, or a file of ``path label`` lines.
 
     Its fields are ``image`` and, if the list has them, ``label`` and ``caption``. Names are sorted
@@ -64,90 +166,37 @@ class ImageList(BuiltinSource):
         cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
     """
 
-    def __init__(
-        self,
-        file: PathLike | DataFrame,
-        root: PathLike | None = None,
-        path: ListColumn | None = None,
-        label: ListColumn | Iterable[ListColumn] | None = None,
-        classes: Iterable[str] | None = None,
-        *,
-        label_dtype: Any = None,
-        multi_label: bool | None = None,
-        label_separators: str = "",
-        caption: ListColumn | None = None,
-        where: Mapping[Any, Cell | Iterable[Cell]] | None = None,
-        match_case: bool = False,
-        header: bool | None = None,
-        suffix: str = "",
-        delimiter: str | None = None,
-        encoding: str | None = None,
-        cache_dir: CacheDir = None,
-        cache_limit: Size | None = None,
-        timeout: float | None = None,
-    ) -> None:
-        rows = frame_rows(file)
-        place = "" if rows else location("file", file)
-        if root is not None or rows:
-            root = location("root", "" if root is None else root) or "."
-        self.file = "a data frame" if rows else shown(place)
-        self.root = os.path.dirname(self.file) if root is None else shown(root)
-        remote = RemoteOptions(cache_dir, cache_limit, timeout)
-        several = arguments.listed("label", label) if arguments.is_list(label) else None
-        names = _names("classes", classes)
-        filters = [] if where is None else _filters(where)
+    _kind = "image"
 
-        def open_with(names: list[bytes]) -> _core.Source:
-            return _core.image_list(
-                rows.text if rows else os.fsencode(place),
-                rows is not None,
-                os.fsencode(root or ""),
-                arguments.optional(_column, "path", path),
-                arguments.optional(_column, "label", label) if several is None else None,
-                None if several is None else [_column("label", column) for column in several],
-                names,
-                None if label_dtype is None else _label_dtype(label_dtype),
-                filters,
-                arguments.path("suffix", suffix),
-                arguments.optional(_delimiter, "delimiter", delimiter),
-                "" if rows else arguments.optional(_encoding, "encoding", encoding) or "",
-                remote.native(),
-                arguments.optional(arguments.boolean, "multi_label", multi_label),
-                _separators(label_separators),
-                arguments.optional(_column, "caption", caption),
-                arguments.optional(arguments.boolean, "header", header),
-                arguments.boolean("match_case", match_case),
-            )
 
-        try:
-            self._native = open_with(names)
-        except ConfigError as error:
-            raise (rows.explain(error) if rows else error) from None
-        if rows and not names and (found := self._native.classes()):
-            # A categorical column keeps its classes in each part of a frame.
-            declared = next((some for some in rows.categories if {*found} <= {*some}), found)
-            if declared != found:
-                self._native = open_with(_names("classes", declared))
-        again: Any = rows or for_pickle(place)
-        self._open_again = functools.partial(
-            ImageList,
-            *(again, root and for_pickle(root), path),
-            *(label if several is None else several, names),
-            label_dtype=label_dtype,
-            multi_label=multi_label,
-            label_separators=label_separators,
-            caption=caption,
-            where=dict(filters),
-            match_case=match_case,
-            header=header,
-            suffix=suffix,
-            delimiter=delimiter,
-            encoding=encoding,
-            **remote.for_copy(),
-        )
+class VideoList(_List):
+    """The videos that a list or a data frame names. It takes all that `ImageList` does.
 
-    def _describe(self) -> str:
-        return f"ImageList({self.file!r}): {_count_images(self)}"
+    Its first field is ``video``. If the rows choose parts of their files, it also has
+    ``video_start`` and ``video_end``, in seconds, and `Clip` stays within them.
+
+    Args:
+        start, end: The columns of those times, which are seconds or such as ``1:02.5``. By default
+            they are ``start`` and ``end``, ``video_start`` and ``video_end``, or ``offset`` and
+            ``duration``. A list that seems to have others is refused, since its files may be cut
+            to those times already.
+        duration: The column of each part's length, instead of `end`.
+        whole_files: Take the whole of each file, whatever times the list has.
+    """
+
+    _kind = "video"
+
+
+class AudioList(_List):
+    """As `VideoList`, with the fields ``audio``, ``audio_start`` and ``audio_end``.
+
+    A transcript is the field ``caption``. A row that names a video gives its sound.
+    """
+
+    _kind = "audio"
+
+
+LISTS = {"image": ImageList, "video": VideoList, "audio": AudioList}
 
 
 def _filters(where: object) -> list[tuple[Any, list[Any]]]:

@@ -36,8 +36,9 @@ class Parquet(_Table):
             address. That of a whole data set, ``"hf://datasets/owner/name"``, stands for one split.
         config: That data set's configuration, if not its default one.
         split: Its split, if not ``"train"``.
-        columns: Those to serve. By default, all that hold images, numbers, text or bytes. A
-            struct's members are named as ``"objects.bbox"``, and its own name stands for them all.
+        columns: Those to serve. By default, all that hold images, videos, sounds, numbers,
+            text or bytes. A struct's members are named as ``"objects.bbox"``, and its own
+            name stands for them all.
         kinds: Overrides what the files say, as in ``{"objects.bbox": "boxes"}``.
         cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
     """

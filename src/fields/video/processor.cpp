@@ -62,8 +62,14 @@ class VideoField : public FieldProcessor {
 
   void check(const Value& value) const override {
     if (MediaFile::is_in(value) && field_.dtype == DType::kUInt8) return;
-    check_array(value, field_.dtype);
     const Shape& shape = value.shape();
+    // A Clip takes its frames from any number of them.
+    Shape wanted = field_.shape;
+    if (stage_.clip || stage_.inspects) wanted.front() = kVarying;
+    if (value.form() != Value::Form::kArray || value.dtype() != field_.dtype ||
+        !matches(shape, wanted)) {
+      check_array(value, field_.dtype);
+    }
     if (const auto fault = find_size_fault(shape, shape.size() - 3)) refuse_value(*fault);
     if (value.bytes().empty()) refuse_value("has no frames");
   }

@@ -53,15 +53,19 @@ class TextReceiver final : public Receiver {
 /// Writes straight into the value, if the server says how much will come.
 class ValueReceiver final : public Receiver {
  public:
-  explicit ValueReceiver(Value& value) : value_(value) {}
+  ValueReceiver(Value& value, std::int64_t most_bytes) : value_(value), most_bytes_(most_bytes) {}
+
+  bool is_too_large() const { return is_too_large_; }
 
   void begin(const ResponseHead& head) override {
     unsized_.begin(head);
     is_sized_ = head.length.has_value();
-    room_ = value_.allocate_bytes(head.length.value_or(0));
+    is_too_large_ = head.length.value_or(0) > most_bytes_;
+    if (!is_too_large_) room_ = value_.allocate_bytes(head.length.value_or(0));
   }
 
   bool take(std::span<const std::byte> piece) override {
+    if (is_too_large_) return false;
     if (!is_sized_) {
       check_byte_limit(unsized_.text.size() + piece.size());
       return unsized_.take(piece);
@@ -83,6 +87,8 @@ class ValueReceiver final : public Receiver {
   }
 
   Value& value_;
+  std::int64_t most_bytes_;
+  bool is_too_large_ = false;
   bool is_sized_ = false;
   std::span<std::byte> room_;
   TextReceiver unsized_;
@@ -140,14 +146,15 @@ bool confirms(const ResponseHead& head, const CachedObject& known, std::uint64_t
 }
 
 /// Tells error pages and the usual formats that are cut short, without decoding anything.
-bool may_be_whole_image(std::span<const std::byte> bytes) {
+bool may_be_whole_file(std::span<const std::byte> bytes) {
   constexpr std::size_t kStartBytes = 64;
   const std::string_view file(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   if (file.starts_with("\xff\xd8")) return file.rfind("\xff\xd9") != std::string_view::npos;
   if (file.starts_with("\x89PNG")) return file.rfind("IEND") != std::string_view::npos;
   const bool is_pnm = file.size() > 2 && file[0] == 'P' && file[1] >= '1' && file[1] <= '7';
   const auto is_binary = [](unsigned char byte) { return byte < '\t' || byte == 0xff; };
-  return is_pnm || std::ranges::any_of(file.substr(0, kStartBytes), is_binary);
+  return is_pnm || file.starts_with("NIST_1A") ||
+         std::ranges::any_of(file.substr(0, kStartBytes), is_binary);
 }
 
 CachedObject describe(const ResponseHead& head, std::int64_t asked_ns, std::uint64_t credentials) {
@@ -198,21 +205,24 @@ std::optional<RemoteStore::Cached> RemoteStore::find(const Address& address,
   return Cached{common, *known};
 }
 
-ReadStatus RemoteStore::read_image(const Address& address, Value& value, ContentRecord& record,
-                                   const ReadContext& context, std::uint64_t listed_version) const {
+std::optional<ReadStatus> RemoteStore::read_file(const Address& address, Value& value,
+                                                 ContentRecord& record, const ReadContext& context,
+                                                 std::uint64_t listed_version,
+                                                 std::int64_t most_bytes) const {
   if (!address.is_hub())
-    return read_located_image(address, value, record, context, listed_version, false);
+    return read_located_file(address, value, record, context, listed_version, false, most_bytes);
   if (const std::optional<std::string> path = find_download(address, context)) {
     const File file(*path);
+    if (file.size() > most_bytes) return std::nullopt;
     return file.try_read(0, value.allocate_bytes(file.size()), context) ? ReadStatus::kDone
                                                                         : ReadStatus::kWouldWait;
   }
-  return read_located_image(locate(address, context), value, record, context, 0, true);
+  return read_located_file(locate(address, context), value, record, context, 0, true, most_bytes);
 }
 
-ReadStatus RemoteStore::read_located_image(const Address& address, Value& value,
-                                           ContentRecord& record, const ReadContext& context,
-                                           std::uint64_t listed_version, bool is_fixed) const {
+std::optional<ReadStatus> RemoteStore::read_located_file(
+    const Address& address, Value& value, ContentRecord& record, const ReadContext& context,
+    std::uint64_t listed_version, bool is_fixed, std::int64_t most_bytes) const {
   const Identity identity = cache_->is_on() ? client_->identify(address, context) : Identity();
   const std::uint64_t credentials = credentials_of(identity);
   const std::int64_t now = unix_nanoseconds();
@@ -224,14 +234,15 @@ ReadStatus RemoteStore::read_located_image(const Address& address, Value& value,
                      (known.checked_ns >= opened_ns_ && known.checked_ns <= unix_nanoseconds()));
     if (!is_valid) {
       if (!context.may_wait()) return ReadStatus::kWouldWait;
-      head = download(address, known.condition.data(), value, context);
+      head = download(address, known.condition.data(), value, context, most_bytes);
+      if (!head) return std::nullopt;
       is_valid = head->status == 304 && confirms(*head, known, credentials);
       known.checked_ns = now;
       known.credentials = credentials;
       if (is_valid) cache_->update(cached->key, known);
     }
     if (is_valid && cache_->read(cached->key, known, value.allocate_bytes(known.size))) {
-      if (may_be_whole_image(value.bytes())) {
+      if (may_be_whole_file(value.bytes())) {
         context.count({.from_disk_cache = 1});
         record.check(known.version, value.bytes());
         return ReadStatus::kDone;
@@ -240,8 +251,9 @@ ReadStatus RemoteStore::read_located_image(const Address& address, Value& value,
     }
   }
   if (!context.may_wait()) return ReadStatus::kWouldWait;
-  if (!head || head->status != 200) head = download(address, "", value, context);
-  if (!may_be_whole_image(value.bytes()))
+  if (!head || head->status != 200) head = download(address, "", value, context, most_bytes);
+  if (!head) return std::nullopt;
+  if (!may_be_whole_file(value.bytes()))
     return ReadStatus::kDone;  // The decoder will say what it is.
   const CachedObject fetched = describe(*head, now, credentials);
   record.check(fetched.version, value.bytes());
@@ -258,12 +270,15 @@ void RemoteStore::discard(const Address& address) const {
   if (cached) cache_->erase(cached->key);
 }
 
-ResponseHead RemoteStore::download(const Address& address, const std::string& condition,
-                                   Value& value, const ReadContext& context) const try {
-  ValueReceiver receiver(value);
+std::optional<ResponseHead> RemoteStore::download(const Address& address,
+                                                  const std::string& condition, Value& value,
+                                                  const ReadContext& context,
+                                                  std::int64_t most_bytes) const try {
+  ValueReceiver receiver(value, most_bytes);
   ResponseHead head = client_->get({address, condition}, receiver, context);
   if (head.status == 304 && !condition.empty()) return head;
   check_is_whole(head);
+  if (receiver.is_too_large()) return std::nullopt;
   receiver.finish();
   context.count({.from_network = 1});
   return head;

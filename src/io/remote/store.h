@@ -22,12 +22,14 @@ class RemoteStore {
   /// Throws ConfigError for a wrong option or variable.
   explicit RemoteStore(const RemoteOptions& options);
 
-  /// Gives `value` an image file's bytes, once `record` has checked them. A cached copy is used if
-  /// the server has confirmed it for these credentials: since this store was made, or for the
-  /// version that a listing gave. What is plainly no whole image is neither cached nor recorded.
-  ReadStatus read_image(const Address& address, Value& value, ContentRecord& record,
-                        const ReadContext& context, std::uint64_t listed_version = 0) const;
-  /// Drops the cached copy of an image that proved bad.
+  /// Gives `value` the bytes of an image, a video or a sound, once `record` has checked them. A
+  /// cached copy is used if the server has confirmed it for these credentials: since this store was
+  /// made, or for the version that a listing gave. What is plainly no whole file is neither cached
+  /// nor recorded. Returns nothing, and downloads no further, if it has more than `most_bytes`.
+  std::optional<ReadStatus> read_file(const Address& address, Value& value, ContentRecord& record,
+                                      const ReadContext& context, std::uint64_t listed_version,
+                                      std::int64_t most_bytes) const;
+  /// Drops the cached copy of a file that proved bad.
   void discard(const Address& address) const;
 
   /// These four never use the cache, and always wait.
@@ -61,14 +63,17 @@ class RemoteStore {
   };
 
   /// `is_fixed` says that the address can never stand for other bytes.
-  ReadStatus read_located_image(const Address& address, Value& value, ContentRecord& record,
-                                const ReadContext& context, std::uint64_t listed_version,
-                                bool is_fixed) const;
+  std::optional<ReadStatus> read_located_file(const Address& address, Value& value,
+                                              ContentRecord& record, const ReadContext& context,
+                                              std::uint64_t listed_version, bool is_fixed,
+                                              std::int64_t most_bytes) const;
   std::pair<ResponseHead, std::string> fetch_text(const Address& address,
                                                   const ReadContext& context) const;
   std::optional<Cached> find(const Address& address, const Identity& identity) const;
-  ResponseHead download(const Address& address, const std::string& condition, Value& value,
-                        const ReadContext& context) const;
+  /// Nothing if the object has more than `most_bytes`.
+  std::optional<ResponseHead> download(const Address& address, const std::string& condition,
+                                       Value& value, const ReadContext& context,
+                                       std::int64_t most_bytes) const;
   /// Whether S3 may have denied an object only because it is missing: the bucket may not be listed,
   /// and another of its objects can still be read.
   bool may_be_missing(const Address& denied, const ReadContext& context) const;

@@ -81,6 +81,7 @@ Array Array::bytes(std::vector<std::string> rows) {
 }
 
 Array Array::as(Kind kind) const {
+  if (is_media(kind) && kind_ == Kind::kBytes) return {data_, kind};
   if (is_string(kind) == data_->numbers.has_value() || kind == Kind::kTransform) {
     throw ConfigError("strings can be text or bytes, and numbers anything else but a transform");
   }

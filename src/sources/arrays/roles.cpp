@@ -7,6 +7,7 @@
 #include "feedline/detail/field_names.h"
 #include "feedline/error.h"
 #include "sources/arrays/numbers.h"
+#include "sources/medium.h"
 
 namespace feedline {
 namespace {
@@ -78,12 +79,31 @@ Role label_role(const StoredField& array) {
   return {Field::label(array.name, dtype, array.shape), dtype, array.shape};
 }
 
+/// Rows with no shape are encoded files.
+Role media_role(const StoredField& array, Kind kind) {
+  const Shape& shape = array.shape;
+  Field field = Medium::of(kind).field(array.name);
+  if (shape.empty()) return {field, array.dtype, shape};
+  field.shape = shape;
+  if (kind == Kind::kVideo) {
+    if (array.dtype != DType::kUInt8 || shape.size() != 4 || (shape[3] != 1 && shape[3] != 3)) {
+      refuse(array, "A video is uint8, as (frames, H, W, 1 or 3).");
+    }
+  } else if (shape.size() > 2 ||
+             (array.dtype != DType::kFloat32 && array.dtype != DType::kFloat64)) {
+    refuse(array, "A sound is float32 or float64, as (samples) or (channels, samples).");
+  }
+  return {field, field.dtype, shape};
+}
+
 Role role_of(const StoredField& array, const StoredField* image) {
   const Kind kind = kind_of(array, image);
   switch (kind) {
     case Kind::kImage: return image_role(array);
     case Kind::kMask: return mask_role(array, image);
     case Kind::kBoxes: return boxes_role(array);
+    case Kind::kVideo:
+    case Kind::kAudio: return media_role(array, kind);
     case Kind::kLabel: return label_role(array);
     default: return {{array.name, kind, array.dtype, array.shape}, array.dtype, array.shape};
   }

@@ -1,6 +1,7 @@
 #include "sources/list/contents.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "io/remote/address.h"
@@ -122,6 +123,7 @@ bool ListContents::read(const ListInput& input) {
   folder_of_.clear();
   names_.clear();
   captions_.clear();
+  parts_.clear();
   const std::unique_ptr<ListReader> rows = read_rows(input);
   ChosenColumns& columns = rows->columns;
   if (format_.captions) columns.caption = std::exchange(columns.labels, {}).front();
@@ -139,6 +141,7 @@ bool ListContents::read(const ListInput& input) {
     add_path(input.to_path(rows->cell(columns.path), storage), folders);
     if (columns.caption) captions_.push_back(text_.add(rows->cell(*columns.caption)));
     if (columns.caption && !is_utf8(captions_.back())) refuse_encoding(rows->line(), "a caption");
+    if (columns.has_times()) parts_.push_back(read_part(*rows));
     return true;
   };
   if (!read_labels(*rows, input.options, take_row, format_, labels_)) return false;
@@ -168,6 +171,9 @@ std::uint64_t ListContents::fingerprint() const {
   }
   for (const std::int64_t value : labels_.values) digest.add(value);
   for (const std::int64_t end : labels_.ends) digest.add(end);
+  for (const FilePart& part : parts_) {
+    digest.add(std::bit_cast<std::int64_t>(part.start)).add(std::bit_cast<std::int64_t>(part.end));
+  }
   return digest.value();
 }
 

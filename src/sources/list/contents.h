@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "sources/list/rows.h"
+#include "sources/list/times.h"
 #include "sources/listing.h"
 
 namespace feedline {
@@ -53,8 +54,9 @@ class ListContents {
 
   const Labels& labels() const { return labels_; }
   const LabelFormat& label_format() const { return format_; }
-  /// One for each row, or none.
+  /// These two have one for each row, or none.
   const std::deque<const char*>& captions() const { return captions_; }
+  const std::deque<FilePart>& parts() const { return parts_; }
 
   std::uint64_t fingerprint() const;
 
@@ -68,6 +70,7 @@ class ListContents {
   std::deque<std::uint32_t> folder_of_;
   std::deque<const char*> names_;
   std::deque<const char*> captions_;
+  std::deque<FilePart> parts_;
   LabelFormat format_;
   Labels labels_;
 };

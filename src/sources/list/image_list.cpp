@@ -42,7 +42,12 @@ bool is_local_folder(const std::string& path, ZipOpener& zips) {
   return zip ? zip->archive->index().has_folder(zip->path) : fs::is_directory(look_up(path));
 }
 
-const ImageListOptions& checked(const ImageListOptions& options) {
+const ImageListOptions& checked(const ImageListOptions& options, Kind kind) {
+  const bool has_times = options.start || options.end || options.duration;
+  if (has_times && !is_media(kind)) throw ConfigError("an image has no start, end or duration");
+  if (has_times && options.whole_files)
+    throw ConfigError("whole_files cannot go with start, end or duration");
+  if (options.end && options.duration) throw ConfigError("give either end or duration, not both");
   if (options.label && options.labels) throw ConfigError("give either label or labels, not both");
   if (!options.root.empty() && !is_address(options.root.native()) &&
       !fs::is_directory(look_up(options.root)) && !split_zip_path(options.root)) {
@@ -101,11 +106,12 @@ std::optional<std::string> find_first_split(const std::string& file, ZipOpener& 
 
 }  // namespace
 
-struct ImageList::Listing {
+struct detail::FileList::Listing {
   /// With a text, `file` is only its name.
-  Listing(const std::string& file, std::optional<std::string_view> text,
+  Listing(Kind kind, const std::string& file, std::optional<std::string_view> text,
           const ImageListOptions& options)
-      : store(RemoteOptions::of(options)),
+      : medium(Medium::of(kind)),
+        store(RemoteOptions::of(options)),
         root(ImageRoot::of_list(options.root, text ? "" : file, zips)),
         contents(read(file, text, root, options, false)) {
     if (!options.classes.empty() && !contents.labels().shape) {
@@ -127,21 +133,23 @@ struct ImageList::Listing {
       if (is_address(path)) return true;
       if (const std::optional<bool> known = start.has_file(path)) return *known;
       // Such a cell is a label, or a row that was split at the wrong delimiter.
-      const char* marks = options.suffix.empty() && has_image_extension(path) ? ",;|\t" : ",;|\t ";
+      const char* marks =
+          options.suffix.empty() && has_medium_extension(path, medium) ? ",;|\t" : ",;|\t ";
       if (parse_number(path) || path.find_first_of(marks) != std::string::npos) return false;
       const auto [known, is_new] = answers.try_emplace(path, false);
       if (is_new) known->second = is_known_to_exist(*start.address_of(path), store);
       return known->second;
     };
     if (const auto zipped = text ? std::nullopt : zips.open_file(file)) {
-      return ListContents({*zipped->unpack(), options, exists, classes_only});
+      return ListContents({*zipped->unpack(), options, exists, classes_only, medium});
     }
     if (text || is_address(file)) {
       const std::string fetched = text ? "" : store.read_text(Address::parse(file));
-      return ListContents({TextBytes(text.value_or(fetched)), options, exists, classes_only});
+      return ListContents(
+          {TextBytes(text.value_or(fetched)), options, exists, classes_only, medium});
     }
     const File bytes(file);
-    ListContents found({bytes, options, exists, classes_only});
+    ListContents found({bytes, options, exists, classes_only, medium});
     bytes.check_not_modified();
     return found;
   } catch (const StorageError& error) {
@@ -190,69 +198,80 @@ struct ImageList::Listing {
                 root.shown(contents.path(0)), ". Pass root= to say where its paths start."));
   }
 
+  const Medium& medium;
+  const std::string start_name = concat(medium.name, "_start");
+  const std::string end_name = concat(medium.name, "_end");
   RemoteStore store;
-  ZipOpener zips = ZipOpener(store);
+  ZipOpener zips = ZipOpener(store, medium);
   ImageRoot root;
   ListContents contents;
   ContentLog log = ContentLog(contents.size());
   std::uint64_t fingerprint = 0;
 };
 
-ImageList::ImageList(const fs::path& file, const ImageListOptions& options)
-    : listing_(std::make_shared<Listing>(file, std::nullopt, checked(options))) {}
+detail::FileList::FileList(Kind kind, const fs::path& file, const ImageListOptions& options)
+    : listing_(std::make_shared<Listing>(kind, file, std::nullopt, checked(options, kind))) {}
 
-ImageList::ImageList(ListText text, const ImageListOptions& options)
-    : listing_(std::make_shared<Listing>("in memory", text.text, checked(options))) {}
+detail::FileList::FileList(Kind kind, ListText text, const ImageListOptions& options)
+    : listing_(std::make_shared<Listing>(kind, "in memory", text.text, checked(options, kind))) {}
 
-std::vector<std::string> ImageList::classes() const {
+std::vector<std::string> detail::FileList::classes() const {
   return listing_->contents.labels().classes;
 }
 
-std::vector<std::int64_t> ImageList::labels() const {
+std::vector<std::int64_t> detail::FileList::labels() const {
   const Labels& labels = listing_->contents.labels();
   if (labels.shape != Shape{} || is_real(labels.dtype)) return {};
   return {labels.values.begin(), labels.values.end()};
 }
 
-std::int64_t ImageList::size() const {
+std::int64_t detail::FileList::size() const {
   return listing_->contents.size();
 }
 
-Schema ImageList::schema() const {
+Schema detail::FileList::schema() const {
   const Labels& labels = listing_->contents.labels();
-  Schema fields = {Field::image("image")};
+  Schema fields = {listing_->medium.field(listing_->medium.name)};
   if (labels.shape) fields.push_back(Field::label("label", labels.dtype, *labels.shape));
   if (!listing_->contents.captions().empty()) fields.push_back(Field::text("caption"));
+  if (!listing_->contents.parts().empty()) {
+    fields.push_back(Field::array(listing_->start_name, DType::kFloat64, {}));
+    fields.push_back(Field::array(listing_->end_name, DType::kFloat64, {}));
+  }
   return fields;
 }
 
-SourceTraits ImageList::traits() const {
+SourceTraits detail::FileList::traits() const {
   return {.is_slow = listing_->root.address_of(listing_->contents.path(0)).has_value()};
 }
 
-ReadStatus ImageList::try_read(std::int64_t index, Sample& sample,
-                               const ReadContext& context) const {
+ReadStatus detail::FileList::try_read(std::int64_t index, Sample& sample,
+                                      const ReadContext& context) const {
   const std::string path = listing_->contents.path(index);
   const ReadStatus status =
-      listing_->root.read(path, sample["image"], listing_->log.share(index), context);
+      listing_->root.read(path, sample[listing_->medium.name], listing_->log.share(index), context);
   if (status == ReadStatus::kWouldWait) return status;
   const ListContents& contents = listing_->contents;
   const Labels& labels = contents.labels();
   if (labels.shape) labels.copy(index, sample["label"].allocate(labels.dtype, *labels.shape));
   if (!contents.captions().empty()) sample["caption"].set_bytes(contents.captions()[index]);
+  if (!contents.parts().empty()) {
+    sample[listing_->start_name].set(contents.parts()[index].start);
+    sample[listing_->end_name].set(contents.parts()[index].end);
+  }
   return ReadStatus::kDone;
 }
 
-void ImageList::discard(std::int64_t index) const {
+void detail::FileList::discard(std::int64_t index) const {
   listing_->root.discard(listing_->contents.path(index));
   listing_->log.forget(index);
 }
 
-std::string ImageList::name(std::int64_t index) const {
+std::string detail::FileList::name(std::int64_t index) const {
   return listing_->root.shown(listing_->contents.path(index));
 }
 
-std::uint64_t ImageList::fingerprint() const {
+std::uint64_t detail::FileList::fingerprint() const {
   return listing_->fingerprint;
 }
 

@@ -2,6 +2,8 @@
 // string, and the text of a number or an array. That lets through the NaN that Python writes.
 #include <simdjson.h>
 
+#include <map>
+
 #include "sources/list/rows.h"
 #include "sources/listing.h"
 #include "sources/plain_text.h"
@@ -23,19 +25,25 @@ class JsonLinesReader final : public ListReader {
   explicit JsonLinesReader(const ListInput& input) : lines_(input.bytes, input.options.encoding) {
     std::vector<ColumnSurvey> survey;
     bool found_image = false;
+    std::map<std::size_t, std::vector<std::string>> paths;  // By column.
     const auto note = [&](std::string_view key, std::string_view cell) {
       const std::size_t position = number_of(key, positions_);
       if (position == survey.size()) survey.push_back({std::string(key)});
       const std::string_view inner = cell.starts_with('[') ? trim(cell.substr(1)) : cell;
-      if (inner.find_first_of("{[]") == 0 && !has_image_extension(cell)) return;
+      if (inner.find_first_of("{[]") == 0 && !input.has_extension(cell)) return;
       ColumnSurvey& column = survey[position];
       column.is_used = true;
       column.names_images = column.names_images || input.names_image(cell);
       found_image |= column.names_images;
+      if (column.names_images || Medium::of_name(cell) != nullptr)
+        paths[position].emplace_back(cell);
     };
     for (std::size_t row = 0; row < kHeadRows && read_object(note);) ++row;
-    if (!found_image && !input.options.path) refuse_list_without_images(trim(text_));
-    columns = choose_columns(survey, true, input.options);
+    if (paths.size() == 1 && !input.options.path) refuse_other_medium(paths.begin()->second, input);
+    if (!found_image && !input.options.path) refuse_list_without_images(trim(text_), input);
+    columns = choose_columns(survey, true, input);
+    expects_no_times_ =
+        is_media(input.medium.kind) && !columns.has_times() && !input.options.whole_files;
     expects_no_label_ = columns.labels.empty() && !input.options.labels;
     cells_.resize(survey.size());
     lines_ = LineReader(input.bytes, input.options.encoding);
@@ -50,6 +58,10 @@ class JsonLinesReader final : public ListReader {
         slot = {cell, line()};
       } else if (expects_no_label_ && key == "label") {
         refuse_line(line(), "has a label, and the first lines have none. Pass label=[].");
+      } else if (expects_no_times_ && is_start_heading(key)) {
+        refuse_line(line(), "has ", quote(key),
+                    ", and the first lines have none. Give it to the first line too, or pass "
+                    "whole_files=True.");
       }
     });
   }
@@ -84,6 +96,7 @@ class JsonLinesReader final : public ListReader {
   TextMap<std::size_t> positions_;
   std::vector<std::pair<std::string_view, std::int64_t>> cells_;  // With the line of each.
   bool expects_no_label_ = false;
+  bool expects_no_times_ = false;
 };
 
 }  // namespace

@@ -57,9 +57,9 @@ class CellReader {
   std::size_t end_of_path(std::string_view line) const {
     for (std::size_t end = line.size(); end-- > 0;) {
       const bool is_blank = line[end] == ' ' || line[end] == '\t';
-      if (is_blank && has_image_extension(line.substr(0, end))) return end;
+      if (is_blank && input_.has_extension(line.substr(0, end))) return end;
     }
-    return has_image_extension(line) ? line.size() : find_delimiter(line);
+    return input_.has_extension(line) ? line.size() : find_delimiter(line);
   }
 
   void split(std::string_view line, std::vector<std::string>& cells) {
@@ -116,7 +116,7 @@ class CellReader {
 /// The first rows, as one delimiter splits them.
 struct Head {
   Head(const ListInput& input, char candidate, std::size_t words)
-      : delimiter(candidate), words_before_path(words) {
+      : list(&input), delimiter(candidate), words_before_path(words) {
     CellReader reader(input, delimiter, words);
     try {
       TableRow row;
@@ -128,12 +128,12 @@ struct Head {
       fault = std::current_exception();  // It may only show that the delimiter is wrong.
     }
     has_heading = anchor && !above.empty() && delimiter != kSpaces &&
-                  is_path_heading(above.back()[*anchor], input.options);
+                  is_path_heading(above.back()[*anchor], input);
   }
 
   void add(const TableRow& row, const ListInput& input) {
     for (std::size_t at = 0; at < row.cells.size() && !anchor && !row.is_comment; ++at) {
-      if (at < kCellsLookedUp ? input.names_image(row[at]) : has_image_extension(row[at]))
+      if (at < kCellsLookedUp ? input.names_image(row[at]) : input.has_extension(row[at]))
         anchor = at;
     }
     if (!anchor) above.push_back(row);
@@ -146,6 +146,7 @@ struct Head {
   /// With no labels in the first rows, only the header shows the delimiter.
   auto merit() const { return std::tuple(samples.size(), -path_bytes, has_heading); }
 
+  const ListInput* list;
   char delimiter;
   std::size_t words_before_path;
   std::optional<std::size_t> anchor;  // The column of the first path.
@@ -180,7 +181,15 @@ Head read_head(const ListInput& input) {
     if (head.merit() > best.merit()) best = std::move(head);
   }
   if (!best.anchor && best.fault) std::rethrow_exception(best.fault);
-  if (!best.anchor) refuse_list_without_images(best.above.empty() ? "" : join(best.above[0].cells));
+  if (!best.anchor)
+    refuse_list_without_images(best.above.empty() ? "" : join(best.above[0].cells), input);
+  std::vector<std::string> paths;
+  bool has_own_medium = false;
+  for (const TableRow& row : best.samples) {
+    paths.emplace_back(row[*best.anchor]);
+    for (const std::string& cell : row.cells) has_own_medium |= input.has_extension(cell);
+  }
+  if (!has_own_medium && !input.options.path) refuse_other_medium(paths, input);
   const bool has_words = best.delimiter == kSpaces || (!given && best.samples[0].cells.size() == 1);
   const std::size_t found = has_words && words == 0 ? count_words_before_path(best, input) : 0;
   if (found == 0) return best;
@@ -199,9 +208,9 @@ struct RowEvidence {
     const std::string_view below = head.samples[0][*head.anchor];
     // So pandas heads columns that have no names.
     if (row[0] == "0" && row[1] == "1" && !parse_number(below)) return;
-    header = has_image_extension(below) && path.find('.') == std::string::npos;
+    header = head.list->has_extension(below) && path.find('.') == std::string::npos;
     sample = path.find_first_of("/\\") != std::string::npos ||
-             (!has_image_extension(below) && has_digit(path) && has_digit(below));
+             (!head.list->has_extension(below) && has_digit(path) && has_digit(below));
     for (std::size_t column = 0; column < row.cells.size(); ++column) {
       const std::string_view cell = row[column];
       if (is_missing(cell)) continue;
@@ -231,7 +240,7 @@ std::pair<const TableRow*, std::int64_t> find_header(const Head& head,
                                                      const ImageListOptions& options) {
   const TableRow& data = head.samples[0];
   const bool has_spaces = head.delimiter == kSpaces;
-  const bool is_bare = !has_image_extension(data[*head.anchor]);
+  const bool is_bare = !head.list->has_extension(data[*head.anchor]);
   const bool names_label = options.label && std::holds_alternative<std::string>(*options.label);
   const bool wants_header = options.header.value_or(names_label);
   // With extensions the candidate is the last row that is wide enough, since those above it can be
@@ -242,7 +251,7 @@ std::pair<const TableRow*, std::int64_t> find_header(const Head& head,
   for (auto row = head.above.rbegin(); row != head.above.rend(); ++row) {
     const std::size_t width = row->cells.size();
     if (options.header != false && (!has_spaces || width <= data.cells.size()) &&
-        is_path_heading((*row)[*head.anchor], options)) {
+        is_path_heading((*row)[*head.anchor], *head.list)) {
       // Lists that were joined have it more than once.
       return {&*row, std::ranges::find(head.above, row->cells, &TableRow::cells)->line + 1};
     }
@@ -282,12 +291,12 @@ class TableReader final : public ListReader {
       survey.resize(std::max(survey.size(), header ? *head.anchor + 1 : row.cells.size()));
       for (std::size_t column = 0; column < survey.size(); ++column) {
         survey[column].is_used |= !row[column].empty();
-        survey[column].names_images |= column == head.anchor || has_image_extension(row[column]);
+        survey[column].names_images |= column == head.anchor || input.has_extension(row[column]);
       }
     }
-    columns = choose_columns(survey, header != nullptr, input.options);
+    columns = choose_columns(survey, header != nullptr, input);
     width_ = survey.size();
-    expects_extensions_ = has_image_extension(head.samples[0][columns.path]);
+    expects_extensions_ = input.has_extension(head.samples[0][columns.path]);
     // Spreadsheets part cells with semicolons where the comma is the decimal mark.
     has_decimal_commas = head.delimiter == ';';
   }
@@ -309,7 +318,7 @@ class TableReader final : public ListReader {
   /// False for a remark such as `#todo`, and for the header again, as in lists that were joined.
   bool is_sample() const {
     const std::string_view path = cell(columns.path);
-    if (has_image_extension(path)) return true;
+    if (input_.has_extension(path)) return true;
     // A row such as `#12,cat` has the shape of a sample.
     const bool fits_table = row_.cells.size() == width_ && (width_ > 1 || has_digit(path)) &&
                             !(expects_extensions_ && columns.path == 0);
@@ -321,7 +330,8 @@ class TableReader final : public ListReader {
     if (!is_remark && !is_heading && (!expects_extensions_ || path.empty())) return true;
     if (input_.names_file(path)) return true;
     if (is_remark || std::ranges::equal(row_.cells, header_.cells, is_same)) return false;
-    refuse_line(line(), "has ", quote(path), " where the path of an image should be");
+    refuse_line(line(), "has ", quote(path), " where the path of ", input_.medium.one,
+                " should be");
   }
 
   const ListInput& input_;

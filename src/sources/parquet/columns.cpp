@@ -8,6 +8,7 @@
 #include "feedline/detail/field_names.h"
 #include "feedline/error.h"
 #include "sources/listing.h"
+#include "sources/medium.h"
 
 namespace feedline::parquet {
 namespace {
@@ -83,8 +84,11 @@ Field usual_field(const Column& column, const Leaf& leaf, const std::function<Ex
             shape_of(column, leaf, example)};
   }
   if (leaf.is_text) return Field::text(column.name);
-  return column.feature.is_image || starts_as_image(example().start) ? Field::image(column.name)
-                                                                     : Field::bytes(column.name);
+  if (const auto kind = column.feature.file_kind) return Medium::of(*kind).field(column.name);
+  const std::string start = example().start;
+  if (starts_as_image(start)) return Field::image(column.name);
+  const Medium* medium = Medium::of_cell(column.name, start);
+  return medium != nullptr ? medium->field(column.name) : Field::bytes(column.name);
 }
 
 Field with_kind(Field field, const Leaf& leaf, Kind kind) {
@@ -92,6 +96,7 @@ Field with_kind(Field field, const Leaf& leaf, Kind kind) {
   const bool has_corners = !field.shape.empty() && field.shape.size() <= 2 &&
                            (field.shape.back() == 4 || field.shape.back() == kVarying);
   if (!has_numbers && kind == Kind::kImage) return Field::image(field.name);
+  if (!has_numbers && !leaf.is_text && is_media(kind)) return Medium::of(kind).field(field.name);
   if (!has_numbers && kind == Kind::kMask) return Field::mask(field.name);
   if (!has_numbers && is_string(kind)) return {field.name, kind};
   if (has_numbers && kind == Kind::kBoxes && has_corners) return Field::boxes(field.name);
@@ -113,7 +118,8 @@ std::optional<Kind> annotation_kind(const Field& field, const Schema& schema) {
     return other.kind == Kind::kImage &&
            !detail::annotation_by_name(other.name, detail::Holding::kPicture);
   };
-  if (is_string(field.kind) || std::ranges::none_of(schema, is_photograph)) return std::nullopt;
+  if (is_string(field.kind) || is_media(field.kind) || std::ranges::none_of(schema, is_photograph))
+    return std::nullopt;
   using detail::Holding;
   if (field.kind == Kind::kImage) return detail::annotation_by_name(field.name, Holding::kPicture);
   return detail::annotation_by_name(field.name,
@@ -148,7 +154,9 @@ Feature find_feature(const std::string& features, const std::string& name) {
     feature = &item_of(member_of(*feature, rest.substr(0, length)), found.shape);
     rest.erase(0, length == std::string::npos ? length : length + 1);
   }
-  found.is_image = member_of(*feature, "_type") == "Image";
+  for (const Kind kind : {Kind::kImage, Kind::kVideo, Kind::kAudio}) {
+    if (member_of(*feature, "_type") == std::string(Medium::of(kind).title)) found.file_kind = kind;
+  }
   for (const Json& extent : member_of(*feature, "shape")) found.shape.push_back(as_extent(extent));
   for (const Json& each : member_of(*feature, "names")) {
     if (each.is_string()) found.classes.push_back(each);

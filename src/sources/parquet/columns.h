@@ -11,7 +11,7 @@ namespace feedline::parquet {
 
 /// What Hugging Face's features say of a column.
 struct Feature {
-  bool is_image = false;
+  std::optional<Kind> file_kind;  ///< That of an image, a video or a sound.
   std::vector<std::string> classes;
   Shape shape;  ///< With kVarying for a list of no fixed length.
 

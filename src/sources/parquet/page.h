@@ -19,6 +19,8 @@ class Values final : public ByteSource {
       : size_(size), file_(&file), offset_(offset), blocks_(std::move(snappy_blocks)) {}
 
   bool is_in_file() const { return file_ != nullptr; }
+  /// Whether they are there as they are, uncompressed.
+  bool is_plain_in_file() const { return is_in_file() && blocks_.empty(); }
   /// Empty if they are in the file.
   std::string_view in_memory() const { return bytes_; }
 

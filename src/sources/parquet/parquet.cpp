@@ -4,7 +4,9 @@
 #include <deque>
 
 #include "core/file_formats.h"
+#include "core/media_file.h"
 #include "core/text.h"
+#include "io/fetch.h"
 #include "io/open.h"
 #include "sources/arrays/numbers.h"
 #include "sources/digest.h"
@@ -56,6 +58,15 @@ class TableFile {
     const std::optional<std::uint64_t> version = input_->check(context);
     if (version && values.is_in_file()) cell.cells->records[cell.row].check(*version, into);
     return version.has_value();
+  }
+
+  /// For a video or a sound. Returns false if it is small or compressed, and so must be read whole.
+  bool locate_if_large(const Cell& cell, Value& value) const {
+    const Values& values = *cell.cells->values;
+    const auto [offset, size] = cell.extent();
+    if (size <= kLargestWholeMedia || !values.is_plain_in_file()) return false;
+    set_large_file(value, input_, values.stored_range(offset, size).start, size);
+    return true;
   }
 
  private:
@@ -141,6 +152,7 @@ class Parquet::Table {
     if (!cell) return false;
     if (cell->is_null()) return read_from_path(column, index, value, context);
     const parquet::Leaf& leaf = file.leaf(column);
+    if (is_media(field.kind) && file.locate_if_large(*cell, value)) return true;
     if (!leaf.dtype) return file.read(*cell, value.allocate_bytes(cell->extent().size), context);
 
     const Shape shape = parquet::shape_of_cell(*cell, leaf, field);
@@ -210,7 +222,8 @@ class Parquet::Table {
                       const ReadContext& context) const {
     const auto [part, row] = rows.find(index);
     const Kind kind = schema[column].kind;
-    if (columns[column].path_leaf && (kind == Kind::kImage || kind == Kind::kMask)) {
+    if (columns[column].path_leaf &&
+        (kind == Kind::kImage || kind == Kind::kMask || is_media(kind))) {
       const std::size_t leaf =
           std::ranges::find(leaves_, columns[column].path_leaf) - leaves_.begin();
       const std::optional<Cell> cell = files[part]->find(leaf, row, context);
@@ -221,7 +234,8 @@ class Parquet::Table {
           return false;
         auto record =
             leaf == columns.size() ? path_log_.share(index) : std::make_shared<ContentRecord>();
-        return ImageRoot::of_list("", places[part], store_)
+        return ImageRoot::of_list("", places[part], store_,
+                                  Medium::of(is_media(kind) ? kind : Kind::kImage))
                    .read(path, value, std::move(record), context) == ReadStatus::kDone;
       }
     }

@@ -11,6 +11,7 @@
 #include "io/ascii.h"
 #include "sources/file_names.h"
 #include "sources/listing.h"
+#include "sources/medium.h"
 
 namespace feedline {
 namespace {
@@ -94,6 +95,20 @@ struct Census {
     return plain.empty() && qualified.size() == 1 ? qualified : plain;
   }
 
+  /// The extensions of the videos or the sounds. One such as "front.mp4" counts only if it is
+  /// alone.
+  Names media(const Medium& medium) const {
+    Names plain;
+    Names qualified;
+    for (const std::string& known : medium.extensions) {
+      for (const auto& [extension, count] : counts) {
+        if (extension == known.substr(1)) plain.push_back(extension);
+        if (extension.ends_with(known)) qualified.push_back(extension);
+      }
+    }
+    return plain.empty() && qualified.size() == 1 ? qualified : plain;
+  }
+
   std::string describe() const {
     Names names;
     for (const auto& [extension, count] : counts) names.push_back(extension);
@@ -147,10 +162,21 @@ Kind kind_by_name(const TarField& field, std::span<const TarField> wanted) {
   return usual_kind(field.extensions.front());
 }
 
+/// For a field that is named as a video or a sound, or has that kind. A video has a sound track.
+void find_media(TarField& field, const Census& census) {
+  for (const Kind kind : {Kind::kVideo, Kind::kAudio}) {
+    if (field.kind ? field.kind != kind : field.name != Medium::of(kind).name) continue;
+    field.extensions = census.media(Medium::of(kind));
+    if (field.extensions.empty()) field.extensions = census.media(Medium::of(Kind::kVideo));
+    field.kind = kind;
+  }
+}
+
 TarField complete(TarField field, std::span<const TarField> wanted, std::span<const TarField> usual,
                   const Census& census) {
   const auto namesake = std::find_if(
       usual.begin(), usual.end(), [&](const TarField& other) { return other.name == field.name; });
+  if (field.extensions.empty() && !census.counts.contains(field.name)) find_media(field, census);
   if (field.extensions.empty()) {
     field.extensions = namesake != usual.end() ? namesake->extensions : Names{field.name};
   }
@@ -165,7 +191,8 @@ TarField complete(TarField field, std::span<const TarField> wanted, std::span<co
   if (!field.kind) field.kind = kind_by_name(field, wanted);
   const bool has_no_array = last_part(field.extensions.front()) != "npy";
   if (field.kind == Kind::kTransform || (field.kind == Kind::kBoxes && has_no_array)) {
-    throw ConfigError(concat("the field \"", field.name, "\" must be an image, a mask, a label, ",
+    throw ConfigError(concat("the field \"", field.name,
+                             "\" must be an image, a mask, a video, a sound, a label, ",
                              "an array, text or bytes; or boxes, from a .npy member"));
   }
   return field;
@@ -184,6 +211,12 @@ bool has_image_member(const TarIndex& index, std::int64_t sample) {
     const std::string& extension = index.extensions[member.extension];
     const auto word_end = std::ranges::find_if_not(extension, ascii::is_alphanumeric);
     return is_image_extension({extension.begin(), word_end}) || is_undecoded_image("." + extension);
+  });
+}
+
+bool has_media_member(const TarIndex& index, std::int64_t sample) {
+  return std::ranges::any_of(index.members_of(sample), [&](const TarMember& member) {
+    return Medium::of(Kind::kAudio).is_listed_as_one("." + index.extensions[member.extension]);
   });
 }
 
@@ -259,6 +292,8 @@ std::vector<TarField> choose_fields(const TarShardsOptions& options, Shards& sha
   std::set<std::string> known = extensions_of(fields);
   known.merge(extensions_of(usual));
   const bool reads_images = std::ranges::count(fields, Kind::kImage, &TarField::kind) > 0;
+  const bool reads_media =
+      std::ranges::any_of(fields, [](auto& field) { return is_media(*field.kind); });
   for (const auto& shard : shards) {
     TarIndex& index = shard->index();
     const auto is_known = [&](const std::string& extension) { return known.contains(extension); };
@@ -268,9 +303,10 @@ std::vector<TarField> choose_fields(const TarShardsOptions& options, Shards& sha
         return is_known(index.extensions[member.extension]);
       });
       if (has_field || options.skip_strays) return !has_field;
-      // An image that the fields miss stays, as a bad sample.
+      // An image, a video or a sound that the fields miss stays, as a bad sample.
       return wanted.empty() ? is_note(index, sample)
-                            : !(reads_images && has_image_member(index, sample));
+                            : !(reads_images && has_image_member(index, sample)) &&
+                                  !(reads_media && has_media_member(index, sample));
     });
   }
   if (wanted.empty() && !options.skip_strays) refuse_rare_members(shards, known, usual);

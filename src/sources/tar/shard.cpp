@@ -4,17 +4,48 @@
 #include <atomic>
 #include <utility>
 
+#include "core/media_file.h"
 #include "core/text.h"
+#include "io/fetch.h"
 #include "io/open.h"
 #include "io/waiting.h"
 
 namespace feedline {
+namespace {
+
+/// A member of a gzipped shard's unpacked copy, which is never rewritten.
+class UnpackedMember final : public detail::LargeFile {
+ public:
+  UnpackedMember(std::shared_ptr<const ByteSource> copy, TarMember member,
+                 std::optional<std::string> identity)
+      : copy_(std::move(copy)), member_(member), identity_(std::move(identity)) {}
+
+  std::int64_t size() const override { return member_.size; }
+  void read(std::int64_t offset, std::span<std::byte> into) const override {
+    copy_->read(member_.place + offset, into);
+  }
+  std::optional<std::string> identity() const override { return identity_; }
+
+ private:
+  std::shared_ptr<const ByteSource> copy_;
+  TarMember member_;
+  std::optional<std::string> identity_;
+};
+
+std::string describe_version(const Input& input) {
+  const FileStamp stamp = input.stamp();
+  return concat(input.identity(), "\nunpacked ", stamp.size, ' ', stamp.modified_ns, ' ',
+                stamp.changed_ns);
+}
+
+}  // namespace
 
 Shard::Shard(std::string name, std::shared_ptr<const Input> origin, IndexedShard indexed,
              ShardIndexer& indexer)
     : name_(std::move(name)),
       origin_(std::move(origin)),
       has_copy_(indexed.copy.cached || indexed.copy.temporary),
+      copy_identity_(has_copy_ ? describe_version(*origin_) : ""),
       indexer_(&indexer),
       copy_(std::move(indexed.copy)),
       index_(std::move(indexed.stored.index)),
@@ -39,6 +70,24 @@ bool Shard::Reader::read(const TarMember& member, std::span<std::byte> into,
       shard.check(*file_, file_->stamp_now(), context.may_wait());
   if (version) shard.log_.check(&member - shard.index_.members.data(), *version, into);
   return version.has_value();
+}
+
+bool Shard::Reader::locate(const TarMember& member, Value& value, const ReadContext& context) {
+  const Shard& shard = *shard_;
+  if (shard.has_copy_) {
+    if (!copy_) copy_ = shard.open_copy(context);
+    if (!copy_) return false;
+    std::optional<std::string> identity;
+    if (shard.origin_->has_stamp()) identity = concat(shard.copy_identity_, ' ', member.place);
+    value.set_large_file(std::make_shared<UnpackedMember>(copy_, member, std::move(identity)));
+    return true;
+  }
+  if (!shard.is_remote()) {
+    const File file(shard.origin_->local()->path());
+    if (!shard.check(file, file.stamp_at_opening(), context.may_wait())) return false;
+  }
+  set_large_file(value, shard.origin_, member.place, member.size);
+  return true;
 }
 
 std::optional<std::uint64_t> Shard::check(const File& file, const FileStamp& stamp,

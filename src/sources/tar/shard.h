@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "feedline/detail/mutex.h"
+#include "feedline/sample.h"
 #include "io/changes.h"
 #include "sources/tar/indexer.h"
 
@@ -37,6 +38,8 @@ class Shard {
 
     /// `member` must be one of the index's own. Returns false if it would wait and may not.
     bool read(const TarMember& member, std::span<std::byte> into, const ReadContext& context);
+    /// Likewise, but it leaves a large video or sound to be read piece by piece.
+    bool locate(const TarMember& member, Value& value, const ReadContext& context);
 
    private:
     const Shard* shard_;
@@ -56,6 +59,7 @@ class Shard {
   std::string name_;
   std::shared_ptr<const Input> origin_;
   bool has_copy_;
+  std::string copy_identity_;  // Names the version that it was unpacked from.
   ShardIndexer* indexer_;
   mutable Mutex mutex_;
   mutable ShardCopy copy_ GUARDED_BY(mutex_);  // Made again if the cache is cleared.

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#include "core/media_file.h"
 #include "core/sample_limits.h"
 #include "core/text.h"
 #include "feedline/detail/field_names.h"
@@ -121,6 +122,7 @@ class TarSampleReader {
           "it lacks the field \"", field.name, "\" (", join(field.extensions, " or "),
           "), and has only: ", index.describe_members(sample_), ". Pass fields= to read fewer."));
     }
+    if (is_large(field, *member)) return tar_.locate(*member, value, context_);
     if (!read_member(*member, value)) return false;
     const std::string& extension = index.extensions[member->extension];
     if (field.kind == Kind::kLabel) {
@@ -152,6 +154,12 @@ class TarSampleReader {
     std::int64_t length;
   };
 
+  /// Whether it is read piece by piece.
+  bool is_large(const TarField& field, const TarMember& member) const {
+    return is_media(*field.kind) && member.size > kLargestWholeMedia &&
+           !shard_->index().extensions[member.extension].ends_with("npy");
+  }
+
   /// What holds the members of these fields, if they are worth reading together.
   std::optional<Range> range_of(std::span<const TarField> fields) const {
     // Downloading this much takes about as long as another request.
@@ -162,7 +170,7 @@ class TarSampleReader {
     int members = 0;
     for (const TarField& field : fields) {
       const TarMember* member = find(field);
-      if (member == nullptr || member->is_small()) continue;
+      if (member == nullptr || member->is_small() || is_large(field, *member)) continue;
       start = std::min(start, member->place);
       end = std::max(end, member->place + member->size);
       wanted += member->size;
@@ -232,6 +240,8 @@ Field to_field(const TarField& field, const Shards& shards) {
   switch (*field.kind) {
     case Kind::kImage: return Field::image(field.name);
     case Kind::kMask: return mask_field(field, shards);
+    case Kind::kVideo: return Field::video(field.name);
+    case Kind::kAudio: return Field::audio(field.name);
     case Kind::kBoxes: return Field::boxes(field.name);
     case Kind::kLabel: return Field::label(field.name);
     case Kind::kArray: return array_field(field, shards);

@@ -11,6 +11,7 @@
 #include "feedline/detail/field_names.h"
 #include "feedline/error.h"
 #include "sources/listing.h"
+#include "sources/medium.h"
 
 namespace feedline::tfrecord {
 namespace {
@@ -21,6 +22,7 @@ struct Survey {
   bool is_single = true;
   bool is_image = false;
   bool is_text = true;
+  const Medium* medium = nullptr;  // If it holds videos or sounds.
 };
 using Surveys = std::map<std::string, Survey, std::less<>>;
 
@@ -36,6 +38,8 @@ Surveys survey_features(std::span<const std::string> records) {
         const bool is_text =
             simdjson::validate_utf8(string) && string.find('\0') == std::string_view::npos;
         survey.is_image |= !is_text && starts_as_image(string);
+        if (!is_text && survey.medium == nullptr)
+          survey.medium = Medium::of_cell(feature.key, string);
         survey.is_text &= is_text;
       }
     }
@@ -96,6 +100,7 @@ Kind usual_feature_kind(const std::string& name, const Survey& survey, bool has_
   }
   if (!has_strings) return name == "label" || name == "labels" ? Kind::kLabel : Kind::kArray;
   if (survey.is_image) return Kind::kImage;
+  if (survey.medium != nullptr) return survey.medium->kind;
   return survey.is_text ? Kind::kText : Kind::kBytes;
 }
 
@@ -106,7 +111,7 @@ Field make_feature_field(const TFRecordField& wanted, const Survey& survey, Kind
                              detail::kind_phrase(kind), ", since it holds ",
                              survey.type == Feature::kStrings ? "strings" : "numbers"));
   }
-  if (kind == Kind::kImage) return Field::image(wanted.name);
+  if (kind == Kind::kImage || is_media(kind)) return Medium::of(kind).field(wanted.name);
   if (kind == Kind::kMask) return Field::mask(wanted.name);
   if (kind == Kind::kBoxes) return Field::boxes(wanted.name);
   if (is_string(kind)) return {wanted.name, kind};

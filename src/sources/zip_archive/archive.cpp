@@ -1,9 +1,11 @@
 #include "sources/zip_archive/archive.h"
 
+#include <array>
 #include <utility>
 
 #include "core/sample_limits.h"
 #include "core/text.h"
+#include "io/fetch.h"
 #include "io/output_file.h"
 #include "sources/file_names.h"
 
@@ -22,31 +24,34 @@ class UnpackedText final : public ByteSource {
   std::string text;
 };
 
-/// With its slash. Empty unless `parent` has just one folder, and no images beside it.
-std::string lone_folder_in(const ZipIndex& index, std::string_view parent) {
+/// With its slash. Empty unless `parent` has just one folder, and no samples beside it.
+std::string lone_folder_in(const ZipIndex& index, std::string_view parent, const Medium& medium) {
   std::string found;
   int candidates = 0;
   index.list(parent, [&](std::string_view name, const ZipMember* file) {
     if (is_litter(name, file == nullptr)) return;
     if (file == nullptr && !name.starts_with('.')) found = std::string(name) + '/';
-    if (file == nullptr || has_extension(name, image_extensions())) ++candidates;
+    if (file == nullptr || has_extension(name, medium.extensions)) ++candidates;
   });
   return candidates == 1 ? found : "";
 }
 
-std::string find_top_folder(const ZipIndex& index) {
-  const std::string name = lone_folder_in(index, "");
+std::string find_top_folder(const ZipIndex& index, const Medium& medium) {
+  const std::string name = lone_folder_in(index, "", medium);
   // Kaggle puts an uploaded archive into a folder of its name, which gives flowers/flowers.
-  return !name.empty() && lone_folder_in(index, name) == name ? name + name : name;
+  return !name.empty() && lone_folder_in(index, name, medium) == name ? name + name : name;
 }
 
 }  // namespace
 
-ZipArchive::ZipArchive(std::shared_ptr<const Input> input)
-    : input_(std::move(input)), index_(*input_), top_folder_(find_top_folder(index_)) {}
+ZipArchive::ZipArchive(std::shared_ptr<const Input> input, const Medium& medium)
+    : input_(std::move(input)),
+      medium_(&medium),
+      index_(*input_),
+      top_folder_(find_top_folder(index_, medium)) {}
 
 ZipArchive::ZipArchive(const ZipArchive& whole, std::string_view folder)
-    : input_(whole.input_), index_(whole.index_, folder) {}
+    : input_(whole.input_), medium_(whole.medium_), index_(whole.index_, folder) {}
 
 std::optional<std::string> ZipArchive::resolve(std::string_view path) const {
   for (std::size_t length = 0;; length = top_folder_.find('/', length) + 1) {
@@ -59,6 +64,17 @@ std::optional<std::string> ZipArchive::resolve(std::string_view path) const {
 ReadStatus ZipArchive::read(const ZipMember& member, Value& value,
                             const ReadContext& context) const {
   member.check_readable();
+  if (member.method == ZipMember::kStored && member.size > medium_->largest_whole()) {
+    std::array<char, ZipMember::kHeaderBytes> header = {};
+    if (!input_->try_read(member.offset, std::as_writable_bytes(std::span(header)), context) ||
+        !input_->check(context)) {
+      return ReadStatus::kWouldWait;
+    }
+    const std::int64_t start =
+        member.offset + header_length(member, {header.data(), header.size()});
+    set_large_file(value, input_, start, member.size);
+    return ReadStatus::kDone;
+  }
   check_byte_limit(member.size);
   // Of the packed bytes, since the header is no part of the sample.
   if (member.length > ZipMember::kLongestHeader) {

@@ -33,18 +33,6 @@ std::string method_name(std::uint16_t method) {
   }
 }
 
-/// `start` has the member's first bytes.
-std::int64_t header_length(const ZipMember& member, std::string_view start) {
-  if (std::ssize(start) < ZipMember::kHeaderBytes || !start.starts_with("PK\3\4")) {
-    refuse_member("it has no header where the directory says");
-  }
-  const std::int64_t length = ZipMember::kHeaderBytes + zip_number<std::uint16_t>(start, 26) +
-                              zip_number<std::uint16_t>(start, 28);
-  const std::int64_t least_data = member.method == ZipMember::kStored ? member.size : 0;
-  if (length + least_data > member.length) refuse_member("it runs into what follows it");
-  return length;
-}
-
 void check_unpacked(const ZipMember& member, std::uint64_t size, std::uint32_t crc) {
   if (size != member.size) {
     refuse_member(concat("it unpacks to ", size > member.size ? "more" : "fewer", " than the ",
@@ -118,6 +106,17 @@ void ZipMember::check_readable() const {
   throw DataError(concat("it is compressed with ", method_name(method),
                          ", and only stored and deflated files are read. Unpack the archive, or "
                          "make it again with `zip -r -0`."));
+}
+
+std::int64_t header_length(const ZipMember& member, std::string_view start) {
+  if (std::ssize(start) < ZipMember::kHeaderBytes || !start.starts_with("PK\3\4")) {
+    refuse_member("it has no header where the directory says");
+  }
+  const std::int64_t length = ZipMember::kHeaderBytes + zip_number<std::uint16_t>(start, 26) +
+                              zip_number<std::uint16_t>(start, 28);
+  const std::int64_t least_data = member.method == ZipMember::kStored ? member.size : 0;
+  if (length + least_data > member.length) refuse_member("it runs into what follows it");
+  return length;
 }
 
 std::uint32_t zip_crc(std::string_view bytes, std::uint32_t of_earlier_bytes) {

@@ -45,6 +45,9 @@ T zip_number(std::string_view bytes, std::size_t offset) {
   return static_cast<T>(number);
 }
 
+/// `start` has the member's first bytes. Throws DataError if they are no header.
+std::int64_t header_length(const ZipMember& member, std::string_view start);
+
 std::uint32_t zip_crc(std::string_view bytes, std::uint32_t of_earlier_bytes = 0);
 
 /// Fills `into`, which has the member's size, from the `length` bytes at its offset. Throws

@@ -90,7 +90,8 @@ std::shared_ptr<const ZipArchive> ZipOpener::open(const std::string& archive) tr
       is_address(archive) ? archive : std::filesystem::absolute(archive).string();
   std::shared_ptr<const ZipArchive> opened = opened_[key].lock();
   if (!opened) {
-    opened = std::make_shared<ZipArchive>(open_input(archive, InputUse::kRandomReads, *store_));
+    opened = std::make_shared<ZipArchive>(open_input(archive, InputUse::kRandomReads, *store_),
+                                          *medium_);
   }
   opened_[key] = opened;
   return opened;

@@ -44,9 +44,12 @@ struct ZipFolder {
 class ZipOpener {
  public:
   /// `store` must outlive it, and all that it returns.
-  explicit ZipOpener(const RemoteStore& store) : store_(&store) {}
+  explicit ZipOpener(const RemoteStore& store, const Medium& medium = Medium::of(Kind::kImage))
+      : store_(&store), medium_(&medium) {}
 
   const RemoteStore& store() const { return *store_; }
+  /// That of the source's files.
+  const Medium& medium() const { return *medium_; }
 
   /// Nothing unless `place` leads into an archive. That may lack the folder.
   std::optional<ZipFolder> open_folder(const std::string& place);
@@ -67,6 +70,7 @@ class ZipOpener {
   std::shared_ptr<const ZipArchive> open(const std::string& archive);
 
   const RemoteStore* store_;
+  const Medium* medium_;
   std::map<std::string, std::weak_ptr<const ZipArchive>> opened_;
 };
 

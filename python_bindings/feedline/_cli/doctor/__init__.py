@@ -38,6 +38,11 @@ def run(options: argparse.Namespace) -> int:
         decoding=paths.decoding(options),
     )
     source = paths.open_source(options, cache_limit=0)  # Or remote reads would not be cold.
+    if paths.main_kind(source) != "image":
+        raise ConfigError(
+            "the doctor examines only images. For videos and sounds, `feedline bench` with "
+            "--step-ms says how long a training step waits, and for what."
+        )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FeedlineWarning)  # Bad samples are among the findings.
         findings = examine(source, shown(options.path), job)
