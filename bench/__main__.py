@@ -15,6 +15,7 @@ SUBJECTS = {
     "chart": "compare.chart",
     "targets": "targets.main",
     "recipes": "recipes.main",
+    "video": "video.main",
     "file-sources": "sources.files",
     "table-sources": "sources.tables",
     "array-sources": "sources.arrays",

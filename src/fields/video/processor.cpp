@@ -139,6 +139,9 @@ class VideoProcessor final : public VideoField {
     if (stage.decoding.options.dtype != DType::kUInt8) {
       refuse_field("is a video, which is decoded to 8 bits. Leave Decode's dtype out");
     }
+    if (stage.channels_before_frames && stage.layout == Layout::kNHWC) {
+      throw ConfigError(R"(Clip's channels_first contradicts layout="NHWC". Use "channels_last".)");
+    }
     if (is_first_ && axes_.size() > 1 && stage.count(FieldRole::kFollows) > 0) {
       refuse_field(
           "has several clips, each with its own draws, so no masks or boxes can follow it");
