@@ -63,7 +63,8 @@ class VideoDecoder {
 
   /// Call it after kNeedsPacket. The packet's frame will have the `tag`. Unless it `is_wanted`, it
   /// may be skipped if no other frame refers to it. Returns false if the packet is damaged.
-  virtual bool send(std::span<const std::byte> packet, std::int64_t tag, bool is_wanted) = 0;
+  virtual bool send(std::span<const std::byte> packet, std::int64_t tag, bool is_key,
+                    bool is_wanted) = 0;
   /// In place of send(): asks for the frames that are still held back.
   virtual void drain() = 0;
   /// Frames come in the order in which they are shown.

@@ -15,7 +15,8 @@ constexpr int kMostReferences = 16;
 
 /// Whether the decoder's idea of a frame that nothing refers to can be trusted.
 bool skips_safely(AVCodecID codec, const std::string& extradata) {
-  if (codec != AV_CODEC_ID_HEVC) return codec == AV_CODEC_ID_H264 || codec == AV_CODEC_ID_MPEG4;
+  // MPEG-4's cannot, since a packet may also carry the next frame.
+  if (codec != AV_CODEC_ID_HEVC) return codec == AV_CODEC_ID_H264;
   // A higher temporal layer may still refer to such a frame.
   constexpr std::size_t kLayersByte = 21;
   return extradata.size() > kLayersByte && extradata[0] == 1 &&
@@ -109,11 +110,13 @@ class Decoder final : public VideoDecoder {
     if (codec->id == AV_CODEC_ID_H264) lenient_packets_ = kMostReferences;
   }
 
-  bool send(std::span<const std::byte> bytes, std::int64_t tag, bool is_wanted) override {
+  bool send(std::span<const std::byte> bytes, std::int64_t tag, bool is_key,
+            bool is_wanted) override {
     av_packet_unref(packet_.get());
     if (av_new_packet(packet_.get(), static_cast<int>(bytes.size())) < 0) throw std::bad_alloc();
     std::ranges::copy(bytes, reinterpret_cast<std::byte*>(packet_->data));
     packet_->pts = tag;
+    if (is_key) packet_->flags |= AV_PKT_FLAG_KEY;
     context_->skip_frame = skips_ && !is_wanted ? AVDISCARD_NONREF : AVDISCARD_DEFAULT;
     // Damage in these still shows in their frames' flags.
     context_->err_recognition = lenient_packets_ > 0 ? 0 : AV_EF_EXPLODE;

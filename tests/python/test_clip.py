@@ -211,7 +211,7 @@ def test_decoded_frames_give_what_their_file_does(path, frames):
 
 
 def test_a_map_sees_the_frames(path, frames):
-    reverse = fl.Map(lambda sample: {**sample, "video": sample["video"][::-1]})
+    reverse = fl.Map(lambda sample, rng: {**sample, "video": sample["video"][::-1]})
     batch = load([path], fl.Clip(4, start=0), reverse, fl.CenterCrop(32))
     np.testing.assert_array_equal(batch["video"][0], frames[3::-1, 16:48, 32:64])
     floats = load([path], fl.Clip(4, start=0), NORMALIZE, reverse, layout="NCHW")["video"]

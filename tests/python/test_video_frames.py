@@ -218,9 +218,11 @@ def test_the_main_stream_is_taken_and_never_cover_art(tmp_path, write_photo):
     main = encode(tmp_path / "main.mp4", frames=5)
     small = encode(tmp_path / "small.mp4", frames=9, size="32x32")
     cover = write_photo(tmp_path / "cover.jpg", (300, 300))
-    streams = "-map 0 -map 1 -map 2 -c copy -disposition:0 attached_pic -disposition:1 0 -disposition:2 0"
-    run("ffmpeg", "-i", cover, "-i", small, "-i", main, *streams.split(), tmp_path / "all.mkv")
-    np.testing.assert_array_equal(whole(tmp_path / "all.mkv", 5)[0], whole(main, 5)[0])
+    both = "-map 0 -map 1 -c copy -disposition:1 0 -disposition:0"
+    run("ffmpeg", "-i", small, "-i", main, *both.split(), "0", tmp_path / "two.mkv")
+    run("ffmpeg", "-i", cover, "-i", main, *both.split(), "attached_pic", tmp_path / "art.mp4")
+    for name in ("two.mkv", "art.mp4"):
+        np.testing.assert_array_equal(whole(tmp_path / name, 5)[0], whole(main, 5)[0])
 
     song = "-f lavfi -i sine=d=1 -map 0 -map 1 -c:v copy -disposition:v attached_pic"
     run("ffmpeg", "-i", cover, *song.split(), tmp_path / "song.mp4")
@@ -264,7 +266,8 @@ def test_damage_is_never_concealed_and_its_verdict_is_the_same_on_any_threads(tm
     listed = run("ffprobe", "-show_entries", "packet=size,pos", "-of", "csv=p=0", path).split()
     size, offset = map(int, listed[25].split(b",")[:2])
     data = bytearray(path.read_bytes())
-    data[offset + size // 2 : offset + size] = bytes(size - size // 2)
+    start = 6 if "hevc" in name else size // 2  # HEVC's decoder notices little but a bad header.
+    data[offset + start : offset + size] = bytes(size - start)
     path.write_bytes(data)
 
     def good_frames(**options):

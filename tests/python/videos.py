@@ -33,14 +33,17 @@ def remux(source, path, before="", after=""):
 
 
 def raw_frames(path, pixel_format, *options):
-    arguments = "-map", "0:V:0", "-fps_mode", "passthrough", "-pix_fmt", pixel_format
+    arguments = "-fps_mode", "passthrough", "-pix_fmt", pixel_format
     return run("ffmpeg", "-i", path, *arguments, *options, "-f", "rawvideo", "-")
 
 
 def probed_times(path):
-    shown = "-show_entries", "frame=best_effort_timestamp_time"
-    report = json.loads(run("ffprobe", "-select_streams", "V:0", *shown, "-of", "json", path))
-    return [float(frame.get("best_effort_timestamp_time", "nan")) for frame in report["frames"]]
+    """Those of the stream with the most pixels."""
+    shown = "-show_entries", "frame=best_effort_timestamp_time,width"
+    report = json.loads(run("ffprobe", "-select_streams", "V", *shown, "-of", "json", path))
+    width = max(frame["width"] for frame in report["frames"])
+    frames = [frame for frame in report["frames"] if frame["width"] == width]
+    return [float(frame.get("best_effort_timestamp_time", "nan")) for frame in frames]
 
 
 class Videos(fl.Source):

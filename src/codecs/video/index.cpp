@@ -65,7 +65,9 @@ std::vector<std::int32_t> order_by_decoding(VideoIndex& index, const std::vector
     }
     if (result == Result::kNeedsPacket) {
       detail::ContextScope::current().check_cancelled();
-      if (!decoder->send(reader.read(next, count - 1), next, true)) result = Result::kDamaged;
+      const bool is_key = index.packets[next].is_key != 0;
+      if (!decoder->send(reader.read(next, count - 1), next, is_key, true))
+        result = Result::kDamaged;
       ++next;
     }
     if (result == Result::kDamaged) {

@@ -116,14 +116,6 @@ class VideoReader::Pass {
       return true;
     }
     const VideoIndex::Packet& packet = index_.packets[number];
-    if (number > cursor_.key_packet && !cursor_.is_past_leading) {
-      // Those that follow a key frame and are shown before it refer to frames that we have not.
-      const bool is_leading = packet.order < index_.packets[cursor_.key_packet].order;
-      if (is_leading && packet.is_key == 0 && (cursor_.key_packet > 0 || packet.frame < 0)) {
-        return true;
-      }
-      cursor_.is_past_leading = true;
-    }
     const bool is_wanted = number == cursor_.key_packet ||
                            std::ranges::binary_search(run_.frames, packet.frame) ||
                            (stays_open_ && packet.frame > last_wanted_);
@@ -131,7 +123,7 @@ class VideoReader::Pass {
       const ScopedTimer timer(Activity::kRead);
       return packets_.read(number, std::max(number, run_.last_packet));
     }();
-    return decoder_.send(bytes, number, is_wanted);
+    return decoder_.send(bytes, number, packet.is_key != 0, is_wanted);
   }
 
   void take(VideoFrame frame) {
@@ -225,8 +217,12 @@ void VideoReader::read_run(PacketReader& packets, Run run, bool stays_open, cons
   // The verdict on a file is always that of a fresh decoder which reads no more than it must, so it
   // does not depend on what this thread read before.
   for (std::int32_t back = 1;; back *= 2) {
-    const Outcome outcome =
-        Pass(*this, start_at(run.first_packet), packets, run, false, visit_once).run();
+    const auto attempt = [&](bool pushes) {
+      return Pass(*this, start_at(run.first_packet), packets, run, pushes, visit_once).run();
+    };
+    Outcome outcome = attempt(false);
+    // H.264's decoder drops frames if it is drained just after the start of an open GOP.
+    if (outcome == Outcome::kFrameMissing) outcome = attempt(true);
     if (outcome == Outcome::kDone) return;
     if (outcome == Outcome::kDamaged || run.first_packet == 0) {
       throw DataError(

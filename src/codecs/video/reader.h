@@ -37,7 +37,6 @@ class VideoReader {
   struct Cursor {
     std::int32_t key_packet;
     std::int32_t next_packet;
-    bool is_past_leading = false;  // Whether the packets that lead up to the key frame are over.
     bool has_key_frame = false;
     std::int32_t last_frame = VideoIndex::kNoFrame;  // No frame up to this one will come again.
     std::deque<VideoFrame> held = {};                // Later ones, which came out early.
