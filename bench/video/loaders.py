@@ -65,7 +65,9 @@ class Clips(torch.utils.data.Dataset[Any]):
         return self.convert(clip.contiguous() if self.planar_first else clip)
 
 
-def data_loader(folder: Path, read: Callable[[Path], Any], workers: int, planar_first: bool) -> Counts:
+def data_loader(
+    folder: Path, read: Callable[[Path], Any], workers: int, planar_first: bool
+) -> Counts:
     """One endless epoch, which spares it the cost of their boundaries."""
     paths = sorted(folder.glob("*.mp4"))
     loader = torch.utils.data.DataLoader(

@@ -27,14 +27,37 @@ def ffmpeg(*arguments: object) -> None:
 
 
 def encode(footage: list[Path], height: int, folder: Path) -> None:
-    """Each copy has a title of its own, so that no loader takes it for the file that it last read."""
+    """Each copy has a title of its own, so that no loader takes it for the one before."""
     folder.mkdir(parents=True)
     for number, source in enumerate(footage):
         first = folder / f"{number}-0.mp4"
         scale = f"setpts=N/30/TB,scale=-2:{height},format=yuv420p"
-        ffmpeg("-stream_loop", -1, "-i", source, "-vf", scale, "-r", 30, "-t", 10, "-an", "-c:v", "libx264", first)
+        ffmpeg(
+            "-stream_loop",
+            -1,
+            "-i",
+            source,
+            "-vf",
+            scale,
+            "-r",
+            30,
+            "-t",
+            10,
+            "-an",
+            "-c:v",
+            "libx264",
+            first,
+        )
         for copy in range(1, COPIES):
-            ffmpeg("-i", first, "-c", "copy", "-metadata", f"title={copy}", folder / f"{number}-{copy}.mp4")
+            ffmpeg(
+                "-i",
+                first,
+                "-c",
+                "copy",
+                "-metadata",
+                f"title={copy}",
+                folder / f"{number}-{copy}.mp4",
+            )
 
 
 def clips_per_second(start: Start, seconds: float) -> float:
@@ -56,16 +79,26 @@ def measure(folder: Path, height: int, threads: int, seconds: float, rounds: int
     }
     peers: dict[str, Start] = {}
     for name, read in {"TorchCodec": torchcodec_clip, "Decord": decord_clip}.items():
-        settings = [functools.partial(data_loader, folder, read, threads, planar) for planar in (False, True)]
+        settings = [
+            functools.partial(data_loader, folder, read, threads, planar)
+            for planar in (False, True)
+        ]
         peers[name] = max(settings, key=lambda start: clips_per_second(start, seconds / 2))
-    timers = {name: functools.partial(clips_per_second, start, seconds) for name, start in (ours | peers).items()}
+    timers = {
+        name: functools.partial(clips_per_second, start, seconds)
+        for name, start in (ours | peers).items()
+    }
     rates = alternate(timers, rounds)
     for name, rate in rates.items():
         yield f"{height} rows: {name}, clips per second", summary(rate, 1), ""
     faster = max((rates[name] for name in peers), key=sum)
     for name in ours:
         bar = BARS.get(height, "") if name == "Feedline" else ""
-        yield f"{height} rows: {name}, over the faster peer", summary(ratios(rates[name], faster)), bar
+        yield (
+            f"{height} rows: {name}, over the faster peer",
+            summary(ratios(rates[name], faster)),
+            bar,
+        )
 
 
 def main() -> None:
@@ -83,4 +116,6 @@ def main() -> None:
             folder = (options.copies or scratch) / str(height)
             if not folder.exists():
                 encode(options.footage, height, folder)
-            print_rows(measure(folder, height, options.threads, options.seconds, options.rounds), 52)
+            print_rows(
+                measure(folder, height, options.threads, options.seconds, options.rounds), 52
+            )

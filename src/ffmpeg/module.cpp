@@ -19,10 +19,7 @@ class LibavModule final : public Module {
                         const std::function<void(const ScannedPacket&)>& visit) const override {
     return scan_video_stream(file, visit);
   }
-  std::unique_ptr<VideoDecoder> open_video(const VideoTrack& track,
-                                           std::int64_t most_pixels) const override {
-    return open_video_decoder(track, most_pixels);
-  }
+  std::unique_ptr<VideoDecoder> make_video_decoder() const override { return new_video_decoder(); }
   std::unique_ptr<SoundDecoder> open_sound(const MediaFile& file) const override {
     return open_sound_stream(file);
   }

@@ -54,13 +54,15 @@ struct ScannedPacket {
   bool is_hidden;  ///< Other frames may need it, but a player does not show it.
 };
 
-/// Decodes from any key frame on, on the caller's thread.
+/// Decodes on the caller's thread.
 class VideoDecoder {
  public:
   enum class Result : std::uint8_t { kFrame, kNeedsPacket, kEnded, kDamaged };
 
   virtual ~VideoDecoder() = default;
 
+  /// Starts afresh, for any key frame of this track. Of earlier work it keeps only memory.
+  virtual void open(const VideoTrack& track, std::int64_t most_pixels) = 0;
   /// Call it after kNeedsPacket. The packet's frame will have the `tag`. Unless it `is_wanted`, it
   /// may be skipped if no other frame refers to it. Returns false if the packet is damaged.
   virtual bool send(std::span<const std::byte> packet, std::int64_t tag, bool is_key,
@@ -80,8 +82,7 @@ class Module {
   /// file it reads only the tables.
   virtual VideoTrack scan_video(const MediaFile& file,
                                 const std::function<void(const ScannedPacket&)>& visit) const = 0;
-  virtual std::unique_ptr<VideoDecoder> open_video(const VideoTrack& track,
-                                                   std::int64_t most_pixels) const = 0;
+  virtual std::unique_ptr<VideoDecoder> make_video_decoder() const = 0;
 
   /// The main sound stream; null if there is none. What `file` borrows must outlive it.
   virtual std::unique_ptr<SoundDecoder> open_sound(const MediaFile& file) const = 0;

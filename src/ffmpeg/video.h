@@ -7,6 +7,6 @@ namespace feedline::ffmpeg {
 
 VideoTrack scan_video_stream(const MediaFile& file,
                              const std::function<void(const ScannedPacket&)>& visit);
-std::unique_ptr<VideoDecoder> open_video_decoder(const VideoTrack& track, std::int64_t most_pixels);
+std::unique_ptr<VideoDecoder> new_video_decoder();
 
 }  // namespace feedline::ffmpeg

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ffmpeg/frame_pool.h"
 #include "ffmpeg/libav.h"
 #include "ffmpeg/video.h"
 
@@ -78,7 +79,8 @@ VideoFrame to_frame(Owned<AVFrame> decoded) {
 
 class Decoder final : public VideoDecoder {
  public:
-  Decoder(const VideoTrack& track, std::int64_t most_pixels) {
+  void open(const VideoTrack& track, std::int64_t most_pixels) override {
+    context_.reset();
     const AVCodecDescriptor* named = avcodec_descriptor_get_by_name(track.codec.c_str());
     const AVCodec* codec = named != nullptr ? avcodec_find_decoder(named->id) : nullptr;
     if (codec == nullptr || codec->type != AVMEDIA_TYPE_VIDEO) {
@@ -104,10 +106,11 @@ class Decoder final : public VideoDecoder {
     context.err_recognition = AV_EF_EXPLODE;
     // Or it would guess how far frames are reordered, and drop one each time that it was wrong.
     if (codec->id == AV_CODEC_ID_H264) context.strict_std_compliance = FF_COMPLIANCE_STRICT;
+    frames_.serve(context);
     check_status(avcodec_open2(&context, codec, nullptr),
                  "its " + track.codec + " stream has settings that cannot be used");
     skips_ = skips_safely(codec->id, track.extradata);
-    if (codec->id == AV_CODEC_ID_H264) lenient_packets_ = kMostReferences;
+    lenient_packets_ = codec->id == AV_CODEC_ID_H264 ? kMostReferences : 0;
   }
 
   bool send(std::span<const std::byte> bytes, std::int64_t tag, bool is_key,
@@ -167,6 +170,7 @@ class Decoder final : public VideoDecoder {
     return planar;
   }
 
+  FramePool frames_;
   Owned<AVCodecContext> context_;
   Owned<AVPacket> packet_ = own(av_packet_alloc());
   Owned<AVFrame> spare_;
@@ -177,9 +181,8 @@ class Decoder final : public VideoDecoder {
 
 }  // namespace
 
-std::unique_ptr<VideoDecoder> open_video_decoder(const VideoTrack& track,
-                                                 std::int64_t most_pixels) {
-  return std::make_unique<Decoder>(track, most_pixels);
+std::unique_ptr<VideoDecoder> new_video_decoder() {
+  return std::make_unique<Decoder>();
 }
 
 }  // namespace feedline::ffmpeg

@@ -72,7 +72,9 @@ def test_random_starts_cover_all_that_fit(chosen):
     assert set(chosen(fl.Clip(2, fps=0.6), 100)[:, 0]) == set(range(8))
     assert set(chosen(fl.Clip(2, step=15, start="key_frame"), 60)[:, 0]) == {0, 10, 20, 30}
     spread = chosen(fl.Clip(12, spread=True), 60)
-    assert [set(column) for column in spread.T] == [set(part) for part in np.arange(48).reshape(12, 4)]
+    assert [set(column) for column in spread.T] == [
+        set(part) for part in np.arange(48).reshape(12, 4)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +117,8 @@ def test_a_clip_needs_a_video(photos):
 
 
 @pytest.mark.parametrize(
-    ("bounds", "complaint"), [((5.0, 6.0), "no frames from 5 s to 6 s"), ((1.0, 0.5), "starts at 1 s")]
+    ("bounds", "complaint"),
+    [((5.0, 6.0), "no frames from 5 s to 6 s"), ((1.0, 0.5), "starts at 1 s")],
 )
 def test_a_part_without_frames_is_a_bad_sample(path, bounds, complaint):
     with pytest.raises(fl.DataError, match=complaint):
@@ -127,7 +130,7 @@ class Images(Videos):
 
 
 def as_images(rows, *ops, **options):
-    """What the same ops make of images. Compose([]) would vanish, so a choice takes Clip's place."""
+    """What the ops make of images. An idle op takes Clip's place, so that their draws agree."""
     options = {"batch_size": len(rows), "layout": "NHWC", "seed": 0, **options}
     with fl.Loader(Images(rows), [fl.RandomApply([], p=0), *ops], **options) as loader:
         return {name: np.array(value) for name, value in loader.peek().to_numpy().items()}
@@ -137,8 +140,18 @@ def as_images(rows, *ops, **options):
 @pytest.mark.parametrize(
     "ops",
     [
-        [fl.RandomResizedCrop(24), fl.RandomHorizontalFlip(), NORMALIZE, fl.RandomErasing(1, value="random")],
-        [fl.RandAugment(), fl.ColorJitter(0.4, 0.4, 0.4, 0.1), fl.RandomRotation(30), fl.GaussianBlur(5)],
+        [
+            fl.RandomResizedCrop(24),
+            fl.RandomHorizontalFlip(),
+            NORMALIZE,
+            fl.RandomErasing(1, value="random"),
+        ],
+        [
+            fl.RandAugment(),
+            fl.ColorJitter(0.4, 0.4, 0.4, 0.1),
+            fl.RandomRotation(30),
+            fl.GaussianBlur(5),
+        ],
         [fl.RandomCrop(40, padding=8), fl.Grayscale()],
         [fl.RandomResize(20, 40), fl.PadToLargest(), NORMALIZE],
         [fl.Resize(32), NORMALIZE, fl.MixUp(num_classes=6)],
@@ -149,7 +162,9 @@ def test_every_frame_gets_the_draws_of_one_image(path, frames, ops, layout):
     rows = [{"video": path, "label": label} for label in range(6)]
     clips = load(rows, fl.Clip(3, step=9, start=2), *ops, layout=layout)
     for place, frame in enumerate(frames[[2, 11, 20]]):
-        images = as_images([{"image": frame, "label": label} for label in range(6)], *ops, layout=layout)
+        images = as_images(
+            [{"image": frame, "label": label} for label in range(6)], *ops, layout=layout
+        )
         np.testing.assert_array_equal(clips["video"][:, place], images["image"])
         np.testing.assert_array_equal(clips["label"], images["label"])
 
@@ -164,8 +179,16 @@ def test_views_of_a_clip(path, frames):
 
 
 def test_boxes_and_masks_move_with_the_clip(path, frames):
-    fields = {"boxes": np.float32([[5, 5, 50, 40], [60, 30, 90, 60]]), "mask": np.eye(64, 96, dtype=np.uint8)}
-    ops = fl.RandomIoUCrop(), fl.RandomHorizontalFlip(), fl.Resize((32, 32)), fl.SanitizeBoundingBoxes()
+    fields = {
+        "boxes": np.float32([[5, 5, 50, 40], [60, 30, 90, 60]]),
+        "mask": np.eye(64, 96, dtype=np.uint8),
+    }
+    ops = (
+        fl.RandomIoUCrop(),
+        fl.RandomHorizontalFlip(),
+        fl.Resize((32, 32)),
+        fl.SanitizeBoundingBoxes(),
+    )
     clips = load([{"video": path, **fields}] * 6, fl.Clip(3, start=0), *ops)
     images = as_images([{"image": frames[2], **fields}] * 6, *ops)
     np.testing.assert_array_equal(clips["video"][:, 2], images["image"])
@@ -183,14 +206,18 @@ def test_two_cameras_get_the_same_frames_and_draws(path):
         kinds = {"left": "video", "right": "video"}  # noqa: RUF012
 
     ops = [fl.Clip(2), fl.RandomResizedCrop(16)]
-    batch = fl.Loader(Cameras([{"left": path, "right": path}] * 4), ops, batch_size=4).peek().to_numpy()
+    batch = (
+        fl.Loader(Cameras([{"left": path, "right": path}] * 4), ops, batch_size=4).peek().to_numpy()
+    )
     np.testing.assert_array_equal(batch["left"], batch["right"])
 
 
 @pytest.mark.parametrize("layout", ["NCHW", "channels_last"])
 def test_channels_can_come_before_time(path, layout):
     usual = load([path] * 2, fl.Clip(5, clips=2), NORMALIZE, layout=layout)["video"]
-    first = load([path] * 2, fl.Clip(5, clips=2, channels_first=True), NORMALIZE, layout=layout)["video"]
+    first = load([path] * 2, fl.Clip(5, clips=2, channels_first=True), NORMALIZE, layout=layout)[
+        "video"
+    ]
     assert first.shape == (2, 2, 3, 5, 64, 96)
     np.testing.assert_array_equal(first, usual.swapaxes(2, 3))
 
@@ -207,7 +234,9 @@ def test_grey(path, frames):
 
 def test_decoded_frames_give_what_their_file_does(path, frames):
     ops = fl.Clip(4, step=3), fl.RandomResizedCrop(16), NORMALIZE
-    np.testing.assert_array_equal(load([frames] * 4, *ops)["video"], load([path] * 4, *ops)["video"])
+    np.testing.assert_array_equal(
+        load([frames] * 4, *ops)["video"], load([path] * 4, *ops)["video"]
+    )
 
 
 def test_a_map_sees_the_frames(path, frames):
@@ -237,10 +266,15 @@ def test_threads_caches_and_resuming_change_nothing(path):
 
 def test_a_bad_video_is_replaced_and_the_loader_explains_itself(path):
     ops = [fl.Clip(2, step=5), fl.RandomResizedCrop(16)]
-    with fl.Loader(Videos([path, b"no video", path]), ops, batch_size=3, on_error="replace") as loader:
+    with fl.Loader(
+        Videos([path, b"no video", path]), ops, batch_size=3, on_error="replace"
+    ) as loader:
         with pytest.warns(fl.FeedlineWarning):
             assert next(iter(loader)).to_numpy()["valid"].tolist() == [True, False, True]
-        assert "video: uint8 (2, 3, 16, 16) in NCHW\n  Clip(frames=2, step=5): decode" in loader.explain()
+        assert (
+            "video: uint8 (2, 3, 16, 16) in NCHW\n  Clip(frames=2, step=5): decode"
+            in loader.explain()
+        )
 
 
 def test_check_decodes_every_frame(path):
@@ -259,12 +293,18 @@ def test_images_do_not_load_ffmpeg(run_python, photos):
     assert run_python(code, photos) == "False\n"
 
 
-def test_without_ffmpeg_a_video_says_what_to_install(run_program, path, tmp_path):
+def test_without_ffmpeg_a_video_says_what_to_install(run_python, path, tmp_path):
     (tmp_path / "libfeedline_ffmpeg.so").write_bytes(b"not a library")
-    code = f"import feedline as fl; fl.Loader(fl.VideoFolder({str(path.parent)!r}), [fl.Clip(2)], batch_size=1)"
-    done = run_program(sys.executable, "-c", code, env={"LD_LIBRARY_PATH": str(tmp_path)})
-    assert "ConfigError" in done.stderr
-    assert "apt-get install" in done.stderr
+    code = """
+        import sys, feedline as fl
+        try:
+            fl.Loader(fl.VideoFolder(sys.argv[1]), [fl.Clip(2)], batch_size=1)
+        except fl.ConfigError as error:
+            print(error)
+    """
+    assert "apt-get install" in run_python(
+        code, path.parent, env={"LD_LIBRARY_PATH": str(tmp_path)}
+    )
 
 
 @pytest.mark.parametrize("language", ["python", "c++"])

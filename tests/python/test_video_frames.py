@@ -76,7 +76,8 @@ def test_any_frames_are_those_of_decoding_from_the_start(tmp_path, name):
 
 
 def test_vp8_has_packets_that_are_never_shown(tmp_path):
-    options = f"-c:v libvpx -pix_fmt yuv420p -auto-alt-ref 1 -lag-in-frames 16 -passlogfile {tmp_path}/log"
+    options = "-c:v libvpx -pix_fmt yuv420p -auto-alt-ref 1 -lag-in-frames 16"
+    options += f" -passlogfile {tmp_path}/log"
     encode(tmp_path / "first.webm", f"{options} -pass 1")
     path = encode(tmp_path / "video.webm", f"{options} -pass 2")
     assert len(run("ffprobe", "-show_entries", "packet=size", "-of", "csv", path).split()) > 48
@@ -189,7 +190,9 @@ def test_colours_follow_the_tags(tmp_path, pixels, size, space, is_full):
     assert np.abs(frame - expected).max() < 0.7
     # A crop converts only its own region, which may start within a chroma sample.
     crops = load([tmp_path / "v.mkv"] * 8, fl.Clip(1), fl.RandomCrop(20))["video"][:, 0]
-    np.testing.assert_array_equal(crops, load([frame[None]] * 8, fl.Clip(1), fl.RandomCrop(20))["video"][:, 0])
+    np.testing.assert_array_equal(
+        crops, load([frame[None]] * 8, fl.Clip(1), fl.RandomCrop(20))["video"][:, 0]
+    )
 
 
 @pytest.mark.parametrize("options", ["-c:v libx264rgb -qp 0", "-c:v ffv1 -pix_fmt gray"])
@@ -237,7 +240,9 @@ def test_frames_that_change_size_take_that_of_the_clips_first(tmp_path):
     frames, _ = whole(path, 8)
     small = load([path], fl.Clip(4, start=4))["video"][0]
     assert (frames.shape, small.shape) == ((8, 64, 96, 3), (4, 32, 48, 3))
-    np.testing.assert_array_equal(frames[4:], load([small], fl.Clip(4), fl.Resize((64, 96)))["video"][0])
+    np.testing.assert_array_equal(
+        frames[4:], load([small], fl.Clip(4), fl.Resize((64, 96)))["video"][0]
+    )
 
 
 @pytest.mark.parametrize(
@@ -273,7 +278,9 @@ def test_damage_is_never_concealed_and_its_verdict_is_the_same_on_any_threads(tm
     def good_frames(**options):
         rows = Videos([{"video": path, "at": times[frame : frame + 1]} for frame in range(48)])
         good = set()
-        with fl.Loader(rows, [fl.Clip(1, times="at")], batch_size=1, layout="NHWC", **options) as loader:
+        with fl.Loader(
+            rows, [fl.Clip(1, times="at")], batch_size=1, layout="NHWC", **options
+        ) as loader:
             batches = iter(loader)
             for _ in range(48):
                 try:

@@ -17,7 +17,9 @@ def run(program, *arguments):
     if not shutil.which(program):
         pytest.skip(f"it needs the program {program}")
     command = [program, "-v", "error", *map(str, arguments)]
-    return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True).stdout
+    return subprocess.run(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=True
+    ).stdout
 
 
 def encode(path, options=X264, frames=48, size="96x64", rate=24):

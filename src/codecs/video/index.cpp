@@ -46,7 +46,8 @@ std::optional<std::vector<std::int32_t>> order_by_stamps(VideoIndex& index,
 std::vector<std::int32_t> order_by_decoding(VideoIndex& index, const std::vector<Stamps>& stamps,
                                             const MediaFile& file) {
   using Result = ffmpeg::VideoDecoder::Result;
-  const auto decoder = ffmpeg_module().open_video(index.track, limits().max_pixels);
+  const auto decoder = ffmpeg_module().make_video_decoder();
+  decoder->open(index.track, limits().max_pixels);
   const auto count = static_cast<std::int32_t>(index.packets.size());
   std::int32_t next = 0;
   while (next < count && index.packets[next].is_key == 0) ++next;

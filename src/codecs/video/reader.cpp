@@ -157,7 +157,6 @@ const VideoIndex& VideoReader::open(const MediaFile& file, IndexStore* store) {
   if (is_revisited_) return index_;
   key_.reset();
   cursor_.reset();
-  decoder_.reset();
   const bool uses_store = key && store != nullptr;
   std::optional<VideoIndex> found =
       uses_store ? find_index(*store, *key, file.size()) : std::nullopt;
@@ -234,10 +233,9 @@ void VideoReader::read_run(PacketReader& packets, Run run, bool stays_open, cons
 }
 
 VideoReader::Cursor VideoReader::start_at(std::int32_t packet) {
-  // A used decoder would remember more than frames, such as which encoder's faults to allow for.
   cursor_.reset();
-  decoder_.reset();
-  decoder_ = ffmpeg_module().open_video(index_.track, limits().max_pixels);
+  if (!decoder_) decoder_ = ffmpeg_module().make_video_decoder();
+  decoder_->open(index_.track, limits().max_pixels);
   return {packet, packet};
 }
 
