@@ -34,6 +34,13 @@ class ArrayProcessor : public FieldProcessor {
           R"("boxes", or give it that kind in kinds=, and state its format with )"
           "Decode(box_format=...). To leave it as it is, rename it.");
     }
+    if (stage.clip && field_.shape.size() >= 2 &&
+        find_node(stage.ops, crops_or_resizes) != nullptr &&
+        detail::annotation_by_name(field_.name, detail::Holding::kGrid)) {
+      refuse_field(
+          "seems to hold boxes or masks, which would not move with the video. Give it that kind "
+          "in kinds=. To leave it as it is, rename it.");
+    }
     add_output(field_, column_of<Column>(padding));
   }
 

@@ -125,15 +125,9 @@ def test_a_part_without_frames_is_a_bad_sample(path, bounds, complaint):
         load([{"video": path, "video_start": bounds[0], "video_end": bounds[1]}], fl.Clip(1))
 
 
-class Images(Videos):
-    kinds = {"image": "image"}  # noqa: RUF012
-
-
 def as_images(rows, *ops, **options):
     """What the ops make of images. An idle op takes Clip's place, so that their draws agree."""
-    options = {"batch_size": len(rows), "layout": "NHWC", "seed": 0, **options}
-    with fl.Loader(Images(rows), [fl.RandomApply([], p=0), *ops], **options) as loader:
-        return {name: np.array(value) for name, value in loader.peek().to_numpy().items()}
+    return load(rows, fl.RandomApply([], p=0), *ops, kinds={"image": "image"}, **options)
 
 
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC", "channels_last"])
@@ -189,7 +183,11 @@ def test_boxes_and_masks_move_with_the_clip(path, frames):
         fl.Resize((32, 32)),
         fl.SanitizeBoundingBoxes(),
     )
-    clips = load([{"video": path, **fields}] * 6, fl.Clip(3, start=0), *ops)
+    rows = [{"video": path, **fields}] * 6
+    with pytest.raises(fl.ConfigError, match="would not move with the video"):
+        load(rows, fl.Clip(3), fl.RandomCrop(8))
+    kinds = {"video": "video", "boxes": "boxes", "mask": "mask"}
+    clips = load(rows, fl.Clip(3, start=0), *ops, kinds=kinds)
     images = as_images([{"image": frames[2], **fields}] * 6, *ops)
     np.testing.assert_array_equal(clips["video"][:, 2], images["image"])
     for name in ("boxes", "boxes_count", "mask"):
@@ -202,12 +200,9 @@ def test_each_of_several_clips_has_draws_of_its_own(path):
 
 
 def test_two_cameras_get_the_same_frames_and_draws(path):
-    class Cameras(Videos):
-        kinds = {"left": "video", "right": "video"}  # noqa: RUF012
-
-    ops = [fl.Clip(2), fl.RandomResizedCrop(16)]
-    batch = (
-        fl.Loader(Cameras([{"left": path, "right": path}] * 4), ops, batch_size=4).peek().to_numpy()
+    kinds = {"left": "video", "right": "video"}
+    batch = load(
+        [{"left": path, "right": path}] * 4, fl.Clip(2), fl.RandomResizedCrop(16), kinds=kinds
     )
     np.testing.assert_array_equal(batch["left"], batch["right"])
 

@@ -51,9 +51,8 @@ def probed_times(path):
 class Videos(fl.Source):
     """Each row is a video, or a dict with one."""
 
-    kinds = {"video": "video"}  # noqa: RUF012
-
-    def __init__(self, rows):
+    def __init__(self, rows, kinds=None):
+        self.kinds = kinds or {"video": "video"}
         self.rows = [row if isinstance(row, dict) else {"video": row} for row in rows]
 
     def __len__(self):
@@ -63,10 +62,10 @@ class Videos(fl.Source):
         return self.rows[index]
 
 
-def load(rows, *ops, **options):
+def load(rows, *ops, kinds=None, **options):
     """One batch of all the rows, as copies."""
     options = {"batch_size": len(rows), "layout": "NHWC", "seed": 0, **options}
-    with fl.Loader(Videos(rows), ops, **options) as loader:
+    with fl.Loader(Videos(rows, kinds), ops, **options) as loader:
         return {name: np.array(value) for name, value in loader.peek().to_numpy().items()}
 
 
