@@ -21,6 +21,7 @@ from pyarrow import parquet
 
 import feedline as fl
 import frozen
+from media_files import sound, video, write_files
 from records import write_records
 from shards import write_shard
 
@@ -52,6 +53,9 @@ AutoAugment("cifar10")
 AutoAugment("svhn", "bilinear", 9)
 Buckets([(20, 20), (9, 40)], random_crop=True)
 CenterCrop(20)
+Clip(2, clips=3)
+Clip(3, 2)
+Clip(3, spread=True)
 ColorJitter(0.4, 0.4, 0.4, 0.1)
 Compose([RandomCrop(30), RandomCrop(20)])
 CutMix(num_classes=2)
@@ -147,6 +151,11 @@ def write_data(data):
     boxes = [{"id": n, "image_id": n, "category_id": 9, "bbox": [n, 0.1, 4, 5.5]} for n in range(4)]
     coco = {"images": images, "annotations": boxes, "categories": [{"id": 9, "name": "tile"}]}
     (data / "coco.json").write_text(json.dumps(coco))
+
+    for folder, make, suffix in [("videos", video, "mp4"), ("sounds", sound, "wav")]:
+        files = {f"{folder}/{'ab'[n % 2]}/{n}.{suffix}": make(n) for n in range(3)}
+        parts = "".join(f"{name},{start},1.5\n" for name in files for start in (0, 0.5))
+        write_files(data, files | {f"{folder}.csv": f"path,start,end\n{parts}"})
 
     (data / "photos").mkdir()
     colors = Image.fromarray(np.random.default_rng(0).integers(0, 256, (20, 60, 3), np.uint8))

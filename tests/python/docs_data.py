@@ -8,6 +8,7 @@ import datasets
 import numpy as np
 from PIL import Image
 
+from media_files import sound, video, write_files
 from records import write_records
 from shards import write_shard
 
@@ -25,6 +26,7 @@ def write_all(root, photos):
         write(root, jpegs)
     write_tables(root, jpegs)
     write_arrays(root)
+    write_media_lists(root)
     for name, folder in {"photos": "imagenet", "images": "images", "coco": "coco"}.items():
         shutil.make_archive(root / name, "zip", root, folder)
     for path in root.rglob("*"):
@@ -47,6 +49,12 @@ def write_lists(root, jpegs):
     tables["train.csv"] = tables["val.csv"] = tables["pets.csv"]
     for name, lines in tables.items():
         (root / name).write_text("\n".join(lines))
+
+
+def write_media_lists(root):
+    row = {"audio_filepath": "a.wav", "offset": 0.1, "duration": 0.5, "text": "yes"}
+    write_files(root, {"a.wav": sound(1), "manifest.json": json.dumps(row)})
+    write_files(root, {"a.mp4": video(1), "actions.csv": "path,start,end,label\na.mp4,0,1,run"})
 
 
 def write_shards(root, jpegs):

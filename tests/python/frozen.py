@@ -80,6 +80,10 @@ PICKLED_SOURCES = {
     "Tokens": lambda data: fl.Tokens(data / "tokens.npy", 9, stride=8),
     "Parquet": lambda data: fl.Parquet(data / "tiles.parquet"),
     "TFRecords": lambda data: fl.TFRecords(data / "tiles.tfrecord"),
+    "VideoFolder": lambda data: fl.VideoFolder(data / "videos"),
+    "VideoList": lambda data: fl.VideoList(data / "videos.csv"),
+    "AudioFolder": lambda data: fl.AudioFolder(data / "sounds"),
+    "AudioList": lambda data: fl.AudioList(data / "sounds.csv"),
     "Subset": lambda data: fl.Subset(fl.ImageFolder(data / "tiles"), [4, 1, 1, 5, 0]),
     "Concat": lambda data: fl.Concat([fl.ImageFolder(data / "tiles")] * 2),
     "Zip": lambda data: fl.Zip([fl.ImageFolder(data / "tiles"), fl.Arrays(weight=range(6))]),
@@ -103,6 +107,10 @@ def loader_for(case, data, **options):
     ops = [] if case["source"] == "Tokens" else [fl.RandomCrop(1)]
     if case["source"] == "strips":
         ops = [fl.Buckets([(2, 8), (8, 8), (8, 2)], "nearest", False, True)]
+    if case["source"].startswith("Video"):
+        ops = [fl.Clip(2, fps=5) if "Folder" in case["source"] else fl.Clip(1, start="key_frame")]
+    if case["source"].startswith("Audio"):
+        ops = []
     return fl.Loader(SOURCES[case["source"]](data), ops, **case["options"] | options)
 
 
@@ -116,7 +124,8 @@ def rows_of(loader):
     rows = []
     for batch in loader:
         fields = batch.to_numpy()
-        values = fields["image" if "image" in fields else "tokens"].reshape(batch.size, -1)
+        name = next(name for name in ("image", "tokens", "video", "audio") if name in fields)
+        values = fields[name].reshape(batch.size, -1)
         rows += np.stack([batch.indices, batch.valid, values[:, 0]], 1).tolist()
     return rows
 
@@ -152,7 +161,9 @@ def draws_of(op):
     rows, columns, channels = np.indices((40, 56, 3))
     image = 30 + rows * (1 + channels) + columns * (2 - channels) + 60 * (rows // 3 * columns % 2)
     fields = {"image": np.array([image + n for n in range(count)], np.uint8)}
-    if mixes:
+    if isinstance(op, fl.Clip):
+        fields = {"video": fl.Arrays.of_kind(np.broadcast_to(fields["image"], (count, *fields["image"].shape)), "video")}
+    elif mixes:
         fields["label"] = np.arange(count) % 2
     elif not isinstance(op, fl.Views):
         fields["boxes"] = np.broadcast_to(np.float32([[14, 9, 41, 30]]), (count, 1, 4))
@@ -168,7 +179,7 @@ def summarize(fields):
             pixels = values.reshape(-1, *values.shape[-2:]).astype(float)
             upper_left = pixels[: 1 + len(pixels) // 2, : 1 + pixels.shape[1] // 2, 0]
             numbers += [*pixels.shape[:2], upper_left.mean(), pixels[..., -1].std()]
-        elif name in ("boxes", "label"):
+        elif name in ("boxes", "label", "video_time"):
             numbers += (values.ravel() * (100 if name == "label" else 1)).tolist()
     return [round(float(number), 2) for number in numbers]
 

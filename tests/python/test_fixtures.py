@@ -150,7 +150,7 @@ def test_sources_unpickle(release, tmp_path):
     for name, source in pickle.loads(pickled.replace(frozen.ROOT_IN_PICKLES, bytes(data))).items():
         made = frozen.SOURCES[name](data)
         assert repr(source) == repr(made)
-        assert resumes_on(source, made), name
+        assert resumes_on(source, made, [fl.Clip(1)] if "Video" in name else []), name
 
 
 @each_release
