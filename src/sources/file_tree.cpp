@@ -5,24 +5,18 @@
 #include <utility>
 
 #include "core/text.h"
-#include "io/fetch.h"
 #include "io/file.h"
 #include "io/open.h"
 #include "io/waiting.h"
 #include "sources/file_names.h"
 #include "sources/indexing.h"
+#include "sources/remote_media.h"
 
 namespace feedline {
 
-/// Those that have been opened, by address, so that a later clip costs only its own range.
-struct ImageRoot::LargeObjects {
-  Mutex mutex;
-  std::map<std::string, std::shared_ptr<const Input>> opened GUARDED_BY(mutex);
-};
-
 ImageRoot::ImageRoot(const std::string& place, const RemoteStore& store, const Medium& medium)
     : store_(&store), medium_(&medium) {
-  if (is_media(medium.kind)) large_objects_ = std::make_shared<PerProcess<LargeObjects>>();
+  if (is_media(medium.kind)) remote_media_ = std::make_shared<PerProcess<RemoteMedia>>();
   if (is_address(place)) {
     address_ = Address::parse(place).as_folder();
     shown_ = address_->shown();
@@ -122,41 +116,12 @@ ReadStatus ImageRoot::read(std::string_view file, Value& value,
                            std::uint64_t listed_version) const {
   if (is_archived(file)) return zip_->read(file, value, context);
   if (const std::optional<Address> address = address_of(file)) {
-    return read_remote(*address, value, *record, context, listed_version);
+    if (remote_media_) {
+      return (*remote_media_)->read(*store_, *address, value, *record, context, listed_version);
+    }
+    return store_->read_file(*address, value, *record, context, listed_version, INT64_MAX).value();
   }
   value.locate({.path = absolute(file), .record = std::move(record)});
-  return ReadStatus::kDone;
-}
-
-ReadStatus ImageRoot::read_remote(const Address& address, Value& value, ContentRecord& record,
-                                  const ReadContext& context, std::uint64_t listed_version) const {
-  const auto read_whole = [&] {
-    return store_->read_file(address, value, record, context, listed_version,
-                             medium_->largest_whole());
-  };
-  if (!large_objects_) return read_whole().value();
-  LargeObjects& large = **large_objects_;
-  const std::string identity = address.identity();
-  std::shared_ptr<const Input> input;
-  {
-    const MutexLock lock(large.mutex);
-    if (const auto found = large.opened.find(identity); found != large.opened.end())
-      input = found->second;
-  }
-  if (!input) {
-    if (const std::optional<ReadStatus> status = read_whole()) return *status;
-    input = open_input(address, InputUse::kScan, *store_, context);
-    const std::int64_t size = input->size();
-    record.check(ContentRecord::kNoVersion, std::as_bytes(std::span(&size, 1)));
-    if (input->allows_random_reads()) {
-      const MutexLock lock(large.mutex);
-      large.opened.emplace(identity, input);
-    } else {
-      // That downloads it to a temporary file, which must not outlast the sample.
-      input = open_input(address, InputUse::kRandomReads, *store_, context);
-    }
-  }
-  set_large_file(value, input, 0, input->size());
   return ReadStatus::kDone;
 }
 

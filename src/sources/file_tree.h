@@ -18,6 +18,8 @@
 
 namespace feedline {
 
+class RemoteMedia;
+
 /// Where the paths of a source's images, videos or sounds start. Safe from any thread.
 class ImageRoot {
  public:
@@ -54,10 +56,6 @@ class ImageRoot {
   friend class FileTree;
   friend class ListedImages;
 
-  struct LargeObjects;
-
-  ReadStatus read_remote(const Address& address, Value& value, ContentRecord& record,
-                         const ReadContext& context, std::uint64_t listed_version) const;
   /// The path of a local file, which survives a change of directory.
   std::string absolute(std::string_view file) const;
   void enter_archive(ZipFolder folder);
@@ -66,7 +64,7 @@ class ImageRoot {
 
   const RemoteStore* store_;
   const Medium* medium_;
-  std::shared_ptr<const PerProcess<LargeObjects>> large_objects_;  // Null for images.
+  std::shared_ptr<const PerProcess<RemoteMedia>> remote_media_;  // Null for images.
   std::optional<ZipFolder> zip_;
   std::optional<Address> address_;
   std::string shown_;

@@ -37,7 +37,10 @@ def columns(source, ops=(), **options):
 
 def resumes_on(saved_on, other, ops=()):
     """Whether a state that was saved on one source loads on the other."""
-    with fl.Loader(saved_on, ops, batch_size=1) as first, fl.Loader(other, ops, batch_size=1) as second:
+    with (
+        fl.Loader(saved_on, ops, batch_size=1) as first,
+        fl.Loader(other, ops, batch_size=1) as second,
+    ):
         try:
             second.load_state_dict(first.state_dict())
         except fl.ConfigError:

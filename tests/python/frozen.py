@@ -162,7 +162,11 @@ def draws_of(op):
     image = 30 + rows * (1 + channels) + columns * (2 - channels) + 60 * (rows // 3 * columns % 2)
     fields = {"image": np.array([image + n for n in range(count)], np.uint8)}
     if isinstance(op, fl.Clip):
-        fields = {"video": fl.Arrays.of_kind(np.broadcast_to(fields["image"], (count, *fields["image"].shape)), "video")}
+        fields = {
+            "video": fl.Arrays.of_kind(
+                np.broadcast_to(fields["image"], (count, *fields["image"].shape)), "video"
+            )
+        }
     elif mixes:
         fields["label"] = np.arange(count) % 2
     elif not isinstance(op, fl.Views):
