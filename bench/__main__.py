@@ -21,6 +21,7 @@ SUBJECTS = {
     "array-sources": "sources.arrays",
     "python-source": "sources.python",
     "remote": "sources.remote",
+    "audio": "audio.main",
     "scripts": "drop_in.scripts",
     "predictions": "drop_in.predictions",
     "drop-in": "drop_in.speed",

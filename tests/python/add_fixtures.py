@@ -35,6 +35,7 @@ STATES = {
     "padded ranks": ("37 tiles", {**SHUFFLED, "rank": 1, "world_size": 4, "last_batch": "pad"}),
     "stand-ins": ("Python", {**SHUFFLED, "on_error": "replace"}),
     "buckets": ("strips", {**SHUFFLED, "rank": 1, "world_size": 2}),
+    "length buckets": ("chirps", {**SHUFFLED, "rank": 1, "world_size": 2}),
     "a list as sampler": ("37 tiles", {"batch_size": 5, "sampler": [*range(36, 0, -2)]}),
     **{name: (name, SHUFFLED) for name in [*frozen.PICKLED_SOURCES, "HuggingFace"]},
 }
@@ -101,6 +102,15 @@ TimmRandAugment(3, 4, p=0.9, changes="weights")
 TimmRandomErasing(0.8, "rand", (1, 3))
 TrivialAugmentWide()
 Views({"small": (2, [RandomCrop(8)])})
+AudioCrop(0.25)
+Gain((-6, 6))
+LengthBuckets(3)
+LogMel(n_mels=20)
+Mono()
+Resample(6000)
+SpecAugment()
+SpeedPerturb()
+Stereo()
 albumentations.Affine((0.8, 1.2), (-0.1, 0.1), None, (-20, 20), (-9, 9), p=0.8)
 albumentations.Affine((0.8, 1.2), None, (-4, 4), balanced_scale=True, border_mode=4)
 albumentations.Blur()

@@ -8,6 +8,7 @@ import datasets
 import numpy as np
 from PIL import Image
 
+from audio_support import ffmpeg, noise, write_sound
 from media_files import sound, video, write_files
 from records import write_records
 from shards import write_shard
@@ -24,6 +25,7 @@ def write_all(root, photos):
     (root / "scraped/bee/cut.jpg").write_bytes(jpegs[0].read_bytes()[:2048])
     for write in (write_lists, write_shards, write_coco, write_voc, write_hugging_face):
         write(root, jpegs)
+    write_sounds(root)
     write_tables(root, jpegs)
     write_arrays(root)
     write_media_lists(root)
@@ -79,6 +81,14 @@ def write_tables(root, jpegs):
     example = {"image/class/label": 1, "image/object/bbox/xmin": [0.1]}
     examples = [{"image/encoded": file, **example} for file in files]
     write_records(root / "records/train-00000-of-00001", examples)
+
+
+def write_sounds(root):
+    for number in range(4):
+        sound = write_sound(root / f"speech/{number}.flac", noise(24000 + 999 * number), 22050)
+    (root / "talks").mkdir()
+    talks = (root / f"talks/{number}.mp4" for number in range(2))
+    ffmpeg("-f", "lavfi", "-i", "testsrc=s=32x32:d=1", "-i", sound, *talks)
 
 
 def size_of(image):

@@ -21,6 +21,10 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 ROOT_IN_PICKLES = b"/DATA"
 # Cache keys hold the address, so it must not have a port of the moment. See serving().
 SERVER = "http://fixtures.invalid"
+SOUND_OPS = (
+    *(fl.AudioCrop, fl.Gain, fl.LengthBuckets, fl.LogMel, fl.Mono, fl.Resample),
+    *(fl.SpecAugment, fl.SpeedPerturb, fl.Stereo),
+)
 
 
 def position_tiles(count):
@@ -59,6 +63,21 @@ class Strips(fl.Source):
         return {"image": position_tiles(1)[0, :height, :width]}
 
 
+class Chirps(fl.Source):
+    """Waveforms of differing lengths, whose first samples tell them apart."""
+
+    def __init__(self):
+        self.kinds = {"audio": "audio"}
+        self.fingerprint = "chirps"
+
+    def __len__(self):
+        return 23
+
+    def __getitem__(self, index):
+        time = np.arange(8000 + index * index % 23 * 400)
+        return {"audio": index + np.sin(time * time / 20000), "audio_rate": 16000}
+
+
 def hugging_face(data):
     import datasets
 
@@ -94,6 +113,7 @@ SOURCES = {
     "HuggingFace": hugging_face,
     "Python": lambda data: Tiles(),
     "strips": lambda data: Strips(),
+    "chirps": lambda data: Chirps(),
     "37 tiles": lambda data: fl.Arrays(image=position_tiles(37)),
 }
 
@@ -111,6 +131,8 @@ def loader_for(case, data, **options):
         ops = [fl.Clip(2, fps=5) if "Folder" in case["source"] else fl.Clip(1, start="key_frame")]
     if case["source"].startswith("Audio"):
         ops = []
+    if case["source"] == "chirps":
+        ops = [fl.LengthBuckets(3)]
     return fl.Loader(SOURCES[case["source"]](data), ops, **case["options"] | options)
 
 
@@ -157,6 +179,8 @@ def draws_of(op):
 
     They are no checksum, since libm's rounding may move a box, or a few pixels, by a hair.
     """
+    if isinstance(op, SOUND_OPS):
+        return sound_draws_of(op)
     count, mixes = 16, isinstance(op, fl.MixUp | fl.CutMix)
     rows, columns, channels = np.indices((40, 56, 3))
     image = 30 + rows * (1 + channels) + columns * (2 - channels) + 60 * (rows // 3 * columns % 2)
@@ -174,6 +198,13 @@ def draws_of(op):
     source, ops = fl.Arrays(**fields), [fl.Normalize(0, 1 / 255), op] if mixes else [op]
     with fl.Loader(source, ops, batch_size=1 + mixes, seed=7, layout="NHWC") as loader:
         return [summarize(batch.to_numpy()) for batch in loader]
+
+
+def sound_draws_of(op):
+    ops = [fl.LogMel(), op] if isinstance(op, fl.SpecAugment) else [op]
+    with fl.Loader(Chirps(), ops, batch_size=1, seed=7) as loader:
+        sounds = [batch.to_numpy()["audio"].ravel() for batch in itertools.islice(loader, 8)]
+    return [[len(each), *each[:: len(each) // 12].astype(float).round(2)] for each in sounds]
 
 
 def summarize(fields):

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdio>
 #include <utility>
+#include <vector>
 
 #include "codecs/audio/library.h"
 
@@ -25,7 +26,7 @@ struct Sndfile {
   };
   static constexpr int kToRead = 0x10;
   static constexpr int kCodecBits = 0xffff;
-  static constexpr int kFloat = 0x06, kDouble = 0x07, kVorbis = 0x60, kOpus = 0x64;
+  static constexpr int kShort = 0x02, kFloat = 0x06, kDouble = 0x07, kVorbis = 0x60, kOpus = 0x64;
 
   static const Sndfile& get() {
     static const Sndfile loaded;
@@ -38,6 +39,8 @@ struct Sndfile {
   int (*close)(void*) = library.find<int(void*)>("sf_close");
   Count (*seek)(void*, Count, int) = library.find<Count(void*, Count, int)>("sf_seek");
   Count (*read)(void*, float*, Count) = library.find<Count(void*, float*, Count)>("sf_readf_float");
+  Count (*read_shorts)(void*, std::int16_t*,
+                       Count) = library.find<Count(void*, std::int16_t*, Count)>("sf_readf_short");
 };
 
 class SndfileDecoder final : public SoundDecoder {
@@ -64,8 +67,14 @@ class SndfileDecoder final : public SoundDecoder {
   void read(std::int64_t first, std::int64_t count, float* planes) override {
     const std::int64_t start = start_for(first);
     if (start > 0) expect(library_.seek(handle_.get(), start, SEEK_SET) == start);
+    std::vector<std::int16_t> shorts;
     read_interleaved(info_.channels, first - start, count, planes, [&](float* into, auto size) {
-      expect(library_.read(handle_.get(), into, size) == size);
+      if (codec() != Sndfile::kShort)
+        return expect(library_.read(handle_.get(), into, size) == size);
+      // The library's own conversion takes longer than all else that is done to such a file.
+      shorts.resize(size * info_.channels);
+      expect(library_.read_shorts(handle_.get(), shorts.data(), size) == size);
+      for (const std::int16_t number : shorts) *into++ = static_cast<float>(number) * 0x1p-15F;
     });
     if ((codec() == Sndfile::kFloat || codec() == Sndfile::kDouble) &&
         !std::all_of(planes, planes + count * info_.channels,
