@@ -132,6 +132,8 @@ def test_a_part_that_is_empty_is_a_bad_sample(listed):
     ("make", "text", "options", "message"),
     [
         (fl.VideoList, "path,start,end\na.mp4,soon,1", {}, 'line 2 has "soon" for its start'),
+        (fl.VideoList, "path,start,end\na.mp4,#REF!,1", {}, 'has "#REF!" for its start'),
+        (fl.VideoList, "path,From,To,label\na.mp4,0,1,run", {}, '"From" chooses a part'),
         (fl.VideoList, "path,start,end\na.mp4,-1,1", {}, 'has "-1" for its start'),
         (fl.VideoList, "path,start,end\na.mp4,0,1:75", {}, 'has "1:75" for its end'),
         (fl.VideoList, "path,start,end\na.mp4,0,0:00:01:12", {}, "for its end"),

@@ -31,7 +31,7 @@ bottleneck              {bottleneck:>10}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     paths.add_arguments(parser)
-    flags.add_job(parser, batch_size=None, seconds=5.0)
+    flags.add_job(parser, batch_size=flags.Default(50), seconds=5.0)
     add = parser.add_argument
     add("--epochs", type=flags.count, default=0, help="measure so many epochs, and not --seconds")
     add("--prefetch", type=int, help="batches made ready ahead; by default, as needed")
@@ -63,13 +63,13 @@ def _measure(source: Source, kind: str, options: argparse.Namespace) -> dict[str
     ops += [clip(options.recipe)] if kind == "video" else []
     ops += recipe(options.recipe, options.dtype)
     ops = for_sounds(options.recipe) if kind == "audio" else ops
-    usual_size = 8 if kind == "video" else 50
+    is_small = kind == "video" and isinstance(options.batch_size, flags.Default)
     # The clock runs from before the loader exists, so that nothing prefetched is counted for free.
     start, cpu_start = time.perf_counter(), time.process_time()
     with Loader(
         source,
         ops,
-        batch_size=usual_size if options.batch_size is None else options.batch_size,
+        batch_size=8 if is_small else options.batch_size,
         seed=0,
         shuffle=options.recipe == "train",
         distributed=False,

@@ -4,6 +4,10 @@ import argparse
 import math
 
 
+class Default(int):
+    """A default that can be told from the same number given, since videos have another."""
+
+
 def add_cache_dir(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--cache-dir", help="by default FEEDLINE_CACHE_DIR, else the user's cache")
 
@@ -16,7 +20,7 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of text")
 
 
-def add_job(parser: argparse.ArgumentParser, *, batch_size: int | None, seconds: float) -> None:
+def add_job(parser: argparse.ArgumentParser, *, batch_size: int, seconds: float) -> None:
     """Those that describe a training job, and how long to measure it."""
     add = parser.add_argument
     add(
@@ -25,12 +29,7 @@ def add_job(parser: argparse.ArgumentParser, *, batch_size: int | None, seconds:
         default="train",
         help="random crop and flip (the default), or centre crop",
     )
-    add(
-        "--batch-size",
-        type=int,
-        default=batch_size,
-        help=f"by default {batch_size or '50, or 8 videos'}",
-    )
+    add("--batch-size", type=int, default=batch_size, help="by default %(default)s")
     add("--device", default="auto", help="cpu, cuda, cuda:N, or auto (the default)")
     add("--dtype", default="float32", help="float32 (the default), float16 or bfloat16")
     add("--step-ms", type=amount, default=0.0, help="what a training step takes")

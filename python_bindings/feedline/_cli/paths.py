@@ -4,7 +4,7 @@ import argparse
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import feedline as fl
@@ -161,10 +161,9 @@ def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
 
 def _open_files(form: str, path: str, chosen: dict[str, Any]) -> fl.Source:
     """Images, unless the attempt finds only videos or sounds. So images are listed just once."""
-    types: dict[str, Any] = LISTS if form == "list" else FOLDERS
+    types: Mapping[str, Callable[..., fl.Source]] = LISTS if form == "list" else FOLDERS
     if kind := chosen.pop("kind", None):
-        source: fl.Source = types[kind](path, **chosen)
-        return source
+        return types[kind](path, **chosen)
     has_times = chosen.keys() & {"start", "end", "duration"}
     try:
         source = types["video" if has_times else "image"](path, **chosen)

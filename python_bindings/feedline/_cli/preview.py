@@ -3,7 +3,7 @@
 import argparse
 
 from feedline import _arguments as arguments
-from feedline._cli import paths
+from feedline._cli import flags, paths
 from feedline._cli.output import printable
 from feedline._cli.recipes import AUGMENTATIONS, SIZE, clip, for_sounds
 from feedline._ops.boxes import SanitizeBoundingBoxes
@@ -18,7 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--recipe", choices=list(AUGMENTATIONS), default="plain", help="by default, whole images")
     add("--size", type=int, default=SIZE, help="the side that the recipe gives")
-    add("--limit", type=int, help="the most samples to draw; by default 64, or 12 videos")
+    add(
+        "--limit",
+        type=int,
+        default=flags.Default(64),
+        help="the most samples to draw; by default 64, or 12 videos",
+    )
     add("--columns", type=int, help="the samples on each line; by default the sheet is square")
     add("--seed", type=int, default=0, help="picks the samples and their augmentations")
     add("--in-order", action="store_true", help="draw the first samples, instead of random ones")
@@ -26,12 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    limit = None if options.limit is None else arguments.integer("--limit", options.limit, COUNTS)
+    limit = arguments.integer("--limit", options.limit, COUNTS)
     ops = AUGMENTATIONS[options.recipe](arguments.integer("--size", options.size, SIDES))
     source = paths.open_source(options)
     kind = paths.main_kind(source)
-    limit = limit or (12 if kind == "video" else 64)
     if kind == "video":
+        limit = 12 if isinstance(options.limit, flags.Default) else limit
         ops.insert(0, clip(options.recipe, FRAMES_SHOWN))
     elif kind == "audio":
         ops = for_sounds(options.recipe)

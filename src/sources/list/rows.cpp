@@ -256,6 +256,7 @@ ChosenColumns choose_columns(std::span<const ColumnSurvey> columns, bool has_hea
 
 bool is_start_heading(std::string_view cell) {
   const std::string name = simplify(cell);
+  if (name == "from") return true;
   return std::ranges::any_of(
       std::array{"start", "begin", "onset", "offset"},
       [&](const char* word) { return name.find(word) != std::string::npos; });

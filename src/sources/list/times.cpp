@@ -29,8 +29,10 @@ std::optional<double> parse_seconds(std::string_view text) {
 }
 
 double read_time(const ListReader& rows, std::optional<std::size_t> column, std::string_view what) {
-  if (!column || is_missing(rows.cell(*column))) return kOpen;
+  if (!column) return kOpen;
   std::string cell(rows.cell(*column));
+  // A spreadsheet's error, such as #REF!, stands for a time that was lost.
+  if (is_missing(cell) && !cell.starts_with('#')) return kOpen;
   // Subtitles write 00:01:02,500.
   if (rows.has_decimal_commas || cell.find(':') != std::string::npos)
     std::ranges::replace(cell, ',', '.');
