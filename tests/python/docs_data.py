@@ -28,7 +28,7 @@ def write_all(root, photos):
     write_sounds(root)
     write_tables(root, jpegs)
     write_arrays(root)
-    write_media_lists(root)
+    write_media(root)
     for name, folder in {"photos": "imagenet", "images": "images", "coco": "coco"}.items():
         shutil.make_archive(root / name, "zip", root, folder)
     for path in root.rglob("*"):
@@ -53,7 +53,8 @@ def write_lists(root, jpegs):
         (root / name).write_text("\n".join(lines))
 
 
-def write_media_lists(root):
+def write_media(root):
+    write_files(root / "kinetics/train", {f"{BREEDS[n % 3]}/{n}.mp4": video(n) for n in range(8)})
     row = {"audio_filepath": "a.wav", "offset": 0.1, "duration": 0.5, "text": "yes"}
     write_files(root, {"a.wav": sound(1), "manifest.json": json.dumps(row)})
     write_files(root, {"a.mp4": video(1), "actions.csv": "path,start,end,label\na.mp4,0,1,run"})
