@@ -25,6 +25,8 @@ class Receiver {
   virtual void begin(const ResponseHead& head) = 0;
   /// False if it wants no more of the body, which costs the connection.
   virtual bool take(std::span<const std::byte> piece) = 0;
+  /// Where it will put the next bytes, if it knows. A piece may then come at that very place.
+  virtual std::span<std::byte> room() { return {}; }
 };
 
 class Trust;

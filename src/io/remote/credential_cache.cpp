@@ -80,6 +80,7 @@ void CredentialCache::ask(const std::optional<Credentials>& refused) {
     if (failure.empty()) failure = "the provider failed";
   } catch (...) {  // Ctrl-C.
     is_asking_ = false;
+    answered_.notify_all();
     throw;
   }
   is_asking_ = false;

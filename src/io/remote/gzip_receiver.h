@@ -20,6 +20,9 @@ class GzipReceiver final : public Receiver {
   void begin(const ResponseHead& head) override;
   /// This and finish() throw DataError for damaged data.
   bool take(std::span<const std::byte> piece) override;
+  std::span<std::byte> room() override {
+    return may_be_encoded_ || stream_ ? std::span<std::byte>() : inner_.room();
+  }
   /// For when the response has ended.
   void finish() const;
 

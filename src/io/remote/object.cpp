@@ -41,9 +41,14 @@ class RemoteObject::RangeReceiver final : public Receiver {
     const std::size_t skipped = std::min<std::size_t>(to_skip_, piece.size());
     to_skip_ -= static_cast<std::int64_t>(skipped);
     const std::size_t used = std::min(piece.size() - skipped, wanted_ - filled_);
-    std::copy_n(piece.data() + skipped, used, into_.data() + filled_);
+    std::byte* const place = into_.data() + filled_;
+    if (piece.data() != place) std::copy_n(piece.data() + skipped, used, place);
     filled_ += used;
     return skipped + used == piece.size();
+  }
+
+  std::span<std::byte> room() override {
+    return into_.subspan(filled_, to_skip_ > 0 ? 0 : wanted_ - filled_);
   }
 
   std::size_t filled() const { return filled_; }

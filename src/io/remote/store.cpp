@@ -71,10 +71,12 @@ class ValueReceiver final : public Receiver {
       return unsized_.take(piece);
     }
     if (piece.size() > room_.size()) refuse_length();
-    std::copy(piece.begin(), piece.end(), room_.begin());
+    if (piece.data() != room_.data()) std::ranges::copy(piece, room_.begin());
     room_ = room_.subspan(piece.size());
     return true;
   }
+
+  std::span<std::byte> room() override { return room_; }
 
   void finish() {
     if (!room_.empty()) refuse_length();
