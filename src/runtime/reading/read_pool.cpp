@@ -8,7 +8,6 @@
 #include "core/threads.h"
 #include "feedline/detail/waiting.h"
 #include "io/fetch.h"
-#include "runtime/stats/thread_usage.h"
 
 namespace feedline {
 namespace {
@@ -31,6 +30,8 @@ ReadPool::ReadPool(const Source& source, int most_in_flight, std::size_t budget_
                    const Gauges& gauges)
     : source_(source),
       schema_(source.schema()),
+      is_remote_(source.traits().is_slow),
+      source_size_(source.size()),
       budget_bytes_(budget_bytes),
       timeline_(gauges.timeline),
       warnings_(gauges.warnings),
@@ -80,7 +81,9 @@ std::int64_t ReadPool::tune(double samples_per_second) {
   advance_pace();
   wake_or_start_thread();
   timeline_->add_count("reads in flight", std::ssize(running_));
-  return is_slow_ ? pace_.samples_ahead() : 0;
+  // To download a sample again, before its first copy has been used, may well be a waste.
+  const std::int64_t most = is_remote_ ? source_size_ : INT64_MAX;
+  return is_slow_ ? std::min(pace_.samples_ahead(), most) : 0;
 }
 
 void ReadPool::cancel() {
@@ -150,6 +153,8 @@ bool ReadPool::has_work() const {
 /// One thread at a time is woken or started. Once it has a read, it calls for the next.
 void ReadPool::wake_or_start_thread() {
   if (is_thread_coming_ || !has_work()) return;
+  // The running threads will get to these within one latency, without the cost of being woken.
+  if (is_remote_ && needed_now_.empty() && needed_later_.size() <= running_.size()) return;
   if (sleeping_ > 0) {
     work_added_.notify_one();
   } else {
@@ -206,7 +211,7 @@ void ReadPool::serve_one() {
 
   mutex_.unlock();
   const ThreadUsage before = ThreadUsage::now();
-  fill(*read, stop);
+  fill(*read, stop, ReadWatch(before));
   const ThreadUsage after = ThreadUsage::now();
   mutex_.lock();
 
@@ -222,12 +227,11 @@ void ReadPool::serve_one() {
   read.reset();
 }
 
-void ReadPool::fill(Read& read, const std::stop_token& stop) noexcept {
+void ReadPool::fill(Read& read, const std::stop_token& stop, const ReadWatch& watch) noexcept {
   const Span span(*timeline_, "read", read.index_);
   ReadCounters counters;
   const ReadContext context(stop, &counters, warnings_.get());
   const detail::ContextScope scope(context);
-  const ReadWatch watch;
   bool is_fetching = false;
   try {
     check_is_done(source_.try_read(read.index_, read.sample, context));
@@ -241,7 +245,7 @@ void ReadPool::fill(Read& read, const std::stop_token& stop) noexcept {
   if (is_fetching) --fetching_;
   bytes_held_ += read.bytes_;
   count(counters);
-  if (watch.has_blocked() || counters.from_network > 0) {
+  if (counters.from_network > 0 || watch.has_blocked()) {
     report_blocking();
   } else if (++quick_streak_ >= kQuickStreak) {
     is_slow_ = false;

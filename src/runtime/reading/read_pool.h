@@ -15,6 +15,7 @@
 #include "feedline/source.h"
 #include "runtime/reading/read_pace.h"
 #include "runtime/stats/gauges.h"
+#include "runtime/stats/thread_usage.h"
 
 namespace feedline {
 
@@ -75,10 +76,12 @@ class ReadPool : public std::enable_shared_from_this<ReadPool> {
   void advance_pace() REQUIRES(mutex_);
   void serve();
   void serve_one() REQUIRES(mutex_);
-  void fill(Read& read, const std::stop_token& stop) noexcept;
+  void fill(Read& read, const std::stop_token& stop, const ReadWatch& watch) noexcept;
 
   const Source& source_;
   const Schema schema_;
+  const bool is_remote_;
+  const std::int64_t source_size_;
   const std::size_t budget_bytes_;
   const std::shared_ptr<Timeline> timeline_;
   const std::shared_ptr<WarningQueue> warnings_;

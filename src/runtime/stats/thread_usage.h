@@ -20,6 +20,8 @@ struct ThreadUsage {
 class ReadWatch {
  public:
   ReadWatch();
+  /// For a thread that has just taken its usage anyway.
+  explicit ReadWatch(const ThreadUsage& now) : start_(now.time) {}
 
   Clock::time_point start() const { return start_; }
   /// Whether the thread has waited for something, as opposed to computing or losing its core, for
