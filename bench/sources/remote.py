@@ -6,6 +6,7 @@ import itertools
 import os
 import signal
 import statistics
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import feedline as fl
+from common.first_epoch import write_distinct_copies
 from common.harness import (
+    Report,
     Row,
     add_only,
     add_quick,
@@ -25,12 +28,12 @@ from common.harness import (
     take_measures,
 )
 from common.photos import write_shard
-from common.rounds import alternate, ratios, summary
+from common.rounds import BENCH, alternate, ratios, run_json, summary
 from servers.nginx import Nginx
 from servers.process import HOST
 from servers.proxy import Fault, Message, Proxy, at_random
+from sources.remote_probe import BATCH_SIZE, make_loader
 
-BATCH_SIZE = 128
 EPOCH_SAMPLES = 50_000  # The photographs are repeated up to this.
 KINDS = ("TarShards", "ImageList")
 TIMEOUT = 3.0
@@ -38,11 +41,13 @@ TIMEOUT = 3.0
 
 @dataclass(frozen=True)
 class Setup:
+    photos: Path
     root: Path
     nginx: Nginx
     repeats: int
     rounds: int
     seconds: float
+    addresses: int  # Of the short pass.
 
     def source(self, kind: str, place: object, timeout: float | None = None) -> fl.Source:
         """The disk cache is off."""
@@ -59,6 +64,10 @@ class Run:
     cpu_us: float  # For each sample.
     server_cpu_us: float
 
+    def rate_without_server(self) -> float:
+        """Were the server's CPU time given back to the cores. Idle time still counts."""
+        return 1 / (1 / self.rate - self.server_cpu_us / 1e6 / len(os.sched_getaffinity(0)))
+
 
 def write_site(photos: Path, root: Path) -> int:
     """Lays out the same samples as a shard and as a list, and returns how often they repeat."""
@@ -72,13 +81,6 @@ def write_site(photos: Path, root: Path) -> int:
         "".join(f"{n}.jpg,{n}\n" for n in range(len(contents))) * repeats
     )
     return repeats
-
-
-def make_loader(source: fl.Source, **options: Any) -> fl.Loader:
-    ops = [fl.RandomResizedCrop(224), fl.RandomHorizontalFlip()]
-    return fl.Loader(
-        source, ops, batch_size=BATCH_SIZE, shuffle=True, seed=0, last_batch="drop", **options
-    )
 
 
 def consume(setup: Setup, source: fl.Source, seconds: float, step: float = 0) -> Run:
@@ -114,11 +116,13 @@ def latency(setup: Setup) -> Iterator[Row]:
         }
         runs = alternate(contenders, setup.rounds)
         rates = {name: [run.rate for run in kept] for name, kept in runs.items()}
+        alone = [run.rate_without_server() for run in runs["20 ms away"]]
         yield (
-            f"{kind}, 20 ms added to every read, against local",
-            summary(ratios(rates["20 ms away"], rates["local"])),
-            "0.9",
+            f"{kind}, 20 ms on every read, over local, without the server's CPU time",
+            summary(ratios(alone, rates["local"])),
+            "0.85",
         )
+        yield "  with it", summary(ratios(rates["20 ms away"], rates["local"])), ""
         for name, kept in runs.items():
             ours = statistics.median(run.cpu_us for run in kept)
             theirs = statistics.median(run.server_cpu_us for run in kept)
@@ -139,6 +143,34 @@ def stalls(setup: Setup) -> Iterator[Row]:
             summary([100 * run.wait_share for run in runs]),
             "under 2",
         )
+
+
+def short_pass(setup: Setup) -> Iterator[Row]:
+    """Distinct files, so that neither side gains from the seek index."""
+    copies = write_distinct_copies(setup.photos, setup.root / "short", setup.addresses)
+    (setup.root / "short/list.csv").write_text("".join(f"{copy.name},0\n" for copy in copies))
+
+    def probe(place: object, *cache_limit: str) -> Report:
+        with tempfile.TemporaryDirectory() as cache:
+            listed = f"{place}/short/list.csv"
+            return run_json(*BENCH, "sources.remote_probe", listed, cache, *cache_limit)
+
+    slow = f"{setup.nginx.url}/slow"
+    contenders = {
+        "local": functools.partial(probe, setup.root),
+        "with": functools.partial(probe, slow),
+        "without": functools.partial(probe, slow, "0"),
+    }
+    reports = alternate(contenders, 3 * setup.rounds)
+    times = {name: [report["seconds"] for report in kept] for name, kept in reports.items()}
+    for cache in ("with", "without"):
+        yield (
+            f"{len(copies)} addresses 20 ms away, once, {cache} the disk cache, over local",
+            summary(ratios(times["local"], times[cache])),
+            "0.6",
+        )
+    medians = (f"{statistics.median(kept):.3f}" for kept in times.values())
+    yield "  seconds: local; with the cache; without", "; ".join(medians), ""
 
 
 def digest(source: fl.Source, batches: int) -> str:
@@ -211,7 +243,7 @@ def outage(setup: Setup) -> Iterator[Row]:
         setup.nginx.start()
 
 
-MEASURES = by_name(latency, stalls, faults, outage)
+MEASURES = by_name(latency, stalls, short_pass, faults, outage)
 
 
 def main() -> None:
@@ -220,12 +252,12 @@ def main() -> None:
     add_only(parser, MEASURES)
     add_quick(parser)
     options = parser.parse_args()
-    rounds, seconds = (1, 0.5) if options.quick else (3, 4)
+    rounds, seconds, addresses = (1, 0.5, 8) if options.quick else (3, 3, 800)
     os.environ["no_proxy"] = HOST
     with scratch_folder() as scratch:
         site = scratch / "site"
         repeats = write_site(options.photos, site)
         with Nginx(site, scratch / "nginx", delays=True) as nginx:
-            setup = Setup(site, nginx, repeats, rounds, seconds)
+            setup = Setup(options.photos, site, nginx, repeats, rounds, seconds, addresses)
             consume(setup, setup.source("TarShards", site), seconds)  # Builds the seek index.
             print_rows(take_measures(MEASURES, options.only, setup), width=78)

@@ -183,6 +183,8 @@ def test_the_benchmark_runs(run_program, photos):
     if not ECHO_MODULE.exists():
         pytest.skip("it needs libnginx-mod-http-echo")
     script = Path(__file__).parents[2] / "bench"
-    done = run_program(sys.executable, script, "remote", photos, "--quick", "--only", "latency")
+    measures = ("--only", "latency", "short_pass")
+    done = run_program(sys.executable, script, "remote", photos, "--quick", *measures)
     assert done.returncode == 0, done.stderr
-    assert "ImageList, 20 ms added to every read" in done.stdout
+    assert "ImageList, 20 ms on every read" in done.stdout
+    assert "8 addresses 20 ms away" in done.stdout
