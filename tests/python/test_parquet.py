@@ -5,7 +5,9 @@ import itertools
 import os
 import pickle
 import shutil
+import signal
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -292,6 +294,42 @@ def test_a_remote_cell_is_one_request_and_opening_reads_no_page(site, compressio
     assert len(site.requests_during(lambda: source[30])) == 1
     got = columns(source, shuffle=True)
     assert got["blob"] == [blobs[index] for index in got["indices"]]
+
+
+def test_large_pages_are_read_only_a_few_at_a_time(site):  # noqa: F811
+    """A page takes 60 MB unpacked, and 3 MB on the server."""
+    table = {"blob": [bytes(60_000)] * 1000}
+    path = write(site.root / "a.pq", table, use_dictionary=False, data_page_size=2**30)
+    source = fl.Parquet([site.publish(path)] * 13, cache_limit=0)
+    in_flight, counts = set(), []
+
+    def count_pages(request):
+        first, last = map(int, request.headers["range"].removeprefix("bytes=").split("-"))
+        if last - first > 2**20:
+            in_flight.add(id(request))
+            counts.append(len(in_flight))
+            time.sleep(0.5)
+            in_flight.remove(id(request))
+
+    site.proxy.on_request = count_pages
+    firsts = fl.Subset(source, range(1000, 13_000, 1000))
+    assert columns(firsts)["blob"] == table["blob"][:12]
+    assert len(counts) == 12
+    assert max(counts) <= 8
+
+
+def test_a_row_can_be_read_after_ctrl_c_in_its_page(site):  # noqa: F811
+    path = write(site.root / "a.pq", {"label": range(4)}, row_group_size=2)
+    source = fl.Parquet(site.publish(path), cache_limit=0)
+    site.proxy.on_request = lambda _: os.kill(os.getpid(), signal.SIGINT) or "stall"
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            source[3]
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    site.proxy.on_request = lambda _: None
+    assert source[3]["label"] == 3
 
 
 def test_a_data_set_on_the_hub_is_read_by_split_and_stays_at_its_commit(hub, tmp_path, run_program):  # noqa: F811

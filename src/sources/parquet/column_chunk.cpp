@@ -126,7 +126,7 @@ std::shared_ptr<const T> ColumnChunk::get(PageCache::Slot& slot, const ReadConte
 }
 
 std::optional<Cell> ColumnChunk::find(std::int64_t row, const ReadContext& context) const {
-  PageReader reader(*column_.file, column_.leaf, place_, context);
+  PageReader reader(*column_.file, column_.leaf, place_, **column_.cache, context);
   const auto sections =
       get<Sections>(sections_, context, [&] { return load_sections(reader, context); });
   if (!sections) return std::nullopt;

@@ -173,6 +173,7 @@ Page PageReader::read_page(std::int64_t offset, std::int64_t most_held) {
     return page;
   }
 
+  const PageCache::Reservation room(cache_, header.stored_bytes + header.plain_bytes, context_);
   const std::string_view whole = view(offset, header.stored_bytes);
   if (header.crc && libdeflate_crc32(0, whole.data(), whole.size()) != *header.crc) {
     throw DataError("one of its pages fails its CRC");

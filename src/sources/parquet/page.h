@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sources/parquet/metadata.h"
+#include "sources/parquet/page_cache.h"
 
 namespace feedline::parquet {
 
@@ -61,9 +62,9 @@ struct Page {
 class PageReader {
  public:
   /// Borrows its arguments.
-  PageReader(const ByteSource& file, const Leaf& leaf, const ChunkPlace& place,
+  PageReader(const ByteSource& file, const Leaf& leaf, const ChunkPlace& place, PageCache& cache,
              const ReadContext& context)
-      : file_(file), leaf_(leaf), place_(place), context_(context.waiting()) {}
+      : file_(file), leaf_(leaf), place_(place), cache_(cache), context_(context.waiting()) {}
 
   /// The page ends within the chunk.
   PageHeader read_header(std::int64_t offset);
@@ -80,6 +81,7 @@ class PageReader {
   const ByteSource& file_;
   const Leaf& leaf_;
   const ChunkPlace& place_;
+  PageCache& cache_;
   ReadContext context_;
   // What was read last, with a little more, so that a small chunk costs one request.
   std::string window_;

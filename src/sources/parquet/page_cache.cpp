@@ -21,27 +21,56 @@ std::shared_ptr<const void> PageCache::find_locked(const Slot& slot) {
 std::shared_ptr<const void> PageCache::load(Slot& slot, const ReadContext& context,
                                             const std::function<Loaded()>& make) {
   const MutexLock lock(mutex_);
-  while (loading_.contains(&slot)) {
-    if (loaded_.wait_until(mutex_, Clock::now() + kWaitSlice)) continue;
-    const MutexUnlock unlocked(mutex_);
-    context.check_cancelled();
-  }
+  while (loading_.contains(&slot)) wait_for_change(context);
   if (std::shared_ptr<const void> found = find_locked(slot)) return found;
 
   loading_.insert(&slot);
   Loaded loaded;
-  std::exception_ptr failure;
   try {
     const MutexUnlock unlocked(mutex_);
     loaded = make();
-  } catch (const std::exception&) {
-    failure = std::current_exception();
+  } catch (...) {  // Ctrl-C too.
+    loading_.erase(&slot);
+    changed_.notify_all();
+    throw;
   }
   loading_.erase(&slot);
-  loaded_.notify_all();
-  if (failure) std::rethrow_exception(failure);
+  changed_.notify_all();
   store(slot, loaded);
   return loaded.value;
+}
+
+void PageCache::wait_for_change(const ReadContext& context) {
+  changed_.wait_until(mutex_, Clock::now() + kWaitSlice);
+  const MutexUnlock unlocked(mutex_);
+  context.check_cancelled();
+}
+
+PageCache::Reservation::Reservation(PageCache& cache, std::size_t bytes, const ReadContext& context)
+    : cache_(cache), bytes_(bytes) {
+  constexpr std::size_t kMostReserved = 512 << 20;
+  const MutexLock lock(cache.mutex_);
+  // In turn, since the earliest read is that of the earliest batch.
+  const auto turn = cache.queue_.insert(cache.queue_.end(), this);
+  try {
+    while (turn != cache.queue_.begin() ||
+           (cache.reserved_ > 0 && cache.reserved_ + bytes > kMostReserved)) {
+      cache.wait_for_change(context);
+    }
+  } catch (...) {
+    cache.queue_.erase(turn);
+    cache.changed_.notify_all();
+    throw;
+  }
+  cache.queue_.erase(turn);
+  cache.reserved_ += bytes;
+  if (!cache.queue_.empty()) cache.changed_.notify_all();
+}
+
+PageCache::Reservation::~Reservation() {
+  const MutexLock lock(cache_.mutex_);
+  cache_.reserved_ -= bytes_;
+  if (!cache_.queue_.empty()) cache_.changed_.notify_all();
 }
 
 void PageCache::store(Slot& slot, const Loaded& loaded) {

@@ -28,6 +28,20 @@ class PageCache {
     std::size_t bytes = 0;  ///< Zero if it is to stay for good.
   };
 
+  /// The right to hold a whole page while it is read and unpacked. Hundreds of threads may each
+  /// want one of many megabytes, so it waits until the others hold few enough bytes.
+  class Reservation {
+   public:
+    Reservation(PageCache& cache, std::size_t bytes, const ReadContext& context);
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
+    ~Reservation();
+
+   private:
+    PageCache& cache_;
+    std::size_t bytes_;
+  };
+
   /// Null if the slot's value is not at hand.
   std::shared_ptr<const void> find(const Slot& slot);
 
@@ -43,13 +57,17 @@ class PageCache {
 
   std::shared_ptr<const void> find_locked(const Slot& slot) REQUIRES(mutex_);
   void store(Slot& slot, const Loaded& loaded) REQUIRES(mutex_);
+  /// Throws if the read is cancelled.
+  void wait_for_change(const ReadContext& context) REQUIRES(mutex_);
 
   Mutex mutex_;
-  CondVar loaded_;
+  CondVar changed_;
   std::unordered_set<const Slot*> loading_ GUARDED_BY(mutex_);
   std::list<Entry> entries_ GUARDED_BY(mutex_);  // The latest first.
   std::unordered_map<const Slot*, std::list<Entry>::iterator> places_ GUARDED_BY(mutex_);
   std::size_t bytes_ GUARDED_BY(mutex_) = 0;
+  std::list<const Reservation*> queue_ GUARDED_BY(mutex_);  // Those that wait.
+  std::size_t reserved_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace feedline::parquet
