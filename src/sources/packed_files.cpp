@@ -114,13 +114,14 @@ std::vector<std::string> find_packed_files(std::span<const std::string> patterns
   return files;
 }
 
-void for_each_file(std::span<const std::string> files,
+void for_each_file(std::span<const std::string> files, ProgressLine& progress,
                    const std::function<void(std::size_t, const ReadContext&)>& work) {
   // More than there are cores, since it mostly waits for the disk or the network.
   const std::size_t threads = std::ranges::any_of(files, is_address) ? 32 : 16;
   run_in_parallel(files.size(), std::min(threads, files.size()),
                   [&](std::size_t at, const ReadContext& context) {
                     opening(files[at], [&] { work(at, context); });
+                    progress.finish(at);
                   });
 }
 

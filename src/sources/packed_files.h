@@ -9,6 +9,7 @@
 
 #include "io/hub_splits.h"
 #include "io/input.h"
+#include "io/progress.h"
 
 namespace feedline {
 
@@ -30,8 +31,8 @@ std::vector<std::string> find_packed_files(std::span<const std::string> patterns
                                            const RemoteStore& store);
 
 /// Calls `work` with the position of each of `files`, on several threads. A DataError becomes a
-/// ConfigError that names the file.
-void for_each_file(std::span<const std::string> files,
+/// ConfigError that names the file. `progress` has a part for each file.
+void for_each_file(std::span<const std::string> files, ProgressLine& progress,
                    const std::function<void(std::size_t, const ReadContext&)>& work);
 
 }  // namespace feedline

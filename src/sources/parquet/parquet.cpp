@@ -130,10 +130,7 @@ class Parquet::Table {
         places(
             find_packed_files(patterns, kParquetFormat, {options.config, options.split}, store_)),
         files(places.size()) {
-    opening(places[0], [&] { open_file(0, &options, {}); });
-    for_each_file(places, [&](std::size_t at, const ReadContext& context) {
-      if (at > 0) open_file(at, nullptr, context);
-    });
+    open_files(options);
     for (const auto& file : files) rows.append(file->rows());
     std::vector<parquet::Leaf> leaves;
     for (std::size_t at = 0; at < columns.size(); ++at) leaves.push_back(files[0]->leaf(at));
@@ -173,6 +170,14 @@ class Parquet::Table {
   }
 
  private:
+  void open_files(const ParquetOptions& options) {
+    ProgressLine progress("opening Parquet files", places.size());
+    opening(places[0], [&] { open_file(0, &options, {}); });
+    for_each_file(places, progress, [&](std::size_t at, const ReadContext& context) {
+      if (at > 0) open_file(at, nullptr, context);
+    });
+  }
+
   /// The first file is given the options, and settles the columns.
   void open_file(std::size_t at, const ParquetOptions* options, const ReadContext& context) {
     auto input = open_input(places[at], InputUse::kRandomReads, store_, context);
@@ -321,7 +326,8 @@ std::vector<std::int64_t> Parquet::labels() const {
   std::vector<std::int64_t> starts = {0};
   for (const auto& file : table_->files) starts.push_back(starts.back() + file->rows());
   std::vector<std::int64_t> labels(size(), -1);
-  for_each_file(table_->places, [&](std::size_t part, const ReadContext& context) {
+  ProgressLine progress("reading labels", table_->places.size());
+  for_each_file(table_->places, progress, [&](std::size_t part, const ReadContext& context) {
     Value value;
     for (std::int64_t index = starts[part]; index < starts[part + 1]; ++index) {
       try {

@@ -21,20 +21,22 @@ using Entry = ShardCacheEntry;
 
 class StoppableBytes final : public ByteSource {
  public:
-  StoppableBytes(const Input& input, const ReadContext& context)
-      : bytes_(input.scan(context)), context_(context) {}
+  StoppableBytes(const Input& input, const ReadContext& context, ReportProgress report)
+      : bytes_(input.scan(context)), context_(context), report_(std::move(report)) {}
 
   std::int64_t size() const override { return bytes_->size(); }
   bool try_read(std::int64_t offset, std::span<std::byte> into,
                 const ReadContext& /*context*/) const override {
     context_.check_cancelled();
     bytes_->read(offset, into);
+    if (report_) report_(offset + std::ssize(into), size());
     return true;
   }
 
  private:
   std::shared_ptr<const ByteSource> bytes_;
   ReadContext context_;
+  ReportProgress report_;
 };
 
 /// From `start` to what was the end when it was made.
@@ -174,12 +176,13 @@ Entry ShardIndexer::entry_to_build(const Input& origin) const {
 IndexedShard ShardIndexer::index_again(const Input& origin, const ReadContext& context) {
   const std::optional<StoredIndex> other = read_index(entry_by_path(origin));
   const bool is_taken = other && other->shard != origin.stamp();
-  return index(origin, is_taken ? entry_by_stamp(origin) : entry_to_build(origin), context);
+  return index(origin, is_taken ? entry_by_stamp(origin) : entry_to_build(origin), context, {});
 }
 
 std::optional<IndexedShard> ShardIndexer::try_index(const Input& origin, const Entry& entry,
-                                                    const ReadContext& context) {
-  if (!origin.has_stamp()) return build(origin, entry, context);
+                                                    const ReadContext& context,
+                                                    const ReportProgress& report) {
+  if (!origin.has_stamp()) return build(origin, entry, context, report);
   if (std::optional<IndexedShard> shard = load(origin, entry_by_path(origin))) return shard;
   if (std::optional<IndexedShard> shard = load(origin, entry_by_stamp(origin))) return shard;
   const auto* remote = dynamic_cast<const RemoteObject*>(&origin);
@@ -193,29 +196,30 @@ std::optional<IndexedShard> ShardIndexer::try_index(const Input& origin, const E
   if (std::optional<IndexedShard> shard = load(origin, entry)) return shard;
   std::optional<Heartbeat> heartbeat;
   if (remote != nullptr) heartbeat.emplace(entry);  // Its reads have a time-out of their own.
-  return build(origin, entry, context);
+  return build(origin, entry, context, report);
 }
 
 IndexedShard ShardIndexer::index(const Input& origin, const Entry& entry,
-                                 const ReadContext& context) {
+                                 const ReadContext& context, const ReportProgress& report) {
   constexpr std::chrono::seconds kLongestSilence(10);
   constexpr std::chrono::milliseconds kPause(20);
   std::pair<std::uintmax_t, std::filesystem::file_time_type> seen;
   for (Clock::time_point last_progress = Clock::now();; pause_for(kPause, context)) {
-    if (std::optional<IndexedShard> shard = try_index(origin, entry, context))
+    if (std::optional<IndexedShard> shard = try_index(origin, entry, context, report))
       return std::move(*shard);
     std::error_code error;
     const std::pair signs = {std::filesystem::file_size(entry.path(Entry::kCopyDraft), error),
                              std::filesystem::last_write_time(entry.path(Entry::kLock), error)};
     if (std::exchange(seen, signs) != signs) last_progress = Clock::now();
-    if (Clock::now() - last_progress > kLongestSilence) return build(origin, entry, context);
+    if (Clock::now() - last_progress > kLongestSilence)
+      return build(origin, entry, context, report);
   }
 }
 
 IndexedShard ShardIndexer::build(const Input& origin, const Entry& entry,
-                                 const ReadContext& context) {
+                                 const ReadContext& context, const ReportProgress& report) {
   const FileStamp stamp = origin.stamp();
-  const StoppableBytes bytes(origin, context);
+  const StoppableBytes bytes(origin, context, report);
   IndexedShard shard;
   if (origin.allows_random_reads() && !is_gzip(bytes)) {
     shard.stored.index = index_archive(bytes);

@@ -11,6 +11,7 @@
 #include "feedline/detail/mutex.h"
 #include "io/input.h"
 #include "io/output_file.h"
+#include "io/progress.h"
 #include "io/shard_cache.h"
 #include "sources/tar/stored_index.h"
 
@@ -37,12 +38,14 @@ class ShardIndexer {
 
   /// Nothing if another process is building it. Throws DataError with the cause alone, also when
   /// it is cancelled.
-  std::optional<IndexedShard> try_index(const Input& origin, const ReadContext& context) {
-    return try_index(origin, entry_to_build(origin), context);
+  std::optional<IndexedShard> try_index(const Input& origin, const ReadContext& context,
+                                        const ReportProgress& report) {
+    return try_index(origin, entry_to_build(origin), context, report);
   }
   /// Waits for that process, unless it seems to be stuck.
-  IndexedShard index(const Input& origin, const ReadContext& context) {
-    return index(origin, entry_to_build(origin), context);
+  IndexedShard index(const Input& origin, const ReadContext& context,
+                     const ReportProgress& report) {
+    return index(origin, entry_to_build(origin), context, report);
   }
   /// As index(), for a running source whose copy is gone. If the copy of another file of that path
   /// has taken its place, both are kept, or their sources would replace each other's for ever.
@@ -59,9 +62,11 @@ class ShardIndexer {
   ShardCacheEntry entry_by_stamp(const Input& origin) const;
   ShardCacheEntry entry_to_build(const Input& origin) const;
   std::optional<IndexedShard> try_index(const Input& origin, const ShardCacheEntry& entry,
-                                        const ReadContext& context);
-  IndexedShard index(const Input& origin, const ShardCacheEntry& entry, const ReadContext& context);
-  IndexedShard build(const Input& origin, const ShardCacheEntry& entry, const ReadContext& context);
+                                        const ReadContext& context, const ReportProgress& report);
+  IndexedShard index(const Input& origin, const ShardCacheEntry& entry, const ReadContext& context,
+                     const ReportProgress& report);
+  IndexedShard build(const Input& origin, const ShardCacheEntry& entry, const ReadContext& context,
+                     const ReportProgress& report);
   IndexedShard unpack_to_temporary_file(const ByteSource& packed);
   void note_failure(const WriteError& error);
   /// Why the cache could not be written, if that has happened.

@@ -130,6 +130,7 @@ Shards open_shards(std::span<const std::string> paths, const RemoteStore& store,
   Shards shards(paths.size());
   std::vector<std::string> faults(paths.size());
   std::atomic<std::int64_t> done = 0;
+  ProgressLine progress("indexing shards", paths.size());
 
   // Ranks share the work: each first skips the shards that another is at, and then waits for them.
   for (const bool waits : {false, true}) {
@@ -138,8 +139,9 @@ Shards open_shards(std::span<const std::string> paths, const RemoteStore& store,
       const std::string name = shown_path(paths[at]);
       try {
         const auto origin = open_input(paths[at], InputUse::kScan, store, context);
-        std::optional<IndexedShard> indexed =
-            waits ? indexer.index(*origin, context) : indexer.try_index(*origin, context);
+        const ReportProgress report = progress.reporter(at);
+        std::optional<IndexedShard> indexed = waits ? indexer.index(*origin, context, report)
+                                                    : indexer.try_index(*origin, context, report);
         if (!indexed) return;
         shards[at] = std::make_unique<Shard>(name, origin, std::move(*indexed), indexer);
       } catch (const StorageError& error) {
@@ -148,6 +150,7 @@ Shards open_shards(std::span<const std::string> paths, const RemoteStore& store,
         faults[at] = error.cause();
       }
       ++done;
+      progress.finish(at);
     };
     run_in_parallel(paths.size(), std::min(threads, paths.size() - done), open);
   }

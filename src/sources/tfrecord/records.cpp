@@ -76,12 +76,14 @@ std::string_view data_of_record(std::string_view record) {
   return data;
 }
 
-RecordIndex index_records(const ByteSource& file, const ReadContext& context) {
+RecordIndex index_records(const ByteSource& file, const ReadContext& context,
+                          const ReportProgress& report) {
   RecordIndex index;
   Digest digest;
   std::string header = file.read_text(0, kHeaderBytes, context);
   for (std::int64_t start = 0; start < file.size(); index.starts.push_back(start)) {
     context.check_cancelled();
+    if (report) report(start, file.size());
     ByteCursor in(header, kCutShort);
     const std::optional<std::uint64_t> length = take_length(in);
     if (!length && start == 0) refuse_other_file(file);
@@ -119,10 +121,10 @@ std::optional<RecordIndex> RecordIndex::from_bytes(std::string_view bytes, const
 }
 
 RecordIndex find_record_index(const Input& file, const CacheFolder& cache,
-                              const ReadContext& context) {
+                              const ReadContext& context, const ReportProgress& report) {
   const FileStamp stamp = file.stamp();
   const auto build = [&] {
-    RecordIndex index = index_records(*file.scan(context), context);
+    RecordIndex index = index_records(*file.scan(context), context, report);
     file.check(context);
     return index;
   };

@@ -9,6 +9,7 @@
 
 #include "io/cache_folder.h"
 #include "io/input.h"
+#include "io/progress.h"
 
 namespace feedline::tfrecord {
 
@@ -26,12 +27,13 @@ struct RecordIndex {
 };
 
 /// Goes from each record's length to the next. Throws DataError.
-RecordIndex index_records(const ByteSource& file, const ReadContext& context);
+RecordIndex index_records(const ByteSource& file, const ReadContext& context,
+                          const ReportProgress& report = {});
 
 /// The one in the cache folder, or else a new one, which is left there. If another process is
 /// building it, this waits for that. A cache that cannot be used costs only time.
 RecordIndex find_record_index(const Input& file, const CacheFolder& cache,
-                              const ReadContext& context);
+                              const ReadContext& context, const ReportProgress& report);
 
 /// The data of a whole record. Throws DataError unless both its CRCs are right.
 std::string_view data_of_record(std::string_view record);

@@ -24,22 +24,26 @@ struct TFRecords::Catalog {
       : store(RemoteOptions::of(options)),
         places(find_packed_files(patterns, kTFRecordFormat, {}, store)),
         files(places.size()) {
-    const CacheFolder cache(options.cache_dir);
-    // Ranks start at different files, and so share the work.
-    std::vector<std::string> turned = places;
-    const std::size_t turn = scramble(getpid()) % places.size();
-    std::rotate(turned.begin(), turned.begin() + static_cast<std::ptrdiff_t>(turn), turned.end());
-    for_each_file(turned, [&](std::size_t at, const ReadContext& context) {
-      RecordFile& file = files[(at + turn) % files.size()];
-      file.input = open_input(turned[at], InputUse::kRandomReads, store, context);
-      file.index = tfrecord::find_record_index(*file.input, cache, context);
-    });
+    open_files(CacheFolder(options.cache_dir));
     for (const RecordFile& file : files) records.append(file.index.size());
     if (records.size() == 0)
       throw ConfigError(concat("found no records in ", shown_path(places[0])));
     log = ContentLog(records.size());
     fields = opening(places[0],
                      [&] { return tfrecord::choose_feature_fields(options.fields, survey()); });
+  }
+
+  void open_files(const CacheFolder& cache) {
+    // Ranks start at different files, and so share the work.
+    std::vector<std::string> turned = places;
+    const std::size_t turn = scramble(getpid()) % places.size();
+    std::rotate(turned.begin(), turned.begin() + static_cast<std::ptrdiff_t>(turn), turned.end());
+    ProgressLine progress("indexing TFRecord files", places.size());
+    for_each_file(turned, progress, [&](std::size_t at, const ReadContext& context) {
+      RecordFile& file = files[(at + turn) % files.size()];
+      file.input = open_input(turned[at], InputUse::kRandomReads, store, context);
+      file.index = tfrecord::find_record_index(*file.input, cache, context, progress.reporter(at));
+    });
   }
 
   /// Calls `use` with a record's data. False if it would wait and the context may not.

@@ -12,6 +12,7 @@
 #include "core/file_formats.h"
 #include "core/text.h"
 #include "feedline/error.h"
+#include "io/progress.h"
 #include "sources/plain_text.h"
 
 namespace feedline {
@@ -267,6 +268,7 @@ class CentralRecord {
 std::int64_t read_zip_directory(const ByteSource& archive,
                                 const std::function<void(const ZipRecord&)>& visit) {
   constexpr std::uint64_t kMostRecords = 0xffff;  // That an end record without Zip64 can count.
+  ProgressLine progress("reading a zip archive's directory");
   ReadWindow window(archive);
   const auto [end, start, shift] = find_directory(window);
   const std::int64_t stop = start + static_cast<std::int64_t>(end.size);
@@ -291,6 +293,7 @@ std::int64_t read_zip_directory(const ByteSource& archive,
     if (wraps && record.member.offset + base < previous) base += kFourGiB;
     record.member.offset += base;
     visit(record);
+    progress.report(0, at - start, stop - start);
   }
   const bool is_counted = end.is_zip64 ? end.records == count
                                        : end.records == (count & kMostRecords) ||
