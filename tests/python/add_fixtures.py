@@ -24,6 +24,7 @@ import frozen
 from media_files import sound, video, write_files
 from records import write_records
 from shards import write_shard
+from zips import files_of, write_zip
 
 SHUFFLED = {"batch_size": 2, "shuffle": True, "seed": 7}
 STATES = {
@@ -146,6 +147,8 @@ def write_data(data):
     shutil.copytree(data / "tiles", data / "masks")
     rows = "".join(f"tiles/{name},{name[0]}\n" for name in names)
     (data / "tiles.csv").write_text(f"path,label\n{rows}")
+    listed = ("tiles.csv", (data / "tiles.csv").read_bytes())
+    write_zip(data / "tiles.zip", [*files_of(data / "tiles", "tiles/"), listed])
     tile = (data / "tiles" / names[0]).read_bytes()
     members = [each for n in range(3) for each in ((f"{n}.png", tile), (f"{n}.cls", b"%d" % n))]
     shard = write_shard(data / "tiles.tar", members)
@@ -212,7 +215,8 @@ def write_pickles(folder, data):
 def write_caches(folder, data):
     os.environ["FEEDLINE_CACHE_DIR"] = str(folder / "cache")
     with frozen.serving(data):
-        for source in [fl.ImageFolder(data / "photos"), *frozen.remote_sources()]:
+        remote = [*frozen.remote_sources(), *frozen.packed_sources(frozen.SERVER)]
+        for source in [fl.ImageFolder(data / "photos"), *remote]:
             with fl.Loader(source, [fl.CenterCrop(1)], batch_size=1, threads=1) as loader:
                 list(itertools.chain(loader, loader))
     frozen.scan_strips()

@@ -98,6 +98,9 @@ PICKLED_SOURCES = {
     "Arrays": lambda data: fl.Arrays(image=data / "tiles.npy", label=[3, 1, 2, 0, 1, 1]),
     "Tokens": lambda data: fl.Tokens(data / "tokens.npy", 9, stride=8),
     "Parquet": lambda data: fl.Parquet(data / "tiles.parquet"),
+    "a zip archive": lambda data: fl.ImageFolder(data / "tiles.zip/tiles"),
+    "a list in a zip archive": lambda data: fl.ImageList(data / "tiles.zip/tiles.csv"),
+    "Coco in a zip archive": lambda data: fl.Coco(data / "tiles.zip/tiles", data / "coco.json"),
     "TFRecords": lambda data: fl.TFRecords(data / "tiles.tfrecord"),
     "VideoFolder": lambda data: fl.VideoFolder(data / "videos"),
     "VideoList": lambda data: fl.VideoList(data / "videos.csv"),
@@ -250,6 +253,15 @@ def scan_strips():
 
 def remote_sources():
     return [fl.TarShards(f"{SERVER}/tiles.tar"), fl.ImageList(f"{SERVER}/tiles.csv")]
+
+
+def packed_sources(place):
+    """Those that release 0.1.0 did not have."""
+    return [
+        fl.TFRecords(f"{place}/tiles.tfrecord"),
+        fl.Parquet(f"{place}/tiles.parquet"),
+        fl.ImageFolder(f"{place}/tiles.zip/tiles"),
+    ]
 
 
 @contextlib.contextmanager

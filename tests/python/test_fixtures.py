@@ -181,6 +181,15 @@ def test_the_remote_cache_and_a_remote_shards_index_are_used(release, cache):
 
 
 @pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
+def test_a_record_index_and_the_ranges_of_packed_files_are_used(release, cache):
+    data = release / "data"
+    with frozen.serving(data) as sent:
+        remote = list(map(columns, frozen.packed_sources(frozen.SERVER)))
+    assert sent == []  # Indexing the records again would read past the cache.
+    np.testing.assert_equal(remote, list(map(columns, frozen.packed_sources(data))))
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
 def test_the_image_sizes_are_used(release, cache):
     before = contents_of(cache / "image-sizes-v1")
     frozen.scan_strips()

@@ -14,6 +14,7 @@ from contents import resumes_on
 from hub_server import TOKEN, hub
 from remote_support import loopback_only, slow_reads_are_expected
 from shards import numbers_in, picture, samples, write_shard
+from zips import write_zip
 
 pytestmark = slow_reads_are_expected
 
@@ -73,6 +74,20 @@ def test_the_other_sources(hub, tmp_path, monkeypatch):
     resolves = hub.resolves
     assert fl.ImageFolder(f"{PETS}/train")[5]["image"] == picture(5)
     assert hub.resolves == resolves
+
+
+def test_a_zip_archive_costs_one_resolve_and_stays_at_its_commit(hub, tmp_path):
+    def archive(*numbers):
+        return {"pets.zip": write_zip(tmp_path / "a.zip", folder(*numbers).items()).read_bytes()}
+
+    hub.commit(archive(0, 1, 2, 3))
+    source = fl.ImageFolder(f"{PETS}/pets.zip/train", cache_limit=0)
+    pickled = pickle.dumps(source)
+    hub.commit(archive(4, 5))
+    expected = [picture(n) for n in (0, 2, 1, 3)]
+    assert [sample["image"] for sample in source] == expected
+    assert (source.name(2), hub.resolves) == (f"{PETS}/pets.zip/train/b é/1.png", 1)
+    assert [sample["image"] for sample in pickle.loads(pickled)] == expected
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

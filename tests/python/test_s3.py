@@ -21,6 +21,7 @@ from servers.nginx import Nginx
 from servers.proxy import Message, Proxy, at_random
 from servers.seaweed import KEY_ID, PUBLIC_BUCKET, SECRET_KEY, Seaweed
 from shards import numbers_in, picture, samples, write_shard
+from zips import files_of, write_zip
 
 pytestmark = slow_reads_are_expected
 
@@ -98,6 +99,16 @@ def test_a_folder_gives_what_its_local_copy_does_despite_faults(s3, photos, tmp_
     stored = stored_bytes(tmp_path / "cache")
     assert KEY_ID.encode() not in stored
     assert SECRET_KEY.encode() not in stored
+
+
+def test_a_zip_archive_gives_what_its_folder_does(s3, server, photos, tmp_path):
+    archive = write_zip(tmp_path / "a.zip", files_of(photos, "train/"))
+    server.put("data/zips/my photos.zip", archive.read_bytes())
+    expected = shuffled_crops(fl.ImageFolder(photos))
+    for inside in ("", "/train"):
+        assert shuffled_crops(fl.ImageFolder(f"s3://data/zips/my photos.zip{inside}")) == expected
+    with pytest.raises(fl.ConfigError, match=r"other\.zip"):
+        fl.ImageFolder("s3://data/zips/other.zip/train")
 
 
 def test_odd_keys_are_listed_signed_and_read(s3, server):
