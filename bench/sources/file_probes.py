@@ -72,7 +72,8 @@ def descriptors(folder: Path, limit: int) -> Report:
 def read_every_row(path: Path) -> Report:
     Path("/proc/self/clear_refs").write_text("5")
     before = memory_mb("VmRSS")
-    with fl.Loader(fl.Parquet(path), batch_size=256, seed=0, distributed=False) as loader:
+    source = fl.Parquet(path) if path.suffix == ".parquet" else fl.TFRecords(path)
+    with fl.Loader(source, batch_size=256, seed=0, distributed=False) as loader:
         for _ in loader:
             pass
     return {"peak_mb": memory_mb("VmHWM") - before}

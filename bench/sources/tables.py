@@ -2,6 +2,7 @@
 
 import functools
 import os
+import struct
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -110,16 +111,51 @@ def peers(setup: Setup) -> Iterator[Row]:
         yield f"A shuffled epoch, over datasets, {title}", gain, ""
 
 
-def memory(setup: Setup) -> Iterator[Row]:
+def write_many_rows(path: Path, count: int) -> None:
     """The cells are just too large to be held, as an image's are."""
-    for count in (setup.rows // 10, setup.rows):
-        path = setup.scratch / f"{count}.parquet"
-        cells = pa.array(np.full(count, b"\xff" * 40, "S40"), pa.binary())
-        table = pa.table({"cell": cells, "label": np.arange(count) % 1000})
-        parquet.write_table(table, path, 100, use_dictionary=False, compression="none")
-        report = run_json(*BENCH, "sources.file_probes", "every row", path, 0)
-        each = report["peak_mb"] * 1e6 / count
-        yield f"Peak memory for each of {count:,} rows, all read", f"{each:.0f} bytes", "under 100"
+    cells = pa.array(np.full(count, b"\xff" * 40, "S40"), pa.binary())
+    table = pa.table({"cell": cells, "label": np.arange(count) % 1000})
+    parquet.write_table(table, path, 100, use_dictionary=False, compression="none")
+
+
+def write_many_records(path: Path, count: int) -> None:
+    writer = TFRecordWriter(str(path))
+    writer.write({"label": (0, "int")})
+    writer.close()
+    path.write_bytes(path.read_bytes() * count)
+
+
+def write_many_members(path: Path, count: int) -> None:
+    """Empty files with names like ImageNet's. zipfile would take minutes and gigabytes."""
+
+    def name(number: int) -> bytes:
+        return b"n%08d/n%08d_%d.JPEG" % (number // 1000, number // 1000, number % 1000)
+
+    header, record = struct.Struct("<4s22xH2x"), struct.Struct("<4s24xH12xI")
+    with open(path, "wb") as file:
+        file.writelines(header.pack(b"PK\3\4", len(it)) + it for it in map(name, range(count)))
+        start, offset = file.tell(), 0
+        for it in map(name, range(count)):
+            file.write(record.pack(b"PK\1\2", len(it), offset) + it)
+            offset += header.size + len(it)
+        end = file.tell()
+        file.write(struct.pack("<4sQ12x4Q", b"PK\6\6", 44, count, count, end - start, start))
+        file.write(struct.pack("<4s4xQI", b"PK\6\7", end, 1) + b"PK\5\6" + bytes(18))
+
+
+def memory(setup: Setup) -> Iterator[Row]:
+    for title, file, write, probe in [
+        ("Parquet rows, all read", "rows.parquet", write_many_rows, "every row"),
+        ("TFRecords, all read", "rows.tfrecord", write_many_records, "every row"),
+        ("files of a zip archive", "images.zip", write_many_members, "Zip archive"),
+    ]:
+        path = setup.scratch / file
+        for count in (setup.rows // 10, setup.rows):
+            write(path, count)
+            place = path if probe == "every row" else path.parent
+            each = run_json(*BENCH, "sources.file_probes", probe, place, 0)["peak_mb"] * 1e6 / count
+            yield f"Peak memory for each of {count:,} {title}", f"{each:.0f} bytes", "under 100"
+        path.unlink()
 
 
 MEASURES = by_name(formats, peers, memory)
@@ -142,4 +178,4 @@ def main() -> None:
             scratch,
         )
         sizes = (1, 0.1, 10_000) if options.quick else (5, 2.0, 10_000_000)
-        print_rows(take_measures(MEASURES, options.only, Setup(scratch, *sizes)), width=58)
+        print_rows(take_measures(MEASURES, options.only, Setup(scratch, *sizes)), width=62)

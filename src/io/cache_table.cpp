@@ -89,11 +89,19 @@ std::uint64_t checksum(ContentKey key, std::span<const std::uint8_t> bytes) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), key.low);
 }
 
-std::vector<std::uint64_t> make_record(ContentKey key, std::span<const std::uint8_t> bytes) {
-  std::vector<std::uint64_t> record(1 + round_up(bytes.size(), kUnit) / kUnit);
-  record[0] = checksum(key, bytes);
-  std::copy(bytes.begin(), bytes.end(), reinterpret_cast<std::uint8_t*>(record.data() + 1));
-  return record;
+std::uint64_t record_bytes(std::span<const std::uint8_t> bytes) {
+  return kUnit + round_up(bytes.size(), kUnit);
+}
+
+bool write_record(int descriptor, std::uint64_t offset, ContentKey key,
+                  std::span<const std::uint8_t> bytes) {
+  std::uint64_t check = checksum(key, bytes);
+  std::uint64_t padding = 0;
+  const std::array<iovec, 3> parts = {{{&check, sizeof(check)},
+                                       {const_cast<std::uint8_t*>(bytes.data()), bytes.size()},
+                                       {&padding, record_bytes(bytes) - kUnit - bytes.size()}}};
+  return pwritev(descriptor, parts.data(), parts.size(), static_cast<off_t>(offset)) ==
+         static_cast<ssize_t>(record_bytes(bytes));
 }
 
 /// Gives up after about a millisecond: the holder may be stopped, and the entry can wait an epoch.
@@ -249,9 +257,7 @@ bool CacheTable::store(ContentKey key, std::span<const std::uint8_t> bytes, bool
   if (!file_lock.held()) return false;
   const auto existing = std::make_unique_for_overwrite<std::uint8_t[]>(bytes.size());
   if (const std::optional<Place> place = locate(key, {existing.get(), bytes.size()})) {
-    if (!overwrites) return true;
-    const std::vector<std::uint64_t> record = make_record(key, bytes);
-    return write_at(descriptor_, place->record, std::as_bytes(std::span(record)));
+    return !overwrites || write_record(descriptor_, place->record, key, bytes);
   }
   return has_disk_room(descriptor_, bytes.size()) && insert_locked(key, bytes);
 }
@@ -266,7 +272,7 @@ bool CacheTable::insert_locked(ContentKey key, std::span<const std::uint8_t> byt
   if (header) {
     const std::uint64_t larger_table =
         is_crowded(*header) ? 2 * (header->table_end() - header->table) : 0;
-    if (header->end + larger_table + kUnit + round_up(bytes.size(), kUnit) > limit_) {
+    if (header->end + larger_table + record_bytes(bytes) > limit_) {
       if (header->end > limit_) return false;  // It is shared with someone who allows more.
       // Unsigned, so that a file from the future counts as old.
       if (seconds_now() - header->created < static_cast<std::uint64_t>(kept_when_full_.count()))
@@ -287,8 +293,8 @@ bool CacheTable::insert_locked(ContentKey key, std::span<const std::uint8_t> byt
 
   const Slot slot = {tag_of(key), static_cast<std::uint32_t>(header->end / kUnit)};
   ++header->entries;
-  const std::vector<std::uint64_t> record = make_record(key, bytes);
-  return append(*header, std::as_bytes(std::span(record))) && write_header(*header) &&
+  const std::uint64_t record = std::exchange(header->end, header->end + record_bytes(bytes));
+  return write_record(descriptor_, record, key, bytes) && write_header(*header) &&
          write_at(descriptor_, header->slot_offset(bucket + place),
                   std::as_bytes(std::span(&slot, 1)));
 }

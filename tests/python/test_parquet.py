@@ -357,4 +357,4 @@ def test_the_commands_take_it(hub_file, run_program):
 def test_the_benchmark_runs(photos, run_program):
     bench = Path(__file__).parents[2] / "bench"
     done = run_program(sys.executable, bench, "table-sources", photos, "--quick")
-    assert len(done.stdout.splitlines()) == 8, done.stderr
+    assert len(done.stdout.splitlines()) == 12, done.stderr
