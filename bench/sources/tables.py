@@ -169,6 +169,8 @@ def main() -> None:
     options = parser.parse_args()
     datasets.disable_progress_bars()
     datasets.config.HF_HUB_OFFLINE = True
+    # Or it would sleep for 5 s after each streamed epoch, which only so short a one would feel.
+    datasets.config.SLEEP_TIME_ON_THREADS_SHUTDOWN = 0
 
     with scratch_folder() as scratch:
         write_formats(

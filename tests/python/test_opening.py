@@ -74,12 +74,13 @@ def test_a_first_batch_needs_only_its_own_members_of_a_zip_archive(site):  # noq
 
 def test_a_tiny_data_set_is_not_read_many_epochs_ahead(site):  # noqa: F811
     source = fl.ImageList(site.put_list(20), cache_limit=0)
-    site.proxy.latency = 0.05
+    site.proxy.latency = 0.2
     with fl.Loader(source, batch_size=5, prefetch=2) as loader:
         next(iter(loader))
         time.sleep(1)  # For the reads that should not come.
-    # The batch taken, two in the ring, and an epoch; and the list's own requests.
-    assert len(site.proxy.requests) <= 5 + 10 + 20 + 5
+    asked = [request.target for request in site.proxy.requests]
+    # Besides the loader's survey: the batch that was taken, two in the ring, and an epoch ahead.
+    assert 1 <= asked.count("/images/7.png") <= 4
 
 
 def read_to_end(terminal):
