@@ -9,6 +9,7 @@ from numpy.testing import assert_equal
 
 import feedline as fl
 from contents import columns, resumes_on
+from media_files import first_levels, video
 from remote_support import (
     loopback_only,
     running,
@@ -63,6 +64,13 @@ def no_keys(s3, monkeypatch):
 
 def can_read():
     return numbers_in(fl.ImageList("s3://data/list.txt", cache_limit=0)) == [0]
+
+
+def test_a_folder_of_videos(server, s3):
+    server.put("data/videos/a/0.mp4", video(1))
+    server.put("data/videos/b/0.mp4", video(2))
+    source = fl.VideoFolder("s3://data/videos")
+    assert (source.classes, first_levels(source, start=5)) == (["a", "b"], [25, 45])
 
 
 def test_pairs_boxes_and_tokens_are_those_of_their_local_copies(s3, server, tmp_path):
