@@ -3,16 +3,24 @@
 #include <memory>
 
 namespace feedline {
+namespace {
+
+/// An entry of this size only gives the length of a video's index, so the counts leave it out.
+constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
+
+}  // namespace
 
 bool DiskIndex::find(ContentKey key, std::span<std::uint8_t> bytes) {
   const bool found = !tables_.empty() && tables_[key.high % tables_.size()].find(key, bytes);
-  if (found) ++hits_;
+  if (found && bytes.size() != kLengthBytes) ++hits_;
   return found;
 }
 
 void DiskIndex::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
+  const bool is_saved = !tables_.empty() && tables_[key.high % tables_.size()].insert(key, bytes);
+  if (bytes.size() == kLengthBytes) return;
   ++built_;
-  if (tables_.empty() || !tables_[key.high % tables_.size()].insert(key, bytes)) ++unsaved_;
+  if (!is_saved) ++unsaved_;
 }
 
 std::int64_t DiskIndex::entries() {

@@ -27,7 +27,8 @@ struct BucketCase {
     LoaderOptions options = {.shuffle = std::array{"none", "global", "blocks"}[seed % 3]};
     if (seed % 4 == 0) options.weights.assign(table.size(), 1);
     order = standard_sampler(std::ssize(table), options);
-    sampler = std::make_shared<BucketSampler>(order, sizes, table);
+    sampler = std::make_shared<BucketSampler>(
+        order, std::vector<std::optional<Size>>(sizes.begin(), sizes.end()), table);
     context = {.samples = std::ssize(table),
                .last_batch = static_cast<LastBatch>(rng.integer(0, 2)),
                .seed = seed,

@@ -272,6 +272,16 @@ def test_a_bad_video_is_replaced_and_the_loader_explains_itself(path):
         )
 
 
+def test_a_file_is_indexed_once(path, tmp_path):
+    def counts():
+        options = {"batch_size": 1, "threads": 1, "cache_dir": tmp_path}
+        with fl.Loader(Videos([path]), [fl.Clip(2)], **options) as loader:
+            loader.peek()
+            return loader.stats()["index_built"], loader.stats()["index_hits"]
+
+    assert [counts(), counts()] == [(1, 0), (0, 1)]
+
+
 def test_check_decodes_every_frame(path):
     report = fl.check(Videos([path, path, path.read_bytes()[:999]]))
     assert (report.formats, report.sizes) == ({"h264": 2}, {(64, 96): 2})

@@ -1,6 +1,7 @@
 """What the wheel does on a host with none of our libraries, and beside others' copies of them."""
 
 import json
+import shutil
 import struct
 from pathlib import Path
 
@@ -52,6 +53,19 @@ def test_a_tiff_that_needs_the_gpl_library_is_refused_by_name(run_job, images, t
     (tmp_path / "jbig.tif").write_bytes(plain.replace(compression_tag(1), compression_tag(34661)))
     with pytest.raises(ChildProcessError, match="a TIFF with ISO JBIG compression"):
         run_job(tmp_path)
+
+
+def test_video_takes_the_hosts_ffmpeg(run, run_bare, venv, tmp_path):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("it needs the program ffmpeg")
+    run("ffmpeg", "-nostdin", "-f", "lavfi", "-i", "testsrc2=s=32x16:d=1", tmp_path / "a.mp4")
+    code = (
+        "import sys, feedline as fl; source = fl.VideoFolder(sys.argv[1]);"
+        "print(fl.Loader(source, [fl.Clip(4)], batch_size=1).peek()['video'].shape)"
+    )
+    assert run(venv / "bin/python", "-c", code, tmp_path) == "(1, 4, 3, 16, 32)\n"
+    with pytest.raises(ChildProcessError, match="Install FFmpeg"):
+        run_bare(venv / "bin/python", "-c", code, tmp_path)
 
 
 def test_it_reads_the_xml_of_s3(run_job, http_url):
