@@ -30,6 +30,8 @@ struct Waveform {
 /// stands.
 class Sound {
  public:
+  virtual ~Sound() = default;
+
   /// In samples a second. Throws DataError for a waveform whose source did not state it.
   virtual int rate() const = 0;
   virtual int channels() const = 0;
@@ -46,9 +48,6 @@ class Sound {
 
   /// The samples, which may be changed in place. They last until the next change above.
   virtual Waveform waveform() = 0;
-
- protected:
-  ~Sound() = default;
 };
 
 /// What is known of every sound ahead.

@@ -20,7 +20,7 @@ WHISPER = [fl.Resample(16000), fl.AudioCrop(seconds=30, start=0), fl.LogMel.whis
 
 @pytest.fixture(autouse=True)
 def one_thread():
-    """PyTorch's threads spin while they wait, which takes minutes if other tests share the cores."""
+    """PyTorch's threads spin while they wait, which takes minutes on cores that are shared."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     yield
