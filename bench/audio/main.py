@@ -29,10 +29,10 @@ BATCH_SIZE = 32
 OPS = [fl.Resample(RATE), fl.AudioCrop(seconds=30, start=0), fl.LogMel.whisper()]
 
 
-class Features(torch.utils.data.Dataset[Any]):
+class Features(torch.utils.data.Dataset):  # type: ignore[misc]
     def __init__(self, files: list[Path]) -> None:
         self.files = files
-        self.extractor = WhisperFeatureExtractor()  # type: ignore[no-untyped-call]
+        self.extractor = WhisperFeatureExtractor()
 
     def __len__(self) -> int:
         return len(self.files)
