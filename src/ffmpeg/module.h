@@ -75,6 +75,8 @@ class VideoDecoder {
 
 class Module {
  public:
+  virtual ~Module() = default;
+
   /// It changes whenever scan_video() might give other results.
   virtual unsigned version() const = 0;
 
@@ -86,9 +88,6 @@ class Module {
 
   /// The main sound stream; null if there is none. What `file` borrows must outlive it.
   virtual std::unique_ptr<SoundDecoder> open_sound(const MediaFile& file) const = 0;
-
- protected:
-  ~Module() = default;
 };
 
 }  // namespace feedline::ffmpeg

@@ -3,7 +3,6 @@
 #include "ffmpeg/sound.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <optional>
 #include <span>
@@ -223,31 +222,13 @@ class LibavSound final : public SoundDecoder {
   double origin_;  // The first sample's time stamp.
 };
 
-/// Where a Matroska file's segment ends. Zero if it was written to a pipe, and does not say.
-std::uint64_t end_of_segment(const MediaFile& file) {
-  std::array<std::uint8_t, 256> head = {};
-  file.read(0, std::as_writable_bytes(std::span(head)));
-  std::uint64_t end = 0;
-  for (int element = 0; element < 2; ++element) {  // Each has 4 bytes of name, and then its size.
-    if (end + 12 > head.size() || head[end + 4] == 0) return 0;
-    const unsigned bytes = std::countl_zero(head[end + 4]) + 1;
-    const std::uint64_t unknown = (std::uint64_t{1} << 7 * bytes) - 1;
-    std::uint64_t size = 0;
-    for (unsigned at = 0; at < bytes; ++at) size = size << 8U | head[end + 4 + at];
-    if ((size & unknown) == unknown) return 0;
-    end += 4 + bytes + (size & unknown);
-  }
-  return end;
-}
-
 /// A demuxer takes a cut between two packets for the end.
 bool is_cut_short(const MediaFile& file, FrameCursor& cursor) {
   for (int at = 0; at < avformat_index_get_entries_count(cursor.stream()); ++at) {
     const AVIndexEntry& entry = *avformat_index_get_entry(cursor.stream(), at);
     if (entry.pos > file.size() - entry.size) return true;
   }
-  return cursor.container().name() == "matroska" &&
-         std::cmp_greater(end_of_segment(file), file.size());
+  return false;
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ const OpKind* as(const AnyOp& op) {
 }
 
 /// An op at its place in a list, with its base class looked up once. Choices make the list a tree.
+// NOLINTNEXTLINE(misc-no-recursion): a copy goes no deeper than the ops are nested.
 struct OpNode {
   OpNode(AnyOp given, std::size_t at);
 

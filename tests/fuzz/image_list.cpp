@@ -90,7 +90,10 @@ std::vector<std::string> fuzz_seeds() {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
   if (size == 0) return 0;
-  using namespace feedline::test;
+  using feedline::test::check;
+  using feedline::test::kChoices;
+  using feedline::test::kFirstForSounds;
+  using feedline::test::pick_options;
   const bool has_sounds = data[0] % kChoices >= kFirstForSounds;
   check({reinterpret_cast<const char*>(data) + 1, size - 1}, pick_options(data[0]),
         has_sounds ? feedline::Kind::kAudio : feedline::Kind::kImage);

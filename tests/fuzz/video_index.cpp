@@ -1,6 +1,6 @@
 // Any bytes as a stored video index, and as the start of a container. An index that is accepted
 // names only bytes of its file, and is stored again as it came.
-#include "codecs/video/declared_size.h"
+#include "codecs/declared_size.h"
 #include "codecs/video/index.h"
 #include "feedline/error.h"
 #include "fuzz/target.h"
@@ -9,7 +9,8 @@ std::vector<std::string> feedline::test::fuzz_seeds() {
   using namespace std::string_literals;
   VideoIndex index = {};
   index.track = {"h264", "\1extradata"};
-  index.packets = {{0, 0, 40, 0, 1, 0}, {40, 2, 9, 2, 0, 0}, {0, 1, 3, 1, 0, 1}, {49, 3, 9, -1, 1, 0}};
+  index.packets = {
+      {0, 0, 40, 0, 1, 0}, {40, 2, 9, 2, 0, 0}, {0, 1, 3, 1, 0, 1}, {49, 3, 9, -1, 1, 0}};
   index.times = {0, 0.04, 0.08};
   index.copied = "abc";
   const std::vector<std::uint8_t> bytes = index.to_bytes();

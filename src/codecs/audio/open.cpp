@@ -7,6 +7,7 @@
 #include "codecs/audio/flac.h"
 #include "codecs/audio/mp3.h"
 #include "codecs/audio/sndfile.h"
+#include "codecs/declared_size.h"
 #include "codecs/ffmpeg_module.h"
 #include "core/file_formats.h"
 #include "core/text.h"
@@ -91,6 +92,7 @@ std::unique_ptr<SoundDecoder> open_sound(const MediaFile& file) {
 
 std::unique_ptr<SoundDecoder> open_sound_track(const MediaFile& file) {
   const ffmpeg::Module& module = ffmpeg_module();
+  check_declared_size(file);
   std::unique_ptr<SoundDecoder> decoder = with_data_errors([&] { return module.open_sound(file); });
   return decoder ? if_possible(std::make_unique<ModuleSound>(std::move(decoder))) : nullptr;
 }

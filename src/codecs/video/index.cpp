@@ -6,8 +6,8 @@
 #include <cmath>
 #include <iterator>
 
+#include "codecs/declared_size.h"
 #include "codecs/ffmpeg_module.h"
-#include "codecs/video/declared_size.h"
 #include "core/sample_limits.h"
 #include "feedline/detail/waiting.h"
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from common.harness import Row, keep_to_cores, make_parser, positive, print_rows, scratch_folder
 from common.rounds import alternate, ratios, summary
-from video.loaders import Counts, data_loader, decord_clip, feedline, torchcodec_clip
+from media.video_loaders import Counts, data_loader, decord_clip, feedline, torchcodec_clip
 
 COPIES = 16
 BARS = {256: "2", 720: "1.7"}

@@ -1,9 +1,9 @@
-#include "ffmpeg/module.h"
-
+// The module's entry point.
 #include <string_view>
 
 #include "feedline/version.h"
 #include "ffmpeg/libav.h"
+#include "ffmpeg/module.h"
 #include "ffmpeg/sound.h"
 #include "ffmpeg/video.h"
 
@@ -30,6 +30,7 @@ class LibavModule final : public Module {
 
 [[gnu::visibility("default")]] const feedline::ffmpeg::Module* feedline_ffmpeg_module(
     const char* release) {
-  static const feedline::ffmpeg::LibavModule module;
-  return std::string_view(release) == feedline::kVersion ? &module : nullptr;
+  // It is never destroyed, since workers may still run while the process exits.
+  static const auto* const module = new feedline::ffmpeg::LibavModule();
+  return std::string_view(release) == feedline::kVersion ? module : nullptr;
 }

@@ -1,4 +1,4 @@
-#include "codecs/video/declared_size.h"
+#include "codecs/declared_size.h"
 
 #include <algorithm>
 #include <bit>

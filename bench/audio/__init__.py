@@ -1,1 +1,0 @@
-"""Sound, beside soundfile and Transformers."""

@@ -1,0 +1,1 @@
+"""Videos and sounds, beside their peers."""

@@ -1,1 +1,0 @@
-"""Clips from videos, beside TorchCodec and Decord."""
