@@ -15,7 +15,20 @@ from torchvision.transforms import InterpolationMode, v2
 import feedline as fl
 
 FLIP = fl.RandomHorizontalFlip()
+MEDIA_OPS = [
+    fl.Clip(4, fps=2.5, start="center", channels_first=True, audio=True),
+    fl.Resample(8000),
+    fl.Mono(),
+    fl.Stereo(),
+    fl.AudioCrop(1.5, 0.25, False),
+    fl.Gain((-3, 3)),
+    fl.SpeedPerturb((0.5, 2)),
+    fl.LogMel.whisper(),
+    fl.SpecAugment(1, 2, 3, 4, 0.5, True),
+    fl.LengthBuckets(4),
+]
 OPS = [
+    *MEDIA_OPS,
     fl.RandomResizedCrop((8, 9), (0.5, 1), (1, 2), "bicubic", False),
     fl.Resize(8, "nearest", 20),
     fl.Resize(None, max_size=20),
@@ -110,6 +123,9 @@ def test_both_languages_have_the_same_ops():
 @pytest.mark.parametrize("name", [name for name in NAMES if options_struct(name)])
 def test_options_in_cpp_are_pythons_in_order_and_default(name):
     options = cpp_options(name)
+    if name == "LogMel":  # Python's has torchaudio's name and values.
+        options = {key.removeprefix("slaney_"): value for key, value in options.items()}
+        options["norm"] = "slaney" if options["norm"] else None
     assert [one.name for one in parameters(fl, name) if one.name in options] == list(options)
     required = {one.name: 8 for one in parameters(fl, name) if one.default is one.empty}
     if name == "RandomResize":
@@ -133,6 +149,7 @@ def test_an_op_is_immutable():
 
 
 NOT_TORCHVISIONS = {
+    *(type(op).__name__ for op in MEDIA_OPS),
     *("Buckets", "Decode", "Letterbox", "PadToLargest", "Views"),
     *("PillowGaussianBlur", "TimmRandAugment", "TimmRandomErasing"),
 }

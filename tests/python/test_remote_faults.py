@@ -77,11 +77,13 @@ def test_a_stalled_request_is_sent_again(site):
     assert numbers_in(source) == [0, 1, 2]
 
 
-def test_a_straggler_is_sent_again_long_before_the_time_out(site):
+@pytest.mark.parametrize("stalls", [1, 2])
+def test_a_straggler_is_sent_again_long_before_the_time_out(site, stalls):
     source = fl.TarShards(site.put_shard("a.tar"), cache_limit=0, timeout=600)
     for n in range(260):
         source[n % 20]
-    site.proxy.on_request = lambda _: None if site.proxy.faults else "stall"
+    faults = iter(["stall"] * stalls)
+    site.proxy.on_request = lambda _: next(faults, None)
     with promptly():
         assert source[7]["label"] == 7
 

@@ -128,10 +128,11 @@ class Client::Call {
     return reply;
   }
 
-  /// A request that straggles is dropped and sent again, once.
+  /// A request that straggles is dropped and sent again, twice at most. At thousands of requests a
+  /// second, a second one straggles too every few seconds.
   Reply transfer(Trust& trust, Receiver& receiver, RetryTimer& timer) {
     const std::string name = server();
-    for (bool may_resend = true;; may_resend = false) {
+    for (int resends_left = 2;; --resends_left) {
       const Clock::time_point start = Clock::now();
       std::optional<Clock::duration> latency;
       bool straggles = false;
@@ -139,7 +140,8 @@ class Client::Call {
           client_.connections_->send(route_.request, trust, receiver, [&](std::int64_t got) {
             const Clock::duration waited = Clock::now() - start;
             if (got > 0 && !latency) latency = waited;
-            straggles = may_resend && got == 0 && client_.stragglers_.should_resend(name, waited);
+            straggles =
+                resends_left > 0 && got == 0 && client_.stragglers_.should_resend(name, waited);
             return !straggles && timer.keep_waiting(got);
           });
       if (straggles) continue;
