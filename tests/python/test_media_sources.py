@@ -150,6 +150,19 @@ def test_hugging_faces_features(tmp_path, folder, kind, make, suffix, firsts, st
     assert fl.HuggingFace(table).name(1) == str(path)
 
 
+def test_a_features_sampling_rate_is_applied(tmp_path):
+    datasets = pytest.importorskip("datasets")
+    plain = hugging_face_table("audio", [{"bytes": sound(1)}, {"bytes": sound(2)}])
+    expected = columns(fl.HuggingFace(plain), [fl.Resample(RATE // 2)])
+    table = plain.cast_column("audio", datasets.Audio(RATE // 2, decode=False))
+    table.to_parquet(tmp_path / "a.parquet")
+    unpickled = pickle.loads(pickle.dumps(fl.HuggingFace(table)))
+    for source in (fl.HuggingFace(table), unpickled, fl.Parquet(tmp_path / "a.parquet")):
+        data = columns(source)
+        assert data["audio_rate"].tolist() == [RATE // 2] * 2
+        assert np.array_equal(data["audio"], expected["audio"])
+
+
 def test_hugging_faces_media_are_left_out_beside_images_unless_named():
     datasets = pytest.importorskip("datasets")
     table = hugging_face_table("video", [{"bytes": video(1)}])

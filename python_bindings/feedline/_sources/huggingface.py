@@ -67,6 +67,12 @@ class HuggingFace(Source):
             )
         # Indexing the dataset itself would decode the images.
         self._columns = {name: dataset.data.column(name) for name in self.kinds}
+        self._chosen = dict(self.kinds)
+        for name, feature in features.items():
+            rate = getattr(feature, "sampling_rate", None)
+            if rate and self.kinds[name].kind == "audio" and f"{name}_rate" not in self.kinds:
+                self.kinds[f"{name}_rate"] = Field("array", dtype="int64", shape=())
+                self._columns[f"{name}_rate"] = _repeated(rate, dataset.data.num_rows)
         self._rows = None if dataset._indices is None else dataset._indices.column(0).to_numpy()
 
     def __len__(self) -> int:
@@ -133,13 +139,19 @@ class HuggingFace(Source):
         return f"HuggingFace: {len(self)} rows of {', '.join(self.kinds)}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        make = functools.partial(type(self), columns=list(self.kinds), kinds=self.kinds)
+        make = functools.partial(type(self), columns=list(self._chosen), kinds=self._chosen)
         return make, (self.dataset,)
 
 
 def _type(thing: object) -> str:
     """Names spare us an import of the package, and outlast its reorganisations."""
     return type(thing).__name__
+
+
+def _repeated(number: int, rows: int) -> Any:
+    import pyarrow as pa
+
+    return pa.chunked_array([pa.repeat(number, rows)])
 
 
 def _check_dataset(dataset: Any) -> None:

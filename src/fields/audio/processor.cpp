@@ -76,6 +76,7 @@ class AudioField : public FieldProcessor {
     const auto [first, end] = part_of(decoder->info(), sample);
     sound.open(*decoder);
     sound.crop(first, end - first);
+    if (const int rate = rate_ ? number_in(sample, *rate_) : 0; rate > 0) sound.resample(rate);
     return decoder;
   }
 
@@ -96,26 +97,28 @@ class AudioField : public FieldProcessor {
   const Segment segment_;
 
  private:
+  int number_in(Sample& sample, std::size_t position) const {
+    const double number = load_real(sample[position].bytes().data(), sample[position].dtype());
+    if (number >= 0 && number <= INT32_MAX && number == std::floor(number)) {
+      return static_cast<int>(number);
+    }
+    throw DataError(concat("its \"", stage_.schema[position].name, "\" is ", number,
+                           ", which is no whole number of samples"));
+  }
+
   void open_waveform(const Value& value, Sample& sample, LazySound& sound) const {
-    const auto number_in = [&](std::size_t position) {
-      const double number = load_real(sample[position].bytes().data(), sample[position].dtype());
-      if (number >= 0 && number <= INT32_MAX && number == std::floor(number)) {
-        return static_cast<int>(number);
-      }
-      throw DataError(concat("its \"", stage_.schema[position].name, "\" is ", number,
-                             ", which is no whole number of samples"));
-    };
     const auto* samples = reinterpret_cast<const float*>(value.bytes().data());
     const std::int64_t length = value.shape().back();
     const int channels = value.shape().size() == 2 ? static_cast<int>(value.shape()[0]) : 1;
-    std::int64_t count = count_ ? std::min<std::int64_t>(number_in(*count_), length) : length;
+    std::int64_t count =
+        count_ ? std::min<std::int64_t>(number_in(sample, *count_), length) : length;
     // A Map may have put sound where a waveform's padding was, or have made it longer.
     for (int channel = 0; channel < channels && !may_be_features(); ++channel) {
       const float* plane = samples + channel * length;
       if (std::any_of(plane + count, plane + length, [](float x) { return x != 0; }))
         count = length;
     }
-    sound.open(samples, channels, length, rate_ ? number_in(*rate_) : 0, count);
+    sound.open(samples, channels, length, rate_ ? number_in(sample, *rate_) : 0, count);
   }
 
   const std::optional<std::size_t> rate_;

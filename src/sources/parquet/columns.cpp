@@ -157,6 +157,9 @@ Feature find_feature(const std::string& features, const std::string& name) {
   for (const Kind kind : {Kind::kImage, Kind::kVideo, Kind::kAudio}) {
     if (member_of(*feature, "_type") == std::string(Medium::of(kind).title)) found.file_kind = kind;
   }
+  if (const Json& rate = member_of(*feature, "sampling_rate"); rate.is_number_integer()) {
+    found.sampling_rate = rate;
+  }
   for (const Json& extent : member_of(*feature, "shape")) found.shape.push_back(as_extent(extent));
   for (const Json& each : member_of(*feature, "names")) {
     if (each.is_string()) found.classes.push_back(each);

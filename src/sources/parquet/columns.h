@@ -13,7 +13,8 @@ namespace feedline::parquet {
 struct Feature {
   std::optional<Kind> file_kind;  ///< That of an image, a video or a sound.
   std::vector<std::string> classes;
-  Shape shape;  ///< With kVarying for a list of no fixed length.
+  Shape shape;            ///< With kVarying for a list of no fixed length.
+  int sampling_rate = 0;  ///< That which a sound is to have, if any.
 
   bool operator==(const Feature&) const = default;
 };

@@ -136,6 +136,15 @@ class Parquet::Table {
     for (std::size_t at = 0; at < columns.size(); ++at) leaves.push_back(files[0]->leaf(at));
     schema = parquet::make_schema(columns, leaves, options,
                                   [&](std::size_t column) { return find_example(column); });
+    for (std::size_t at = 0; at < columns.size(); ++at) {
+      const std::string name = schema[at].name + "_rate";
+      if (schema[at].kind != Kind::kAudio || columns[at].feature.sampling_rate <= 0 ||
+          std::ranges::count(schema, name, &Field::name) > 0) {
+        continue;
+      }
+      schema.push_back(Field::array(name, DType::kInt64, {}));
+      rates.push_back(columns[at].feature.sampling_rate);
+    }
     path_log_ = ContentLog(leaves_.size() > columns.size() ? rows.size() : 0);
   }
 
@@ -258,7 +267,8 @@ class Parquet::Table {
   std::vector<std::unique_ptr<parquet::TableFile>> files;
   std::vector<parquet::Column> columns;
   Schema schema;
-  PartIndex rows;  ///< By file.
+  std::vector<std::int64_t> rates;  ///< The values of the fields that follow the columns.
+  PartIndex rows;                   ///< By file.
 };
 
 Parquet::Parquet(const std::vector<std::string>& files, const ParquetOptions& options)
@@ -279,6 +289,9 @@ Schema Parquet::schema() const {
 }
 
 ReadStatus Parquet::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
+  for (std::size_t at = 0; at < table_->rates.size(); ++at) {
+    sample[table_->columns.size() + at].set(table_->rates[at]);
+  }
   for (std::size_t column = 0; column < table_->columns.size(); ++column) {
     if (!table_->read(column, index, sample[column], context)) return ReadStatus::kWouldWait;
   }
