@@ -52,7 +52,7 @@ def decord_clip(path: Path) -> Any:
         return reader.get_batch(draw_frames(len(reader))).permute(0, 3, 1, 2)
 
 
-class Clips(torch.utils.data.Dataset[Any]):
+class Clips(torch.utils.data.Dataset):  # type: ignore[misc]
     def __init__(self, read: Callable[[Path], Any], planar_first: bool) -> None:
         self.read, self.planar_first = read, planar_first
         self.crop = v2.Compose([v2.RandomResizedCrop(SIDE), v2.RandomHorizontalFlip()])
