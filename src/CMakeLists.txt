@@ -7,8 +7,7 @@ target_link_libraries(feedline_objects PRIVATE feedline_internal)
 
 # What code needs to include the headers under src/.
 add_library(feedline_internal INTERFACE)
-target_include_directories(feedline_internal INTERFACE
-  . ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include)
+target_include_directories(feedline_internal INTERFACE . ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(feedline_internal SYSTEM INTERFACE ${FEEDLINE_XXHASH_INCLUDE_DIR})
 target_link_libraries(feedline_internal INTERFACE
   ${feedline_libraries} Boost::headers nlohmann_json::nlohmann_json)
@@ -21,6 +20,9 @@ target_link_libraries(feedline PRIVATE ${feedline_libraries})
 set(include ${PROJECT_SOURCE_DIR}/include)
 set(version_header ${PROJECT_BINARY_DIR}/include/feedline/version.h)
 configure_file(${PROJECT_SOURCE_DIR}/cmake/version.h.in ${version_header} @ONLY)
+# Only this file gets the build's own folder, so that builds share the rest through ccache.
+set_source_files_properties(codecs/ffmpeg_module.cpp
+  PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/include)
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${include}/*.h)
 set(opt_in_headers ${include}/feedline/libtorch.h ${include}/feedline/opencv.h)
 list(REMOVE_ITEM headers ${opt_in_headers})
