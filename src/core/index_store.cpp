@@ -10,4 +10,8 @@ ContentKey content_key(std::span<const std::uint8_t> bytes) {
   return {hash.low64, hash.high64};
 }
 
+ContentKey key_of(std::string_view bytes) {
+  return content_key({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
+}
+
 }  // namespace feedline

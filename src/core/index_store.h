@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 namespace feedline {
 
@@ -13,6 +14,7 @@ struct ContentKey {
 
 /// Their 128-bit XXH3.
 ContentKey content_key(std::span<const std::uint8_t> bytes);
+ContentKey key_of(std::string_view bytes);
 
 /// Where codecs keep seek indexes, as plain bytes. It is a cache: it may forget anything, but it
 /// never returns other bytes than it was given. Thread-safe.

@@ -73,6 +73,14 @@ bool Container::next(AVPacket& packet) {
   return true;
 }
 
+bool Container::is_cut_short(AVStream& stream) const {
+  for (int at = 0; at < avformat_index_get_entries_count(&stream); ++at) {
+    const AVIndexEntry& entry = *avformat_index_get_entry(&stream, at);
+    if (entry.pos > file_.size() - entry.size) return true;
+  }
+  return false;
+}
+
 void Container::skip_payloads(AVStream& stream) {
   for (int at = 0; at < avformat_index_get_entries_count(&stream); ++at) {
     const AVIndexEntry& entry = *avformat_index_get_entry(&stream, at);

@@ -34,6 +34,10 @@ class Container {
   /// Returns false at the end.
   bool next(AVPacket& packet);
 
+  /// Whether the stream's tables list a packet beyond the end of the file. A demuxer takes a cut
+  /// between two packets for the end.
+  bool is_cut_short(AVStream& stream) const;
+
   /// For MP4, whose tables say where each packet lies: next() then leaves their bytes unread.
   void skip_payloads(AVStream& stream);
   /// Whether the file has these bytes at `offset`.

@@ -222,21 +222,12 @@ class LibavSound final : public SoundDecoder {
   double origin_;  // The first sample's time stamp.
 };
 
-/// A demuxer takes a cut between two packets for the end.
-bool is_cut_short(const MediaFile& file, FrameCursor& cursor) {
-  for (int at = 0; at < avformat_index_get_entries_count(cursor.stream()); ++at) {
-    const AVIndexEntry& entry = *avformat_index_get_entry(cursor.stream(), at);
-    if (entry.pos > file.size() - entry.size) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 std::unique_ptr<SoundDecoder> open_sound_stream(const MediaFile& file) {
   auto head = std::make_unique<FrameCursor>(file);
   if (head->stream() == nullptr) return nullptr;
-  if (is_cut_short(file, *head)) throw std::runtime_error("it is cut short");
+  if (head->container().is_cut_short(*head->stream())) throw std::runtime_error("it is cut short");
   return head->next() ? std::make_unique<LibavSound>(file, std::move(head)) : nullptr;
 }
 

@@ -107,11 +107,7 @@ VideoTrack scan_video_stream(const MediaFile& file,
            .is_hidden = (packet->flags & AV_PKT_FLAG_DISCARD) != 0 ||
                         (is_vp8 && (packet->data[0] & kVp8Shows) == 0)});
   }
-  // The demuxer takes a cut between two packets for the end.
-  for (int at = 0; is_mp4 && at < avformat_index_get_entries_count(stream); ++at) {
-    const AVIndexEntry& entry = *avformat_index_get_entry(stream, at);
-    if (entry.pos > file.size() - entry.size) throw std::runtime_error("the video is cut short");
-  }
+  if (is_mp4 && container.is_cut_short(*stream)) throw std::runtime_error("the video is cut short");
   return describe(*stream, has_whole_frames);
 }
 

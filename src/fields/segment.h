@@ -20,6 +20,7 @@ class Segment {
   /// Throws ConfigError if either is there, and is no single number.
   Segment(const StageSpec& stage, const std::string& name);
 
+  bool has_bounds() const { return start_ || end_; }
   /// A bound that is missing or NaN is open. Throws DataError unless the start is before the end.
   TimeSpan of(Sample& sample) const;
   /// A line for explain(), or none if the whole file is used.

@@ -333,10 +333,6 @@ bool CacheTable::write_header(Header header) {
   return write_at(descriptor_, 0, std::as_bytes(std::span(&header, 1)));
 }
 
-ContentKey key_of(std::string_view bytes) {
-  return content_key({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
-}
-
 std::vector<std::filesystem::path> TableSet::paths(const CacheFolder& folder) const {
   std::vector<std::filesystem::path> files;
   for (int number = 0; number < count && !folder.path().empty(); ++number) {

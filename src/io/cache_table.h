@@ -76,9 +76,6 @@ class CacheTable {
   bool writable_ GUARDED_BY(mutex_) = false;
 };
 
-/// The XXH3-128 of some bytes.
-ContentKey key_of(std::string_view bytes);
-
 /// A cache that is spread over the tables `name/0`, `name/1` and so on, so that ranks seldom wait
 /// for one another.
 struct TableSet {

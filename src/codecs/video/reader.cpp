@@ -15,10 +15,6 @@ namespace {
 /// No decoder holds a frame back for more packets than this.
 constexpr std::int32_t kLongestDelay = 32;
 
-ContentKey key_of_text(std::string_view text) {
-  return content_key({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
-}
-
 /// Nothing for a large file whose changes would not show.
 std::optional<ContentKey> index_key(const MediaFile& file) {
   std::optional<std::string> identity;
@@ -30,7 +26,7 @@ std::optional<ContentKey> index_key(const MediaFile& file) {
     identity = concat(content.low, ' ', content.high);
   }
   if (!identity) return std::nullopt;
-  return key_of_text(concat("video index 1, ", ffmpeg_module().version(), '\n', *identity));
+  return key_of(concat("video index 1, ", ffmpeg_module().version(), '\n', *identity));
 }
 
 // A store finds an entry only by its length, so that is an entry too.

@@ -290,7 +290,7 @@ class VideoProcessor final : public VideoField {
     const std::size_t frame_bytes = value.bytes().size() / numbers.size();
     if (sound_) refuse_value("is an array, which has no sound. Leave Clip's audio out");
     if (clip_ != nullptr) {
-      if (clip_->options().fps || times_field_ || !segment_.explain().empty()) {
+      if (clip_->options().fps || times_field_ || segment_.has_bounds()) {
         refuse_value("is an array, whose frames have no times. Give Clip a step, and no bounds");
       }
       const std::vector<double> times(numbers.begin(), numbers.end());
