@@ -4,7 +4,8 @@
 //
 // An EraseOp or a SampleOp may stand anywhere before the MixOp, and a ChoiceOp wherever its parts
 // may. PadToLargest comes last, or just before a last ConvertOp. For video, Clip chooses the frames
-// that these run on. Sounds have ops of their own, which may stand among them.
+// that these run on. Sounds have ops of their own, which may stand among them. A CombineOp is a
+// scene op that takes several samples.
 //
 // Ops are immutable: workers call them at once. Each call gets a generator of its own, keyed by
 // seed, epoch, position and the op's place in the list, which must be its only source of chance.
@@ -51,6 +52,8 @@ class SceneOp : public Op {
   virtual int output_channels(int input) const { return input; }
   /// If so, a source without boxes is a ConfigError.
   virtual bool needs_boxes() const { return false; }
+  /// If so, keypoints without a table of left and right are a ConfigError.
+  virtual bool may_mirror() const { return false; }
 
   /// What the op asks of the scene. Only explain() wants to know.
   enum class Work : std::uint8_t { kCrop, kResize, kLevels, kPixels, kBoxes };
@@ -137,9 +140,16 @@ class SampleOp : public Op {
  public:
   /// The fields that apply() gives. `example` is one of its inputs, or null if none can be had.
   /// After a DataError it is asked again, with another example.
-  virtual Schema output_schema(const Schema& input, Sample* /*example*/) const { return input; }
+  virtual Schema output_schema(const Schema& input, Sample* /*example*/) const {
+    return {input.begin(), input.begin() + std::ssize(input) / (1 + partners())};
+  }
   /// Sets every field of `output`. It may take values from `input`, which is not used again.
   virtual void apply(Sample& input, Sample& output, Rng& rng) const = 0;
+
+  /// How many other samples it is given, which are drawn from the whole data set and have been
+  /// through the ops before it. Their fields follow the sample's own in each input, with names such
+  /// as "partner0/image", and by default the output has only the sample's own.
+  virtual int partners() const { return 0; }
 
   /// Only explain() wants to know.
   virtual bool takes_gil() const { return false; }

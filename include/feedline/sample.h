@@ -62,6 +62,8 @@ class Value {
   /// For an image: the size at which it was annotated. If only its stored orientation has that
   /// size, its EXIF orientation is ignored; if neither has, it is a bad sample.
   void expect_size(Size size) { expected_size_ = size; }
+  /// For an image: its annotations were drawn on the upright picture, unless Decode says otherwise.
+  void expect_upright() { expects_upright_ = true; }
 
   /// Back to kUnset. Memory that an unusually large sample took is given back.
   void clear();
@@ -74,12 +76,14 @@ class Value {
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   const std::optional<Size>& expected_size() const { return expected_size_; }
+  bool expects_upright() const { return expects_upright_; }
 
  private:
   Form form_ = Form::kUnset;
   Location location_;
   std::shared_ptr<const detail::LargeFile> large_file_;
   DType dtype_ = DType::kUInt8;
+  bool expects_upright_ = false;
   Shape shape_;
   std::optional<Size> expected_size_;
   std::unique_ptr<std::byte[]> memory_;

@@ -31,6 +31,13 @@ struct Box {
   float bottom = 0;
 };
 
+/// In the same pixels as a Box. One that is not there, or has left the image, is all zeros.
+struct Keypoint {
+  float x = 0;
+  float y = 0;
+  float visibility = 0;  ///< As in COCO: 0 for none, 1 for a hidden point, 2 for one that is seen.
+};
+
 /// One sample's image, masks and boxes on their way through the ops. It does as little as it can,
 /// as late as it can: neighbouring views become one pass, and so do neighbouring level tables.
 /// What it lends is valid until the next non-const call. Throws DataError. Not for deriving from.
@@ -47,7 +54,7 @@ class Scene {
   /// none, and in a Transform.
   virtual std::optional<Size> planned_size() const { return {}; }
 
-  /// These two move the image, the masks and the boxes together. Masks take the nearest pixel.
+  /// These two move the image and its annotations together. Masks take the nearest pixel.
   /// Boxes are cut to the image, and one that leaves it is kept, without area.
   virtual void apply(const View& view) = 0;
   virtual void apply(const Warp& warp) = 0;
@@ -67,6 +74,10 @@ class Scene {
 
   /// Empty if the source has none.
   virtual std::span<Box> boxes() = 0;
+  /// For each box, the share of its area that the moves have not cut off.
+  virtual std::span<const float> box_visibility() const { return {}; }
+  /// Those of the first such field, object after object. Empty if the source has none.
+  virtual std::span<Keypoint> keypoints() { return {}; }
   /// Drops each box whose flag is zero, and its row in every field that is tied to the boxes.
   virtual void keep_boxes(std::span<const std::uint8_t> keep) = 0;
 };

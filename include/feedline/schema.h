@@ -34,6 +34,11 @@ enum class Kind : std::uint8_t {
   /// An encoded file, or float32 of shape (samples) or (channels, samples). It takes a part of the
   /// file as a video does.
   kAudio,
+  /// Float32 of shape (objects, points, 3) or (points, 3): x and y in the first image's pixels, and
+  /// the visibility, which is 0 for a point that is not there.
+  kKeypoints,
+  /// Float32 of shape (boxes, 4, 2): the x and y of each corner, in the first image's pixels.
+  kOrientedBoxes,
 };
 Spelling spelling(Kind);
 
@@ -57,6 +62,8 @@ struct Field {
   Shape shape = {};
   /// Whether its first axis has a row for each box, which is dropped with that box.
   bool per_box = false;
+  /// For keypoints: the one that takes each one's place in a mirrored image. Empty if unknown.
+  std::vector<int> flip_idx = {};
 
   static Field image(std::string name, Shape shape = {kVarying, kVarying, 3}) {
     return {std::move(name), Kind::kImage, DType::kUInt8, std::move(shape)};
@@ -67,6 +74,13 @@ struct Field {
   }
   static Field boxes(std::string name) {
     return {std::move(name), Kind::kBoxes, DType::kFloat32, {kVarying, 4}};
+  }
+  static Field keypoints(std::string name, std::int64_t points, std::vector<int> flip_idx = {}) {
+    return {std::move(name), Kind::kKeypoints,   DType::kFloat32, {kVarying, points, 3},
+            false,           std::move(flip_idx)};
+  }
+  static Field oriented_boxes(std::string name) {
+    return {std::move(name), Kind::kOrientedBoxes, DType::kFloat32, {kVarying, 4, 2}};
   }
   static Field transform(std::string name) {
     return {std::move(name), Kind::kTransform, DType::kFloat32, {3, 3}};
@@ -87,7 +101,7 @@ struct Field {
   static Field bytes(std::string name) { return {std::move(name), Kind::kBytes}; }
 
   /// A copy with `per_box` set.
-  Field tied_to_boxes() const { return {name, kind, dtype, shape, true}; }
+  Field tied_to_boxes() const { return {name, kind, dtype, shape, true, flip_idx}; }
 
   bool operator==(const Field&) const = default;
 };

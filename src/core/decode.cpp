@@ -60,6 +60,9 @@ std::string Decode::describe() const {
   if (options_.mask_channel) add("mask_channel=\"", options_.mask_channel->name(), '"');
   if (options_.box_format) add("box_format=\"", options_.box_format->name(), '"');
   if (options_.normalized_boxes) add("normalized_boxes=", word(*options_.normalized_boxes));
+  if (const auto& table = options_.flip_idx) {
+    add("flip_idx=", to_text(Shape(table->begin(), table->end())));
+  }
   return concat("Decode(", join(arguments), ")");
 }
 

@@ -52,6 +52,7 @@ void Value::clear() {
   form_ = Form::kUnset;
   size_ = 0;
   expected_size_.reset();
+  expects_upright_ = false;
   location_.path.clear();
   large_file_.reset();
   if (capacity_ > kScratchKeptBytes) {

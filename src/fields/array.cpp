@@ -52,11 +52,12 @@ class ArrayProcessor : public FieldProcessor {
     }
     shape[0] = 1;
     const std::size_t box_bytes = bytes_of(field_.dtype, shape);
-    const std::span<const int> kept = row.workspace.scene.box_list.rows();
+    const std::span<const BoxOrigin> kept = row.workspace.scene.objects.origins();
     shape[0] = std::ssize(kept);
     std::byte* to = reserve(row);
-    for (const int box : kept)
-      to = std::copy_n(value.bytes().data() + box * box_bytes, box_bytes, to);
+    for (const auto [sample, box] : kept) {
+      to = std::copy_n((*sample)[position_].bytes().data() + box * box_bytes, box_bytes, to);
+    }
   }
 };
 

@@ -1,4 +1,4 @@
-// Boxes go through the ops in the scene's BoxList, which also says which of them are left.
+// Boxes go through the ops in the scene's Objects, which also say which of them are left.
 #include <algorithm>
 #include <cmath>
 
@@ -31,9 +31,8 @@ class BoxesProcessor final : public FieldProcessor {
                              row.sample[position].shape()[0], " rows of \"", tied.name, "\""));
     }
     const DecodeOptions& options = stage_.decoding.options;
-    BoxList& list = row.workspace.scene.box_list;
-    list.open(value, options.box_format.value_or(BoxFormat::kXyxy));
-    row.boxes = &value;
+    Objects& list = row.workspace.objects;
+    list.open_boxes(value, options.box_format.value_or(BoxFormat::kXyxy), &row.sample);
     row.annotations.has_any |= !list.boxes().empty();
     if (!options.normalized_boxes.value_or(false)) row.annotations.boxes = list.boxes();
   }
@@ -55,7 +54,7 @@ class BoxesSurveyor final : public Surveyor {
   explicit BoxesSurveyor(const DecodeOptions& stated) : stated_(stated) {}
 
   void observe(const Value& value, Observation& sample) override {
-    list_.open(value, stated_.box_format.value_or(BoxFormat::kXyxy));
+    list_.open_boxes(value, stated_.box_format.value_or(BoxFormat::kXyxy));
     given_ = {reinterpret_cast<const Box*>(value.bytes().data()), list_.boxes().size()};
     if (!stated_.normalized_boxes.value_or(false)) sample.annotations.boxes = list_.boxes();
   }
@@ -93,7 +92,7 @@ class BoxesSurveyor final : public Surveyor {
 
  private:
   const DecodeOptions& stated_;
-  BoxList list_;
+  Objects list_;
   std::span<const Box> given_;  // The current sample's, as the source has them.
   std::int64_t seen_ = 0;
   std::int64_t inside_out_ = 0;

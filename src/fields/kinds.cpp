@@ -5,7 +5,7 @@
 namespace feedline {
 
 extern const FieldKind kImageKind, kMaskKind, kBoxesKind, kLabelKind, kArrayKind, kTextKind,
-    kBytesKind, kTransformKind, kVideoKind, kAudioKind;
+    kBytesKind, kTransformKind, kVideoKind, kAudioKind, kKeypointsKind, kOrientedBoxesKind;
 
 namespace {
 
@@ -24,6 +24,8 @@ const FieldKind* find_kind(Kind kind) {
     case Kind::kTransform: return &kTransformKind;
     case Kind::kVideo: return &kVideoKind;
     case Kind::kAudio: return &kAudioKind;
+    case Kind::kKeypoints: return &kKeypointsKind;
+    case Kind::kOrientedBoxes: return &kOrientedBoxesKind;
   }
 #pragma GCC diagnostic pop
   return nullptr;

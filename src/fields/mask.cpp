@@ -117,7 +117,7 @@ class MaskProcessor final : public FieldProcessor {
 
   void write(const Value& value, RowContext& row) const override {
     const MaskMap& map = row.workspace.scene.mask_map;
-    const std::span<const int> kept = row.workspace.scene.box_list.rows();
+    const std::span<const BoxOrigin> kept = row.workspace.scene.objects.origins();
     Shape& shape = row.workspace.shape = value.shape();
     const std::size_t from_bytes = size_of(value.dtype()) * shape.end()[-2] * shape.back();
     shape.end()[-2] = map.size().height;
@@ -128,7 +128,7 @@ class MaskProcessor final : public FieldProcessor {
     std::byte* to = reserve(row);
     for (std::int64_t mask = 0; mask < (shape.size() == 3 ? shape[0] : 1); ++mask) {
       // What an op uncovers belongs to no object, whatever class it is filled with.
-      map.write(value.bytes().data() + (field_.per_box ? kept[mask] : mask) * from_bytes,
+      map.write(value.bytes().data() + (field_.per_box ? kept[mask].row : mask) * from_bytes,
                 value.dtype(), to + mask * to_bytes, field_.dtype, !field_.per_box);
     }
   }

@@ -107,7 +107,6 @@ struct RowContext {
   RowSink& sink;
   DecodedImages decoded;
   Annotations annotations = {};
-  const Value* boxes = nullptr;
   std::optional<Size> first_size = {};  ///< The first image's as opened, if others may follow it.
 };
 

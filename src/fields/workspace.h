@@ -19,6 +19,7 @@ struct VideoMemory;
 struct Workspace {
   DecodeMemory decoding;
   GrayReader gray;
+  Objects objects;  ///< As the sample has them. Each of its pictures starts from these.
   LiveScene scene;
   LiveScene view;                                  ///< One of the views that are made from `scene`.
   std::vector<std::pair<Sample, Sample>> samples;  ///< Each SampleOp's input and output.
@@ -37,6 +38,7 @@ struct Workspace {
   /// Call it after each sample, so that a huge one holds no memory once it is done.
   void release_if_large() {
     decoding.release_if_large();
+    objects.release_if_large();
     scene.release_if_large();
     view.release_if_large();
     deep.release_if_large();

@@ -59,8 +59,10 @@ void Stage::check(Sample& sample) const {
 void Stage::run(RowContext&& row) const {
   check(row.sample);
   row.workspace.scene.reset();
+  row.workspace.objects.clear();
   const auto values = row.sample.begin();
   for (const auto position : followers_) processors_[position]->prepare(values[position], row);
+  row.workspace.scene.objects = row.workspace.objects;
   for (const auto position : write_order_) processors_[position]->write(values[position], row);
 }
 

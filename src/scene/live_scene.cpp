@@ -23,7 +23,7 @@ void check_view(const View& view) {
 }  // namespace
 
 void LiveScene::reset() {
-  box_list.clear();
+  objects.clear();
   has_masks_ = false;
   transform = kIdentity;
 }
@@ -37,7 +37,7 @@ template <typename Move>
 void LiveScene::move(const Move& change) {
   const Matrix forward = forward_map(change);
   image.apply(change);
-  box_list.move(forward, change.size);
+  objects.move(forward, change.size);
   if (has_masks_) mask_map.apply(change);
   transform = compose(transform, forward);
 }
@@ -69,7 +69,7 @@ Scene::Redraw LiveScene::redraw(int channels) {
 
 void LiveScene::release_if_large() {
   image.release_if_large();
-  box_list.release_if_large();
+  objects.release_if_large();
   mask_map.release_if_large();
 }
 

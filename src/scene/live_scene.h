@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "feedline/scene.h"
-#include "scene/box_list.h"
 #include "scene/lazy_image.h"
 #include "scene/mask_map.h"
+#include "scene/objects.h"
 
 namespace feedline {
 
@@ -26,13 +26,15 @@ class LiveScene final : public Scene {
   void apply(const LevelTable& table) override { image.apply(table); }
   Pixels pixels() override { return image.pixels(); }
   Redraw redraw(int channels) override;
-  std::span<Box> boxes() override { return box_list.boxes(); }
-  void keep_boxes(std::span<const std::uint8_t> keep) override { box_list.keep(keep); }
+  std::span<Box> boxes() override { return objects.boxes(); }
+  std::span<const float> box_visibility() const override { return objects.visibility(); }
+  std::span<Keypoint> keypoints() override { return objects.keypoints(); }
+  void keep_boxes(std::span<const std::uint8_t> keep) override { objects.keep(keep); }
 
   void release_if_large();
 
   LazyImage image;
-  BoxList box_list;
+  Objects objects;
   MaskMap mask_map;
   Matrix transform = {};  ///< From the image as it was opened to the image as it is.
   std::optional<Size> planned;

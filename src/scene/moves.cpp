@@ -21,6 +21,8 @@ class RecordingScene final : public Scene {
   Pixels pixels() override { return for_pixels().pixels(); }
   Redraw redraw(int channels) override { return for_pixels().redraw(channels); }
   std::span<Box> boxes() override { return scene_.boxes(); }
+  std::span<const float> box_visibility() const override { return scene_.box_visibility(); }
+  std::span<Keypoint> keypoints() override { return scene_.keypoints(); }
   void keep_boxes(std::span<const std::uint8_t> keep) override { scene_.keep_boxes(keep); }
 
  private:

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "feedline/op.h"
 
@@ -56,8 +57,10 @@ struct DecodeOptions {
 
   /// Of the source's boxes. The batch's are always "xyxy", in pixels.
   std::optional<Choice<BoxFormat>> box_format = {};
-  /// Whether the source's boxes are in fractions of the image's width and height.
+  /// Whether the source's boxes and keypoints are in fractions of the image's width and height.
   std::optional<bool> normalized_boxes = {};
+  /// Takes the place of the keypoints' Field::flip_idx. An empty one says that none has a side.
+  std::optional<std::vector<int>> flip_idx = {};
 
   /// For the drop-in DataLoader alone.
   detail::Reading reading = detail::Reading::kOurs;

@@ -32,6 +32,7 @@ Orientation choose_orientation(const Value& value, int exif, Size stored, Annota
   if (upright.changes_nothing()) return {};
   if (!annotations.mask_size) annotations.mask_size = value.expected_size();
   std::optional<bool> orients = options.orient;
+  if (!orients && value.expects_upright()) orients = true;
   if (options.reading == detail::Reading::kPillows) {
     orients = detect_format(file_in(value)) == ImageFormat::kTiff;  // It turns no other format.
   }

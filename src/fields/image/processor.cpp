@@ -48,9 +48,7 @@ class ImageProcessor final : public FieldProcessor {
       // Later images get the boxes too, so that an op which looks at them draws alike for all.
       scene.reset();
       row.annotations = {};
-      if (row.boxes != nullptr) {
-        scene.box_list.open(*row.boxes, options.box_format.value_or(BoxFormat::kXyxy));
-      }
+      scene.objects = workspace.objects;
     }
     const ImageOutput& image = plan_->outputs().front();
     ImagePlan::Pictures to = {row, first_output_};
@@ -61,7 +59,7 @@ class ImageProcessor final : public FieldProcessor {
     const bool scales_boxes = options.normalized_boxes.value_or(false);
     if (field_.dtype != DType::kUInt8) {
       check_annotated_size(packed_size(value.shape()), value, row.annotations.mask_size);
-      if (scales_boxes) scene.box_list.scale_to(packed_size(value.shape()));
+      if (scales_boxes) scene.objects.scale_to(packed_size(value.shape()));
       return write_floats(value);
     }
 
@@ -69,7 +67,7 @@ class ImageProcessor final : public FieldProcessor {
     const bool needs_range = image.output().field.dtype != DType::kUInt16;
     const OpenedImage opened(value, is_decoded ? &*row.decoded[position_] : nullptr, channels_,
                              needs_range, row.annotations, stage_.decoding, workspace);
-    if (scales_boxes) scene.box_list.scale_to(scene.size());
+    if (scales_boxes) scene.objects.scale_to(scene.size());
     run_first_ops(row);
     if (deep_ops_) {
       constexpr float kToUnit = 1 / 255.0F;

@@ -336,11 +336,9 @@ class VideoProcessor final : public VideoField {
       // Every frame gets the boxes, so that an op which looks at them draws alike for all.
       scene.reset();
       scene.planned = row.workspace.scene.planned;
-      if (row.boxes != nullptr) {
-        scene.box_list.open(*row.boxes, options.box_format.value_or(BoxFormat::kXyxy));
-      }
+      scene.objects = row.workspace.objects;
     }
-    if (options.normalized_boxes.value_or(false)) scene.box_list.scale_to(scene.size());
+    if (options.normalized_boxes.value_or(false)) scene.objects.scale_to(scene.size());
     plan_.first_ops().run_scene_ops(scene, key_at(place, row));
     plan_.write(scene, key_at(place, row), frames.pictures, place);
   }

@@ -28,7 +28,7 @@ KeptSample::KeptSample(Sample& sample, std::vector<std::optional<DecodedImage>> 
       bytes = {};
     }
     values_.push_back({value.form(), value.dtype(), value.shape(), value.expected_size(),
-                       std::vector(bytes.begin(), bytes.end())});
+                       value.expects_upright(), std::vector(bytes.begin(), bytes.end())});
   }
 }
 
@@ -42,6 +42,7 @@ void KeptSample::restore(Sample& sample) const {
                                             : value.allocate_bytes(kept.bytes.size());
     std::copy(kept.bytes.begin(), kept.bytes.end(), memory.begin());
     if (kept.expected_size) value.expect_size(*kept.expected_size);
+    if (kept.expects_upright) value.expect_upright();
   }
 }
 

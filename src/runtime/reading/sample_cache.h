@@ -30,6 +30,7 @@ class KeptSample {
     DType dtype;
     Shape shape;
     std::optional<Size> expected_size;
+    bool expects_upright;
     std::vector<std::byte> bytes;
   };
 
