@@ -8,7 +8,7 @@ python=$venv/bin/python
 build_packages=(g++ cmake ninja-build ccache libtbb-dev libboost-dev libhwy-dev libjpeg-dev
   libpng-dev libdeflate-dev libwebp-dev libtiff-dev libgif-dev zlib1g-dev nlohmann-json3-dev
   libxxhash-dev libsimdjson-dev libcurl4-openssl-dev libssl-dev libexpat1-dev libcli11-dev
-  libbenchmark-dev libsnappy-dev libzstd-dev libisal-dev)
+  libbenchmark-dev libsnappy-dev libzstd-dev libisal-dev libyaml-dev)
 # Only video and audio need these.
 media_packages=(pkgconf libavformat-dev libswscale-dev libsndfile1 libmpg123-0)
 # shellcheck disable=SC2034  # The scripts that source this file use it.

@@ -45,6 +45,7 @@ COMPONENTS = (
     Component(
         "libwebp", "BSD-3-Clause", "webp/decode.h", ("libwebp", "libwebpdemux", "libsharpyuv")
     ),
+    Component("LibYAML", "MIT", "yaml.h", ("libyaml",)),
     Component("oneTBB", "Apache-2.0", "oneapi/tbb.h", ("libtbb",)),
     Component("OpenSSL", "Apache-2.0", "openssl/ssl.h", ("libssl", "libcrypto")),
     Component("simdjson", "Apache-2.0", "simdjson.h", ("libsimdjson",)),

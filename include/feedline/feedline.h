@@ -28,6 +28,7 @@
 #include "feedline/sources/tar_shards.h"
 #include "feedline/sources/tf_records.h"
 #include "feedline/sources/tokens.h"
+#include "feedline/sources/yolo.h"
 #include "feedline/sources/zip.h"
 #include "feedline/stats.h"
 #include "feedline/transform.h"

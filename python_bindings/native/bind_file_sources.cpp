@@ -14,6 +14,7 @@
 #include "feedline/sources/media.h"
 #include "feedline/sources/segmentation_folder.h"
 #include "feedline/sources/tar_shards.h"
+#include "feedline/sources/yolo.h"
 #include "interpreter.h"
 #include "opening.h"
 #include "samples.h"
@@ -137,6 +138,23 @@ nb::tuple coco(const nb::bytes& images, const nb::bytes& annotations, const std:
   return nb::make_tuple(AnySource(source), categories, source.image_ids(), source.category_ids());
 }
 
+AnySource yolo(const nb::bytes& data, const std::string& split, const std::string& masks,
+               std::optional<bool> keypoints, bool oriented_boxes, const Names& classes,
+               const nb::bytes& root, const std::vector<int>& kpt_shape, bool box_masks,
+               bool upright, bool strict, const Remote& remote) {
+  const YoloOptions options = {.split = split,
+                               .masks = masks,
+                               .keypoints = keypoints,
+                               .oriented_boxes = oriented_boxes,
+                               .classes = to_strings(classes),
+                               .root = to_string(root),
+                               .kpt_shape = kpt_shape,
+                               .box_masks = box_masks,
+                               .upright = upright,
+                               .strict = strict};
+  return open<Yolo>(to_string(data), with_remote(options, remote));
+}
+
 /// The credential provider, which asks the cloud's own Python library.
 std::optional<Credentials> ask_python(const CredentialRequest& request) {
   using Answer = std::tuple<std::string, std::string, std::string, std::optional<std::int64_t>>;
@@ -189,6 +207,7 @@ void bind_file_sources(nb::module_& module) {
     return decode(dynamic_cast<const SegmentationFolder&>(*source).mask_name(index));
   });
   module.def("coco", coco);
+  module.def("yolo", yolo);
   module.def("kind_of_file", [](const nb::bytes& name) {
     const std::optional<Kind> kind = detail::kind_of_file(view_of(name));
     return kind ? std::optional(kind_name(*kind)) : std::nullopt;

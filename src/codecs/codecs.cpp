@@ -136,11 +136,16 @@ std::optional<Extremes> measure_16_bit_image(Bytes file, DecodeMemory& memory) {
   return extremes;
 }
 
+Size detail::stored_size(std::span<const std::byte> file) {
+  const Bytes bytes(reinterpret_cast<const std::uint8_t*>(file.data()), file.size());
+  DecodeMemory memory;
+  return open_image(bytes, memory, nullptr, {.stated = NumberRange()})->size();
+}
+
 Size detail::upright_size(std::span<const std::byte> file) {
   constexpr int kFirstTransposed = 5;
   const Bytes bytes(reinterpret_cast<const std::uint8_t*>(file.data()), file.size());
-  DecodeMemory memory;
-  const Size stored = open_image(bytes, memory)->size();
+  const Size stored = stored_size(file);
   return exif_orientation(bytes) >= kFirstTransposed ? Size{stored.width, stored.height} : stored;
 }
 

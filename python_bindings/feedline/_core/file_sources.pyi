@@ -79,5 +79,20 @@ def coco(
     remote: _Remote,
     /,
 ) -> tuple[Source, list[tuple[int, str, int | None]], list[str], list[str]]: ...
+def yolo(
+    data: bytes,
+    split: str,
+    masks: str,
+    keypoints: bool | None,
+    oriented_boxes: bool,
+    classes: Sequence[bytes],
+    root: bytes,
+    kpt_shape: Sequence[int],
+    box_masks: bool,
+    upright: bool,
+    strict: bool,
+    remote: _Remote,
+    /,
+) -> Source: ...
 def kind_of_file(name: bytes, /) -> str | None: ...
 def guess_source_type(path: bytes, /) -> str: ...
