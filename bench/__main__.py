@@ -15,6 +15,7 @@ SUBJECTS = {
     "chart": "compare.chart",
     "targets": "targets.main",
     "recipes": "recipes.main",
+    "yolo": "recipes.yolo",
     "video": "media.video",
     "file-sources": "sources.files",
     "table-sources": "sources.tables",

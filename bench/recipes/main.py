@@ -71,11 +71,10 @@ def measure(job: Job, options: argparse.Namespace) -> dict[str, list[float]]:
     return alternate(timers, options.rounds)
 
 
-def print_table(job: Job, rates: dict[str, list[float]]) -> None:
+def print_rates(rates: dict[str, list[float]]) -> None:
     def print_row(*cells: str) -> None:
         print("  " + "".join(f"{cell:<26}" for cell in cells).rstrip(), flush=True)
 
-    print(f"{TITLES[job.recipe]}; batches of {job.batch_size}")
     print_row("", "images per second", *(f"{ours} over it" for ours in OURS))
     for name, rate in rates.items():
         leads = [summary(ratios(rates[ours], rate), 1) for ours in OURS if name not in OURS]
@@ -115,6 +114,7 @@ def main() -> None:
             leads = {name: statistics.median(ratios(rates[OURS[0]], rates[name])) for name in rates}
             report[recipe] = {"images_per_second": rates, "feedline_over": leads}
             if not options.json:
-                print_table(job, rates)
+                print(f"{TITLES[recipe]}; batches of {batch_size}")
+                print_rates(rates)
     if options.json:
         print(json.dumps(report))

@@ -14,6 +14,7 @@
 #include "feedline/ops/buckets.h"
 #include "feedline/ops/clip.h"
 #include "feedline/ops/color.h"
+#include "feedline/ops/combining.h"
 #include "feedline/ops/compose.h"
 #include "feedline/ops/decode.h"
 #include "feedline/ops/fill.h"

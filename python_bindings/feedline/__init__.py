@@ -33,6 +33,7 @@ from feedline._ops.color import (
     ColorJitter,
     GaussianBlur,
     Grayscale,
+    HsvGain,
     PillowGaussianBlur,
     RandomAdjustSharpness,
     RandomAutocontrast,
@@ -43,6 +44,7 @@ from feedline._ops.color import (
     RandomPosterize,
     RandomSolarize,
 )
+from feedline._ops.combining import CopyPaste, DetectionMixUp, Mosaic
 from feedline._ops.compose import Compose, RandomApply, RandomChoice, Views
 from feedline._ops.decode import Decode
 from feedline._ops.geometry import (
@@ -110,9 +112,11 @@ __all__ = [
     "Compose",
     "Concat",
     "ConfigError",
+    "CopyPaste",
     "CutMix",
     "DataError",
     "Decode",
+    "DetectionMixUp",
     "DeviceError",
     "Error",
     "FeedlineWarning",
@@ -121,6 +125,7 @@ __all__ = [
     "GaussianBlur",
     "GpuInfo",
     "Grayscale",
+    "HsvGain",
     "HuggingFace",
     "ImageFolder",
     "ImageList",
@@ -133,6 +138,7 @@ __all__ = [
     "MixUp",
     "Mixture",
     "Mono",
+    "Mosaic",
     "Normalize",
     "Op",
     "Pad",

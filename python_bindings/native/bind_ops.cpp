@@ -270,11 +270,20 @@ void bind_ops(nb::module_& module) {
   module.def("random_perspective", random_perspective);
   module.def("random_iou_crop",
              &from_options<RandomIoUCrop, double, double, double, double, Reals, int>);
-  module.def("sanitize_bounding_boxes", &from_options<SanitizeBoundingBoxes, double, double>);
+  module.def("sanitize_bounding_boxes",
+             &from_options<SanitizeBoundingBoxes, double, double, double>);
+
+  using Epoch = std::optional<std::int64_t>;
+  module.def("mosaic", [](Pair size, double p, Epoch until_epoch, FillNumbers fill) -> AnyOp {
+    return Mosaic(to_size(size), {p, until_epoch, to_fill(fill)});
+  });
+  module.def("detection_mix_up", &from_options<DetectionMixUp, double, double, Epoch>);
+  module.def("copy_paste", &from_options<CopyPaste, double, double, double, Epoch>);
 
   module.def("color_jitter", color_jitter);
   module.def("random_photometric_distort",
              &from_options<RandomPhotometricDistort, Bounds, Bounds, Bounds, Bounds, double>);
+  module.def("hsv_gain", &from_options<HsvGain, double, double, double>);
   module.def("gaussian_blur", gaussian_blur);
   module.def("pillow_gaussian_blur", &from_options<PillowGaussianBlur, Bounds, double>);
   module.def("grayscale", &construct<Grayscale, int>);

@@ -87,13 +87,15 @@ class PythonSource final : public NonBlockingSource {
 
 class Map final : public SampleOp {
  public:
-  Map(std::string description, Callback learn, Callback apply, OptionalLock lock)
+  Map(std::string description, Callback learn, Callback apply, OptionalLock lock, int partners)
       : description_(std::move(description)),
         learn_(std::move(learn)),
         apply_(std::move(apply)),
-        lock_(std::move(lock)) {}
+        lock_(std::move(lock)),
+        partners_(partners) {}
 
   std::string describe() const override { return description_; }
+  int partners() const override { return partners_; }
   bool takes_gil() const override { return true; }
 
   Schema output_schema(const Schema& input, Sample* example) const override {
@@ -116,6 +118,7 @@ class Map final : public SampleOp {
   Callback learn_;
   Callback apply_;
   mutable OptionalLock lock_;
+  int partners_;
 };
 
 AnySource python_source(std::int64_t size, nb::handle fields, const std::vector<nb::bytes>& classes,
@@ -143,12 +146,12 @@ void bind_python_source(nb::module_& module) {
       .def("try_enter", &CallLock::try_lock)
       .def("forget_other_threads", &CallLock::forget_other_threads);
   module.def("python_source", python_source);
-  module.def(
-      "map",
-      [](std::string description, nb::object learn, nb::object apply, OptionalLock lock) -> AnyOp {
-        return Map(std::move(description), Callback(std::move(learn)), Callback(std::move(apply)),
-                   std::move(lock));
-      });
+  module.def("map",
+             [](std::string description, nb::object learn, nb::object apply, OptionalLock lock,
+                int partners) -> AnyOp {
+               return Map(std::move(description), Callback(std::move(learn)),
+                          Callback(std::move(apply)), std::move(lock), partners);
+             });
   module.def("end_callbacks", end_callbacks);
 }
 

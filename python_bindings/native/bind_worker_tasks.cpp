@@ -89,6 +89,7 @@ class WorkerMap final : public SampleOp {
   Schema output_schema(const Schema& input, Sample* example) const override {
     return dynamic_cast<const SampleOp&>(*local_).output_schema(input, example);
   }
+  int partners() const override { return dynamic_cast<const SampleOp&>(*local_).partners(); }
 
   void apply(Sample& input, Sample& output, Rng& rng) const override {
     const auto task =

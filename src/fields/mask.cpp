@@ -26,12 +26,12 @@ void turn_upright(Value& mask, Orientation orientation, Workspace& workspace) {
   const Size size = picture_size(mask.shape());
   Value& spare = workspace.spare;
   if (orientation.flip_horizontal || orientation.flip_vertical) {
-    MaskMap& map = workspace.scene.mask_map;
+    MaskMap& map = workspace.scene.masks.front().map;
     map.open(size);
     map.apply(View{View::whole(size).window, size, orientation.flip_horizontal,
                    orientation.flip_vertical});
-    map.write(mask.bytes().data(), mask.dtype(), spare.allocate(mask.dtype(), mask.shape()).data(),
-              mask.dtype(), false);
+    map.write(mask, 0, spare.allocate(mask.dtype(), mask.shape()).data(), mask.dtype(),
+              MaskMap::Uncovered::kZero);
     std::swap(mask, spare);
   }
   if (orientation.transpose) {
@@ -112,24 +112,33 @@ class MaskProcessor final : public FieldProcessor {
     }
     found.mask_size = size;
     found.has_any = true;
-    row.workspace.scene.open_masks(size);
+    row.workspace.scene.open_masks(size, row.sample);
   }
 
   void write(const Value& value, RowContext& row) const override {
-    const MaskMap& map = row.workspace.scene.mask_map;
-    const std::span<const BoxOrigin> kept = row.workspace.scene.objects.origins();
+    using Uncovered = MaskMap::Uncovered;
+    const LiveScene& scene = row.workspace.scene;
+    const std::span<const BoxOrigin> kept = scene.objects.origins();
+    const Size size = scene.masks.front().map.size();
     Shape& shape = row.workspace.shape = value.shape();
-    const std::size_t from_bytes = size_of(value.dtype()) * shape.end()[-2] * shape.back();
-    shape.end()[-2] = map.size().height;
-    shape.back() = map.size().width;
+    shape.end()[-2] = size.height;
+    shape.back() = size.width;
     if (field_.per_box) shape[0] = std::ssize(kept);
-    const std::size_t to_bytes = size_of(field_.dtype) * shape.end()[-2] * shape.back();
+    const std::size_t to_bytes = size_of(field_.dtype) * size.height * size.width;
 
     std::byte* to = reserve(row);
-    for (std::int64_t mask = 0; mask < (shape.size() == 3 ? shape[0] : 1); ++mask) {
-      // What an op uncovers belongs to no object, whatever class it is filled with.
-      map.write(value.bytes().data() + (field_.per_box ? kept[mask].row : mask) * from_bytes,
-                value.dtype(), to + mask * to_bytes, field_.dtype, !field_.per_box);
+    for (std::int64_t mask = 0; mask < (shape.size() == 3 ? shape[0] : 1); ++mask, to += to_bytes) {
+      if (field_.per_box) {
+        // What an op uncovers belongs to no object, whatever class it is filled with.
+        const auto [sample, box] = kept[mask];
+        scene.mask_map_of(sample).write((*sample)[position_], box, to, field_.dtype,
+                                        Uncovered::kZero);
+        continue;
+      }
+      for (const auto& [sample, map] : scene.masks) {
+        map.write((*sample)[position_], mask, to, field_.dtype,
+                  sample == &row.sample ? Uncovered::kFilled : Uncovered::kLeft);
+      }
     }
   }
 

@@ -25,6 +25,7 @@
 namespace feedline {
 
 class Mixing;
+class Partners;
 
 /// What a sample's masks and boxes say of its first image.
 struct Annotations {
@@ -106,6 +107,7 @@ struct RowContext {
   Workspace& workspace;
   RowSink& sink;
   DecodedImages decoded;
+  Partners* partners = nullptr;  ///< Null unless some op takes any.
   Annotations annotations = {};
   std::optional<Size> first_size = {};  ///< The first image's as opened, if others may follow it.
 };

@@ -163,6 +163,27 @@ void turn_run(Planes<std::uint8_t> planes, std::size_t count, double turns) {
   }
 }
 
+/// The value is a pixel's greatest level, and the saturation is how far the others lie below that.
+void gain_run(Planes<std::uint8_t> planes, std::size_t count, float per_saturation, float value) {
+  const hn::CappedTag<float, 16> d;
+  const hn::RebindToSigned<decltype(d)> whole;
+  const std::array<std::uint8_t*, 3> lines = {planes[0], planes[1], planes[2]};
+  for (std::size_t x = 0; x < count; x += hn::Lanes(d)) {
+    const auto red = hn::ConvertTo(d, load_levels(whole, lines[0] + x));
+    const auto green = hn::ConvertTo(d, load_levels(whole, lines[1] + x));
+    const auto blue = hn::ConvertTo(d, load_levels(whole, lines[2] + x));
+    const auto most = hn::Max(red, hn::Max(green, blue));
+    const auto spread = most - hn::Min(red, hn::Min(green, blue));
+    const auto top = hn::Min(most * hn::Set(d, value), hn::Set(d, 255));
+    const auto slope =
+        top / hn::Max(hn::Max(most * hn::Set(d, per_saturation), spread), hn::Set(d, 0.5F));
+    const auto rounded = top + hn::Set(d, 0.5F);
+    store_levels(hn::ConvertTo(whole, rounded - (most - red) * slope), whole, lines[0] + x);
+    store_levels(hn::ConvertTo(whole, rounded - (most - green) * slope), whole, lines[1] + x);
+    store_levels(hn::ConvertTo(whole, rounded - (most - blue) * slope), whole, lines[2] + x);
+  }
+}
+
 }  // namespace feedline::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -173,6 +194,7 @@ HWY_EXPORT(scale_line);
 HWY_EXPORT(gray_run);
 HWY_EXPORT(saturate_run);
 HWY_EXPORT(turn_run);
+HWY_EXPORT(gain_run);
 
 namespace {
 
@@ -222,6 +244,14 @@ void scale_saturation(Pixels pixels, double factor) {
 void turn_hue(Pixels pixels, double turns) {
   change_runs(pixels, [&](Planes<std::uint8_t> planes, std::size_t count) {
     HWY_DYNAMIC_DISPATCH(turn_run)(planes, count, turns);
+  });
+}
+
+void gain_hsv(Pixels pixels, double turns, double saturation, double value) {
+  const auto per_saturation = static_cast<float>(1 / std::max(saturation, 1e-6));
+  change_runs(pixels, [&](Planes<std::uint8_t> planes, std::size_t count) {
+    if (turns != 0) HWY_DYNAMIC_DISPATCH(turn_run)(planes, count, turns);
+    HWY_DYNAMIC_DISPATCH(gain_run)(planes, count, per_saturation, static_cast<float>(value));
   });
 }
 

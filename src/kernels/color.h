@@ -22,12 +22,14 @@ void write_gray(Pixels from, Pixels to);
 /// The sum of what write_gray() would make of each pixel.
 std::uint64_t sum_gray(Pixels pixels);
 
-// The next three functions need RGB.
+// The next four functions need RGB.
 
 /// Multiplies each level's distance from its pixel's grey by `factor`.
 void scale_saturation(Pixels pixels, double factor);
 /// Moves each pixel's hue in HSV by `turns` of the colour wheel.
 void turn_hue(Pixels pixels, double turns);
+/// As turn_hue(), and multiplies each pixel's saturation and value in HSV, up to their limits.
+void gain_hsv(Pixels pixels, double turns, double saturation, double value);
 /// Channel c becomes what channel `sources[c]` was.
 void permute_channels(Pixels pixels, std::array<int, 3> sources);
 

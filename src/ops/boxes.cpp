@@ -104,11 +104,13 @@ SanitizeBoundingBoxes::SanitizeBoundingBoxes(const SanitizeBoundingBoxesOptions&
     : options_(options) {
   check_within("SanitizeBoundingBoxes", "min_size", options.min_size, {1, kUnbounded});
   check_within("SanitizeBoundingBoxes", "min_area", options.min_area, {1, kUnbounded});
+  check_within("SanitizeBoundingBoxes", "min_visibility", options.min_visibility, {0, 1});
 }
 
 void SanitizeBoundingBoxes::run(Scene& scene, Rng& /*rng*/) const {
   const Size size = scene.size();
   const std::span<const Box> boxes = scene.boxes();
+  const std::span<const float> visibility = scene.box_visibility();
   std::vector<std::uint8_t> keep;
   keep.reserve(boxes.size());
   for (const Box& box : boxes) {
@@ -118,14 +120,17 @@ void SanitizeBoundingBoxes::run(Scene& scene, Rng& /*rng*/) const {
                        width * height >= options_.min_area;
     const bool inside =
         box.left >= 0 && box.top >= 0 && box.right <= size.width && box.bottom <= size.height;
-    keep.push_back(large && inside);
+    const bool seen =
+        keep.size() >= visibility.size() || visibility[keep.size()] >= options_.min_visibility;
+    keep.push_back(large && inside && seen);
   }
   scene.keep_boxes(keep);
 }
 
 std::string SanitizeBoundingBoxes::describe() const {
-  return concat("SanitizeBoundingBoxes(min_size=", options_.min_size,
-                ", min_area=", options_.min_area, ")");
+  return concat(
+      "SanitizeBoundingBoxes(min_size=", options_.min_size, ", min_area=", options_.min_area,
+      options_.min_visibility > 0 ? concat(", min_visibility=", options_.min_visibility) : "", ")");
 }
 
 }  // namespace feedline

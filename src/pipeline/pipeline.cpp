@@ -10,6 +10,7 @@
 #include "fields/audio/field.h"
 #include "fields/audio/ops.h"
 #include "fields/image/decoding.h"
+#include "fields/image/partners.h"
 #include "fields/mixing.h"
 
 namespace feedline {
@@ -37,19 +38,33 @@ std::optional<OpNode> take_clip(std::vector<OpNode>& nodes) {
 
 class SampleSink final : public RowSink {
  public:
-  SampleSink(const std::vector<Output>& outputs, Sample& sample)
-      : outputs_(outputs), sample_(sample) {}
+  /// It writes the values from the one at `first` on.
+  SampleSink(const std::vector<Output>& outputs, Sample& sample, std::size_t first = 0)
+      : outputs_(outputs), sample_(sample), first_(first) {}
 
   std::byte* reserve(std::size_t position, const Shape& shape) override {
     const Output& output = outputs_[position];
-    if (is_string(output.field.kind)) return sample_[position].allocate_bytes(shape[0]).data();
-    return sample_[position].allocate(output.field.dtype, sample_shape(output, shape)).data();
+    Value& value = sample_[first_ + position];
+    if (is_string(output.field.kind)) return value.allocate_bytes(shape[0]).data();
+    return value.allocate(output.field.dtype, sample_shape(output, shape)).data();
   }
 
  private:
   const std::vector<Output>& outputs_;
   Sample& sample_;
+  std::size_t first_;
 };
+
+bool has_partners(const OpNode& node) {
+  const auto* replacing = as<SampleOp>(node.op);
+  return node.combine != nullptr || (replacing != nullptr && replacing->partners() != 0);
+}
+
+/// Returns a partner's row, for the same sink and batch as `row`.
+RowContext row_of(Partner& partner, const RowContext& row, RowSink& sink) {
+  partner.workspace.set_planned_size(row.workspace.scene.planned);
+  return {*partner.sample, partner.key, partner.workspace, sink, partner.decoded, row.partners};
+}
 
 /// Gives back the memory that a huge sample took, however its run ends.
 class WorkspaceScope {
@@ -73,12 +88,21 @@ struct Pipeline::SampleStage {
       given.push_back(output.field);
       given.back().shape = sample_shape(output, output.field.shape);
     }
+    if (partners < 0 || partners > CombineOp::kMostPartners) {
+      throw ConfigError(concat(op.describe(), " may have from 0 to ", CombineOp::kMostPartners,
+                               " partners, not ", partners));
+    }
+    const Schema own = given;
+    for (int partner = 0; partner < partners; ++partner) {
+      for (const Field& field : own) {
+        given.emplace_back(field).name = concat("partner", partner, "/", field.name);
+      }
+    }
   }
 
-  void write_input(Sample& sample, std::uint64_t key, Workspace& workspace, Sample& input,
-                   DecodedImages decoded = {}) const {
-    SampleSink sink(stage.outputs(), input);
-    stage.run({sample, key, workspace, sink, decoded});
+  /// The op's own generator counts from the same key, so these count from its inverse.
+  std::uint64_t partner_key(std::uint64_t key, int partner) const {
+    return derive_key(~node.key(key), partner);
   }
 
   StageSpec next_spec() const {
@@ -93,6 +117,7 @@ struct Pipeline::SampleStage {
   Stage stage;
   OpNode node;
   const SampleOp& op;
+  const int partners = op.partners();
   Schema given;     ///< The op's input.
   Schema returned;  ///< Its output, once learn_output() has run.
 };
@@ -116,6 +141,7 @@ Pipeline::Pipeline(Schema schema, const std::vector<AnyOp>& ops, Layout layout, 
   if (stated.white) decoding_.reading.stated = NumberRange{stated.black, *stated.white};
   std::vector<OpNode> nodes = to_nodes(flat);
   std::vector<OpNode> audio_nodes = take_audio_ops(nodes);
+  takes_partners_ = find_node(nodes, has_partners) != nullptr;
   mixing_ = Mixing::take_from(nodes);
   const std::optional<BatchPadding> padding = BatchPadding::take_from(nodes);
   if (padding && mixing_) {
@@ -169,9 +195,19 @@ void Pipeline::learn_output(SampleStage& last, const ExampleReader& read_example
     Sample example(last.given);
     try {
       if (!read_example(attempt, sample)) break;
+      // An example's partners are copies of itself.
+      const std::size_t at = sample_stages_.size() - 1;
+      std::vector<std::uint64_t> keys;
+      list_for_input(at, attempt, 0, keys);
+      Partners partners(schema_);
+      partners.begin(keys, 0);
+      for (std::size_t each = 0; each < keys.size(); ++each)
+        read_example(attempt, partners[each].spare);
       const auto workspace = std::make_unique<Workspace>();
-      last.write_input(run_sample_stages(sample_stages_.size() - 1, sample, attempt, *workspace),
-                       attempt, *workspace, example);
+      SampleSink sink(last.stage.outputs(), example);
+      write_input(at,
+                  {sample, static_cast<std::uint64_t>(attempt), *workspace, sink, {}, &partners},
+                  example);
     } catch (const std::exception&) {
       if (!is_fault_of_sample(std::current_exception())) throw;
       continue;  // It will be reported at its batch.
@@ -197,30 +233,83 @@ void Pipeline::expect_batches_of(std::int64_t rows) const {
 }
 
 void Pipeline::run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink,
-                   DecodedImages decoded) const {
+                   DecodedImages decoded, Partners* partners) const {
   const WorkspaceScope scope(workspace);
-  if (sample_stages_.empty()) return last_stage_->run({sample, key, workspace, sink, decoded});
-  Sample& replaced = run_sample_stages(sample_stages_.size(), sample, key, workspace, decoded);
-  last_stage_->run({replaced, key, workspace, sink, {}});
+  run_stage(sample_stages_.size(), {sample, key, workspace, sink, decoded, partners});
 }
 
-Sample& Pipeline::run_sample_stages(std::size_t count, Sample& sample, std::uint64_t key,
-                                    Workspace& workspace, DecodedImages decoded) const {
-  for (std::size_t next = workspace.samples.size(); next < count; ++next) {
-    workspace.samples.emplace_back(sample_stages_[next]->given, sample_stages_[next]->returned);
-  }
-  Sample* current = &sample;
-  for (std::size_t at = 0; at < count; ++at) {
-    const SampleStage& next = *sample_stages_[at];
-    Sample& input = workspace.samples[at].first;
-    next.write_input(*current, key, workspace, input, std::exchange(decoded, {}));
-    current = &workspace.samples[at].second;
-    Rng rng(next.node.key(key));
-    const ScopedTimer timer(Activity::kOp, &next.op);
-    detail::run_op([&] { next.op.apply(input, *current, rng); });
-  }
-  return *current;
+const Stage& Pipeline::stage(std::size_t at) const {
+  return at < sample_stages_.size() ? sample_stages_[at]->stage : *last_stage_;
 }
+
+// NOLINTBEGIN(misc-no-recursion): each round goes back one stage.
+RowContext Pipeline::reach_stage(std::size_t at, const RowContext& row) const {
+  if (at == 0) return row;
+  auto& samples = row.workspace.samples;
+  for (std::size_t next = samples.size(); next < at; ++next) {
+    samples.emplace_back(sample_stages_[next]->given, sample_stages_[next]->returned);
+  }
+  const SampleStage& last = *sample_stages_[at - 1];
+  Sample& input = samples[at - 1].first;
+  Sample& output = samples[at - 1].second;
+  write_input(at - 1, row, input);
+  Rng rng(last.node.key(row.key));
+  const ScopedTimer timer(Activity::kOp, &last.op);
+  detail::run_op([&] { last.op.apply(input, output, rng); });
+  return {output, row.key, row.workspace, row.sink, {}, row.partners};
+}
+
+void Pipeline::run_stage(std::size_t at, const RowContext& row) const {
+  RowContext reached = reach_stage(at, row);
+  std::vector<std::uint64_t> keys;
+  if (takes_partners_) list_partners(stage(at).spec().ops, row.key, row.partners->epoch(), keys);
+  for (const std::uint64_t key : keys) {
+    Partner& partner = row.partners->find(key);
+    partner.answer_for([&] {
+      stage(at).prepare(partner.row.emplace(reach_stage(at, row_of(partner, row, row.sink))));
+    });
+  }
+  stage(at).run(reached);
+}
+
+void Pipeline::write_input(std::size_t at, const RowContext& row, Sample& input) const {
+  const SampleStage& next = *sample_stages_[at];
+  const std::vector<Output>& outputs = next.stage.outputs();
+  SampleSink own(outputs, input);
+  run_stage(at, {row.sample, row.key, row.workspace, own, row.decoded, row.partners});
+  for (int number = 0; number < next.partners; ++number) {
+    Partner& partner = row.partners->find(next.partner_key(row.key, number));
+    SampleSink sink(outputs, input, (number + 1) * outputs.size());
+    partner.answer_for([&] { run_stage(at, row_of(partner, row, sink)); });
+  }
+}
+
+std::vector<std::uint64_t> Pipeline::partner_keys(std::uint64_t key, std::int64_t epoch) const {
+  std::vector<std::uint64_t> keys;
+  list_for_stage(sample_stages_.size(), key, epoch, keys);
+  return keys;
+}
+
+void Pipeline::list_for_stage(std::size_t at, std::uint64_t key, std::int64_t epoch,
+                              std::vector<std::uint64_t>& keys) const {
+  const std::size_t first = keys.size();
+  list_partners(stage(at).spec().ops, key, epoch, keys);
+  if (at == 0) return;
+  for (std::size_t each = first, end = keys.size(); each < end; ++each) {
+    list_for_input(at - 1, keys[each], epoch, keys);
+  }
+  list_for_input(at - 1, key, epoch, keys);
+}
+
+void Pipeline::list_for_input(std::size_t at, std::uint64_t key, std::int64_t epoch,
+                              std::vector<std::uint64_t>& keys) const {
+  list_for_stage(at, key, epoch, keys);
+  for (int number = 0; number < sample_stages_[at]->partners; ++number) {
+    keys.push_back(sample_stages_[at]->partner_key(key, number));
+    list_for_stage(at, keys.back(), epoch, keys);
+  }
+}
+// NOLINTEND(misc-no-recursion)
 
 std::string Pipeline::explain() const {
   std::string text;
@@ -235,7 +324,7 @@ std::string Pipeline::explain() const {
 const Op* find_batch_op(const std::vector<AnyOp>& ops) {
   const std::vector<OpNode> nodes = to_nodes(ops);
   const OpNode* found = find_node(nodes, [](const OpNode& node) {
-    return node.mix != nullptr || as<PadToLargest>(node.op) != nullptr;
+    return node.mix != nullptr || as<PadToLargest>(node.op) != nullptr || has_partners(node);
   });
   return found != nullptr ? &*found->op : nullptr;
 }

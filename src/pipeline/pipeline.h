@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "fields/image/partners.h"
 #include "pipeline/stage.h"
 #include "pipeline/survey.h"
 
@@ -45,9 +46,15 @@ class Pipeline {
   /// Throws ConfigError if the ops draw a size for each image, so that no two can share a batch.
   void expect_batches_of(std::int64_t rows) const;
 
-  /// No value of `sample` may still be a location. Throws DataError, or what an op throws.
+  /// Whether some op combines a sample with others.
+  bool takes_partners() const { return takes_partners_; }
+  /// Returns the key of each other sample that the one with `key` needs. Throws what an op throws.
+  std::vector<std::uint64_t> partner_keys(std::uint64_t key, std::int64_t epoch) const;
+
+  /// No value of `sample`, or of a partner, may still be a location. `partners` may be null unless
+  /// takes_partners(). Throws DataError, or what an op throws.
   void run(Sample& sample, std::uint64_t key, Workspace& workspace, RowSink& sink,
-           DecodedImages decoded = {}) const;
+           DecodedImages decoded = {}, Partners* partners = nullptr) const;
 
   /// Whether run() gives the same results from decode_images() as from the files.
   bool takes_decoded_images() const { return can_decode_ahead(schema_, decoding_); }
@@ -65,9 +72,20 @@ class Pipeline {
   struct SampleStage;
 
   void learn_output(SampleStage& last, const ExampleReader& read_example) const;
-  /// Runs the first `count` of sample_stages_, and returns the last one's result.
-  Sample& run_sample_stages(std::size_t count, Sample& sample, std::uint64_t key,
-                            Workspace& workspace, DecodedImages decoded = {}) const;
+  const Stage& stage(std::size_t at) const;
+
+  // These take a row with the source's sample, and run all the stages before the one at `at` too.
+  /// Returns the row as that stage takes it.
+  RowContext reach_stage(std::size_t at, const RowContext& row) const;
+  void run_stage(std::size_t at, const RowContext& row) const;
+  /// Writes what the SampleOp after that stage is given. It does not use the row's sink.
+  void write_input(std::size_t at, const RowContext& row, Sample& input) const;
+
+  /// These append the keys of the partners that run_stage() and write_input() need.
+  void list_for_stage(std::size_t at, std::uint64_t key, std::int64_t epoch,
+                      std::vector<std::uint64_t>& keys) const;
+  void list_for_input(std::size_t at, std::uint64_t key, std::int64_t epoch,
+                      std::vector<std::uint64_t>& keys) const;
 
   Schema schema_;
   Survey survey_;
@@ -78,9 +96,10 @@ class Pipeline {
   std::optional<Stage> last_stage_;
   std::vector<Output> batch_outputs_;
   bool copies_rows_ = false;
+  bool takes_partners_ = false;
 };
 
-/// Returns the first of the ops that works on a whole batch, or null.
+/// Returns the first of the ops that works on a whole batch or on several samples, or null.
 const Op* find_batch_op(const std::vector<AnyOp>& ops);
 
 }  // namespace feedline

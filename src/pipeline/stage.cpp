@@ -4,6 +4,7 @@
 
 #include "feedline/ops/clip.h"
 #include "fields/audio/field.h"
+#include "fields/image/partners.h"
 #include "fields/mixing.h"
 
 namespace feedline {
@@ -29,6 +30,8 @@ Stage::Stage(StageSpec spec) : spec_(std::move(spec)), processors_(spec_.schema.
                " fields (", spec_.field_names(),
                R"() have none. Give a field the kind "audio", or a Clip audio=True.)"));
   }
+
+  plan_combining(spec_);
 
   // Fields are written as the first image has left the scene, before a later image takes it over.
   for (std::size_t position = 0; position < schema.size(); ++position) {
@@ -56,13 +59,18 @@ void Stage::check(Sample& sample) const {
   for (const auto& processor : processors_) processor->check(*value++);
 }
 
-void Stage::run(RowContext&& row) const {
+void Stage::prepare(RowContext& row) const {
   check(row.sample);
   row.workspace.scene.reset();
   row.workspace.objects.clear();
   const auto values = row.sample.begin();
   for (const auto position : followers_) processors_[position]->prepare(values[position], row);
   row.workspace.scene.objects = row.workspace.objects;
+}
+
+void Stage::run(RowContext& row) const {
+  prepare(row);
+  const auto values = row.sample.begin();
   for (const auto position : write_order_) processors_[position]->write(values[position], row);
 }
 

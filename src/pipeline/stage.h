@@ -24,7 +24,10 @@ class Stage {
 
   /// Throws DataError if a value is not what the schema promised.
   void check(Sample& sample) const;
-  void run(RowContext&& row) const;
+  /// Checks the sample, and puts its annotations into the workspace's scene.
+  void prepare(RowContext& row) const;
+  /// Prepares the sample, and writes its outputs.
+  void run(RowContext& row) const;
 
   /// `last_pass` says where the outputs go.
   std::string explain(const std::string& last_pass) const;

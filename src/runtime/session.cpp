@@ -34,9 +34,11 @@ bool uses_up_batch(const Outcome& outcome) {
   return outcome.after && holds<DataError>(outcome.error) && !holds<StorageError>(outcome.error);
 }
 
-ErrorPolicy policy_for(const LoaderOptions& options, const Schedule& schedule) {
-  if (options.on_error == OnError::kRaise) return {{}, kAdviceToReplace};
-  return {std::bind_front(&Sampler::stand_in, schedule.sampler(), schedule.context().samples),
+SamplePolicy policy_for(const LoaderOptions& options, const Schedule& schedule) {
+  auto stand_ins =
+      std::bind_front(&Sampler::stand_in, schedule.sampler(), schedule.context().samples);
+  if (options.on_error == OnError::kRaise) return {std::move(stand_ins), false, kAdviceToReplace};
+  return {std::move(stand_ins), true,
           concat(kAdviceWithoutStandIn, options.sampler ? kAdviceOnSamplers : "")};
 }
 

@@ -79,8 +79,9 @@ class Transform::Runner {
         options_(options),
         index_(options.seek_index ? std::make_unique<ForkableIndex>() : nullptr) {
     if (const Op* op = find_batch_op(ops_)) {
-      throw ConfigError(concat(
-          op->describe(), " works on a whole batch, and a Transform has one image. Leave it out."));
+      throw ConfigError(concat(op->describe(),
+                               " works on a whole batch or on several samples, and a Transform has "
+                               "one image. Leave it out."));
     }
     const auto replaces = [](const AnyOp& op) { return as<SampleOp>(op) != nullptr; };
     if (std::none_of(ops_.begin(), ops_.end(), replaces)) any_pipeline();

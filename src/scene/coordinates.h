@@ -76,6 +76,11 @@ Matrix forward_map(const Warp& warp);
 /// The map that applies `first` and then `second`.
 Matrix compose(const Matrix& first, const Matrix& second);
 
+/// Whether it only moves, scales and flips each axis.
+constexpr bool keeps_axes(const Matrix& map) {
+  return map[1] == 0 && map[3] == 0 && map[6] == 0 && map[7] == 0;
+}
+
 Point map_point(const Matrix& map, Point point);
 
 }  // namespace feedline

@@ -1,6 +1,7 @@
 #include "scene/geometry.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "scene/coordinates.h"
 
@@ -53,10 +54,11 @@ void Axis::flip() {
   }
 }
 
-void Axis::resize(int length, Filter filter) {
+void Axis::resize(int length, Filter filter, Margins margins) {
   // The filters are symmetric, so an earlier flip can move behind the resize.
   offset_ = std::min(at(0), at(length_ - 1));
-  scaling_ = {length_, length, filter};
+  if (is_flipped()) std::swap(margins.head, margins.tail);
+  scaling_ = {length_, length, filter, margins.head, margins.tail};
   set_length(length);
   first_ = is_flipped() ? length - 1 : 0;
 }
@@ -68,8 +70,8 @@ bool Axis::can_shrink(int factor) const {
 
 void Axis::shrink(int factor) {
   const int end = offset_ + scaling_.input;
-  scaling_.head = static_cast<double>(offset_ % factor) / factor;
-  scaling_.tail = static_cast<double>(round_up(end, factor) - end) / factor;
+  scaling_.head = (offset_ % factor + scaling_.head) / factor;
+  scaling_.tail = (round_up(end, factor) - end + scaling_.tail) / factor;
   offset_ /= factor;
   scaling_.input = round_up(end, factor) / factor - offset_;
 }
@@ -97,14 +99,14 @@ bool Geometry::try_crop(Rect window, PaddingMode mode, Color fill) {
   return true;
 }
 
-bool Geometry::try_resize(Size size, Filter filter) {
-  if (size == this->size()) return true;
+bool Geometry::try_resize(Size size, Filter filter, Margins rows, Margins columns) {
+  if (size == this->size() && rows == Margins() && columns == Margins()) return true;
   if (resized_ || rows_.is_padded() || columns_.is_padded()) return false;
   // Nearest is the exception to symmetry: it breaks ties towards one side.
   const bool flipped = rows_.is_flipped() || columns_.is_flipped();
   if (flipped && filter.interpolation == Interpolation::kNearest) return false;
-  rows_.resize(size.height, filter);
-  columns_.resize(size.width, filter);
+  rows_.resize(size.height, filter, rows);
+  columns_.resize(size.width, filter, columns);
   resized_ = true;
   return true;
 }

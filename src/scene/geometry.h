@@ -12,6 +12,15 @@ namespace feedline {
 /// Which of `length` samples shows at `position`, which may be outside them; or kFill.
 int padded_source(int position, int length, PaddingMode mode);
 
+/// How many samples a resize leaves out at either end of an axis. They may be fractions, and
+/// negative by up to half a sample of the result.
+struct Margins {
+  double head = 0;
+  double tail = 0;
+
+  bool operator==(const Margins&) const = default;
+};
+
 /// The kernels that run a Geometry, with their memory.
 struct Renderer {
   Resampler resampler;
@@ -34,7 +43,7 @@ class Axis {
   bool is_whole() const { return !is_padded() && !is_flipped() && length_ == scaling_.input; }
   bool is_flipped() const { return step_ < 0; }
   /// Only for an axis that is neither padded nor resized already.
-  void resize(int length, Filter filter);
+  void resize(int length, Filter filter, Margins margins);
 
   /// Whether the resize would still have a sample for each result if its input were shrunk.
   bool can_shrink(int factor) const;
@@ -74,7 +83,7 @@ class Geometry {
   /// These return false, and change nothing, if the step needs the pixels that the earlier ones
   /// give. Straight after reset() both succeed.
   bool try_crop(Rect window, PaddingMode mode, Color fill);
-  bool try_resize(Size size, Filter filter);
+  bool try_resize(Size size, Filter filter, Margins rows = {}, Margins columns = {});
   void flip(bool horizontal, bool vertical);
 
   /// Asks `reader` to shrink its image as far as the resize allows. Only render() may follow.

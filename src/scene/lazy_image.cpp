@@ -48,6 +48,33 @@ void LazyImage::apply(const View& view) {
   buffer_is_current_ = false;
 }
 
+void LazyImage::resize(Size size, Margins rows, Margins columns) {
+  if (table_) pixels();
+  if (transposed_) std::swap(rows, columns);
+  size = Orientation{.transpose = transposed_}.applied_to(size);
+  while (!geometry_.try_resize(size, {}, rows, columns)) evaluate_views();
+  pass_time_key_ = current_time_key();
+  buffer_is_current_ = false;
+}
+
+bool LazyImage::shows(const RowReader& reader) const {
+  return reads(reader) && geometry_.changes_nothing() && !transposed_ && !table_;
+}
+
+void LazyImage::hand_over(LazyImage& other) {
+  other.failure_flag = failure_flag;
+  if ((buffer_reader_ && reader_ == &*buffer_reader_) ||
+      (padded_reader_ && reader_ == &*padded_reader_)) {
+    const Pixels held = pixels();
+    std::swap(buffers_.at(current_), other.buffers_.at(1 - other.current_));
+    other.open(*reader_);
+    return other.adopt(held);
+  }
+  other.open(*reader_, {.transpose = transposed_}, downscale_);
+  other.geometry_ = geometry_;
+  other.table_ = table_;
+}
+
 bool LazyImage::try_pad_reader(const View& view) {
   constexpr int kWidestToCopy = 96;  // The copier pads short rows sooner than a reader does.
   const bool suits = view.padding_mode == PaddingMode::kConstant &&
@@ -133,11 +160,14 @@ void LazyImage::write(std::byte* destination, const Finish& finish, bool read_so
   render(destination, finish, read_soon);
 }
 
-void LazyImage::render(std::byte* destination, const Finish& finish, bool read_soon) {
+void LazyImage::render(std::byte* destination, const Finish& finish, bool read_soon) try {
   const ScopedTimer timer(pass_time_key_);
   renderer_.canvas.begin(destination, geometry_.size(), channels(), finish, read_soon);
   if (downscale_) geometry_.shrink_input(*reader_);
   geometry_.render(*reader_, renderer_);
+} catch (...) {
+  if (failure_flag != nullptr) *failure_flag = true;
+  throw;
 }
 
 void LazyImage::release_if_large() {

@@ -34,11 +34,22 @@ class LazyImage {
   /// Both images have kLineSlack to spare at their ends.
   Scene::Redraw redraw(Size size, int channels);
 
+  /// A bilinear resize whose edges need not lie on whole pixels.
+  void resize(Size size, Margins rows, Margins columns);
+  bool reads(const RowReader& reader) const { return reader_ == &reader; }
+  /// Whether it is just what `reader` gives.
+  bool shows(const RowReader& reader) const;
+  /// Makes `other` this image. Only open() may follow on this one.
+  void hand_over(LazyImage& other);
+
   /// The last pass, straight into the image's final place.
   void write(std::byte* destination, const Finish& finish, bool read_soon);
 
   /// Only open() may follow.
   void release_if_large();
+
+  /// If it is not null, it is set when reading throws, however late that is.
+  bool* failure_flag = nullptr;
 
  private:
   Pixels take_spare_buffer(Size size, int channels);

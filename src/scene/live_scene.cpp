@@ -1,8 +1,11 @@
 #include "scene/live_scene.h"
 
+#include <algorithm>
 #include <cstdlib>
+#include <iterator>
 
 #include "core/text.h"
+#include "scene/collage.h"
 #include "scene/coordinates.h"
 
 namespace feedline {
@@ -24,22 +27,55 @@ void check_view(const View& view) {
 
 void LiveScene::reset() {
   objects.clear();
+  masks.resize(1);
   has_masks_ = false;
+  collage_ = nullptr;
   transform = kIdentity;
 }
 
-void LiveScene::open_masks(Size size) {
-  mask_map.open(size);
+void LiveScene::open_masks(Size size, Sample& sample) {
+  masks.front().sample = &sample;
+  masks.front().map.open(size);
   has_masks_ = true;
 }
 
+const MaskMap& LiveScene::mask_map_of(const Sample* sample) const {
+  return std::ranges::find(masks, sample, &MaskLayer::sample)->map;
+}
+
 template <typename Move>
-void LiveScene::move(const Move& change) {
-  const Matrix forward = forward_map(change);
-  image.apply(change);
+void LiveScene::move_annotations(const Move& change, const Matrix& forward) {
   objects.move(forward, change.size);
-  if (has_masks_) mask_map.apply(change);
+  if (has_masks_) {
+    for (MaskLayer& layer : masks) layer.map.apply(change);
+  }
   transform = compose(transform, forward);
+}
+
+void LiveScene::tile(Size size, std::span<LiveScene* const> scenes, std::span<const Rect> places,
+                     const Fill& fill, Collage& collage) {
+  std::vector<LazyImage*> images;
+  for (LiveScene* scene : scenes) {
+    const Rect place = places[images.size()];
+    check_view({place, size});
+    const View resize = {View::whole(scene->size()).window, place.size()};
+    View pad = View::crop({-place.top, -place.left, size.height, size.width});
+    pad.mask_fill = fill.mask;
+    for (const View& view : {resize, pad}) scene->move_annotations(view, forward_map(view));
+    if (scene != this) merge(*scene);
+    images.push_back(&scene->image);
+  }
+  const auto level = [&](int channel) {
+    return static_cast<std::uint8_t>(fill.levels.at(channel));
+  };
+  collage.open(size, {level(0), level(1), level(2)}, images, places);
+  image.open(collage);
+  collage_ = &collage;
+}
+
+void LiveScene::merge(LiveScene& other) {
+  objects.append(other.objects);
+  if (has_masks_) std::ranges::move(other.masks, std::back_inserter(masks));
 }
 
 void LiveScene::apply(const View& view) {
@@ -47,7 +83,8 @@ void LiveScene::apply(const View& view) {
                                !view.flip_horizontal && !view.flip_vertical;
   if (changes_nothing) return;
   check_view(view);
-  move(view);
+  image.apply(view);
+  move_annotations(view, forward_map(view));
 }
 
 void LiveScene::apply(const Warp& warp) {
@@ -57,7 +94,13 @@ void LiveScene::apply(const Warp& warp) {
   if (warp.interpolation == Interpolation::kLanczos) {
     throw DataError(R"(an op asked for a warp with "lanczos", which only resizes take)");
   }
-  move(warp);
+  const Matrix forward = forward_map(warp);
+  if (collage_ != nullptr && image.reads(*collage_)) {
+    collage_->warp(image, warp);
+  } else {
+    image.apply(warp);
+  }
+  move_annotations(warp, forward);
 }
 
 Scene::Redraw LiveScene::redraw(int channels) {
@@ -70,7 +113,8 @@ Scene::Redraw LiveScene::redraw(int channels) {
 void LiveScene::release_if_large() {
   image.release_if_large();
   objects.release_if_large();
-  mask_map.release_if_large();
+  masks.resize(1);
+  masks.front().map.release_if_large();
 }
 
 }  // namespace feedline

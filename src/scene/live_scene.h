@@ -1,7 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <span>
+#include <vector>
 
+#include "feedline/ops/fill.h"
 #include "feedline/scene.h"
 #include "scene/lazy_image.h"
 #include "scene/mask_map.h"
@@ -9,14 +12,29 @@
 
 namespace feedline {
 
+class Collage;
+
+/// Where one sample's masks show in a scene.
+struct MaskLayer {
+  Sample* sample = nullptr;
+  MaskMap map;
+};
+
 /// The Scene that ops are given. It checks what they ask for, and passes each move on to the image
 /// and to whichever annotations the sample has. One thread reuses it for sample after sample.
 class LiveScene final : public Scene {
  public:
   /// Drops the masks and boxes, and forgets all moves. The image is opened separately.
   void reset();
-  /// From now on, masks of this size move with the image.
-  void open_masks(Size size);
+  /// From now on, the sample's masks, which have this size, move with the image.
+  void open_masks(Size size, Sample& sample);
+
+  /// As Group::tile(). The first of `scenes` is this one. It uses `collage` until the next reset().
+  void tile(Size size, std::span<LiveScene* const> scenes, std::span<const Rect> places,
+            const Fill& fill, Collage& collage);
+  /// Takes the objects and masks of a scene of the same size.
+  void merge(LiveScene& other);
+  const MaskMap& mask_map_of(const Sample* sample) const;
 
   Size size() const override { return image.size(); }
   int channels() const override { return image.channels(); }
@@ -35,14 +53,16 @@ class LiveScene final : public Scene {
 
   LazyImage image;
   Objects objects;
-  MaskMap mask_map;
+  /// The sample's own, and after a CombineOp its partners', which lie on top.
+  std::vector<MaskLayer> masks = std::vector<MaskLayer>(1);
   Matrix transform = {};  ///< From the image as it was opened to the image as it is.
   std::optional<Size> planned;
 
  private:
   template <typename Move>
-  void move(const Move& change);
+  void move_annotations(const Move& change, const Matrix& forward);
 
+  Collage* collage_ = nullptr;  // The last one that the image has opened.
   bool has_masks_ = false;
 };
 

@@ -73,6 +73,7 @@ void MaskMap::move_axis(std::vector<int>& axis, int start, int length, int resiz
 
 void MaskMap::apply(const Warp& warp) {
   const int fill = add_fill(warp.mask_fill);
+  if (keeps_axes(warp.to_input)) return zoom(warp, fill);
   const int width = size().width;
   spare_.resize(static_cast<std::size_t>(warp.size.height) * warp.size.width);
   warp_positions(size(), warp, spare_);
@@ -83,34 +84,83 @@ void MaskMap::apply(const Warp& warp) {
   reset_axes(warp.size);
 }
 
-template <typename From, typename To>
-void MaskMap::write_as(const From* from, To* to, bool use_fills) const {
-  const auto number_at = [&](int source) {
-    if (source >= 0) return narrowed<To>(from[source]);
-    return use_fills ? narrowed<To>(fills_[-1 - source]) : To{};
+/// Each axis is located by itself, on a line through the image.
+void MaskMap::zoom(const Warp& warp, int fill) {
+  const Matrix& map = warp.to_input;
+  const auto move = [&](std::vector<int>& axis, const Warp& line, Size input) {
+    spare_.resize(static_cast<std::size_t>(line.size.height) * line.size.width);
+    warp_positions(input, line, spare_);
+    for (int& place : spare_) place = place < 0 ? fill : axis[place];
+    axis.swap(spare_);
   };
+  const double middle = map[8] / 2;
+  move(rows_, {{0, 0, middle, 0, map[4], map[5], 0, 0, map[8]}, {warp.size.height, 1}},
+       {size().height, 1});
+  move(columns_, {{map[0], 0, map[2], 0, 0, middle, 0, 0, map[8]}, {1, warp.size.width}},
+       {1, size().width});
+}
+
+void MaskMap::hide(std::span<const std::uint8_t> flags, bool flag) {
+  const int fill = add_fill(0);
+  spare_.clear();
+  for (const int row : rows_) {
+    for (const int column : columns_) {
+      spare_.push_back((flags[spare_.size()] != 0) == flag ? fill : source_of(row, column));
+    }
+  }
+  warped_.swap(spare_);
+  reset_axes(size());
+}
+
+template <typename From, typename To>
+void MaskMap::write_as(const From* from, To* to, Uncovered uncovered) const {
+  const auto write_slowly = [&](int row, std::size_t begin, std::size_t end) {
+    for (std::size_t x = begin; x < end; ++x) {
+      const int source = source_of(row, columns_[x]);
+      if (source >= 0) {
+        to[x] = narrowed<To>(from[source]);
+      } else if (uncovered != Uncovered::kLeft) {
+        to[x] = uncovered == Uncovered::kFilled ? narrowed<To>(fills_[-1 - source]) : To{};
+      }
+    }
+  };
+  // Without a warp, the columns that show the mask usually lie together.
+  const auto is_fill = [](int column) { return column < 0; };
+  const auto first = std::ranges::find_if_not(columns_, is_fill);
+  const auto last = std::find_if(first, columns_.end(), is_fill);
+  const bool is_plain = warped_.empty() && std::all_of(last, columns_.end(), is_fill);
   const std::size_t width = columns_.size();
-  const bool is_plain = warped_.empty() &&
-                        std::none_of(columns_.begin(), columns_.end(), [](int c) { return c < 0; });
   const int* columns = columns_.data();
   for (std::size_t line = 0; line < rows_.size(); ++line, to += width) {
     const int row = rows_[line];
-    if (line > 0 && row == rows_[line - 1]) {
+    if (line > 0 && row == rows_[line - 1] && uncovered != Uncovered::kLeft) {
       std::memcpy(to, to - width, width * sizeof(To));
     } else if (is_plain && row >= 0) {
+      const std::size_t begin = first - columns_.begin();
+      const std::size_t end = last - columns_.begin();
+      if (uncovered == Uncovered::kZero) {
+        std::fill(to, to + begin, To{});
+        std::fill(to + end, to + width, To{});
+      } else {
+        write_slowly(row, 0, begin);
+        write_slowly(row, end, width);
+      }
       const From* input = from + static_cast<std::size_t>(row) * base_width_;
-      for (std::size_t x = 0; x < width; ++x) to[x] = narrowed<To>(input[columns[x]]);
+      To* const output = to;  // A store through `to` might change `to`, for all the compiler knows.
+      for (std::size_t x = begin; x < end; ++x) output[x] = narrowed<To>(input[columns[x]]);
     } else {
-      for (std::size_t x = 0; x < width; ++x) to[x] = number_at(source_of(row, columns[x]));
+      write_slowly(row, 0, width);
     }
   }
 }
 
-void MaskMap::write(const std::byte* from, DType from_type, std::byte* to, DType to_type,
-                    bool use_fills) const {
-  visit_integer_type(from_type, [&]<typename From>(From /*zero*/) {
+void MaskMap::write(const Value& masks, std::int64_t number, std::byte* to, DType to_type,
+                    Uncovered uncovered) const {
+  visit_integer_type(masks.dtype(), [&]<typename From>(From /*zero*/) {
+    const From* from = reinterpret_cast<const From*>(masks.bytes().data()) +
+                       number * masks.shape().end()[-2] * masks.shape().back();
     visit_integer_type(to_type, [&]<typename To>(To /*zero*/) {
-      write_as(reinterpret_cast<const From*>(from), reinterpret_cast<To*>(to), use_fills);
+      write_as(from, reinterpret_cast<To*>(to), uncovered);
     });
   });
   if (to_type != DType::kBool) return;

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
-#include "feedline/dtype.h"
+#include "feedline/sample.h"
 #include "feedline/view.h"
 #include "kernels/taps.h"
 
@@ -21,10 +22,15 @@ class MaskMap {
   void apply(const View& view);
   void apply(const Warp& warp);
 
-  /// Writes one mask. Both types are integers or bool. Where the ops uncovered an area, it gets
-  /// their fills, or zero without `use_fills`. Throws DataError for a number that does not fit.
-  void write(const std::byte* from, DType from_type, std::byte* to, DType to_type,
-             bool use_fills) const;
+  /// Takes out the pixels whose flags are `flag`, as if an op had uncovered them.
+  void hide(std::span<const std::uint8_t> flags, bool flag);
+
+  /// What an area that the ops uncovered gets: their fills, zero, or nothing.
+  enum class Uncovered : std::uint8_t { kFilled, kZero, kLeft };
+  /// Writes one of the masks in `masks`. Both types are integers or bool. Throws DataError for a
+  /// number that does not fit.
+  void write(const Value& masks, std::int64_t number, std::byte* to, DType to_type,
+             Uncovered uncovered) const;
 
   void release_if_large();
 
@@ -33,8 +39,9 @@ class MaskMap {
   int add_fill(int number);
   void move_axis(std::vector<int>& axis, int start, int length, int resized, bool flipped,
                  PaddingMode mode, int fill);
+  void zoom(const Warp& warp, int fill);
   template <typename From, typename To>
-  void write_as(const From* from, To* to, bool use_fills) const;
+  void write_as(const From* from, To* to, Uncovered uncovered) const;
 
   /// A position in the mask, or a fill's code. Of two fills the later one, which is lower, wins.
   int source_of(int row, int column) const {

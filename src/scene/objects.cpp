@@ -27,10 +27,6 @@ float area_of(const Box& box) {
   return (box.right - box.left) * (box.bottom - box.top);
 }
 
-bool keeps_axes(const Matrix& map) {
-  return map[1] == 0 && map[3] == 0 && map[6] == 0 && map[7] == 0;
-}
-
 bool mirrors(const Matrix& m) {
   const double determinant = m[0] * (m[4] * m[8] - m[5] * m[7]) -
                              m[1] * (m[3] * m[8] - m[5] * m[6]) +

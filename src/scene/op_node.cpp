@@ -13,7 +13,8 @@ OpNode::OpNode(AnyOp given, std::size_t at)
       value(as<ValueOp>(op)),
       erase(as<EraseOp>(op)),
       mix(as<MixOp>(op)),
-      choice(as<ChoiceOp>(op)) {
+      choice(as<ChoiceOp>(op)),
+      combine(as<CombineOp>(op)) {
   if (choice == nullptr) return;
   for (const std::vector<AnyOp>& ops : choice->alternatives()) {
     alternatives.push_back(to_nodes(ops));

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/meter.h"
-#include "feedline/op.h"
+#include "feedline/combine_op.h"
 
 namespace feedline {
 
@@ -31,6 +31,8 @@ struct OpNode {
   const MixOp* mix;
   const ChoiceOp* choice;
   std::vector<std::vector<OpNode>> alternatives;
+  const CombineOp* combine;     ///< If it is set, so is `scene`.
+  std::vector<OpNode> earlier;  ///< For that: the ops that its partners go through.
 };
 
 /// The first of `nodes`, or of their alternatives at any depth, that passes `test`; else null.

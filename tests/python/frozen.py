@@ -198,6 +198,9 @@ def draws_of(op):
         fields["label"] = np.arange(count) % 2
     elif not isinstance(op, fl.Views):
         fields["boxes"] = np.broadcast_to(np.float32([[14, 9, 41, 30]]), (count, 1, 4))
+    if isinstance(op, fl.CopyPaste):
+        fields["boxes"] = np.float32([[[n, n, 20 + n, 15 + n]] for n in range(count)])
+        fields["masks"] = np.uint8([[(rows[..., 0] + n) % 5 < 2] for n in range(count)])
     source, ops = fl.Arrays(**fields), [fl.Normalize(0, 1 / 255), op] if mixes else [op]
     with fl.Loader(source, ops, batch_size=1 + mixes, seed=7, layout="NHWC") as loader:
         return [summarize(batch.to_numpy()) for batch in loader]

@@ -41,9 +41,10 @@ class RandomIoUCrop final : public SceneOp {
 struct SanitizeBoundingBoxesOptions {
   double min_size = 1.0;  ///< Of each side, in pixels.
   double min_area = 1.0;
+  double min_visibility = 0.0;  ///< The share of its area that crops and warps must have left.
 };
 
-/// Drops each box that is too small or reaches outside the image, with the rows tied to it.
+/// Drops each box that is too small, mostly cut off or outside the image, with the rows tied to it.
 class SanitizeBoundingBoxes final : public SceneOp {
  public:
   explicit SanitizeBoundingBoxes(const SanitizeBoundingBoxesOptions& options = {});

@@ -67,6 +67,26 @@ class ColorJitter final : public detail::ColorOp {
   ColorJitterOptions options_;
 };
 
+/// How far each draw may stray either way: hue in turns of the colour wheel, and the other two as
+/// factors around 1.
+struct HsvGainOptions {
+  double hue = 0.015;
+  double saturation = 0.7;
+  double value = 0.4;
+};
+
+/// The colour jitter of the YOLO recipes, in one pass.
+class HsvGain final : public detail::ColorOp {
+ public:
+  explicit HsvGain(const HsvGainOptions& options = {});
+
+  void run(Scene& scene, Rng& rng) const override;
+  std::string describe() const override;
+
+ private:
+  HsvGainOptions options_;
+};
+
 struct RandomPhotometricDistortOptions {
   std::array<double, 2> brightness = {0.875, 1.125};
   std::array<double, 2> contrast = {0.5, 1.5};

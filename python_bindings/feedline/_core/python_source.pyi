@@ -22,7 +22,12 @@ def python_source(
     /,
 ) -> Source: ...
 def map(
-    description: str, learn: Callable[..., Any], apply: Callable[..., Any], lock: CallLock | None, /
+    description: str,
+    learn: Callable[..., Any],
+    apply: Callable[..., Any],
+    lock: CallLock | None,
+    partners: int,
+    /,
 ) -> Op: ...
 def end_callbacks() -> None: ...
 def annotation_by_name(name: str, holding: int, /) -> str | None: ...

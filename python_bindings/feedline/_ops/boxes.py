@@ -48,14 +48,23 @@ class SanitizeBoundingBoxes(Op):
         min_size: The least width and height, in pixels.
         min_area: The least area.
         labels_getter: "default" or None. The source's schema says which fields go with the boxes.
+        min_visibility: The least share of its area that crops and warps must have left.
     """
 
     def __init__(
-        self, min_size: float = 1.0, min_area: float = 1.0, labels_getter: str | None = "default"
+        self,
+        min_size: float = 1.0,
+        min_area: float = 1.0,
+        labels_getter: str | None = "default",
+        min_visibility: float = 0.0,
     ) -> None:
         if labels_getter not in ("default", None):
             wanted = "left out, since every field that the source ties to its boxes follows them"
             refuse("labels_getter", wanted, labels_getter)
         self._build(
-            _core.sanitize_bounding_boxes, real("min_size", min_size), real("min_area", min_area)
+            lambda size, area, _getter, seen: _core.sanitize_bounding_boxes(size, area, seen),
+            real("min_size", min_size),
+            real("min_area", min_area),
+            None,
+            real("min_visibility", min_visibility),
         )

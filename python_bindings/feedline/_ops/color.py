@@ -40,6 +40,21 @@ class ColorJitter(Op):
         )
 
 
+class HsvGain(Op):
+    """The colour jitter of the YOLO recipes, whose hsv_h, hsv_s and hsv_v are its arguments.
+
+    Args:
+        hue: How far the colour wheel may turn either way, up to 0.5.
+        saturation: How far the factor for HSV's saturation may be from 1.
+        value: Likewise, for its value.
+    """
+
+    def __init__(self, hue: float = 0.015, saturation: float = 0.7, value: float = 0.4) -> None:
+        self._build(
+            _core.hsv_gain, real("hue", hue), real("saturation", saturation), real("value", value)
+        )
+
+
 class RandomPhotometricDistort(Op):
     """SSD's jitter. The first four arguments are the (low, high) of ColorJitter's changes.
 

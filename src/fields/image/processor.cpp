@@ -10,6 +10,7 @@
 #include "codecs/format.h"
 #include "core/array_traits.h"
 #include "fields/image/decoding.h"
+#include "fields/image/partners.h"
 #include "fields/image/plan.h"
 
 namespace feedline {
@@ -56,18 +57,14 @@ class ImageProcessor final : public FieldProcessor {
       image.write_floats(floats.bytes().data(), packed_size(floats.shape()),
                          static_cast<int>(floats.shape()[2]), row.key, to);
     };
-    const bool scales_boxes = options.normalized_boxes.value_or(false);
     if (field_.dtype != DType::kUInt8) {
       check_annotated_size(packed_size(value.shape()), value, row.annotations.mask_size);
-      if (scales_boxes) scene.objects.scale_to(packed_size(value.shape()));
+      if (scales_boxes()) scene.objects.scale_to(packed_size(value.shape()));
       return write_floats(value);
     }
 
-    const bool is_decoded = !row.decoded.empty() && row.decoded[position_];
-    const bool needs_range = image.output().field.dtype != DType::kUInt16;
-    const OpenedImage opened(value, is_decoded ? &*row.decoded[position_] : nullptr, channels_,
-                             needs_range, row.annotations, stage_.decoding, workspace);
-    if (scales_boxes) scene.objects.scale_to(scene.size());
+    std::optional<OpenedImage> opened;
+    open(row, opened);
     run_first_ops(row);
     if (deep_ops_) {
       constexpr float kToUnit = 1 / 255.0F;
@@ -93,6 +90,11 @@ class ImageProcessor final : public FieldProcessor {
           "  decode only the region that the first pass reads",
           stage_.decoding.indexes != nullptr ? ", through the seek index" : "",
           stage_.decoding.options.downscale ? ", shrunk as far as its resize allows" : "", "\n");
+    }
+    if (combining_ != nullptr) {
+      decoding +=
+          "  draw partners from the data set, and run the earlier ops on each; a tile is decoded "
+          "and resized only where the crops and warps after it keep it\n";
     }
     if (is_paired_ && !is_first_) {
       decoding +=
@@ -142,12 +144,25 @@ class ImageProcessor final : public FieldProcessor {
   /// Returns the ops whose scene ops run on the opened image.
   const ImageOps& first_ops() const { return deep_ops_ ? *deep_ops_ : plan_->first_ops(); }
 
+  bool scales_boxes() const { return stage_.decoding.options.normalized_boxes.value_or(false); }
+
+  void open(RowContext& row, std::optional<OpenedImage>& opened) const {
+    const bool is_decoded = !row.decoded.empty() && row.decoded[position_];
+    const bool needs_range = outputs_.front().field.dtype != DType::kUInt16;
+    opened.emplace(row.sample[position_], is_decoded ? &*row.decoded[position_] : nullptr,
+                   channels_, needs_range, row.annotations, stage_.decoding, row.workspace);
+    if (scales_boxes()) row.workspace.scene.objects.scale_to(row.workspace.scene.size());
+  }
+
   void run_first_ops(RowContext& row) const {
     Workspace& workspace = row.workspace;
     LiveScene& scene = workspace.scene;
     const bool leads = is_paired_ && is_first_;
     MoveLog& log = leads ? workspace.first_moves : workspace.later_moves;
-    if (row.first_size && scale_between(*row.first_size, scene.size()).value_or(1) != 1) {
+    if (combining_ != nullptr) {
+      run_combining(first_ops().scene_ops(), row,
+                    [this](Partner& partner) { open(*partner.row, partner.image); });
+    } else if (row.first_size && scale_between(*row.first_size, scene.size()).value_or(1) != 1) {
       repeat_moves(first_ops(), scene, row.key, workspace.first_moves, stage_.pairing, log);
     } else if (leads || deep_ops_) {
       if (leads) row.first_size = scene.size();
@@ -160,6 +175,7 @@ class ImageProcessor final : public FieldProcessor {
 
   const bool is_first_;
   const bool is_paired_;  // Whether the later images are scaled copies of the first.
+  const OpNode* const combining_ = find_combining(stage_.ops);
   int channels_ = 0;
   std::optional<ImagePlan> plan_;
   std::optional<ImageOps> deep_ops_;  // For more than 8 bits: the ops up to the conversion.

@@ -80,6 +80,25 @@ std::string ColorJitter::describe() const {
   return concat("ColorJitter(", to_text(options_), ")");
 }
 
+HsvGain::HsvGain(const HsvGainOptions& options) : options_(options) {
+  check_within("HsvGain", "hue, in turns of the colour wheel,", options.hue, {0, 0.5});
+  check_within("HsvGain", "saturation", options.saturation, {0, 1});
+  check_within("HsvGain", "value", options.value, {0, 1});
+}
+
+void HsvGain::run(Scene& scene, Rng& rng) const {
+  const double turn = rng.uniform(-options_.hue, options_.hue);
+  const double saturation = 1 + rng.uniform(-options_.saturation, options_.saturation);
+  const double value = 1 + rng.uniform(-options_.value, options_.value);
+  if (scene.channels() == 1) return scale_levels(scene.pixels(), 0, value);
+  gain_hsv(scene.pixels(), turn, saturation, value);
+}
+
+std::string HsvGain::describe() const {
+  return concat("HsvGain(hue=", options_.hue, ", saturation=", options_.saturation,
+                ", value=", options_.value, ")");
+}
+
 RandomPhotometricDistort::RandomPhotometricDistort(const RandomPhotometricDistortOptions& options)
     : options_(options) {
   check("RandomPhotometricDistort", as_jitter(options));

@@ -11,16 +11,21 @@
 namespace feedline {
 namespace {
 
-/// Returns what `work` throws, if anything, and leaves `sample` clear.
+/// With half of all samples bad, so many partners fail together once in 10^19 times.
+constexpr int kPartnerAttempts = 64;
+
+/// Returns what `work` throws, if anything, and leaves the worker's samples clear.
 template <typename Work>
-std::exception_ptr try_with(Sample& sample, Work work) noexcept {
+std::exception_ptr try_with(WorkerState& worker, Work work) noexcept {
   std::exception_ptr thrown;
   try {
     work();
   } catch (...) {
     thrown = std::current_exception();
   }
-  for (Value& value : sample) value.clear();
+  worker.partners.end();
+  worker.taken.clear();
+  for (Value& value : worker.sample) value.clear();
   return thrown;
 }
 
@@ -42,7 +47,9 @@ bool WorkerState::is_due_for_metering() {
 }
 
 BatchBuilder::BatchBuilder(Resources& resources, Resume resume)
-    : resources_(resources), resume_(std::move(resume)) {
+    : resources_(resources), resume_([this, resume = std::move(resume)](std::int64_t read) {
+        resume(read < std::ssize(plan_.indices) ? read : partners_.row_of(read));
+      }) {
   for (const ColumnSpec& spec : resources.layout.columns) {
     columns_.push_back(spec.output.make_column(spec));
   }
@@ -50,6 +57,7 @@ BatchBuilder::BatchBuilder(Resources& resources, Resume resume)
 
 std::int64_t BatchBuilder::begin(PlannedBatch batch) {
   plan_ = std::move(batch.plan);
+  partners_ = std::move(batch.partners);
   indices_ = plan_.indices;
   valid_ = plan_.valid;
   reads_ = std::move(batch.reads);
@@ -84,44 +92,102 @@ bool BatchBuilder::try_bulk_read(WorkerState& worker, std::int64_t first,
 bool BatchBuilder::fill_row(std::int64_t row, WorkerState& worker) noexcept {
   bool is_over = true;
   const std::exception_ptr thrown =
-      try_with(worker.sample, [&] { is_over = write_own_sample(row, worker); });
+      try_with(worker, [&] { is_over = write_own_sample(row, worker); });
   if (!is_over) return false;  // The row may be another worker's by now.
   reads_.release(row);
+  for (std::size_t partner = 0; partner < partners_.keys_of(row).size(); ++partner) {
+    reads_.release(partners_.read_of(row, partner));
+  }
   if (thrown) handle_failure(row, thrown, worker);
   return true;
 }
 
 bool BatchBuilder::write_own_sample(std::int64_t row, WorkerState& worker) {
-  const std::int64_t index = plan_.indices[row];
-  SampleCache* cache = resources_.cache.get();
-  SampleCache::Entry kept = cache != nullptr ? cache->find(index) : nullptr;
-  const bool is_hit = kept != nullptr;
-  Sample* sample = &worker.sample;
-  if (is_hit) {
-    const ScopedTimer timer(Activity::kRead);
-    kept->restore(*sample);
-  } else {
-    sample = reads_.take(row, index, worker.sample, resume_);
-    if (sample == nullptr) return false;
-    if (cache != nullptr) kept = cache->prepare(*sample, worker.workspace);
+  Partners& partners = worker.partners;
+  partners.begin(partners_.keys_of(row), partners_.epoch());
+  bool has_all = take(row, plan_.indices[row], worker.sample, worker);
+  for (std::size_t at = 0; has_all && at < partners.size(); ++at) {
+    const std::int64_t read = partners_.read_of(row, at);
+    partners[at].answer_for(
+        [&] { has_all = take(read, partners_.indices()[read], partners[at].spare, worker); });
   }
-  write_row(row, worker, *sample, kept ? kept->images() : DecodedImages());
-  if (cache != nullptr && !is_hit) cache->insert(index, std::move(kept));
+  if (!has_all) return false;
+
+  SampleCache* cache = resources_.cache.get();
+  const auto images = [&](WorkerState::Taken& taken) {
+    if (cache != nullptr && !taken.is_hit)
+      taken.kept = cache->prepare(*taken.sample, worker.workspace);
+    return taken.kept ? taken.kept->images() : DecodedImages();
+  };
+  for (std::size_t at = 0; at < partners.size(); ++at) {
+    partners[at].sample = worker.taken[at + 1].sample;
+    partners[at].decoded = images(worker.taken[at + 1]);
+  }
+  write_row(row, worker, *worker.taken.front().sample, images(worker.taken.front()));
+  for (const WorkerState::Taken& taken : worker.taken) {
+    if (cache != nullptr && !taken.is_hit) cache->insert(taken.index, taken.kept);
+  }
   return true;
+}
+
+/// Adds a sample to those that the worker has taken. Returns false if it has to wait for the read.
+bool BatchBuilder::take(std::int64_t read, std::int64_t index, Sample& spare, WorkerState& worker) {
+  if (SampleCache::Entry kept = resources_.cache ? resources_.cache->find(index) : nullptr) {
+    const ScopedTimer timer(Activity::kRead);
+    kept->restore(spare);
+    worker.taken.push_back({index, &spare, std::move(kept), true});
+    return true;
+  }
+  Sample* sample = reads_.take(read, index, spare, resume_);
+  if (sample != nullptr) worker.taken.push_back({index, sample, nullptr, false});
+  return sample != nullptr;
+}
+
+void BatchBuilder::write_afresh(std::int64_t row, std::int64_t index, WorkerState& worker) {
+  const std::span<const std::uint64_t> keys = partners_.keys_of(row);
+  std::vector<int> attempts(keys.size());
+  const auto index_of = [&](std::size_t at) {
+    return PartnerPlan::draw(resources_.policy, plan_, row, keys[at], attempts[at]);
+  };
+  Partners& partners = worker.partners;
+  while (const std::exception_ptr thrown = try_with(worker, [&] {
+           partners.begin(keys, partners_.epoch());
+           read_sample(*resources_.source, index, worker.sample);
+           for (std::size_t at = 0; at < keys.size(); ++at) {
+             partners[at].answer_for(
+                 [&] { read_sample(*resources_.source, index_of(at), partners[at].spare); });
+           }
+           write_row(row, worker, worker.sample);
+         })) {
+    const std::optional<std::size_t> culprit = partners.culprit();
+    if (!culprit || !is_fault_of_sample(thrown)) std::rethrow_exception(thrown);
+    resources_.source->discard(index_of(*culprit));
+    if (++attempts[*culprit] == kPartnerAttempts) std::rethrow_exception(thrown);
+  }
 }
 
 void BatchBuilder::write_row(std::int64_t row, WorkerState& worker, Sample& sample,
                              DecodedImages decoded) {
   ColumnSink sink(columns_, row);
-  resources_.pipeline.run(sample, plan_.keys[row], worker.workspace, sink, decoded);
+  resources_.pipeline.run(sample, plan_.keys[row], worker.workspace, sink, decoded,
+                          &worker.partners);
 }
 
-void BatchBuilder::handle_failure(std::int64_t row, const std::exception_ptr& thrown,
+void BatchBuilder::handle_failure(std::int64_t row, std::exception_ptr thrown,
                                   WorkerState& worker) noexcept {
+  if (const std::optional<std::size_t> culprit = worker.partners.culprit()) {
+    if (resources_.policy.replaces && is_fault_of_sample(thrown)) {
+      // A bad partner is reported in its own row, and is no reason to give up this one.
+      thrown = try_with(worker, [&] { write_afresh(row, plan_.indices[row], worker); });
+      if (!thrown) return;
+    } else {
+      indices_[row] = partners_.indices()[partners_.read_of(row, *culprit)];  // For the message.
+    }
+  }
   std::exception_ptr error = thrown;
   try {
-    if (is_fault_of_sample(thrown)) resources_.source->discard(plan_.indices[row]);
-    if (resources_.policy.stand_ins && is_fault_of_sample(thrown)) {
+    if (is_fault_of_sample(thrown)) resources_.source->discard(indices_[row]);
+    if (resources_.policy.replaces && is_fault_of_sample(thrown)) {
       const std::exception_ptr named = with_advice(error_at(row, cause_of(thrown)), "", thrown);
       if (try_stand_ins(row, worker)) {
         const MutexLock lock(mutex_);
@@ -145,10 +211,7 @@ bool BatchBuilder::try_stand_ins(std::int64_t row, WorkerState& worker) {
   for (int attempt = 0; const auto index = resources_.policy.stand_ins(plan_, row, attempt);
        ++attempt) {
     if (index == plan_.indices[row]) continue;
-    const std::exception_ptr thrown = try_with(worker.sample, [&] {
-      read_sample(*resources_.source, *index, worker.sample);
-      write_row(row, worker, worker.sample);
-    });
+    const std::exception_ptr thrown = try_with(worker, [&] { write_afresh(row, *index, worker); });
     if (!thrown) {
       indices_[row] = *index;
       valid_[row] = 0;

@@ -13,24 +13,40 @@
 
 #include "feedline/detail/mutex.h"
 #include "feedline/sampler.h"
-#include "runtime/building/resources.h"
+#include "runtime/building/partner_plan.h"
 
 namespace feedline {
 
 struct PlannedBatch {
   BatchPlan plan;
+  PartnerPlan partners = {};
   BatchReads reads = {};
+
+  /// Of all the samples to read.
+  std::span<const std::int64_t> indices() const {
+    return partners.indices().empty() ? plan.indices : partners.indices();
+  }
 };
 
 /// What one worker keeps from row to row.
 struct WorkerState {
-  explicit WorkerState(const Pipeline& pipeline) : sample(pipeline.schema()) {}
+  explicit WorkerState(const Pipeline& pipeline)
+      : sample(pipeline.schema()), partners(pipeline.schema()) {}
 
   /// Whether to time the run that starts now. The first runs are timed, and then 100 a second.
   bool is_due_for_metering();
 
   Sample sample;
   Workspace workspace;
+  Partners partners;
+  /// The row's sample, and then its partners.
+  struct Taken {
+    std::int64_t index;
+    Sample* sample;
+    SampleCache::Entry kept;
+    bool is_hit;
+  };
+  std::vector<Taken> taken;
   std::vector<std::byte*> addresses;
   int metered_runs = 0;
   Clock::time_point last_metered;
@@ -74,10 +90,12 @@ class BatchBuilder {
   /// These two return false if the row waits for its read.
   bool fill_row(std::int64_t row, WorkerState& worker) noexcept;
   bool write_own_sample(std::int64_t row, WorkerState& worker);
+  bool take(std::int64_t read, std::int64_t index, Sample& spare, WorkerState& worker);
+  /// Reads a sample and its partners on this thread, and draws again for each bad partner.
+  void write_afresh(std::int64_t row, std::int64_t index, WorkerState& worker);
   void write_row(std::int64_t row, WorkerState& worker, Sample& sample, DecodedImages decoded = {});
 
-  void handle_failure(std::int64_t row, const std::exception_ptr& thrown,
-                      WorkerState& worker) noexcept;
+  void handle_failure(std::int64_t row, std::exception_ptr thrown, WorkerState& worker) noexcept;
   bool try_stand_ins(std::int64_t row, WorkerState& worker);
   void throw_first_failure() const;
   DataError error_at(std::int64_t row, const std::string& cause) const;
@@ -86,12 +104,14 @@ class BatchBuilder {
   std::shared_ptr<detail::BatchData> describe_rows(RowRange rows) const;
 
   Resources& resources_;
-  const Resume resume_;
+  const Resume resume_;  // It takes the number of a read, which may be a partner's.
   BatchReads reads_;
   Columns columns_;
   std::vector<std::int64_t> pieces_;  // How many each column left to complete().
 
-  BatchPlan plan_;  // It does not change while rows are filled.
+  // These two do not change while rows are filled.
+  BatchPlan plan_;
+  PartnerPlan partners_;
   // These are as planned, but a row that got a stand-in has that one's index, and is not valid.
   std::vector<std::int64_t> indices_;
   std::vector<std::uint8_t> valid_;

@@ -40,8 +40,8 @@ BatchLayout::BatchLayout(const Pipeline& pipeline, Destination& destination,
 }
 
 Resources::Resources(AnySource given, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-                     std::int64_t rows, detail::Allocator host_allocator, ErrorPolicy error_policy,
-                     int processes)
+                     std::int64_t rows, detail::Allocator host_allocator,
+                     SamplePolicy sample_policy, int processes)
     : source(std::move(given)),
       settings(options, source->traits().takes_gil() && !source->traits().is_slow),
       destination(select_devices(options.device), std::move(host_allocator)),
@@ -55,7 +55,7 @@ Resources::Resources(AnySource given, const std::vector<AnyOp>& ops, const Loade
                 ? std::make_unique<SampleCache>(settings.cache_bytes, source->size(), pipeline)
                 : nullptr),
       reader(*source, settings.reads_in_flight, settings.read_ahead_bytes, cache.get(), gauges),
-      policy(std::move(error_policy)),
+      policy(std::move(sample_policy)),
       python_workers(processes) {
   pipeline.expect_batches_of(rows);
   if (destination.host_bytes() > settings.memory_limit) {

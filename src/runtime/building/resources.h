@@ -15,12 +15,13 @@
 
 namespace feedline {
 
-/// What becomes of a bad sample.
-struct ErrorPolicy {
-  /// As Sampler::stand_in. If it is empty, a bad sample fails its batch.
+/// Where other samples come from, and what becomes of a bad one.
+struct SamplePolicy {
+  /// As Sampler::stand_in. Partners are drawn with it too.
   std::function<std::optional<std::int64_t>(const BatchPlan& plan, std::int64_t row, int attempt)>
       stand_ins;
-  std::string advice;  ///< Ends the message if it fails its batch.
+  bool replaces = false;  ///< If not, a bad sample fails its batch.
+  std::string advice;     ///< Ends the message if it fails its batch.
 };
 
 /// The columns that all of a loader's batches have.
@@ -39,7 +40,7 @@ struct BatchLayout {
 struct Resources {
   /// The buffers are sized for batches of `rows`. Throws ConfigError or DeviceError.
   Resources(AnySource given, const std::vector<AnyOp>& ops, const LoaderOptions& options,
-            std::int64_t rows, detail::Allocator host_allocator, ErrorPolicy error_policy,
+            std::int64_t rows, detail::Allocator host_allocator, SamplePolicy sample_policy,
             int processes);
   Resources(const Resources&) = delete;
   Resources& operator=(const Resources&) = delete;
@@ -58,7 +59,7 @@ struct Resources {
   Gauges gauges;
   std::unique_ptr<SampleCache> cache;  ///< Null without a budget.
   SampleReader reader;
-  ErrorPolicy policy;
+  SamplePolicy policy;
   int python_workers;  ///< The processes that run its Python code; 0 if this one does.
 };
 

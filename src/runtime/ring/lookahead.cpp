@@ -18,7 +18,7 @@ Lookahead::Upcoming Lookahead::take() {
   if (ahead_.empty()) std::rethrow_exception(std::exchange(failure_, nullptr));
   Upcoming next = std::move(ahead_.front());
   ahead_.pop_front();
-  samples_ahead_ -= std::ssize(next.batch.plan.indices);
+  samples_ahead_ -= std::ssize(next.batch.indices());
   return next;
 }
 
@@ -31,9 +31,13 @@ bool Lookahead::extend(std::int64_t samples) {
 void Lookahead::plan_next(Need need) try {
   detail::Step step = stream_ ? stream_->next_in_any_epoch() : std::move(pushed_.front());
   if (!stream_) pushed_.pop_front();
-  BatchReads reads = reader_.begin(step.plan.indices, need);
-  samples_ahead_ += std::ssize(step.plan.indices);
-  ahead_.push_back({{std::move(step.plan), std::move(reads)}, std::move(step.after)});
+  PlannedBatch batch = {std::move(step.plan)};
+  batch.partners = PartnerPlan(resources_, batch.plan, step.after.epoch);
+  batch.reads = reader_.begin(batch.indices(), need);
+  samples_ahead_ += std::ssize(batch.indices());
+  reads_per_row_ =
+      static_cast<double>(batch.indices().size()) / static_cast<double>(batch.plan.indices.size());
+  ahead_.push_back({std::move(batch), std::move(step.after)});
 } catch (...) {
   failure_ = std::current_exception();
   stream_.reset();

@@ -19,7 +19,7 @@ class Lookahead {
     detail::Position after;
   };
 
-  explicit Lookahead(SampleReader& reader) : reader_(reader) {}
+  explicit Lookahead(Resources& resources) : resources_(resources), reader_(resources.reader) {}
 
   /// Cancels every read, and goes on with `stream`, or else with the steps that are pushed.
   void restart(std::optional<detail::StepStream> stream);
@@ -30,6 +30,8 @@ class Lookahead {
   /// follows until the next restart().
   Upcoming take();
 
+  /// How many samples a row of the last batch took, with its partners.
+  double reads_per_row() const { return reads_per_row_; }
   /// Begins one more batch's reads if fewer than `samples` are ahead, and says whether it did.
   bool extend(std::int64_t samples);
 
@@ -38,11 +40,13 @@ class Lookahead {
   /// Moves the next step into ahead_, or what the sampler throws into failure_.
   void plan_next(Need need);
 
+  const Resources& resources_;
   SampleReader& reader_;
   std::optional<detail::StepStream> stream_;
   std::deque<detail::Step> pushed_;
   std::deque<Upcoming> ahead_;
   std::int64_t samples_ahead_ = 0;
+  double reads_per_row_ = 1;
   std::exception_ptr failure_;  // It follows ahead_.
 };
 

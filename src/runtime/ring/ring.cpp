@@ -109,7 +109,7 @@ Ring::Ring(Resources& resources, Wakeup& arrivals)
       settings_(resources.settings),
       gauges_(resources.gauges),
       arrivals_(arrivals),
-      lookahead_(resources.reader),
+      lookahead_(resources),
       thread_tuner_(settings_.threads),
       may_grow_(can_grow_safely(resources)),
       free_(settings_.deepest_prefetch + 1),
@@ -295,7 +295,7 @@ bool Ring::read_ahead() {
   SampleReader& reader = resources_.reader;
   if (!reader.is_slow() && !reader.takes_gil()) return false;
   scheduler_.count_idle_time();
-  const double work = seconds(gauges_.work_per_row());
+  const double work = seconds(gauges_.work_per_row()) / lookahead_.reads_per_row();
   try {
     return lookahead_.extend(reader.tune(work > 0 ? settings_.threads / work : 0));
   } catch (const std::exception&) {
