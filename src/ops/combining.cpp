@@ -51,7 +51,7 @@ Rect centred(Size inner, Size outer) {
 /// Gives a partner the sample's size, without distorting it.
 void letterbox(Scene& partner, Size size) {
   partner.apply(resized_view(partner.size(), fitted(partner.size(), size), {}));
-  partner.apply(padded_view(centred(size, partner.size()), Fill(114).with_mask(0)));
+  partner.apply(padded_view(centred(size, partner.size()), {114, 114, 114}));
 }
 
 float area_between(const Box& a, const Box& b) {

@@ -53,6 +53,11 @@ OPS = [
     fl.RandomPerspective(0.25, 1, "nearest", 3),
     fl.RandomIoUCrop(0.5, 0.75, 1, 3, [0.25], 7),
     fl.SanitizeBoundingBoxes(2, 9),
+    fl.SanitizeBoundingBoxes(min_visibility=0.25),
+    fl.Mosaic((8, 9), 0.5, 3, {"image": 7, "mask": 255}),
+    fl.DetectionMixUp(0.25, 8, 3),
+    fl.CopyPaste(0.25, 0.75, 0.5, 3),
+    fl.HsvGain(0.1, 0.2, 0.3),
     fl.ColorJitter(),
     fl.ColorJitter(0.4, (0.5, 2), None, (-0.1, 0.2)),
     fl.RandomPhotometricDistort(hue=(0, 0.1), p=0.25),
@@ -151,6 +156,7 @@ def test_an_op_is_immutable():
 NOT_TORCHVISIONS = {
     *(type(op).__name__ for op in MEDIA_OPS),
     *("Buckets", "Decode", "Letterbox", "PadToLargest", "Views"),
+    *("CopyPaste", "DetectionMixUp", "HsvGain", "Mosaic"),
     *("PillowGaussianBlur", "TimmRandAugment", "TimmRandomErasing"),
 }
 
@@ -161,7 +167,7 @@ def test_arguments_and_defaults_are_torchvisions(name):
         return [
             (one.name, getattr(one.default, "value", one.default))
             for one in parameters(library, name)
-            if one.name != "dtype"  # Normalize's is ours.
+            if one.name not in ("dtype", "min_visibility")  # These are ours.
         ]
 
     assert defaults(fl) == defaults(v2)

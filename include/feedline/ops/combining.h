@@ -12,7 +12,7 @@ namespace feedline {
 struct MosaicOptions {
   double p = 1.0;
   std::optional<std::int64_t> until_epoch = {};  ///< The first epoch in which it is off.
-  Fill fill = Fill(114).with_mask(0);
+  Fill fill = {114, 114, 114};
 };
 
 /// Fits the sample and three partners into `size` each, and lays them around a random point of an
