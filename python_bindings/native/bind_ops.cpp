@@ -52,13 +52,15 @@ AnyOp make_decode(const std::string& mode, std::optional<bool> orient, bool down
                   std::optional<double> mask_threshold,
                   const std::optional<std::string>& mask_channel,
                   const std::optional<std::string>& box_format,
-                  std::optional<bool> normalized_boxes) {
+                  std::optional<bool> normalized_boxes,
+                  const std::optional<std::vector<int>>& flip_idx) {
   DecodeOptions options = {mode, orient, downscale, white, black, dtype};
   for (const auto& [colour, number] : palette) options.palette[colour] = number;
   options.mask_threshold = mask_threshold;
   if (mask_channel) options.mask_channel.emplace(*mask_channel);
   if (box_format) options.box_format.emplace(*box_format);
   options.normalized_boxes = normalized_boxes;
+  options.flip_idx = flip_idx;
   return Decode(options);
 }
 

@@ -138,6 +138,13 @@ void bind_python_source(nb::module_& module) {
         detail::annotation_by_name(name, static_cast<detail::Holding>(holding));
     return kind ? std::optional(kind_name(*kind)) : std::nullopt;
   });
+  module.def("points_by_name", [](std::string_view name, const Shape& shape) {
+    const std::optional<Kind> kind = detail::points_by_name(name, shape);
+    return kind ? std::optional(kind_name(*kind)) : std::nullopt;
+  });
+  module.def("has_points_per_object", [](std::string_view kind, const Shape& shape) {
+    return detail::has_points_per_object(Choice<Kind>(kind), shape);
+  });
   module.def("is_named_per_box", detail::is_named_per_box);
   nb::class_<CallLock>(module, "CallLock")
       .def(nb::init<>())

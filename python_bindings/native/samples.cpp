@@ -65,17 +65,17 @@ nb::list to_python(const Schema& schema) {
   nb::list fields;
   for (const Field& field : schema) {
     fields.append(nb::make_tuple(field.name, kind_name(field.kind), Choice(field.dtype).name(),
-                                 field.shape, field.per_box));
+                                 field.shape, field.per_box, field.flip_idx));
   }
   return fields;
 }
 
 Schema to_schema(nb::handle fields) {
-  using Plain = std::tuple<std::string, std::string, std::string, Shape, bool>;
+  using Plain = std::tuple<std::string, std::string, std::string, Shape, bool, std::vector<int>>;
   Schema schema;
-  for (auto& [name, kind, dtype, shape, per_box] : nb::cast<std::vector<Plain>>(fields)) {
-    schema.push_back(
-        {std::move(name), Choice<Kind>(kind), Choice<DType>(dtype), std::move(shape), per_box});
+  for (auto& [name, kind, dtype, shape, per_box, flip_idx] : nb::cast<std::vector<Plain>>(fields)) {
+    schema.push_back({std::move(name), Choice<Kind>(kind), Choice<DType>(dtype), std::move(shape),
+                      per_box, std::move(flip_idx)});
   }
   return schema;
 }

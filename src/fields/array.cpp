@@ -3,6 +3,7 @@
 
 #include "core/array_traits.h"
 #include "feedline/detail/field_names.h"
+#include "feedline/ops/views.h"
 #include "fields/processor.h"
 
 namespace feedline {
@@ -19,7 +20,7 @@ class ArrayProcessor : public FieldProcessor {
  public:
   /// For `padding`, see Column.
   ArrayProcessor(const StageSpec& stage, std::size_t position, const std::string& padding = {})
-      : FieldProcessor(stage, position) {
+      : FieldProcessor(stage, position), may_be_points_(detail::may_be_points(field_)) {
     Shape fixed = field_.shape;
     if (!fixed.empty() && fixed[0] == kVarying) fixed[0] = 1;
     if (!within_byte_limit(bytes_of(field_.dtype, fixed))) {
@@ -41,10 +42,16 @@ class ArrayProcessor : public FieldProcessor {
           "seems to hold boxes or masks, which would not move with the video. Give it that kind "
           "in kinds=. To leave it as it is, rename it.");
     }
+    const auto moves = [](const OpNode& node) {
+      return crops_or_resizes(node) || as<Views>(node.op) != nullptr;
+    };
+    if (may_be_points_ && find_node(stage.ops, moves) != nullptr) refuse_field(points_advice());
     add_output(field_, column_of<Column>(padding));
   }
 
   void write(const Value& value, RowContext& row) const override {
+    // Nothing tells ahead whether an op warps.
+    if (may_be_points_ && row.workspace.scene.transform != kIdentity) refuse_value(points_advice());
     Shape& shape = row.workspace.shape = value.shape();
     if (!field_.per_box) {
       std::copy_n(value.bytes().data(), value.bytes().size(), reserve(row));
@@ -59,6 +66,16 @@ class ArrayProcessor : public FieldProcessor {
       to = std::copy_n((*sample)[position_].bytes().data() + box * box_bytes, box_bytes, to);
     }
   }
+
+ private:
+  std::string points_advice() const {
+    const std::string_view kind = Choice(may_be_points_.value_or(Kind::kKeypoints)).name();
+    return concat("seems to hold points, which would not move with the image. Give it the kind \"",
+                  kind, "\", as in kinds={\"", field_.name, "\": \"", kind,
+                  "\"} or Arrays.of_kind(). To leave it as it is, rename it.");
+  }
+
+  const std::optional<Kind> may_be_points_;
 };
 
 /// Returns one element of -1. For an unsigned type, that is its largest value.

@@ -64,15 +64,19 @@ Box moved(const Box& box, const Matrix& forward) {
 
 void swap_sides(PointList& list) {
   if (list.flip_idx.empty()) {
-    throw DataError(
-        "an op mirrored its keypoints, and nothing says which are left and right. Begin the ops "
-        "with Decode(flip_idx=[...]), or with an empty list if none has a side");
+    list.has_wrong_sides = !list.has_wrong_sides;
+    return;
   }
-  const std::vector<Keypoint> before = list.points;
-  for (std::size_t at = 0; at < before.size(); ++at) {
+  for (std::size_t at = 0; at < list.points.size(); ++at) {
     const std::size_t point = at % list.per_object;
-    list.points[at] = before[at - point + list.flip_idx[point]];
+    const std::size_t twin = at - point + list.flip_idx[point];
+    if (at < twin) std::swap(list.points[at], list.points[twin]);
   }
+}
+
+const std::vector<Keypoint>& checked_points(const PointList& list) {
+  if (!list.has_wrong_sides || list.points.empty()) return list.points;
+  throw DataError(concat("an op mirrored its keypoints, and ", kAskForFlipIdx));
 }
 
 void move_points(PointList& list, const Matrix& forward, Size size) {
@@ -187,7 +191,9 @@ void Objects::append(const Objects& other) {
   append_to(visibility_, other.visibility_);
   append_to(origins_, other.origins_);
   for (std::size_t list = 0; list < lists_.size(); ++list) {
-    append_to(lists_[list].points, other.lists_[list].points);
+    checked_points(lists_[list]);
+    lists_[list].has_wrong_sides = false;
+    append_to(lists_[list].points, checked_points(other.lists_[list]));
   }
 }
 
@@ -205,7 +211,7 @@ void Objects::hide_keypoints(std::span<const std::uint8_t> covered, Size image) 
 }
 
 std::span<const Keypoint> Objects::points(std::size_t position) const {
-  return std::ranges::find(lists_, position, &PointList::position)->points;
+  return checked_points(*std::ranges::find(lists_, position, &PointList::position));
 }
 
 std::span<Keypoint> Objects::keypoints() {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "feedline/ops/decode.h"
@@ -10,6 +11,13 @@
 #include "feedline/scene.h"
 
 namespace feedline {
+
+/// The end of the messages for keypoints that are mirrored without a table.
+inline constexpr std::string_view kAskForFlipIdx =
+    "nothing says which points are left and right. Begin the ops with Decode(flip_idx=[...]), "
+    "which "
+    "lists the point that takes each one's place, or with Decode(flip_idx=[]) if none has a side. "
+    R"(For points that a Map adds, give that list to Field("keypoints", flip_idx=...) in its kinds)";
 
 /// Where a box's rows lie. After a CombineOp, the sample may be a partner.
 struct BoxOrigin {
@@ -27,6 +35,8 @@ struct PointList {
   /// The point that takes each one's place in a mirror. Empty if that is unknown.
   std::span<const int> flip_idx = {};
   std::vector<Keypoint> points = {};
+  /// Whether a mirror found no table. A second one, as in a quarter turn, makes up for it.
+  bool has_wrong_sides = false;
 };
 
 /// It trusts that a tied list of points has an object for each box.
@@ -40,12 +50,11 @@ class Objects {
   /// For coordinates that were given as fractions of the image.
   void scale_to(Size image);
 
-  /// Moves everything into an image of `size`, and cuts it to that. Throws DataError for a mirror
-  /// if some keypoints have no table.
+  /// Moves everything into an image of `size`, and cuts it to that.
   void move(const Matrix& forward, Size size);
   /// Throws DataError unless there is a flag for each box.
   void keep(std::span<const std::uint8_t> flags);
-  /// `other` has the same fields.
+  /// `other` has the same fields. Throws as points() does.
   void append(const Objects& other);
   /// Marks as hidden the keypoints on those pixels of an image whose flags are set.
   void hide_keypoints(std::span<const std::uint8_t> covered, Size image);
@@ -53,7 +62,7 @@ class Objects {
   std::span<Box> boxes() { return boxes_; }
   std::span<const float> visibility() const { return visibility_; }
   std::span<const BoxOrigin> origins() const { return origins_; }
-  /// Those of the field at `position`.
+  /// Those of the field at `position`. Throws DataError if they were mirrored without a table.
   std::span<const Keypoint> points(std::size_t position) const;
   /// Those of the first field that has any.
   std::span<Keypoint> keypoints();

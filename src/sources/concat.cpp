@@ -19,8 +19,10 @@ namespace {
 std::string describe(const Field& field) {
   std::string kind(detail::kind_phrase(field.kind));
   if (is_string(field.kind)) return kind;
-  return concat(kind, " of ", Choice(field.dtype).name(), " with the shape ", to_text(field.shape),
-                field.per_box ? ", tied to the boxes" : "");
+  return concat(
+      kind, " of ", Choice(field.dtype).name(), " with the shape ", to_text(field.shape),
+      field.per_box ? ", tied to the boxes" : "",
+      field.flip_idx.empty() ? "" : concat(", with flip_idx=(", join(field.flip_idx), ")"));
 }
 
 std::string names_of(const Schema& schema) {
@@ -36,17 +38,22 @@ bool widen(Field& joint, const Field& other) {
       joint.shape.size() != other.shape.size()) {
     return false;
   }
+  const bool both_have_tables = !joint.flip_idx.empty() && !other.flip_idx.empty();
+  if (both_have_tables && joint.flip_idx != other.flip_idx) return false;
   Shape shape = joint.shape;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == other.shape[axis]) continue;
     // Other extents must agree, or rows that nobody asked to have padded would be.
     const bool may_vary = joint.kind == Kind::kMask || (joint.kind == Kind::kImage && axis < 2) ||
                           (joint.kind == Kind::kVideo && axis < 3) || joint.kind == Kind::kAudio ||
-                          shape[axis] == kVarying || other.shape[axis] == kVarying;
+                          shape[axis] == kVarying || other.shape[axis] == kVarying ||
+                          (axis == 0 && detail::has_points_per_object(joint.kind, shape));
     if (!may_vary) return false;
     shape[axis] = kVarying;
   }
   joint.shape = std::move(shape);
+  // One source's table need not hold for the points of another.
+  if (!both_have_tables) joint.flip_idx.clear();
   return true;
 }
 

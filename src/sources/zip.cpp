@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "feedline/detail/field_names.h"
 #include "sources/digest.h"
 #include "sources/part.h"
 
@@ -39,6 +40,14 @@ Zip::Join::Join(const std::vector<AnySource>& sources, const std::vector<std::st
     digest.add(*source);
   }
   digest.add("zip");
+  if (std::ranges::count(schema, Kind::kBoxes, &Field::kind) == 0) return;
+  // Points are dropped with their box, whichever source has that.
+  for (const Member& member : members) {
+    if (std::ranges::count(member.schema, Kind::kBoxes, &Field::kind) > 0) continue;
+    for (Field& field : std::span(schema).subspan(member.first_field, member.schema.size())) {
+      field.per_box |= detail::has_points_per_object(field.kind, field.shape);
+    }
+  }
 }
 
 void Zip::Join::add(const AnySource& source, const std::string& prefix) {

@@ -112,6 +112,7 @@ class RandomFlip : public GeometricOp {
  public:
   View view(Size input, Rng& rng) const override;
   std::optional<Size> output_size(std::optional<Size> input) const override { return input; }
+  bool may_mirror() const override { return p_ > 0; }
   Work work() const override { return Work::kCrop; }
   std::string describe() const override;
 

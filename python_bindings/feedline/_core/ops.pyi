@@ -18,6 +18,7 @@ def decode(
     mask_channel: str | None,
     box_format: str | None,
     normalized_boxes: bool | None,
+    flip_idx: _Ints | None,
     /,
 ) -> Op: ...
 def decode_as_pillow() -> Op: ...

@@ -14,6 +14,11 @@ from feedline._errors import ConfigError, DataError
 from feedline._fields.pillow import is_pillow_image
 
 VARYING = -1
+POINT_KINDS = ("keypoints", "oriented_boxes")
+
+
+def check_flip_idx(name: str, table: object) -> tuple[int, ...]:
+    return tuple(arguments.integer(name, each) for each in arguments.listed(name, table))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,13 +26,15 @@ class Field:
     """An entry of ``kinds`` that says more than the kind. What it leaves out, an example shows.
 
     Args:
-        kind: "image", "video", "audio", "mask", "boxes", "label", "array", "text", "bytes" or
-            "transform".
+        kind: "image", "video", "audio", "mask", "boxes", "keypoints", "oriented_boxes", "label",
+            "array", "text", "bytes" or "transform".
         dtype: That of the batch.
         shape: That of one sample, with None for an extent that varies.
         varying: Whether the first extent differs among samples. The batch is then padded, and has
             the true lengths in ``<name>_count``.
         per_box: Whether it has a row for each box, which is dropped with that box.
+        flip_idx: For each keypoint, the one that takes its place in a mirrored image; or [] if none
+            has a side.
     """
 
     kind: str
@@ -36,12 +43,17 @@ class Field:
     shape: Sequence[int | None] | None = None
     varying: bool = False
     per_box: bool = False
+    flip_idx: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in _core.kinds:
             arguments.refuse("a field's kind", f"one of {', '.join(_core.kinds)}", self.kind)
         arguments.boolean("varying", self.varying)
         arguments.boolean("per_box", self.per_box)
+        if self.flip_idx is not None:
+            if self.kind != "keypoints":
+                arguments.refuse("the kind of a field with flip_idx", '"keypoints"', self.kind)
+            object.__setattr__(self, "flip_idx", check_flip_idx("flip_idx", self.flip_idx))
         if self.dtype is not None:
             name = arguments.dtype_name(self.dtype)
             if name not in _core.dtypes or name == "bfloat16":
@@ -65,6 +77,7 @@ class Column(NamedTuple):
     dtype: str = "uint8"
     shape: Sequence[int] = ()
     per_box: bool = False
+    flip_idx: Sequence[int] = ()
 
     @property
     def varies(self) -> bool:
@@ -129,7 +142,7 @@ class Holding(enum.IntEnum):
 def _annotations_by_name(
     example: Mapping[str, Any], declared: Mapping[str, Field], known: Mapping[str, Column]
 ) -> dict[str, Field]:
-    """The masks and boxes that nothing declares."""
+    """The masks, boxes and points that nothing declares."""
     kinds: dict[str, str] = {name: column.kind for name, column in known.items()}
     kinds.update((name, field.kind) for name, field in declared.items())
     images = [
@@ -141,8 +154,39 @@ def _annotations_by_name(
     if not images:
         return {}
     size = _size_of(example[images[0]])
-    others = (name for name in example if name not in kinds and name not in images)
-    return find_annotations({name: _holding(example[name], size) for name in others}, kinds)
+    others = [name for name in example if name not in kinds and name not in images]
+    found = find_annotations({name: _holding(example[name], size) for name in others}, kinds)
+    return found | find_points({name: _shape_of(example[name]) for name in others})
+
+
+def _shape_of(value: Any) -> tuple[int, ...]:
+    """That of no array is ()."""
+    try:
+        return () if is_pillow_image(value) or is_encoded(value) else as_numbers("", value).shape
+    except DataError:
+        return ()
+
+
+def find_points(shapes: Mapping[str, Sequence[int | None]]) -> dict[str, Field]:
+    """Those that have both the name and the shape of a kind of points."""
+    found = {
+        name: _core.points_by_name(name, [VARYING if size is None else size for size in shape])
+        for name, shape in shapes.items()
+    }
+    return {name: Field(kind) for name, kind in found.items() if kind}
+
+
+def shows_no_points(
+    example: Mapping[str, Any], declared: Mapping[str, Field], earlier: Sequence[Column]
+) -> bool:
+    """Whether it has a bare empty list where another sample would show the shape of its points."""
+    known = {column.name for column in earlier}
+    return any(
+        (declared[name].kind in POINT_KINDS if name in declared else name in POINT_KINDS)
+        and name not in known
+        and _shape_of(value) == (0,)
+        for name, value in example.items()
+    )
 
 
 def find_annotations(holdings: Mapping[str, Holding], kinds: Mapping[str, str]) -> dict[str, Field]:
@@ -182,6 +226,8 @@ def _tie_to_boxes(columns: list[Column], example: Mapping[str, Any]) -> list[Col
     boxes = next((example[column.name] for column in columns if column.kind == "boxes"), None)
 
     def has_a_row_for_each(column: Column) -> bool:
+        if boxes is not None and _core.has_points_per_object(column.kind, column.shape):
+            return len(example[column.name]) == len(boxes)
         axes = {"label": 1, "array": 1, "mask": 3}.get(column.kind)
         if boxes is None or axes is None or len(column.shape) < axes:
             return False
@@ -212,6 +258,8 @@ def _usual(name: str, kind: str) -> Column:
         "audio": Column(name, kind, "float32", (VARYING,)),
         "mask": Column(name, kind, "int64", (VARYING, VARYING)),
         "boxes": Column(name, kind, "float32", (VARYING, 4)),
+        "keypoints": Column(name, kind, "float32", (VARYING, VARYING, 3)),
+        "oriented_boxes": Column(name, kind, "float32", (VARYING, 4, 2)),
         "label": Column(name, kind, "int64"),
         "array": Column(name, kind, "float32"),
         "transform": Column(name, kind, "float32", (3, 3)),
@@ -231,7 +279,41 @@ def _declare(field: Field | None, column: Column) -> Column:
             raise ConfigError(f'"{column.name}" is one string, so it has no rows to count')
         shape[:1] = [VARYING]
     per_box = column.per_box or field.per_box
-    return column._replace(dtype=field.dtype or column.dtype, shape=shape, per_box=per_box)
+    column = column._replace(dtype=field.dtype or column.dtype, shape=shape, per_box=per_box)
+    return _declare_keypoints(field, column) if field.kind == "keypoints" else column
+
+
+def _declare_keypoints(field: Field, column: Column) -> Column:
+    if tuple(column.shape) == (VARYING, VARYING, 3):
+        if not field.flip_idx:
+            raise ConfigError(
+                f'no sample that was read shows how many points each object of "{column.name}" '
+                'has. Declare it in kinds, as in Field("keypoints", shape=(None, 17, 3)).'
+            )
+        column = column._replace(shape=(VARYING, len(field.flip_idx), 3))
+    if field.flip_idx is None:
+        return column
+    return column._replace(flip_idx=field.flip_idx or tuple(range(max(1, _points_in(column)))))
+
+
+def _points_in(column: Column) -> int:
+    """How many keypoints each object has. It is negative if that varies."""
+    *outer, last = column.shape or (0,)
+    return outer[-1] if outer and last in (2, 3) else last // 3
+
+
+def _learn_points(usual: Column, array: NDArray[Any]) -> Column:
+    """The table of left and right holds for as long as the number of points does."""
+    if array.shape == (0,):
+        return usual
+    column = usual._replace(shape=array.shape, per_box=usual.per_box and array.ndim > 2)
+    has_same_points = _points_in(column) in (_points_in(usual), len(usual.flip_idx))
+    if _core.has_points_per_object(column.kind, array.shape) or (
+        usual.varies and array.ndim == len(usual.shape)
+    ):
+        column = column._replace(shape=(VARYING, *array.shape[1:]), per_box=usual.per_box)
+        has_same_points |= array.ndim == 2 and array.shape[1] <= 3
+    return column if has_same_points else column._replace(flip_idx=())
 
 
 def _learn(name: str, value: Any, field: Field | None, earlier: Column | None) -> Column:
@@ -246,6 +328,8 @@ def _learn(name: str, value: Any, field: Field | None, earlier: Column | None) -
         return pixels if kind == "image" else usual
 
     array = as_numbers(name, value)
+    if kind in POINT_KINDS:
+        return _learn_points(usual, array)
     levels = "uint8" if array.dtype.kind != "f" else f"float{min(8 * array.itemsize, 32)}"
     if kind == "image":
         return Column(
@@ -313,6 +397,8 @@ def _guess_kind(name: str, value: Any, earlier: Column | None) -> str:
         "audio": _may_be_sound(array) and array.dtype.kind == "f",
         "mask": array.ndim in (2, 3) and array.dtype.kind in "biu",
         "boxes": array.size == 0 or array.shape[1:] == (4,),
+        "keypoints": array.shape == (0,) or (array.ndim in (2, 3) and array.shape[-1] in (2, 3)),
+        "oriented_boxes": array.size == 0 or array.shape[1:] in ((4, 2), (8,)),
         "transform": array.shape == (3, 3),
         "label": True,
         "array": True,

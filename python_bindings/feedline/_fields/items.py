@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from feedline import _core
 from feedline._errors import DataError
 from feedline._fields.columns import (
+    POINT_KINDS,
     VARYING,
     Column,
     as_numbers,
@@ -181,5 +182,5 @@ _CONVERTERS = {
     "mask": _mask,
     "text": _text,
     "bytes": _bytes,
-    **dict.fromkeys(("boxes", "label", "array", "transform"), _numbers),
+    **dict.fromkeys(("boxes", "label", "array", "transform", *POINT_KINDS), _numbers),
 }

@@ -10,6 +10,7 @@ from feedline import _arguments as arguments
 from feedline import _core
 from feedline._arguments import boolean, optional, real, text
 from feedline._errors import ConfigError
+from feedline._fields.columns import check_flip_idx
 from feedline._io.locations import location
 from feedline._ops.base import Op
 
@@ -18,7 +19,7 @@ Palette = Mapping[Colour, int] | Sequence[Sequence[int]] | str | os.PathLike[str
 
 _KEYWORDS = (
     *("mode", "orient", "downscale", "white", "black", "dtype"),
-    *("palette", "mask_threshold", "mask_channel", "box_format", "normalized_boxes"),
+    *("palette", "mask_threshold", "mask_channel", "box_format", "normalized_boxes", "flip_idx"),
 )
 
 
@@ -44,7 +45,10 @@ class Decode(Op):
         mask_threshold: For mask files: numbers above it become 1, and the others 0.
         mask_channel: For mask files: "red", "green", "blue" or "alpha", where the numbers are.
         box_format: That of the source's boxes: "xyxy", "xywh" or "cxcywh". A batch has "xyxy".
-        normalized_boxes: Whether the source's boxes are in fractions of the width and height.
+        normalized_boxes: Whether the source's boxes and points are in fractions of the width and
+            height.
+        flip_idx: For each keypoint, the one that takes its place in a mirrored image; or [] if none
+            has a side. It takes the place of the source's own table.
     """
 
     def __init__(
@@ -61,6 +65,7 @@ class Decode(Op):
         mask_channel: str | None = None,
         box_format: str | None = None,
         normalized_boxes: bool | None = None,
+        flip_idx: Sequence[int] | None = None,
     ) -> None:
         self._build(
             _core.decode,
@@ -75,6 +80,7 @@ class Decode(Op):
             optional(text, "mask_channel", mask_channel),
             optional(text, "box_format", box_format),
             optional(boolean, "normalized_boxes", normalized_boxes),
+            optional(check_flip_idx, "flip_idx", flip_idx),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -28,7 +28,8 @@ class Arrays(BuiltinSource):
       (N, C, H, W), pass ``pixels.transpose(0, 2, 3, 1)``, which is no copy.
     - ``label``: integers become int64.
     - ``mask`` (N, H, W), ``masks`` (N, K, H, W) and ``boxes`` (N, K, 4) move with the image.
-    - ``labels`` (N, K) are dropped with their boxes, as K masks are.
+    - So do ``keypoints`` (N, K, P, 3) and ``oriented_boxes`` (N, K, 4, 2).
+    - ``labels`` (N, K) are dropped with their boxes, as K masks and K objects' points are.
     """
 
     def __init__(self, /, **named: Any) -> None:

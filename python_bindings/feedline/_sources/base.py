@@ -22,10 +22,12 @@ from feedline._fields.columns import (
     check_kinds,
     check_sample,
     learn_columns,
+    shows_no_points,
 )
 from feedline._fields.items import from_items, to_items
 
 _EXAMPLES = 8
+_EXAMPLES_FOR_POINTS = 256
 
 
 class Source:
@@ -154,6 +156,8 @@ def _find_columns(source: Source) -> list[Column]:
     for index in (size * step // count for step in range(count)):
         try:
             example = source[index]
+            if isinstance(example, Mapping) and shows_no_points(example, declared, stored):
+                example = _example_with_points(source, declared, stored) or example
         except Exception as error:
             failure = failure or error
             continue
@@ -168,6 +172,17 @@ def _find_columns(source: Source) -> list[Column]:
     cause = f"{type(failure).__name__}: {failure}"
     message = f"sample 0: {cause}\nNo sample could be read to learn the source's fields."
     raise DataError(message, "", 0, cause) from failure
+
+
+def _example_with_points(source: Source, declared: dict[str, Field], stored: list[Column]) -> Any:
+    """Many images have no objects, so it looks further than for other examples."""
+    count = min(len(source), _EXAMPLES_FOR_POINTS)
+    for step in range(count):
+        with contextlib.suppress(Exception):
+            example = source[len(source) * step // count]
+            if not shows_no_points(example, declared, stored):
+                return example
+    return None
 
 
 def _name(source: Source, index: int) -> bytes:

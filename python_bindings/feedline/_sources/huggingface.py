@@ -10,12 +10,14 @@ from feedline import _arguments as arguments
 from feedline import _core
 from feedline._errors import ConfigError, DataError, warn
 from feedline._fields.columns import (
+    POINT_KINDS,
     Column,
     Field,
     Holding,
     Kinds,
     check_kinds,
     find_annotations,
+    find_points,
     is_named_mask,
     kind_of_numbers,
 )
@@ -186,7 +188,7 @@ def _choose_fields(
         if media:
             warn(f"the columns {media} are left out. To get them beside images, pass columns=.")
     found = {name: _field_of(name, dataset.features[name]) for name in [*names, *given]}
-    for name, stated in _with_annotations(found, given).items():
+    for name, stated in _with_annotations(found, given, dataset.data).items():
         field = _merge(given.get(name), stated)
         if field is None:
             unfit.append(name)
@@ -204,9 +206,9 @@ def _choose_fields(
 
 
 def _with_annotations(
-    found: dict[str, Field | None], given: dict[str, Field]
+    found: dict[str, Field | None], given: dict[str, Field], table: Any
 ) -> dict[str, Field | None]:
-    """Features do not say which columns are masks and boxes, so their names do."""
+    """Features do not say which columns are masks, boxes and points, so their names do."""
     kinds = {name: field.kind for name, field in {**found, **given}.items() if field}
     if not any(
         kind == "image" and (name in given or not is_named_mask(name))
@@ -218,7 +220,16 @@ def _with_annotations(
         for name, field in found.items()
         if field and field.kind not in ("text", "bytes", "video", "audio")
     }
-    return found | find_annotations(holdings, kinds)
+    shapes = {
+        name: _with_inner_lengths(field, table.column(name)).shape or ()
+        for name, field in found.items()
+        if field and field.kind == "array" and name not in given
+    }
+    points = {
+        name: dataclasses.replace(field, shape=shapes[name])
+        for name, field in find_points(shapes).items()
+    }
+    return found | find_annotations(holdings, kinds) | points
 
 
 def _holding(field: Field) -> Holding:
@@ -228,11 +239,11 @@ def _holding(field: Field) -> Holding:
 
 
 def _merge(given: Field | None, found: Field | None) -> Field | None:
-    if given is None or found is None or given.kind not in ("label", "array"):
+    if given is None or found is None or given.kind not in ("label", "array", *POINT_KINDS):
         return given or found
     return dataclasses.replace(
         given,
-        dtype=given.dtype or found.dtype,
+        dtype=given.dtype or (None if given.kind in POINT_KINDS else found.dtype),
         shape=found.shape if given.shape is None else given.shape,
     )
 

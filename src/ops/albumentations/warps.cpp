@@ -306,6 +306,12 @@ Affine::Affine(const AffineOptions& options)
   }
 }
 
+bool Affine::may_mirror() const {
+  const Bounds x = options_.shear.x.bounds;
+  const Bounds y = options_.shear.y.bounds;
+  return x[1] + y[1] > 90 || x[0] + y[0] < -90;
+}
+
 void Affine::change(Scene& scene, Rng& rng) const {
   run_affine(scene, options_, rng);
 }

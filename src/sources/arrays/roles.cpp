@@ -41,6 +41,7 @@ Kind kind_of(const StoredField& array, const StoredField* image) {
   if (is_image(array)) return Kind::kImage;
   const Kind plain = array.name == "label" ? Kind::kLabel : Kind::kArray;
   if (image == nullptr) return plain;
+  if (const auto points = detail::points_by_name(array.name, array.shape)) return *points;
   return detail::annotation_by_name(array.name, holding_of(array, *image)).value_or(plain);
 }
 
@@ -74,6 +75,13 @@ Role boxes_role(const StoredField& array) {
   return {Field::boxes(array.name), DType::kFloat32, shape};
 }
 
+Role points_role(const StoredField& array, Kind kind) {
+  if (!can_convert(array.dtype, DType::kFloat32)) {
+    refuse(array, "To move with the image, it must be float32, float64 or integers.");
+  }
+  return {{array.name, kind, DType::kFloat32, array.shape}, DType::kFloat32, array.shape};
+}
+
 Role label_role(const StoredField& array) {
   const DType dtype = is_integer(array.dtype) ? DType::kInt64 : array.dtype;
   return {Field::label(array.name, dtype, array.shape), dtype, array.shape};
@@ -102,6 +110,8 @@ Role role_of(const StoredField& array, const StoredField* image) {
     case Kind::kImage: return image_role(array);
     case Kind::kMask: return mask_role(array, image);
     case Kind::kBoxes: return boxes_role(array);
+    case Kind::kKeypoints:
+    case Kind::kOrientedBoxes: return points_role(array, kind);
     case Kind::kVideo:
     case Kind::kAudio: return media_role(array, kind);
     case Kind::kLabel: return label_role(array);
@@ -122,6 +132,8 @@ void tie_to_boxes(const StoredField& array, std::int64_t boxes, Role& role) {
       refuse(array,
              concat("It must have a label for each of the ", boxes, " boxes, or another name."));
     }
+  } else if (detail::has_points_per_object(kind, role.shape)) {
+    if (role.shape[0] != boxes) return;
   } else if (!detail::is_named_per_box(array.name) || !has_rows || role.shape[0] != boxes) {
     return;
   }

@@ -100,6 +100,8 @@ Field with_kind(Field field, const Leaf& leaf, Kind kind) {
   if (!has_numbers && kind == Kind::kMask) return Field::mask(field.name);
   if (!has_numbers && is_string(kind)) return {field.name, kind};
   if (has_numbers && kind == Kind::kBoxes && has_corners) return Field::boxes(field.name);
+  if (has_numbers && detail::is_points(kind))
+    return {field.name, kind, DType::kFloat32, field.shape};
   if (has_numbers && kind == Kind::kMask && has_integers(leaf) && field.shape.size() == 2) {
     return Field::mask(field.name);
   }
@@ -122,6 +124,7 @@ std::optional<Kind> annotation_kind(const Field& field, const Schema& schema) {
     return std::nullopt;
   using detail::Holding;
   if (field.kind == Kind::kImage) return detail::annotation_by_name(field.name, Holding::kPicture);
+  if (const auto points = detail::points_by_name(field.name, field.shape)) return points;
   return detail::annotation_by_name(field.name,
                                     field.shape.size() >= 2 ? Holding::kGrid : Holding::kNumbers);
 }
@@ -135,9 +138,10 @@ void tie_lists_to_boxes(Schema& schema) {
   for (Field& field : schema) {
     const bool is_list =
         (field.kind == Kind::kLabel || field.kind == Kind::kArray) && !field.shape.empty();
-    if (!is_list) continue;
-    field.per_box =
-        group.empty() ? detail::is_named_per_box(field.name) : field.name.starts_with(group);
+    const bool has_points = detail::has_points_per_object(field.kind, field.shape);
+    if (!is_list && !has_points) continue;
+    field.per_box = has_points || (group.empty() ? detail::is_named_per_box(field.name)
+                                                 : field.name.starts_with(group));
     if (field.per_box) field.shape.front() = kVarying;
   }
 }

@@ -156,7 +156,10 @@ Kind kind_by_name(const TarField& field, std::span<const TarField> wanted) {
     const auto holding = is_array ? detail::Holding::kGrid : detail::Holding::kPicture;
     if (const auto kind = detail::annotation_by_name(field.name, holding)) return *kind;
     const bool is_per_box = has(Kind::kBoxes, "boxes") && detail::is_named_per_box(field.name);
-    if (is_array && is_per_box) return Kind::kArray;
+    // The shape of the first such member may yet make it points.
+    const bool is_named_points =
+        detail::may_be_points(Field::array(field.name, DType::kFloat32, {kVarying})).has_value();
+    if (is_array && (is_per_box || is_named_points)) return Kind::kArray;
   }
   if (field.name == "label") return is_array ? Kind::kArray : Kind::kLabel;
   return usual_kind(field.extensions.front());
@@ -190,10 +193,11 @@ TarField complete(TarField field, std::span<const TarField> wanted, std::span<co
   }
   if (!field.kind) field.kind = kind_by_name(field, wanted);
   const bool has_no_array = last_part(field.extensions.front()) != "npy";
-  if (field.kind == Kind::kTransform || (field.kind == Kind::kBoxes && has_no_array)) {
+  const bool needs_array = field.kind == Kind::kBoxes || detail::is_points(*field.kind);
+  if (field.kind == Kind::kTransform || (needs_array && has_no_array)) {
     throw ConfigError(concat("the field \"", field.name,
                              "\" must be an image, a mask, a video, a sound, a label, ",
-                             "an array, text or bytes; or boxes, from a .npy member"));
+                             "an array, text or bytes; or boxes or points, from a .npy member"));
   }
   return field;
 }

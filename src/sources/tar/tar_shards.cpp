@@ -57,23 +57,39 @@ void parse_array(const std::string& extension, Value& value) {
   if (format.big_endian) swap_byte_order(format.dtype, numbers);
 }
 
+/// Makes an array float32 of this shape. The caller has seen that it can be.
+void convert_to_floats(Value& value, const Shape& shape) {
+  const DType dtype = value.dtype();
+  const std::string numbers(text_of(value));
+  const std::span<std::byte> floats = value.allocate(DType::kFloat32, shape);
+  const std::span<const std::byte> stored = std::as_bytes(std::span(numbers));
+  if (dtype == DType::kFloat32) {
+    std::ranges::copy(stored, floats.begin());
+  } else {
+    convert_numbers(dtype, stored, DType::kFloat32, floats.data());
+  }
+}
+
 void convert_to_boxes(const std::string& extension, Value& value) {
   const DType dtype = value.dtype();
-  const Shape shape = value.shape();
-  const std::string numbers(text_of(value));
+  const Shape& shape = value.shape();
   const bool has_corners = shape == Shape{4} || (shape.size() == 2 && shape[1] == 4);
-  if (!(has_corners || numbers.empty()) || !can_convert(dtype, DType::kFloat32)) {
+  if (!(has_corners || value.bytes().empty()) || !can_convert(dtype, DType::kFloat32)) {
     throw DataError(concat("its .", extension, " is ", Choice(dtype).name(), " of shape ",
                            to_text(shape), ", and boxes are numbers of shape (boxes, 4)"));
   }
-  const auto count = static_cast<std::int64_t>(numbers.size() / size_of(dtype) / 4);
-  const std::span<std::byte> corners = value.allocate(DType::kFloat32, {count, 4});
-  const std::span<const std::byte> stored = std::as_bytes(std::span(numbers));
-  if (dtype == DType::kFloat32) {
-    std::ranges::copy(stored, corners.begin());
-  } else {
-    convert_numbers(dtype, stored, DType::kFloat32, corners.data());
+  convert_to_floats(value,
+                    {static_cast<std::int64_t>(value.bytes().size() / size_of(dtype) / 4), 4});
+}
+
+/// An empty array, of any shape, has no objects.
+void convert_to_points(const Field& field, Value& value) {
+  Shape shape = value.shape();
+  if (value.bytes().empty() && !field.shape.empty()) {
+    shape = field.shape;
+    shape.front() = 0;
   }
+  if (can_convert(value.dtype(), DType::kFloat32)) convert_to_floats(value, shape);
 }
 
 /// Reads the fields of one sample. It opens the shard at most once. Faults are DataErrors. A
@@ -202,21 +218,23 @@ class TarSampleReader {
 };
 
 /// Its type and shape are the first sample's. The first extent varies if the members' sizes do.
-Field array_field(const TarField& field, const Shards& shards) {
+/// With `needs_rows`, samples whose array is empty are passed over.
+Field array_field(const TarField& field, const Shards& shards, bool needs_rows = false) {
   Value first;
   std::uint32_t size = 0;
   bool varies = false;
+  bool has_example = false;
   for (const auto& shard : shards) {
-    for (std::int64_t sample = 0; sample < shard->index().size() && !varies; ++sample) {
+    for (std::int64_t sample = 0; sample < shard->index().size() && !(varies && has_example);
+         ++sample) {
       try {
         TarSampleReader reader(*shard, sample);
         const TarMember* member = reader.find(field);
         if (member == nullptr) continue;
-        if (size == 0) {
-          reader.read(field, first);
-          size = member->size;
-        }
-        varies = member->size != size;
+        if (size == 0) size = member->size;
+        if (!has_example) reader.read(field, first);
+        has_example = !needs_rows || !first.bytes().empty();
+        varies |= member->size != size;
       } catch (const DataError& error) {
         refuse_to_open(concat(shard->name(), ":", shard->index().key(sample)), error);
       }
@@ -236,7 +254,18 @@ Field mask_field(const TarField& field, const Shards& shards) {
   return Field::mask(field.name, dtype, {kVarying, kVarying, kVarying});
 }
 
-Field to_field(const TarField& field, const Shards& shards) {
+/// An array has points if that is its kind, or if it has their name and shape.
+Field points_or_array_field(const TarField& field, const Shards& shards, bool goes_by_name) {
+  const bool is_named =
+      goes_by_name && detail::may_be_points(Field::array(field.name, DType::kFloat32, {kVarying}));
+  Field found = array_field(field, shards, is_named || detail::is_points(*field.kind));
+  found.kind = *field.kind;
+  if (is_named) found.kind = detail::points_by_name(field.name, found.shape).value_or(found.kind);
+  if (detail::is_points(found.kind)) found.dtype = DType::kFloat32;
+  return found;
+}
+
+Field to_field(const TarField& field, const Shards& shards, bool is_kind_stated) {
   switch (*field.kind) {
     case Kind::kImage: return Field::image(field.name);
     case Kind::kMask: return mask_field(field, shards);
@@ -244,7 +273,9 @@ Field to_field(const TarField& field, const Shards& shards) {
     case Kind::kAudio: return Field::audio(field.name);
     case Kind::kBoxes: return Field::boxes(field.name);
     case Kind::kLabel: return Field::label(field.name);
-    case Kind::kArray: return array_field(field, shards);
+    case Kind::kKeypoints:
+    case Kind::kOrientedBoxes:
+    case Kind::kArray: return points_or_array_field(field, shards, !is_kind_stated);
     default: return {field.name, *field.kind};
   }
 }
@@ -255,12 +286,13 @@ void tie_to_boxes(std::span<const TarField> fields, const Shards& shards, Schema
   if (boxes == fields.end()) return;
   const std::int64_t rows = array_field(*boxes, shards).shape.front();
   for (Field& field : schema) {
+    const bool has_points = detail::has_points_per_object(field.kind, field.shape);
     const bool has_rows =
         field.kind == Kind::kMask
             ? field.shape.size() == 3
-            : field.kind == Kind::kArray && !field.shape.empty() &&
+            : (field.kind == Kind::kArray || has_points) && !field.shape.empty() &&
                   (field.shape.front() == rows || field.shape.front() == kVarying);
-    if (!has_rows || !detail::is_named_per_box(field.name)) continue;
+    if (!has_rows || !(has_points || detail::is_named_per_box(field.name))) continue;
     field.shape.front() = kVarying;
     field.per_box = true;
   }
@@ -287,7 +319,10 @@ struct TarShards::Catalog {
         open_shards(find_shards(patterns, {options.config, options.split}, store), store, indexer);
     separate_samples(options.fields, shards);
     fields = choose_fields(options, shards);
-    for (const TarField& field : fields) schema.push_back(to_field(field, shards));
+    for (std::size_t at = 0; at < fields.size(); ++at) {
+      const bool is_kind_stated = !options.fields.empty() && options.fields[at].kind;
+      schema.push_back(to_field(fields[at], shards, is_kind_stated));
+    }
     tie_to_boxes(fields, shards, schema);
     for (const auto& shard : shards) {
       samples.append(shard->index().size());
@@ -334,6 +369,8 @@ ReadStatus TarShards::try_read(std::int64_t index, Sample& sample,
   if (shard.is_remote() && !reader.read_together(catalog_->fields)) return ReadStatus::kWouldWait;
   for (std::size_t field = 0; field < catalog_->fields.size(); ++field) {
     if (!reader.read(catalog_->fields[field], sample[field])) return ReadStatus::kWouldWait;
+    const Field& declared = catalog_->schema[field];
+    if (detail::is_points(declared.kind)) convert_to_points(declared, sample[field]);
   }
   return ReadStatus::kDone;
 }

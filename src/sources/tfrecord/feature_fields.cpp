@@ -104,8 +104,13 @@ Kind usual_feature_kind(const std::string& name, const Survey& survey, bool has_
   return survey.is_text ? Kind::kText : Kind::kBytes;
 }
 
+bool is_made_of_numbers(Kind kind) {
+  return kind == Kind::kLabel || kind == Kind::kArray || kind == Kind::kBoxes ||
+         detail::is_points(kind);
+}
+
 Field make_feature_field(const TFRecordField& wanted, const Survey& survey, Kind kind) {
-  const bool takes_numbers = kind == Kind::kLabel || kind == Kind::kArray || kind == Kind::kBoxes;
+  const bool takes_numbers = is_made_of_numbers(kind);
   if (kind == Kind::kTransform || takes_numbers == (survey.type == Feature::kStrings)) {
     throw ConfigError(concat("the field \"", wanted.name, "\" cannot be ",
                              detail::kind_phrase(kind), ", since it holds ",
@@ -115,6 +120,13 @@ Field make_feature_field(const TFRecordField& wanted, const Survey& survey, Kind
   if (kind == Kind::kMask) return Field::mask(wanted.name);
   if (kind == Kind::kBoxes) return Field::boxes(wanted.name);
   if (is_string(kind)) return {wanted.name, kind};
+  if (kind == Kind::kOrientedBoxes) return Field::oriented_boxes(wanted.name);
+  if (kind == Kind::kKeypoints && !wanted.shape) {
+    throw ConfigError(
+        concat("a record does not say how many keypoints an object has. State the "
+               "shape of \"",
+               wanted.name, "\" in fields=, as in (None, 17, 3)"));
+  }
   const Shape shape = wanted.shape.value_or(survey.is_single ? Shape() : Shape{kVarying});
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if ((shape[axis] <= 0 || shape[axis] > INT32_MAX) && (axis > 0 || shape[axis] != kVarying)) {
@@ -122,8 +134,8 @@ Field make_feature_field(const TFRecordField& wanted, const Survey& survey, Kind
           concat("the field \"", wanted.name, "\" cannot have the shape ", to_text(shape)));
     }
   }
-  return {wanted.name, kind, survey.type == Feature::kFloats ? DType::kFloat32 : DType::kInt64,
-          shape};
+  const bool has_floats = survey.type == Feature::kFloats || detail::is_points(kind);
+  return {wanted.name, kind, has_floats ? DType::kFloat32 : DType::kInt64, shape};
 }
 
 template <typename To, typename From>
@@ -152,8 +164,7 @@ void set_feature_numbers(const std::vector<From>& numbers, const FeatureField& i
 void FeatureField::read(std::span<const Feature> features, Value& value) const {
   const auto found = std::find_if(features.rbegin(), features.rend(),
                                   [&](const Feature& feature) { return feature.key == key; });
-  const bool is_numbers =
-      field.kind == Kind::kLabel || field.kind == Kind::kArray || field.kind == Kind::kBoxes;
+  const bool is_numbers = is_made_of_numbers(field.kind);
   // Writers leave out a list that is empty.
   const bool may_be_missing = is_numbers && !field.shape.empty() && field.shape.front() == kVarying;
   if (found == features.rend() && !may_be_missing)
@@ -200,8 +211,10 @@ std::vector<FeatureField> choose_feature_fields(std::vector<TFRecordField> wante
   for (auto& [field, key] : fields) {
     const bool is_list =
         (field.kind == Kind::kLabel || field.kind == Kind::kArray) && !field.shape.empty();
-    field.per_box = is_list && field.shape.front() == kVarying &&
-                    detail::is_named_per_box(field.name) && std::ranges::any_of(fields, has_boxes);
+    const bool has_rows = detail::has_points_per_object(field.kind, field.shape) ||
+                          (is_list && detail::is_named_per_box(field.name));
+    field.per_box =
+        has_rows && field.shape.front() == kVarying && std::ranges::any_of(fields, has_boxes);
   }
   return fields;
 }

@@ -138,6 +138,7 @@ class RandomRotate90 final : public detail::AlbumentationsOp {
 class Transpose final : public detail::AlbumentationsOp {
  public:
   explicit Transpose(double p = 0.5) : AlbumentationsOp("Transpose", p) {}
+  bool may_mirror() const override { return true; }
 
  private:
   void change(Scene& scene, Rng& rng) const override;

@@ -77,6 +77,8 @@ struct AffineOptions {
 class Affine final : public detail::AlbumentationsOp {
  public:
   explicit Affine(const AffineOptions& options = {});
+  /// Two shears that add up to more than a right angle turn the image over.
+  bool may_mirror() const override;
 
  private:
   void change(Scene& scene, Rng& rng) const override;
