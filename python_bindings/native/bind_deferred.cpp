@@ -16,18 +16,24 @@ using detail::DeferredRenderer;
 using detail::ImageStep;
 
 using PixelArray = nb::ndarray<const std::uint8_t, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
+using PixelRows = nb::ndarray<const std::uint8_t, nb::ndim<3>, nb::device::cpu>;
+using NewPixels = nb::ndarray<std::uint8_t, nb::ndim<3>, nb::c_contig, nb::device::cpu>;
 using Source = std::variant<nb::bytes, PixelArray>;
 
 std::span<const std::byte> span_of(const nb::bytes& bytes) {
   return std::as_bytes(std::span(bytes.c_str(), bytes.size()));
 }
 
-DeferredRenderer::Source to_native(const Source& source) {
-  if (const auto* file = std::get_if<nb::bytes>(&source)) return span_of(*file);
-  const auto& array = std::get<PixelArray>(source);
+template <typename Array>
+Pixels pixels_of(const Array& array) {
   const auto extent = [&](int axis) { return static_cast<int>(array.shape(axis)); };
   auto* data = const_cast<std::uint8_t*>(array.data());  // NOLINT: a source is only read.
   return Pixels{data, {extent(0), extent(1)}, extent(2)};
+}
+
+DeferredRenderer::Source to_native(const Source& source) {
+  if (const auto* file = std::get_if<nb::bytes>(&source)) return span_of(*file);
+  return pixels_of(std::get<PixelArray>(source));
 }
 
 void render(const DeferredRenderer& renderer, const Source& source,
@@ -106,6 +112,14 @@ void bind_deferred(nb::module_& module) {
                                    found->orientation, found->is_sound);
            })
       .def("render", render);
+
+  module.def("resize_linear", [](const PixelRows& from, const NewPixels& to) {
+    without_gil([&] { detail::resize_linear(pixels_of(from), from.stride(0), pixels_of(to)); });
+  });
+  module.def("shift_hsv", [](const PixelArray& from, std::array<int, 3> by, const NewPixels& to) {
+    return without_gil(
+        [&] { return detail::shift_hue_saturation_value(pixels_of(from), by, pixels_of(to)); });
+  });
 }
 
 }  // namespace feedline::python

@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <bit>
 #include <vector>
 
 #include "codecs/codecs.h"
@@ -7,11 +5,11 @@
 #include "codecs/jpeg/libjpeg_reader.h"
 #include "codecs/png/chunks.h"
 #include "codecs/png/pillow.h"
+#include "deferred/result_writer.h"
 #include "deferred/step_runner.h"
 #include "feedline/detail/deferred.h"
 #include "feedline/detail/mutex.h"
 #include "io/disk_index.h"
-#include "kernels/expand.h"
 
 namespace feedline::detail {
 namespace {
@@ -20,7 +18,7 @@ namespace {
 struct RenderMemory {
   DecodeMemory decoding;
   StepRunner runner;
-  Scratch<std::uint8_t> levels;
+  ResultWriter writer;
 };
 
 Bytes as_levels(std::span<const std::byte> bytes) {
@@ -55,27 +53,6 @@ std::optional<PlainFile> inspect_jpeg(Bytes file, DecodeMemory& memory, IndexSto
   return PlainFile{frame->size, frame->components, exif_orientation(file), true};
 }
 
-void write_result(LazyImage& image, const DeferredRenderer::Destination& to,
-                  Scratch<std::uint8_t>& scratch) {
-  const std::size_t channels = image.channels();
-  const std::size_t count = channels * image.size().height * image.size().width;
-  const std::size_t entry = to.table.empty() ? 1 : to.table.size() / (256 * channels);
-  if (!std::has_single_bit(entry) || entry > 8 || to.memory.size() != count * entry) {
-    throw ConfigError("the steps give an image of another size than its destination");
-  }
-  const Finish finish = {{}, to.is_packed ? Layout::kNHWC : Layout::kNCHW};
-  if (to.table.empty()) return image.write(to.memory.data(), finish, true);
-  const std::span levels(scratch.take(count), count);
-  image.write(std::as_writable_bytes(levels).data(), finish, true);
-  if (to.is_packed) return expand_levels(levels, image.channels(), to.table, to.memory.data());
-  const std::size_t area = count / channels;
-  for (std::size_t channel = 0; channel < channels; ++channel) {
-    expand_levels(levels.subspan(channel * area, area), 1,
-                  to.table.subspan(channel * 256 * entry, 256 * entry),
-                  &to.memory[channel * area * entry]);
-  }
-}
-
 }  // namespace
 
 struct DeferredRenderer::State {
@@ -91,7 +68,7 @@ struct DeferredRenderer::State {
     work(*memory);
     memory->decoding.release_if_large();
     memory->runner.release_if_large();
-    memory->levels.release_if_large();
+    memory->writer.release_if_large();
     const MutexLock lock(mutex);
     idle.push_back(std::move(memory));
   }
@@ -130,7 +107,7 @@ void DeferredRenderer::render(const Source& source, std::span<const ImageStep* c
     }
     memory.runner.open(*reader);
     for (const ImageStep* step : steps) memory.runner.run(*step);
-    write_result(memory.runner.image(), to, memory.levels);
+    memory.writer.write(memory.runner, to);
   });
 }
 

@@ -20,6 +20,9 @@ class StepRunner {
   void run(const detail::ImageStep& step);
   /// The result so far.
   LazyImage& image() { return scene().image; }
+  /// The same, but for is_mirrored(), if it can be read row by row as it is. Otherwise null.
+  RowReader* whole_chain() const { return chain_; }
+  bool is_mirrored() const { return is_mirrored_; }
 
   /// Only open() may follow.
   void release_if_large();

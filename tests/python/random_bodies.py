@@ -12,9 +12,12 @@ import random
 import shutil
 import warnings
 
+import albumentations
 import cv2
 import numpy as np
+import pandas as pd
 import torch
+from albumentations.pytorch import ToTensorV2
 from PIL import Image, ImageDraw, ImageEnhance, ImageFile, ImageFilter, ImageOps
 from torchvision import io as vision_io
 from torchvision import transforms as v1
@@ -64,6 +67,14 @@ def tolerant_of_truncation(path, r):
         ImageFile.LOAD_TRUNCATED_IMAGES = False
 
 
+def from_a_table(path, r):
+    table = pd.DataFrame({"file": [str(path), None, ""], "label": [3, 4, 5]}, index=[2, 0, 1])
+    row = table.iloc[r.choice([0, 0, 0, -3, np.int64(0), 1, 2, 3, True])]
+    image = Image.open(row["file"])
+    image.info["row"] = repr(row), table["file"].array[r.randint(-3, 2)], table.loc[0, "label"]
+    return image
+
+
 OPENERS = [
     *[lambda path, r: Image.open(path).convert("RGB")] * 5,
     lambda path, r: Image.open(path),
@@ -71,11 +82,13 @@ OPENERS = [
     lambda path, r: ImageOps.exif_transpose(Image.open(path)),
     opened_and_then(os.remove),
     opened_and_then(lambda path: os.truncate(path, 10)),
-    *(from_closed_file, drafted, tolerant_of_truncation),
+    *(from_closed_file, drafted, tolerant_of_truncation, from_a_table),
     *[lambda path, r: vision_io.decode_image(str(path), r.choice(["RGB", "UNCHANGED"]))] * 3,
     lambda path, r: vision_io.decode_image(str(path), r.choice(["GRAY", "RGB"]), True),
     lambda path, r: vision_io.decode_jpeg(vision_io.read_file(str(path))),
-    lambda path, r: cv2.imread(str(path)),
+    *[lambda path, r: cv2.imread(str(path))] * 4,
+    lambda path, r: cv2.imread(filename=r.choice([path, path.parent, "none"]), flags=1),
+    lambda path, r: cv2.imread(r.choice([path, path.parent, "none"])),
     lambda path, r: cv2.imread(str(path), r.choice([-1, 0, 1, 129, 256])),
     lambda path, r: cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR),
 ]
@@ -244,7 +257,57 @@ ON_TENSORS = [
     *(assign, assign, as_anothers_data, into_a_batch),
 ]
 
+
+def resize_a_part(array, r):
+    part = array[r.randint(0, 9) :: r.choice([1, 1, 2, -1]), r.randint(0, 9) :: r.choice([1, 1, 2])]
+    height, width = part.shape[:2]
+    to = r.choice([size(r), size(r), (width // 2, height // 2), [width, height], (9.0, 9), (0, 0)])
+    options = [{}, {}, {"interpolation": r.randint(0, 5)}, {"fx": 0.7, "fy": 1.3}]
+    return cv2.resize(part, to, **r.choice(options))
+
+
+def shift_limit(r, most):
+    fixed = r.choice([0, r.randint(-most, most), -1e-17, 3 - 1e-15])
+    return r.choice([(-most, most), (-most, most), (fixed, fixed)])
+
+
+def any_of_albumentations(r):
+    a = albumentations
+    interpolation = r.choice([1, 1, 1, 0, 2, 3])
+    holes = r.choice([(1, 2), (1, 8), (3, 12)]), *r.choice([[(0.1, 0.9)] * 2, [(1, 30), (8, 200)]])
+    return r.choice(
+        [
+            lambda: a.RandomResizedCrop(size(r), interpolation=interpolation),
+            lambda: a.Resize(*size(r), interpolation),
+            lambda: a.LongestMaxSize(r.randint(9, 300)),
+            lambda: a.Affine((0.8, 1.2), (-0.1, 0.1), None, (-180, 180), (-9, 9), p=0.9),
+            lambda: a.Affine(translate_px=(-1, 1), fit_output=r.random() < 0.5, fill=9, p=1),
+            lambda: a.ShiftScaleRotate(p=1),
+            lambda: a.HueSaturationValue(*(shift_limit(r, most) for most in (200, 90, 90)), p=1),
+            lambda: a.HueSaturationValue(p=1),
+            lambda: a.CoarseDropout(*holes, r.choice([0, 7.5, (1, 2, 3), "random"]), 5, p=1),
+            lambda: a.GridDropout(p=1),
+            *(a.HorizontalFlip, a.RandomBrightnessContrast, a.ToFloat),
+        ]
+    )()
+
+
+def through_albumentations(array, r):
+    """With a mask of many channels, a box, and a draw that shows where the generators stand."""
+    steps = [any_of_albumentations(r) for _ in range(r.randint(1, 3))]
+    steps += r.choice([[], [albumentations.Normalize(), ToTensorV2()]])
+    boxes = albumentations.BboxParams("albumentations")
+    compose = albumentations.Compose(steps, boxes, seed=r.randrange(99))
+    mask = np.dstack([array] * r.randint(1, 2))
+    made = compose(image=array, mask=mask, bboxes=[(0.2, 0.3, 0.7, 0.9)])
+    draws = compose.py_random.random(), compose.random_generator.random()
+    others = [summarise(made["mask"]), repr(made["bboxes"]), draws]
+    return made["image"] if r.random() < 0.7 else others
+
+
 ON_ARRAYS = [
+    *[through_albumentations] * 6,
+    *[resize_a_part] * 2,
     lambda x, r: to_tensor(x),
     lambda x, r: to_tensor(x[..., ::-1]),
     lambda x, r: Image.fromarray(x),

@@ -7,9 +7,10 @@ import pytest
 
 from drop_in_support import DataLoader, Image, TorchLoader, assert_identical
 
-pytest.importorskip("cv2")
+for module in ("albumentations", "cv2", "pandas"):
+    pytest.importorskip(module)
 
-from random_bodies import RandomBodies
+from random_bodies import RandomBodies  # noqa: E402
 
 FIRST, LAST = map(int, os.environ.get("FEEDLINE_BODY_SEEDS", "1-2500").split("-"))
 

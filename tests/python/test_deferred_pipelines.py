@@ -3,6 +3,7 @@
 import inspect
 import re
 import warnings
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -119,6 +120,58 @@ def test_the_two_steps_that_are_not_exact_are_within_a_level(files, steps):
     ours, theirs = loaders(opening(files, steps), batch_size=len(files))
     torch.testing.assert_close(list(ours), list(theirs), rtol=0, atol=1)
     assert not slow_lines(ours)
+
+
+def test_any_normalisation_gives_its_librarys_floats(files):
+    """A table that is used twice in a row is replaced by arithmetic, if some is found to match."""
+    from albumentations import Compose, Normalize
+    from albumentations.pytorch import ToTensorV2
+
+    levels = np.random.default_rng(0).integers(0, 256, (72, 96, 3), np.uint8)
+
+    def load(index):
+        draw = np.random.default_rng(index // 3)
+        mean, std = draw.uniform(-1, 1, 3).tolist(), draw.uniform(-2, 2, 3).tolist()
+        image = Image.fromarray(levels).resize((draw.choice([64, 72, 77]), 64))
+        image = v1.RandomVerticalFlip(0.2)(v1.RandomHorizontalFlip()(image))
+        spellings = [
+            lambda: v1.Normalize(mean, std)(v1.ToTensor()(image)),
+            lambda: v2.Normalize(mean, std)(v2.ToDtype(torch.float32, True)(v2.ToImage()(image))),
+            lambda: v1.PILToTensor()(image.convert("L")) / 127.5 - 1,
+            lambda: v1.ToTensor()(image).clamp(0.1, 0.9),
+            lambda: v1.ToTensor()(image) * 0 + mean[0],
+            lambda: Compose([Normalize(mean, std), ToTensorV2()])(image=levels)["image"],
+        ]
+        return spellings[draw.integers(len(spellings))]()
+
+    ours, theirs = loaders(Samples(600, load), batch_size=3)
+    assert_identical(list(ours), list(theirs))
+
+
+@pytest.mark.parametrize(("width", "shifts"), [(4096, (7.5, 0.0, 0.0)), (25, (-13.2, 21.9, -9.9))])
+def test_albumentations_shift_of_hsv_on_a_fifth_of_all_colours(width, shifts):
+    from albumentations.augmentations.pixel.functional import shift_hsv
+
+    colors = np.arange(0, 1 << 24, 5, "<u4").view(np.uint8).reshape(-1, 4)[:, :3]
+    image = colors[: len(colors) // width * width].reshape(-1, width, 3).copy()
+    ours, theirs = loaders(Samples(1, lambda _: shift_hsv(image, *shifts)))
+    assert_identical(list(ours), list(theirs))
+    assert "is not as Feedline knows it" not in ours.explain()
+
+
+def test_opencvs_resize_between_any_sizes():
+    import cv2
+
+    noise = np.random.default_rng(0).integers(0, 256, (1500, 1500, 3), np.uint8)
+
+    def load(index):
+        draw = np.random.default_rng(index)
+        height, width, *size = draw.integers(1, draw.choice([4, 60, 500, 1500], 4)).tolist()
+        return zlib.crc32(cv2.resize(noise[:height, :width], size))
+
+    ours, theirs = loaders(Samples(1000, load), batch_size=1000)
+    assert_identical(list(ours), list(theirs))
+    assert "is not as Feedline knows it" not in ours.explain()
 
 
 def test_rows_made_on_several_threads_and_images_made_on_the_users(files):

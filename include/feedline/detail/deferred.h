@@ -89,6 +89,14 @@ struct ImageStep {
       change;
 };
 
+// OpenCV's images are real arrays, so these two change pixels at once.
+
+/// OpenCV's bilinear resize, of three channels. The rows of `from` are `stride` bytes apart.
+void resize_linear(Pixels from, std::ptrdiff_t stride, Pixels to);
+/// Albumentations' HueSaturationValue on RGB. `shift` is for those three, in that order. Returns
+/// false on a CPU where it cannot give OpenCV's pixels.
+bool shift_hue_saturation_value(Pixels from, std::array<int, 3> shift, Pixels to);
+
 /// A file that every library decodes to our pixels.
 struct PlainFile {
   Size size;

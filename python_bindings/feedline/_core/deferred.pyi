@@ -61,3 +61,11 @@ class DeferredRenderer:
         table: bytes,
         /,
     ) -> None: ...
+
+def resize_linear(source: NDArray[np.uint8], result: NDArray[np.uint8], /) -> None:
+    """As OpenCV's. The source's rows may lie apart, but each is packed."""
+
+def shift_hsv(
+    source: NDArray[np.uint8], shift: Sequence[int], result: NDArray[np.uint8], /
+) -> bool:
+    """As Albumentations' HueSaturationValue. False if this CPU cannot."""

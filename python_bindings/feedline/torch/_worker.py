@@ -119,6 +119,9 @@ class _BatchPickler(pickle.Pickler):
             return (_same, (real,)) if real is not value else self.reducer_override(real)
         if _is_small_view(value):
             return _same, (value.clone(),)
+        if is_plain(value):
+            layout = value.storage_offset(), tuple(value.shape), value.stride()
+            return _as_tensor, (value.untyped_storage(), value.dtype, layout)
         if type(value) is np.ndarray and not value.flags.writeable:
             return _same, (value.copy("A"),)  # It would arrive read-only, unlike through PyTorch.
         is_storage = type(value) is torch.UntypedStorage and value.device.type == "cpu"
@@ -146,3 +149,7 @@ def _same(value: Any) -> Any:
 def _as_storage(buffer: Any) -> Any:
     whole = torch.frombuffer(buffer, dtype=torch.uint8)
     return (whole.clone() if len(buffer) < SMALLEST_SHARED else whole).untyped_storage()
+
+
+def _as_tensor(storage: Any, dtype: Any, layout: tuple[Any, ...]) -> Any:
+    return torch.empty(0, dtype=dtype, device="cpu").set_(storage, *layout)

@@ -21,7 +21,9 @@ _PATCHES = {
     "torchvision": "torchvision",
     "timm.data": "timm",
     "cv2": "opencv",
+    "albumentations": "albumentations_functions",
     "albumentations.pytorch": "albumentations",
+    "pandas": "pandas",
 }
 _patched: set[str] = set()
 

@@ -30,15 +30,20 @@ class _Generator(threading.local):
         with torch.inference_mode(False):
             self._real = torch.empty(1, dtype=torch.float32, device="cpu")
             self._whole = torch.empty(1, dtype=torch.int64, device="cpu")
+        # Reading these costs a fraction of item().
+        self._reals, self._wholes = self._real.numpy().data, self._whole.numpy().data
 
     def uniform(self, low: float = 0, high: float = 1) -> Any:
-        return self._real.uniform_(low, high).item()
+        self._real.uniform_(low, high)
+        return self._reals[0]
 
     def log_uniform(self, log_low: float, log_high: float) -> Any:
-        return self._real.uniform_(log_low, log_high).exp_().item()
+        self._real.uniform_(log_low, log_high).exp_()
+        return self._reals[0]
 
     def below(self, end: int) -> Any:
-        return self._whole.random_(0, end).item()
+        self._whole.random_(0, end)
+        return self._wholes[0]
 
 
 _draw = _Generator()

@@ -1,6 +1,7 @@
 """Notes what keeps a worker's images from being deferred, and where in the user's code that is."""
 
 import contextlib
+import functools
 import inspect
 import os
 import sysconfig
@@ -95,13 +96,18 @@ def _find_caller() -> tuple[str, str]:
     while frame and not _is_fetching(frame):
         code = frame.f_code
         if not code.co_filename.startswith(_OWN_FILES):
-            if not any(part in code.co_filename for part in _LIBRARIES):
+            if _is_users(code.co_filename):
                 return transform or function, f"{code.co_filename}:{frame.f_lineno}"
             function = function if code.co_name.startswith(("_", "<")) else code.co_name
             if not transform and code.co_name in _TRANSFORM_METHODS and "self" in frame.f_locals:
                 transform = type(frame.f_locals["self"]).__name__
         frame = frame.f_back
     return transform or function, ""
+
+
+@functools.lru_cache(256)
+def _is_users(path: str) -> bool:
+    return not any(part in path for part in _LIBRARIES)
 
 
 def _is_fetching(frame: FrameType) -> bool:

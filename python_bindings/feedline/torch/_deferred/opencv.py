@@ -1,4 +1,4 @@
-"""Decodes for OpenCV, through the seek index.
+"""Decodes for OpenCV, through the seek index, and resizes for it.
 
 Its images are NumPy arrays, whose memory any C code may read unseen. So they are made at once.
 """
@@ -6,18 +6,23 @@ Its images are NumPy arrays, whose memory any C code may read unseen. So they ar
 import functools
 import inspect
 import os
+import platform
+import stat
 from typing import Any
 
 import cv2
 import numpy as np
 
+from feedline import _core
 from feedline._core import Step
-from feedline.torch._deferred.description import decode, open_file
+from feedline.torch._deferred.description import decode, is_ordinary, open_file
 from feedline.torch._deferred.obstacles import findings
 from feedline.torch._deferred.patching import DECLINED, Function, example_pixels, passes
 
 _REVERSED = Step.permute((2, 1, 0))
 _AS_RGB = 256  # IMREAD_COLOR_RGB, which OpenCV has from 4.11 on.
+_LEAST_LEVELS = 2048  # Below, OpenCV is done as soon.
+_LINEAR = {"interpolation": cv2.INTER_LINEAR}
 
 
 def patch() -> None:
@@ -25,6 +30,16 @@ def patch() -> None:
         matches = functools.cache(functools.partial(passes, _decodes_alike, cv2.imdecode, _decode))
         cv2.imread = _in_front(cv2.imread, _read, matches)
         cv2.imdecode = _in_front(cv2.imdecode, _decode, matches)
+    # On other CPUs OpenCV hands some sizes to other libraries, so no example could vouch for all.
+    is_plain = platform.machine() == "x86_64" and not cv2.ipp.useIPP_NotExact()
+    if is_plain and inspect.isbuiltin(cv2.resize):
+        matches = functools.cache(functools.partial(passes, _resizes_alike, cv2.resize, _resize))
+        cv2.resize = _in_front(cv2.resize, _resize, matches)
+
+
+def is_levels(array: Any) -> bool:
+    """Whether it is an 8-bit image that is large enough to gain from our kernels."""
+    return type(array) is np.ndarray and array.dtype == np.uint8 and array.size >= _LEAST_LEVELS
 
 
 def _in_front(original: Function, faster: Function, matches: Function) -> Any:
@@ -32,25 +47,33 @@ def _in_front(original: Function, faster: Function, matches: Function) -> Any:
 
     @functools.wraps(original)
     def call(*args: Any, **kwargs: Any) -> Any:
-        result = faster(*args) if 0 < len(args) <= 2 and not kwargs and matches() else DECLINED
+        result = faster(*args, **kwargs) if matches() else DECLINED
         return original(*args, **kwargs) if result is DECLINED else result
 
     return call
 
 
-def _read(filename: Any, flags: Any = cv2.IMREAD_COLOR) -> Any:
-    if type(filename) is not str and not isinstance(filename, os.PathLike):
-        return DECLINED
-    if not _is_color(flags) or not os.path.isfile(filename):
+def _read(filename: Any = None, flags: Any = cv2.IMREAD_COLOR, /, *more: Any, **named: Any) -> Any:
+    is_path = type(filename) is str or isinstance(filename, os.PathLike)
+    if more or named or not is_path or not _is_color(flags):
         return DECLINED
     try:
-        with open(filename, "rb", buffering=0) as file:
-            return _decode_bytes(file.read(), flags)
-    except OSError:
+        status = os.stat(filename)
+        if not stat.S_ISREG(status.st_mode):
+            return DECLINED
+        file = os.open(filename, os.O_RDONLY)
+        try:
+            data = os.read(file, status.st_size + 1)
+        finally:
+            os.close(file)
+    except (OSError, ValueError):
         return DECLINED
+    return _decode_bytes(data, flags) if len(data) == status.st_size else DECLINED
 
 
-def _decode(buffer: Any, flags: Any = None) -> Any:
+def _decode(buffer: Any = None, flags: Any = None, /, *more: Any, **named: Any) -> Any:
+    if more or named:
+        return DECLINED
     is_file = type(buffer) is np.ndarray and buffer.dtype == np.uint8 and buffer.ndim == 1
     return _decode_bytes(buffer.tobytes(), flags) if is_file and _is_color(flags) else DECLINED
 
@@ -74,3 +97,24 @@ def _decodes_alike(original: Function, _faster: Function) -> bool:
     file = cv2.imencode(".jpg", pixels)[1]
     ours = decode(file.tobytes(), *pixels.shape[:2])
     return np.array_equal(original(file, cv2.IMREAD_COLOR), ours[..., ::-1])
+
+
+def _resize(image: Any = None, /, dsize: Any = None, *more: Any, **named: Any) -> Any:
+    is_linear = not named or (type(named.get("interpolation")) is int and named == _LINEAR)
+    if more or not is_linear or not is_levels(image) or type(dsize) not in (tuple, list):
+        return DECLINED
+    # Each row is packed, as in a whole image or a crop of one.
+    is_packed = image.shape[2:] == (3,) and image.strides[1:] == (3, 1)
+    if not is_packed or len(dsize) != 2 or not is_ordinary(*dsize):
+        return DECLINED
+    if dsize[::-1] == image.shape[:2] or not is_ordinary(*image.shape[:2]):
+        return DECLINED
+    result = np.empty((dsize[1], dsize[0], 3), np.uint8)
+    _core.resize_linear(image, result)
+    return result
+
+
+def _resizes_alike(original: Function, faster: Function) -> bool:
+    pixels = example_pixels()
+    sizes = (23, 17), (97, 71), (20, 15), (80, 60), (7, 41)
+    return all(np.array_equal(original(pixels, size), faster(pixels, size)) for size in sizes)

@@ -83,7 +83,17 @@ def replace(owner: Any, name: str, faster: Function, check: Check | None = None)
 
     It is left alone if the user has replaced it, or if its parameters are not those of `faster`.
     """
-    function: Any = getattr(owner, name, None)
+    return _replace(owner, name, getattr(owner, name, None), faster, check)
+
+
+def replace_decorated(owner: Any, name: str, faster: Function, check: Check | None = None) -> None:
+    """As replace(), within the function's decorators."""
+    _replace(owner, name, inspect.unwrap(getattr(owner, name, _decline)), faster, check)
+
+
+def _replace(
+    owner: Any, name: str, function: Any, faster: Function, check: Check | None
+) -> Function:
     if not is_as_shipped(function, owner) or not _takes_the_same(function, faster):
         return function  # type: ignore[no-any-return]
     original = types.FunctionType(

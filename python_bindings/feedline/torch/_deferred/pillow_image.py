@@ -4,9 +4,11 @@ They are of Pillow's own classes, with its own metadata. Only their core, the C 
 the pixels, is a stand-in, and Pillow reaches that through one property, which makes it real.
 """
 
+import functools
 import io
 import math
 import os
+import types
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,7 @@ _FILES = (JpegImagePlugin.JpegImageFile, PngImagePlugin.PngImageFile)
 _CLASSES = (Image.Image, *_FILES)
 _MOST_FACTOR = 100
 _MODES = {1: "L", 3: "RGB"}
+_UNCHANGING = frozenset({int, float, str, bytes, tuple})
 
 SMALLEST_COPIED = 64 * 64
 """In pixels. Pillow changes a smaller real image sooner than we could take it over."""
@@ -111,8 +114,9 @@ def derive(source: Any, image: Description) -> Any:
     result: Any = Image.Image()
     core = _PendingCore(image)
     result._im, result._mode, result._size = core, core.mode, core.size
-    if source is not None and source.info:
-        result.info = _copy_info(source)
+    if source is not None and (info := source.info):
+        is_flat = _UNCHANGING.issuperset(map(type, info.values()))
+        result.info = {**info} if is_flat and type(info) is dict else _copy_info(source)
     return result
 
 
@@ -160,7 +164,26 @@ def patch_images() -> None:
     array_interface = vars(base)["__array_interface__"].fget
     base.__array_interface__ = property(lambda self: _as_array(self) or array_interface(self))
     replace(base, "load", _load)
+    _remember_quantizers()
     replace(ImageFile.ImageFile, "load", _load_file, _decodes_alike)
+
+
+def _remember_quantizers() -> None:
+    """Pillow reorders each of a JPEG's tables in Python, and most files have one of a few."""
+
+    @functools.lru_cache(256)
+    def tables_in(segment: bytes) -> Any:
+        image = types.SimpleNamespace(fp=io.BytesIO(segment), quantization={})
+        original(image, 0)
+        return image.quantization
+
+    def read(self: Any, marker: Any) -> None:
+        length = self.fp.read(2)
+        segment = length + self.fp.read(max(int.from_bytes(length, "big") - 2, 0))
+        for number, table in tables_in(segment).items():
+            self.quantization[number] = table[:]
+
+    original = replace(JpegImagePlugin, "DQT", read)
 
 
 def _real_core(self: Any) -> Any:
