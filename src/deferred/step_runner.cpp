@@ -35,6 +35,24 @@ class ChannelReader final : public RowReader {
   std::size_t width_ = 0;
 };
 
+/// A window that lies inside another reader's image, so that its rows need no padding.
+class WindowReader final : public RowReader {
+ public:
+  WindowReader(RowReader& inner, Rect window) : inner_(inner), window_(window) {}
+
+  Size size() const override { return window_.size(); }
+  int channels() const override { return inner_.channels(); }
+  void start(Rect region) override {
+    inner_.start(
+        {window_.top + region.top, window_.left + region.left, region.height, region.width});
+  }
+  void read_row(Planes<std::uint8_t> row) override { inner_.read_row(row); }
+
+ private:
+  RowReader& inner_;
+  Rect window_;
+};
+
 }  // namespace
 
 void StepRunner::open(RowReader& reader) {
@@ -80,7 +98,13 @@ void StepRunner::apply(const detail::step::Crop& crop) {
   RowReader& inner = chain();
   Rect window = crop.window;
   if (is_mirrored_) window.left = inner.size().width - window.left - window.width;
-  append<PaddedReader>(inner, window, crop.fill);
+  const bool is_inside = window.top >= 0 && window.top + window.height <= inner.size().height &&
+                         window.left >= 0 && window.left + window.width <= inner.size().width;
+  if (is_inside) {
+    append<WindowReader>(inner, window);
+  } else {
+    append<PaddedReader>(inner, window, crop.fill);
+  }
 }
 
 void StepRunner::apply(const detail::step::Flip& flip) {

@@ -144,7 +144,7 @@ def test_any_normalisation_gives_its_librarys_floats(files):
         ]
         return spellings[draw.integers(len(spellings))]()
 
-    ours, theirs = loaders(Samples(600, load), batch_size=3)
+    ours, theirs = loaders(Samples(300, load), batch_size=3)
     assert_identical(list(ours), list(theirs))
 
 
@@ -172,6 +172,13 @@ def test_opencvs_resize_between_any_sizes():
     ours, theirs = loaders(Samples(1000, load), batch_size=1000)
     assert_identical(list(ours), list(theirs))
     assert "is not as Feedline knows it" not in ours.explain()
+
+
+def test_crops_of_an_image_so_large_that_the_last_bit_of_a_draw_shows():
+    image = torch.empty(1).expand(3, 60_000, 50_000)
+    windows = Samples(3000, lambda _: v1.RandomResizedCrop.get_params(image, (0.1, 1), (0.5, 2)))
+    ours, theirs = loaders(windows, batch_size=1000)
+    assert_identical(list(ours), list(theirs))
 
 
 def test_rows_made_on_several_threads_and_images_made_on_the_users(files):

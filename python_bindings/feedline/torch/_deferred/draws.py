@@ -37,8 +37,9 @@ class _Generator(threading.local):
         self._real.uniform_(low, high)
         return self._reals[0]
 
-    def log_uniform(self, log_low: float, log_high: float) -> Any:
-        self._real.uniform_(log_low, log_high).exp_()
+    def exp_of_last(self) -> Any:
+        """Of what uniform() returned."""
+        self._real.exp_()
         return self._reals[0]
 
     def below(self, end: int) -> Any:
@@ -206,8 +207,13 @@ def _crop_of_v2(self: Any, flat_inputs: Any) -> Any:
 def _resized_crop(height: int, width: int, scale: Any, ratio: Any, log_ratio: Any) -> Any:
     for _ in range(10):
         area = height * width * _draw.uniform(scale[0], scale[1])
-        aspect = _draw.log_uniform(log_ratio[0], log_ratio[1])
-        columns, rows = round(math.sqrt(area * aspect)), round(math.sqrt(area / aspect))
+        aspect = math.exp(_draw.uniform(log_ratio[0], log_ratio[1]))
+        across, down = math.sqrt(area * aspect), math.sqrt(area / aspect)
+        # PyTorch's own exponential is dearer, and its last bits matter only near a half.
+        if min(abs(across % 1 - 0.5), abs(down % 1 - 0.5)) < (across + down) * 1e-6:
+            aspect = _draw.exp_of_last()
+            across, down = math.sqrt(area * aspect), math.sqrt(area / aspect)
+        columns, rows = round(across), round(down)
         if 0 < columns <= width and 0 < rows <= height:
             return _draw.below(height - rows + 1), _draw.below(width - columns + 1), rows, columns
     rows = round(width / min(ratio)) if width / height < min(ratio) else height

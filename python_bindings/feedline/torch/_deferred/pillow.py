@@ -310,7 +310,7 @@ def _is_box_inside(box: Any, width: int, height: int) -> bool:
 
 def _as_size(size: Any) -> tuple[int, int]:
     """Zeros for anything but two integers."""
-    if not isinstance(size, tuple | list) or len(size) != 2:
+    if not isinstance(size, (tuple, list)) or len(size) != 2:
         return 0, 0
     try:
         return operator.index(size[0]), operator.index(size[1])
