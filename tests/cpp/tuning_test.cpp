@@ -32,6 +32,17 @@ TEST(ReadPace, FollowsTheLatency) {
   EXPECT_EQ(pace_after(milliseconds(200), 16).in_flight(), 256);
 }
 
+TEST(ReadPace, StartsWithManyAndAddsOnlyWhatTheWaitCallsFor) {
+  ReadPace pace(256, 1 << 30);
+  pace.set_demand(1000);
+  pace.advance(kStart, 0, {});
+  EXPECT_EQ(pace.in_flight(), 64);
+  pace.advance(kStart + milliseconds(20), 64, milliseconds(20));
+  EXPECT_EQ(pace.in_flight(), 64);
+  pace.advance(kStart + milliseconds(100), 64, milliseconds(100));
+  EXPECT_NEAR(pace.in_flight(), 200, 1);
+}
+
 TEST(ReadPace, RemembersAStallAndKeepsToItsBudget) {
   ReadPace pace = pace_after(milliseconds(1), 4);
   pace.advance(kStart + milliseconds(3000), 1, milliseconds(500));

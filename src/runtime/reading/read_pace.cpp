@@ -13,6 +13,8 @@ constexpr double kPeakSeconds = 60;
 // With this much more than just enough, a backlog is made up as fast as it arose.
 constexpr double kHeadroom = 2;
 constexpr int kFewestInFlight = 16;
+/// So many begin at once, before anything is known of the storage or the workers.
+constexpr int kFirstInFlight = 64;
 constexpr double kMostAhead = 1 << 16;
 /// What a waiting sample takes besides its bytes.
 constexpr double kOverheadBytes = 512;
@@ -37,7 +39,10 @@ void ReadPace::count_read(Clock::duration latency, std::size_t bytes) {
 }
 
 int ReadPace::in_flight() const {
-  const double wanted = std::max<double>(kFewestInFlight, kHeadroom * demand_ * mean_latency());
+  // Until reads end, the mean is the sum of their waits, which would open every connection at once.
+  const double latency = std::min(mean_latency(), peak_latency_);
+  const int fewest = all_reads_ < kFirstInFlight ? kFirstInFlight : kFewestInFlight;
+  const double wanted = std::max<double>(fewest, kHeadroom * demand_ * latency);
   return static_cast<int>(std::clamp<double>(std::min(wanted, affordable()), 1, most_in_flight_));
 }
 
