@@ -27,8 +27,9 @@ struct CredentialRequest {
   std::optional<Credentials> refused = {};
 };
 
-/// Returns nothing to read anonymously. It may wait, and is called from any thread, by several
-/// sources at once. What it throws becomes a StorageError, so no message may hold a secret.
+/// Returns nothing to read anonymously. Each call has a thread of its own, and several may run at
+/// once. A call may wait, but is left behind after the source's time-out, so it must own what it
+/// uses. What it throws becomes a StorageError, so no message may hold a secret.
 using CredentialProvider = std::function<std::optional<Credentials>(const CredentialRequest&)>;
 
 /// Sets whom all sources ask where the variables and the profile hold no keys, or expired ones. By

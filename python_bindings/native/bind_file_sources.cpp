@@ -170,7 +170,6 @@ std::optional<Credentials> ask_python(const CredentialRequest& request) {
   });
   if (result == nullptr) {
     const nb::python_error raised;
-    if (!raised.matches(PyExc_Exception) && !is_our_thread()) throw Interrupt{raised};
     throw std::runtime_error(nb::str(raised.value()).c_str());
   }
   const auto answer = nb::cast<std::optional<Answer>>(nb::steal(result));

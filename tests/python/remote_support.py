@@ -145,3 +145,10 @@ def promptly():
     start = time.monotonic()
     yield
     assert time.monotonic() - start < PROMPTLY
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 4 * PROMPTLY
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -3,17 +3,29 @@
 import hashlib
 import json
 import re
+import signal
+import subprocess
 import sys
 import threading
 import time
 from datetime import datetime, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from urllib.parse import parse_qs
 
 import pytest
 
 import feedline as fl
-from remote_support import loopback_only, site, slow_reads_are_expected, stored_bytes
+from feedline._io import providers
+from remote_support import (
+    PROMPTLY,
+    loopback_only,
+    promptly,
+    site,
+    slow_reads_are_expected,
+    stored_bytes,
+    wait_for,
+)
 from servers.proxy import Message
 from shards import numbers_in
 
@@ -127,8 +139,7 @@ def test_keys_are_renewed_before_they_expire(issuer, configure):
     source = fl.TarShards("s3://b/a.tar", cache_limit=0)
     issuer.lifetime = 3600
     time.sleep(1.6)
-    assert source[0]["label"] == 0
-    assert issuer.used[-1] != issuer.used[0]
+    wait_for(lambda: source[0]["label"] == 0 and issuer.used[-1] != issuer.used[0])
     assert set(issuer.used) <= issuer.valid
 
 
@@ -162,3 +173,69 @@ def test_a_provider_that_fails_is_a_storage_error(issuer, tmp_path):
     with pytest.raises(fl.StorageError, match=r"no credentials for s3.*CredentialRetrievalError"):
         fl.TarShards("s3://b/a.tar")
     assert issuer.used == []
+
+
+@pytest.fixture
+def provider(issuer, monkeypatch):
+    """In botocore's place. It hangs while `may_answer` is clear."""
+
+    def provide(_refused):
+        state.asked += 1
+        state.may_answer.wait()
+        issuer.valid.add(key := f"ASIA{state.asked}")
+        return providers.Credentials(key, SECRET, "t", int(time.time()) + state.lifetime)
+
+    state = SimpleNamespace(asked=0, lifetime=3600, may_answer=threading.Event())
+    state.may_answer.set()
+    monkeypatch.setitem(providers._PROVIDERS, "s3", provide)
+    yield state
+    state.may_answer.set()
+
+
+def test_a_provider_that_hangs_times_out_and_is_later_asked_again(issuer, provider):
+    source = fl.TarShards("s3://b/a.tar", cache_limit=0, timeout=2)
+    provider.may_answer.clear()
+    issuer.valid.clear()
+    with promptly(), pytest.raises(fl.StorageError, match=r"no answer for 2 s.*timeout="):
+        numbers_in(source, reads_in_flight=8)
+    time.sleep(1.1)
+    provider.may_answer.set()
+    assert numbers_in(source) == [*range(20)]
+
+
+def test_close_does_not_wait_for_the_provider(issuer, provider):
+    source = fl.TarShards("s3://b/a.tar", cache_limit=0, timeout=600)
+    provider.may_answer.clear()
+    issuer.valid.clear()
+    loader = fl.Loader(source, [], batch_size=2)
+    wait_for(lambda: provider.asked == 2)
+    with promptly():
+        loader.close()
+
+
+def test_valid_keys_serve_while_their_renewal_hangs(issuer, provider):
+    provider.lifetime = 8  # They are renewed half-way.
+    source = fl.TarShards("s3://b/a.tar", cache_limit=0, timeout=600)
+    provider.may_answer.clear()
+    wait_for(lambda: source[0]["label"] == 0 and provider.asked == 2)
+    assert set(issuer.used) == {"ASIA1"}
+
+
+def test_ctrl_c_and_the_exit_do_not_wait_for_the_provider(issuer, tmp_path):
+    """The command ends when its input does."""
+    started = tmp_path / "started"
+    profile = f"[default]\ncredential_process = sh -c 'touch {started}; cat'\n"
+    (tmp_path / "aws-config").write_text(profile)
+    code = (
+        "import signal, feedline as fl; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "fl.TarShards('s3://b/a.tar', timeout=600)"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], **pipes) as process:
+        try:
+            wait_for(started.exists)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(PROMPTLY) == -signal.SIGINT
+            assert process.stderr.read().endswith(b"KeyboardInterrupt\n")
+        finally:
+            process.kill()

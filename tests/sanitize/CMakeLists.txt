@@ -39,6 +39,7 @@ add_executable(concurrent_tests
   ../cpp/promises_test.cpp
   ../cpp/reading_test.cpp
   ../cpp/sample_cache_test.cpp
+  ../cpp/services_test.cpp
   ../cpp/sharing_test.cpp
   ../cpp/threads_test.cpp
   ../cpp/tuning_test.cpp

@@ -13,7 +13,8 @@ namespace feedline {
 class AzureSession final : public Service {
  public:
   /// `settings` must outlive it.
-  explicit AzureSession(const AzureSettings& settings) : settings_(settings) {}
+  AzureSession(const AzureSettings& settings, Clock::duration timeout)
+      : settings_(settings), provided_("az", timeout) {}
 
   Route route(const Address& object, const std::string& header,
               const ReadContext& context) override;
@@ -29,7 +30,7 @@ class AzureSession final : public Service {
   std::optional<Credentials> token(const Address& server, const ReadContext& context);
 
   const AzureSettings& settings_;
-  CredentialCache provided_{"az"};
+  CredentialCache provided_;
 };
 
 }  // namespace feedline

@@ -258,9 +258,9 @@ ClientSettings::ClientSettings(Clock::duration read_timeout)
 
 Client::Client(const ClientSettings& settings)
     : settings_(settings),
-      s3_(settings.aws),
-      google_(settings.google),
-      azure_(settings.azure),
+      s3_(settings.aws, settings.timeout),
+      google_(settings.google, settings.timeout),
+      azure_(settings.azure, settings.timeout),
       connections_(Connections::shared()) {}
 
 Client::~Client() = default;

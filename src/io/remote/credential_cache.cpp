@@ -1,17 +1,17 @@
 #include "io/remote/credential_cache.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "core/text.h"
+#include "core/threads.h"
 #include "feedline/error.h"
 #include "io/remote/forking.h"
 #include "io/waiting.h"
 
 namespace feedline {
 namespace {
-
-using WallClock = std::chrono::system_clock;
 
 /// So that a provider that fails, or gives what is refused, is not asked by every read.
 constexpr std::chrono::seconds kBetweenAsks(1);
@@ -34,8 +34,8 @@ CredentialProvider current_provider() {
   return slot.provider;
 }
 
-std::optional<Credentials> call_provider(const CredentialRequest& request) {
-  const CredentialProvider provider = current_provider();
+std::optional<Credentials> call_provider(const CredentialProvider& provider,
+                                         const CredentialRequest& request) {
   std::optional<Credentials> given = provider ? provider(request) : std::nullopt;
   if (given && (given->key_id + given->token).find_first_of("\r\n") != std::string::npos) {
     throw StorageError("they have a line break in them");
@@ -55,51 +55,85 @@ void set_credential_provider(CredentialProvider provider) {
 std::optional<Credentials> CredentialCache::obtain(const std::optional<Credentials>& refused,
                                                    const ReadContext& context) {
   const MutexLock lock(mutex_);
-  while (is_asking_) {
+  for (bool has_asked = false;;) {
+    close_question();
+    if (!question_) {
+      if (has_asked || !should_ask(refused)) break;
+      ask(refused);
+      has_asked = true;
+    }
     if (!refused && is_valid()) return credentials_;
-    answered_.wait_until(mutex_, Clock::now() + kWaitSlice);
+    const std::shared_future<Answer> answer = question_->answer;
     const MutexUnlock unlock(mutex_);
+    answer.wait_for(kWaitSlice);
     context.check_cancelled();
   }
-  const bool is_news = refused && (!credentials_ || credentials_ == refused) &&
-                       Clock::now() - last_refusal_ > kBetweenAsks;
-  if (is_news || WallClock::now() >= renewal_) ask(refused);
   if (failure_.empty() || (is_valid() && credentials_ != refused)) return credentials_;
   throw StorageError(concat("no credentials for ", scheme_, ":// could be had: ", failure_));
 }
 
+bool CredentialCache::should_ask(const std::optional<Credentials>& refused) const {
+  const bool is_news = refused && (!credentials_ || credentials_ == refused) &&
+                       Clock::now() - last_refusal_ > kBetweenAsks;
+  return is_news || WallClock::now() >= renewal_;
+}
+
 void CredentialCache::ask(const std::optional<Credentials>& refused) {
-  std::optional<Credentials> given;
-  std::string failure;
-  is_asking_ = true;
-  try {
-    const MutexUnlock unlock(mutex_);
-    given = call_provider({scheme_, refused});
-  } catch (const std::exception& error) {
-    failure = error.what();
-    if (failure.empty()) failure = "the provider failed";
-  } catch (...) {  // Ctrl-C.
-    is_asking_ = false;
-    answered_.notify_all();
-    throw;
+  const auto promise = std::make_shared<std::promise<Answer>>();
+  Question question = {promise->get_future(), Clock::now() + timeout_, refused.has_value()};
+  const CredentialRequest request = {scheme_, refused};
+  start_thread("feedline-keys", [promise, request, provider = current_provider()] {
+    Answer answer;
+    try {
+      answer.given = call_provider(provider, request);
+    } catch (const std::exception& error) {
+      answer.failure = error.what();
+      if (answer.failure.empty()) answer.failure = "the provider failed";
+    } catch (...) {
+      answer.failure = "the provider failed";
+    }
+    answer.time = WallClock::now();
+    promise->set_value(std::move(answer));
+  }).detach();
+  question_ = std::move(question);
+}
+
+void CredentialCache::close_question() {
+  if (!question_) return;
+  const Question& question = *question_;
+  const Clock::duration overdue = Clock::now() - question.deadline;
+  if (question.answer.wait_for(Clock::duration()) == std::future_status::ready) {
+    accept(question.answer.get());
+  } else if (overdue >= Clock::duration()) {
+    accept({std::nullopt,
+            concat("the provider has given no answer for ", seconds(timeout_),
+                   " s. To wait longer, pass timeout= to the source, or set "
+                   "FEEDLINE_REMOTE_TIMEOUT."),
+            WallClock::now() - overdue});
+  } else {
+    return;
   }
-  is_asking_ = false;
-  answered_.notify_all();
+  if (question.follows_refusal) last_refusal_ = Clock::now();
+  question_.reset();
+}
+
+/// It may have come long ago, if there was no read since.
+void CredentialCache::accept(Answer answer) {
+  failure_ = std::move(answer.failure);
   // To go on anonymously would only hide that the renewal has failed.
-  if (credentials_ && !given && failure.empty()) failure = "the provider no longer gives any";
-  if (refused) last_refusal_ = Clock::now();
-  failure_ = std::move(failure);
-  const WallClock::time_point now = WallClock::now();
-  renewal_ = now + kBetweenAsks;
+  if (credentials_ && !answer.given && failure_.empty()) {
+    failure_ = "the provider no longer gives any";
+  }
+  renewal_ = answer.time + kBetweenAsks;
   if (!failure_.empty()) return;
-  credentials_ = std::move(given);
+  credentials_ = std::move(answer.given);
   if (!credentials_ || !credentials_->expiry) {
     renewal_ = WallClock::time_point::max();
     return;
   }
   const WallClock::time_point expiry = *credentials_->expiry;
-  renewal_ = std::max(renewal_,
-                      expiry - std::min<WallClock::duration>(kRenewalMargin, (expiry - now) / 2));
+  const auto margin = std::min<WallClock::duration>(kRenewalMargin, (expiry - answer.time) / 2);
+  renewal_ = std::max(renewal_, expiry - margin);
 }
 
 bool CredentialCache::is_valid() const {

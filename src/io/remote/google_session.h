@@ -21,7 +21,8 @@ struct GoogleEnvironment {
 class GoogleSession final : public Service {
  public:
   /// `environment` must outlive it.
-  explicit GoogleSession(const GoogleEnvironment& environment) : environment_(environment) {}
+  GoogleSession(const GoogleEnvironment& environment, Clock::duration timeout)
+      : environment_(environment), provided_("gs", timeout) {}
 
   Route route(const Address& object, const std::string& header,
               const ReadContext& context) override;
@@ -35,7 +36,7 @@ class GoogleSession final : public Service {
   std::optional<Credentials> credentials(const Address& server, const ReadContext& context);
 
   const GoogleEnvironment& environment_;
-  CredentialCache provided_{"gs"};
+  CredentialCache provided_;
 };
 
 }  // namespace feedline

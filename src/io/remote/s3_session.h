@@ -32,7 +32,8 @@ std::vector<std::string> sign_s3_request(const Address& address, const Credentia
 class S3Session final : public Service {
  public:
   /// `environment` must outlive it. No file is read until it is used.
-  explicit S3Session(const AwsEnvironment& environment) : environment_(environment) {}
+  S3Session(const AwsEnvironment& environment, Clock::duration timeout)
+      : environment_(environment), provided_("s3", timeout) {}
 
   Route route(const Address& object, const std::string& header,
               const ReadContext& context) override;
@@ -49,7 +50,7 @@ class S3Session final : public Service {
   std::optional<Credentials> read_keys_again();
 
   const AwsEnvironment& environment_;
-  CredentialCache provided_{"s3"};
+  CredentialCache provided_;
   Mutex mutex_;
   std::shared_ptr<const S3Settings> settings_ GUARDED_BY(mutex_);
   // Keys of the settings that have expired, and that the provider has replaced.
