@@ -14,6 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+from pyarrow import parquet
+
 import feedline as fl
 from common.first_epoch import write_distinct_copies
 from common.harness import (
@@ -145,19 +148,18 @@ def stalls(setup: Setup) -> Iterator[Row]:
         )
 
 
+def probe(place: str, *cache_limit: str) -> Report:
+    with tempfile.TemporaryDirectory() as cache:
+        return run_json(*BENCH, "sources.remote_probe", place, cache, *cache_limit)
+
+
 def short_pass(setup: Setup) -> Iterator[Row]:
     """Distinct files, so that neither side gains from the seek index."""
     copies = write_distinct_copies(setup.photos, setup.root / "short", setup.addresses)
     (setup.root / "short/list.csv").write_text("".join(f"{copy.name},0\n" for copy in copies))
-
-    def probe(place: object, *cache_limit: str) -> Report:
-        with tempfile.TemporaryDirectory() as cache:
-            listed = f"{place}/short/list.csv"
-            return run_json(*BENCH, "sources.remote_probe", listed, cache, *cache_limit)
-
-    slow = f"{setup.nginx.url}/slow"
+    slow = f"{setup.nginx.url}/slow/short/list.csv"
     contenders = {
-        "local": functools.partial(probe, setup.root),
+        "local": functools.partial(probe, f"{setup.root}/short/list.csv"),
         "with": functools.partial(probe, slow),
         "without": functools.partial(probe, slow, "0"),
     }
@@ -171,6 +173,31 @@ def short_pass(setup: Setup) -> Iterator[Row]:
         )
     medians = (f"{statistics.median(kept):.3f}" for kept in times.values())
     yield "  seconds: local; with the cache; without", "; ".join(medians), ""
+
+
+def parquet_pass(setup: Setup) -> Iterator[Row]:
+    """The short pass over one uncompressed file, whose pages must first be indexed."""
+    copies = write_distinct_copies(setup.photos, setup.root / "cells", setup.addresses)
+    table = pa.table({"image": [copy.read_bytes() for copy in copies]})
+    layouts: dict[str, dict[str, Any]] = {
+        "as datasets lays it out": {"use_content_defined_chunking": True, "write_page_index": True},
+        "in pages of 100 rows": {"row_group_size": 100, "data_page_size": 1 << 30},
+        "in one page": {"data_page_size": 1 << 30},
+    }
+    for number, (title, layout) in enumerate(layouts.items()):
+        path = setup.root / f"{number}.parquet"
+        parquet.write_table(table, path, compression="none", use_dictionary=False, **layout)
+        os.utime(path, (0, 1e9))  # A file that has just changed is opened a second later.
+        url = f"{setup.nginx.url}/slow/{path.name}"
+        reports = [probe(url) for _ in range(setup.rounds)]
+        first, last = (
+            statistics.median(it[key] for it in reports) for key in ("first_batch", "seconds")
+        )
+        yield (
+            f"Parquet {title}, 20 ms away: seconds to the first batch; the last",
+            f"{first:.2f}; {last:.2f}",
+            "",
+        )
 
 
 def digest(source: fl.Source, batches: int) -> str:
@@ -243,7 +270,7 @@ def outage(setup: Setup) -> Iterator[Row]:
         setup.nginx.start()
 
 
-MEASURES = by_name(latency, stalls, short_pass, faults, outage)
+MEASURES = by_name(latency, stalls, short_pass, parquet_pass, faults, outage)
 
 
 def main() -> None:

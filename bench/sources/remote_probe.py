@@ -1,4 +1,4 @@
-"""Times one pass over a list in a fresh process, for remote.py:  LIST CACHE_DIR [CACHE_LIMIT]"""
+"""Times one pass in a fresh process, for remote.py:  LIST_OR_PARQUET CACHE_DIR [CACHE_LIMIT]"""
 
 import json
 import os
@@ -20,10 +20,10 @@ def make_loader(source: fl.Source, last_batch: str = "drop", **options: Any) -> 
 
 def main() -> None:
     """From before the source is made, until the last batch has come."""
-    listed, os.environ["FEEDLINE_CACHE_DIR"], *limit = sys.argv[1:]
+    place, os.environ["FEEDLINE_CACHE_DIR"], *limit = sys.argv[1:]
     start = time.perf_counter()
-    source = fl.ImageList(listed, cache_limit=int(limit[0]) if limit else None)
+    make = fl.Parquet if place.endswith(".parquet") else fl.ImageList
+    source = make(place, cache_limit=int(limit[0]) if limit else None)
     with make_loader(source, last_batch="short") as loader:
-        for _ in loader:
-            pass
-        print(json.dumps({"seconds": time.perf_counter() - start}))
+        times = [time.perf_counter() - start for _ in loader]
+        print(json.dumps({"first_batch": times[0], "seconds": times[-1]}))

@@ -21,6 +21,16 @@ class Input : public ByteSource {
   /// Drops from the disk cache a range that proved bad.
   virtual void discard(std::int64_t /*offset*/, std::int64_t /*length*/) const {}
 
+  /// For a parser that fetches more than it needs, and leaves only parts of it in the disk cache.
+  /// The read always waits, and try_read() then finds just the ranges that were kept.
+  virtual void read_uncached(std::int64_t offset, std::span<std::byte> into,
+                             const ReadContext& context) const {
+    static_cast<void>(try_read(offset, into, context.waiting()));
+  }
+  virtual void keep(std::int64_t /*offset*/, std::span<const std::byte> /*bytes*/) const {}
+  /// False if there is no disk cache, or it has lately been full.
+  virtual bool has_room_to_keep() const { return false; }
+
   /// For one thread to read from front to back, in few requests and past the cache. The result must
   /// outlive neither this nor what `context` refers to.
   virtual std::shared_ptr<const ByteSource> scan(const ReadContext& context) const = 0;

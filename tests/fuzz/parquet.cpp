@@ -1,4 +1,5 @@
-// Any bytes as a Parquet file: a DataError, or cells that lie within their values.
+// Any bytes as a Parquet file: a DataError, or cells that lie within their values, and are the same
+// from a server.
 #include <snappy-c.h>
 
 #include "feedline/error.h"
@@ -95,26 +96,55 @@ struct Seed {
   }
 };
 
-void read_chunk(const parquet::ColumnChunk& chunk, std::int64_t rows) {
+/// A server with no disk cache before it.
+class DistantBytes final : public Input {
+ public:
+  explicit DistantBytes(const ByteSource& file) : file_(file) {}
+
+  std::int64_t size() const override { return file_.size(); }
+  bool try_read(std::int64_t offset, std::span<std::byte> into,
+                const ReadContext& context) const override {
+    return context.may_wait() && file_.try_read(offset, into, context);
+  }
+  std::optional<std::uint64_t> check(const ReadContext& /*context*/) const override { return 1; }
+  std::shared_ptr<const ByteSource> scan(const ReadContext& /*context*/) const override {
+    return nullptr;
+  }
+  std::string identity() const override { return ""; }
+  FileStamp stamp() const override { return {}; }
+
+ private:
+  const ByteSource& file_;
+};
+
+std::vector<std::string> read_chunk(const parquet::ColumnChunk& chunk, std::int64_t rows) {
+  std::vector<std::string> cells;
   for (std::int64_t step = 0; step < std::min<std::int64_t>(rows, 8); ++step) {
     const parquet::Cell cell = chunk.find(rows <= 8 ? step : rows / 8 * step, {}).value();
     if (cell.is_null() || cell.is_ragged()) continue;
     const auto [offset, size] = cell.extent();
-    require(std::int64_t{offset} + size <= cell.cells->values->size(),
-            "a cell lies within its values");
-    cell.cells->values->read_text(offset, size);
+    const parquet::Values& values = *cell.cells->values;
+    require(std::int64_t{offset} + size <= values.size(), "a cell lies within its values");
+    const std::span into = std::as_writable_bytes(std::span(cells.emplace_back(size, '\0')));
+    require(values.try_read(offset, into, cell.fetched, {}), "a read that may wait is done");
   }
+  return cells;
 }
 
 void read_all(std::string_view bytes) {
   const MemoryBytes file(bytes);
+  const DistantBytes distant(file);
   const parquet::Footer footer = parquet::read_footer(file, {});
   for (std::size_t leaf = 0; leaf < footer.leaves.size(); ++leaf) {
     parquet::find_feature(footer.features, footer.leaves[leaf].name);
     for (const parquet::RowGroup& group : footer.groups) {
       const PerProcess<parquet::PageCache> cache;
-      const parquet::ColumnInFile column = {&file, false, &cache, footer.leaves[leaf]};
-      read_chunk({column, group.chunks[leaf], group.rows}, group.rows);
+      const parquet::ColumnInFile near = {&file, nullptr, &cache, footer.leaves[leaf]};
+      const parquet::ColumnInFile far = {&distant, &distant, &cache, footer.leaves[leaf]};
+      const parquet::ColumnChunk local(near, group.chunks[leaf], group.rows);
+      const parquet::ColumnChunk remote(far, group.chunks[leaf], group.rows);
+      require(read_chunk(local, group.rows) == read_chunk(remote, group.rows),
+              "a server gives the cells that a disk does");
     }
   }
 }

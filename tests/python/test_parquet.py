@@ -7,6 +7,7 @@ import pickle
 import shutil
 import signal
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,7 +23,13 @@ from PIL import Image
 import feedline as fl
 from contents import columns, resumes_on, rows
 from hub_server import hub  # noqa: F401
-from remote_support import loopback_only, shuffled_crops, site, slow_reads_are_expected  # noqa: F401
+from remote_support import (  # noqa: F401
+    loopback_only,
+    shuffled_crops,
+    site,
+    slow_reads_are_expected,
+    wait_for,
+)
 
 pytestmark = slow_reads_are_expected
 NUMBERS = [f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)]
@@ -294,6 +301,76 @@ def test_a_remote_cell_is_one_request_and_opening_reads_no_page(site, compressio
     assert len(site.requests_during(lambda: source[30])) == 1
     got = columns(source, shuffle=True)
     assert got["blob"] == [blobs[index] for index in got["indices"]]
+
+
+def bytes_asked_for(requests):
+    ranges = (request.headers["range"].removeprefix("bytes=").split("-") for request in requests)
+    return sum(int(last) - int(first) + 1 for first, last in ranges)
+
+
+PAGES = {
+    "small, as datasets writes them": {"write_batch_size": 1, "write_page_index": True},
+    "one large": {"data_page_size": 2**30},
+}
+
+
+def publish_blobs(site, count, **options):  # noqa: F811
+    random = np.random.default_rng(0)
+    blobs = [random.bytes(size) for size in random.integers(50_000, 150_000, count)]
+    options = {"use_dictionary": False, "compression": "none", **options}
+    return blobs, site.publish(write(site.root / "a.pq", {"blob": blobs}, **options))
+
+
+@pytest.mark.parametrize("pages", PAGES)
+@pytest.mark.parametrize("compression", ["none", "snappy"])
+def test_a_first_shuffled_epoch_costs_few_requests_and_a_second_run_none(site, compression, pages):  # noqa: F811
+    blobs, url = publish_blobs(site, 120, compression=compression, **PAGES[pages])
+
+    def run():
+        got = columns(fl.Parquet(url, kinds={"blob": "bytes"}), shuffle=True)
+        assert got["blob"] == [blobs[index] for index in got["indices"]]
+
+    first = site.requests_during(run)
+    assert len(first) < len(blobs) / 4
+    assert bytes_asked_for(first) < 1.1 * sum(map(len, blobs))
+    assert bytes_asked_for(site.requests_during(run)) == 1  # It asks for the file's version.
+
+
+@pytest.mark.parametrize("cache_limit", [0, "10GB"])
+def test_a_cell_of_a_small_page_is_one_request_from_the_start(site, cache_limit):  # noqa: F811
+    blobs, url = publish_blobs(site, 60, **PAGES["small, as datasets writes them"])
+    source = fl.Parquet(url, kinds={"blob": "bytes"}, cache_limit=cache_limit)
+    assert len(site.proxy.requests) == 2  # The file's version and its footer, but no page.
+    source[0]  # That reads the index of pages.
+    for row in np.random.default_rng(0).permutation(len(blobs)):
+        before = len(site.proxy.requests)
+        assert source[row]["blob"] == blobs[row]
+        assert len(site.proxy.requests) <= before + 1
+
+
+@pytest.mark.parametrize(("rows", "cache_limit"), [(24, "10GB"), (8, 0), (8, "100kB")])
+def test_few_pages_at_a_time_are_fetched_whole_if_large_or_not_kept(site, rows, cache_limit):  # noqa: F811
+    """The others go from length to length, so a first batch does not download the data set."""
+    blobs, url = publish_blobs(site, 17 * rows, row_group_size=rows, **PAGES["one large"])
+    source = fl.Parquet(url, kinds={"blob": "bytes"}, cache_limit=cache_limit)
+    source[0]  # That shows whether the disk cache has room.
+    pieces, finished, may_go_on = [], [], threading.Event()
+
+    def hold_pieces(request):
+        if bytes_asked_for([request]) > 200_000:
+            pieces.append(request)
+            may_go_on.wait()
+
+    site.proxy.on_request = hold_pieces
+    wanted = range(rows + 3, len(blobs), rows)
+    with ThreadPoolExecutor(len(wanted)) as threads:
+        cells = threads.map(lambda row: (source[row]["blob"], finished.append(row))[0], wanted)
+        try:
+            wait_for(lambda: len(pieces) + len(finished) >= len(wanted))
+            assert len(finished) == 8
+        finally:
+            may_go_on.set()
+        assert list(cells) == [blobs[row] for row in wanted]
 
 
 def test_large_pages_are_read_only_a_few_at_a_time(site):  # noqa: F811

@@ -19,19 +19,13 @@ from remote_support import (
     shuffled_crops,
     site,
     slow_reads_are_expected,
+    wait_for,
 )
 from servers.nginx import ECHO_MODULE
 from servers.proxy import Message, at_random
 from shards import numbers_in
 
 pytestmark = slow_reads_are_expected
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 4 * PROMPTLY
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @either_kind
@@ -185,8 +179,9 @@ def test_the_benchmark_runs(run_program, photos):
     if not ECHO_MODULE.exists():
         pytest.skip("it needs libnginx-mod-http-echo")
     script = Path(__file__).parents[2] / "bench"
-    measures = ("--only", "latency", "short_pass")
+    measures = ("--only", "latency", "short_pass", "parquet_pass")
     done = run_program(sys.executable, script, "remote", photos, "--quick", *measures)
     assert done.returncode == 0, done.stderr
     assert "ImageList, 20 ms on every read" in done.stdout
     assert "8 addresses 20 ms away" in done.stdout
+    assert "Parquet in one page" in done.stdout

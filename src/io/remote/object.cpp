@@ -146,10 +146,20 @@ bool RemoteObject::try_read(std::int64_t offset, std::span<std::byte> into,
     return true;
   }
   if (!context.may_wait()) return false;
+  read_uncached(offset, into, context);
+  keep(offset, into);
+  return true;
+}
+
+void RemoteObject::read_uncached(std::int64_t offset, std::span<std::byte> into,
+                                 const ReadContext& context) const {
+  if (copy_) return copy_->read(offset, into);
   fetch(offset, into, context);
   context.count({.from_network = 1});
-  store_.cache().insert_range(key_, offset, into);
-  return true;
+}
+
+void RemoteObject::keep(std::int64_t offset, std::span<const std::byte> bytes) const {
+  if (!copy_) store_.cache().insert_range(key_, offset, bytes);
 }
 
 void RemoteObject::discard(std::int64_t offset, std::int64_t length) const {

@@ -26,6 +26,10 @@ class RemoteObject final : public Input {
     return version_;
   }
   void discard(std::int64_t offset, std::int64_t length) const override;
+  void read_uncached(std::int64_t offset, std::span<std::byte> into,
+                     const ReadContext& context) const override;
+  void keep(std::int64_t offset, std::span<const std::byte> bytes) const override;
+  bool has_room_to_keep() const override { return store_.cache().has_room(); }
   /// If the server gives no ranges, it is all downloaded now, to a temporary file.
   std::shared_ptr<const ByteSource> scan(const ReadContext& context) const override;
 

@@ -40,8 +40,11 @@ bool RemoteCache::find_range(ContentKey object, std::int64_t offset, std::span<s
 
 void RemoteCache::insert_range(ContentKey object, std::int64_t offset,
                                std::span<const std::byte> bytes) {
+  constexpr std::size_t kTellingBytes = 16 << 10;  // Less may fit in what a full cache has left.
+  if (!is_on()) return;
   const ContentKey key = range_key(object, offset, bytes.size());
-  if (is_on()) file_of(key).insert(key, as_record(bytes));
+  const bool is_taken = file_of(key).insert(key, as_record(bytes));
+  if (bytes.size() >= kTellingBytes) has_room_ = is_taken;
 }
 
 void RemoteCache::erase_range(ContentKey object, std::int64_t offset, std::int64_t length) {

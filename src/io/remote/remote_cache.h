@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -31,6 +32,8 @@ class RemoteCache {
   RemoteCache(const CacheFolder& folder, std::uint64_t limit);
 
   bool is_on() const { return !files_.empty(); }
+  /// Whether it is on, and took the latest range of some size.
+  bool has_room() const { return is_on() && has_room_; }
 
   /// Parts of an object, whose identity must cover its version.
   bool find_range(ContentKey object, std::int64_t offset, std::span<std::byte> into);
@@ -49,6 +52,7 @@ class RemoteCache {
   CacheTable& file_of(ContentKey key) { return files_[key.high % files_.size()]; }
 
   std::deque<CacheTable> files_;
+  std::atomic<bool> has_room_ = true;
 };
 
 /// `given`, or else FEEDLINE_REMOTE_LIMIT or the default, in bytes. Throws ConfigError.

@@ -121,12 +121,15 @@ std::shared_ptr<const T> ColumnChunk::get(PageCache::Slot& slot, const ReadConte
                                           Make make) const {
   PageCache& cache = **column_.cache;
   std::shared_ptr<const void> found = cache.find(slot);
-  if (!found && (context.may_wait() || !column_.is_remote)) found = cache.load(slot, context, make);
+  if (!found && (context.may_wait() || column_.remote == nullptr))
+    found = cache.load(slot, context, make);
   return std::static_pointer_cast<const T>(found);
 }
 
 std::optional<Cell> ColumnChunk::find(std::int64_t row, const ReadContext& context) const {
-  PageReader reader(*column_.file, column_.leaf, place_, **column_.cache, context);
+  PageCache& cache = **column_.cache;
+  ChunkWindow window(*column_.file, column_.remote, place_.pages, cache, context);
+  PageReader reader(*column_.file, window, column_.leaf, place_, cache, context);
   const auto sections =
       get<Sections>(sections_, context, [&] { return load_sections(reader, context); });
   if (!sections) return std::nullopt;
@@ -137,12 +140,13 @@ std::optional<Cell> ColumnChunk::find(std::int64_t row, const ReadContext& conte
   auto cells =
       get<Cells>(next[-1].cells, context, [&] { return load_cells(reader, start, end, context); });
   if (!cells) return std::nullopt;
-  return Cell{std::move(cells), static_cast<std::size_t>(row - start.row)};
+  return Cell{std::move(cells), static_cast<std::size_t>(row - start.row), window.take_fetched()};
 }
 
 std::vector<PageStart> ColumnChunk::walk_pages(PageReader& reader) const {
   std::vector<PageStart> starts;
   std::int64_t row = 0;
+  reader.expect(place_.pages);
   for (std::int64_t offset = place_.pages.start; offset < place_.pages.end;) {
     const PageHeader header = reader.read_header(offset);
     if (header.has_rows() && header.count > 0 && column_.leaf.lists.empty()) {
@@ -177,6 +181,7 @@ PageCache::Loaded ColumnChunk::load_sections(PageReader& reader, const ReadConte
 
 PageCache::Loaded ColumnChunk::load_dictionary(PageReader& reader) const {
   const std::int64_t most_held = column_.leaf.dtype ? INT64_MAX : kSmallCellBytes * rows_;
+  reader.expect(place_.pages);
   auto page = std::make_shared<Page>(reader.read_page(place_.pages.start, most_held));
   if (page->header.kind != PageHeader::kDictionary) throw DataError(kDamagedPage);
   // Numbers are copied out of it, so it need not stay.
@@ -188,6 +193,7 @@ PageCache::Loaded ColumnChunk::load_dictionary(PageReader& reader) const {
 PageCache::Loaded ColumnChunk::load_cells(PageReader& reader, PageStart start, PageStart end,
                                           const ReadContext& context) const {
   const std::int64_t rows = end.row - start.row;
+  reader.expect({start.offset, end.offset});
   std::vector<std::int64_t> offsets;
   for (std::int64_t offset = start.offset; offset < end.offset;) {
     const PageHeader header = reader.read_header(offset);

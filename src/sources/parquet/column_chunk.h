@@ -28,6 +28,7 @@ struct Cells {
 struct Cell {
   std::shared_ptr<const Cells> cells;
   std::size_t row = 0;
+  FilePiece fetched;  ///< While its page was indexed just now. It may hold the cell.
 
   Extent extent() const { return cells->extents[row]; }
   bool is_null() const { return extent().size == Cells::kNull; }
@@ -42,7 +43,7 @@ struct Cell {
 /// What the chunks of one leaf in one file share. It borrows the file and the cache.
 struct ColumnInFile {
   const ByteSource* file;
-  bool is_remote;
+  const Input* remote;  ///< The file again if it is on a server, and otherwise null.
   const PerProcess<PageCache>* cache;
   Leaf leaf;
 };

@@ -218,8 +218,10 @@ Schema make_schema(std::span<const Column> columns, std::span<const Leaf> leaves
                    const std::function<Example(std::size_t)>& find_example) {
   Schema schema;
   for (std::size_t at = 0; at < columns.size(); ++at) {
-    Field field = usual_field(columns[at], leaves[at], [&] { return find_example(at); });
-    const auto given = options.kinds.find(field.name);
+    const auto given = options.kinds.find(columns[at].name);
+    const bool is_settled = given != options.kinds.end() && !leaves[at].dtype;
+    Field field = usual_field(columns[at], leaves[at],
+                              [&] { return is_settled ? Example() : find_example(at); });
     schema.push_back(given == options.kinds.end() ? field
                                                   : with_kind(field, leaves[at], given->second));
   }

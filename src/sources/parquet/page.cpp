@@ -14,7 +14,8 @@
 namespace feedline::parquet {
 namespace {
 
-constexpr std::int64_t kWindowBytes = 4096;
+/// Cells of this mean size are each worth a read, and an entry in the disk cache.
+constexpr std::int64_t kLargeCellBytes = 4 * ChunkWindow::kSpareBytes;
 constexpr std::int64_t kLengthBytes = sizeof(std::uint32_t);
 
 std::uint32_t as_length(std::string_view bytes) {
@@ -50,7 +51,7 @@ ByteRange Values::stored_range(std::int64_t offset, std::int64_t count) const {
           offset_ + blocks_[(offset + count - 1) / kSnappyBlock + 1]};
 }
 
-bool Values::try_read(std::int64_t offset, std::span<std::byte> into,
+bool Values::try_read(std::int64_t offset, std::span<std::byte> into, const FilePiece& at_hand,
                       const ReadContext& context) const {
   if (into.empty()) return true;
   if (file_ == nullptr) {
@@ -58,7 +59,12 @@ bool Values::try_read(std::int64_t offset, std::span<std::byte> into,
     return true;
   }
   const ByteRange range = stored_range(offset, std::ssize(into));
-  if (blocks_.empty()) return file_->try_read(range.start, into, context);
+  const auto read_range = [&](std::span<std::byte> stored) {
+    if (!at_hand.holds(range)) return file_->try_read(range.start, stored, context);
+    std::memcpy(stored.data(), at_hand.at(range).data(), stored.size());
+    return true;
+  };
+  if (blocks_.empty()) return read_range(into);
 
   const std::size_t skipped = offset % kSnappyBlock;
   const std::size_t stored_bytes = kSnappyRoom + range.size();
@@ -67,25 +73,10 @@ bool Values::try_read(std::int64_t offset, std::span<std::byte> into,
   const auto memory = std::make_unique_for_overwrite<char[]>(stored_bytes + plain_bytes);
   const std::span stored(memory.get(), stored_bytes);
   const std::span plain(memory.get() + stored_bytes, plain_bytes);
-  if (!file_->try_read(range.start, std::as_writable_bytes(stored).subspan(kSnappyRoom), context)) {
-    return false;
-  }
+  if (!read_range(std::as_writable_bytes(stored).subspan(kSnappyRoom))) return false;
   decompress_snappy_blocks(stored, plain);
   std::memcpy(into.data(), &plain[skipped], into.size());
   return true;
-}
-
-std::string_view PageReader::view(std::int64_t offset, std::int64_t count) {
-  if (offset < place_.pages.start || count > place_.pages.end - offset)
-    throw DataError(kDamagedPage);
-  if (offset < window_start_ || offset + count > window_start_ + std::ssize(window_)) {
-    check_byte_limit(count);
-    context_.check_cancelled();
-    window_start_ = offset;
-    window_ = file_.read_text(offset, std::min(count + kWindowBytes, place_.pages.end - offset),
-                              context_);
-  }
-  return std::string_view(window_).substr(offset - window_start_, count);
 }
 
 PageHeader PageReader::read_header(std::int64_t offset) {
@@ -93,7 +84,7 @@ PageHeader PageReader::read_header(std::int64_t offset) {
   constexpr std::int64_t kLongest = 16 << 20;
   const std::int64_t rest = place_.pages.end - offset;
   for (std::int64_t guess = 256;; guess *= 16) {
-    const std::string_view bytes = view(offset, std::min(guess, rest));
+    const std::string_view bytes = window_.view(offset, std::min(guess, rest));
     try {
       const PageHeader header = parse_page_header(bytes);
       if (header.header_bytes + header.stored_bytes <= rest) return header;
@@ -120,8 +111,9 @@ std::int64_t PageReader::read_levels(const auto& view_body, Page& page) const {
   return offset;
 }
 
-void PageReader::find_extents(const auto& view_body, std::int64_t start, std::int64_t end,
+void PageReader::find_extents(const auto& view_body, const auto& pass_over, ByteRange values,
                               Page& page) const {
+  auto [start, end] = values;
   for (std::size_t left = count_values(page, leaf_); left > 0; --left) {
     auto size = static_cast<std::int64_t>(leaf_.width);
     if (size == 0) {
@@ -130,6 +122,7 @@ void PageReader::find_extents(const auto& view_body, std::int64_t start, std::in
     }
     if (size > end - start) throw DataError(kDamagedPage);
     page.extents.push_back({static_cast<std::uint32_t>(start), static_cast<std::uint32_t>(size)});
+    pass_over(page.extents.back());
     start += size;
   }
 }
@@ -139,14 +132,15 @@ Page PageReader::read_page(std::int64_t offset, std::int64_t most_held) {
   const PageHeader& header = page.header = read_header(offset);
   if (header.kind == PageHeader::kIndex) return page;
   check_byte_limit(header.count * (sizeof(Extent) + 2 * sizeof(std::uint32_t)));
+  window_.expect({offset, offset + header.header_bytes + header.stored_bytes});
   offset += header.header_bytes;
   if (header.kind == PageHeader::kDataV2 && !leaf_.lists.empty()) {
-    page.repetitions = decode_levels(view(offset, header.repetition_bytes), Encoding::kRle,
+    page.repetitions = decode_levels(window_.view(offset, header.repetition_bytes), Encoding::kRle,
                                      leaf_.lists.size(), header.count);
   }
   if (header.kind == PageHeader::kDataV2 && leaf_.defined > 0) {
     page.definitions =
-        decode_levels(view(offset + header.repetition_bytes, header.definition_bytes),
+        decode_levels(window_.view(offset + header.repetition_bytes, header.definition_bytes),
                       Encoding::kRle, leaf_.defined, header.count);
   }
 
@@ -160,21 +154,25 @@ Page PageReader::read_page(std::int64_t offset, std::int64_t most_held) {
   const bool is_plain =
       (header.encoding == Encoding::kPlain || !header.has_rows()) && leaf_.type != Type::kBoolean;
   const bool may_stay = is_plain && size > most_held;
+  const bool has_large_cells = size > kLargeCellBytes * header.count;
   if (codec == Codec::kNone && header.stored_bytes != header.plain_bytes)
     throw DataError(kDamagedPage);
 
-  // From one large value's length to the next, it reads no more than that.
-  if (may_stay && codec == Codec::kNone && !header.crc && size > 4 * kWindowBytes * header.count) {
+  // Only the values' lengths are needed.
+  if (may_stay && codec == Codec::kNone && !header.crc && has_large_cells) {
     const auto view_body = [&](std::int64_t at, std::int64_t count) {
-      return view(body + at, count);
+      return window_.view(body + at, count);
     };
-    find_extents(view_body, read_levels(view_body, page), size, page);
+    const auto pass_over = [&](Extent cell) {
+      window_.pass_over({body + cell.offset, body + cell.offset + cell.size});
+    };
+    find_extents(view_body, pass_over, {read_levels(view_body, page), size}, page);
     page.values = std::make_shared<Values>(file_, body, size, std::vector<std::uint32_t>());
     return page;
   }
 
   const PageCache::Reservation room(cache_, header.stored_bytes + header.plain_bytes, context_);
-  const std::string_view whole = view(offset, header.stored_bytes);
+  const std::string_view whole = window_.view(offset, header.stored_bytes);
   if (header.crc && libdeflate_crc32(0, whole.data(), whole.size()) != *header.crc) {
     throw DataError("one of its pages fails its CRC");
   }
@@ -193,12 +191,18 @@ Page PageReader::read_page(std::int64_t offset, std::int64_t most_held) {
     plain =
         to_plain(std::string_view(plain).substr(std::exchange(start, 0)), encoding, leaf_, count);
   }
-  find_extents(viewer_of(plain), start, std::ssize(plain), page);
+  const auto ignore = [](Extent /*cell*/) {};
+  find_extents(viewer_of(plain), ignore, {start, std::ssize(plain)}, page);
   std::vector<std::uint32_t> blocks;
   if (may_stay && codec == Codec::kSnappy) blocks = find_snappy_blocks(stored);
   page.values = may_stay && (codec == Codec::kNone || !blocks.empty())
                     ? std::make_shared<Values>(file_, body, size, std::move(blocks))
                     : std::make_shared<Values>(std::move(plain));
+  if (has_large_cells && page.values->is_in_file()) {
+    for (const Extent cell : page.extents) {
+      window_.keep(page.values->stored_range(cell.offset, cell.size));
+    }
+  }
   return page;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "sources/parquet/chunk_window.h"
 #include "sources/parquet/metadata.h"
 #include "sources/parquet/page_cache.h"
 
@@ -28,7 +29,12 @@ class Values final : public ByteSource {
   std::int64_t size() const override { return size_; }
   /// It is at most one read of the file.
   bool try_read(std::int64_t offset, std::span<std::byte> into,
-                const ReadContext& context) const override;
+                const ReadContext& context) const override {
+    return try_read(offset, into, {}, context);
+  }
+  /// It spares that read if the bytes are `at_hand`.
+  bool try_read(std::int64_t offset, std::span<std::byte> into, const FilePiece& at_hand,
+                const ReadContext& context) const;
   /// What that read takes.
   ByteRange stored_range(std::int64_t offset, std::int64_t count) const;
 
@@ -61,11 +67,18 @@ struct Page {
 /// Reads a column chunk's pages, for one thread. It always waits, and throws DataError.
 class PageReader {
  public:
-  /// Borrows its arguments.
-  PageReader(const ByteSource& file, const Leaf& leaf, const ChunkPlace& place, PageCache& cache,
-             const ReadContext& context)
-      : file_(file), leaf_(leaf), place_(place), cache_(cache), context_(context.waiting()) {}
+  /// Borrows its arguments. `window` is one on that chunk of `file`.
+  PageReader(const ByteSource& file, ChunkWindow& window, const Leaf& leaf, const ChunkPlace& place,
+             PageCache& cache, const ReadContext& context)
+      : file_(file),
+        window_(window),
+        leaf_(leaf),
+        place_(place),
+        cache_(cache),
+        context_(context.waiting()) {}
 
+  /// Names the pages that are to be read next, which may then come in one request.
+  void expect(ByteRange pages) { window_.expect(pages); }
   /// The page ends within the chunk.
   PageHeader read_header(std::int64_t offset);
   /// Plain values stay in the file if they can be read from there, and take more than `most_held`
@@ -73,19 +86,17 @@ class PageReader {
   Page read_page(std::int64_t offset, std::int64_t most_held);
 
  private:
-  /// Valid until the next call.
-  std::string_view view(std::int64_t offset, std::int64_t count);
   std::int64_t read_levels(const auto& view_body, Page& page) const;
-  void find_extents(const auto& view_body, std::int64_t start, std::int64_t end, Page& page) const;
+  /// Calls `pass_over` with each extent, before it views the next length.
+  void find_extents(const auto& view_body, const auto& pass_over, ByteRange values,
+                    Page& page) const;
 
   const ByteSource& file_;
+  ChunkWindow& window_;
   const Leaf& leaf_;
   const ChunkPlace& place_;
   PageCache& cache_;
   ReadContext context_;
-  // What was read last, with a little more, so that a small chunk costs one request.
-  std::string window_;
-  std::int64_t window_start_ = 0;
 };
 
 }  // namespace feedline::parquet

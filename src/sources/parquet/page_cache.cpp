@@ -73,6 +73,18 @@ PageCache::Reservation::~Reservation() {
   if (!cache_.queue_.empty()) cache_.changed_.notify_all();
 }
 
+PageCache::Turn::Turn(PageCache& cache) : cache_(cache) {
+  constexpr int kMostTurns = 8;
+  const MutexLock lock(cache.mutex_);
+  is_granted_ = cache.turns_ < kMostTurns;
+  if (is_granted_) ++cache.turns_;
+}
+
+PageCache::Turn::~Turn() {
+  const MutexLock lock(cache_.mutex_);
+  if (is_granted_) --cache_.turns_;
+}
+
 void PageCache::store(Slot& slot, const Loaded& loaded) {
   constexpr std::size_t kMostBytes = 64 << 20;
   // However large they are, these stay: a row may need a page and a dictionary of several columns.

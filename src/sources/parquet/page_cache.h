@@ -42,6 +42,22 @@ class PageCache {
     std::size_t bytes_;
   };
 
+  /// The right to fetch cells that no row needs yet. Only a few threads get it at a time, so that
+  /// they leave bandwidth for the rest. It never waits.
+  class Turn {
+   public:
+    explicit Turn(PageCache& cache);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn();
+
+    bool is_granted() const { return is_granted_; }
+
+   private:
+    PageCache& cache_;
+    bool is_granted_;
+  };
+
   /// Null if the slot's value is not at hand.
   std::shared_ptr<const void> find(const Slot& slot);
 
@@ -68,6 +84,7 @@ class PageCache {
   std::size_t bytes_ GUARDED_BY(mutex_) = 0;
   std::list<const Reservation*> queue_ GUARDED_BY(mutex_);  // Those that wait.
   std::size_t reserved_ GUARDED_BY(mutex_) = 0;
+  int turns_ GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace feedline::parquet

@@ -28,10 +28,11 @@ class TableFile {
             std::span<const std::string> leaves, const PerProcess<PageCache>& cache)
       : input_(std::move(input)), checksum_(footer.checksum) {
     for (const RowGroup& group : footer.groups) rows_.append(group.rows);
+    const Input* remote = input_->local() == nullptr ? input_.get() : nullptr;
     for (const std::string& name : leaves) {
       const auto leaf = std::ranges::find(footer.leaves, name, &Leaf::name);
       if (leaf == footer.leaves.end()) throw DataError(concat("it has no column \"", name, '"'));
-      columns_.push_back({input_.get(), input_->local() == nullptr, &cache, *leaf});
+      columns_.push_back({input_.get(), remote, &cache, *leaf});
       for (const RowGroup& group : footer.groups) {
         const ChunkPlace& place = group.chunks[leaf - footer.leaves.begin()];
         check_codec(place.codec);
@@ -54,7 +55,7 @@ class TableFile {
   /// False if it would wait and the context may not.
   bool read(const Cell& cell, std::span<std::byte> into, const ReadContext& context) const {
     const Values& values = *cell.cells->values;
-    if (!values.try_read(cell.extent().offset, into, context)) return false;
+    if (!values.try_read(cell.extent().offset, into, cell.fetched, context)) return false;
     const std::optional<std::uint64_t> version = input_->check(context);
     if (version && values.is_in_file()) cell.cells->records[cell.row].check(*version, into);
     return version.has_value();
