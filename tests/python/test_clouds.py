@@ -9,14 +9,18 @@ from types import SimpleNamespace
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from xml.sax.saxutils import escape
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import feedline as fl
 from hub_server import serve
+from records import write_records
 from remote_support import loopback_only, running, slow_reads_are_expected, stored_bytes
 from servers.nginx import Nginx
 from servers.proxy import Message, Proxy
 from shards import numbers_in, picture, samples, write_shard
+from zips import write_zip
 
 pytestmark = slow_reads_are_expected
 
@@ -120,6 +124,22 @@ def test_a_public_bucket(storage, scheme):
     storage.admits = lambda _: False
     with pytest.raises(fl.StorageError, match=r"401 AuthenticationFailed.*It had no"):
         reads_all(scheme)
+
+
+@pytest.mark.parametrize("scheme", ["gs", "az"])
+def test_parquet_records_and_archives_in_a_bucket(storage, scheme, tmp_path):
+    path = tmp_path / "file"
+    for n in range(3):
+        rows = [{"image": picture(n), "label": n}]
+        pq.write_table(pa.Table.from_pylist(rows), path)
+        storage.objects[f"tables/{n}.parquet"] = path.read_bytes()
+        storage.objects[f"records/{n}.tfrecord"] = write_records(path, rows).read_bytes()
+    for make, folder in ((fl.Parquet, "tables"), (fl.TFRecords, "records")):
+        for pattern in (folder, f"{folder}/*"):
+            assert numbers_in(make(f"{scheme}://data/{pattern}")) == [0, 1, 2]
+    images = [(f"train/{n}/a.png", picture(n)) for n in range(3)]
+    storage.objects["a.zip"] = write_zip(path, images).read_bytes()
+    assert numbers_in(fl.ImageFolder(f"{scheme}://data/a.zip/train")) == [0, 1, 2]
 
 
 def test_googles_token_and_billed_project(storage, monkeypatch, tmp_path):

@@ -7,6 +7,8 @@ import pickle
 import sys
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import feedline as fl
@@ -155,6 +157,24 @@ def test_downloaded_files_are_read_from_the_disk(hub, tar, download):
     assert hub.resolves == 1
     hub.commit({"0.tar": tar(5)})
     assert numbers_in(fl.TarShards(PETS)) == [5]
+
+
+def test_gated_parquet_by_configuration_and_from_the_disk(hub, download, tmp_path, monkeypatch):
+    def table(n):
+        pq.write_table(pa.table({"image": [picture(n)], "label": [n]}), tmp_path / "table")
+        return (tmp_path / "table").read_bytes()
+
+    card = b"---\nconfigs:\n- config_name: a\n  data_dir: a\n- config_name: b\n  data_dir: b\n---"
+    names = ["a/train-0.parquet", "b/train-0.parquet", "b/train-1.parquet"]
+    commit = hub.commit({"README.md": card, **{name: table(n) for n, name in enumerate(names)}})
+    hub.is_gated = True
+    with pytest.raises(fl.StorageError, match=r"gated.*HF_TOKEN"):
+        fl.Parquet(PETS, config="b")
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    download(commit, "README.md", names[1])
+    resolves = hub.resolves
+    assert numbers_in(fl.Parquet(PETS, config="b")) == [1, 2]
+    assert hub.resolves == resolves + 1
 
 
 def test_offline(hub, tar, download, monkeypatch):
