@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace feedline {
 
@@ -28,6 +30,10 @@ class IndexStore {
   /// Fills `bytes` if it has an entry of exactly that length.
   virtual bool find(ContentKey key, std::span<std::uint8_t> bytes) = 0;
   virtual void insert(ContentKey key, std::span<const std::uint8_t> bytes) = 0;
+
+  /// The same for an entry whose length the reader cannot know. By default none is kept.
+  virtual std::optional<std::vector<std::uint8_t>> find_sized(ContentKey /*key*/) { return {}; }
+  virtual void insert_sized(ContentKey /*key*/, std::span<const std::uint8_t> /*bytes*/) {}
 };
 
 }  // namespace feedline

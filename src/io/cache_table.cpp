@@ -4,7 +4,8 @@
 //            the entry count, the end of what is written; then a u64 XXH3 of those
 //   table    (buckets + 32) x slot: the key's top 32 bits, and the record's offset / 8, or zeros.
 //            A key lies within 32 slots from bucket (top bits x buckets) >> 32
-//   record   a u64 XXH3 of the bytes, seeded with the key's low 64 bits; then the bytes
+//   record   a u64 XXH3 of the bytes, seeded with the key's low 64 bits; then the bytes. Those of a
+//            sized entry start with a u64 count of the rest
 //
 // Records, and larger tables, are appended and never moved. Readers take no lock: the checksum ties
 // a record to its key and its length, so a torn, stale or damaged read is a miss. Writers take
@@ -26,6 +27,7 @@
 #include <array>
 #include <cerrno>
 #include <cstddef>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <thread>
@@ -91,6 +93,15 @@ std::uint64_t checksum(ContentKey key, std::span<const std::uint8_t> bytes) {
 
 std::uint64_t record_bytes(std::span<const std::uint8_t> bytes) {
   return kUnit + round_up(bytes.size(), kUnit);
+}
+
+/// Returns whether the record at `offset` is of this key and length.
+bool read_record(int descriptor, std::uint64_t offset, ContentKey key,
+                 std::span<std::uint8_t> bytes) {
+  std::uint64_t check = 0;
+  const std::array<iovec, 2> parts = {{{&check, sizeof(check)}, {bytes.data(), bytes.size()}}};
+  const ssize_t got = preadv(descriptor, parts.data(), parts.size(), static_cast<off_t>(offset));
+  return got == static_cast<ssize_t>(sizeof(check) + bytes.size()) && check == checksum(key, bytes);
 }
 
 bool write_record(int descriptor, std::uint64_t offset, ContentKey key,
@@ -205,15 +216,14 @@ std::int64_t CacheTable::entries() {
   return open_to_read() ? static_cast<std::int64_t>(read_header().value_or(Header()).entries) : 0;
 }
 
-bool CacheTable::find(ContentKey key, std::span<std::uint8_t> bytes) {
-  if (descriptor_ < 0) {
-    const MutexLock lock(mutex_);
-    if (!open_to_read()) return false;
-  }
-  return locate(key, bytes).has_value();
+bool CacheTable::is_readable() {
+  if (descriptor_ >= 0) return true;
+  const MutexLock lock(mutex_);
+  return open_to_read();
 }
 
-std::optional<CacheTable::Place> CacheTable::locate(ContentKey key, std::span<std::uint8_t> bytes) {
+template <typename Test>
+std::optional<CacheTable::Place> CacheTable::search(ContentKey key, const Test& test) {
   const std::optional<Header> header = read_header();
   std::array<Slot, kWindow> slots = {};
   if (!header ||
@@ -221,17 +231,45 @@ std::optional<CacheTable::Place> CacheTable::locate(ContentKey key, std::span<st
     return std::nullopt;
   }
   const auto* found = std::find_if(slots.begin(), slots.end(), [&](Slot slot) {
-    if (slot.is_free() || slot.tag != tag_of(key)) return false;
-    std::uint64_t check = 0;
-    const std::array<iovec, 2> parts = {{{&check, sizeof(check)}, {bytes.data(), bytes.size()}}};
-    const ssize_t got =
-        preadv(descriptor_, parts.data(), parts.size(), static_cast<off_t>(slot.record * kUnit));
-    return got == static_cast<ssize_t>(sizeof(check) + bytes.size()) &&
-           check == checksum(key, bytes);
+    return !slot.is_free() && slot.tag == tag_of(key) && test(slot.record * kUnit);
   });
   if (found == slots.end()) return std::nullopt;
   return Place{header->slot_offset(header->bucket_of(tag_of(key)) + (found - slots.begin())),
                found->record * kUnit};
+}
+
+std::optional<CacheTable::Place> CacheTable::locate(ContentKey key, std::span<std::uint8_t> bytes) {
+  return search(key,
+                [&](std::uint64_t record) { return read_record(descriptor_, record, key, bytes); });
+}
+
+bool CacheTable::find(ContentKey key, std::span<std::uint8_t> bytes) {
+  return is_readable() && locate(key, bytes).has_value();
+}
+
+std::optional<std::vector<std::uint8_t>> CacheTable::find_sized(ContentKey key) {
+  std::vector<std::uint8_t> bytes;
+  const auto read = [&](std::uint64_t record) {
+    std::uint64_t length = 0;
+    // The length is not checked until all is read, so it may be anything.
+    if (!read_at(descriptor_, record + kUnit, std::span(&length, 1)) ||
+        length > std::min(limit_, size_of_file(descriptor_))) {
+      return false;
+    }
+    bytes.resize(sizeof(length) + length);
+    return read_record(descriptor_, record, key, bytes);
+  };
+  if (!is_readable() || !search(key, read)) return std::nullopt;
+  bytes.erase(bytes.begin(), bytes.begin() + sizeof(std::uint64_t));
+  return bytes;
+}
+
+bool CacheTable::insert_sized(ContentKey key, std::span<const std::uint8_t> bytes) {
+  const std::uint64_t length = bytes.size();
+  std::vector<std::uint8_t> record(sizeof(length) + length);
+  std::memcpy(record.data(), &length, sizeof(length));
+  std::ranges::copy(bytes, record.begin() + sizeof(length));
+  return insert(key, record);
 }
 
 void CacheTable::erase(ContentKey key, std::size_t length) {

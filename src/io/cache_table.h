@@ -40,6 +40,9 @@ class CacheTable {
   bool assign(ContentKey key, std::span<const std::uint8_t> bytes) {
     return store(key, bytes, true);
   }
+  /// These keep an entry's length with it, for a reader that cannot know that.
+  std::optional<std::vector<std::uint8_t>> find_sized(ContentKey key);
+  bool insert_sized(ContentKey key, std::span<const std::uint8_t> bytes);
   /// Removes the entry of this key and length. Its bytes take room until the file starts afresh.
   void erase(ContentKey key, std::size_t length);
   std::int64_t entries();
@@ -58,6 +61,10 @@ class CacheTable {
   bool open_to_write() REQUIRES(mutex_);
 
   std::optional<Header> read_header();
+  bool is_readable();
+  /// Returns the first of the key's records whose offset passes `test`.
+  template <typename Test>
+  std::optional<Place> search(ContentKey key, const Test& test);
   /// Reads the record into `bytes`.
   std::optional<Place> locate(ContentKey key, std::span<std::uint8_t> bytes);
   bool store(ContentKey key, std::span<const std::uint8_t> bytes, bool overwrites);

@@ -3,22 +3,27 @@
 #include <memory>
 
 namespace feedline {
-namespace {
-
-/// An entry of this size only gives the length of a video's index, so the counts leave it out.
-constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
-
-}  // namespace
 
 bool DiskIndex::find(ContentKey key, std::span<std::uint8_t> bytes) {
-  const bool found = !tables_.empty() && tables_[key.high % tables_.size()].find(key, bytes);
-  if (found && bytes.size() != kLengthBytes) ++hits_;
+  const bool found = !tables_.empty() && table_of(key).find(key, bytes);
+  if (found) ++hits_;
   return found;
 }
 
 void DiskIndex::insert(ContentKey key, std::span<const std::uint8_t> bytes) {
-  const bool is_saved = !tables_.empty() && tables_[key.high % tables_.size()].insert(key, bytes);
-  if (bytes.size() == kLengthBytes) return;
+  const bool is_saved = !tables_.empty() && table_of(key).insert(key, bytes);
+  ++built_;
+  if (!is_saved) ++unsaved_;
+}
+
+std::optional<std::vector<std::uint8_t>> DiskIndex::find_sized(ContentKey key) {
+  auto found = tables_.empty() ? std::nullopt : table_of(key).find_sized(key);
+  if (found) ++hits_;
+  return found;
+}
+
+void DiskIndex::insert_sized(ContentKey key, std::span<const std::uint8_t> bytes) {
+  const bool is_saved = !tables_.empty() && table_of(key).insert_sized(key, bytes);
   ++built_;
   if (!is_saved) ++unsaved_;
 }

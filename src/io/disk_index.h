@@ -24,6 +24,8 @@ class DiskIndex final : public IndexStore {
 
   bool find(ContentKey key, std::span<std::uint8_t> bytes) override;
   void insert(ContentKey key, std::span<const std::uint8_t> bytes) override;
+  std::optional<std::vector<std::uint8_t>> find_sized(ContentKey key) override;
+  void insert_sized(ContentKey key, std::span<const std::uint8_t> bytes) override;
 
   std::int64_t entries();
   /// Closes the files, while no other thread uses them. The counts stay.
@@ -35,6 +37,8 @@ class DiskIndex final : public IndexStore {
   std::int64_t unsaved() const { return unsaved_; }
 
  private:
+  CacheTable& table_of(ContentKey key) { return tables_[key.high % tables_.size()]; }
+
   std::deque<CacheTable> tables_;  // None if there is nowhere to keep them.
   std::atomic<std::int64_t> hits_ = 0;
   std::atomic<std::int64_t> built_ = 0;

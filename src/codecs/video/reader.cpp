@@ -1,7 +1,6 @@
 #include "codecs/video/reader.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "codecs/ffmpeg_module.h"
@@ -29,26 +28,14 @@ std::optional<ContentKey> index_key(const MediaFile& file) {
   return key_of(concat("video index 1, ", ffmpeg_module().version(), '\n', *identity));
 }
 
-// A store finds an entry only by its length, so that is an entry too.
-using StoredLength = std::array<std::uint8_t, sizeof(std::uint64_t)>;
-
-ContentKey length_key(ContentKey key) {
-  return {~key.low, key.high};
-}
-
 std::optional<VideoIndex> find_index(IndexStore& store, ContentKey key, std::int64_t file_size) {
-  StoredLength length = {};
-  if (!store.find(length_key(key), length)) return std::nullopt;
-  if (!within_byte_limit(std::bit_cast<std::uint64_t>(length))) return std::nullopt;
-  std::vector<std::uint8_t> bytes(std::bit_cast<std::uint64_t>(length));
-  return store.find(key, bytes) ? VideoIndex::from_bytes(bytes, file_size) : std::nullopt;
+  const std::optional<std::vector<std::uint8_t>> bytes = store.find_sized(key);
+  return bytes ? VideoIndex::from_bytes(*bytes, file_size) : std::nullopt;
 }
 
 void store_index(IndexStore& store, ContentKey key, const VideoIndex& index) {
   if (!index.copied.empty()) return;  // That would be a copy of the video.
-  const std::vector<std::uint8_t> bytes = index.to_bytes();
-  store.insert(key, bytes);
-  store.insert(length_key(key), std::bit_cast<StoredLength>(std::uint64_t{bytes.size()}));
+  store.insert_sized(key, index.to_bytes());
 }
 
 }  // namespace
