@@ -43,15 +43,19 @@ Owned<T> own(T* object) {
   return Owned<T>(allocated(object));
 }
 
-/// Returns `status`, unless it says that memory has run out, which is no fault of the file's.
+/// Returns `status`, unless memory has run out, which is no fault of the file's.
 inline int unless_short_of_memory(int status) {
-  if (status == AVERROR(ENOMEM)) throw std::bad_alloc();
-  return status;
+  if (status != AVERROR(ENOMEM)) return status;
+  // FFmpeg says the same of a damaged file that asks for gigabytes. No sound one needs this much.
+  constexpr std::size_t kAmpleBytes = std::size_t{512} << 20U;
+  av_free(allocated(av_malloc(kAmpleBytes)));
+  return AVERROR_INVALIDDATA;
 }
 
 /// Throws `failure`, with FFmpeg's words for a negative `status`.
 inline void check_status(int status, const std::string& failure) {
-  if (unless_short_of_memory(status) >= 0) return;
+  status = unless_short_of_memory(status);
+  if (status >= 0) return;
   std::array<char, AV_ERROR_MAX_STRING_SIZE> words = {};
   av_strerror(status, words.data(), words.size());
   throw std::runtime_error(failure + " (FFmpeg: " + words.data() + ")");

@@ -1,5 +1,6 @@
 // FFmpeg removes what the container hides, such as AAC's priming. A frame's place is then found by
-// counting samples, since time stamps may be rounded. Those decide only after a seek or a gap.
+// counting samples, since time stamps may be rounded. Those decide only after a gap, or after
+// a seek in a file that has no table of its packets.
 #include "ffmpeg/sound.h"
 
 #include <algorithm>
@@ -168,11 +169,10 @@ class LibavSound final : public SoundDecoder {
     return cursor->seek(origin_ + seconds) ? std::move(cursor) : nullptr;
   }
 
-  /// By its time stamp. If that is only rounded, frames of one size show the exact place.
-  std::int64_t place_of(const FrameCursor& cursor) const {
+  /// By a time stamp. If that is only rounded, frames of one size show the exact place.
+  std::int64_t place_at(double time, const FrameCursor& cursor) const {
     constexpr double kFarthest = 0x1p40;
-    const double place =
-        std::clamp((cursor.time().value_or(0) - origin_) * info_.rate, -kFarthest, kFarthest);
+    const double place = std::clamp((time - origin_) * info_.rate, -kFarthest, kFarthest);
     const double size = std::max(cursor.frame().nb_samples, 1);
     const double regular = first_size_ + std::round((place - first_size_) / size) * size;
     const double tick = av_q2d(cursor.stream()->time_base) * info_.rate;
@@ -180,13 +180,38 @@ class LibavSound final : public SoundDecoder {
     return std::llround(is_rounded ? regular : place);
   }
 
+  /// Of a frame that follows those up to `counted`.
+  std::int64_t place_after(std::int64_t counted, double time, const FrameCursor& cursor) const {
+    const std::int64_t stamped = place_at(time, cursor);
+    return std::abs(stamped - counted) > std::llround(kJitterSeconds * info_.rate) ? stamped
+                                                                                   : counted;
+  }
+
+  /// After a seek. Where files were joined, time stamps stray from the count. MP4's tables let the
+  /// frames before the cursor's be counted, if all have one size.
+  std::int64_t place_of(FrameCursor& cursor) const {
+    AVStream* stream = cursor.stream();
+    const bool is_listed =
+        cursor.container().name() == "mov" && stream->codecpar->codec_id == AV_CODEC_ID_AAC;
+    std::int64_t counted = first_size_;
+    for (int at = 0; is_listed && at < avformat_index_get_entries_count(stream); ++at) {
+      const AVIndexEntry& entry = *avformat_index_get_entry(stream, at);
+      const double time = static_cast<double>(entry.timestamp) * av_q2d(stream->time_base);
+      if (time <= origin_ || (entry.flags & AVINDEX_DISCARD_FRAME) != 0) continue;
+      counted = place_after(counted, time, cursor);
+      if (entry.timestamp == cursor.frame().pts) return counted;
+      counted += cursor.frame().nb_samples;
+    }
+    return place_at(cursor.time().value_or(0), cursor);
+  }
+
   /// Visits the frames from the cursor's on, until `end`. Returns the place after the last.
   template <typename Visit>
   std::int64_t walk(FrameCursor& cursor, std::int64_t end, const Visit& visit) const {
-    const std::int64_t jitter = std::llround(kJitterSeconds * info_.rate);
     std::int64_t place = &cursor == head_.get() ? 0 : place_of(cursor);
     do {
-      if (cursor.time() && std::abs(place_of(cursor) - place) > jitter) place = place_of(cursor);
+      if (const std::optional<double> time = cursor.time())
+        place = place_after(place, *time, cursor);
       visit(cursor.frame(), place);
       place += cursor.frame().nb_samples;
     } while (place < end && cursor.next());

@@ -216,6 +216,46 @@ def test_a_window_far_into_an_aac_file_lands_on_its_sample(tmp_path, name):
         assert_array_equal(window, samples[start : start + 300])
 
 
+def test_far_into_an_aac_file_only_the_noises_random_numbers_differ(tmp_path):
+    """A tone, and a hiss above 4 kHz, which the encoder codes as noise.
+
+    The file is joined from copies, so its time stamps stray from the count of its samples.
+    """
+    spectrum = np.fft.rfft(np.random.default_rng(0).normal(0, 0.05, 4 * 16000))
+    spectrum[: len(spectrum) // 2] = 0
+    original = np.fft.irfft(spectrum) + 0.3 * np.sin(np.arange(4 * 16000) * 0.1)
+    part, path = tmp_path / "part.m4a", tmp_path / "joined.m4a"
+    coding = "-b:a", "16k", "-cutoff", 8000, "-aac_coder", "twoloop"
+    ffmpeg("-i", write_sound(tmp_path / "a.wav", original), *coding, part)
+    ffmpeg("-stream_loop", 16, "-i", part, "-c", "copy", path)
+    starts = [59 * 16000, 62 * 16000 + 5]
+    near, far = windows_of(path, starts, 16000, 16000)
+    expected_near, expected = (audio_of(path)[start:][:16000] for start in starts)
+    assert_array_equal(near, expected_near)
+
+    def energies(samples):
+        """In each of eight bands of 1 kHz."""
+        return (abs(np.fft.rfft(samples * np.hanning(16000))[:8000]) ** 2).reshape(8, -1).sum(1)
+
+    wrong = energies(far - expected) / energies(expected)
+    assert wrong[0] < 1e-9
+    assert wrong[4:].max() > 0.1
+    assert abs(10 * np.log10(energies(far) / energies(expected))).max() < 0.5
+
+    source = sounds(*[path] * 6, audio_start=[61.0] * 6)
+
+    def loader(threads):
+        return fl.Loader(source, [fl.AudioCrop(0.5)], batch_size=2, seed=0, threads=threads)
+
+    def epoch(batches):
+        return [batch["audio"].to_numpy().tobytes() for batch in batches]
+
+    with loader(1) as first, loader(3) as stopped, loader(2) as resumed:
+        taken = epoch([next(iter(stopped))])
+        resumed.load_state_dict(stopped.state_dict())
+        assert taken + epoch(resumed) == epoch(first)
+
+
 def test_the_public_files_have_soundfiles_samples(public_data):
     files = [file for file in public_data.glob("audio/*/*") if file.suffix != ".txt"]
     assert len(files) > 10
