@@ -1,5 +1,5 @@
-// The cache holds each image's size under an identity, of which there are two kinds. A sound counts
-// as one row, with a column for each millisecond.
+// The cache holds each image's size under an identity, of which there are two kinds. A video has
+// that of its frames. A sound counts as one row, with a column for each millisecond.
 //
 // A local file is known by its path, range, size and times. So a changed file is read again, and
 // all the sources that list a file share its entry.
@@ -33,6 +33,7 @@
 #include "feedline/sources/zip.h"
 #include "fields/numbers.h"
 #include "fields/segment.h"
+#include "fields/video/size.h"
 #include "io/fetch.h"
 #include "io/file.h"
 #include "io/size_cache.h"
@@ -62,37 +63,30 @@ Size size_of_sound(double seconds) {
   return {1, static_cast<int>(std::clamp<double>(std::round(seconds * 1000), 1, kMaxSide))};
 }
 
-Size measure_sound(const Value& file) {
-  const std::unique_ptr<SoundDecoder> decoder = open_sound(MediaFile(file));
-  return size_of_sound(static_cast<double>(decoder->info().length) / decoder->info().rate);
-}
-
 /// Finds the sizes of one source's samples, in the cache or else in their headers. Thread-safe.
 class SizeReader {
  public:
-  /// It measures the first field of `kind`, which is an image or a sound.
+  /// It measures the first field of `kind`, which is an image, a video or a sound.
   SizeReader(const Source& source, Kind kind, bool orients, const std::filesystem::path& cache_dir,
              const ReadContext& context)
       : source_(source),
         stage_({source.schema(), "the source's"}),
+        kind_(kind),
         field_(position_of(kind)),
-        mask_(position_of(Kind::kMask)),
+        mask_(kind == Kind::kVideo ? schema_.size() : position_of(Kind::kMask)),
         orients_(orients),
         cache_(CacheFolder(cache_dir)) {
-    if (field_ == schema_.size() && kind == Kind::kImage && position_of(Kind::kVideo) < field_) {
-      throw ConfigError(
-          "Buckets takes only images. Give videos one size, with Letterbox or a crop.");
-    }
     if (field_ == schema_.size()) {
       throw ConfigError(
           kind == Kind::kAudio
               ? "LengthBuckets reads the lengths of the source's sounds, and it has no audio field"
-              : "Buckets reads the sizes of the source's images, and it has no image field");
+              : "Buckets reads the sizes of the source's images or videos, and it has no image "
+                "field, nor a video");
     }
     if (kind == Kind::kAudio) segment_.emplace(stage_, schema_[field_].name);
     const Shape& shape = schema_[field_].shape;
-    if (shape.size() == 3 && shape[0] > 0 && shape[1] > 0) {
-      declared_ = packed_size(shape);
+    if (shape.size() >= 3 && shape.end()[-3] > 0 && shape.end()[-2] > 0) {
+      declared_ = frame_size(shape);
     } else if (is_identified(source)) {
       source_identity_ = probe(context);
     }
@@ -117,6 +111,12 @@ class SizeReader {
 
  private:
   static bool is_file(const Value& value) { return value.form() == Value::Form::kLocated; }
+
+  /// One file may be measured as a video and as a sound.
+  std::string prefix() const {
+    if (kind_ == Kind::kImage) return "";
+    return kind_ == Kind::kAudio ? "sound " : "video ";
+  }
 
   std::size_t position_of(Kind kind) const {
     return std::ranges::find(schema_, kind, &Field::kind) - schema_.begin();
@@ -145,8 +145,8 @@ class SizeReader {
         if (!is_file(image)) digest.add(image.bytes()).add(to_text(image.shape()));
       });
     }
-    return concat(segment_ ? "sound " : "", "sample ", size, " ", source_.fingerprint(), " ",
-                  digest.value(), " ", orients_, mask_ < schema_.size(), " ");
+    return concat(prefix(), "sample ", size, " ", source_.fingerprint(), " ", digest.value(), " ",
+                  orients_, mask_ < schema_.size(), " ");
   }
 
   Size measure(Sample& sample) {
@@ -156,7 +156,7 @@ class SizeReader {
     if (mask_ < schema_.size() && image.form() != Value::Form::kArray) {
       return measure(sample[mask_], Kind::kMask);
     }
-    return measure(image, Kind::kImage);
+    return measure(image, kind_);
   }
 
   Size measure_part(Sample& sample) {
@@ -170,13 +170,14 @@ class SizeReader {
       }
       return size_of_sound(static_cast<double>(sound.shape().back()) / per_second);
     }
-    const Size whole = is_file(sound) ? measure_file(sound.location()) : measure_sound(sound);
+    const Size whole = is_file(sound) ? measure_file(sound.location()) : measure_media(sound);
     const auto [start, end] = segment_->of(sample);
     return size_of_sound(std::min(end, whole.width / 1000.0) - std::max(start, 0.0));
   }
 
   Size measure(const Value& value, Kind kind) {
     if (is_file(value)) return measure_file(value.location());
+    if (kind == Kind::kVideo && MediaFile::is_in(value)) return measure_media(value);
     if (value.form() == Value::Form::kBytes) {
       const auto* bytes = reinterpret_cast<const char*>(value.bytes().data());
       return oriented(read_image_header(std::ssize(value.bytes()),
@@ -184,8 +185,17 @@ class SizeReader {
                                           return std::string(bytes + offset, count);
                                         }));
     }
-    if (value.shape().size() < 2 || value.bytes().empty()) throw DataError("it has no pixels");
+    if (value.shape().size() < (kind == Kind::kVideo ? 4U : 2U) || value.bytes().empty()) {
+      throw DataError("it has no pixels");
+    }
+    if (kind == Kind::kVideo) return frame_size(value.shape());
     return kind == Kind::kImage ? packed_size(value.shape()) : picture_size(value.shape());
+  }
+
+  Size measure_media(const Value& file) const {
+    if (kind_ == Kind::kVideo) return stated_frame_size(MediaFile(file), orients_);
+    const std::unique_ptr<SoundDecoder> decoder = open_sound(MediaFile(file));
+    return size_of_sound(static_cast<double>(decoder->info().length) / decoder->info().rate);
   }
 
   Size measure_file(const Location& location) {
@@ -194,16 +204,16 @@ class SizeReader {
     const std::int64_t rest = stamp.size - std::max<std::int64_t>(location.offset, 0);
     const std::int64_t length = location.length.value_or(rest);
     if (location.offset < 0 || length < 0 || length > rest) throw DataError("it is cut short");
-    const std::string identity = concat(
-        segment_ ? "sound " : "", "file ", stamp.size, " ", stamp.modified_ns, " ",
-        stamp.changed_ns, " ", location.offset, " ", length, " ", orients_, " ", location.path);
+    const std::string identity =
+        concat(prefix(), "file ", stamp.size, " ", stamp.modified_ns, " ", stamp.changed_ns, " ",
+               location.offset, " ", length, " ", orients_, " ", location.path);
     if (const std::optional<Size> known = cache_.find(identity)) return *known;
     Size size;
-    if (segment_) {
+    if (kind_ != Kind::kImage) {
       Value pieces;  // Most formats then need only their two ends.
       pieces.locate({location.path, location.offset, length});
       fetch(pieces, detail::ContextScope::current(), 0);
-      size = measure_sound(pieces);
+      size = measure_media(pieces);
     } else {
       size = oriented(read_image_header(length, [&](std::int64_t offset, auto count) {
         return file.read_text(location.offset + offset, count);
@@ -220,8 +230,9 @@ class SizeReader {
   const Source& source_;
   const StageSpec stage_;
   const Schema& schema_ = stage_.schema;
+  const Kind kind_;
   const std::size_t field_;
-  const std::size_t mask_;  // Past the end if there is none.
+  const std::size_t mask_;  // Past the end if none can tell the size.
   const bool orients_;
   SizeCache cache_;
   std::optional<Segment> segment_;  // For a sound.
@@ -295,7 +306,10 @@ void scan_field(const Source& source, Kind kind, bool orients, const LoaderOptio
 
 void scan_sizes(const Source& source, bool orients, const LoaderOptions& options,
                 const SizeVisitor& visit) {
-  scan_field(source, Kind::kImage, orients, options, visit);
+  const Schema schema = source.schema();
+  const auto first = [&](Kind kind) { return std::ranges::find(schema, kind, &Field::kind); };
+  const bool is_video = first(Kind::kVideo) < first(Kind::kImage);
+  scan_field(source, is_video ? Kind::kVideo : Kind::kImage, orients, options, visit);
 }
 
 std::vector<int> scan_durations(const Source& source, const LoaderOptions& options) {

@@ -14,9 +14,9 @@ namespace feedline {
 /// The size is absent for a bad sample.
 using SizeVisitor = std::function<void(std::int64_t index, std::optional<Size> size)>;
 
-/// Calls `visit` once for each sample, from several threads, with the size of its first image as
-/// it is decoded. `orients` is whether EXIF orientations apply. Throws ConfigError if the source
-/// has no image, StorageError for an outage, and what the interrupt check throws.
+/// Calls `visit` once for each sample, from several threads, with the size of its first image or
+/// video as it is decoded. `orients` is whether those are turned upright. Throws ConfigError if the
+/// source has neither, StorageError for an outage, and what the interrupt check throws.
 void scan_sizes(const Source& source, bool orients, const LoaderOptions& options,
                 const SizeVisitor& visit);
 

@@ -15,6 +15,9 @@ class LibavModule final : public Module {
   LibavModule() { av_log_set_level(AV_LOG_QUIET); }  // Faults reach the user as errors.
 
   unsigned version() const override { return avformat_version(); }
+  VideoTrack describe_video(const MediaFile& file) const override {
+    return describe_video_stream(file);
+  }
   VideoTrack scan_video(const MediaFile& file,
                         const std::function<void(const ScannedPacket&)>& visit) const override {
     return scan_video_stream(file, visit);

@@ -80,6 +80,8 @@ class Module {
   /// It changes whenever scan_video() might give other results.
   virtual unsigned version() const = 0;
 
+  /// The main video stream, as the container's header has it.
+  virtual VideoTrack describe_video(const MediaFile& file) const = 0;
   /// Calls `visit` for each packet of the main video stream, in the order of decoding. Of an MP4
   /// file it reads only the tables.
   virtual VideoTrack scan_video(const MediaFile& file,

@@ -5,6 +5,7 @@
 
 namespace feedline::ffmpeg {
 
+VideoTrack describe_video_stream(const MediaFile& file);
 VideoTrack scan_video_stream(const MediaFile& file,
                              const std::function<void(const ScannedPacket&)>& visit);
 std::unique_ptr<VideoDecoder> new_video_decoder();

@@ -34,7 +34,17 @@ bool has_frame_per_packet(AVCodecID codec) {
          (traits != nullptr && (traits->props & AV_CODEC_PROP_INTRA_ONLY) != 0);
 }
 
-VideoTrack describe(const AVStream& stream, bool has_whole_frames) {
+AVStream& choose_video(Container& container) {
+  AVStream* stream = container.choose_stream(AVMEDIA_TYPE_VIDEO);
+  if (stream == nullptr) throw std::runtime_error("it has no video stream");
+  return *stream;
+}
+
+bool has_whole_frames(const Container& container) {
+  return container.name() == "mov" || container.name() == "matroska";
+}
+
+VideoTrack describe(const Container& container, const AVStream& stream) {
   const AVCodecParameters& codec = *stream.codecpar;
   return {avcodec_get_name(codec.codec_id),
           {codec.extradata, codec.extradata + codec.extradata_size},
@@ -47,7 +57,8 @@ VideoTrack describe(const AVStream& stream, bool has_whole_frames) {
            .color_range = codec.color_range,
            .tick_numerator = stream.time_base.num,
            .tick_denominator = stream.time_base.den,
-           .has_frame_per_packet = has_whole_frames && has_frame_per_packet(codec.codec_id) ? 1 : 0,
+           .has_frame_per_packet =
+               has_whole_frames(container) && has_frame_per_packet(codec.codec_id) ? 1 : 0,
            .display = display_of(stream)}};
 }
 
@@ -70,19 +81,22 @@ std::optional<std::int64_t> stated(std::int64_t time) {
 
 }  // namespace
 
+VideoTrack describe_video_stream(const MediaFile& file) {
+  Container container(file);
+  return describe(container, choose_video(container));
+}
+
 VideoTrack scan_video_stream(const MediaFile& file,
                              const std::function<void(const ScannedPacket&)>& visit) {
   Container container(file);
-  AVStream* stream = container.choose_stream(AVMEDIA_TYPE_VIDEO);
-  if (stream == nullptr) throw std::runtime_error("it has no video stream");
-  const bool is_vp8 = stream->codecpar->codec_id == AV_CODEC_ID_VP8;
+  AVStream& stream = choose_video(container);
+  const bool is_vp8 = stream.codecpar->codec_id == AV_CODEC_ID_VP8;
   const bool is_mp4 = container.name() == "mov";
-  const bool has_whole_frames = is_mp4 || container.name() == "matroska";
-  if (has_whole_frames || container.name() == "avi") {
+  if (has_whole_frames(container) || container.name() == "avi") {
     container.format().flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
   }
   const bool reads_payloads = !is_mp4 || is_vp8;
-  if (!reads_payloads) container.skip_payloads(*stream);
+  if (!reads_payloads) container.skip_payloads(stream);
 
   const Owned<AVPacket> packet = own(av_packet_alloc());
   while (container.next(*packet)) {
@@ -90,7 +104,7 @@ VideoTrack scan_video_stream(const MediaFile& file,
       throw std::runtime_error("the video is cut short, or has lost a piece");
     }
     if (packet->size == 0) continue;
-    refuse_side_data(*packet, *stream->codecpar);
+    refuse_side_data(*packet, *stream.codecpar);
     const std::span<const std::byte> bytes = std::as_bytes(std::span(packet->data, packet->size));
     std::optional<std::int64_t> offset;
     if (!reads_payloads) offset = packet->pos;
@@ -107,8 +121,8 @@ VideoTrack scan_video_stream(const MediaFile& file,
            .is_hidden = (packet->flags & AV_PKT_FLAG_DISCARD) != 0 ||
                         (is_vp8 && (packet->data[0] & kVp8Shows) == 0)});
   }
-  if (is_mp4 && container.is_cut_short(*stream)) throw std::runtime_error("the video is cut short");
-  return describe(*stream, has_whole_frames);
+  if (is_mp4 && container.is_cut_short(stream)) throw std::runtime_error("the video is cut short");
+  return describe(container, stream);
 }
 
 }  // namespace feedline::ffmpeg

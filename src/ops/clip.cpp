@@ -40,7 +40,6 @@ Clip::Clip(int frames, ClipOptions options) : frames_(frames), options_(std::mov
   if (start && clips) {
     throw ConfigError("Clip: clips are evenly spaced over the video, so leave start out");
   }
-  if (audio && clips) throw ConfigError("Clip: audio goes with a single clip, so leave clips out");
   if (spread && start && (start->frame() || start->rule() == ClipStart::Rule::kKeyFrame)) {
     throw ConfigError(R"(Clip: with spread, start must be "random" or "center")");
   }

@@ -92,6 +92,30 @@ def test_a_video_without_sound_gives_padding(tmp_path, ops, shape):
     assert [row.any() for row in batch["audio"]] == [False, True]
 
 
+@pytest.mark.parametrize("ops", [[], [fl.Resample(8000), fl.Stereo()], [fl.LogMel()]])
+def test_each_of_several_clips_has_its_sound(tmp_path, ops):
+    source = videos(film(tmp_path / "a.mp4", *AAC), film(tmp_path / "silent.mp4", "-an"))
+    (batch,) = batches_of(source, [fl.Clip(4, step=3, clips=3, audio=True), *ops])
+    for place, start in enumerate((0, 15, 30)):
+        (alone,) = batches_of(source, [fl.Clip(4, step=3, start=start, audio=True), *ops])
+        for name in ("video", "audio", "audio_count"):
+            assert_array_equal(batch[name][:, place], alone[name], strict=True)
+        assert_array_equal(batch.get("audio_rate"), alone.get("audio_rate"))
+
+
+def test_several_clips_have_their_own_draws_and_are_padded_to_the_longest(tmp_path):
+    source = videos(*[film(tmp_path / "a.mp4", *AAC)] * 3)
+    ops = [fl.Clip(4, clips=6, audio=True), fl.Stereo(), fl.SpeedPerturb((0.5, 1.0, 2.0))]
+    (batch,) = batches_of(source, ops)
+    counts = batch["audio_count"]
+    assert batch["audio"].shape == (3, 6, 2, 12800)
+    assert all(len(set(row)) > 1 for row in counts)
+    for sound, count in zip(batch["audio"].reshape(18, 2, -1), counts.flat, strict=True):
+        assert np.flatnonzero(sound[1])[-1] == count - 1
+    (mapped,) = batches_of(source, [*ops, fl.Map(lambda sample, rng: sample)])
+    assert_array_equal(mapped["audio"], batch["audio"])
+
+
 def test_a_map_sees_the_sound(tmp_path):
     loudest = fl.Map(lambda sample, rng: {**sample, "peak": sample["audio"].max()})
     ops = [fl.Clip(4, audio=True), loudest, fl.Gain(20)]
@@ -100,8 +124,6 @@ def test_a_map_sees_the_sound(tmp_path):
 
 
 def test_what_cannot_have_sound_is_refused(tmp_path):
-    with pytest.raises(fl.ConfigError, match="leave clips out"):
-        fl.Clip(4, clips=2, audio=True)
     with pytest.raises(fl.ConfigError, match="audio=True"):
         batches_of(videos(tmp_path / "a.mp4"), [fl.Clip(4), fl.Mono()])
     with pytest.raises(fl.DataError, match="no sound"):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import feedline as fl
-from videos import X264, Videos, encode, load, numbers_of, whole
+from videos import X264, Videos, encode, load, numbers_of, remux, whole
 
 FRAMES, RATE = 48, 24
 TIMES = np.arange(FRAMES) / RATE - 1e-6
@@ -147,6 +147,7 @@ def as_images(rows, *ops, **options):
             fl.GaussianBlur(5),
         ],
         [fl.RandomCrop(40, padding=8), fl.Grayscale()],
+        [fl.Buckets([(16, 32), (32, 16)], random_crop=True)],
         [fl.RandomResize(20, 40), fl.PadToLargest(), NORMALIZE],
         [fl.Resize(32), NORMALIZE, fl.MixUp(num_classes=6)],
         [fl.Resize(32), fl.CutMix(num_classes=6)],
@@ -161,6 +162,52 @@ def test_every_frame_gets_the_draws_of_one_image(path, frames, ops, layout):
         )
         np.testing.assert_array_equal(clips["video"][:, place], images["image"])
         np.testing.assert_array_equal(clips["label"], images["label"])
+
+
+SIDES = {"wide": (16, 32), "tall": (32, 16)}
+
+
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    """Each file is named for its shape as a player shows it."""
+    root = tmp_path_factory.mktemp("shapes")
+    for container in ("mp4", "mkv", "avi", "ts"):
+        encode(root / f"wide.{container}", frames=6, size="64x32")
+        encode(root / f"tall.{container}", frames=6, size="32x64")
+    remux(root / "wide.mp4", root / "tall.turned.mp4", after="-metadata:s:v rotate=90")
+    return root
+
+
+def sides_in_buckets(source, *ops, **options):
+    ops = [*ops, fl.Clip(2, clips=2), fl.Buckets(list(SIDES.values())), NORMALIZE]
+    with fl.Loader(source, ops, batch_size=3, shuffle=True, **options) as loader:
+        sides = {
+            index: tuple(batch["video"].shape[-2:])
+            for batch in loader
+            for index, is_valid in zip(batch.indices, batch.to_numpy()["valid"], strict=True)
+            if is_valid
+        }
+    return [sides.get(index) for index in range(len(source))]
+
+
+def test_buckets_group_videos_by_their_upright_shape(shapes, tmp_path):
+    files = sorted(shapes.iterdir())
+    expected = [SIDES[file.name[:4]] for file in files]
+    folder = fl.VideoFolder(shapes)
+    for _ in ("measured", "cached"):
+        assert sides_in_buckets(folder, cache_dir=tmp_path) == expected
+    assert sides_in_buckets(Videos([file.read_bytes() for file in files])) == expected
+    expected[files.index(shapes / "tall.turned.mp4")] = SIDES["wide"]
+    assert sides_in_buckets(folder, fl.Decode(orient=False), cache_dir=tmp_path) == expected
+    arrays = [np.zeros((3, *sides, 3), np.uint8) for sides in expected]
+    assert sides_in_buckets(Videos(arrays)) == expected
+
+
+def test_a_stand_in_for_a_bad_video_is_fitted_to_its_bucket(shapes):
+    source = Videos([b"no video", *[shapes / "tall.mp4"] * 3])
+    with pytest.warns(fl.FeedlineWarning):
+        sides = sides_in_buckets(source, on_error="replace")
+    assert sides == [None, *[SIDES["tall"]] * 3]
 
 
 def test_views_of_a_clip(path, frames):
@@ -280,6 +327,22 @@ def test_a_file_is_indexed_once(path, tmp_path):
             return loader.stats()["index_built"], loader.stats()["index_hits"]
 
     assert [counts(), counts()] == [(1, 0), (0, 1)]
+    assert fl.cache_usage(tmp_path).indexed_files == 1
+
+
+def test_a_damaged_index_is_built_again(path, tmp_path):
+    def frames():
+        return load([path], fl.Clip(2, step=9), cache_dir=tmp_path)["video"]
+
+    expected = frames()
+    (table,) = tmp_path.glob("seek-index-v1/*")
+    content = table.read_bytes()
+    length_at = content.index(b"h264") - 104  # The counts and the track's numbers come between.
+    assert int.from_bytes(content[length_at:][:8], "little") > 40 * FRAMES
+    for at in (length_at, length_at + 1, length_at + 7, len(content) - 20):
+        table.write_bytes(content[:at] + bytes([content[at] ^ 0x88]) + content[at + 1 :])
+        np.testing.assert_array_equal(frames(), expected)
+        assert fl.cache_usage(tmp_path).indexed_files == 2
 
 
 def test_check_decodes_every_frame(path):

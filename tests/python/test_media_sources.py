@@ -230,9 +230,3 @@ def test_joined_sources(tmp_path):
     data = columns(fl.Zip([videos, sounds]), [fl.Clip(1, start=0)])
     assert (data["audio"][:, 0] * 32768 / 50).tolist() == data["video"][:, 0, 0, 0, 0].tolist()
     assert not resumes_on(sounds, fl.Subset(sounds, [1, 0]))
-
-
-def test_buckets_refuse_videos(tmp_path):
-    source = fl.VideoFolder(write_files(tmp_path, {"1.mp4": video(1)}))
-    with pytest.raises(fl.ConfigError, match="Give videos one size"):
-        first_levels(source, fl.Buckets([(8, 8)]))

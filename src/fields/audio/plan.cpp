@@ -151,11 +151,12 @@ Spectrogram SoundPlan::write_samples(LazySound& sound, RowContext& row, std::siz
   return result;
 }
 
-std::string SoundPlan::explain(const std::string& decoding, const std::string& last_pass) const {
-  const Output& sound = outputs_.front();
+std::string SoundPlan::explain(std::span<const Output> outputs, const std::string& decoding,
+                               const std::string& last_pass) const {
+  const Output& sound = outputs.front();
   std::string text = concat(sound.field.name, ": float32 ", to_text(sound.field.shape),
                             sound.has_fixed_shape() ? "" : ", padded", ", with lengths in ",
-                            outputs_[1].field.name, "\n", decoding);
+                            outputs[1].field.name, "\n", decoding);
   for (const OpNode& node : ops_.sound_ops())
     text += concat("  on the waveform: ", node.op->describe(), "\n");
   if (ops_.spectrogram() != nullptr) {
@@ -165,8 +166,8 @@ std::string SoundPlan::explain(const std::string& decoding, const std::string& l
   text += concat("  ", last_pass, "\n");
   for (const OpNode& node : ops_.feature_ops())
     text += concat("  in place: ", node.op->describe(), "\n");
-  for (const Output& output : std::span(outputs_).subspan(1))
-    text += output.field.name + ": int64 ()\n";
+  for (const Output& output : outputs.subspan(1))
+    text += concat(output.field.name, ": int64 ", to_text(output.field.shape), "\n");
   return text;
 }
 

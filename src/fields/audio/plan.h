@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -35,8 +36,9 @@ class SoundPlan {
   /// Without `has_rate`, the sound is silence that suits a batch of any rate.
   void write(LazySound& sound, RowContext& row, std::size_t first_output,
              bool has_rate = true) const;
-  /// `decoding` are the first lines.
-  std::string explain(const std::string& decoding, const std::string& last_pass) const;
+  /// `outputs` are its own, as they are delivered. `decoding` are the first lines.
+  std::string explain(std::span<const Output> outputs, const std::string& decoding,
+                      const std::string& last_pass) const;
 
  private:
   Spectrogram write_samples(LazySound& sound, RowContext& row, std::size_t output) const;

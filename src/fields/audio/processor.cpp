@@ -197,8 +197,8 @@ class AudioProcessor final : public AudioField {
   }
 
   std::string explain(const std::string& last_pass) const override {
-    return plan_.explain(segment_.explain() + "  of a file, decode only what the ops keep\n",
-                         last_pass);
+    return plan_.explain(
+        outputs_, segment_.explain() + "  of a file, decode only what the ops keep\n", last_pass);
   }
 
  private:

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "codecs/audio/open.h"
+#include "core/tensors.h"
 
 namespace feedline {
 namespace {
@@ -21,17 +23,75 @@ double seconds_of(const Clip& clip, std::span<const double> frames, std::span<co
   return video.size() > 1 ? clip.frames() * clip.options().step.value_or(1) * spacing_of(video) : 0;
 }
 
+/// What a SoundPlan writes of one clip, until the longest of the row's is known.
+class HeldSound final : public RowSink {
+ public:
+  std::byte* reserve(std::size_t output, const Shape& wanted) override {
+    if (output > 0) return reinterpret_cast<std::byte*>(output == 1 ? &count : &rate);
+    shape = wanted;
+    samples.resize(bytes_of(DType::kFloat32, shape) / sizeof(float));
+    return reinterpret_cast<std::byte*>(samples.data());
+  }
+
+  /// Pads each channel or band to `length`. Returns the end of what it wrote.
+  float* copy_to(float* to, std::int64_t length) const {
+    for (auto from = samples.begin(); from != samples.end(); from += shape.back(), to += length) {
+      std::fill(std::copy_n(from, shape.back(), to), to + length, 0.0F);
+    }
+    return to;
+  }
+
+  Shape shape;
+  std::vector<float> samples;
+  std::int64_t count = 0;
+  std::int64_t rate = 0;
+};
+
 }  // namespace
 
 SoundTrack::SoundTrack(const StageSpec& stage, const std::string& video, bool is_first)
     : clip_(*as<Clip>(stage.clip->op)),
       mixes_down_(!sets_channels(stage.audio_ops)),
       plan_(stage, {is_first ? "audio" : video + "_audio",
-                    {.channels = mixes_down_ ? std::optional(1) : std::nullopt}}) {}
+                    {.channels = mixes_down_ ? std::optional(1) : std::nullopt}}),
+      outputs_(plan_.outputs()) {
+  const std::optional<int> clips = clip_.options().clips;
+  if (!clips) return;
+  for (Output& output : std::span(outputs_).first(2)) {
+    // It is no audio field, or an op after a Map would take the clips for channels.
+    output.field =
+        Field::array(output.field.name, output.field.dtype, with_rows(*clips, output.field.shape));
+  }
+}
 
-void SoundTrack::write(const MediaFile& file, std::span<const double> frames,
+void SoundTrack::write(const MediaFile& file, std::span<const ChosenClip> clips,
                        std::span<const double> video, const TimeSpan& part, RowContext& row,
                        std::size_t first_output) const {
+  if (!clip_.options().clips) {
+    return write_clip(file, clips.front().times, video, part, row, first_output);
+  }
+  std::vector<HeldSound> sounds(clips.size());
+  Shape shape;
+  for (std::size_t at = 0; at < clips.size(); ++at) {
+    RowContext own = {row.sample, clips[at].key, row.workspace, sounds[at], {}};
+    write_clip(file, clips[at].times, video, part, own, 0);
+    // They differ only in their lengths.
+    shape = std::max(shape, with_rows(std::ssize(clips), sounds[at].shape));
+    check_byte_limit(bytes_of(DType::kFloat32, shape));
+  }
+  auto* samples = reinterpret_cast<float*>(row.sink.reserve(first_output, shape));
+  auto* counts = reinterpret_cast<std::int64_t*>(row.sink.reserve(first_output + 1, {shape[0]}));
+  for (const HeldSound& sound : sounds) {
+    samples = sound.copy_to(samples, shape.back());
+    *counts++ = sound.count;
+  }
+  if (outputs_.size() == 2) return;
+  std::memcpy(row.sink.reserve(first_output + 2, {}), &sounds.front().rate, sizeof(std::int64_t));
+}
+
+void SoundTrack::write_clip(const MediaFile& file, std::span<const double> frames,
+                            std::span<const double> video, const TimeSpan& part, RowContext& row,
+                            std::size_t first_output) const {
   constexpr int kRateOfSilence = 16000;
   LazySound& sound = sound_in(row.workspace);
   const std::unique_ptr<SoundDecoder> decoder = open_sound_track(file);
@@ -52,7 +112,8 @@ void SoundTrack::write(const MediaFile& file, std::span<const double> frames,
 
 std::string SoundTrack::explain(const std::string& last_pass) const {
   return plan_.explain(
-      concat("  decode the clip's sound", mixes_down_ ? ", as one channel\n" : "\n"), last_pass);
+      outputs_, concat("  decode the clip's sound", mixes_down_ ? ", as one channel\n" : "\n"),
+      last_pass);
 }
 
 }  // namespace feedline

@@ -3,7 +3,6 @@
 #include "fields/processor.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <numeric>
@@ -16,6 +15,7 @@
 #include "fields/image/plan.h"
 #include "fields/numbers.h"
 #include "fields/video/selection.h"
+#include "fields/video/size.h"
 #include "kernels/yuv.h"
 
 namespace feedline {
@@ -31,17 +31,6 @@ namespace {
 VideoMemory& video_memory(Workspace& workspace) {
   if (!workspace.video) workspace.video = std::make_shared<VideoMemory>();
   return *workspace.video;
-}
-
-/// Takes the nearest quarter turn.
-Orientation orientation_of(const VideoIndex& index) {
-  const auto [a, b, c, d] = index.track.numbers.display;
-  if (std::llabs(a) + std::llabs(d) >= std::llabs(b) + std::llabs(c)) return {a < 0, d < 0, false};
-  return {b < 0, c < 0, true};
-}
-
-Size frame_size(const Shape& shape) {
-  return {static_cast<int>(shape.end()[-3]), static_cast<int>(shape.end()[-2])};
 }
 
 /// What loading and inspecting a video have in common.
@@ -95,10 +84,10 @@ class VideoInspector final : public VideoField {
       std::vector<std::int32_t> frames(end - first);
       std::iota(frames.begin(), frames.end(), first);
       summary = {.seconds = duration_of(std::span(index.times).subspan(first, frames.size())),
-                 .is_oriented = !orientation_of(index).changes_nothing()};
+                 .is_oriented = !orientation_of(index.track).changes_nothing()};
       index.track.codec.copy(summary.codec.data(), summary.codec.size() - 1);
       reader.read(file, frames, [&](std::int32_t /*number*/, const VideoFrame& frame) {
-        summary.size = orientation_of(index).applied_to(frame.size);
+        summary.size = orientation_of(index.track).applied_to(frame.size);
       });
     } else {
       summary.size = frame_size(value.shape());
@@ -266,7 +255,7 @@ class VideoProcessor final : public VideoField {
       if (numbers.empty() || numbers.back() != number) numbers.push_back(number);
     }
     const bool orients = stage_.decoding.options.orient.value_or(true);
-    const Orientation orientation = orients ? orientation_of(index) : Orientation();
+    const Orientation orientation = orients ? orientation_of(index.track) : Orientation();
     memory.reader.read(file, numbers, [&](std::int32_t number, const VideoFrame& frame) {
       for (auto [at, end] = places.equal_range(number); at != end; ++at) {
         memory.rows.open(frame);
@@ -274,11 +263,12 @@ class VideoProcessor final : public VideoField {
       }
     });
     if (!sound_) return;
-    std::vector<double> times;
-    for (const ChosenFrame& frame : chosen) {
-      if (frame.is_valid) times.push_back(index.times[frame.number]);
+    std::vector<SoundTrack::ChosenClip> clips;
+    for (int place = 0; place < std::ssize(chosen); ++place) {
+      if (place % axes_.back() == 0) clips.push_back({key_at(place, frames.row)});
+      if (chosen[place].is_valid) clips.back().times.push_back(index.times[chosen[place].number]);
     }
-    sound_->write(file, times, index.times, segment_.of(frames.row.sample), frames.row,
+    sound_->write(file, clips, index.times, segment_.of(frames.row.sample), frames.row,
                   first_output_ + plan_.outputs().size() + 2);
   }
 
