@@ -31,3 +31,8 @@ include(GNUInstallDirs)
 target_link_options(feedline INTERFACE
   $<BUILD_INTERFACE:$<HOST_LINK:LINKER:-rpath,${CMAKE_CURRENT_BINARY_DIR}>>
   $<INSTALL_INTERFACE:$<HOST_LINK:LINKER:-rpath,$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}>>)
+
+# So do the tests, some of which link another build of the library.
+add_dependencies(feedline_internal feedline_ffmpeg)
+target_link_options(feedline_internal INTERFACE
+  $<HOST_LINK:LINKER:-rpath,${CMAKE_CURRENT_BINARY_DIR}>)

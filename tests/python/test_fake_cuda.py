@@ -25,4 +25,4 @@ def test_on_the_stand_in(name, package, photos, run_program):
     done = run_program(
         sys.executable, SCENARIOS, f"check_{name}", photos, env={"PYTHONPATH": str(package)}
     )
-    assert (done.returncode, done.stderr) == (0, ""), done.stderr
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr

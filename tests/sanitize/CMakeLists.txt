@@ -43,6 +43,7 @@ add_executable(concurrent_tests
   ../cpp/sharing_test.cpp
   ../cpp/threads_test.cpp
   ../cpp/tuning_test.cpp
+  ../cpp/video_test.cpp
   ../jpeg/cache_table_test.cpp)
 target_link_libraries(concurrent_tests PRIVATE feedline_test_helpers feedline_archive)
 add_concurrent_test(concurrent_tests 1-30)

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import types
+from pathlib import Path
 
 import numpy as np
 import stand_in as cuda
@@ -80,6 +81,15 @@ def check_a_batch_without_objects_has_empty_tensors():
     data = batch.to_numpy()
     assert (data["boxes"].shape, data["masks"].shape) == ((2, 0, 4), (2, 0, 8, 8))
     assert data["masks_count"].tolist() == [0, 0]
+
+
+def check_videos_and_sounds():
+    import pytest
+
+    tests = Path(__file__).parents[2] / "python" / "test_gpu_media.py"
+    folder = Path(sys.argv[2]).with_name("stand-in")
+    assert pytest.main(["-q", "-p", "no:cacheprovider", f"--basetemp={folder}", str(tests)]) == 0
+    assert cuda.calls() > 0
 
 
 def check_devices_are_listed_and_chosen():
