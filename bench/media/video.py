@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument("--heights", type=positive, nargs="+", default=list(BARS))
     parser.add_argument("--copies", type=Path, help="a folder that keeps the files, for later runs")
     parser.add_argument("--rounds", type=positive, default=3)
-    parser.add_argument("--seconds", type=float, default=4)
+    parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--threads", type=positive, default=2)
     options = parser.parse_args()
     keep_to_cores(options.threads)
