@@ -18,6 +18,15 @@ nb::list read(const AnySource& source, std::int64_t index) {
   return to_python(sample);
 }
 
+/// Also returns how many bytes of large files it left out.
+nb::tuple read_piece(const AnySource& source, std::int64_t index, std::int64_t piece) {
+  const Schema schema = source->schema();
+  Sample sample(schema);
+  const std::int64_t left_out =
+      without_gil([&] { return detail::LoaderAccess::read(*source, index, sample, piece); });
+  return nb::make_tuple(to_python(sample), left_out);
+}
+
 nb::bytes to_bytes(std::span<const std::int64_t> numbers) {
   return nb::bytes(numbers.data(), numbers.size_bytes());
 }
@@ -43,6 +52,7 @@ void bind_sources(nb::module_& module) {
              return without_gil([&] { return source->fingerprint(); });
            })
       .def("read", read)
+      .def("read_piece", read_piece)
       .def("name",
            [](const AnySource& source, std::int64_t index) { return decode(source->name(index)); })
       .def("classes", [](const AnySource& source) { return decode_each(source->classes()); })

@@ -1,5 +1,6 @@
 #include "feedline/loader.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/launch.h"
@@ -7,6 +8,7 @@
 #include "core/text.h"
 #include "device/select.h"
 #include "feedline/detail/loader_access.h"
+#include "feedline/random.h"
 #include "runtime/session.h"
 #include "sampling/ranks.h"
 
@@ -177,16 +179,23 @@ Device LoaderAccess::select_device(const DeviceChoice& choice) {
   throw ConfigError(concat("device must be one device here, not a list of ", devices.size()));
 }
 
-void LoaderAccess::read(const Source& source, std::int64_t index, Sample& sample) {
+std::int64_t LoaderAccess::read(const Source& source, std::int64_t index, Sample& sample,
+                                std::int64_t piece) {
   try {
     read_sample(source, index, sample);
+    std::int64_t left_out = 0;
     for (Value& value : sample) {
       if (value.form() != Value::Form::kLargeFile) continue;
-      Value whole;
+      Value bytes;
       const MediaFile file(value);
-      file.read(0, whole.allocate_bytes(file.size()));
-      value = std::move(whole);
+      const std::int64_t spare = file.size() - std::min(piece, file.size());
+      // Samples that share a file get different pieces of it.
+      const auto offset = static_cast<std::int64_t>(scramble(index) % (spare + 1));
+      file.read(offset, bytes.allocate_bytes(file.size() - spare));
+      value = std::move(bytes);
+      left_out += spare;
     }
+    return left_out;
   } catch (const StorageError& error) {
     throw StorageError(source.name(index), index, error.cause());
   } catch (const DataError& error) {

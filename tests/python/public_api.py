@@ -95,7 +95,9 @@ def flags():
         [commands] = _cli.make_parser(command)._subparsers._group_actions
         for action in commands.choices[command]._actions[1:]:  # The first is --help.
             for flag in action.option_strings or [action.dest.upper()]:
-                default = f", by default {action.default}" if action.default else ""
+                # A default that depends on the data is only in the help.
+                stated = re.findall(r"by default (\d+), or", action.help or "")
+                default = "".join(f", by default {it}" for it in stated or [action.default] if it)
                 yield f"feedline {command} {flag}{default}"
                 yield from (f"feedline {command} {flag} {word}" for word in action.choices or ())
 

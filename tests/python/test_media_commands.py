@@ -9,7 +9,7 @@ from PIL import Image
 
 import feedline as fl
 from feedline._cli import main
-from media_files import RATE, sound, video, write_files
+from media_files import RATE, large_video, sound, video, write_files
 from rows_source import Rows
 from shards import write_shard
 
@@ -60,7 +60,6 @@ def test_each_command(data, capsys, suffix):
     assert ("Clip(" if suffix == "mp4" else "LogMel(") in output_of(
         "preview", "data", "--recipe=train"
     )
-    assert "feedline bench" in output_of("doctor", "data", status=1)
     assert "is one sample" in output_of("check", f"data/a/0.{suffix}", status=1)
     if suffix == "mp4":
         assert "3 files, 0 of them bad" in output_of("index", "data", "--cache-dir", "cache")
@@ -69,6 +68,34 @@ def test_each_command(data, capsys, suffix):
         assert "no sound" in output_of("check", "data", "--kind", "audio", status=1)
     else:
         assert "no seek index" in output_of("index", "data", status=1)
+
+
+DOCTOR = ["--seconds", "0.02", "--device", "cpu", "--threads", "1"]
+
+
+@either_medium
+def test_the_doctor(data, tmp_path, capsys, suffix):
+    files = "".join(f"data/a/{n}.{suffix},{start},9\n" for n, start in [(0, 0), (1, 0), (1, 5)])
+    write_files(tmp_path, {"parts.csv": f"path,start,end\n{files}"})
+    assert main(["doctor", "parts.csv", *DOCTOR, "--json", "--report", "page.html"]) == 0
+    findings = json.loads(capsys.readouterr().out)["findings"]
+    assert findings["job"]["batch_size"] == (8 if suffix == "mp4" else 256)
+    ((_, cause),) = findings["decoding"]["bad"]
+    assert "from 5 s to 9 s" in cause
+    page = (tmp_path / "page.html").read_text()
+    assert ("key_frame" in page, "seek index" in page) == (suffix == "mp4",) * 2
+    assert "downscale" not in page
+    assert main(["doctor", "data", *DOCTOR, "--step-ms", "0.001", "--batch-size", "2"]) == 0
+    assert "cannot feed a step of 0.001 ms at batch size 2" in capsys.readouterr().out
+
+
+def test_the_doctor_reads_only_a_piece_of_a_large_video(tmp_path, capsys):
+    write_files(tmp_path, {"long.mp4": large_video()})
+    assert main(["doctor", str(tmp_path), *DOCTOR, "--batch-size", "1", "--json"]) == 0
+    findings = json.loads(capsys.readouterr().out)["findings"]
+    assert findings["storage"]["sample_bytes"] == pytest.approx(2 << 20, abs=8)
+    assert findings["storage"]["unread_bytes"] == len(large_video()) - (2 << 20)
+    assert findings["decoding"]["bad"] == []
 
 
 @either_medium

@@ -38,8 +38,10 @@ struct LoaderAccess {
   /// The one that a loader would take now. It opens no context. Throws as a loader would.
   static Device select_device(const DeviceChoice& choice);
 
-  /// Fills `sample` as a loader would, with no value left a location. Throws DataError.
-  static void read(const Source& source, std::int64_t index, Sample& sample);
+  /// Fills `sample` as a loader would, with no value left a location. Of a large video or sound
+  /// it gives at most `piece` bytes, and returns how many it left out. Throws DataError.
+  static std::int64_t read(const Source& source, std::int64_t index, Sample& sample,
+                           std::int64_t piece = INT64_MAX);
   /// The rank and world size that `distributed` would take, if a launcher started this process.
   static std::optional<std::pair<int, int>> launcher_ranks();
   /// Tells of a framework's process group, which then counts as the launcher. `host` serves its

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from feedline._cli import flags, paths
-from feedline._cli.recipes import clip, for_sounds, recipe
-from feedline._ops.base import Op
+from feedline._cli.recipes import recipe_for
 from feedline._ops.decode import Decode
 from feedline._runtime.loader import Loader
 from feedline._sources.base import Source
@@ -31,7 +30,7 @@ bottleneck              {bottleneck:>10}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     paths.add_arguments(parser)
-    flags.add_job(parser, batch_size=flags.Default(50), seconds=5.0)
+    flags.add_job(parser, batch_size=50, seconds=5.0)
     add = parser.add_argument
     add("--epochs", type=flags.count, default=0, help="measure so many epochs, and not --seconds")
     add("--prefetch", type=int, help="batches made ready ahead; by default, as needed")
@@ -59,17 +58,14 @@ def memory_mb(line: str) -> float:
 
 
 def _measure(source: Source, kind: str, options: argparse.Namespace) -> dict[str, Any]:
-    ops: list[Op] = [Decode(downscale=options.downscale, **paths.decoding(options))]
-    ops += [clip(options.recipe)] if kind == "video" else []
-    ops += recipe(options.recipe, options.dtype)
-    ops = for_sounds(options.recipe) if kind == "audio" else ops
-    is_small = kind == "video" and isinstance(options.batch_size, flags.Default)
+    decode = Decode(downscale=options.downscale, **paths.decoding(options))
+    ops = recipe_for(kind, options.recipe, options.dtype, decode)
     # The clock runs from before the loader exists, so that nothing prefetched is counted for free.
     start, cpu_start = time.perf_counter(), time.process_time()
     with Loader(
         source,
         ops,
-        batch_size=8 if is_small else options.batch_size,
+        batch_size=flags.batch_size(options, kind),
         seed=0,
         shuffle=options.recipe == "train",
         distributed=False,

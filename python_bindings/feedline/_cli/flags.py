@@ -3,9 +3,7 @@
 import argparse
 import math
 
-
-class Default(int):
-    """A default that can be told from the same number given, since videos have another."""
+_VIDEO_BATCH_SIZE = 8
 
 
 def add_cache_dir(parser: argparse.ArgumentParser) -> None:
@@ -29,13 +27,20 @@ def add_job(parser: argparse.ArgumentParser, *, batch_size: int, seconds: float)
         default="train",
         help="random crop and flip (the default), or centre crop",
     )
-    add("--batch-size", type=int, default=batch_size, help="by default %(default)s")
+    add("--batch-size", type=int, help=f"by default {batch_size}, or {_VIDEO_BATCH_SIZE} videos")
+    parser.set_defaults(usual_batch_size=batch_size)
     add("--device", default="auto", help="cpu, cuda, cuda:N, or auto (the default)")
     add("--dtype", default="float32", help="float32 (the default), float16 or bfloat16")
     add("--step-ms", type=amount, default=0.0, help="what a training step takes")
     add("--seconds", type=amount, default=seconds, help="of a measurement; by default %(default)g")
     add_threads(parser)
     add_json(parser)
+
+
+def batch_size(options: argparse.Namespace, kind: str) -> int:
+    """The job's, for samples of that kind."""
+    usual = _VIDEO_BATCH_SIZE if kind == "video" else options.usual_batch_size
+    return int(usual if options.batch_size is None else options.batch_size)
 
 
 def amount(text: str) -> float:

@@ -3,7 +3,7 @@
 import argparse
 
 from feedline import _arguments as arguments
-from feedline._cli import flags, paths
+from feedline._cli import paths
 from feedline._cli.output import printable
 from feedline._cli.recipes import AUGMENTATIONS, SIZE, clip, for_sounds
 from feedline._ops.boxes import SanitizeBoundingBoxes
@@ -12,6 +12,8 @@ from feedline._preview import COUNTS, SIDES, SMALLEST_SIDE
 from feedline._preview.tiles import FRAMES_SHOWN
 from feedline._runtime.loader import Loader
 
+_LIMIT, _VIDEO_LIMIT = 64, 12
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     paths.add_arguments(parser)
@@ -19,10 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--recipe", choices=list(AUGMENTATIONS), default="plain", help="by default, whole images")
     add("--size", type=int, default=SIZE, help="the side that the recipe gives")
     add(
-        "--limit",
-        type=int,
-        default=flags.Default(64),
-        help="the most samples to draw; by default 64, or 12 videos",
+        "--limit", type=int, help=f"the most samples; by default {_LIMIT}, or {_VIDEO_LIMIT} videos"
     )
     add("--columns", type=int, help="the samples on each line; by default the sheet is square")
     add("--seed", type=int, default=0, help="picks the samples and their augmentations")
@@ -31,12 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    limit = arguments.integer("--limit", options.limit, COUNTS)
+    given = None if options.limit is None else arguments.integer("--limit", options.limit, COUNTS)
     ops = AUGMENTATIONS[options.recipe](arguments.integer("--size", options.size, SIDES))
     source = paths.open_source(options)
     kind = paths.main_kind(source)
+    limit = given or (_VIDEO_LIMIT if kind == "video" else _LIMIT)
     if kind == "video":
-        limit = 12 if isinstance(options.limit, flags.Default) else limit
         ops.insert(0, clip(options.recipe, FRAMES_SHOWN))
     elif kind == "audio":
         ops = for_sounds(options.recipe)

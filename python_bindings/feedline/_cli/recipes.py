@@ -31,11 +31,11 @@ AUGMENTATIONS: dict[str, Callable[[int], list[fl.Op]]] = {
 }
 
 
-def clip(name: str, frames: int = CLIP_FRAMES) -> fl.Op:
+def clip(name: str, frames: int = CLIP_FRAMES, start: str | None = None) -> fl.Op:
     """What the recipe starts with, for videos."""
     if name == "plain":
         return fl.Clip(frames, spread=True, start="center")
-    return fl.Clip(frames, step=4, start="center" if name == "val" else "random")
+    return fl.Clip(frames, step=4, start=start or ("center" if name == "val" else "random"))
 
 
 def for_sounds(name: str) -> list[fl.Op]:
@@ -49,3 +49,12 @@ def for_sounds(name: str) -> list[fl.Op]:
 def recipe(name: str, dtype: str = "float32") -> list[fl.Op]:
     """As for training on ImageNet."""
     return [*AUGMENTATIONS[name](SIZE), fl.Normalize(MEAN, STD, dtype=dtype)]
+
+
+def recipe_for(
+    kind: str, name: str, dtype: str, decode: fl.Op, start: str | None = None
+) -> list[fl.Op]:
+    """All the ops for an "image", a "video" or "audio"."""
+    if kind == "audio":
+        return for_sounds(name)
+    return [decode, *([clip(name, start=start)] if kind == "video" else []), *recipe(name, dtype)]

@@ -26,23 +26,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.report and not options.report.parent.is_dir():
         raise ConfigError(f"the report cannot be written: {options.report.parent} is no folder")
+    source = paths.open_source(options, cache_limit=0)  # Or remote reads would not be cold.
+    kind = paths.main_kind(source)
     job = Job(
         recipe=options.recipe,
         dtype=options.dtype,
-        batch_size=options.batch_size,
+        batch_size=flags.batch_size(options, kind),
         step_ms=options.step_ms,
         device=options.device,
         threads=options.threads,
         cache_dir=options.cache_dir,
         seconds=options.seconds,
         decoding=paths.decoding(options),
+        kind=kind,
     )
-    source = paths.open_source(options, cache_limit=0)  # Or remote reads would not be cold.
-    if paths.main_kind(source) != "image":
-        raise ConfigError(
-            "the doctor examines only images. For videos and sounds, `feedline bench` with "
-            "--step-ms says how long a training step waits, and for what."
-        )
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FeedlineWarning)  # Bad samples are among the findings.
         findings = examine(source, shown(options.path), job)

@@ -40,8 +40,13 @@ class Findings:
     """None if a few steps would take too long."""
 
     @property
+    def stored_bytes(self) -> float:
+        """Of the mean sample."""
+        return self.storage.sample_bytes + self.storage.unread_bytes
+
+    @property
     def data_bytes(self) -> float:
-        return self.samples * self.storage.sample_bytes
+        return self.samples * self.stored_bytes
 
     def fits_in_ram(self, size: float) -> bool:
         return size < 0.8 * self.free_ram
@@ -69,7 +74,7 @@ def examine(source: Source, path: str, job: Job) -> Findings:
         _announce("the copy to the GPU")
         copy_rate = measure_copies(job)
     trial = None
-    batch_seconds = job.batch_size / min(storage.concurrent_rate, decoding.unindexed_rate)
+    batch_seconds = job.batch_size / min(storage.concurrent_rate, decoding.first_rate)
     if max(batch_seconds, job.step_ms / 1e3) <= _LONGEST_TRIAL_STEP:
         _announce("all together")
         trial = _try_out(source, job)

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from feedline._cli.recipes import recipe
+from feedline._cli.recipes import recipe_for
 from feedline._ops.base import Op
 from feedline._ops.decode import Decode
 from feedline._runtime.loader import Loader
@@ -28,14 +28,17 @@ class Job:
     """For each measurement."""
     decoding: dict[str, Any] = field(default_factory=dict)
     """Arguments of Decode."""
+    kind: str = "image"
+    """Or "video", or "audio"."""
 
     @property
     def demand(self) -> float:
         """In samples a second."""
         return 1e3 * self.batch_size / self.step_ms if self.step_ms else 0.0
 
-    def ops(self, downscale: bool = False) -> list[Op]:
-        return [Decode(downscale=downscale, **self.decoding), *recipe(self.recipe, self.dtype)]
+    def ops(self, downscale: bool = False, start: str | None = None) -> list[Op]:
+        decode = Decode(downscale=downscale, **self.decoding)
+        return recipe_for(self.kind, self.recipe, self.dtype, decode, start)
 
     def loader(self, source: Source, ops: list[Op], **options: Any) -> Loader:
         usual: dict[str, Any] = {

@@ -22,7 +22,7 @@ class Section(NamedTuple):
 
 def describe(findings: Findings) -> str:
     return (
-        f"{findings.samples:,} samples of {size_text(findings.storage.sample_bytes)}, about "
+        f"{findings.samples:,} samples of {size_text(findings.stored_bytes)}, about "
         f"{size_text(findings.data_bytes)}, with {size_text(findings.free_ram)} of RAM free. "
         f'The "{findings.job.recipe}" recipe, to {findings.device}.'
     )
@@ -53,6 +53,8 @@ def _storage(findings: Findings) -> Section:
         note = "The files were dropped from the page cache first."
     else:
         note = "No device reported these reads, so they may have come from RAM."
+    if storage.unread_bytes:
+        note += " Of each large file, one clip's piece was read."
     rates = {
         "in order, one at a time": storage.sequential_rate,
         "at random, one at a time": storage.random_rate,
@@ -85,7 +87,8 @@ def _decoding(findings: Findings) -> Section:
     decoding = findings.decoding
     rates = {
         "before the seek index": decoding.unindexed_rate,
-        "with the seek index": decoding.rate,
+        "with the seek index" if decoding.unindexed_rate else "from the files": decoding.rate,
+        'Clip(start="key_frame")': decoding.key_frame_rate,
         "Decode(downscale=True)": decoding.downscaled_rate,
         "from pixels in the cache": decoding.cached_rate,
     }
@@ -101,6 +104,8 @@ def _copies(findings: Findings) -> Section:
     if findings.copy_rate is None:
         return Section(title, "Not measured, since batches stay on the CPU.", [])
     note = "Finished crops, staged by the CPU and normalised on the GPU."
+    if findings.job.kind == "audio":
+        note = "Finished spectrograms, staged by the CPU."
     return Section(title, note, [Row(f"to {findings.device}, at least", findings.copy_rate)])
 
 

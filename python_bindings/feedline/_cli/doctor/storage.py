@@ -7,7 +7,7 @@ import resource
 import statistics
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,13 +15,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feedline._errors import DataError, StorageError
-from feedline._sources.base import Source
+from feedline._fields.items import from_items
+from feedline._sources.base import Source, is_python, stored_columns
 from feedline._sources.files import TarShards
 
 # Enough to time, and few enough that a job which shares the page cache will hardly notice.
 _MOST_ONE_BY_ONE = 512
 _MOST_AT_ONCE = 4096
 _MOST_SHARDS = 8
+# What a clip is taken to need of a large video or sound, which a loader does not read whole.
+_PIECE_BYTES = 2 << 20
 
 
 class Read(NamedTuple):
@@ -29,6 +32,7 @@ class Read(NamedTuple):
     start: float
     seconds: float
     size: int
+    left_out: int
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Storage:
     """Of the random reads, one at a time, in ascending order."""
     slowest: list[tuple[str, float]]
     """Names, and milliseconds."""
+    unread_bytes: float = 0
+    """What the mean sample's files hold beyond `sample_bytes`."""
 
 
 def measure_storage(source: Source, seconds: float) -> Storage:
@@ -78,7 +84,16 @@ def measure_storage(source: Source, seconds: float) -> Storage:
         concurrency=concurrency,
         latencies_ms=[1e3 * read.seconds for read in at_random],
         slowest=[(source.name(read.sample), 1e3 * read.seconds) for read in at_random[:-6:-1]],
+        unread_bytes=statistics.fmean(read.left_out for read in at_random + at_once),
     )
+
+
+def read_piece(source: Source, index: int) -> tuple[Mapping[str, Any], int]:
+    """A sample with only a piece of any large video or sound, and the bytes that are left out."""
+    if is_python(source):
+        return source[index], 0
+    items, left_out = source._native.read_piece(index, _PIECE_BYTES)
+    return from_items(stored_columns(source), items), left_out
 
 
 def size_of(value: Any) -> int:
@@ -143,8 +158,9 @@ def _read(source: Source, indices: Sequence[int], threads: int, seconds: float) 
             if errors or (reads and start > reads[0].start + seconds):
                 return
             try:
-                size = sum(map(size_of, source[index].values()))
-                reads.append(Read(index, start, time.perf_counter() - start, size))
+                sample, left_out = read_piece(source, index)
+                size = sum(map(size_of, sample.values()))
+                reads.append(Read(index, start, time.perf_counter() - start, size, left_out))
             except Exception as error:
                 if isinstance(error, StorageError) or not isinstance(error, DataError):
                     errors.append(error)

@@ -35,7 +35,7 @@ def judge(findings: Findings) -> Verdict:
     later = {"read": storage.concurrent_rate, "cpu": decoding.rate}
     if findings.copy_rate is not None:
         later["transfer"] = findings.copy_rate
-    first = later | {"cpu": min(decoding.rate, decoding.unindexed_rate)}
+    first = later | {"cpu": decoding.first_rate}
     if findings.is_read_once:
         del later["read"]
     limit = min(later, key=later.__getitem__)
@@ -127,7 +127,12 @@ def _change_decoding(findings: Findings) -> Iterator[str]:
             f"Pass {_cache(pixels)}, which holds the whole set decoded: "
             f"{decoding.cached_rate:,.0f} samples a second from the second epoch on."
         )
-    if decoding.downscaled_rate > worthwhile:
+    if (decoding.key_frame_rate or 0) > worthwhile:
+        yield (
+            f'Give Clip start="key_frame": {decoding.key_frame_rate:,.0f} samples a second, with '
+            "clips that vary less. Or encode the videos with more key frames, as with -g 30."
+        )
+    if (decoding.downscaled_rate or 0) > worthwhile:
         yield (
             f"Start the ops with Decode(downscale=True): {decoding.downscaled_rate:,.0f} samples a "
             "second, with slightly different pixels."
