@@ -11,9 +11,12 @@ build_packages=(g++ cmake ninja-build ccache libtbb-dev libboost-dev libhwy-dev 
   libbenchmark-dev libsnappy-dev libzstd-dev libisal-dev libyaml-dev)
 # Only video and audio need these.
 media_packages=(pkgconf libavformat-dev libswscale-dev libsndfile1 libmpg123-0)
+# Only AVIF, JPEG XL and HEIC need these. The first two bring libraries whose names have a version.
+photo_packages=(libavif-bin libjxl-tools libheif1)
 # shellcheck disable=SC2034  # The scripts that source this file use it.
-test_packages=("${build_packages[@]}" "${media_packages[@]}" ffmpeg libgmock-dev libopencv-imgproc-dev
-  python3-dev python3-venv nginx-light libnginx-mod-http-echo openssl)
+test_packages=("${build_packages[@]}" "${media_packages[@]}" "${photo_packages[@]}" ffmpeg
+  libgmock-dev libopencv-imgproc-dev python3-dev python3-venv nginx-light libnginx-mod-http-echo
+  openssl)
 
 # NVIDIA's installers leave the toolkit off the PATH.
 if [[ -x /usr/local/cuda/bin/nvcc ]]; then PATH=$PATH:/usr/local/cuda/bin; fi

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "codecs/format.h"
+#include "codecs/heif/decoders.h"
 #include "codecs/jpeg/seeking_reader.h"
+#include "codecs/jxl.h"
 #include "codecs/png/pillow.h"
 #include "core/memory_budget.h"
 #include "feedline/detail/image_size.h"
@@ -29,6 +31,19 @@ class JpegRaster final : public Raster {
  private:
   jpeg::LibjpegReader reader_;
 };
+
+std::unique_ptr<Raster> open_heif(Bytes file) {
+  const heif::Picture picture = heif::read_picture(file);
+  return picture.format == ImageFormat::kAvif ? heif::open_avif(file, picture)
+                                              : heif::open_heic(file, picture);
+}
+
+/// Pillow and its plug-ins bring their own libraries for these, whose pixels may not be the host's.
+void refuse_if_pillow_bundles(ImageFormat format) {
+  if (format == ImageFormat::kAvif || format == ImageFormat::kHeic || format == ImageFormat::kJxl) {
+    throw DataError(concat("Pillow has its own way with ", format_name(format)));
+  }
+}
 
 NumberRange range_of(const RasterHeader& header, Bytes file, const ImageReading& reading) {
   const NumberRange whole = {0, static_cast<double>(header.white)};
@@ -75,6 +90,9 @@ std::unique_ptr<Raster> open_raster(Bytes file, IndexStore* indexes) {
     case ImageFormat::kTiff: return open_tiff(file);
     case ImageFormat::kGif: return open_gif(file);
     case ImageFormat::kPnm: return open_pnm(file);
+    case ImageFormat::kAvif:
+    case ImageFormat::kHeic: return open_heif(file);
+    case ImageFormat::kJxl: return open_jxl(file);
     default: refuse_unknown_image(as_text(file));
   }
 }
@@ -86,6 +104,7 @@ std::unique_ptr<Raster> open_any_raster(Bytes file, Scratch<std::uint8_t>& scrat
 
 std::unique_ptr<RowReader> open_image(Bytes file, DecodeMemory& memory, IndexStore* indexes,
                                       const ImageReading& reading) {
+  if (reading.by == detail::Reading::kPillows) refuse_if_pillow_bundles(detect_format(file));
   std::unique_ptr<Raster> raster = open_raster(file, indexes);
   if (!raster) return jpeg::open_reader(file, memory.rows, memory.seek, indexes);
   const NumberRange range = range_of(raster->header(), file, reading);

@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "core/shared_library.h"
 #include "core/text.h"
-#include "feedline/error.h"
 #include "feedline/version.h"
 
 namespace feedline {
@@ -19,7 +19,7 @@ const ffmpeg::Module& load_module() {
         reinterpret_cast<decltype(&feedline_ffmpeg_module)>(entry)(FEEDLINE_VERSION);
     if (module != nullptr) return *module;
   }
-  throw ConfigError(concat(
+  throw MissingLibrary(concat(
       "this takes Feedline's FFmpeg module, which cannot be loaded (", cause,
       "). Install FFmpeg 5.1 or later, as with `sudo apt-get install pkgconf libavformat-dev "
       "libswscale-dev`. If that is not enough, then build Feedline from its source."));

@@ -16,7 +16,8 @@ inline ImageFormat detect_format(Bytes file) {
 }
 
 inline std::string_view format_name(ImageFormat format) {
-  constexpr std::array kNames = {"unknown", "JPEG", "PNG", "WebP", "BMP", "TIFF", "GIF", "PNM"};
+  constexpr std::array kNames = {"unknown", "JPEG", "PNG",  "WebP", "BMP",    "TIFF",
+                                 "GIF",     "PNM",  "AVIF", "HEIC", "JPEG XL"};
   return kNames.at(static_cast<std::size_t>(format));
 }
 

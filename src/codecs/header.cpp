@@ -10,7 +10,9 @@
 
 #include "codecs/codecs.h"
 #include "codecs/format.h"
+#include "codecs/heif/container.h"
 #include "codecs/jpeg/segments.h"
+#include "codecs/jxl.h"
 #include "codecs/png/chunks.h"
 #include "codecs/raster.h"
 #include "core/sample_limits.h"
@@ -70,9 +72,16 @@ ImageHeader read_image_header(std::int64_t size, const RangeReader& read) {
     const std::string text = read(0, count);
     const Bytes start(reinterpret_cast<const std::uint8_t*>(text.data()), text.size());
     const ImageFormat format = detect_format(start);
+    errno = 0;  // For refuse_damaged().
     std::optional<Size> stored;
     if (format == ImageFormat::kJpeg) stored = size_in_jpeg(start);
     if (format == ImageFormat::kWebp) stored = size_in_webp(start);
+    if (format == ImageFormat::kAvif || format == ImageFormat::kHeic) {
+      if (const auto picture = heif::find_picture(start)) stored = picture->size();
+    }
+    if (format == ImageFormat::kJxl) {
+      if (const auto header = find_jxl_header(start)) stored = header->stored;
+    }
     if (format == ImageFormat::kPng && (count == size || !may_end_in_orientation(size, read))) {
       stored = size_in_png(start);
     }

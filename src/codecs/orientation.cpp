@@ -1,5 +1,6 @@
 // Finds the orientation where Pillow's exif_transpose does: tag 274 in the first directory of the
-// EXIF block, which has a TIFF file's layout, or failing that in the XMP text.
+// EXIF block, which has a TIFF file's layout, or failing that in the XMP text. AVIF, HEIC and JPEG
+// XL state it in their own headers, and their standards say to ignore what EXIF and XMP repeat.
 #include <zlib.h>
 
 #include <charconv>
@@ -8,7 +9,9 @@
 
 #include "codecs/codecs.h"
 #include "codecs/format.h"
+#include "codecs/heif/container.h"
 #include "codecs/jpeg/segments.h"
+#include "codecs/jxl.h"
 #include "codecs/png/chunks.h"
 
 namespace feedline {
@@ -151,6 +154,15 @@ int orientation_in_xmp(std::string_view xmp) {
   return 1;
 }
 
+template <typename FindHeader>
+int orientation_in_header(Bytes file, FindHeader find_header) try {
+  errno = 0;  // For refuse_damaged().
+  const auto header = find_header(file);
+  return header ? header->orientation : 1;
+} catch (const DataError&) {
+  return 1;
+}
+
 }  // namespace
 
 int exif_orientation(Bytes file) {
@@ -160,6 +172,9 @@ int exif_orientation(Bytes file) {
     case ImageFormat::kPng: find_in_png(file, found); break;
     case ImageFormat::kWebp: find_in_webp(file, found); break;
     case ImageFormat::kTiff: found.exif = file; break;
+    case ImageFormat::kAvif:
+    case ImageFormat::kHeic: return orientation_in_header(file, heif::find_picture);
+    case ImageFormat::kJxl: return orientation_in_header(file, find_jxl_header);
     default: return 1;
   }
   const std::optional<std::uint64_t> tag = orientation_in_exif(found.exif, found.xmp);

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "core/shared_library.h"
 #include "core/text.h"
 
 namespace feedline {
@@ -36,11 +37,12 @@ bool is_shortage(const std::exception_ptr& thrown) {
 }
 
 bool is_fault_of_sample(const std::exception_ptr& thrown) {
-  return !is_shortage(thrown) && !holds<StorageError>(thrown);
+  return !is_shortage(thrown) && !holds<StorageError>(thrown) && !holds<MissingLibrary>(thrown);
 }
 
 void throw_blameless(const std::exception_ptr& thrown, const DataError& named) {
   if (holds<DeviceError>(thrown)) std::rethrow_exception(thrown);
+  if (holds<MissingLibrary>(thrown)) throw MissingLibrary(named.what());
   if (holds<StorageError>(thrown)) throw StorageError(named.name(), named.index(), named.cause());
   throw DeviceError(std::string(named.what()) +
                     ". Free some, or lower threads, batch_size, prefetch or cache.");

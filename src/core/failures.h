@@ -22,10 +22,10 @@ bool holds(const std::exception_ptr& thrown) {
 /// Whether memory or threads have run out, on the host or a GPU.
 bool is_shortage(const std::exception_ptr& thrown);
 
-/// A shortage or an outage says nothing about the sample, and would differ from run to run.
+/// A shortage, an outage or a missing library says nothing about the sample.
 bool is_fault_of_sample(const std::exception_ptr& thrown);
 
-/// Rethrows a shortage or an outage. `named` says which sample was being made.
+/// Rethrows one of those. `named` says which sample was being made.
 [[noreturn]] void throw_blameless(const std::exception_ptr& thrown, const DataError& named);
 
 /// What a source or an op threw, as the cause of a DataError.

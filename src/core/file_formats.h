@@ -9,7 +9,19 @@ namespace feedline {
 /// So many of a file's first bytes are enough for refuse_if_other_format().
 inline constexpr int kMagicBytes = 32;
 
-enum class ImageFormat : std::uint8_t { kUnknown, kJpeg, kPng, kWebp, kBmp, kTiff, kGif, kPnm };
+enum class ImageFormat : std::uint8_t {
+  kUnknown,
+  kJpeg,
+  kPng,
+  kWebp,
+  kBmp,
+  kTiff,
+  kGif,
+  kPnm,
+  kAvif,
+  kHeic,
+  kJxl
+};
 
 /// Chooses the decoder for a file that is meant to be an image. kUnknown also stands for formats
 /// that are known and not decoded.

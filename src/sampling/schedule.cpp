@@ -190,6 +190,14 @@ LoaderState Schedule::save() const {
 void Schedule::restore(const LoaderState& state) {
   if (seed_origin_ == SeedOrigin::kGiven) expect_same("seed", state.seed, context_.seed);
   expect_same("shuffle", state.shuffle, sampler_->name());
+  if (state.samples < context_.samples) {
+    throw ConfigError(concat(
+        "this state is from another run: its data set's size is ", state.samples,
+        ", and the loader's is ", context_.samples,
+        ". Match it, or start an epoch afresh with set_epoch(). If a folder has images that were "
+        "left out then, as release 0.1.0 left out AVIF, HEIC and JPEG XL, name the others in "
+        "extensions=."));
+  }
   expect_same("data set's size", state.samples, context_.samples);
   if (state.fingerprint != fingerprint_) {
     throw ConfigError(

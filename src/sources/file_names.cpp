@@ -10,8 +10,8 @@ namespace feedline {
 
 std::span<const std::string> image_extensions() {
   static const std::vector<std::string> extensions = {
-      ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".webp", ".png", ".apng",
-      ".tif", ".tiff", ".bmp", ".ppm",  ".pgm", ".pbm",  ".pnm", ".gif"};
+      ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".webp", ".png",  ".apng", ".tif", ".tiff", ".bmp",
+      ".ppm", ".pgm",  ".pbm", ".pnm",  ".gif", ".avif", ".heic", ".heif", ".hif", ".jxl"};
   return extensions;
 }
 
@@ -24,15 +24,15 @@ bool has_extension(std::string_view name, std::span<const std::string> extension
 }
 
 bool is_foreign_image(std::string_view name) {
-  static const std::vector<std::string> extensions = {".avif", ".heic", ".heif", ".jxl", ".jp2"};
+  static const std::vector<std::string> extensions = {".jp2"};
   return has_extension(name, extensions);
 }
 
 bool is_undecoded_image(std::string_view name) {
   static const std::vector<std::string> extensions = {
-      ".hif", ".j2k", ".j2c", ".jpx", ".jpf",  ".jxr", ".dcm", ".dicom", ".dng",
-      ".cr2", ".cr3", ".nef", ".arw", ".orf",  ".rw2", ".raf", ".pef",   ".srw",
-      ".exr", ".pfm", ".pam", ".psd", ".fits", ".tga", ".qoi", ".dds",   ".pcx"};
+      ".j2k", ".j2c", ".jpx", ".jpf",  ".jxr", ".dcm", ".dicom", ".dng", ".cr2",
+      ".cr3", ".nef", ".arw", ".orf",  ".rw2", ".raf", ".pef",   ".srw", ".exr",
+      ".pfm", ".pam", ".psd", ".fits", ".tga", ".qoi", ".dds",   ".pcx"};
   return is_foreign_image(name) || has_extension(name, extensions);
 }
 

@@ -13,7 +13,7 @@ std::span<const std::string> image_extensions();
 /// `extensions` are in lower case; `name` may be in any.
 bool has_extension(std::string_view name, std::span<const std::string> extensions);
 
-/// Whether it is named as an image in a format that is not decoded, such as AVIF.
+/// Whether it is named as an image in a format that is not decoded, as JPEG 2000 is.
 bool is_foreign_image(std::string_view name);
 
 /// As is_foreign_image(), and also for camera raw files, DICOM, OpenEXR and the like.

@@ -130,7 +130,7 @@ TEST_F(Folder, LeavesImagesOutOnlyWhenAsked) {
   EXPECT_REFUSED(ConfigError, "beside its class folders", ImageFolder(root).size());
   EXPECT_EQ(listing(ImageFolder(root, {.skip_strays = true})), Names{"a/1.jpg=0"});
   fs::remove(root / "loose.jpg");
-  add({"a/2.avif", "a/3.HEIC"});
+  add({"a/2.jp2", "a/3.DCM"});
   EXPECT_REFUSED(ConfigError, "has 2 images", ImageFolder(root).size());
   EXPECT_EQ(listing(ImageFolder(root, {.extensions = {"jpg"}})), Names{"a/1.jpg=0"});
 }

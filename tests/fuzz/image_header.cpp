@@ -1,4 +1,5 @@
 // Any bytes have a possible size or are refused, and no read leaves the file.
+#include "codecs/format.h"
 #include "codecs/header.h"
 #include "feedline/error.h"
 #include "fuzz/images/seeds.h"
@@ -14,6 +15,8 @@ std::vector<std::string> feedline::test::fuzz_seeds() {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) try {
+  // Only the host's libjxl reads that format's header.
+  if (feedline::detect_format({data, size}) == feedline::ImageFormat::kJxl) return 0;
   using feedline::test::require;
   const auto length = static_cast<std::int64_t>(size);
   const auto read = [&](std::int64_t offset, std::int64_t count) {

@@ -26,7 +26,7 @@ GREY = np.zeros((8, 8), np.uint8)
 def test_a_folders_flags(tmp_path, capsys):
     for name in ("a/1.png", "b/1.png", "loose.png"):
         save(tmp_path / name, GREY)
-    (tmp_path / "a/2.heic").write_bytes(b"x")
+    (tmp_path / "a/2.dcm").write_bytes(b"x")
     assert main(["check", str(tmp_path)]) != 0
     report = checked(capsys, tmp_path, "--skip-strays", "--extensions", "png", "--classes", "b,a")
     assert list(report["classes"].items()) == [("b", 1), ("a", 1)]

@@ -130,7 +130,7 @@ def as_first_released(source):
     return loaded
 
 
-@pytest.mark.parametrize("name", ["2.avif", "2.HEIC", "2.dcm", "1.CR2", "1.jpg.bak", "1.jpg~"])
+@pytest.mark.parametrize("name", ["2.jp2", "2.dcm", "1.CR2", "1.jpg.bak", "1.jpg~"])
 def test_undecoded_formats_and_backups_are_left_out_only_when_asked(make_folder, name, capsys):
     root = make_folder("a/1.jpg")
     shutil.copy(root / "a/1.jpg", root / "a" / name)

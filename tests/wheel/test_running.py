@@ -68,6 +68,22 @@ def test_video_takes_the_hosts_ffmpeg(run, run_bare, venv, tmp_path):
         run_bare(venv / "bin/python", "-c", code, tmp_path)
 
 
+@pytest.mark.parametrize(("program", "suffix"), [("avifenc", "avif"), ("cjxl", "jxl")])
+def test_newer_formats_take_the_hosts_libraries(
+    run, run_bare, venv, images, tmp_path, program, suffix
+):
+    if not shutil.which(program):
+        pytest.skip(f"it needs the program {program}")
+    run(program, images / "formats/image.png", tmp_path / f"a.{suffix}")
+    code = (
+        "import sys, feedline as fl; source = fl.ImageFolder(sys.argv[1]);"
+        "print(fl.Loader(source, batch_size=1).peek()['image'].shape)"
+    )
+    assert run(venv / "bin/python", "-c", code, tmp_path) == "(1, 3, 120, 160)\n"
+    with pytest.raises(ChildProcessError, match=f"apt-get install lib{suffix}-dev"):
+        run_bare(venv / "bin/python", "-c", code, tmp_path)
+
+
 def test_it_reads_the_xml_of_s3(run_job, http_url):
     with pytest.raises(ChildProcessError, match="HTTP 404 NoSuchBucket"):
         run_job("s3://bucket/images", AWS_ENDPOINT_URL=http_url, AWS_NO_SIGN_REQUEST="1")

@@ -16,6 +16,10 @@ from feedline.torch._stock import UnrecognisedError, is_stock_function, require_
 # Something that compares equal for as long as a source would be the same, and what makes one.
 Contents = tuple[object, Callable[[], fl.Source]]
 
+# Only Pillow's own libraries give its pixels for these, and workers run those best.
+_LEFT_TO_PILLOW = (".avif", ".heic", ".heif", ".hif", ".jxl")
+_NAMES_LOOKED_AT = 1000
+
 
 class ImageSet:
     """A data set whose item is ``transform(PIL image), target_transform(target)``."""
@@ -58,6 +62,11 @@ class _Folder(ImageSet):
             and sys.modules["torchvision"].get_image_backend() == "PIL"
         ):
             raise UnrecognisedError(f"{type(dataset).__name__} has a custom loader")
+        step = max(1, len(dataset.samples) // _NAMES_LOOKED_AT)
+        for index in range(0, len(dataset.samples), step):
+            name = os.fsdecode(dataset.samples[index][0])
+            if name.lower().endswith(_LEFT_TO_PILLOW):
+                raise UnrecognisedError(f"it has files such as {name}, which are left to Pillow")
 
     def read(self, index: Any) -> tuple[Any, Any]:
         path, target = self.dataset.samples[index]

@@ -1,46 +1,16 @@
-// What the decoders that call a C library have in common. Those libraries are loaded on first use,
-// so that only those who read their formats need them, and their licence stays out of the wheel.
+// What the decoders that call a C library have in common.
 #pragma once
-
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <vector>
 
+#include "core/shared_library.h"
 #include "core/text.h"
 #include "feedline/detail/waiting.h"
 #include "feedline/error.h"
 
 namespace feedline {
-
-/// It is never unloaded. What cannot be found is a ConfigError that names Debian's `package`.
-class SoundLibrary {
- public:
-  SoundLibrary(const char* file, const char* package)
-      : handle_(dlopen(file, RTLD_NOW | RTLD_LOCAL)), file_(file), package_(package) {
-    if (handle_ == nullptr) refuse();
-  }
-
-  template <typename Signature>
-  Signature* find(const char* name) const {
-    void* function = dlsym(handle_, name);
-    if (function == nullptr) refuse();
-    return reinterpret_cast<Signature*>(function);
-  }
-
- private:
-  [[noreturn]] void refuse() const {
-    const char* cause = dlerror();  // NOLINT(concurrency-mt-unsafe): each thread has its own.
-    throw ConfigError(concat("sound in this format takes ", file_, ", which cannot be loaded (",
-                             cause != nullptr ? cause : "it is too old",
-                             "). Install it, as with `sudo apt-get install ", package_, "`."));
-  }
-
-  void* handle_;
-  const char* file_;
-  const char* package_;
-};
 
 /// Drops `skipped` samples of each channel, and puts the next `count` into `planes`. `decode(into,
 /// count)` gives just that many, with the channels interleaved.

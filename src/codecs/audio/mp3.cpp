@@ -33,7 +33,8 @@ struct Mpg123 {
     return loaded;
   }
 
-  SoundLibrary library = {"libmpg123.so.0", "libmpg123-0"};
+  static constexpr const char* kFiles[] = {"libmpg123.so.0"};
+  SharedLibrary library{{"an MP3", "libmpg123", kFiles, "libmpg123-0", "mpg123"}};
   void* (*make)(const char*, int*) = library.find<void*(const char*, int*)>("mpg123_new");
   void (*destroy)(void*) = library.find<void(void*)>("mpg123_delete");
   int (*set)(void*, int, Long,

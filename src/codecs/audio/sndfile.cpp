@@ -34,7 +34,9 @@ struct Sndfile {
   }
 
   using Open = void*(Callbacks*, int mode, Info*, void* user);
-  SoundLibrary library = {"libsndfile.so.1", "libsndfile1"};
+  static constexpr const char* kFiles[] = {"libsndfile.so.1"};
+  SharedLibrary library{
+      {"sound in this format", "libsndfile", kFiles, "libsndfile1", "libsndfile"}};
   Open* open = library.find<Open>("sf_open_virtual");
   int (*close)(void*) = library.find<int(void*)>("sf_close");
   Count (*seek)(void*, Count, int) = library.find<Count(void*, Count, int)>("sf_seek");

@@ -28,7 +28,10 @@ int image_rank(const std::string& extension) {
   const bool is_other =
       extension == "image" || extension == "img" ||
       (extension.find('.') == std::string::npos && is_foreign_image("." + extension));
-  return rank < std::ssize(known) || is_other ? rank : kNoImage;
+  // Those from AVIF on rank alike. Which member is a sample's image depends on that, and so states
+  // do.
+  const int last = std::find(known.begin(), known.end(), ".avif") - known.begin();
+  return rank < std::ssize(known) || is_other ? std::min(rank, last) : kNoImage;
 }
 
 Kind usual_kind(std::string_view extension) {

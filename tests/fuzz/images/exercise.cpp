@@ -40,6 +40,11 @@ std::optional<Size> try_as_mask(Bytes file) {
 }  // namespace
 
 void exercise_image(Bytes file) {
+  // The host's libraries decode these, and may be missing. The target heif covers what we parse.
+  const ImageFormat format = detect_format(file);
+  if (format == ImageFormat::kAvif || format == ImageFormat::kHeic || format == ImageFormat::kJxl) {
+    return;
+  }
   set_limits({.max_pixels = 1 << 15, .max_sample_bytes = 1 << 20, .max_jpeg_scans = 50});
   const std::optional<Size> mask_size = try_as_mask(file);
   const std::optional<Image> whole = try_to_read(file, std::nullopt, 0x55);
@@ -49,7 +54,6 @@ void exercise_image(Bytes file) {
 
   // libjpeg guesses what a progressive file's scans leave out from the blocks around, and libtiff's
   // decoders keep state from strip to strip. Damaged files of those two may differ in a crop.
-  const ImageFormat format = detect_format(file);
   Rng rng(content_key(file).low);
   const Rect region = random_region(whole->size, rng);
   const std::optional<Image> part = try_to_read(file, region, 0x33);

@@ -61,7 +61,44 @@ std::string deflated(const std::string& text) {
   return bytes.substr(0, length);
 }
 
+std::string iso_box(const char* type, const std::string& content) {
+  return big(8 + content.size(), 4) + type + content;
+}
+
+/// Item 1 is a grid, 2 its tile, and 3 its alpha. `version` is that of its lists.
+std::string heif_file(const char* brand, const char* coding, const std::string& setup,
+                      int version) {
+  const auto id = [&](int item) { return big(item, 2 + 2 * version); };
+  const std::string head = big(version, 1) + big(0, 3);
+  const auto entry = [&](int item, const char* type) {
+    return iso_box("infe", big(2 + version, 1) + big(0, 3) + id(item) + big(0, 2) + type);
+  };
+  const auto link = [&](const char* type, int from, int to) {
+    return iso_box(type, id(from) + big(1, 2) + id(to));
+  };
+  std::string crop;
+  for (const int number : {4, 6, -1, 0}) crop += big(number, 4) + big(1, 4);
+  const std::string properties =
+      concat(iso_box("ispe", big(12, 8) + big(16, 4)), iso_box("clap", crop), iso_box("irot", "\3"),
+             setup, iso_box("auxC", big(0, 4) + "urn:mpeg:hevc:2015:auxid:1"));
+  const std::string associations =
+      concat(head, big(3, 4), id(1), "\3\1\x82\x83", id(2), "\2\1\x84", id(3), "\1\5");
+  const std::string places = concat(big(2 * version, 1), big(0, 3), big(0x4400, 2), id(1), id(2),
+                                    big(1, 4 + 2 * version), big(0, 4), big(8, 4));
+  return iso_box("ftyp", brand + big(0, 4)) +
+         iso_box("meta", concat(big(0, 4), iso_box("pitm", head + id(1)), iso_box("iloc", places),
+                                iso_box("iinf", head + id(3) + entry(1, "grid") + entry(2, coding)),
+                                iso_box("iref", head + link("dimg", 1, 2) + link("auxl", 3, 1)),
+                                iso_box("iprp", iso_box("ipco", properties) +
+                                                    iso_box("ipma", associations))));
+}
+
 }  // namespace
+
+Files heif_files() {
+  return {heif_file("avif", "av01", iso_box("av1C", big(0x81004c00, 4)), 0),
+          heif_file("heic", "hvc1", iso_box("hvcC", std::string(16, '\0') + "\xfd\xfa"), 1)};
+}
 
 Files bmp_files() {
   const std::string body = ramp(60);
@@ -127,7 +164,9 @@ Files oriented_files() {
           png_with("iTXt", "XML:com.adobe.xmp\0\0\0\0\0"s + xmp),
           png_with("iTXt", "XML:com.adobe.xmp\0\1\0en\0\0"s + deflated(xmp)),
           webp_with("EXIF", exif),
-          webp_with("XMP ", xmp)};
+          webp_with("XMP ", xmp),
+          heif_files()[0],
+          heif_files()[1]};
 }
 
 }  // namespace feedline::test
