@@ -83,3 +83,10 @@ def test_the_benchmark_runs(run_program, photos, tmp_path):
     report = json.loads(done.stdout)
     assert list(report) == ["randaugment", "jitter", "dino", "detection"]
     assert all(len(row["feedline_over"]) == 4 for row in report.values())
+
+
+def test_the_yolo_benchmark_runs(run_program, photos):
+    pytest.importorskip("cv2")
+    done = run_program(sys.executable, ROOT / "bench", "yolo", photos, "--quick", "--threads=1")
+    assert done.returncode == 0, done.stderr
+    assert len(done.stdout.split("OpenCV")[1].splitlines()[0].split(" to ")) == 4
