@@ -131,13 +131,12 @@ class MaskProcessor final : public FieldProcessor {
       if (field_.per_box) {
         // What an op uncovers belongs to no object, whatever class it is filled with.
         const auto [sample, box] = kept[mask];
-        scene.mask_map_of(sample).write((*sample)[position_], box, to, field_.dtype,
-                                        Uncovered::kZero);
+        scene.layer_of(sample).write(position_, box, to, field_.dtype, Uncovered::kZero);
         continue;
       }
-      for (const auto& [sample, map] : scene.masks) {
-        map.write((*sample)[position_], mask, to, field_.dtype,
-                  sample == &row.sample ? Uncovered::kFilled : Uncovered::kLeft);
+      for (const MaskLayer& layer : scene.masks) {
+        layer.write(position_, mask, to, field_.dtype,
+                    layer.sample == &row.sample ? Uncovered::kFilled : Uncovered::kLeft);
       }
     }
   }

@@ -74,7 +74,8 @@ void weigh_with(Kernel kernel, const Scaling& scaling, std::span<const int> want
   const double stretch = scaling.filter.antialias ? std::max(step, 1.0) : 1.0;
   const double squeeze = 1 / stretch;
   const double radius = Kernel::kRadius * stretch;
-  const int doublings = static_cast<int>(std::bit_width(static_cast<unsigned>(stretch))) - 1;
+  const auto spanned = static_cast<unsigned>(std::min<double>(stretch, scaling.input));
+  const int doublings = static_cast<int>(std::bit_width(spanned)) - 1;
   const std::size_t longest =
       std::min<std::size_t>(static_cast<std::size_t>(2 * radius) + 2, scaling.input);
   table.reset(wanted.size(), longest, std::min(Taps::Table::kBaseShift + doublings, kMaxShift));

@@ -25,6 +25,14 @@ void check_view(const View& view) {
 
 }  // namespace
 
+void MaskLayer::write(std::size_t position, std::int64_t number, std::byte* to, DType to_type,
+                      MaskMap::Uncovered uncovered) const try {
+  map.write((*sample)[position], number, to, to_type, uncovered);
+} catch (...) {
+  if (failure_flag != nullptr) *failure_flag = true;
+  throw;
+}
+
 void LiveScene::reset() {
   objects.clear();
   masks.resize(1);
@@ -35,12 +43,13 @@ void LiveScene::reset() {
 
 void LiveScene::open_masks(Size size, Sample& sample) {
   masks.front().sample = &sample;
+  masks.front().failure_flag = image.failure_flag;
   masks.front().map.open(size);
   has_masks_ = true;
 }
 
-const MaskMap& LiveScene::mask_map_of(const Sample* sample) const {
-  return std::ranges::find(masks, sample, &MaskLayer::sample)->map;
+const MaskLayer& LiveScene::layer_of(const Sample* sample) const {
+  return *std::ranges::find(masks, sample, &MaskLayer::sample);
 }
 
 template <typename Move>
@@ -61,6 +70,7 @@ void LiveScene::tile(Size size, std::span<LiveScene* const> scenes, std::span<co
     const View resize = {View::whole(scene->size()).window, place.size()};
     View pad = View::crop({-place.top, -place.left, size.height, size.width});
     pad.mask_fill = fill.mask;
+    scene->masks.front().map.claim_fills();
     for (const View& view : {resize, pad}) scene->move_annotations(view, forward_map(view));
     if (scene != this) merge(*scene);
     images.push_back(&scene->image);

@@ -16,7 +16,12 @@ class Collage;
 
 /// Where one sample's masks show in a scene.
 struct MaskLayer {
+  /// As MaskMap::write(), for the field at `position`.
+  void write(std::size_t position, std::int64_t number, std::byte* to, DType to_type,
+             MaskMap::Uncovered uncovered) const;
+
   Sample* sample = nullptr;
+  bool* failure_flag = nullptr;  ///< As its image's.
   MaskMap map;
 };
 
@@ -34,7 +39,7 @@ class LiveScene final : public Scene {
             const Fill& fill, Collage& collage);
   /// Takes the objects and masks of a scene of the same size.
   void merge(LiveScene& other);
-  const MaskMap& mask_map_of(const Sample* sample) const;
+  const MaskLayer& layer_of(const Sample* sample) const;
 
   Size size() const override { return image.size(); }
   int channels() const override { return image.channels(); }

@@ -32,6 +32,7 @@ void MaskMap::open(Size size) {
   check_held_size(size);
   warped_.clear();
   fills_.clear();
+  claimed_fills_ = 0;
   reset_axes(size);
 }
 
@@ -119,8 +120,8 @@ void MaskMap::write_as(const From* from, To* to, Uncovered uncovered) const {
       const int source = source_of(row, columns_[x]);
       if (source >= 0) {
         to[x] = narrowed<To>(from[source]);
-      } else if (uncovered != Uncovered::kLeft) {
-        to[x] = uncovered == Uncovered::kFilled ? narrowed<To>(fills_[-1 - source]) : To{};
+      } else if (uncovered != Uncovered::kLeft || -1 - source < claimed_fills_) {
+        to[x] = uncovered == Uncovered::kZero ? To{} : narrowed<To>(fills_[-1 - source]);
       }
     }
   };

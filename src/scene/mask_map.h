@@ -25,7 +25,10 @@ class MaskMap {
   /// Takes out the pixels whose flags are `flag`, as if an op had uncovered them.
   void hide(std::span<const std::uint8_t> flags, bool flag);
 
-  /// What an area that the ops uncovered gets: their fills, zero, or nothing.
+  /// From now on, what the ops have uncovered so far counts as a part of the mask.
+  void claim_fills() { claimed_fills_ = static_cast<int>(fills_.size()); }
+
+  /// What an area that the ops uncovered gets: their fills, zero, or only the claimed fills.
   enum class Uncovered : std::uint8_t { kFilled, kZero, kLeft };
   /// Writes one of the masks in `masks`. Both types are integers or bool. Throws DataError for a
   /// number that does not fit.
@@ -57,6 +60,7 @@ class MaskMap {
   std::vector<std::int32_t> warped_;
   int base_width_ = 0;
   std::vector<int> fills_;
+  int claimed_fills_ = 0;
 
   Taps nearest_;
   std::vector<int> spare_;

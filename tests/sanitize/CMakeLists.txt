@@ -29,6 +29,7 @@ add_executable(concurrent_tests
   ../cpp/background_warnings_test.cpp
   ../cpp/bad_samples_test.cpp
   ../cpp/buckets_test.cpp
+  ../cpp/combine_op_test.cpp
   ../cpp/deferred_test.cpp
   ../cpp/iteration_test.cpp
   ../cpp/main.cpp

@@ -87,9 +87,9 @@ class LiveGroup final : public Group {
     std::vector<std::uint8_t> covered(pixels);
     std::vector<std::uint8_t> mask(pixels);
     for (const auto [sample, box] : scene.objects.origins()) {
-      scene.mask_map_of(sample).write((*sample)[field - schema.begin()], box,
-                                      reinterpret_cast<std::byte*>(mask.data()), DType::kUInt8,
-                                      MaskMap::Uncovered::kZero);
+      scene.layer_of(sample).write(field - schema.begin(), box,
+                                   reinterpret_cast<std::byte*>(mask.data()), DType::kUInt8,
+                                   MaskMap::Uncovered::kZero);
       std::ranges::transform(covered, mask, covered.begin(), std::bit_or());
     }
     return covered;

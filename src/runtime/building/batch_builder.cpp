@@ -105,6 +105,10 @@ bool BatchBuilder::fill_row(std::int64_t row, WorkerState& worker) noexcept {
 bool BatchBuilder::write_own_sample(std::int64_t row, WorkerState& worker) {
   Partners& partners = worker.partners;
   partners.begin(partners_.keys_of(row), partners_.epoch());
+  for (std::size_t at = 0; at < partners.size(); ++at) {
+    const std::int64_t read = partners_.read_of(row, at);
+    reads_.start_if_slow(read, partners_.indices()[read]);
+  }
   bool has_all = take(row, plan_.indices[row], worker.sample, worker);
   for (std::size_t at = 0; has_all && at < partners.size(); ++at) {
     const std::int64_t read = partners_.read_of(row, at);
@@ -160,7 +164,9 @@ void BatchBuilder::write_afresh(std::int64_t row, std::int64_t index, WorkerStat
            write_row(row, worker, worker.sample);
          })) {
     const std::optional<std::size_t> culprit = partners.culprit();
-    if (!culprit || !is_fault_of_sample(thrown)) std::rethrow_exception(thrown);
+    const bool is_final = !is_fault_of_sample(thrown);
+    if (culprit && is_final) indices_[row] = index_of(*culprit);  // For the message.
+    if (!culprit || is_final) std::rethrow_exception(thrown);
     resources_.source->discard(index_of(*culprit));
     if (++attempts[*culprit] == kPartnerAttempts) std::rethrow_exception(thrown);
   }

@@ -128,6 +128,12 @@ bool BatchReads::try_bulk(std::span<const std::int64_t> indices,
   });
 }
 
+void BatchReads::start_if_slow(std::int64_t row, std::int64_t index) {
+  if (rows_[row] || !reader_->is_slow() || reader_->is_cached(index)) return;
+  rows_[row] = reader_->pool_->make_read(index);
+  reader_->pool_->start(rows_[row], Need::kNow, stop_);
+}
+
 Sample* BatchReads::take(std::int64_t row, std::int64_t index, Sample& spare,
                          const std::function<void(std::int64_t)>& resume) {
   const ScopedTimer timer(Activity::kRead);

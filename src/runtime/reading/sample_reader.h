@@ -94,6 +94,8 @@ class BatchReads {
   /// reading threw.
   Sample* take(std::int64_t row, std::int64_t index, Sample& spare,
                const std::function<void(std::int64_t)>& resume);
+  /// Begins a read that will be taken soon, so that it overlaps with those taken before it.
+  void start_if_slow(std::int64_t row, std::int64_t index);
   /// Frees what the row's read holds.
   void release(std::int64_t row) { rows_[row].reset(); }
 
