@@ -23,6 +23,7 @@
 #include "feedline/sources/media.h"
 #include "feedline/sources/mixture.h"
 #include "feedline/sources/parquet.h"
+#include "feedline/sources/per_object.h"
 #include "feedline/sources/segmentation_folder.h"
 #include "feedline/sources/subset.h"
 #include "feedline/sources/tar_shards.h"

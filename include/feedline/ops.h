@@ -21,6 +21,7 @@
 #include "feedline/ops/geometry.h"
 #include "feedline/ops/mixing.h"
 #include "feedline/ops/normalize.h"
+#include "feedline/ops/object_crop.h"
 #include "feedline/ops/padding.h"
 #include "feedline/ops/policies.h"
 #include "feedline/ops/random_resize.h"

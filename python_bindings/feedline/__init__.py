@@ -67,7 +67,7 @@ from feedline._ops.mixing import CutMix, MixUp, RandomErasing
 from feedline._ops.policies import AugMix, AutoAugment, RandAugment, TrivialAugmentWide
 from feedline._ops.timm import TimmRandAugment, TimmRandomErasing
 from feedline._ops.timm_recipe import timm_ops
-from feedline._ops.warps import RandomAffine, RandomPerspective, RandomRotation
+from feedline._ops.warps import ObjectCrop, RandomAffine, RandomPerspective, RandomRotation
 from feedline._prefetch import Prefetcher, prefetch
 from feedline._runtime.batch import Batch
 from feedline._runtime.check import CheckReport, check
@@ -77,7 +77,7 @@ from feedline._sampling.sampler import BatchPlan, Sampler, SamplerContext
 from feedline._sources.arrays import Arrays, Tokens
 from feedline._sources.base import Source
 from feedline._sources.coco import Coco
-from feedline._sources.combined import Concat, Subset, Zip, split
+from feedline._sources.combined import Concat, PerObject, Subset, Zip, split
 from feedline._sources.files import (
     AudioFolder,
     ImageFolder,
@@ -140,10 +140,12 @@ __all__ = [
     "Mono",
     "Mosaic",
     "Normalize",
+    "ObjectCrop",
     "Op",
     "Pad",
     "PadToLargest",
     "Parquet",
+    "PerObject",
     "PillowGaussianBlur",
     "Prefetcher",
     "RandAugment",

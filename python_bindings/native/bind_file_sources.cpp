@@ -120,13 +120,16 @@ AnySource segmentation_folder(const nb::bytes& images, const nb::bytes& masks,
                                   with_remote(options, remote));
 }
 
-/// Returns the source; the id, name and label of each category; and the images' and the categories'
-/// ids where they are names.
+/// Returns the source; the id, name and label of each category; the images' and the categories' ids
+/// where they are names; and the keypoints' names and skeleton.
 nb::tuple coco(const nb::bytes& images, const nb::bytes& annotations, const std::string& masks,
                bool dense_labels, const Names& classes, bool skip_incomplete, bool box_masks,
+               bool keypoints, const nb::bytes& segments, bool join_captions,
                const Remote& remote) {
-  const CocoOptions options = {masks, dense_labels, to_strings(classes), skip_incomplete,
-                               box_masks};
+  CocoOptions options = {masks, dense_labels, to_strings(classes), skip_incomplete, box_masks};
+  options.keypoints = keypoints;
+  options.segments = to_string(segments);
+  options.join_captions = join_captions;
   const auto source =
       open<Coco>(to_string(images), to_string(annotations), with_remote(options, remote));
   nb::list categories;
@@ -135,7 +138,8 @@ nb::tuple coco(const nb::bytes& images, const nb::bytes& annotations, const std:
     const bool has_label = label != source.category_labels().end();
     categories.append(nb::make_tuple(id, name, has_label ? nb::cast(label->second) : nb::none()));
   }
-  return nb::make_tuple(AnySource(source), categories, source.image_ids(), source.category_ids());
+  return nb::make_tuple(AnySource(source), categories, source.image_ids(), source.category_ids(),
+                        source.keypoint_names(), source.skeleton());
 }
 
 AnySource yolo(const nb::bytes& data, const std::string& split, const std::string& masks,

@@ -126,6 +126,13 @@ AnyOp random_rotation(Bounds degrees, const std::string& interpolation, bool exp
   return RandomRotation({degrees[0], degrees[1]}, {interpolation, expand, center, to_fill(fill)});
 }
 
+AnyOp object_crop(Pair size, double padding, Bounds scale, double shift, Bounds degrees,
+                  double rotation_p, const std::string& interpolation, FillNumbers fill) {
+  return ObjectCrop(
+      to_size(size),
+      {padding, scale, shift, {degrees[0], degrees[1]}, rotation_p, interpolation, to_fill(fill)});
+}
+
 AnyOp random_affine(Bounds degrees, std::array<double, 2> translate, Bounds scale,
                     std::array<double, 4> shear, const std::string& interpolation, FillNumbers fill,
                     Center center) {
@@ -268,6 +275,7 @@ void bind_ops(nb::module_& module) {
   module.def("random_shortest_size", random_shortest_size);
   module.def("scale_jitter", scale_jitter);
   module.def("random_rotation", random_rotation);
+  module.def("object_crop", object_crop);
   module.def("random_affine", random_affine);
   module.def("random_perspective", random_perspective);
   module.def("random_iou_crop",

@@ -2,6 +2,7 @@
 #include "feedline/detail/loader_access.h"
 #include "feedline/sources/concat.h"
 #include "feedline/sources/mixture.h"
+#include "feedline/sources/per_object.h"
 #include "feedline/sources/subset.h"
 #include "feedline/sources/zip.h"
 #include "interpreter.h"
@@ -63,6 +64,14 @@ void bind_sources(nb::module_& module) {
   using Sources = std::vector<AnySource>;
   module.def("subset", [](const AnySource& source, const Integers& indices) {
     return AnySource(Subset(source, {indices.data(), indices.data() + indices.size()}));
+  });
+  module.def("per_object", [](const AnySource& source, int min_keypoints, bool crowds) {
+    const auto objects = open<PerObject>(source, PerObjectOptions{min_keypoints, crowds});
+    return nb::make_tuple(AnySource(objects), to_bytes(objects.indices()),
+                          to_bytes(objects.rows()));
+  });
+  module.def("same_objects", [](const AnySource& objects, const AnySource& source) {
+    return AnySource(dynamic_cast<const PerObject&>(*objects).with_source(source));
   });
   module.def("split", split_indices);
   module.def("concat", [](const Sources& sources) { return AnySource(Concat(sources)); });

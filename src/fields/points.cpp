@@ -41,7 +41,8 @@ class PointsProcessor : public FieldProcessor {
     Shape& shape = row.workspace.shape = outputs_.front().field.shape;
     const std::int64_t rows = std::ssize(points) / (shape.size() == 3 ? shape[1] : 1);
     if (shape[0] != kVarying && shape[0] != rows) {
-      refuse_value("has a fixed number of rows, and an op changed it. Let its first extent vary");
+      refuse_value(
+          "holds one object, and an op added others. Give it the shape (objects, points, 3)");
     }
     shape[0] = rows;
     auto* to = reinterpret_cast<float*>(reserve(row));
@@ -59,19 +60,19 @@ class PointsProcessor : public FieldProcessor {
  protected:
   using FieldProcessor::FieldProcessor;
 
-  /// Returns the output's field. Its shape is empty if the source's numbers make no such points.
-  Field& add_points_output(std::int64_t given, std::int64_t delivered) {
+  /// Adds the output, and returns its field. Null if the source's numbers make no such points.
+  Field* add_points_output(std::int64_t given, std::int64_t delivered) {
     if (stage_.mixing != nullptr) stage_.mixing->refuse(traits_of(field_.kind).phrase, field_);
-    Field& output = add_output(field_, column_of<Column>()).field;
-    const Shape stored = std::exchange(output.shape, {});
-    if (field_.dtype != DType::kFloat32 || stored.empty() || stored[0] < kVarying) return output;
+    const Shape& stored = field_.shape;
+    if (field_.dtype != DType::kFloat32 || stored.empty() || stored[0] < kVarying) return nullptr;
     const auto is_empty = [](std::int64_t extent) { return extent < 1; };
-    if (std::any_of(stored.begin() + 1, stored.end(), is_empty)) return output;
-    if (stored.back() != kVarying && stored.back() % given != 0) return output;
-    if (Shape shape = with_point_rows(stored, given, delivered); shape.size() <= 3) {
-      output.shape = std::move(shape);
-    }
-    return output;
+    if (std::any_of(stored.begin() + 1, stored.end(), is_empty)) return nullptr;
+    if (stored.back() != kVarying && stored.back() % given != 0) return nullptr;
+    Field output = field_;
+    output.shape = with_point_rows(stored, given, delivered);
+    if (output.shape.size() > 3) return nullptr;
+    if (output.shape.size() == 3) output.shape[0] = kVarying;  // Ops may add objects.
+    return &add_output(std::move(output), column_of<Column>()).field;
   }
 };
 
@@ -79,8 +80,8 @@ class KeypointsProcessor final : public PointsProcessor {
  public:
   KeypointsProcessor(const StageSpec& stage, std::size_t position)
       : PointsProcessor(stage, position), width_(numbers_per_keypoint(field_.shape)) {
-    Field& output = add_points_output(width_, 3);
-    if (output.shape.empty()) {
+    Field* output = add_points_output(width_, 3);
+    if (output == nullptr) {
       refuse_field(
           concat("holds keypoints, so it must be float32 of shape (objects, points, 3 or "
                  "2), (points, 3 or 2), or a flat list of x, y and visibility for each "
@@ -88,9 +89,9 @@ class KeypointsProcessor final : public PointsProcessor {
                  Choice(field_.dtype).name(), " ", to_text(field_.shape)));
     }
     // Rows that are tied to the boxes are objects, of one point each.
-    points_ = output.shape.size() == 2 && field_.per_box ? 1 : output.shape.end()[-2];
+    points_ = output->shape.size() == 2 && field_.per_box ? 1 : output->shape.end()[-2];
     choose_table();
-    output.flip_idx = flip_idx_;
+    output->flip_idx = flip_idx_;
     const OpNode* mirror = find_node(stage.ops, [](const OpNode& node) {
       return node.scene != nullptr && node.scene->may_mirror();
     });
@@ -163,7 +164,8 @@ class OrientedBoxesProcessor final : public PointsProcessor {
  public:
   OrientedBoxesProcessor(const StageSpec& stage, std::size_t position)
       : PointsProcessor(stage, position) {
-    if (!matches(add_points_output(2, 2).shape, {kVarying, 4, 2})) {
+    const Field* output = add_points_output(2, 2);
+    if (output == nullptr || !matches(output->shape, {kVarying, 4, 2})) {
       refuse_field(
           concat("holds oriented boxes, so it must be float32 of shape (boxes, 4, 2) or "
                  "(boxes, 8): the x and y of each corner. It is ",

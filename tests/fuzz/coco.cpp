@@ -6,6 +6,7 @@
 #include "feedline/error.h"
 #include "fuzz/memory_bytes.h"
 #include "sources/coco/coco_file.h"
+#include "sources/coco/poses.h"
 
 namespace feedline::test {
 namespace {
@@ -27,9 +28,28 @@ std::string draw(const Regions& regions, Regions::Region region) {
   }
 }
 
+std::string poses_of(const CocoFile& file) {
+  const PoseLayout layout(file);
+  const std::vector<int>& table = layout.flip_idx;
+  require(table.empty() || table.size() == layout.names.size(), "a table has every point");
+  for (int point = 0; point < std::ssize(table); ++point) {
+    require(table.at(table[point]) == point, "a table swaps points in pairs");
+  }
+  std::string text = join(layout.names) + join(table);
+  for (const auto& [from, to] : layout.skeleton)
+    text += layout.names.at(from) + layout.names.at(to);
+  std::vector<float> points(3 * layout.names.size());
+  for (const CocoAnnotation& each : file.annotations) {
+    if (!layout.fits(file, each)) continue;
+    layout.write(file, each, points);
+    text += join(points);
+  }
+  return text;
+}
+
 std::optional<std::string> contents(const ByteSource& bytes, std::size_t piece_bytes) {
   try {
-    const CocoFile file = parse_coco(bytes, true, piece_bytes);
+    const CocoFile file = parse_coco(bytes, {.regions = true, .keypoints = true}, piece_bytes);
     std::string text;
     for (const CocoImage& image : file.images) {
       text += concat(image.id, to_text(image.size), image.file_name);
@@ -38,9 +58,11 @@ std::optional<std::string> contents(const ByteSource& bytes, std::size_t piece_b
     for (const auto& [id, name] : file.categories) text += concat(id, name);
     for (const CocoAnnotation& each : file.annotations) {
       text += concat(each.image_id, each.category_id, join(each.box), each.is_crowd, each.has_box,
-                     draw(file.regions, each.region));
+                     draw(file.regions, each.region), each.number);
     }
-    return text;
+    for (const CocoText& each : file.captions) text += concat(each.image_id, each.text);
+    for (const CocoText& each : file.segment_files) text += concat(each.image_id, each.text);
+    return file.segment_files.empty() && !file.keypoints.empty() ? text + poses_of(file) : text;
   } catch (const DataError&) {
     return std::nullopt;
   }
@@ -62,6 +84,17 @@ std::vector<std::string> fuzz_seeds() {
           with(R"({"size": [6, 8], "counts": [7, 3, 20, 18]})"),
           "\xEF\xBB\xBF" + with(R"([{"size": [6, 8], "counts": "73d0?"}])"),
           with("[1, 1, 5, 1, 5, 5]"),
+          R"({"images": [{"id": 1, "file_name": "a"}], "annotations": [
+              {"image_id": 1, "category_id": 1, "keypoints": [1, 2, 2, null, NaN, 0, 3.5, "4", 1]},
+              {"image_id": 1, "category_id": 2, "bbox": [1, 1, 2, 2], "keypoints": [[1, 2, 1]]}],
+              "categories": [{"id": 2, "keypoints": ["nose"], "skeleton": [[0, 0], 7]},
+              {"id": 1, "keypoints": ["nose", "left_eye", "RightEye"], "skeleton": [[1, 3]]},
+              {"id": 3, "keypoints": ["l_ear", "r_ear", "right_eye", "lefteye"]}]})",
+          R"({"images": [{"id": "a", "file_name": "a"}], "annotations": [
+              {"image_id": "a", "caption": "one\n"}, {"image_id": 2, "caption": ""}]})",
+          R"({"images": [{"id": 1, "file_name": "a"}], "categories": [{"id": 1, "isthing": 0}],
+              "annotations": [{"image_id": 1, "file_name": "a.png", "segments_info": [
+              {"id": 70000, "category_id": 1, "bbox": [1, 1, 2, 2], "iscrowd": 0}]}]})",
           with("[[1.1, -9, 1.3, 99, 1.2, 4], [8, 6]]"),
           R"({"images": [{"id": "a", "file_name": "a"}, {"id": "07", "file_name": "b", "width": 0}],
               "categories": [{"id": "x"}, {"id": 18446744073709551615}], "annotations": [

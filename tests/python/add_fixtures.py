@@ -71,6 +71,7 @@ Letterbox(32)
 MixUp(alpha=0.4, num_classes=2)
 Mosaic(24, 0.8)
 Normalize(0.5, 0.01)
+ObjectCrop((24, 18), 1.25, (0.7, 1.3), 0.1, 40, 0.6)
 Pad(2, 7)
 PadToLargest(32, 7)
 PillowGaussianBlur()
@@ -168,6 +169,15 @@ def write_data(data):
     boxes = [{"id": n, "image_id": n, "category_id": 9, "bbox": [n, 0.1, 4, 5.5]} for n in range(4)]
     coco = {"images": images, "annotations": boxes, "categories": [{"id": 9, "name": "tile"}]}
     (data / "coco.json").write_text(json.dumps(coco))
+    captions = [{"image_id": n * n % 6, "caption": f"tile {n}"} for n in range(7)]
+    (data / "captions.json").write_text(json.dumps({"images": images, "annotations": captions}))
+    segments = [
+        {"image_id": n, "file_name": f"{n}.png", "segments_info": [box | {"id": 1}]}
+        for n, box in enumerate(boxes)
+    ]
+    (data / "panoptic.json").write_text(json.dumps(coco | {"annotations": segments}))
+    poses = [box | {"keypoints": [1, 2, n % 3]} for n, box in enumerate(boxes * 2)]
+    (data / "poses.json").write_text(json.dumps(coco | {"annotations": poses}))
 
     for folder, make, suffix in [("videos", video, "mp4"), ("sounds", sound, "wav")]:
         files = {f"{folder}/{'ab'[n % 2]}/{n}.{suffix}": make(n) for n in range(3)}

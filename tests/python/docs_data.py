@@ -109,8 +109,16 @@ def write_coco(root, jpegs):
         triangle = {"bbox": [10, 10, 40, 40], "segmentation": [[10, 10, 50, 10, 50, 50]]}
         annotations.append({"id": number, "image_id": number, "category_id": 1, **triangle})
     content = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "a"}]}
+    points = {"keypoints": [20, 30, 2, 40, 30, 1]}
+    posed = {
+        "annotations": [each | points for each in annotations],
+        "categories": [{"id": 1, "name": "a", "keypoints": ["left_eye", "right_eye"]}],
+    }
+    captions = {"annotations": [{"image_id": each["id"], "caption": "a"} for each in images]}
     for part in ("train2017", "val2017"):
         copy_into(root / "coco" / part, jpegs[:3])
+        (root / f"coco/person_keypoints_{part}.json").write_text(json.dumps(content | posed))
+        (root / f"coco/captions_{part}.json").write_text(json.dumps(content | captions))
         (root / f"coco/instances_{part}.json").write_text(json.dumps(content))
 
 

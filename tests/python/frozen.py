@@ -95,6 +95,11 @@ PICKLED_SOURCES = {
     "TarShards": lambda data: fl.TarShards([data / "tiles.tar", data / "tiles.tar.gz"]),
     "SegmentationFolder": lambda data: fl.SegmentationFolder(data / "tiles", data / "masks"),
     "Coco": lambda data: fl.Coco(data / "tiles", data / "coco.json"),
+    "Coco's captions": lambda data: fl.Coco(data / "tiles", data / "captions.json"),
+    "Coco's segments": lambda data: fl.Coco(data / "tiles", data / "panoptic.json"),
+    "PerObject": lambda data: fl.PerObject(
+        fl.Coco(data / "tiles", data / "poses.json", keypoints=True)
+    ),
     "Arrays": lambda data: fl.Arrays(image=data / "tiles.npy", label=[3, 1, 2, 0, 1, 1]),
     "Tokens": lambda data: fl.Tokens(data / "tokens.npy", 9, stride=8),
     "Parquet": lambda data: fl.Parquet(data / "tiles.parquet"),

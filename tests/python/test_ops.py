@@ -52,6 +52,7 @@ OPS = [
     fl.RandomAffine((1, 2), (0.1, 0.2), (0.5, 2), (1, 2, 3, 4), "bicubic", (5, 5, 5), (0, 0)),
     fl.RandomPerspective(0.25, 1, "nearest", 3),
     fl.RandomIoUCrop(0.5, 0.75, 1, 3, [0.25], 7),
+    fl.ObjectCrop((8, 6), 2, (0.5, 1), 0.25, (-3, 9), 0.5, "nearest", {"image": 7, "mask": 255}),
     fl.SanitizeBoundingBoxes(2, 9),
     fl.SanitizeBoundingBoxes(min_visibility=0.25),
     fl.Mosaic((8, 9), 0.5, 3, {"image": 7, "mask": 255}),
@@ -155,7 +156,7 @@ def test_an_op_is_immutable():
 
 NOT_TORCHVISIONS = {
     *(type(op).__name__ for op in MEDIA_OPS),
-    *("Buckets", "Decode", "Letterbox", "PadToLargest", "Views"),
+    *("Buckets", "Decode", "Letterbox", "ObjectCrop", "PadToLargest", "Views"),
     *("CopyPaste", "DetectionMixUp", "HsvGain", "Mosaic"),
     *("PillowGaussianBlur", "TimmRandAugment", "TimmRandomErasing"),
 }

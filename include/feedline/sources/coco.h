@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -11,6 +12,7 @@
 #include "feedline/byte_size.h"
 #include "feedline/choice.h"
 #include "feedline/source.h"
+#include "feedline/sources/per_object.h"
 
 namespace feedline {
 
@@ -40,12 +42,22 @@ struct CocoOptions {
   std::filesystem::path cache_dir = {};
   std::optional<ByteSize> cache_limit = {};
   std::optional<double> timeout = {};
+  /// Adds `keypoints`: float32 (boxes, points, 3), with a flip_idx if the points' names give one.
+  bool keypoints = false;
+  /// The folder of a panoptic file's pictures. By default, the file's path without ".json".
+  std::filesystem::path segments = {};
+  /// A file of captions gives a sample for each image, with a line for each caption, and not a
+  /// sample for each caption.
+  bool join_captions = false;
 };
 
 /// Images with annotations in COCO's JSON format, in the order of their ids. The fields are
 /// `image`, `boxes`, `labels` and `crowd` (one for each box), `image_id`, `original_size` (height,
 /// width) and `transform`. The file is read once, at construction. Copies share what it held.
-class Coco final : public NonBlockingSource {
+///
+/// A panoptic file has a box for each segment, and adds `thing`. A file of captions has `caption`
+/// in place of the boxes and their fields.
+class Coco final : public NonBlockingSource, public ObjectLister {
  public:
   /// Either may be an address.
   Coco(const std::filesystem::path& images, const std::filesystem::path& annotations,
@@ -60,6 +72,12 @@ class Coco final : public NonBlockingSource {
   const std::vector<std::string>& image_ids() const;
   /// Likewise for the categories, whose ids then count from 1.
   const std::vector<std::string>& category_ids() const;
+  /// With `keypoints`: those of all the categories, each name once.
+  const std::vector<std::string>& keypoint_names() const;
+  /// The pairs of those that a drawing joins, counted from 0.
+  const std::vector<std::array<int, 2>>& skeleton() const;
+
+  std::vector<ObjectSummary> objects(std::int64_t index) const override;
 
   std::int64_t size() const override;
   Schema schema() const override;
@@ -71,7 +89,7 @@ class Coco final : public NonBlockingSource {
   std::string name(std::int64_t index) const override;
   /// By label, with "N/A" for those that no category has. None if an id is negative or huge.
   std::vector<std::string> classes() const override;
-  /// Covers the images' names and ids, and the boxes with their categories.
+  /// Covers the images' names and ids, the boxes with their categories, and any captions.
   std::uint64_t fingerprint() const override;
 
  private:

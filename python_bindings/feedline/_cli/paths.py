@@ -37,7 +37,10 @@ _FLAGS = {
     "shards": ("fields", "skip_strays"),
     "Parquet files": ("fields",),
     "TFRecord files": ("fields",),
-    "COCO data set": ("coco", "coco_masks", "classes", "skip_incomplete", "box_masks"),
+    "COCO data set": (
+        *("coco", "coco_masks", "classes", "skip_incomplete", "box_masks"),
+        *("keypoints", "segments", "join_captions"),
+    ),
     "folder with masks": ("masks", "skip_unpaired"),
 }
 _PACKED: dict[str, Callable[..., fl.Source]] = {
@@ -45,7 +48,7 @@ _PACKED: dict[str, Callable[..., fl.Source]] = {
     "Parquet files": fl.Parquet,
     "TFRecord files": fl.TFRecords,
 }
-_DECODE_FLAGS = ("orient", "white", "palette", "mask_threshold", "mask_channel")
+_DECODE_FLAGS = ("orient", "white", "palette", "mask_threshold", "mask_channel", "flip_idx")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -95,6 +98,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--coco", metavar="FILE", help="annotations in COCO's format")
     add = annotations.add_argument
     add("--coco-masks", choices=["instance", "semantic"], help="make masks of its outlines")
+    add("--keypoints", **on, help="read the keypoints of a COCO file")
+    add("--segments", metavar="FOLDER", help="the pictures of a panoptic COCO file")
+    add("--join-captions", **on, help="a sample for each image of a COCO file of captions")
+    add("--per-object", **on, help="a sample for each box")
     add("--box-masks", **on, help="an object with no outline gets its box as its mask")
     add("--skip-incomplete", **on, help="leave out the objects that cannot be delivered")
     add("--skip-unpaired", **on, help="leave out the images and masks that have no partner")
@@ -105,6 +112,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--palette", metavar="FILE", help="CVAT's labelmap.txt, for masks in colour")
     add("--mask-threshold", type=float, help="a mask's numbers above it become 1, and others 0")
     add("--mask-channel", help="red, green, blue or alpha")
+    add("--flip-idx", type=_table, help='each keypoint\'s twin, as in "0,2,1"; or "" for none')
 
 
 def decoding(options: argparse.Namespace) -> dict[str, Any]:
@@ -117,7 +125,7 @@ def open_source(options: argparse.Namespace, cache_limit: int | None = None) -> 
     source = _open(options, {"cache_dir": options.cache_dir, "cache_limit": cache_limit})
     if len(source) == 0:
         raise fl.ConfigError(f"{shown(options.path)} has no samples")
-    return source
+    return fl.PerObject(source) if options.per_object else source
 
 
 def main_kind(source: fl.Source) -> str:
@@ -208,6 +216,10 @@ def _column(text: str) -> str | int:
 def _columns(text: str) -> Any:
     columns = [_column(part) for part in text.split(",") if part]
     return columns[0] if len(columns) == 1 else columns
+
+
+def _table(text: str) -> list[int]:
+    return [int(part) for part in text.split(",") if part]
 
 
 def _fields(text: str) -> dict[str, str]:

@@ -11,6 +11,7 @@ from feedline._ops.decode import Decode
 from feedline._preview import COUNTS, SIDES, SMALLEST_SIDE
 from feedline._preview.tiles import FRAMES_SHOWN
 from feedline._runtime.loader import Loader
+from feedline._sources.base import stored_columns
 
 _LIMIT, _VIDEO_LIMIT = 64, 12
 
@@ -41,7 +42,7 @@ def run(options: argparse.Namespace) -> int:
         ops = for_sounds(options.recipe)
     if decoding := paths.decoding(options):
         ops.insert(0, Decode(**decoding))
-    if options.coco:
+    if any(column.kind == "boxes" for column in stored_columns(source)):
         ops.append(SanitizeBoundingBoxes())
     with Loader(
         source,

@@ -22,6 +22,12 @@ AUGMENTATIONS: dict[str, Callable[[int], list[fl.Op]]] = {
         fl.RandomHorizontalFlip(),
         fl.Letterbox(size),
     ],
+    "pose": lambda size: [
+        fl.ObjectCrop(
+            (size, max(1, size * 3 // 4)), scale=(0.75, 1.25), shift=0.1, degrees=45, rotation_p=0.6
+        ),
+        fl.RandomHorizontalFlip(),
+    ],
     "segmentation": lambda size: [
         fl.RandomResize(max(1, size // 2), 2 * size),
         fl.RandomCrop(size, pad_if_needed=True, fill={"mask": 255}),

@@ -76,9 +76,14 @@ def coco(
     classes: Sequence[bytes],
     skip_incomplete: bool,
     box_masks: bool,
+    keypoints: bool,
+    segments: bytes,
+    join_captions: bool,
     remote: _Remote,
     /,
-) -> tuple[Source, list[tuple[int, str, int | None]], list[str], list[str]]: ...
+) -> tuple[
+    Source, list[tuple[int, str, int | None]], list[str], list[str], list[str], list[list[int]]
+]: ...
 def yolo(
     data: bytes,
     split: str,

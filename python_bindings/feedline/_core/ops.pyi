@@ -53,6 +53,17 @@ def scale_jitter(
 def random_rotation(
     degrees: _Reals, interpolation: str, expand: bool, center: _Reals | None, fill: _Ints, /
 ) -> Op: ...
+def object_crop(
+    size: _Ints,
+    padding: float,
+    scale: _Reals,
+    shift: float,
+    degrees: _Reals,
+    rotation_p: float,
+    interpolation: str,
+    fill: _Ints,
+    /,
+) -> Op: ...
 def random_affine(
     degrees: _Reals,
     translate: _Reals,

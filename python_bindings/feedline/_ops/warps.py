@@ -7,9 +7,11 @@ from feedline._arguments import boolean, optional, real, refuse, several
 from feedline._ops.arguments import (
     FillLike,
     InterpolationLike,
+    Ints,
     parse_fill,
     parse_interpolation,
     parse_pair,
+    parse_size,
 )
 from feedline._ops.base import Op
 
@@ -111,6 +113,48 @@ class RandomPerspective(Op):
             _core.random_perspective,
             real("distortion_scale", distortion_scale),
             real("p", p),
+            parse_interpolation(interpolation),
+            parse_fill(fill),
+        )
+
+
+class ObjectCrop(Op):
+    """Cuts out one object, as top-down pose models take it, and drops all other boxes.
+
+    The window has the aspect of `size`, so nothing is stretched. Among several objects it draws
+    one, and prefers those that have keypoints. An image with none is shown whole. For an epoch that
+    has each object once, load a `PerObject`.
+
+    Args:
+        size: (height, width), or one side for both.
+        padding: How many times as large as the box the window is.
+        scale: Bounds on a further factor.
+        shift: How far the window's middle may move along each axis, as a share of that side.
+        degrees: The largest angle either way, or (low, high). It is counter-clockwise.
+        rotation_p: How often it is turned at all.
+        interpolation: "bilinear", "bicubic" or "nearest".
+        fill: What the window shows beyond the image, as for Pad.
+    """
+
+    def __init__(
+        self,
+        size: Ints,
+        padding: float = 1.25,
+        scale: Sequence[float] = (1, 1),
+        shift: float = 0,
+        degrees: Angles = 0,
+        rotation_p: float = 1,
+        interpolation: InterpolationLike = "bilinear",
+        fill: FillLike = 0,
+    ) -> None:
+        self._build(
+            _core.object_crop,
+            parse_size(size),
+            real("padding", padding),
+            parse_pair("scale", scale),
+            real("shift", shift),
+            _angles("degrees", degrees),
+            real("rotation_p", rotation_p),
             parse_interpolation(interpolation),
             parse_fill(fill),
         )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from feedline._preview.tiles import Tile
+from feedline._preview.tiles import Pose, Tile
 
 Color = tuple[int, int, int]
 Namer = Callable[[int], str]
@@ -17,6 +17,7 @@ Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 _PAPER, _INK, _DARK = (32, 33, 36), (232, 234, 237), (0, 0, 0)
 _GAP, _CAPTION_HEIGHT, _TAG_HEIGHT, _FONT_SIZE = 6, 18, 14, 12
 _MASK_OPACITY = 0.35
+_POINT_RADIUS = 3
 _LEAST_NAMED_SHARE = 0.005  # Of the picture. A smaller class would vanish under its name.
 _IGNORED = (255, -1, -100)  # What losses usually skip.
 _GOLDEN_RATIO = 0.618034
@@ -65,16 +66,35 @@ def _draw_tile(tile: Tile, scale: float, name: Namer, font: Font) -> Image.Image
     for box in sorted(tile.boxes, key=lambda box: box.area):
         left, top, right, bottom = (round(side * scale) for side in box.corners)
         outline = (left, top, max(left, right - 1), max(top, bottom - 1))
-        pen.rectangle(outline, outline=color_of(box.label or 0), width=2)
+        pen.rectangle(
+            outline, outline=color_of(box.label or 0), width=1 if tile.oriented_boxes else 2
+        )
         if box.label is not None:
             tags[box.label] = left, top - _TAG_HEIGHT
+    for turned in tile.oriented_boxes:
+        corners = [(x * scale, y * scale) for x, y in turned.corners]
+        pen.line([*corners, corners[0]], color_of(turned.label or 0), width=2)
     for label, place in tags.items():
         _draw_tag(picture, place, name(label), color_of(label), font)
+    for pose in tile.poses:
+        _draw_pose(pen, pose, scale)
 
     framed = Image.new("RGB", (width, height + _CAPTION_HEIGHT), _PAPER)
     framed.paste(picture)
     ImageDraw.Draw(framed).text((0, height + 2), _fitted(tile.caption, width, font), _INK, font)
     return framed
+
+
+def _draw_pose(pen: ImageDraw.ImageDraw, pose: Pose, scale: float) -> None:
+    """Each point has its own colour, so that swapped sides show. A hidden one is a ring."""
+    places = {n: (x * scale, y * scale) for n, (x, y, seen) in enumerate(pose.points) if seen > 0}
+    for one, other in pose.skeleton:
+        if one in places and other in places:
+            pen.line([places[one], places[other]], _INK)
+    for number, (x, y) in places.items():
+        color, radius = color_of(number), _POINT_RADIUS
+        fill = None if pose.points[number][2] == 1 else color
+        pen.ellipse((x - radius, y - radius, x + radius, y + radius), fill, color)
 
 
 def _tint(pixels: NDArray[np.uint8], numbers: NDArray[np.int32], label: int | None) -> None:

@@ -15,6 +15,7 @@ from feedline._ops.compose import Compose, Views
 from feedline._preview.sounds import draw_spectrogram, draw_waveform
 
 Classes = Sequence[str] | Mapping[int, str]
+Skeleton = Sequence[Sequence[int]]
 
 FRAMES_SHOWN = 8
 _SHARES_SHOWN = 3
@@ -38,11 +39,25 @@ class Mask:
 
 
 @dataclass
+class Pose:
+    points: Sequence[Sequence[float]]  # Each is x, y and visibility.
+    skeleton: Skeleton
+
+
+@dataclass
+class OrientedBox:
+    corners: Sequence[Sequence[float]]
+    label: int | None
+
+
+@dataclass
 class Tile:
     pixels: NDArray[np.uint8]  # Of shape (height, width, 3).
     caption: str
     boxes: list[Box] = field(default_factory=list)
     masks: list[Mask] = field(default_factory=list)
+    poses: list[Pose] = field(default_factory=list)
+    oriented_boxes: list[OrientedBox] = field(default_factory=list)
 
 
 def class_name(classes: Classes, label: int) -> str:
@@ -62,6 +77,7 @@ class Tiles:
     classes: Classes
     ops: Sequence[Op]
     layout: str
+    skeleton: Skeleton
 
     def __post_init__(self) -> None:
         self.fields = {name: _on_host(value) for name, value in self.fields.items()}
@@ -82,6 +98,8 @@ class Tiles:
             first.caption = self._caption(row)
             first.boxes = [box for box in boxes if box.area > 0]
             first.masks = self._masks(row, [box.label for box in boxes])
+            first.poses = self._poses(row)
+            first.oriented_boxes = self._oriented_boxes(row, [box.label for box in boxes])
             if empty := len(boxes) - len(first.boxes):
                 first.caption += f" empty boxes: {empty}"
         return tiles
@@ -149,6 +167,23 @@ class Tiles:
             if np.shape(labels) == (len(corners),) and labels.dtype.kind in "iu":
                 return list(map(Box, corners, labels.tolist()))
         return [Box(box, None) for box in corners]
+
+    def _poses(self, row: int) -> list[Pose]:
+        """The skeleton is that of the first field."""
+        poses = []
+        for position, name in enumerate(self._named("keypoints")):
+            points = self._value(name, row)
+            objects = (points if points.ndim == 3 else points[None]).tolist()
+            poses += [Pose(each, () if position else self.skeleton) for each in objects]
+        return poses
+
+    def _oriented_boxes(self, row: int, box_labels: list[int | None]) -> list[OrientedBox]:
+        found: list[OrientedBox] = []
+        for name in self._named("oriented_boxes"):
+            corners = self._value(name, row).tolist()
+            labels = box_labels if len(box_labels) == len(corners) else [None] * len(corners)
+            found += map(OrientedBox, corners, labels)
+        return found
 
     def _masks(self, row: int, box_labels: list[int | None]) -> list[Mask]:
         masks = []

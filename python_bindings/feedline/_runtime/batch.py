@@ -19,6 +19,7 @@ class Origin(NamedTuple):
     classes: Sequence[str] | None = None
     ops: tuple[Any, ...] = ()
     layout: str = "NCHW"
+    skeleton: Sequence[Sequence[int]] = ()
 
 
 class Batch(Mapping[str, Any]):
@@ -91,8 +92,9 @@ class Batch(Mapping[str, Any]):
         columns: int | None = None,
         side: int | None = None,
         classes: Sequence[str] | Mapping[int, str] | None = None,
+        skeleton: Sequence[Sequence[int]] | None = None,
     ) -> None:
-        """Draws the images with their labels, boxes and masks, and Normalize undone. Needs Pillow.
+        """Draws the images with their labels and annotations, and Normalize undone. Needs Pillow.
 
         A clip is a strip of up to eight frames, and a sound is its waveform or its spectrogram.
 
@@ -102,15 +104,24 @@ class Batch(Mapping[str, Any]):
             columns: The samples on each line. By default the sheet is square.
             side: The long side of the largest picture. By default from 128 to 384.
             classes: Names for the labels, in place of the source's.
+            skeleton: The pairs of keypoints to join, counted from 0, in place of the source's.
         """
         from feedline._preview import save_grid  # Only programs that draw pay for the import.
         from feedline._preview.tiles import Tiles
 
-        own_classes, ops, layout = self._origin
+        own_classes, ops, layout, own_skeleton = self._origin
+        pairs = own_skeleton if skeleton is None else skeleton
         names = (own_classes or ()) if classes is None else classes
         parts = [
             Tiles(
-                part, {n: part.kind(n) for n in part}, part.indices, part.valid, names, ops, layout
+                part,
+                {n: part.kind(n) for n in part},
+                part.indices,
+                part.valid,
+                names,
+                ops,
+                layout,
+                pairs,
             )
             for part in self.parts
         ]

@@ -24,6 +24,7 @@ from feedline._sampling.placement import Pass, Placement, RankOptions, order_opt
 from feedline._sampling.sampler import Sampler, SamplerCalls
 from feedline._sampling.seeds import draw_seed
 from feedline._sources.base import Source, check_source, classes_of, native_source
+from feedline._sources.combined import skeleton_of
 
 if TYPE_CHECKING:
     from feedline._workers.rows import Workers
@@ -165,7 +166,7 @@ class Loader:
         try:
             native, steps = self._make_natives(listed, options, start_method)
             # It also keeps the ops alive, which those in Python need.
-            self._origin = Origin(classes_of(source), listed, layout)
+            self._origin = Origin(classes_of(source), listed, layout, skeleton_of(source))
             make = functools.partial(_core.loader, native, steps, options)
             self._placement = Placement(make, ranks, own_seed)
         except BaseException:

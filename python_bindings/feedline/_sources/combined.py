@@ -17,7 +17,7 @@ from feedline._sources.builtin import BuiltinSource
 class Combination(BuiltinSource):
     sources: tuple[Source, ...]
 
-    def _parts(self) -> tuple[Source, ...]:
+    def _members(self) -> tuple[Source, ...]:
         return self.sources
 
     def _combine(self, parts: list[_core.Source]) -> _core.Source:
@@ -53,7 +53,7 @@ class Subset(Combination):
         self._native = _core.subset(native, self.indices)
         self._open_again = functools.partial(Subset, source, self.indices)
 
-    def _parts(self) -> tuple[Source, ...]:
+    def _members(self) -> tuple[Source, ...]:
         return (self.source,)
 
     def _combine(self, parts: list[_core.Source]) -> _core.Source:
@@ -61,6 +61,44 @@ class Subset(Combination):
 
     def _describe(self) -> str:
         return f"Subset({self.source!r}): {len(self)} samples"
+
+
+class PerObject(Combination):
+    """A sample for each box of `source`, as top-down pose models train on, with `ObjectCrop`.
+
+    A sample is the whole image, with that one box and that one row of each field that is tied to
+    the boxes. Empty boxes are left out.
+
+    Args:
+        source: Any source with boxes. Unless it knows its objects, as `Coco` does, each of its
+            samples is read once, now.
+        min_keypoints: If the source has keypoints, objects with fewer are left out.
+        crowds: Whether to keep the boxes that a field ``crowd`` or ``iscrowd`` marks.
+
+    Attributes:
+        indices: For each sample, its index in `source`.
+        rows: For each sample, its row among the boxes there.
+    """
+
+    def __init__(self, source: Source, *, min_keypoints: int = 1, crowds: bool = False) -> None:
+        [native] = self._open_parts("source", (source,))
+        least = arguments.integer("min_keypoints", min_keypoints)
+        self.source = source
+        self._native, indices, rows = _core.per_object(
+            native, least, arguments.boolean("crowds", crowds)
+        )
+        self.indices, self.rows = np.frombuffer(indices, np.int64), np.frombuffer(rows, np.int64)
+        self._checksums.append((self._native.size(), self._native.fingerprint()))
+        self._open_again = functools.partial(PerObject, source, min_keypoints=least, crowds=crowds)
+
+    def _members(self) -> tuple[Source, ...]:
+        return (self.source,)
+
+    def _combine(self, parts: list[_core.Source]) -> _core.Source:
+        return _core.same_objects(self._native, parts[0])
+
+    def _describe(self) -> str:
+        return f"PerObject({self.source!r}): {len(self)} objects"
 
 
 class Concat(Combination):
@@ -120,6 +158,13 @@ def split(source: Source, fractions: Iterable[float], seed: int = 0) -> list[Sub
     seed = arguments.integer("seed", seed, arguments.UINT64)
     parts = _core.split(native_source("source", source), shares, seed)
     return [Subset(source, np.frombuffer(part, np.int64)) for part in parts]
+
+
+def skeleton_of(source: Source) -> list[tuple[int, int]]:
+    """The pairs of keypoints that a contact sheet joins, if the source or a part of it says."""
+    if isinstance(source, Combination) and not hasattr(source, "skeleton"):
+        return next(filter(None, map(skeleton_of, source._members())), [])
+    return getattr(source, "skeleton", []) if isinstance(source, BuiltinSource) else []
 
 
 def _to_indices(value: Any, size: int) -> NDArray[np.int64]:

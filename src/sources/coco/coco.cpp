@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -15,6 +16,8 @@
 #include "io/open.h"
 #include "sources/coco/categories.h"
 #include "sources/coco/coco_file.h"
+#include "sources/coco/panoptic.h"
+#include "sources/coco/poses.h"
 #include "sources/digest.h"
 #include "sources/file_tree.h"
 #include "sources/indexing.h"
@@ -34,15 +37,27 @@ struct Coco::Catalog {
           const CocoOptions& given);
 
   void sort_images();
+  /// Removes those that pass `is_incomplete` if the options say so, and else refuses them.
+  template <typename Entry>
+  void drop(std::deque<Entry>& entries, auto is_incomplete, std::string_view what,
+            std::string_view other_way = "");
   void drop_incomplete_annotations();
+  void arrange_captions();
+  void open_segments(const std::filesystem::path& annotations);
   void group_annotations();
   void check_categories() const;
   std::uint64_t digest() const;
 
-  const CocoImage& image(std::int64_t index) const {
-    check_index(index, std::ssize(file.images));
-    return file.images[index];
+  bool is_panoptic() const { return !file.segment_files.empty(); }
+  std::int64_t size() const {
+    return has_captions ? std::ssize(file.captions) : std::ssize(file.images);
   }
+  /// The position of a sample's image. That is what the other methods take.
+  std::int64_t image_of(std::int64_t sample) const {
+    check_index(sample, size());
+    return has_captions ? find_image(file.captions[sample].image_id) - ids.begin() : sample;
+  }
+  const CocoImage& image(std::int64_t index) const { return file.images[index]; }
   Annotations annotations_of(std::int64_t index) const {
     return {grouped.data() + starts[index], grouped.data() + starts[index + 1]};
   }
@@ -50,9 +65,16 @@ struct Coco::Catalog {
     return labels.are_ids ? annotation.category_id : labels.by_id.at(annotation.category_id);
   }
   /// The end of `ids` if there is none.
-  auto find_image(std::int64_t id) const {
+  std::vector<std::int64_t>::const_iterator find_image(std::int64_t id) const {
     const auto found = std::ranges::lower_bound(ids, id);
     return found != ids.end() && *found == id ? found : ids.end();
+  }
+  /// Null unless the image has a panoptic annotation, and masks are wanted.
+  const std::string* segment_file(std::int64_t index) const {
+    const auto found =
+        std::ranges::lower_bound(file.segment_files, ids[index], {}, &CocoText::image_id);
+    const bool has_one = found != file.segment_files.end() && found->image_id == ids[index];
+    return segments && has_one ? &found->text : nullptr;
   }
   /// For messages.
   std::string name_image(std::int64_t id) const {
@@ -67,9 +89,11 @@ struct Coco::Catalog {
                      : runs_of_box(annotation.box, size);
   }
 
-  void draw_instances(Annotations annotations, Size size, Value& masks) const;
-  template <typename T>
-  void draw_labels(Annotations annotations, Size size, Value& mask) const;
+  void write_objects(Annotations annotations, Sample& sample) const;
+  /// Calls `draw(position, value, plane)` to paint each annotation.
+  void write_masks(Annotations annotations, Size size, Value& masks, const auto& draw) const;
+  ReadStatus read_masks(std::int64_t index, Size size, Value& masks,
+                        const ReadContext& context) const;
 
   CocoOptions options;
   RemoteStore store;
@@ -77,6 +101,10 @@ struct Coco::Catalog {
   ImageRoot root;
   CocoFile file;
   ContentLog log;
+  bool has_captions = false;  // If so, `file` has one for each sample.
+  PoseLayout poses;
+  std::optional<ImageRoot> segments;
+  ContentLog segment_log;
   std::vector<const CocoAnnotation*> grouped;  // By image, and then as in the file.
   std::vector<std::size_t> starts;             // Of each image's, and the end of the last's.
   std::vector<std::int64_t> ids;               // Of the images.
@@ -93,23 +121,25 @@ Coco::Catalog::Catalog(const std::filesystem::path& images,
                              images.string(), " is no folder"));
   }
   opening(annotations, [&] {
-    const bool with_regions = options.masks != CocoMasks::kNone;
+    const CocoParts parts = {options.masks != CocoMasks::kNone, options.keypoints};
     // It keeps its archive open for the training set's file too.
     const std::optional<ZipOpener::File> zipped = zips.open_file(annotations);
     if (zipped) {
-      file = parse_coco(*zipped->unpack(), with_regions);
+      file = parse_coco(*zipped->unpack(), parts);
     } else {
       const std::shared_ptr<const Input> json = open_input(annotations, InputUse::kScan, store);
       const FileStamp before = json->stamp();
-      file = parse_coco(*json->scan({}), with_regions);
+      file = parse_coco(*json->scan({}), parts);
       if (json->stamp().is_modified_since(before)) throw DataError("it changed while it was read");
     }
     sort_images();
+    arrange_captions();
     drop_incomplete_annotations();
     group_annotations();
     labels = label_categories(file, annotations, zips, options);
     check_categories();
   });
+  open_segments(annotations);
   fingerprint = digest();
   log = ContentLog(std::ssize(file.images));
 }
@@ -130,24 +160,91 @@ void Coco::Catalog::sort_images() {
   for (const CocoImage& each : file.images) ids.push_back(each.id);
 }
 
-void Coco::Catalog::drop_incomplete_annotations() {
-  const auto drop = [&](auto is_incomplete, std::string_view what, std::string_view other_way) {
-    const auto first = std::ranges::find_if(file.annotations, is_incomplete);
-    if (first == file.annotations.end()) return;
-    const std::int64_t count = std::count_if(first, file.annotations.end(), is_incomplete);
-    if (!options.skip_incomplete) {
-      throw DataError(concat(count, " of its ", file.annotations.size(), " annotations ", what,
-                             ", such as annotations[", first - file.annotations.begin(), "]. ",
-                             other_way, "To leave them out, pass skip_incomplete=True."));
+template <typename Entry>
+void Coco::Catalog::drop(std::deque<Entry>& entries, auto is_incomplete, std::string_view what,
+                         std::string_view other_way) {
+  const auto first = std::ranges::find_if(entries, is_incomplete);
+  if (first == entries.end()) return;
+  if (!options.skip_incomplete) {
+    // A panoptic file's segments are no entries of its "annotations".
+    const std::string example = is_panoptic()
+                                    ? concat("one of image ", name_image(first->image_id))
+                                    : concat("annotations[", first - entries.begin(), "]");
+    throw DataError(concat(std::count_if(first, entries.end(), is_incomplete), " of its ",
+                           entries.size(), " annotations ", what, ", such as ", example, ". ",
+                           other_way, "To leave them out, pass skip_incomplete=True."));
+  }
+  std::erase_if(entries, is_incomplete);
+}
+
+void Coco::Catalog::arrange_captions() {
+  has_captions = !file.captions.empty();
+  if (!has_captions) {
+    if (options.join_captions) throw DataError("it has no captions. Leave join_captions out.");
+    return;
+  }
+  if (options.masks != CocoMasks::kNone || options.keypoints) {
+    throw DataError("it has only captions. Leave masks and keypoints out.");
+  }
+  drop(
+      file.captions, [&](const CocoText& each) { return find_image(each.image_id) == ids.end(); },
+      "are of images that it does not list");
+  std::ranges::stable_sort(file.captions, {}, &CocoText::image_id);
+  if (!options.join_captions) return;
+  std::deque<CocoText> joined;
+  auto caption = file.captions.begin();
+  for (const std::int64_t id : ids) {
+    std::vector<std::string> lines;
+    for (; caption != file.captions.end() && caption->image_id == id; ++caption) {
+      std::ranges::replace_if(
+          caption->text, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+      lines.push_back(std::move(caption->text));
     }
-    std::erase_if(file.annotations, is_incomplete);
-  };
+    joined.push_back({id, join(lines, "\n")});
+  }
+  file.captions = std::move(joined);
+}
+
+void Coco::Catalog::open_segments(const std::filesystem::path& annotations) {
+  if (!is_panoptic() && !options.segments.empty()) {
+    throw ConfigError(R"(segments= is for panoptic files, whose annotations have "segments_info")");
+  }
+  if (!is_panoptic() || options.masks == CocoMasks::kNone) return;
+  const std::filesystem::path folder = options.segments.empty()
+                                           ? std::filesystem::path(annotations).replace_extension()
+                                           : options.segments;
+  const ImageRoot& opened = segments.emplace(folder, zips);
+  segment_log = ContentLog(std::ssize(file.images));
+  const auto is_there = [&](const CocoText& each) { return opened.has_file(each.text) != false; };
+  if (std::ranges::any_of(file.segment_files, is_there)) return;
+  throw ConfigError(concat("the masks of a panoptic file are pictures, and there is no ",
+                           opened.shown(file.segment_files.front().text),
+                           ". Pass their folder as segments=."));
+}
+
+void Coco::Catalog::drop_incomplete_annotations() {
+  if (is_panoptic()) {
+    if (options.keypoints) throw DataError("it is panoptic. Leave keypoints=True out.");
+    std::ranges::stable_sort(file.segment_files, {}, &CocoText::image_id);
+    const auto twin = std::ranges::adjacent_find(file.segment_files, {}, &CocoText::image_id);
+    if (twin != file.segment_files.end() && find_image(twin->image_id) != ids.end()) {
+      throw DataError(concat("image ", name_image(twin->image_id), " has two annotations, ",
+                             twin[0].text, " and ", twin[1].text));
+    }
+  }
+  if (options.keypoints) {
+    poses = PoseLayout(file);
+    drop(
+        file.annotations, [&](const CocoAnnotation& each) { return !poses.fits(file, each); },
+        "have another number of \"keypoints\" than their category");
+  }
   const auto lacks_shape = [](const CocoAnnotation& each) {
     return each.region.begin == each.region.end;
   };
   const auto lacks_box = [](const CocoAnnotation& each) { return !each.has_box; };
   const bool has_any = !file.annotations.empty();
-  const bool needs_shapes = options.masks != CocoMasks::kNone && !options.box_masks;
+  const bool needs_shapes =
+      options.masks != CocoMasks::kNone && !options.box_masks && !is_panoptic();
   if (has_any && std::ranges::all_of(file.annotations, lacks_box)) {
     throw DataError(R"(none of its annotations has a "bbox" or a "segmentation")");
   }
@@ -156,11 +253,13 @@ void Coco::Catalog::drop_incomplete_annotations() {
         "none of its annotations has a \"segmentation\". Leave masks out, or pass "
         "box_masks=True to fill their boxes.");
   }
-  drop([&](const CocoAnnotation& each) { return find_image(each.image_id) == ids.end(); },
-       "are of images that it does not list", "");
-  drop(lacks_box, R"(have no "bbox" and no "segmentation")", "");
+  drop(
+      file.annotations,
+      [&](const CocoAnnotation& each) { return find_image(each.image_id) == ids.end(); },
+      "are of images that it does not list");
+  drop(file.annotations, lacks_box, R"(have no "bbox" and no "segmentation")");
   if (needs_shapes) {
-    drop(lacks_shape, "have no \"segmentation\", or an empty one",
+    drop(file.annotations, lacks_shape, "have no \"segmentation\", or an empty one",
          "To take their boxes for their masks, pass box_masks=True. ");
   }
 }
@@ -206,6 +305,7 @@ std::uint64_t Coco::Catalog::digest() const {
   for (const CocoAnnotation& each : file.annotations) {
     digest.add(each.image_id).add(label_of(each)).add(std::as_bytes(std::span(each.box)));
   }
+  for (const CocoText& each : file.captions) digest.add(each.image_id).add(each.text);
   return digest.value();
 }
 
@@ -217,24 +317,85 @@ std::optional<Size> Coco::Catalog::stated_size(std::int64_t index) const {
   return std::nullopt;
 }
 
-void Coco::Catalog::draw_instances(Annotations annotations, Size size, Value& masks) const {
-  const std::span planes =
-      masks.allocate<std::uint8_t>({std::ssize(annotations), size.height, size.width});
-  std::ranges::fill(planes, 0);
-  std::uint8_t* plane = planes.data();
-  for (const CocoAnnotation* annotation : annotations) {
-    paint<std::uint8_t>(runs_of(*annotation, size), 1, size, plane);
-    plane += std::int64_t{size.height} * size.width;
+void Coco::Catalog::write_objects(Annotations annotations, Sample& sample) const {
+  const std::int64_t count = std::ssize(annotations);
+  const std::span boxes = sample["boxes"].allocate<float>({count, 4});
+  const std::span numbers = sample["labels"].allocate<std::int64_t>({count});
+  const std::span crowd = sample["crowd"].allocate<bool>({count});
+  for (std::int64_t at = 0; at < count; ++at) {
+    std::ranges::copy(annotations[at]->box, &boxes[4 * at]);
+    numbers[at] = label_of(*annotations[at]);
+    crowd[at] = annotations[at]->is_crowd;
+  }
+  if (is_panoptic()) {
+    const auto is_thing = [&](const CocoAnnotation* annotation) {
+      const auto found = file.details.find(annotation->category_id);
+      return found == file.details.end() || found->second.is_thing;
+    };
+    std::ranges::transform(annotations, sample["thing"].allocate<bool>({count}).begin(), is_thing);
+  }
+  if (!options.keypoints) return;
+  const std::int64_t points = std::ssize(poses.names);
+  const std::span keypoints = sample["keypoints"].allocate<float>({count, points, 3});
+  for (std::int64_t at = 0; at < count; ++at) {
+    poses.write(file, *annotations[at], keypoints.subspan(3 * points * at, 3 * points));
   }
 }
 
-template <typename T>
-void Coco::Catalog::draw_labels(Annotations annotations, Size size, Value& mask) const {
-  const std::span plane = mask.allocate<T>({size.height, size.width});
-  std::ranges::fill(plane, 0);
-  for (const CocoAnnotation* annotation : annotations) {
-    paint(runs_of(*annotation, size), static_cast<T>(label_of(*annotation)), size, plane.data());
+void Coco::Catalog::write_masks(Annotations annotations, Size size, Value& masks,
+                                const auto& draw) const {
+  if (options.masks == CocoMasks::kInstance) {
+    const std::span planes =
+        masks.allocate<std::uint8_t>({std::ssize(annotations), size.height, size.width});
+    std::ranges::fill(planes, 0);
+    for (std::size_t at = 0; at < annotations.size(); ++at) {
+      draw(at, std::uint8_t{1}, &planes[at * size.height * size.width]);
+    }
+    return;
   }
+  const auto draw_labels = [&]<typename T>(T background) {
+    const std::span plane = masks.allocate<T>({size.height, size.width});
+    std::ranges::fill(plane, background);
+    for (std::size_t at = 0; at < annotations.size(); ++at) {
+      draw(at, static_cast<T>(label_of(*annotations[at])), plane.data());
+    }
+  };
+  const auto is_small = [&](const CocoAnnotation* annotation) {
+    return std::in_range<std::uint8_t>(label_of(*annotation));
+  };
+  // The loader widens it after the ops, which leave fewer pixels as a rule.
+  if (std::ranges::all_of(annotations, is_small)) return draw_labels(std::uint8_t{0});
+  draw_labels(std::int64_t{0});
+}
+
+ReadStatus Coco::Catalog::read_masks(std::int64_t index, Size size, Value& masks,
+                                     const ReadContext& context) const {
+  const Annotations annotations = annotations_of(index);
+  const std::string* picture = segment_file(index);
+  if (picture == nullptr || !segments) {
+    write_masks(annotations, size, masks, [&](std::size_t at, auto value, auto* plane) {
+      paint(runs_of(*annotations[at], size), value, size, plane);
+    });
+    return ReadStatus::kDone;
+  }
+  std::vector<std::vector<Run>> runs;
+  try {
+    Value encoded;
+    if (segments->read(*picture, encoded, segment_log.share(index), context) ==
+            ReadStatus::kWouldWait ||
+        (encoded.form() == Value::Form::kLocated && !fetch(encoded, context))) {
+      return ReadStatus::kWouldWait;
+    }
+    runs = find_segments(encoded.bytes(), size, annotations, options.skip_incomplete);
+  } catch (const StorageError&) {
+    throw;
+  } catch (const DataError& error) {
+    throw DataError(concat("its segments in ", segments->shown(*picture), ": ", error.cause()));
+  }
+  write_masks(annotations, size, masks, [&](std::size_t at, auto value, auto* plane) {
+    for (const Run& run : runs[at]) std::fill(plane + run.begin, plane + run.end, value);
+  });
+  return ReadStatus::kDone;
 }
 
 Coco::Coco(const std::filesystem::path& images, const std::filesystem::path& annotations,
@@ -257,8 +418,31 @@ const std::vector<std::string>& Coco::category_ids() const {
   return catalog_->file.category_ids;
 }
 
+const std::vector<std::string>& Coco::keypoint_names() const {
+  return catalog_->poses.names;
+}
+
+const std::vector<std::array<int, 2>>& Coco::skeleton() const {
+  return catalog_->poses.skeleton;
+}
+
+std::vector<ObjectSummary> Coco::objects(std::int64_t index) const {
+  const CocoFile& file = catalog_->file;
+  std::vector<ObjectSummary> objects;
+  for (const CocoAnnotation* each : catalog_->annotations_of(catalog_->image_of(index))) {
+    const auto [left, top, right, bottom] = each->box;
+    objects.push_back(
+        {catalog_->label_of(*each), 0, each->is_crowd, left == right || top == bottom});
+    const CocoPose pose = catalog_->options.keypoints ? file.poses[each->number] : CocoPose();
+    for (std::size_t at = 0; at < pose.points; ++at) {
+      objects.back().keypoints += file.keypoints[pose.first + at][2] > 0;
+    }
+  }
+  return objects;
+}
+
 std::int64_t Coco::size() const {
-  return std::ssize(catalog_->file.images);
+  return catalog_->size();
 }
 
 Schema Coco::schema() const {
@@ -273,6 +457,15 @@ Schema Coco::schema() const {
                    Field::array("image_id", DType::kInt64, {}),
                    Field::array("original_size", DType::kInt64, {2}),
                    Field::transform("transform")};
+  if (catalog_->has_captions) {
+    schema[1] = Field::text("caption");
+    std::erase_if(schema, [](const Field& field) { return field.per_box; });
+  }
+  if (catalog_->is_panoptic()) schema.push_back(for_each_box("thing", Kind::kArray, DType::kBool));
+  if (const PoseLayout& poses = catalog_->poses; catalog_->options.keypoints) {
+    schema.push_back(
+        Field::keypoints("keypoints", std::ssize(poses.names), poses.flip_idx).tied_to_boxes());
+  }
   if (catalog_->options.masks == CocoMasks::kSemantic) schema.push_back(Field::mask("mask"));
   if (catalog_->options.masks == CocoMasks::kInstance) {
     schema.push_back(
@@ -282,17 +475,18 @@ Schema Coco::schema() const {
 }
 
 SourceTraits Coco::traits() const {
-  return {.is_slow = catalog_->root.is_remote()};
+  const std::optional<ImageRoot>& segments = catalog_->segments;
+  return {.is_slow = catalog_->root.is_remote() || (segments && segments->is_remote())};
 }
 
 ReadStatus Coco::try_read(std::int64_t index, Sample& sample, const ReadContext& context) const {
-  const CocoImage& image = catalog_->image(index);
-  const Catalog::Annotations annotations = catalog_->annotations_of(index);
+  const std::int64_t position = catalog_->image_of(index);
+  const CocoImage& image = catalog_->image(position);
   Value& encoded = sample["image"];
   const ReadStatus status =
-      catalog_->root.read(image.file_name, encoded, catalog_->log.share(index), context);
+      catalog_->root.read(image.file_name, encoded, catalog_->log.share(position), context);
   if (status == ReadStatus::kWouldWait) return status;
-  const std::optional<Size> stated = catalog_->stated_size(index);
+  const std::optional<Size> stated = catalog_->stated_size(position);
   if (!stated && encoded.form() == Value::Form::kLocated && !fetch(encoded, context))
     return ReadStatus::kWouldWait;
   const Size size = stated ? *stated : detail::upright_size(encoded.bytes());
@@ -302,37 +496,29 @@ ReadStatus Coco::try_read(std::int64_t index, Sample& sample, const ReadContext&
   std::ranges::copy(std::array{size.height, size.width},
                     sample["original_size"].allocate<std::int64_t>({2}).begin());
 
-  const std::int64_t count = std::ssize(annotations);
-  const std::span boxes = sample["boxes"].allocate<float>({count, 4});
-  const std::span labels = sample["labels"].allocate<std::int64_t>({count});
-  const std::span crowd = sample["crowd"].allocate<bool>({count});
-  for (std::int64_t at = 0; at < count; ++at) {
-    std::ranges::copy(annotations[at]->box, &boxes[4 * at]);
-    labels[at] = catalog_->label_of(*annotations[at]);
-    crowd[at] = annotations[at]->is_crowd;
+  if (catalog_->has_captions) {
+    sample["caption"].set_bytes(catalog_->file.captions[index].text);
+    return ReadStatus::kDone;
   }
-
-  if (catalog_->options.masks == CocoMasks::kInstance) {
-    catalog_->draw_instances(annotations, size, sample["masks"]);
-  } else if (catalog_->options.masks == CocoMasks::kSemantic) {
-    // The loader widens it after the ops, which leave fewer pixels as a rule.
-    if (std::ranges::all_of(labels,
-                            [](auto label) { return std::in_range<std::uint8_t>(label); })) {
-      catalog_->draw_labels<std::uint8_t>(annotations, size, sample["mask"]);
-    } else {
-      catalog_->draw_labels<std::int64_t>(annotations, size, sample["mask"]);
-    }
-  }
-  return ReadStatus::kDone;
+  catalog_->write_objects(catalog_->annotations_of(position), sample);
+  const CocoMasks masks = catalog_->options.masks;
+  if (masks == CocoMasks::kNone) return ReadStatus::kDone;
+  return catalog_->read_masks(position, size,
+                              sample[masks == CocoMasks::kInstance ? "masks" : "mask"], context);
 }
 
 void Coco::discard(std::int64_t index) const {
-  catalog_->root.discard(catalog_->image(index).file_name);
-  catalog_->log.forget(index);
+  const std::int64_t position = catalog_->image_of(index);
+  catalog_->root.discard(catalog_->image(position).file_name);
+  catalog_->log.forget(position);
+  const std::string* picture = catalog_->segment_file(position);
+  if (picture == nullptr || !catalog_->segments) return;
+  catalog_->segments->discard(*picture);
+  catalog_->segment_log.forget(position);
 }
 
 std::string Coco::name(std::int64_t index) const {
-  return catalog_->root.shown(catalog_->image(index).file_name);
+  return catalog_->root.shown(catalog_->image(catalog_->image_of(index)).file_name);
 }
 
 std::vector<std::string> Coco::classes() const {

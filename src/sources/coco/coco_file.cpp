@@ -190,6 +190,27 @@ std::string file_name_of(Json image) {
   return name;
 }
 
+void set_box(CocoAnnotation& annotation, const std::array<double, 4>& edges) {
+  annotation.has_box = true;
+  std::ranges::transform(edges, annotation.box.begin(),
+                         [](double edge) { return static_cast<float>(edge); });
+}
+
+/// It is only drawn, so whatever is no pair of integers is passed over.
+std::vector<std::array<std::int64_t, 2>> skeleton_of(Json category) {
+  std::vector<std::array<std::int64_t, 2>> skeleton;
+  const std::optional<Json> json = find(category, "skeleton");
+  if (!json || !json->is_array()) return skeleton;
+  for (const Json pair : list("skeleton", *json)) {
+    const std::optional<JsonList> ends = as<JsonList>(pair);
+    if (!ends || ends->size() != 2) continue;
+    const std::optional<std::int64_t> from = as_integer(*ends->begin());
+    const std::optional<std::int64_t> to = as_integer(*++ends->begin());
+    if (from && to) skeleton.push_back({*from, *to});
+  }
+  return skeleton;
+}
+
 /// simdjson does not tell where a fault is, so a slower parser is asked.
 [[noreturn]] void refuse_syntax(const JsonPiece& piece, simdjson::error_code code) {
   try {
@@ -208,9 +229,9 @@ std::string file_name_of(Json image) {
 
 class Parser {
  public:
-  enum class Scope : std::uint8_t { kCategories, kBoxes, kRegions };
-
-  explicit Parser(Scope scope) : scope_(scope) {}
+  /// Without `parts`, it reads the categories alone.
+  explicit Parser(std::optional<CocoParts> parts)
+      : reads_all_(parts.has_value()), parts_(parts.value_or(CocoParts())) {}
 
   void add(JsonPiece& piece) {
     piece.text.reserve(piece.text.size() + simdjson::SIMDJSON_PADDING);
@@ -223,30 +244,42 @@ class Parser {
     if (code != simdjson::SUCCESS) refuse_syntax(piece, code);
 
     for (const auto [key, entries] : root) {
-      if (key == "categories") add_each(key, entries, file_.categories, &Parser::add_category);
-      if (scope_ == Scope::kCategories) continue;
-      if (key == "images") add_each(key, entries, file_.images, &Parser::add_image);
-      if (key == "annotations") add_each(key, entries, file_.annotations, &Parser::add_annotation);
+      if (key == "categories") add_each(key, entries, categories_, &Parser::add_category);
+      if (!reads_all_) continue;
+      if (key == "images") add_each(key, entries, images_, &Parser::add_image);
+      if (key == "annotations") add_each(key, entries, annotations_, &Parser::add_entry);
     }
   }
 
   CocoFile take() {
+    // Some converters give each caption a category, since pycocotools may ask for one.
+    if (objects_ > 0 && captions_of_objects_.size() == objects_ && file_.captions.empty()) {
+      file_.captions = std::move(captions_of_objects_);
+      file_.annotations.clear();
+      objects_ = 0;
+    }
+    if ((objects_ > 0) + !file_.captions.empty() + !file_.segment_files.empty() > 1) {
+      throw DataError(concat("its annotations are ", objects_, " objects with a \"category_id\", ",
+                             file_.captions.size(), " captions and ", file_.segment_files.size(),
+                             " panoptic ones. Give each sort a file of its own"));
+    }
     number_images();
     number_categories();
     return std::move(file_);
   }
 
  private:
-  template <typename Added>
-  void add_each(std::string_view key, Json entries, const Added& added,
+  void add_each(std::string_view key, Json entries, std::size_t& added,
                 void (Parser::*add_one)(Json)) {
     if (entries.is_null()) return;
     for (const Json entry : list(key, entries)) {
       try {
-        if (!entry.is_null()) (this->*add_one)(entry);
+        if (entry.is_null()) continue;
+        (this->*add_one)(entry);
+        ++added;
       } catch (const DataError& error) {
         const std::optional<Json> id = find(entry, "id");
-        throw DataError(concat(key, "[", added.size(), "]",
+        throw DataError(concat(key, "[", added, "]",
                                id ? concat(" (id ", simdjson::minify(*id), ")") : "", ": ",
                                error.cause()));
       }
@@ -267,11 +300,98 @@ class Parser {
     const std::string name = text_in(find(json, "name").value_or(need(json, "id")));
     const std::string& known = file_.categories.emplace(id, name).first->second;
     if (known != name) throw DataError(concat("\"", name, "\" has the same id as \"", known, "\""));
+    CocoCategoryDetails& details = file_.details[id] = {};
+    if (const std::optional<Json> thing = find(json, "isthing")) {
+      details.is_thing = as<bool>(*thing).value_or(as_integer(*thing) != 0);
+    }
+    if (!parts_.keypoints) return;
+    if (const std::optional<Json> names = find(json, "keypoints")) {
+      for (const Json each : list("keypoints", *names)) details.keypoints.push_back(text_in(each));
+    }
+    details.skeleton = skeleton_of(json);
   }
 
-  void add_annotation(Json json) {
+  /// An entry of "annotations" is an object, a caption, or an image's panoptic segments.
+  void add_entry(Json json) {
+    const std::int64_t image_id = image_ids_.read(json, "image_id");
+    const std::optional<Json> caption = find(json, "caption");
+    if (find(json, "category_id")) {
+      add_object(json, image_id);
+      if (!caption || !caption->is_string() || file_.annotations.back().has_box) return;
+      return captions_of_objects_.push_back({image_id, text_in(*caption)});
+    }
+    if (caption) {
+      if (!caption->is_string()) refuse("caption", *caption, "a string");
+      return file_.captions.push_back({image_id, text_in(*caption)});
+    }
+    const std::optional<Json> segments = find(json, "segments_info");
+    if (!segments) throw DataError(R"(it has no "category_id", "caption" or "segments_info")");
+    file_.segment_files.push_back({image_id, file_name_of(json)});
+    std::size_t position = 0;
+    for (const Json segment : list("segments_info", *segments)) {
+      try {
+        const std::int64_t id = integer("id", need(segment, "id"));
+        if (id < 0 || id >= 1 << 24) refuse("id", need(segment, "id"), "a colour's number");
+        add_annotation(segment, image_id).number = static_cast<std::uint32_t>(id);
+      } catch (const DataError& error) {
+        throw DataError(concat("segments_info[", position, "]: ", error.cause()));
+      }
+      ++position;
+    }
+  }
+
+  void add_object(Json json, std::int64_t image_id) {
+    ++objects_;
+    CocoAnnotation& annotation = add_annotation(json, image_id);
+    if (!parts_.keypoints) return;
+    annotation.number = static_cast<std::uint32_t>(file_.poses.size());
+    const std::size_t first = file_.keypoints.size();
+    if (const std::optional<Json> points = find(json, "keypoints")) add_keypoints(*points);
+    file_.poses.push_back({first, file_.keypoints.size() - first});
+    if (annotation.has_box && annotation.box != std::array<float, 4>{}) return;
+    PointBounds bounds;
+    for (std::size_t at = first; at < file_.keypoints.size(); ++at) {
+      const auto [x, y, visibility] = file_.keypoints[at];
+      if (visibility > 0) bounds.add(x, y);
+    }
+    if (!bounds.is_empty()) set_box(annotation, bounds.edges);
+  }
+
+  /// One flat list, or a list for each point. Null and NaN mark a point that is missing.
+  void add_keypoints(Json json) {
+    reals_.clear();
+    const auto add_number = [&](Json number) {
+      const bool is_missing = number.is_null() || as<std::string_view>(number) == "";
+      reals_.push_back(is_missing ? std::nan("") : real("keypoints", number));
+    };
+    for (const Json item : list("keypoints", json)) {
+      if (!item.is_array()) {
+        add_number(item);
+        continue;
+      }
+      for (const Json number : list("keypoints", item, 3)) add_number(number);
+    }
+    if (reals_.size() % 3 != 0) {
+      throw DataError(concat("its \"keypoints\" has ", reals_.size(),
+                             " numbers, and each point needs x, y and a visibility"));
+    }
+    for (std::size_t at = 0; at < reals_.size(); at += 3) {
+      const double x = reals_[at];
+      const double y = reals_[at + 1];
+      const double visibility = reals_[at + 2];
+      std::array<float, 3>& point = file_.keypoints.emplace_back();
+      if (std::isnan(x + y + visibility) || visibility <= 0) continue;
+      if (std::max(std::abs(x), std::abs(y)) > kMaxSide || visibility > 2) {
+        throw DataError(concat("its point ", at / 3, " is (", x, ", ", y, ", ", visibility,
+                               "), where pixels and a visibility of 0, 1 or 2 should be"));
+      }
+      point = {static_cast<float>(x), static_cast<float>(y), static_cast<float>(visibility)};
+    }
+  }
+
+  CocoAnnotation& add_annotation(Json json, std::int64_t image_id) {
     CocoAnnotation annotation;
-    annotation.image_id = image_ids_.read(json, "image_id");
+    annotation.image_id = image_id;
     std::optional<std::array<double, 4>> box = stated_box(json);
     annotation.category_id = category_ids_.read(json, "category_id");
     if (const std::optional<Json> crowd = find(json, "iscrowd")) {
@@ -282,19 +402,16 @@ class Parser {
     const bool needs_box = !box || *box == std::array<double, 4>{};
     annotation.region.begin = file_.regions.end();
     bounds_ = {};
-    if (scope_ == Scope::kRegions || needs_box) {
+    if (parts_.regions || needs_box) {
       if (const std::optional<Json> shapes = find(json, "segmentation")) add_shapes(*shapes);
     }
-    if (scope_ != Scope::kRegions || bounds_.is_empty()) {
+    if (!parts_.regions || bounds_.is_empty()) {
       file_.regions.truncate(annotation.region.begin);
     }
     annotation.region.end = file_.regions.end();
     if (needs_box && !bounds_.is_empty()) box = bounds_.edges;
-    annotation.has_box = box.has_value();
-    for (std::size_t edge = 0; box && edge < box->size(); ++edge) {
-      annotation.box[edge] = static_cast<float>((*box)[edge]);
-    }
-    file_.annotations.push_back(annotation);
+    if (box) set_box(annotation, *box);
+    return file_.annotations.emplace_back(annotation);
   }
 
   std::optional<std::array<double, 4>> stated_box(Json annotation) {
@@ -319,6 +436,9 @@ class Parser {
     for (CocoAnnotation& each : file_.annotations) {
       each.image_id = image_ids_.renumbered(each.image_id);
     }
+    for (std::deque<CocoText>* texts : {&file_.captions, &file_.segment_files}) {
+      for (CocoText& each : *texts) each.image_id = image_ids_.renumbered(each.image_id);
+    }
   }
 
   void number_categories() {
@@ -335,6 +455,9 @@ class Parser {
     file_.category_ids = category_ids_.renumber(ids, 1);
     for (auto& [id, name] : std::exchange(file_.categories, {})) {
       file_.categories.emplace(category_ids_.renumbered(id), std::move(name));
+    }
+    for (auto& [id, details] : std::exchange(file_.details, {})) {
+      file_.details.emplace(category_ids_.renumbered(id), std::move(details));
     }
     for (CocoAnnotation& each : file_.annotations) {
       each.category_id = category_ids_.renumbered(each.category_id);
@@ -387,7 +510,14 @@ class Parser {
     for (const Json item : items) reals_.push_back(real(key, item));
   }
 
-  Scope scope_;
+  bool reads_all_;
+  CocoParts parts_;
+  // How many entries of each list have been read, and how many annotations were objects.
+  std::size_t images_ = 0;
+  std::size_t categories_ = 0;
+  std::size_t annotations_ = 0;
+  std::size_t objects_ = 0;
+  std::deque<CocoText> captions_of_objects_;  // Of those with no box.
   Ids image_ids_;
   Ids category_ids_;
   PointBounds bounds_;  // Of the segmentation that is being read.
@@ -416,15 +546,15 @@ std::optional<JsonPiece> find_categories(const std::string& text) {
 
 }  // namespace
 
-CocoFile parse_coco(const ByteSource& file, bool with_regions, std::size_t piece_bytes) {
-  Parser parser(with_regions ? Parser::Scope::kRegions : Parser::Scope::kBoxes);
+CocoFile parse_coco(const ByteSource& file, CocoParts parts, std::size_t piece_bytes) {
+  Parser parser(parts);
   cut_json(file, piece_bytes, [&](JsonPiece& piece) { parser.add(piece); });
   return parser.take();
 }
 
 CocoFile parse_coco_categories(const ByteSource& file) {
   constexpr std::int64_t kEndBytes = 2 << 20;
-  Parser parser(Parser::Scope::kCategories);
+  Parser parser(std::nullopt);
   if (file.size() > 2 * kEndBytes) {
     for (const std::int64_t offset : {file.size() - kEndBytes, std::int64_t{0}}) {
       std::optional<JsonPiece> piece = find_categories(file.read_text(offset, kEndBytes));

@@ -55,7 +55,7 @@ class Workers:
             self._pool.fields[number] = local.fields()
             return self._pool.queue.source(local, number, Callback(source, _raise))
         if isinstance(source, Combination) and any(True for _ in _python_sources(source)):
-            return source._combine([self.native_source(part) for part in source._parts()])
+            return source._combine([self.native_source(part) for part in source._members()])
         return native_source("source", source)
 
     def native_op(self, op: Op) -> _core.Op:
@@ -80,7 +80,7 @@ def _python_sources(source: object) -> Iterator[Source]:
     if isinstance(source, Source) and is_python(source):
         yield source
     elif isinstance(source, Combination):
-        for part in source._parts():
+        for part in source._members():
             yield from _python_sources(part)
 
 
