@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
@@ -114,7 +115,9 @@ def test_annotations_lie_on_their_pixels(warps):
                 assert_allclose(box, bounds, atol=2)
             assert visibility == 0 or row["mask"][min(int(y), 95), min(int(x), 95)] in (label, 0)
             seen += visibility > 0 and mask[min(int(y), 95), min(int(x), 95)]
-        assert ((row["mask"] > 0) & (row["image"][..., 1] < 30)).sum() <= 2  # At a corner.
+        # Masks take the nearest pixel at each step, so they may stray by one.
+        lit = np.pad(row["image"][..., 1] > 30, 1, constant_values=True)
+        assert sliding_window_view(lit, (3, 3)).any((2, 3))[row["mask"] > 0].all()
     assert seen > COUNT
 
 

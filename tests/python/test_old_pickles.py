@@ -60,6 +60,14 @@ def test_a_list_keeps_its_rows(root):
     assert unpickled_list(path, {b"split": [b"train"]}).labels.tolist() == [0]
 
 
+def test_images_and_masks_keep_their_pairs(root):
+    (root / "train/a/2.heic").write_bytes(b"That release did not list it.")
+    folders = (str(root / "train/a"), str(root / "train/c"))
+    with pytest.raises(fl.ConfigError, match="skip_unpaired"):
+        fl.SegmentationFolder(*folders)
+    assert len(unpickled(fl.SegmentationFolder, *folders, skip_unpaired=False)) == 1
+
+
 def test_shards_keep_their_samples(root):
     image = (root / "val/b/1.jpg").read_bytes()
     members = [(f"{key}.jpg", image) for key in "abc"] + [("c.txt", b"rare"), ("d.dcm", b"")]

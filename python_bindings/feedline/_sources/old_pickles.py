@@ -56,6 +56,7 @@ _MIGRATIONS: dict[str, Callable[[Arguments], Iterator[Arguments]]] = {
     "ImageFolder": _image_folder,
     "ImageList": _image_list,
     "Coco": lambda _: iter([{"skip_incomplete": True}]),
+    "SegmentationFolder": lambda _: iter([{}, {"skip_unpaired": True}]),
     "TarShards": lambda _: iter([{"skip_strays": True}]),
     "Tokens": lambda _: iter([{"skip_short": True}]),
 }
