@@ -32,7 +32,7 @@ std::int64_t count_rows(const Value& value) {
 }
 
 template <typename T>
-std::span<const T> row_of(const Value& value, std::int64_t row) {
+std::span<const T> numbers_in_row(const Value& value, std::int64_t row) {
   const std::size_t length = value.bytes().size() / sizeof(T) / value.shape()[0];
   return {reinterpret_cast<const T*>(value.bytes().data()) + row * length, length};
 }
@@ -51,13 +51,13 @@ void summarize_row(const Field& field, const Value& value, std::int64_t row,
                    ObjectSummary& object) {
   const std::string_view name = std::string_view(field.name).substr(field.name.rfind('.') + 1);
   const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
-  const std::span<const std::byte> bytes = row_of<std::byte>(value, row);
+  const std::span<const std::byte> bytes = numbers_in_row<std::byte>(value, row);
   if (field.kind == Kind::kBoxes) {
     // Their format is not known yet. Zeros pad an array in any.
     object.is_empty = std::ranges::all_of(bytes, is_zero);
   } else if (holds_poses(field)) {
     object.keypoints +=
-        count_keypoints(row_of<float>(value, row), value.shape().back() == 2 ? 2 : 3);
+        count_keypoints(numbers_in_row<float>(value, row), value.shape().back() == 2 ? 2 : 3);
   } else if (name == "crowd" || name == "iscrowd") {
     object.is_crowd = !std::ranges::all_of(bytes, is_zero);
   } else if (field.kind == Kind::kLabel && value.dtype() == DType::kInt64 &&
@@ -107,7 +107,7 @@ std::optional<std::vector<ObjectSummary>> listed_objects(const Source& source, s
 }
 
 void keep_row(Value& value, std::int64_t row) {
-  const std::span<const std::byte> given = row_of<std::byte>(value, row);
+  const std::span<const std::byte> given = numbers_in_row<std::byte>(value, row);
   const std::vector<std::byte> kept(given.begin(), given.end());
   Shape shape = value.shape();
   shape[0] = 1;

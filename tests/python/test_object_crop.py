@@ -167,3 +167,15 @@ def test_a_recipe_is_the_same_on_any_threads_and_ranks():
     alone = epoch(threads=1)
     assert len(alone) == 16
     assert epoch(threads=3) == alone == epoch(rank=0, world_size=2) | epoch(rank=1, world_size=2)
+
+
+def test_the_poses_of_a_yolo_data_set(tmp_path, write_photo):
+    write_photo(tmp_path / "images/train/a.png", (40, 80))
+    (tmp_path / "labels/train").mkdir(parents=True)
+    lines = ["0 .2 .2 .1 .1 0 0 0 0 0 0", "0 .5 .5 .25 .5 .4 .5 2 .6 .25 1"]
+    (tmp_path / "labels/train/a.txt").write_text("\n".join(lines))
+    settings = "train: images/train\nnames: [bee]\nkpt_shape: [2, 3]\nflip_idx: [1, 0]\n"
+    (tmp_path / "data.yaml").write_text(settings)
+    source = fl.PerObject(fl.Yolo(tmp_path / "data.yaml"))
+    [row] = load(source, [fl.ObjectCrop(40, 1), fl.RandomHorizontalFlip(1)])
+    assert_allclose(row["keypoints"], [[[4, 0, 1], [36, 20, 2]]], atol=1e-4)
