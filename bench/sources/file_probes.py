@@ -30,6 +30,8 @@ def opener(name: str, root: Path) -> Callable[[], Any]:
         "ImageList": ["list.csv"],
         "TarShards": ["shards"],
         "SegmentationFolder": ["images", "masks"],
+        "Yolo": ["data.yaml"],
+        "Voc": ["images", "Annotations"],
     }
     return functools.partial(getattr(fl, name), *(root / part for part in parts[name]))
 

@@ -5,6 +5,7 @@ import functools
 import io
 import itertools
 import os
+import random
 import statistics
 import time
 import zipfile
@@ -32,6 +33,16 @@ from feedline._cli.recipes import recipe
 
 PER_FOLDER = 1000  # Also the samples of a shard.
 SOURCES = ("ImageFolder", "ImageList", "TarShards", "SegmentationFolder", "Zip archive")
+VOC_FILE = """<annotation>
+  <filename>{}</filename>
+  <size><width>32</width><height>32</height><depth>3</depth></size>
+{}</annotation>
+"""
+VOC_OBJECT = """  <object>
+    <name>class {}</name><pose>Unspecified</pose><truncated>0</truncated><difficult>0</difficult>
+    <bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>
+  </object>
+"""
 
 
 @dataclass(frozen=True)
@@ -190,7 +201,48 @@ def descriptors(setup: Setup) -> Iterator[Row]:
     )
 
 
-MEASURES = by_name(shards, zips, opening, scaling, descriptors)
+def write_export(root: Path, count: int) -> None:
+    """Images with seven boxes each, as COCO's have on average, in YOLO's form and in VOC's."""
+    image, draw = small_image("RGB", "JPEG"), random.Random(0)
+    for folder in ("images", "labels", "Annotations"):
+        (root / folder).mkdir(parents=True)
+    (root / "data.yaml").write_text("train: images\nnc: 80\n")
+    for number in range(count):
+        path = root / f"images/{number:012}.jpg"
+        if number % PER_FOLDER == 0:
+            path.write_bytes(image)
+        else:
+            os.link(path.with_stem(f"{number - number % PER_FOLDER:012}"), path)
+        lines, objects = "", ""
+        for _ in range(7):
+            label, x, y = draw.randrange(80), draw.uniform(0.25, 0.75), draw.uniform(0.25, 0.75)
+            lines += f"{label} {x:.6f} {y:.6f} {x / 2:.6f} {y / 2:.6f}\n"
+            objects += VOC_OBJECT.format(
+                label, *(round(at) for at in (24 * x, 24 * y, 40 * x, 40 * y))
+            )
+        (root / f"labels/{path.stem}.txt").write_text(lines)
+        (root / f"Annotations/{path.stem}.xml").write_text(VOC_FILE.format(path.name, objects))
+
+
+def labels(setup: Setup) -> Iterator[Row]:
+    count = setup.files // 2
+    write_export(setup.scratch / "export", count)
+    probes = {
+        source: functools.partial(setup.probe, source, setup.scratch / "export", 0)
+        for source in ("Yolo", "Voc")
+    }
+    for source, reports in alternate(probes, setup.rounds).items():
+        seconds, peak = (
+            statistics.median(report[key] for report in reports) for key in ("seconds", "peak_mb")
+        )
+        yield (
+            f"{source}, opening {count:,} files of seven boxes",
+            f"{seconds:.2f} s, {peak:.0f} MB",
+            "Seconds",
+        )
+
+
+MEASURES = by_name(shards, zips, opening, scaling, descriptors, labels)
 
 
 def main() -> None:

@@ -29,6 +29,7 @@
 #include "feedline/sources/tar_shards.h"
 #include "feedline/sources/tf_records.h"
 #include "feedline/sources/tokens.h"
+#include "feedline/sources/voc.h"
 #include "feedline/sources/yolo.h"
 #include "feedline/sources/zip.h"
 #include "feedline/stats.h"

@@ -87,7 +87,7 @@ from feedline._sources.files import (
 )
 from feedline._sources.huggingface import HuggingFace
 from feedline._sources.image_list import AudioList, ImageList, VideoList
-from feedline._sources.labelling import Yolo
+from feedline._sources.labelling import Voc, Yolo
 from feedline._sources.mixture import Mixture
 from feedline._sources.tables import Parquet, TFRecords
 
@@ -195,6 +195,7 @@ __all__ = [
     "VideoFolder",
     "VideoList",
     "Views",
+    "Voc",
     "Yolo",
     "Zip",
     "cache_usage",

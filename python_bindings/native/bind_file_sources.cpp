@@ -14,6 +14,7 @@
 #include "feedline/sources/media.h"
 #include "feedline/sources/segmentation_folder.h"
 #include "feedline/sources/tar_shards.h"
+#include "feedline/sources/voc.h"
 #include "feedline/sources/yolo.h"
 #include "interpreter.h"
 #include "opening.h"
@@ -159,6 +160,21 @@ AnySource yolo(const nb::bytes& data, const std::string& split, const std::strin
   return open<Yolo>(to_string(data), with_remote(options, remote));
 }
 
+AnySource voc(const nb::bytes& images, const nb::bytes& annotations, const std::string& split,
+              const std::string& masks, const Names& classes, std::optional<bool> one_based,
+              const std::string& wrong_size, bool difficult_as_crowd, bool box_masks, bool strict,
+              const Remote& remote) {
+  const VocOptions options = {.split = split,
+                              .masks = masks,
+                              .classes = to_strings(classes),
+                              .one_based = one_based,
+                              .wrong_size = wrong_size,
+                              .difficult_as_crowd = difficult_as_crowd,
+                              .box_masks = box_masks,
+                              .strict = strict};
+  return open<Voc>(to_string(images), to_string(annotations), with_remote(options, remote));
+}
+
 /// The credential provider, which asks the cloud's own Python library.
 std::optional<Credentials> ask_python(const CredentialRequest& request) {
   using Answer = std::tuple<std::string, std::string, std::string, std::optional<std::int64_t>>;
@@ -211,6 +227,7 @@ void bind_file_sources(nb::module_& module) {
   });
   module.def("coco", coco);
   module.def("yolo", yolo);
+  module.def("voc", voc);
   module.def("kind_of_file", [](const nb::bytes& name) {
     const std::optional<Kind> kind = detail::kind_of_file(view_of(name));
     return kind ? std::optional(kind_name(*kind)) : std::nullopt;

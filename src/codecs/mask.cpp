@@ -11,6 +11,7 @@
 #include "core/memory_budget.h"
 #include "core/sample_limits.h"
 #include "core/text.h"
+#include "feedline/detail/mask_file.h"
 
 namespace feedline {
 namespace {
@@ -200,6 +201,11 @@ void decode_mask(Bytes file, const DecodeOptions& options, DecodeMemory& memory,
     }
     read_as_stored<Number>(*raster, channel, is_alpha, memory, into);
   });
+}
+
+void detail::decode_mask_file(std::span<const std::byte> file, Value& into) {
+  DecodeMemory memory;
+  decode_mask({reinterpret_cast<const std::uint8_t*>(file.data()), file.size()}, {}, memory, into);
 }
 
 }  // namespace feedline

@@ -21,6 +21,7 @@ from pyarrow import parquet
 
 import feedline as fl
 import frozen
+from exports import voc_object, voc_xml
 from media_files import sound, video, write_files
 from records import write_records
 from shards import write_shard
@@ -178,6 +179,12 @@ def write_data(data):
     (data / "panoptic.json").write_text(json.dumps(coco | {"annotations": segments}))
     poses = [box | {"keypoints": [1, 2, n % 3]} for n, box in enumerate(boxes * 2)]
     (data / "poses.json").write_text(json.dumps(coco | {"annotations": poses}))
+    export = {"data.yaml": "train: images\nnames: [a, b]\n"}
+    for n, name in enumerate(names):
+        export[f"images/{n}.png"] = (data / "tiles" / name).read_bytes()
+        export[f"labels/{n}.txt"] = f"{n % 2} 0.5 0.3 0.{n + 1} 0.25\n"
+        export[f"xml/{n}.xml"] = voc_xml(voc_object(name[0], (n + 1, 2, 9, 7)), size=(16, 16))
+    write_files(data / "export", export)
 
     for folder, make, suffix in [("videos", video, "mp4"), ("sounds", sound, "wav")]:
         files = {f"{folder}/{'ab'[n % 2]}/{n}.{suffix}": make(n) for n in range(3)}

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from audio_support import ffmpeg, noise, write_sound
+from exports import voc_object, voc_xml
 from media_files import sound, video, write_files
 from records import write_records
 from shards import write_shard
@@ -25,6 +26,7 @@ def write_all(root, photos):
     (root / "scraped/bee/cut.jpg").write_bytes(jpegs[0].read_bytes()[:2048])
     for write in (write_lists, write_shards, write_coco, write_voc, write_hugging_face):
         write(root, jpegs)
+    write_exports(root, jpegs)
     write_sounds(root)
     write_tables(root, jpegs)
     write_arrays(root)
@@ -127,6 +129,28 @@ def write_voc(root, jpegs):
     (root / "voc/masks").mkdir()
     for jpeg in jpegs[:3]:
         mask_for(jpeg).save(root / f"voc/masks/{jpeg.stem}.png")
+
+
+def write_exports(root, jpegs):
+    """In YOLO's form, with boxes, with four corners and with poses; and in Pascal VOC's."""
+    box = "0 0.5 0.5 0.4 0.4"
+    corners = "0 0.5 0.2 0.8 0.5 0.5 0.8 0.2 0.5"
+    for name, line, more in (
+        ("pets", box, ""),
+        ("cells", corners, ""),
+        ("ships", corners, ""),
+        ("people", f"{box} 0.4 0.4 2 0.6 0.4 2", "kpt_shape: [2, 3]\nflip_idx: [1, 0]"),
+    ):
+        files = {"data.yaml": f"train: images/train\nval: images/val\nnames: [a]\n{more}"}
+        for split in ("train", "val"):
+            copy_into(root / name / "images" / split, jpegs[:5])
+            files |= {f"labels/{split}/{jpeg.stem}.txt": line for jpeg in jpegs[:5]}
+        write_files(root / name, files)
+    stems = "\n".join(jpeg.stem for jpeg in jpegs[:3])
+    files = {f"ImageSets/Main/{split}.txt": stems for split in ("train", "val")}
+    for jpeg in jpegs[:3]:
+        files[f"Annotations/{jpeg.stem}.xml"] = voc_xml(voc_object(), size=size_of(jpeg)[::-1])
+    copy_into(write_files(root / "VOC2012", files) / "JPEGImages", jpegs[:3])
 
 
 def write_hugging_face(root, jpegs):

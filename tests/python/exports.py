@@ -39,6 +39,21 @@ def voc_xml(*objects, size=(HEIGHT, WIDTH), more=""):
     return f"<annotation>{more}{stated}\n{''.join(objects)}</annotation>\n"
 
 
+# In both forms, with a list and without.
+EXPORT = {
+    "data.yaml": "path: ../stale\ntrain: images\nval: val.txt\nnames: [cat, ant]\n",
+    "val.txt": "".join(f"./images/{stem}.png\n" for stem in ("a b", "empty", "none")),
+    "labels/a b.txt": LINE,
+    "labels/empty.txt": "",
+    "ImageSets/Main/val.txt": "a b\nempty\nnone\n",
+    **{f"images/{stem}.png": PHOTO for stem in ("a b", "empty", "none")},
+    **{
+        f"Annotations/{stem}.xml": voc_xml(*objects, more="<filename>old.png</filename>")
+        for stem, objects in {"a b": [voc_object()], "empty": [], "none": []}.items()
+    },
+}
+
+
 def delivered(source, ops=()):
     """What a loader gives for each sample, with its fields cut to its own number of boxes."""
     with fl.Loader(source, ops, batch_size=1, layout="NHWC", seed=0) as loader:

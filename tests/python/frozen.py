@@ -100,6 +100,8 @@ PICKLED_SOURCES = {
     "PerObject": lambda data: fl.PerObject(
         fl.Coco(data / "tiles", data / "poses.json", keypoints=True)
     ),
+    "Yolo": lambda data: fl.Yolo(data / "export/data.yaml"),
+    "Voc": lambda data: fl.Voc(data / "export/images", data / "export/xml"),
     "Arrays": lambda data: fl.Arrays(image=data / "tiles.npy", label=[3, 1, 2, 0, 1, 1]),
     "Tokens": lambda data: fl.Tokens(data / "tokens.npy", 9, stride=8),
     "Parquet": lambda data: fl.Parquet(data / "tiles.parquet"),

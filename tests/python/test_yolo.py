@@ -148,7 +148,7 @@ EXPORTS = {
     "CVAT's YOLO 1.1": (
         both_splits("obj_{}_data", "obj_{}_data", "valid")
         | {
-            "obj.data": "classes = 3\nvalid = data/valid.txt\nnames = data/obj.names\nbackup = b/\n",
+            "obj.data": "classes = 3\nvalid = data/valid.txt\nnames = data/obj.names\nbackup = b/",
             "obj.names": CLASSES,
             "valid.txt": "data/obj_valid_data/a.png\n",
         },
@@ -207,7 +207,7 @@ def test_a_roboflow_export_within_another_keeps_to_itself(tmp_path):
 def test_root_takes_the_place_of_path(tmp_path):
     write_files(tmp_path / "disk", USUAL)
     write_files(tmp_path, {"cfg/pets.yaml": f"path: elsewhere\n{YAML}download: touch ran\n"})
-    with pytest.raises(fl.ConfigError, match=r'pets.yaml names "images/val", which is not.*root='):
+    with pytest.raises(fl.ConfigError, match=r'has no "images/val", which pets.yaml names.*root='):
         fl.Yolo("cfg/pets.yaml", "val")
     source = fl.Yolo("cfg/pets.yaml", "val", root="disk")
     os.chdir("cfg")
@@ -217,7 +217,7 @@ def test_root_takes_the_place_of_path(tmp_path):
 
 def test_a_missing_split_is_never_taken_for_another_folder(tmp_path):
     write_files(tmp_path, pair("images", "labels") | {"data.yaml": f"val: valid/images\n{NAMED}"})
-    with pytest.raises(fl.ConfigError, match='names "valid/images", which is not in'):
+    with pytest.raises(fl.ConfigError, match='has no "valid/images"'):
         fl.Yolo("data.yaml", "val")
     with pytest.raises(fl.ConfigError, match=r'no split "train"\. It has val'):
         fl.Yolo("data.yaml")
@@ -311,9 +311,9 @@ def test_faulty_files_can_be_bad_samples(tmp_path, make):
     errors = fl.check(source).errors
     assert [error.name for error in errors] == ["images/train/a.png", "images/train/c.png"]
     assert errors[0].cause.startswith("labels/train/a.txt: line 1 has the class 9")
-    with pytest.warns(fl.FeedlineWarning):
-        with fl.Loader(source, batch_size=3, on_error="replace", max_errors=2) as loader:
-            assert next(iter(loader))["image_id"].to_numpy().tolist() == [1, 1, 1]
+    options = {"batch_size": 3, "on_error": "replace", "max_errors": 2}
+    with pytest.warns(fl.FeedlineWarning), fl.Loader(source, **options) as loader:
+        assert next(iter(loader))["image_id"].to_numpy().tolist() == [1, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -362,7 +362,7 @@ def test_classes(make):
         make(yaml="train: images/train\nnames: {0: a, 2: c}")
 
 
-@pytest.mark.parametrize("zipped", [False])
+@pytest.mark.parametrize("zipped", [False, True])
 def test_splits_with_lists_of_their_own_are_numbered_alike(tmp_path, zipped):
     def open_split(name, classes):
         write_files(tmp_path, pair(name, name) | {f"{name}/classes.txt": classes})

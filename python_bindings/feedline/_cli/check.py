@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    source = paths.open_source(options)
+    source = paths.open_source(options, strict=False)
     decode = Decode(**paths.decoding(options))
     with ProgressBar("checking", len(source)) as bar:
         report = check(source, threads=options.threads, progress=bar.advance_to, decode=decode)

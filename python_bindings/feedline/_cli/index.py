@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    source = paths.open_source(options)
+    source = paths.open_source(options, strict=False)
     if paths.main_kind(source) == "audio":
         raise ConfigError("sounds have no seek index. `feedline check` finds the bad ones.")
     # A busy cache may refuse entries, and a full one may start afresh. A second pass mends both.

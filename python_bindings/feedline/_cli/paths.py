@@ -24,12 +24,15 @@ _ARGUMENTS = {
     "end_column": "end",
     "duration_column": "duration",
     "coco_masks": "masks",
+    "object_masks": "masks",
+    "voc": "annotations",
 }
 _LIST_FLAGS = (
     *("root", "path_column", "label_column", "caption_column", "label_dtype", "multi_label"),
     *("label_separators", "classes", "match_case", "header", "suffix", "encoding"),
     *("kind", "start_column", "end_column", "duration_column", "whole_files"),
 )
+_EXPORT_FLAGS = ("split", "classes", "object_masks", "box_masks")
 # The flags that go with each form of PATH.
 _FLAGS = {
     "folder": ("kind", "classes", "extensions", "skip_strays"),
@@ -42,6 +45,16 @@ _FLAGS = {
         *("keypoints", "segments", "join_captions"),
     ),
     "folder with masks": ("masks", "skip_unpaired"),
+    "YOLO data set": (
+        "yolo",
+        *_EXPORT_FLAGS,
+        "root",
+        "keypoints",
+        "oriented_boxes",
+        "kpt_shape",
+        "upright",
+    ),
+    "VOC data set": ("voc", *_EXPORT_FLAGS, "one_based", "wrong_size"),
 }
 _PACKED: dict[str, Callable[..., fl.Source]] = {
     "shards": fl.TarShards,
@@ -56,8 +69,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "path",
         metavar="PATH",
-        help="a folder or zip archive of images, videos or sounds; a list file; or tar, Parquet "
-        "or TFRecord shards: a file, folder, glob or brace range. It may be an address",
+        help="a folder or zip archive of images, videos or sounds; a list file; a data.yaml; or "
+        "tar, Parquet or TFRecord shards: a file, folder, glob or brace range. It may be an "
+        "address",
     )
     parser.add_argument(
         "more", metavar="MORE", nargs="*", default=[], help="more shards, as a shell expands them"
@@ -96,6 +110,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = annotations.add_mutually_exclusive_group().add_argument
     add("--masks", metavar="FOLDER", help="a mask for each image")
     add("--coco", metavar="FILE", help="annotations in COCO's format")
+    add("--yolo", **on, help="YOLO's label files; a data.yaml or an obj.data needs no flag")
+    add("--voc", metavar="FOLDER", nargs="?", const="", help="VOC's XML files, there or in PATH")
     add = annotations.add_argument
     add("--coco-masks", choices=["instance", "semantic"], help="make masks of its outlines")
     add("--keypoints", **on, help="read the keypoints of a COCO file")
@@ -105,6 +121,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--box-masks", **on, help="an object with no outline gets its box as its mask")
     add("--skip-incomplete", **on, help="leave out the objects that cannot be delivered")
     add("--skip-unpaired", **on, help="leave out the images and masks that have no partner")
+
+    add = parser.add_argument_group("for YOLO and Pascal VOC").add_argument
+    add("--split", help='such as "val"; by default YOLO\'s "train", and all of VOC')
+    add("--object-masks", choices=["instance", "semantic"], help="make masks of the objects")
+    add("--oriented-boxes", **on, help="YOLO's lines with four corners are oriented boxes")
+    add("--kpt-shape", type=_integers, help='of YOLO\'s poses, as in "17,3"')
+    add("--upright", action=switch, help="whether YOLO's labels heed the EXIF orientation")
+    add("--one-based", action=switch, help="whether VOC's corners number pixels from 1")
+    add("--wrong-size", choices=["error", "scale", "ignore"], help="if VOC's is not the image's")
 
     add = parser.add_argument_group("for decoding").add_argument
     add("--orient", action=switch, help="whether to turn images upright, as their EXIF says")
@@ -120,9 +145,11 @@ def decoding(options: argparse.Namespace) -> dict[str, Any]:
     return _given(options, _DECODE_FLAGS)
 
 
-def open_source(options: argparse.Namespace, cache_limit: int | None = None) -> fl.Source:
-    """It has at least one sample."""
-    source = _open(options, {"cache_dir": options.cache_dir, "cache_limit": cache_limit})
+def open_source(
+    options: argparse.Namespace, cache_limit: int | None = None, strict: bool = True
+) -> fl.Source:
+    """It has at least one sample. Unless `strict`, a faulty label file makes a bad sample."""
+    source = _open(options, {"cache_dir": options.cache_dir, "cache_limit": cache_limit}, strict)
     if len(source) == 0:
         raise fl.ConfigError(f"{shown(options.path)} has no samples")
     return fl.PerObject(source) if options.per_object else source
@@ -134,9 +161,9 @@ def main_kind(source: fl.Source) -> str:
     return next((kind for kind in ("video", "image", "audio") if kind in kinds), "image")
 
 
-def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
+def _open(options: argparse.Namespace, remote: dict[str, Any], strict: bool) -> fl.Source:
     path = os.path.expanduser(options.path)
-    form = _core.guess_source_type(os.fsencode(path))
+    form = _export_form(options, path) or _core.guess_source_type(os.fsencode(path))
     if form == "list" and _core.kind_of_file(os.fsencode(shown(path))) in ("video", "audio"):
         raise fl.ConfigError(f"{shown(path)} is one sample. Give its folder, or a list of files.")
     if options.more and form not in _PACKED:
@@ -154,6 +181,11 @@ def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
                 f"--{flag.replace('_', '-')} does not apply to the {form} {shown(path)}"
             )
     chosen = {_ARGUMENTS.get(flag, flag): value for flag, value in given.items()}
+    if form == "YOLO data set":
+        chosen.pop("yolo", None)
+        return fl.Yolo(path, strict=strict, **remote, **chosen)
+    if form == "VOC data set":
+        return fl.Voc(path, strict=strict, **remote, **chosen)
     if options.coco is not None:
         return fl.Coco(path, chosen.pop("coco"), **chosen)
     if options.masks is not None:
@@ -165,6 +197,16 @@ def _open(options: argparse.Namespace, remote: dict[str, Any]) -> fl.Source:
     if form in _PACKED:
         return _PACKED[form]([path, *options.more], **remote, **chosen)
     return _open_files(form, path, remote | chosen)
+
+
+def _export_form(options: argparse.Namespace, path: str) -> str | None:
+    if options.voc is not None:
+        return "VOC data set"
+    if options.yolo or shown(path).lower().endswith((".yaml", ".yml", ".data")):
+        return "YOLO data set"
+    is_told = _given(options, ("coco", "masks", "kind", "extensions", "skip_strays", "fields"))
+    is_described = any(os.path.isfile(f"{path}/{name}") for name in ("data.yaml", "obj.data"))
+    return "YOLO data set" if is_described and not is_told else None
 
 
 def _open_files(form: str, path: str, chosen: dict[str, Any]) -> fl.Source:
@@ -207,6 +249,10 @@ def _given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
 
 def _words(text: str) -> list[str]:
     return text.split(",")
+
+
+def _integers(text: str) -> list[int]:
+    return list(map(int, _words(text)))
 
 
 def _column(text: str) -> str | int:

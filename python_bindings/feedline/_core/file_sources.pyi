@@ -99,5 +99,19 @@ def yolo(
     remote: _Remote,
     /,
 ) -> Source: ...
+def voc(
+    images: bytes,
+    annotations: bytes,
+    split: str,
+    masks: str,
+    classes: Sequence[bytes],
+    one_based: bool | None,
+    wrong_size: str,
+    difficult_as_crowd: bool,
+    box_masks: bool,
+    strict: bool,
+    remote: _Remote,
+    /,
+) -> Source: ...
 def kind_of_file(name: bytes, /) -> str | None: ...
 def guess_source_type(path: bytes, /) -> str: ...

@@ -113,6 +113,86 @@ class Yolo(_LabelledImages):
         )
 
 
+class Voc(_LabelledImages):
+    """Images with a Pascal VOC XML file each, in the order of those files or of the split's list.
+
+    Its fields are those of `Coco`, and ``difficult`` for each box. ``image_id`` is the sample's
+    index. The XML files are read once, now.
+
+    Args:
+        images: The folder of images. It may be an address, or a zip archive, or lie in one.
+        annotations: The folder of XML files, likewise. Without it, `images` is the export's folder,
+            which has both.
+        split: A list in ``ImageSets``, or a subfolder. By default, all the XML files.
+        masks: As in `Coco`, from ``SegmentationObject`` or else the objects' polygons. With
+            ``"semantic"``, the labels count from 1.
+        classes: Labels are the positions of the objects' names in this list. By default it is the
+            sorted names of all splits.
+        one_based: Whether corners number pixels from 1, so that a box starts at ``xmin - 1``. By
+            default they do, but for CVAT's files and those with a corner that is 0 or has a
+            fraction.
+        wrong_size: An image of another size than its ``<size>`` is a bad sample. ``"scale"``
+            resizes its boxes to it, and ``"ignore"`` takes them as they are.
+        difficult_as_crowd: Marks difficult objects in ``crowd``, and has no ``difficult``, so that
+            `Concat` can join it to a `Coco` or a `Yolo`.
+        box_masks: An object with no mask and no polygon gets its box as its mask.
+        strict: A faulty XML file is a `ConfigError` now. If False, it makes a bad sample.
+        cache_dir, cache_limit, timeout: For remote data, as in `TarShards`.
+    """
+
+    def __init__(
+        self,
+        images: PathLike,
+        annotations: PathLike | None = None,
+        split: str | None = None,
+        masks: Masks = None,
+        *,
+        classes: Iterable[str] | None = None,
+        one_based: bool | None = None,
+        wrong_size: Literal["error", "scale", "ignore"] = "error",
+        difficult_as_crowd: bool = False,
+        box_masks: bool = False,
+        strict: bool = True,
+        cache_dir: CacheDir = None,
+        cache_limit: Size | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        images = location("images", images)
+        annotations = arguments.optional(location, "annotations", annotations)
+        self.images, self.annotations = shown(images), shown(annotations or images)
+        self.split = arguments.optional(arguments.text, "split", split)
+        self._title = f"Voc({self.annotations!r}"
+        remote = RemoteOptions(cache_dir, cache_limit, timeout)
+        names = _class_names(classes)
+        self._native = _core.voc(
+            os.fsencode(images),
+            os.fsencode(annotations or ""),
+            self.split or "",
+            "none" if masks is None else arguments.text("masks", masks),
+            _encoded(names),
+            arguments.optional(arguments.boolean, "one_based", one_based),
+            arguments.text("wrong_size", wrong_size),
+            arguments.boolean("difficult_as_crowd", difficult_as_crowd),
+            arguments.boolean("box_masks", box_masks),
+            arguments.boolean("strict", strict),
+            remote.native(),
+        )
+        self._open_again = functools.partial(
+            Voc,
+            for_pickle(images),
+            for_pickle(annotations) if annotations else None,
+            split,
+            masks,
+            classes=names,
+            one_based=one_based,
+            wrong_size=wrong_size,
+            difficult_as_crowd=difficult_as_crowd,
+            box_masks=box_masks,
+            strict=strict,
+            **remote.for_copy(),
+        )
+
+
 def _class_names(classes: Iterable[str] | None) -> list[str]:
     names = [] if classes is None else arguments.listed("classes", classes, "a list of names")
     if not all(isinstance(name, str) for name in names):

@@ -12,6 +12,7 @@
 #include "io/waiting.h"
 #include "sources/file_names.h"
 #include "sources/image_scan.h"
+#include "sources/splits.h"
 
 namespace feedline {
 namespace {
@@ -35,6 +36,10 @@ std::string parent_of(std::string_view path) {
 std::string_view without_extension(std::string_view path) {
   const std::string_view name = file_name_of(path);
   return path.substr(0, path.size() - name.size() + std::min(name.rfind('.'), name.size()));
+}
+
+bool ends_as(std::string_view path, std::string_view extension) {
+  return ascii::lower(path.substr(without_extension(path).size())) == extension;
 }
 
 ExportFiles::ExportFiles(const std::string& place, ZipOpener& zips)
@@ -79,6 +84,16 @@ Address ExportFiles::address_of(const std::string& path) const {
 std::string ExportFiles::shown(const std::string& path) const {
   if (working_folder_.empty()) return root_.shown(inner(path));
   return std::filesystem::path(path).lexically_relative(working_folder_);
+}
+
+std::vector<ExportFiles> ExportFiles::archives_of_earlier_splits() const {
+  std::vector<ExportFiles> archives;
+  if (!zip_) return archives;
+  for (const std::string& place : places_of_earlier_splits(prefix_ + query_)) {
+    const auto folder = opening(place, [&] { return zips_->open_folder(place); });
+    if (folder) archives.emplace_back(place, *zips_);
+  }
+  return archives;
 }
 
 bool ExportFiles::has_file(const std::string& path) const try {
@@ -163,9 +178,14 @@ std::optional<std::string> ExportFiles::try_read(const std::string& path, int mo
     return zip_->read_start(*member, most + 1, context);
   }
   if (is_on_disk()) {
-    const File file(path);
-    check(file.size());
-    return file.read_text(0, most);
+    try {
+      const File file(path);
+      check(file.size());
+      return file.read_text(0, most);
+    } catch (const DataError&) {
+      if (look_up(path, false).type() != std::filesystem::file_type::not_found) throw;
+      return std::nullopt;
+    }
   }
   auto [head, text] = zips_->store().read_start(address_of(path), most + 1, context);
   if (head.status == kRangeNotSatisfiable) return "";

@@ -17,6 +17,8 @@ std::string join_path(std::string_view folder, std::string_view path);
 std::string parent_of(std::string_view path);
 /// Without the extension of its last part.
 std::string_view without_extension(std::string_view path);
+/// Whether it has that extension, in any case. `extension` is in lower case, with its dot.
+bool ends_as(std::string_view path, std::string_view extension);
 
 /// Its paths start with a slash, at the root of the disk, the archive or the server. It is safe
 /// from any thread, but for images_under(). It throws as opening() does, unless it says otherwise.
@@ -37,6 +39,9 @@ class ExportFiles {
   /// HTTP has no listings, and so no folders.
   bool can_list() const { return zip_ || !is_http_; }
 
+  /// Those of earlier splits beside its own zip archive, such as train.zip for val.zip.
+  std::vector<ExportFiles> archives_of_earlier_splits() const;
+
   /// These two are for guesses, so what a server refuses to show is not there.
   bool has_file(const std::string& path) const;
   bool has_folder(const std::string& path) const;
@@ -47,7 +52,7 @@ class ExportFiles {
   std::vector<std::string> images_under(const std::string& folder,
                                         const std::string& extension = "") const;
 
-  /// All of a file, or nothing if a server or an archive lacks it. Throws DataError with the cause
+  /// All of a file, or nothing if there is none. Throws DataError with the cause
   /// alone, also if it has more than `most_mib` MiB.
   std::optional<std::string> try_read(const std::string& path, int most_mib,
                                       const ReadContext& context) const;

@@ -27,17 +27,19 @@ class TextInMemory final : public ByteSource {
 }  // namespace
 
 void for_each_line(std::string_view text,
-                   const std::function<void(std::int64_t, std::string_view)>& visit) {
+                   const std::function<void(std::int64_t, std::string_view)>& visit,
+                   const std::string& encoding) {
   const TextInMemory bytes(text);
-  LineReader reader(bytes, "");
+  std::optional<LineReader> reader;
   const auto next = [&] {
     try {
-      return reader.next();
+      if (!reader) reader.emplace(bytes, encoding);
+      return reader->next();
     } catch (const ConfigError&) {
-      throw DataError("it is not plain text. Save it as UTF-8.");
+      throw DataError("it is not plain text in a known encoding. Save it as UTF-8.");
     }
   };
-  while (const std::optional<std::string_view> line = next()) visit(reader.number(), trim(*line));
+  while (const std::optional<std::string_view> line = next()) visit(reader->number(), trim(*line));
 }
 
 std::string excerpt(std::string_view text) {
@@ -69,10 +71,17 @@ std::string portable_path(std::string_view written) {
   return path;
 }
 
-void check_class_name(std::string_view name, std::int64_t line) {
+std::string class_name(std::string_view written, std::int64_t line) {
   constexpr std::size_t kLongestName = 1000;
-  if (name.size() > kLongestName) refuse_at_line(line, "has a name of over 1000 bytes");
-  if (!is_utf8(name)) refuse_at_line(line, "has a name that is not UTF-8. Save the file as UTF-8.");
+  constexpr std::string_view kNoBreakSpace = "\u00a0";
+  if (written.size() > kLongestName) refuse_at_line(line, "has a name of over 1000 bytes");
+  if (!is_utf8(written))
+    refuse_at_line(line, "has a name that is not UTF-8. Save the file as UTF-8.");
+  std::string name(trim(written));
+  for (std::size_t at = 0; (at = name.find(kNoBreakSpace, at)) != std::string::npos;) {
+    name.erase(at, kNoBreakSpace.size() - 1)[at] = ' ';
+  }
+  return name;
 }
 
 }  // namespace feedline

@@ -12,10 +12,11 @@
 
 namespace feedline {
 
-/// Calls `visit` with each line, trimmed, and its number from 1. The text is UTF-8, or has the
-/// byte-order mark of another encoding. Throws DataError.
+/// Calls `visit` with each line, trimmed, and its number from 1. Unless `encoding` is given, the
+/// text is UTF-8, or has the byte-order mark of another. Throws DataError.
 void for_each_line(std::string_view text,
-                   const std::function<void(std::int64_t number, std::string_view line)>& visit);
+                   const std::function<void(std::int64_t number, std::string_view line)>& visit,
+                   const std::string& encoding = "");
 
 [[noreturn]] void refuse_at_line(std::int64_t line, const auto&... fault) {
   throw DataError(concat("line ", line, " ", fault...));
@@ -30,7 +31,8 @@ std::optional<double> parse_coordinate(std::string_view text);
 /// A path as any system writes it, with slashes and without quotes.
 std::string portable_path(std::string_view written);
 
-/// Throws DataError unless `name`, which is on that line, is short and UTF-8.
-void check_class_name(std::string_view name, std::int64_t line);
+/// With plain spaces for no-break ones. Throws DataError unless `written`, which is on that line,
+/// is short and UTF-8.
+std::string class_name(std::string_view written, std::int64_t line);
 
 }  // namespace feedline

@@ -19,14 +19,21 @@ namespace {
 /// The names that a data set's classes go by, given those of one of its splits.
 std::vector<std::string> names_across_splits(const ExportFiles& files, const YoloDescription& own) {
   const std::vector<std::string>& names = own.config.names;
+  std::vector<std::string> first;
   for (const std::string& path : earlier_splits(own.path)) {
-    if (!files.has_file(path)) continue;
-    std::vector<std::string> first = read_yolo_description(files, path).config.names;
-    if (first.empty()) continue;
-    const auto fold = [](const std::string& name) { return ascii::lower(name); };
-    return keeps_own_classes(names, first, fold) ? names : first;
+    if (first.empty() && files.has_file(path))
+      first = read_yolo_description(files, path).config.names;
   }
-  return names;
+  for (const ExportFiles& archive : files.archives_of_earlier_splits()) {
+    if (!first.empty()) break;
+    std::vector<std::string> paths = earlier_splits(own.path);
+    paths.push_back(own.path);
+    const auto path =
+        std::ranges::find_if(paths, [&](auto& each) { return archive.has_file(each); });
+    if (path != paths.end()) first = read_yolo_description(archive, *path).config.names;
+  }
+  const auto fold = [](const std::string& name) { return ascii::lower(name); };
+  return keeps_own_classes(names, first, fold) ? names : first;
 }
 
 /// LabelImg leaves a classes.txt beside the labels, which tells what their numbers meant.
@@ -101,7 +108,8 @@ void Yolo::Catalog::find_classes(const YoloFiles& found, const ExportFiles& home
   if (description) config = description->config;
   const bool has_names = !config.names.empty();
   std::vector<std::string> names;
-  if (has_names) names = names_across_splits(home, *description);
+  const bool is_told = !options.classes.empty();
+  if (has_names) names = is_told ? config.names : names_across_splits(home, *description);
   for (auto& [folder, numbering] : numberings) {
     if (has_names) {
       numbering.names = config.names;
@@ -112,7 +120,9 @@ void Yolo::Catalog::find_classes(const YoloFiles& found, const ExportFiles& home
     } else if (const auto nearest = find_nearest_description(files, folder)) {
       if (!description && names.empty()) config = nearest->config;
       numbering.names = nearest->config.names;
-      if (names.empty() && !numbering.names.empty()) names = names_across_splits(files, *nearest);
+      if (names.empty() && !numbering.names.empty()) {
+        names = is_told ? numbering.names : names_across_splits(files, *nearest);
+      }
       // LabelImg adds a class to the list when it is first used.
       if (numbering.names.size() > names.size() &&
           std::equal(names.begin(), names.end(), numbering.names.begin())) {
@@ -120,7 +130,6 @@ void Yolo::Catalog::find_classes(const YoloFiles& found, const ExportFiles& home
       }
     }
   }
-  const bool is_told = !options.classes.empty();
   if (names.empty() && is_told) names = options.classes;
   for (int number = 0; !is_told && number < config.class_count && std::ssize(names) == number;
        ++number) {

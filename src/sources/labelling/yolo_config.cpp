@@ -145,13 +145,12 @@ class YamlNode {
   const yaml_node_t* node_;
 };
 
-void set_class_name(std::vector<std::string>& names, std::size_t number, std::string name,
+void set_class_name(std::vector<std::string>& names, std::size_t number, std::string_view name,
                     std::int64_t line) {
-  check_class_name(name, line);
   if (number >= kMostYoloClasses) refuse_at_line(line, "is past ", kMostYoloClasses, " classes");
   if (number >= names.size()) names.resize(number + 1);
   if (!names[number].empty()) refuse_at_line(line, "names class ", number, " a second time");
-  names[number] = std::move(name);
+  names[number] = class_name(name, line);
 }
 
 void read_yaml_names(const YamlNode& value, YoloConfig& config) {
@@ -286,7 +285,7 @@ std::vector<std::string> parse_class_names(std::string_view text) {
       refuse_at_line(std::ssize(names) + 1, "is empty, so the numbers of the classes after it ",
                      "are in doubt. Remove it, or give it a name.");
     }
-    set_class_name(names, names.size(), std::string(line), number);
+    set_class_name(names, names.size(), line, number);
   });
   return names;
 }
@@ -304,7 +303,7 @@ std::vector<std::string> parse_label_studio_notes(std::string_view text) {
       return {};
     }
     names.resize(std::max(names.size(), id->get<std::size_t>() + 1));
-    names[id->get<std::size_t>()] = trim(name->get_ref<const std::string&>());
+    names[id->get<std::size_t>()] = class_name(name->get_ref<const std::string&>(), 1);
   }
   return names;
 }
