@@ -1,6 +1,8 @@
 """Whole pipelines through the drop-in's workers: PyTorch's batches, and what the user is told."""
 
 import inspect
+import io
+import os
 import re
 import warnings
 import zlib
@@ -179,6 +181,30 @@ def test_crops_of_an_image_so_large_that_the_last_bit_of_a_draw_shows():
     windows = Samples(3000, lambda _: v1.RandomResizedCrop.get_params(image, (0.1, 1), (0.5, 2)))
     ours, theirs = loaders(windows, batch_size=1000)
     assert_identical(list(ours), list(theirs))
+
+
+def test_a_jpegs_header_reads_as_in_pillow_however_it_is_damaged(files, tmp_path):
+    whole = np.fromfile(files[0], np.uint8)
+
+    def load(index):
+        draw = np.random.default_rng(index)
+        file = whole[: draw.choice([draw.integers(700), 9000, 9000])].copy()
+        if file.size:
+            file[draw.integers(0, min(file.size, 640), index % 4)] = draw.choice([0, 2, 192, 255])
+        file.tofile(path := tmp_path / f"{os.getpid()}.jpg")
+        try:
+            with Image.open(path if index % 3 else io.BytesIO(file)) as image:
+                kept = {**vars(image), "fp": image.fp.tell(), "filename": None}
+                seen = repr(sorted(kept.items()))
+                for changeable in (image.info, image.layer, *image.quantization.values()):
+                    changeable.clear()
+                return seen
+        except Exception as error:
+            return type(error).__name__
+
+    ours, theirs = loaders(Samples(3000, load), batch_size=1000)
+    assert list(ours) == list(theirs)
+    assert "is not as Feedline knows it" not in ours.explain()
 
 
 def test_rows_made_on_several_threads_and_images_made_on_the_users(files):

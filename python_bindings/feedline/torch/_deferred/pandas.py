@@ -24,7 +24,8 @@ def _row(self: Any, key: Any) -> Any:
 
 def _rows_alike(original: Function, faster: Function) -> bool:
     rows = DataFrame({"file": ["a", "b"], "label": [7, 8]}, index=[1, 0]).iloc
-    return repr(original(rows, 1)) == repr(faster(rows, 1))
+    theirs, ours = original(rows, 1), faster(rows, 1)
+    return bool(theirs.name == ours.name and theirs.tolist() == ours.tolist())
 
 
 def _string(self: Any, item: Any) -> Any:
