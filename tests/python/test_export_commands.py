@@ -46,7 +46,7 @@ def test_check_lists_every_faulty_file(tmp_path, monkeypatch, capsys):
 
 def test_poses(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(write_files(tmp_path, EXPORT))
-    command = ["doctor", "data.yaml", "--kpt-shape=1,2", "--seconds=0.02", "--device=cpu"]
+    command = ["doctor", "data.yaml", "--kpt-shape=2,2", "--seconds=0.02", "--device=cpu"]
     assert main(command) == 1
     assert "flip_idx" in capsys.readouterr().err
-    assert main([*command, "--flip-idx=0"]) == 0
+    assert main([*command, "--flip-idx=1,0"]) == 0
