@@ -1,15 +1,29 @@
 #include "feedline/sources/zip.h"
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <utility>
 
+#include "core/array_traits.h"
 #include "core/text.h"
 #include "feedline/detail/field_names.h"
+#include "sources/arrays/numbers.h"
 #include "sources/digest.h"
 #include "sources/part.h"
 
 namespace feedline {
+namespace {
+
+void make_floats(Value& numbers) {
+  if (numbers.form() != Value::Form::kArray || numbers.dtype() == DType::kFloat32) return;
+  Value floats;
+  convert_numbers(numbers.dtype(), numbers.bytes(), DType::kFloat32,
+                  floats.allocate(DType::kFloat32, numbers.shape()).data());
+  numbers = std::move(floats);
+}
+
+}  // namespace
 
 struct Zip::Join {
   struct Member : SourcePart {
@@ -19,10 +33,12 @@ struct Zip::Join {
   Join(const std::vector<AnySource>& sources, const std::vector<std::string>& prefixes);
 
   void add(const AnySource& source, const std::string& prefix);
+  void find_annotations();
 
   std::vector<Member> members;
   Schema schema;
-  std::set<std::string> names;  // Of the fields.
+  std::set<std::string> names;             // Of the fields.
+  std::optional<std::size_t> found_boxes;  // The position of an array that is taken for boxes.
   std::int64_t size = 0;
   SourceTraits traits;
   Digest digest;
@@ -40,12 +56,46 @@ Zip::Join::Join(const std::vector<AnySource>& sources, const std::vector<std::st
     digest.add(*source);
   }
   digest.add("zip");
+  find_annotations();
   if (std::ranges::count(schema, Kind::kBoxes, &Field::kind) == 0) return;
   // Points are dropped with their box, whichever source has that.
   for (const Member& member : members) {
     if (std::ranges::count(member.schema, Kind::kBoxes, &Field::kind) > 0) continue;
     for (Field& field : std::span(schema).subspan(member.first_field, member.schema.size())) {
       field.per_box |= detail::has_points_per_object(field.kind, field.shape);
+    }
+  }
+}
+
+/// A source goes by its fields' names only beside an image, which may now be another source's.
+void Zip::Join::find_annotations() {
+  const auto has = [](const Schema& fields, Kind kind) {
+    return std::ranges::count(fields, kind, &Field::kind) > 0;
+  };
+  if (!has(schema, Kind::kImage)) return;
+  for (const Member& member : members) {
+    if (has(member.schema, Kind::kImage)) continue;
+    const std::span fields = std::span(schema).subspan(member.first_field, member.schema.size());
+    std::optional<std::int64_t> boxes;
+    for (Field& field : fields) {
+      if (field.kind != Kind::kArray) continue;
+      const auto kind = detail::annotation_by_name(field.name, detail::Holding::kGrid);
+      const std::size_t axes = field.shape.size();
+      if (kind == Kind::kMask && (axes == 2 || axes == 3) &&
+          (is_integer(field.dtype) || field.dtype == DType::kBool)) {
+        field.kind = Kind::kMask;
+      } else if (kind == Kind::kBoxes && axes == 2 && field.shape[1] == 4 &&
+                 !has(schema, Kind::kBoxes) &&
+                 (field.dtype == DType::kFloat32 || can_convert(field.dtype, DType::kFloat32))) {
+        boxes = field.shape[0];
+        found_boxes = &field - schema.data();
+        field = Field::boxes(field.name);
+      }
+    }
+    for (Field& field : fields) {
+      const std::size_t least_axes = field.kind == Kind::kMask ? 3 : 1;
+      field.per_box |= detail::is_named_per_box(field.name) && field.shape.size() >= least_axes &&
+                       field.shape[0] == boxes;
     }
   }
 }
@@ -90,6 +140,7 @@ ReadStatus Zip::try_read(std::int64_t index, Sample& sample, const ReadContext& 
     const ReadStatus own = member.try_read(index, sample, member.first_field, context);
     if (own == ReadStatus::kWouldWait) status = own;
   }
+  if (status == ReadStatus::kDone && join_->found_boxes) make_floats(sample[*join_->found_boxes]);
   return status;
 }
 

@@ -96,6 +96,17 @@ def test_concat_refuses_differing_classes(photos):
         fl.Concat([fl.ImageFolder(photos), other])
 
 
+@pytest.mark.parametrize("dtype", ["i8", "f4", "f8"])
+def test_annotations_move_with_the_image_of_another_part(dtype):
+    mask = np.uint8([[[1, 0, 0, 0]] * 2])
+    boxes = np.array([[[0, 0, 0, 0], [0, 0, 1, 2]]], dtype)
+    annotations = fl.Arrays(boxes=boxes, labels=[[5, 6]], mask=mask)
+    both = fl.Zip([fl.Arrays(image=np.zeros((1, 2, 4, 3), "u1")), annotations])
+    got = columns(both, [fl.RandomHorizontalFlip(1), fl.SanitizeBoundingBoxes()])
+    assert (got["boxes"].tolist(), got["labels"].tolist()) == ([[[3, 0, 4, 2]]], [[6]])
+    assert_array_equal(got["mask"], mask[..., ::-1])
+
+
 def test_zip_prefixes_names():
     got = columns(fl.Zip([counting(20), counting(20, 40)], prefixes=["", "next_"]), shuffle=True)
     assert_array_equal(got["x"], got["indices"])

@@ -176,6 +176,10 @@ def test_the_poses_of_a_yolo_data_set(tmp_path, write_photo):
     (tmp_path / "labels/train/a.txt").write_text("\n".join(lines))
     settings = "train: images/train\nnames: [bee]\nkpt_shape: [2, 3]\nflip_idx: [1, 0]\n"
     (tmp_path / "data.yaml").write_text(settings)
-    source = fl.PerObject(fl.Yolo(tmp_path / "data.yaml"))
+    poses = fl.Yolo(tmp_path / "data.yaml")
+    image = (tmp_path / "images/train/a.png").rename(tmp_path / "away")  # It is not read yet.
+    source = fl.PerObject(poses)
+    image.rename(tmp_path / "images/train/a.png")
+    assert (source.rows.tolist(), source.labels.tolist()) == ([1], [0])
     [row] = load(source, [fl.ObjectCrop(40, 1), fl.RandomHorizontalFlip(1)])
     assert_allclose(row["keypoints"], [[[4, 0, 1], [36, 20, 2]]], atol=1e-4)

@@ -11,6 +11,7 @@
 #include "feedline/choice.h"
 #include "feedline/source.h"
 #include "feedline/sources/coco.h"
+#include "feedline/sources/per_object.h"
 
 namespace feedline {
 
@@ -45,7 +46,7 @@ struct YoloOptions {
 /// Images with a YOLO label file each, in the order of their folders or lists. The fields are
 /// Coco's, and `image_id` is the sample's index. An image with no label file has no objects. The
 /// labels are read once, at construction. Copies share them.
-class Yolo final : public NonBlockingSource {
+class Yolo final : public NonBlockingSource, public ObjectLister {
  public:
   /// `data` is a data.yaml, an obj.data, a list of images or the export's folder. It may be an
   /// address, or a zip archive, or lie in one.
@@ -63,6 +64,7 @@ class Yolo final : public NonBlockingSource {
   std::vector<std::string> classes() const override;
   /// Covers the images' file names, and the boxes with their labels.
   std::uint64_t fingerprint() const override;
+  std::vector<ObjectSummary> objects(std::int64_t index) const override;
 
  private:
   struct Catalog;

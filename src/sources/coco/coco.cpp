@@ -16,6 +16,7 @@
 #include "io/open.h"
 #include "sources/coco/categories.h"
 #include "sources/coco/coco_file.h"
+#include "sources/coco/detection_fields.h"
 #include "sources/coco/panoptic.h"
 #include "sources/coco/poses.h"
 #include "sources/digest.h"
@@ -90,8 +91,6 @@ struct Coco::Catalog {
   }
 
   void write_objects(Annotations annotations, Sample& sample) const;
-  /// Calls `draw(position, value, plane)` to paint each annotation.
-  void write_masks(Annotations annotations, Size size, Value& masks, const auto& draw) const;
   ReadStatus read_masks(std::int64_t index, Size size, Value& masks,
                         const ReadContext& context) const;
 
@@ -342,38 +341,16 @@ void Coco::Catalog::write_objects(Annotations annotations, Sample& sample) const
   }
 }
 
-void Coco::Catalog::write_masks(Annotations annotations, Size size, Value& masks,
-                                const auto& draw) const {
-  if (options.masks == CocoMasks::kInstance) {
-    const std::span planes =
-        masks.allocate<std::uint8_t>({std::ssize(annotations), size.height, size.width});
-    std::ranges::fill(planes, 0);
-    for (std::size_t at = 0; at < annotations.size(); ++at) {
-      draw(at, std::uint8_t{1}, &planes[at * size.height * size.width]);
-    }
-    return;
-  }
-  const auto draw_labels = [&]<typename T>(T background) {
-    const std::span plane = masks.allocate<T>({size.height, size.width});
-    std::ranges::fill(plane, background);
-    for (std::size_t at = 0; at < annotations.size(); ++at) {
-      draw(at, static_cast<T>(label_of(*annotations[at])), plane.data());
-    }
-  };
-  const auto is_small = [&](const CocoAnnotation* annotation) {
-    return std::in_range<std::uint8_t>(label_of(*annotation));
-  };
-  // The loader widens it after the ops, which leave fewer pixels as a rule.
-  if (std::ranges::all_of(annotations, is_small)) return draw_labels(std::uint8_t{0});
-  draw_labels(std::int64_t{0});
-}
-
 ReadStatus Coco::Catalog::read_masks(std::int64_t index, Size size, Value& masks,
                                      const ReadContext& context) const {
   const Annotations annotations = annotations_of(index);
+  const auto write_masks = [&](const auto& draw) {
+    const auto label_at = [&](std::size_t at) { return label_of(*annotations[at]); };
+    draw_masks(options.masks, annotations.size(), size, masks, label_at, draw);
+  };
   const std::string* picture = segment_file(index);
   if (picture == nullptr || !segments) {
-    write_masks(annotations, size, masks, [&](std::size_t at, auto value, auto* plane) {
+    write_masks([&](std::size_t at, auto value, auto* plane) {
       paint(runs_of(*annotations[at], size), value, size, plane);
     });
     return ReadStatus::kDone;
@@ -392,7 +369,7 @@ ReadStatus Coco::Catalog::read_masks(std::int64_t index, Size size, Value& masks
   } catch (const DataError& error) {
     throw DataError(concat("its segments in ", segments->shown(*picture), ": ", error.cause()));
   }
-  write_masks(annotations, size, masks, [&](std::size_t at, auto value, auto* plane) {
+  write_masks([&](std::size_t at, auto value, auto* plane) {
     for (const Run& run : runs[at]) std::fill(plane + run.begin, plane + run.end, value);
   });
   return ReadStatus::kDone;
@@ -446,30 +423,17 @@ std::int64_t Coco::size() const {
 }
 
 Schema Coco::schema() const {
-  // Not through tied_to_boxes(), whose copy of a shape this short makes GCC 14 warn wrongly.
-  const auto for_each_box = [](const char* name, Kind kind, DType dtype) {
-    return Field{name, kind, dtype, {kVarying}, true};
-  };
-  Schema schema = {Field::image("image"),
-                   Field::boxes("boxes"),
-                   for_each_box("labels", Kind::kLabel, DType::kInt64),
-                   for_each_box("crowd", Kind::kArray, DType::kBool),
-                   Field::array("image_id", DType::kInt64, {}),
-                   Field::array("original_size", DType::kInt64, {2}),
-                   Field::transform("transform")};
+  Schema others;
+  if (catalog_->is_panoptic())
+    others.push_back({"thing", Kind::kArray, DType::kBool, {kVarying}, true});
+  if (const PoseLayout& poses = catalog_->poses; catalog_->options.keypoints) {
+    others.push_back(
+        Field::keypoints("keypoints", std::ssize(poses.names), poses.flip_idx).tied_to_boxes());
+  }
+  Schema schema = detection_schema(catalog_->options.masks, others);
   if (catalog_->has_captions) {
     schema[1] = Field::text("caption");
     std::erase_if(schema, [](const Field& field) { return field.per_box; });
-  }
-  if (catalog_->is_panoptic()) schema.push_back(for_each_box("thing", Kind::kArray, DType::kBool));
-  if (const PoseLayout& poses = catalog_->poses; catalog_->options.keypoints) {
-    schema.push_back(
-        Field::keypoints("keypoints", std::ssize(poses.names), poses.flip_idx).tied_to_boxes());
-  }
-  if (catalog_->options.masks == CocoMasks::kSemantic) schema.push_back(Field::mask("mask"));
-  if (catalog_->options.masks == CocoMasks::kInstance) {
-    schema.push_back(
-        Field::mask("masks", DType::kUInt8, {kVarying, kVarying, kVarying}).tied_to_boxes());
   }
   return schema;
 }

@@ -128,44 +128,13 @@ void LabelledImages::write_masks(std::int64_t index, Size size, PixelScale scale
                ? runs_of_polygon(annotation.numbers_of(object), size, scale)
                : runs_of_box(box_in_pixels(object, size, scale), size);
   };
-  const auto draw_labels = [&]<typename T>(T background) {
-    const std::span plane = sample["mask"].allocate<T>({size.height, size.width});
-    std::ranges::fill(plane, background);
-    for (const LabelledObject& object : objects) {
-      paint(runs_of(object), static_cast<T>(object.label), size, plane.data());
-    }
-  };
-  if (masks == CocoMasks::kInstance) {
-    const std::span planes =
-        sample["masks"].allocate<std::uint8_t>({std::ssize(objects), size.height, size.width});
-    std::ranges::fill(planes, 0);
-    std::uint8_t* plane = planes.data();
-    for (const LabelledObject& object : objects) {
-      paint<std::uint8_t>(runs_of(object), 1, size, plane);
-      plane += std::int64_t{size.height} * size.width;
-    }
-  } else if (masks == CocoMasks::kSemantic) {
-    // The loader widens it after the ops, which leave fewer pixels as a rule.
-    const auto is_small = [](const auto& each) { return std::in_range<std::uint8_t>(each.label); };
-    if (std::ranges::all_of(objects, is_small)) return draw_labels(std::uint8_t{0});
-    draw_labels(std::int32_t{0});
-  }
-}
-
-Schema detection_schema(CocoMasks masks) {
-  Schema schema = {Field::image("image"),
-                   Field::boxes("boxes"),
-                   Field{"labels", Kind::kLabel, DType::kInt64, {kVarying}, true},
-                   Field{"crowd", Kind::kArray, DType::kBool, {kVarying}, true},
-                   Field::array("image_id", DType::kInt64, {}),
-                   Field::array("original_size", DType::kInt64, {2}),
-                   Field::transform("transform")};
-  if (masks == CocoMasks::kSemantic) schema.push_back(Field::mask("mask"));
-  if (masks == CocoMasks::kInstance) {
-    schema.push_back(
-        Field::mask("masks", DType::kUInt8, {kVarying, kVarying, kVarying}).tied_to_boxes());
-  }
-  return schema;
+  if (masks == CocoMasks::kNone) return;
+  draw_masks(
+      masks, objects.size(), size, sample[masks == CocoMasks::kInstance ? "masks" : "mask"],
+      [&](std::size_t at) { return objects[at].label; },
+      [&](std::size_t at, auto number, auto* plane) {
+        paint(runs_of(objects[at]), number, size, plane);
+      });
 }
 
 void refuse_label_zero(const std::string& name) {

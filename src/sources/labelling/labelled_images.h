@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "feedline/sources/coco.h"
+#include "sources/coco/detection_fields.h"
 #include "sources/labelling/export_files.h"
 
 namespace feedline {
@@ -95,9 +95,6 @@ class LabelledImages {
   ContentLog log_;
   std::uint64_t fingerprint_ = 0;
 };
-
-/// Coco's fields.
-Schema detection_schema(CocoMasks masks);
 
 /// Throws ConfigError if the classes that the user gave have no room for a background.
 [[noreturn]] void refuse_label_zero(const std::string& name);

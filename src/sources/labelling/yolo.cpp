@@ -280,6 +280,25 @@ ReadStatus Yolo::try_read(std::int64_t index, Sample& sample, const ReadContext&
   return ReadStatus::kDone;
 }
 
+std::vector<ObjectSummary> Yolo::objects(std::int64_t index) const {
+  const LabelledImage& image = catalog_->images.at(index);
+  // A bad sample stays as one object, so that it is reported at its batch.
+  if (!image.fault.empty()) return {{.keypoints = INT64_MAX}};
+  std::vector<ObjectSummary> found;
+  for (const LabelledObject& object : image.annotation.objects) {
+    const auto side = [&](int axis) {
+      return std::clamp(object.box[axis + 2], 0.0F, 1.0F) -
+             std::clamp(object.box[axis], 0.0F, 1.0F);
+    };
+    found.push_back({.label = object.label, .is_empty = side(0) == 0 || side(1) == 0});
+    const std::span numbers = image.annotation.numbers_of(object);
+    for (std::size_t at = 2; catalog_->has_keypoints && at < numbers.size(); at += 3) {
+      found.back().keypoints += numbers[at] > 0;
+    }
+  }
+  return found;
+}
+
 SourceTraits Yolo::traits() const {
   return {.is_slow = catalog_->files.is_remote()};
 }
