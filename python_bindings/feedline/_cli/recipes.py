@@ -22,6 +22,13 @@ AUGMENTATIONS: dict[str, Callable[[int], list[fl.Op]]] = {
         fl.RandomHorizontalFlip(),
         fl.Letterbox(size),
     ],
+    "mosaic": lambda size: [
+        fl.Mosaic(size),
+        fl.RandomAffine(0, translate=(0.05, 0.05), scale=(0.5, 1.5), fill=(114, 114, 114)),
+        fl.CenterCrop(size),
+        fl.HsvGain(),
+        fl.RandomHorizontalFlip(),
+    ],
     "pose": lambda size: [
         fl.ObjectCrop(
             (size, max(1, size * 3 // 4)), scale=(0.75, 1.25), shift=0.1, degrees=45, rotation_p=0.6
