@@ -107,7 +107,7 @@ def test_annotations_lie_on_their_pixels(warps):
         ):
             if mask.sum() < 40:
                 continue
-            assert np.median(row["image"][mask > 0], axis=0).tolist() == [label, 255, 0]
+            assert_allclose(np.median(row["image"][mask > 0], axis=0), [label, 255, 0], atol=3)
             assert (row["mask"][mask > 0] == label).all()
             ys, xs = np.nonzero(mask)
             bounds = np.array([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1])

@@ -7,29 +7,11 @@
 #include "sources/plain_text.h"
 
 namespace feedline {
-namespace {
-
-class TextInMemory final : public ByteSource {
- public:
-  explicit TextInMemory(std::string_view text) : text_(text) {}
-
-  std::int64_t size() const override { return std::ssize(text_); }
-  bool try_read(std::int64_t offset, std::span<std::byte> into,
-                const ReadContext& /*context*/) const override {
-    text_.copy(reinterpret_cast<char*>(into.data()), into.size(), offset);
-    return true;
-  }
-
- private:
-  std::string_view text_;
-};
-
-}  // namespace
 
 void for_each_line(std::string_view text,
                    const std::function<void(std::int64_t, std::string_view)>& visit,
                    const std::string& encoding) {
-  const TextInMemory bytes(text);
+  const TextBytes bytes(text);
   std::optional<LineReader> reader;
   const auto next = [&] {
     try {

@@ -64,21 +64,6 @@ const ImageListOptions& checked(const ImageListOptions& options, Kind kind) {
   return options;
 }
 
-class TextBytes final : public ByteSource {
- public:
-  explicit TextBytes(std::string_view text) : text_(text) {}
-
-  std::int64_t size() const override { return std::ssize(text_); }
-  bool try_read(std::int64_t offset, std::span<std::byte> into,
-                const ReadContext& /*context*/) const override {
-    text_.copy(reinterpret_cast<char*>(into.data()), into.size(), offset);
-    return true;
-  }
-
- private:
-  std::string_view text_;
-};
-
 /// S3 refuses to say that an object is missing, to those who may not list the bucket.
 bool is_known_to_exist(const Address& address, const RemoteStore& store) try {
   return store.exists(address);

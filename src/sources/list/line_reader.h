@@ -129,4 +129,20 @@ class LineReader {
   std::int64_t number_ = 0;
 };
 
+/// Text in memory, for a LineReader. It borrows the text.
+class TextBytes final : public ByteSource {
+ public:
+  explicit TextBytes(std::string_view text) : text_(text) {}
+
+  std::int64_t size() const override { return std::ssize(text_); }
+  bool try_read(std::int64_t offset, std::span<std::byte> into,
+                const ReadContext& /*context*/) const override {
+    text_.copy(reinterpret_cast<char*>(into.data()), into.size(), offset);
+    return true;
+  }
+
+ private:
+  std::string_view text_;
+};
+
 }  // namespace feedline
