@@ -1,4 +1,4 @@
-"""Videos and sounds on a GPU. test_fake_cuda.py also runs these on the stand-in for CUDA.
+"""Videos, sounds and poses on a GPU. test_fake_cuda.py also runs these on the stand-in for CUDA.
 
 A GPU host may lack FFmpeg, so all but one take frames and waveforms that are decoded already.
 """
@@ -108,3 +108,15 @@ def test_a_file_and_its_sound_have_the_cpus_values(clips):
     source = Samples("video", lambda index: files.video(index % 2, with_sound=index % 2 == 0))
     clip = fl.Clip(3, step=2, clips=clips, channels_first=True, audio=True)
     assert_like_the_cpus(source, [clip, fl.Resample(16000), fl.LogMel(), *IMAGE_OPS["mixup"]])
+
+
+def test_a_mosaic_of_poses():
+    random = np.random.default_rng(0)
+    source = fl.Arrays(
+        image=random.integers(0, 256, (5, 20, 30, 3), np.uint8),
+        boxes=np.float32([[[2, 3, 25, 18]]] * 5),
+        keypoints=np.float32([[[[9, 9, 2], [20, 12, 1]]]] * 5),
+        oriented_boxes=np.float32([[[[2, 9], [12, 3], [25, 12], [15, 18]]]] * 5),
+    )
+    ops = [fl.Mosaic(16), fl.CenterCrop(16), fl.RandomHorizontalFlip(), fl.SanitizeBoundingBoxes()]
+    assert_like_the_cpus(source, [fl.Decode(flip_idx=[1, 0]), *ops, NORMALIZE])
