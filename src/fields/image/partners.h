@@ -19,6 +19,7 @@ struct Partner {
 
   /// Calls `work`, and takes the blame if that throws.
   template <typename Work>
+  // NOLINTNEXTLINE(misc-no-recursion): a partner may have partners.
   void answer_for(const Work& work) try {
     work();
   } catch (...) {
