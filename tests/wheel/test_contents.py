@@ -1,6 +1,7 @@
 """What the wheel holds."""
 
 import os
+import platform
 import re
 import sys
 from pathlib import Path
@@ -28,6 +29,11 @@ def dist_info(package):
 def test_it_is_small_and_tagged_for_many_systems(wheel):
     assert wheel.stat().st_size < 40_000_000
     assert "-manylinux_" in wheel.name
+
+
+@pytest.mark.skipif(platform.libc_ver()[1] != "2.36", reason="the promise is of Debian 12's wheels")
+def test_it_runs_on_red_hat_9(wheel):
+    assert "-manylinux_2_34_" in wheel.name
 
 
 def test_it_has_every_module_and_stub(package):

@@ -101,8 +101,10 @@ Box moved_ellipse(const Box& box, const AffineMap& forward, Size result) {
   const bool has_area = half_width > 0 && half_height > 0;
   const auto span = [&](const AxisMap& axis, int side) {
     const double middle = axis(box.left + half_width, box.top + half_height);
-    const double reach =
-        has_area ? std::hypot(axis.per_x * half_width, axis.per_y * half_height) : 0;
+    const double across = axis.per_x * half_width;
+    const double down = axis.per_y * half_height;
+    // std::hypot() would make a wheel need glibc 2.35.
+    const double reach = has_area ? std::sqrt(across * across + down * down) : 0;
     return std::array{static_cast<float>(std::clamp<double>(middle - reach, 0, side)),
                       static_cast<float>(std::clamp<double>(middle + reach, 0, side))};
   };
