@@ -32,7 +32,7 @@ from drop_in.pipelines import PIPELINES, Samples  # noqa: E402
 
 # All that the benchmark's pipelines leave to their libraries.
 OBSTACLES = {
-    "opencv_albumentations": "OpenCV's images are decoded whole",
+    "opencv_albumentations": "transforms after the first crop run in their own library",
     "yolo_mosaic": "OpenCV's images are decoded whole",
     "segmentation_pairs": "NumPy needs an image's pixels",
     "no_images": "opens no image",

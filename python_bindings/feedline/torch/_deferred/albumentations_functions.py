@@ -1,6 +1,6 @@
 """Albumentations' commonest work, with the same draws and pixels, at less cost.
 
-Its images are real arrays, so nothing here is deferred. On an image of the usual size, the Python
+After its first crop, its images are real arrays. On an image of the usual size, the Python
 and the small NumPy calls around OpenCV's take longer than those do.
 """
 
@@ -19,6 +19,7 @@ from albumentations.augmentations.geometric import functional as geometric
 from albumentations.augmentations.pixel import functional as pixel
 
 from feedline import _core
+from feedline.torch._deferred import albumentations_crops
 from feedline.torch._deferred.opencv import is_levels
 from feedline.torch._deferred.patching import (
     DECLINED,
@@ -37,6 +38,7 @@ _IDENTITY = (1, 0, 0, 0, 1, 0, 0, 0, 1)
 
 
 def patch() -> None:
+    albumentations_crops.patch()
     _patch_chunks()
     replace(geometric, "is_identity_matrix", _is_identity, _on_examples(_near_identities))
     replace(geometric, "create_affine_transformation_matrix", _affine_matrix, _on_examples(_turns))

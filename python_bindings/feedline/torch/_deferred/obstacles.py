@@ -74,12 +74,21 @@ class Findings:
 
     def note_whole_image(self) -> None:
         cause = "OpenCV's images are decoded whole, and changed by OpenCV"
-        remedy = "With fl.Loader and feedline.albumentations, only the crop would be"
+        remedy = "Only the crop would be, if they went straight to Albumentations, starting with it"
+        self.note(Obstacle(cause, _find_caller()[1], remedy))
+
+    def note_albumentations(self) -> None:
+        cause = "Albumentations' transforms after the first crop run in their own library"
+        remedy = "With fl.Loader and feedline.albumentations, they would be Feedline's"
         self.note(Obstacle(cause, _find_caller()[1], remedy))
 
     def note_other_version(self, function: str) -> None:
         cause = f"{function} is not as Feedline knows it, so it runs unchanged"
         self.note(Obstacle(cause, "", "Another version of that library would be faster"))
+
+    def forget_places(self) -> None:
+        """The user's code has been changed. An obstacle that still stands will be met again."""
+        self._obstacles = {each: None for each in self._obstacles if not each.place}
 
     def note(self, obstacle: Obstacle) -> None:
         if len(self._obstacles) < _MOST_OBSTACLES:

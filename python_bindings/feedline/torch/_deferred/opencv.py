@@ -1,6 +1,7 @@
 """Decodes for OpenCV, through the seek index, and resizes for it.
 
-Its images are NumPy arrays, whose memory any C code may read unseen. So they are made at once.
+Its images are NumPy arrays, whose memory any C code may read unseen. So they are made at once,
+except in a function that has guards.
 """
 
 import functools
@@ -14,12 +15,11 @@ import cv2
 import numpy as np
 
 from feedline import _core
-from feedline._core import Step
+from feedline.torch._deferred.array import DeferredArray, is_pending, real
 from feedline.torch._deferred.description import decode, is_ordinary, open_file
-from feedline.torch._deferred.obstacles import findings
 from feedline.torch._deferred.patching import DECLINED, Function, example_pixels, passes
+from feedline.torch._deferred.rewriting import defer_calls
 
-_REVERSED = Step.permute((2, 1, 0))
 _AS_RGB = 256  # IMREAD_COLOR_RGB, which OpenCV has from 4.11 on.
 _LEAST_LEVELS = 2048  # Below, OpenCV is done as soon.
 _LINEAR = {"interpolation": cv2.INTER_LINEAR}
@@ -30,6 +30,8 @@ def patch() -> None:
         matches = functools.cache(functools.partial(passes, _decodes_alike, cv2.imdecode, _decode))
         cv2.imread = _in_front(cv2.imread, _read, matches)
         cv2.imdecode = _in_front(cv2.imdecode, _decode, matches)
+    if inspect.isbuiltin(cv2.cvtColor):
+        defer_calls(cv2.cvtColor, _convert)
     # On other CPUs OpenCV hands some sizes to other libraries, so no example could vouch for all.
     is_plain = platform.machine() == "x86_64" and not cv2.ipp.useIPP_NotExact()
     if is_plain and inspect.isbuiltin(cv2.resize):
@@ -45,11 +47,16 @@ def is_levels(array: Any) -> bool:
 def _in_front(original: Function, faster: Function, matches: Function) -> Any:
     """A function of C's cannot be changed in place, so only the module's attribute is."""
 
+    def deferring(_function: Function, /, *args: Any, **kwargs: Any) -> Any:
+        return faster(*map(real, args), **kwargs) if matches() else DECLINED
+
     @functools.wraps(original)
     def call(*args: Any, **kwargs: Any) -> Any:
         result = faster(*args, **kwargs) if matches() else DECLINED
-        return original(*args, **kwargs) if result is DECLINED else result
+        return original(*args, **kwargs) if result is DECLINED else real(result)
 
+    defer_calls(original, deferring)
+    defer_calls(call, deferring)
     return call
 
 
@@ -87,9 +94,13 @@ def _decode_bytes(data: bytes, flags: int) -> Any:
     file = open_file(data)
     if file is None or not (file.is_upright or flags & cv2.IMREAD_IGNORE_ORIENTATION):
         return DECLINED
-    findings.note_whole_image()
-    # Nothing else has this description, so its pixels may be given away.
-    return (file.image if flags & _AS_RGB else file.image.then(_REVERSED)).settle()
+    return DeferredArray(file.image, is_reversed=not flags & _AS_RGB)
+
+
+def _convert(_function: Function, /, *args: Any, **named: Any) -> Any:
+    if named or len(args) != 2 or not is_pending(args[0]) or type(args[1]) is not int:
+        return DECLINED
+    return args[0].with_channels_reversed() if args[1] == cv2.COLOR_BGR2RGB else DECLINED
 
 
 def _decodes_alike(original: Function, _faster: Function) -> bool:

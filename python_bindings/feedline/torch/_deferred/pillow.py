@@ -15,6 +15,7 @@ from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from feedline._core import Adjustment, Resizer, Step
 from feedline.torch._deferred import pillow_image
+from feedline.torch._deferred.array import DeferredArray
 from feedline.torch._deferred.description import (
     GRAY,
     THREE_CHANNELS,
@@ -23,6 +24,7 @@ from feedline.torch._deferred.description import (
 from feedline.torch._deferred.obstacles import findings
 from feedline.torch._deferred.patching import DECLINED, Function, replace
 from feedline.torch._deferred.pillow_image import derive, describe, new_image, on_examples, pending
+from feedline.torch._deferred.rewriting import defer_calls
 
 _NEAREST, _LANCZOS, _BILINEAR, _BICUBIC = range(4)
 _FILTERS = {_NEAREST: "nearest", _LANCZOS: "lanczos", _BILINEAR: "bilinear", _BICUBIC: "bicubic"}
@@ -66,6 +68,15 @@ def patch() -> None:
     replace(ImageOps, "autocontrast", _autocontrast, on_examples(()))
     replace(ImageOps, "equalize", _equalize, on_examples(()))
     _patch_enhancers()
+    defer_calls(np.array, _as_array)
+    defer_calls(np.asarray, _as_array)
+
+
+def _as_array(convert: Function, /, *args: Any, **named: Any) -> Any:
+    image = pending(args[0]) if len(args) == 1 and not named else None
+    if image is None or image.channels != 3:
+        return DECLINED
+    return DeferredArray(image, make=lambda: convert(new_image(image)))
 
 
 def _copy(self: Any) -> Any:
