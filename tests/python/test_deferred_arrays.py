@@ -30,6 +30,9 @@ def pipeline(*steps, **options):
 
 crop = pipeline(A.RandomResizedCrop((24, 24)))
 
+def callers(name):
+    return np.asarray(sys._getframe(1).f_locals[name])
+
 def read(path, reverses=True):
     image = cv2.imread(path)
     if image is None:
@@ -172,6 +175,72 @@ def test_what_may_read_the_whole_image_gets_it(write_module, files, name):
 
 
 @pytest.mark.parametrize(
+    ("owner", "method"),
+    [
+        ("A.Compose", "preprocess"),
+        ("crop", "preprocess"),
+        ("A.BasicTransform", "update_transform_params"),
+    ],
+)
+def test_a_method_that_the_user_has_replaced_sees_the_pixels(write_module, files, owner, method):
+    source = f"""
+        sums, original = [], {owner}.{method}
+
+        def looking(*args, **kwargs):
+            sums.append(int(kwargs.get("data", args[-1])["image"].sum()))
+            return original(*args, **kwargs)
+
+        def load(path):
+            {owner}.{method} = looking
+            return crop(image=cv2.imread(path)), [*sums]
+    """
+    assert decodes_whole(write_module(source), files)
+
+
+def test_threads_that_are_guarded_at_once_and_share_an_image(write_module, files):
+    source = """
+        from concurrent.futures import ThreadPoolExecutor
+
+        centre = A.Compose([A.CenterCrop(30, 30)])
+
+        def load(path):
+            warnings.simplefilter("error", RuntimeWarning)
+            image = cv2.imread(path)
+            with ThreadPoolExecutor(8) as pool:
+                views = [*pool.map(lambda _: centre(image=image[..., ::-1]), range(16))]
+            return centre(image=image), views, warnings.filters[0][0]
+    """
+    module = write_module(source)
+    compare(Samples(30, lambda index: module.load(files[index % 3])))
+
+
+def test_a_large_image_that_is_used_often_is_decoded_at_most_twice(
+    write_module, write_photo, tmp_path
+):
+    source = """
+        from feedline.torch._deferred.description import Description
+
+        def load(path):
+            sources, original = [], Description._source_and_steps
+
+            def counting(self):
+                sources.append(original(self))
+                return sources[-1]
+
+            Description._source_and_steps = counting
+            views(path)
+            Description._source_and_steps = original
+            return sum(isinstance(source, bytes) for source, _ in sources)
+
+        def views(path):
+            image = cv2.imread(path)
+            return [crop(image=image.copy()) for _ in range(8)]
+    """
+    module, path = write_module(source), str(write_photo(tmp_path / "large.jpg", (1200, 1600)))
+    assert [*DataLoader(Samples(3, lambda _: module.load(path)), None, num_workers=1)] == [1, 2, 2]
+
+
+@pytest.mark.parametrize(
     "leak",
     [
         "seen = locals()['image']",
@@ -181,6 +250,7 @@ def test_what_may_read_the_whole_image_gets_it(write_module, files, name):
         "global kept; kept = cv2.imread(path); crop(image=kept); seen = globals()['kept']",
         "def inner(): image = cv2.imread(path); return locals()\n    seen = inner()['image']",
         "seen = (lambda: image)()",
+        "seen = callers('image')",
         "image += 1; seen = image",
         "seen = functools.cache(read)(path)",
         "seen, = map(cv2.imread, [path])",
@@ -215,9 +285,15 @@ def test_errors_and_warnings_name_the_users_lines(write_module, files):
                 with warnings.catch_warnings(record=True) as caught:
                     warnings.simplefilter("always")
                     image = read(warning(path))
-                return crop(image=image), caught[0].lineno
-            except FileNotFoundError as error:
-                return [tuple(frame) for frame in traceback.extract_tb(error.__traceback__)]
+                image = (
+                    np
+                    .reshape(image, (-1, 7, 3) if "1.jpg" in path else image.shape)
+                )
+                augment = None if "2.jpg" in path else crop
+                return augment(image=image), caught[0].lineno
+            except (FileNotFoundError, TypeError, ValueError) as error:
+                frames = traceback.extract_tb(error.__traceback__)
+                return str(error), [tuple(frame) for frame in frames]
     """
     module = write_module(source)
     compare(Samples(3 * len(files), lambda index: module.load(files[index % len(files)])))

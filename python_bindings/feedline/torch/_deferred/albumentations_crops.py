@@ -23,7 +23,6 @@ from feedline.torch._deferred.patching import (
     DECLINED,
     Function,
     example_pixels,
-    is_as_shipped,
     passes,
     replace,
 )
@@ -36,7 +35,6 @@ _CROPS: dict[type, tuple[Any, ...]] = {
     albumentations.CenterCrop: (9, 11),
     albumentations.Crop: (2, 3, 13, 12),
 }
-_METHODS_BEFORE_THE_CROP = "__call__", "get_params_dependent_on_data", "apply_with_params", "apply"
 _CLOSING = "Normalize", "ToTensorV2"
 _LIBRARIES = "albumentations.", "albucore.", "feedline."
 _COMPREHENSIONS = "<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>"
@@ -99,8 +97,27 @@ def _begins_with_a_crop(pipeline: Any) -> bool:
     is_plain = not (crop.replay_mode or getattr(crop, "pad_if_needed", False))
     if not is_plain or crop._key2func["image"] != crop.apply:
         return False
-    methods = (getattr(crop, name) for name in _METHODS_BEFORE_THE_CROP)
-    return all(is_as_shipped(getattr(each, "__func__", None), type(crop)) for each in methods)
+    return _has_only_its_own_methods(pipeline) and _has_only_its_own_methods(crop)
+
+
+def _has_only_its_own_methods(instance: Any) -> bool:
+    """One that the user has replaced might read the blank array."""
+    kind: type = type(instance)
+    names = _methods_of(kind)
+    return names is not None and names.isdisjoint(vars(instance))
+
+
+@functools.cache
+def _methods_of(kind: type) -> frozenset[str] | None:
+    """None if any is not the library's."""
+    methods = {
+        name: each
+        for base in reversed(kind.__mro__[:-1])
+        for name, each in vars(base).items()
+        if callable(each) and not isinstance(each, type | staticmethod)
+    }
+    homes = (getattr(each, "__globals__", {}).get("__name__", "") for each in methods.values())
+    return frozenset(methods) if all(home.startswith(_LIBRARIES) for home in homes) else None
 
 
 def _crops_alike(_original: Function, run: Function) -> bool:

@@ -50,13 +50,13 @@ class DeferredArray:
             return self._real
         if self._make is None:
             findings.note_whole_image()
-        made = self._render(self._image) if self._make is None else self._make()
+        made = self._render(self._source()) if self._make is None else self._make()
         with making_real:
             return self._become(made) if self._real is None else self._real
 
     def window(self, top: int, left: int, height: int, width: int) -> Pixels:
         """A new array of that part, while it is pending."""
-        return self._render(self._image.cropped(top, left, height, width))
+        return self._render(self._source().cropped(top, left, height, width))
 
     def with_channels_reversed(self) -> "DeferredArray":
         """A copy, while it is pending."""
@@ -70,9 +70,14 @@ class DeferredArray:
     def __getitem__(self, key: Any) -> Any:
         if not (self.is_pending and _reverses_channels(key)):
             return self.real()[key]
-        view = DeferredArray(self._image, is_reversed=not self._is_reversed, make=self.real)
+        view = self.with_channels_reversed()
+        view._make = lambda: self.real()[key]
         self._views.append(weakref.ref(view))
         return view
+
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        """For code that reads its caller's variables, as numexpr does."""
+        return self.real().__array__(*args, **kwargs)
 
     def _become(self, pixels: Pixels) -> Pixels:
         """Its views become real with it, before anyone can change its shape."""
@@ -81,6 +86,12 @@ class DeferredArray:
             if (view := reference()) is not None:
                 view._become(pixels[..., ::-1])
         return pixels
+
+    def _source(self) -> Description:
+        """From its second use on it is kept, however large, as the real array would have been."""
+        if self._image.has_been_used:
+            self._image.settle()
+        return self._image
 
     def _render(self, image: Description) -> Pixels:
         pixels = np.empty((image.height, image.width, 3), np.uint8)

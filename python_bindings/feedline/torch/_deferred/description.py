@@ -71,6 +71,10 @@ class Description:
     def size(self) -> int:
         return self.height * self.width * self.channels
 
+    @property
+    def has_been_used(self) -> bool:
+        return self._uses > 0
+
     def then(self, step: Step, height: int = 0, width: int = 0, channels: int = 0) -> "Description":
         """The image after one more step. What is left out of its shape stays as it is."""
         self._uses += 1

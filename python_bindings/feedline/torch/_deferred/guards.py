@@ -117,6 +117,9 @@ class _Guards(ast.NodeTransformer):
                 args = [*map(self._deferred, args[:1]), *map(self.visit, args[1:])]
                 for each in keywords:
                     each.value = (self._deferred if each.arg == "image" else self.visit)(each.value)
+                if isinstance(function, ast.Attribute) and function.end_lineno:
+                    # In a chain of methods, a traceback names the line of the one that failed.
+                    node.lineno, node.col_offset = function.end_lineno, 0
                 bound = _call("bind", node, [self.visit(function), *args], keywords)
                 return ast.copy_location(ast.Call(bound, [], []), node)
         return self.visit(node)

@@ -4,11 +4,12 @@ A function stays as it is unless its source compiles to the very code that is ru
 """
 
 import ast
+import contextlib
 import functools
 import gc
 import inspect
 import linecache
-import warnings
+import threading
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType, MethodType
 from typing import Any
@@ -24,6 +25,7 @@ _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENE
 _deferring: dict[int, Function] = {}  # By id(), since a callable need not be hashable.
 _deferring_types: dict[int, Function] = {}
 _known: list[Function] = []
+_compiling = threading.RLock()  # Python 3.11 cannot build two syntax trees at once.
 
 
 def defer_calls(function: Function, deferring: Function) -> None:
@@ -56,6 +58,8 @@ def bind(function: Any, /, *args: Any, **kwargs: Any) -> Callable[[], Any]:
     deferring = _deferring.get(id(function)) or _deferring_types.get(id(type(function)))
     if deferring and (result := deferring(function, *args, **kwargs)) is not DECLINED:
         return lambda: result
+    if not callable(function):
+        return function  # type: ignore[no-any-return]
     named = {name: real(value) for name, value in kwargs.items()}
     return functools.partial(_returning_deferred(function), *map(real, args), **named)
 
@@ -83,23 +87,21 @@ def _compile_guarded(code: CodeType, file: str, *, guards_result: bool) -> CodeT
     """The whole file is compiled, since that decides a function's closure and private names."""
     place = code.co_name, code.co_firstlineno
 
-    def compiled(tree: ast.Module) -> CodeType:
-        whole = compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
+    def compiled(module: str | ast.Module) -> CodeType:
+        whole = compile(module, file, "exec", dont_inherit=True)
         [same] = (each for each in _codes_in(whole) if (each.co_name, each.co_firstlineno) == place)
         return same
 
     if _Guards in code.co_consts:
         return None
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse("".join(linecache.getlines(file)))
-            [function] = _functions_at(place, tree)
-            if compiled(tree) != code or not add_guards(function, guards_result=guards_result):
-                return None
-            return _with_guards(compiled(tree))  # type: ignore[no-any-return]
-    except (SyntaxError, ValueError, RecursionError):  # Also unless there is just one there.
-        return None
+    with _compiling, contextlib.suppress(Exception):  # Such as for no source, or two lambdas there.
+        source = "".join(linecache.getlines(file))
+        tree = ast.parse(source)
+        [function] = _functions_at(place, tree)
+        if add_guards(function, guards_result=guards_result) and compiled(source) == code:
+            guarded: CodeType = _with_guards(compiled(ast.fix_missing_locations(tree)))
+            return guarded
+    return None
 
 
 def _functions_at(place: tuple[str, int], tree: ast.AST) -> Iterator[ast.FunctionDef | ast.Lambda]:
