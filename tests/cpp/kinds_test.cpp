@@ -5,6 +5,7 @@
 #include <regex>
 #include <sstream>
 
+#include "cpp/source_tree.h"
 #include "feedline/schema.h"
 #include "support/files.h"
 
@@ -25,10 +26,11 @@ bool names_a_kind(const std::string& line) {
   return std::regex_search(std::regex_replace(line, comment_or_other_word, ""), words);
 }
 
-TEST(Kinds, AreNotNamedInTheRuntime) {
+using Runtime = WithSourceTree;
+
+TEST_F(Runtime, NamesNoKindOfField) {
   ASSERT_TRUE(names_a_kind("  if (field.kind == Kind::kText) return;"));
-  const std::filesystem::path runtime = std::filesystem::path(FEEDLINE_SOURCE_DIR) / "src/runtime";
-  if (!std::filesystem::exists(runtime)) GTEST_SKIP() << "it needs the source tree";
+  const std::filesystem::path runtime = kSourceTree / "src/runtime";
   for (const auto& file : std::filesystem::recursive_directory_iterator(runtime)) {
     if (file.is_directory()) continue;
     std::istringstream lines(read_file(file));

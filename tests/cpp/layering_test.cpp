@@ -11,6 +11,7 @@
 #include <sstream>
 #include <vector>
 
+#include "cpp/source_tree.h"
 #include "support/files.h"
 
 namespace feedline::test {
@@ -137,12 +138,8 @@ TEST(FindCircle, TellsACircleFromADiamond) {
   EXPECT_EQ(find_circle(graph), (std::vector<std::string>{"b", "d", "e", "b"}));
 }
 
-class Layering : public testing::Test {
+class Layering : public WithSourceTree {
  protected:
-  void SetUp() override {
-    if (!fs::exists(root / "src")) GTEST_SKIP() << "it needs the source tree";
-  }
-
   /// The text of each C++ file in these folders, by its path from the root.
   std::map<fs::path, std::string> sources(const Words& folders) const {
     std::map<fs::path, std::string> texts;
@@ -168,7 +165,7 @@ class Layering : public testing::Test {
     return pairs;
   }
 
-  fs::path root = FEEDLINE_SOURCE_DIR;
+  fs::path root = kSourceTree;
 };
 
 TEST_F(Layering, EachFolderIncludesOnlyWhatItMay) {

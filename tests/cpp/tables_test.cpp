@@ -3,15 +3,18 @@
 #include <gmock/gmock.h>
 
 #include "cpp/batches.h"
+#include "cpp/source_tree.h"
 #include "support/throws.h"
 
 namespace feedline::test {
 namespace {
 
 using testing::ElementsAre;
+using ParquetFile = WithSourceTree;
+using TFRecordFile = WithSourceTree;
 
 /// Both files have six rows: the labels 0 to 5, and a grey image whose levels count up from 0.
-const std::filesystem::path kData = FEEDLINE_SOURCE_DIR "/tests/fixtures/0.2.0/data";
+const std::filesystem::path kData = kSourceTree / "tests/fixtures/0.2.0/data";
 
 template <typename Table>
 void expect_each_row_once(const Table& table) {
@@ -29,14 +32,14 @@ void expect_each_row_once(const Table& table) {
   EXPECT_THAT(labels, testing::UnorderedElementsAre(0, 1, 2, 3, 4, 5));
 }
 
-TEST(Parquet, GivesEachRowOnce) {
+TEST_F(ParquetFile, GivesEachRowOnce) {
   const Parquet table(kData / "tiles.parquet");
   expect_each_row_once(table);
   EXPECT_THAT(table.labels(), ElementsAre(0, 1, 2, 3, 4, 5));
   EXPECT_THAT(table.name(4), testing::EndsWith("tiles.parquet:4"));
 }
 
-TEST(Parquet, TakesColumnsAndKinds) {
+TEST_F(ParquetFile, TakesColumnsAndKinds) {
   const Parquet table(kData / "*.parquet",
                       {.columns = {"image"}, .kinds = {{"image", Kind::kBytes}}});
   EXPECT_EQ(table.schema(), (Schema{{"image", Kind::kBytes}}));
@@ -44,11 +47,11 @@ TEST(Parquet, TakesColumnsAndKinds) {
   EXPECT_REFUSED(ConfigError, "tiles.tar", Parquet(kData / "tiles.tar"));
 }
 
-TEST(TFRecords, GivesEachRecordOnce) {
+TEST_F(TFRecordFile, GivesEachRecordOnce) {
   expect_each_row_once(TFRecords(kData / "tiles.tfrecord"));
 }
 
-TEST(TFRecords, TakesFields) {
+TEST_F(TFRecordFile, TakesFields) {
   const TFRecords records(kData / "tiles.tfrecord",
                           {.fields = {{.name = "digit", .key = "label", .kind = Kind::kLabel}}});
   EXPECT_EQ(records.schema(), (Schema{Field::label("digit")}));
