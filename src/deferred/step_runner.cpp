@@ -8,6 +8,7 @@
 #include "kernels/exact_warp.h"
 #include "kernels/tensor_color.h"
 #include "ops/color/adjust.h"
+#include "scene/coordinates.h"
 
 namespace feedline {
 namespace {
@@ -98,9 +99,7 @@ void StepRunner::apply(const detail::step::Crop& crop) {
   RowReader& inner = chain();
   Rect window = crop.window;
   if (is_mirrored_) window.left = inner.size().width - window.left - window.width;
-  const bool is_inside = window.top >= 0 && window.top + window.height <= inner.size().height &&
-                         window.left >= 0 && window.left + window.width <= inner.size().width;
-  if (is_inside) {
+  if (is_inside(window, inner.size())) {
     append<WindowReader>(inner, window);
   } else {
     append<PaddedReader>(inner, window, crop.fill);

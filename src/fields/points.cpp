@@ -101,8 +101,7 @@ class KeypointsProcessor final : public PointsProcessor {
 
   void prepare(Value& value, RowContext& row) const override {
     const std::span<const float> numbers = floats_of(value);
-    const std::int64_t per_object =
-        points_ != kVarying ? points_ : std::max<std::int64_t>(1, std::ssize(flip_idx_));
+    const std::int64_t per_object = points_per_object();
     if (std::ssize(numbers) % (per_object * width_) != 0) {
       refuse_value(concat(
           "has ", numbers.size(), " numbers, and needs ", width_, " for each of ",
@@ -119,12 +118,15 @@ class KeypointsProcessor final : public PointsProcessor {
   }
 
  private:
+  std::int64_t points_per_object() const {
+    return points_ != kVarying ? points_ : std::max<std::int64_t>(1, std::ssize(flip_idx_));
+  }
+
   void choose_table() {
     const std::optional<std::vector<int>>& stated = stage_.decoding.options.flip_idx;
     flip_idx_ = stated.value_or(field_.flip_idx);
     if (!stated && flip_idx_.empty() && points_ != 1) return;
-    std::vector<int> unchanged(
-        points_ != kVarying ? points_ : std::max<std::int64_t>(1, std::ssize(flip_idx_)));
+    std::vector<int> unchanged(points_per_object());
     std::iota(unchanged.begin(), unchanged.end(), 0);
     if (flip_idx_.empty()) flip_idx_ = unchanged;
     const auto has_twin = [&](int point) { return flip_idx_[flip_idx_[point]] == point; };

@@ -45,25 +45,28 @@ Rect area_read_by(const Warp& warp, Size input) {
 
 }  // namespace
 
+Collage::Area Collage::Area::of(Rect pixels) {
+  const auto [top, left, height, width] = pixels;
+  return {{1.0 * top, 1.0 * top + height}, {1.0 * left, 1.0 * left + width}};
+}
+
+Collage::Area Collage::Area::within(Size frame) const {
+  const auto cut = [](Stretch stretch, double side) {
+    return Stretch{std::clamp(stretch.begin, 0.0, side), std::clamp(stretch.end, 0.0, side)};
+  };
+  return {cut(rows, frame.height), cut(columns, frame.width)};
+}
+
 void Collage::open(Size size, Color fill, std::span<LazyImage* const> images,
                    std::span<const Rect> places) {
-  const auto area_of = [](Rect place, Size frame) {
-    const auto cut = [](double start, int length, int side) {
-      return Stretch{std::clamp<double>(start, 0, side),
-                     std::clamp<double>(start + length, 0, side)};
-    };
-    return Area{cut(place.top, place.height, frame.height),
-                cut(place.left, place.width, frame.width)};
-  };
   size_ = size;
   channels_ = images.front()->channels();
   images.front()->hand_over(first_);
-  const Area whole = area_of(View::whole(size).window, size);
+  const Area whole = Area::of(View::whole(size).window);
   tiles_ = {{nullptr, fill, whole, whole}};
   for (std::size_t at = 0; at < images.size(); ++at) {
-    const auto [top, left, height, width] = places[at];
-    const Area place = {{1.0 * top, 1.0 * top + height}, {1.0 * left, 1.0 * left + width}};
-    tiles_.push_back({at == 0 ? &first_ : images[at], {}, place, area_of(places[at], size)});
+    const Area place = Area::of(places[at]);
+    tiles_.push_back({at == 0 ? &first_ : images[at], {}, place, place.within(size)});
   }
 }
 
@@ -88,17 +91,12 @@ bool Collage::try_zoom(const Warp& warp) {
   if (!std::ranges::all_of(tiles_, stays_near)) return false;
 
   size_ = warp.size;
-  const auto cut = [](Stretch stretch, int side) {
-    return Stretch{std::clamp<double>(stretch.begin, 0, side),
-                   std::clamp<double>(stretch.end, 0, side)};
-  };
   for (Tile& tile : tiles_) {
-    const Area shown = moved(tile.shown);
     tile.place = moved(tile.place);
-    tile.shown = {cut(shown.rows, size_.height), cut(shown.columns, size_.width)};
+    tile.shown = moved(tile.shown).within(size_);
   }
   if (tiles_.front().color == warp.fill) tiles_.erase(tiles_.begin());
-  const Area whole = {{0, 1.0 * size_.height}, {0, 1.0 * size_.width}};
+  const Area whole = Area::of(View::whole(size_).window);
   tiles_.insert(tiles_.begin(), {nullptr, warp.fill, whole, whole});
   return true;
 }

@@ -37,6 +37,9 @@ class Collage final : public RowReader {
   struct Area {
     Stretch rows;
     Stretch columns;
+
+    static Area of(Rect pixels);
+    Area within(Size frame) const;
   };
   struct Tile {
     LazyImage* image;  ///< Null for an area of one colour.

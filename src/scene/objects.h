@@ -15,9 +15,9 @@ namespace feedline {
 /// The end of the messages for keypoints that are mirrored without a table.
 inline constexpr std::string_view kAskForFlipIdx =
     "nothing says which points are left and right. Begin the ops with Decode(flip_idx=[...]), "
-    "which "
-    "lists the point that takes each one's place, or with Decode(flip_idx=[]) if none has a side. "
-    R"(For points that a Map adds, give that list to Field("keypoints", flip_idx=...) in its kinds)";
+    "which lists the point that takes each one's place, or with Decode(flip_idx=[]) if none has a "
+    "side. For points that a Map adds, give that list to "
+    R"(Field("keypoints", flip_idx=...) in its kinds)";
 
 /// Where a box's rows lie. After a CombineOp, the sample may be a partner.
 struct BoxOrigin {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "feedline/detail/field_names.h"
 #include "feedline/detail/op_failure.h"
 
 namespace feedline {
@@ -137,7 +138,7 @@ std::optional<std::string> find_obstacle(const Field& field, const StageSpec& st
     if (!has_levels) return "has more than 8 bits";
   }
   const bool has_objects =
-      field.kind == Kind::kKeypoints || field.kind == Kind::kOrientedBoxes ||
+      detail::is_points(field.kind) ||
       (field.kind == Kind::kMask && field.shape.size() == 3 && field.shape[0] == kVarying);
   if (has_objects && !field.per_box) return "has objects that are not tied to boxes";
   return std::nullopt;

@@ -43,10 +43,11 @@ void ImagePlan::plan_views(std::vector<OpNode>::const_iterator views, const Imag
   for (const Views::Group& group : as<Views>(views->op)->groups()) {
     std::vector<AnyOp> ops = group.ops;
     std::for_each(views + 1, stage_.ops.end(), [&](const OpNode& node) { ops.push_back(node.op); });
-    if (find_combining(to_nodes(ops)) != nullptr) {
+    const std::vector<OpNode> nodes = to_nodes(ops);
+    if (find_combining(nodes) != nullptr) {
       throw ConfigError("an op that takes partners must come before Views, in the main list");
     }
-    outputs_.emplace_back(stage_, group.name, field_.kind, ImageOps(to_nodes(ops), shared),
+    outputs_.emplace_back(stage_, group.name, field_.kind, ImageOps(nodes, shared),
                           with_rows(group.count, axes));
   }
 }
