@@ -66,7 +66,7 @@ TEST_F(Failure, NoMemoryForACloneGivesTheSize) {
                  image.storage()->clone(image.raw_data(), image.bytes(), nullptr));
 }
 
-TEST_F(Failure, TheFrameworksCacheIsReleasedForTheRingOnTheLoadersGpu) {
+TEST_F(Failure, TheFrameworksCacheIsReleasedForTheKernelsOnTheLoadersGpu) {
   const FakeFramework framework;
   fake_set_free_bytes(0);
   Loader loader = job.on("cuda:1");
@@ -76,9 +76,9 @@ TEST_F(Failure, TheFrameworksCacheIsReleasedForTheRingOnTheLoadersGpu) {
   EXPECT_EQ(fake::thread_state(), fake::ThreadState());
 }
 
-TEST_F(Failure, TheFrameworksCacheIsReleasedMidEpochAndForACloneOrTheKernels) {
+TEST_F(Failure, TheFrameworksCacheIsReleasedForTheRingMidEpochAndForAClone) {
   FakeFramework framework;
-  fake::fail("cudaFuncGetAttributes", cudaErrorMemoryAllocation);
+  fake::fail("cudaMalloc", cudaErrorMemoryAllocation);
   Loader loader = job.on("cuda");
   EXPECT_EQ(framework.releases, 1);
 
@@ -105,7 +105,8 @@ TEST_F(Failure, AGpuThatIsFullWithoutTheCacheTooIsAnError) {
   FakeFramework framework;
   framework.cached_bytes = 0;
   fake_set_free_bytes(0);
-  EXPECT_REFUSED(DeviceError, "out of memory on cuda:0", job.on("cuda"));
+  EXPECT_REFUSED(DeviceError, "out of memory on cuda:0: there is no room for Feedline's kernels",
+                 job.on("cuda"));
   EXPECT_EQ(framework.releases, 1);
 }
 
@@ -206,7 +207,7 @@ TEST_P(FailingCall, IsReportedAndLosesOrCorruptsNoBatch) {
 INSTANTIATE_TEST_SUITE_P(Each, FailingCall,
                          testing::Values("cudaGetDeviceCount", "cuCtxGetCurrent", "cuDeviceGet",
                                          "cuDevicePrimaryCtxRetain", "cuCtxPushCurrent",
-                                         "cudaFuncGetAttributes", "cudaStreamCreateWithFlags",
+                                         "cudaMemGetInfo", "cudaFuncGetAttributes", "cudaStreamCreateWithFlags",
                                          "cudaHostAlloc", "cudaMalloc", "cudaEventCreateWithFlags",
                                          "cudaMemcpyAsync", "cudaLaunchKernel", "cudaEventRecord",
                                          "cudaStreamIsCapturing", "cudaStreamWaitEvent",

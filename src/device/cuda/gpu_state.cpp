@@ -10,6 +10,16 @@
 namespace feedline::cuda {
 namespace {
 
+/// Far more than the kernels and a stream take.
+constexpr std::size_t kBytesToStart = std::size_t{64} << 20U;
+
+bool is_nearly_full() {
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+  check(cudaMemGetInfo(&free_bytes, &total_bytes), "tell how much memory is free");
+  return free_bytes < kBytesToStart;
+}
+
 bool means_no_code(cudaError_t status) {
   return status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction ||
          status == cudaErrorUnsupportedPtxVersion;
@@ -24,6 +34,13 @@ bool means_no_code(cudaError_t status) {
                            gpu.minor, " (", describe(status),
                            "). Build it with CUDAARCHS=", gpu.major, gpu.minor,
                            R"( and a toolkit that supports that GPU, or pass device="cpu".)"));
+}
+
+[[noreturn]] void throw_no_room(int index, cudaError_t status) {
+  cudaGetLastError();
+  throw DeviceError(concat("out of memory on ", Device{index}.name(),
+                           ": there is no room for Feedline's kernels (", describe(status),
+                           "). Free some, or choose another device."));
 }
 
 }  // namespace
@@ -126,10 +143,14 @@ void ReaderTracker::forget_first_event(const std::byte* start) {
 GpuState::GpuState(int index)
     : context_(index), events_(std::make_shared<EventPool>(context_)), readers_(events_) {
   const ContextScope scope(context_);
-  const cudaError_t loaded = retry_if_out_of_memory(load_finish_kernels);
+  // A kernel that finds no room is not reported as a lack of memory, so room is made first.
+  if (is_nearly_full()) release_framework_cache();
+  refuse_if_unloading();
+  const cudaError_t loaded = load_finish_kernels();
   static std::once_flag first_context;
   std::call_once(first_context, stop_calls_at_exit);
   if (means_no_code(loaded)) throw_no_code(index, loaded);
+  if (loaded != cudaSuccess && !is_unloading() && is_nearly_full()) throw_no_room(index, loaded);
   check(loaded, "load Feedline's kernels on this GPU");
   check(cudaStreamCreateWithFlags(&copy_stream_, cudaStreamNonBlocking), "create a stream");
 }

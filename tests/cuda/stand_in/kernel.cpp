@@ -21,7 +21,12 @@ void run_grid(const FinishJob& job) {
 }  // namespace
 
 cudaError_t load_finish_kernels() {
-  return fake::call("cudaFuncGetAttributes", [](fake::Lock&) { fake::world().device(); });
+  return fake::call("cudaFuncGetAttributes", [](fake::Lock&) {
+    // The real status is cudaErrorFunctionNotLoaded, which older toolkits lack.
+    if (fake::world().free_bytes(fake::world().device()) == 0) {
+      throw fake::Refusal{cudaErrorUnknown};
+    }
+  });
 }
 
 cudaError_t launch_finish_kernel(const FinishJob& job, cudaStream_t stream) {

@@ -258,6 +258,13 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   });
 }
 
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  return call("cudaMemGetInfo", [&](Lock&) {
+    *free = world().free_bytes(world().device());
+    *total = fake::kTotalBytes;
+  });
+}
+
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   return call("cudaMalloc", [&](Lock&) {
     world().require_relaxed_if_capturing("cudaMalloc");

@@ -274,6 +274,10 @@ std::size_t World::allocated_bytes(int device) const {
   return bytes;
 }
 
+std::size_t World::free_bytes(int device) const {
+  return device_limit - std::min(device_limit, allocated_bytes(device));
+}
+
 }  // namespace fake
 
 void fake_after_unloading(void (*function)(void*), void* argument) {

@@ -112,6 +112,7 @@ class World {
                    const CUstream_st* only = nullptr);
   /// Of pinned memory for kPinned, else of all GPUs.
   std::size_t allocated_bytes(int device) const;
+  std::size_t free_bytes(int device) const;
 
   Machine machine;
   std::set<int> contexts;
