@@ -10,11 +10,9 @@ import argparse
 import dataclasses
 import functools
 import json
-import os
 import statistics
 import subprocess
 import tempfile
-import time
 import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -23,10 +21,10 @@ import feedline as fl
 from common.first_epoch import write_distinct_copies
 from common.harness import make_parser, scratch_folder
 from common.rounds import alternate, ratios, run_json, summary
-from gpu.feeds import Workload, feedline_batches, images_per_second, make_loader
+from gpu.feeds import Workload, make_loader
+from gpu.scaling import IMAGES_PER_THREAD, first_epoch, later_epochs, physical_cores, processes
 
-IMAGES_PER_THREAD = 1024
-HEADER = f"{'measure':<46}{'device':<24}{'median (range)':<26}{'bar':<9}{'verdict':<9}note"
+HEADER = f"{'measure':<49}{'device':<24}{'median (range)':<26}{'bar':<9}{'verdict':<9}note"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,29 +106,6 @@ def checksums(options: argparse.Namespace) -> Iterator[Row]:
     yield Row("checksum mismatches", [float(report["mismatches"])], note, at_most=0)
 
 
-def physical_cores(threads: int) -> int:
-    """Among the CPUs that this process may use; at most `threads`, which a quota may lower."""
-    cores = set()
-    for cpu in os.sched_getaffinity(0):
-        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-        cores.add(siblings.read_text() if siblings.exists() else str(cpu))
-    return min(len(cores), threads)
-
-
-def later_epochs(work: Workload, seconds: float) -> float:
-    with feedline_batches(work) as batches:
-        return images_per_second(batches, lambda batch: batch.size, seconds / 2, 2)
-
-
-def first_epoch(work: Workload, _seconds: float) -> float:
-    """With an empty cache, and from the making of the loader on."""
-    share = fl.Subset(fl.ImageFolder(work.folder), range(work.threads * IMAGES_PER_THREAD))
-    with tempfile.TemporaryDirectory() as cache:
-        start = time.perf_counter()
-        with make_loader(work, share, cache_dir=cache) as loader:
-            return sum(batch.size for batch in loader) / (time.perf_counter() - start)
-
-
 def scaling(
     measure: Callable[[Workload, float], float], options: argparse.Namespace
 ) -> Iterator[Row]:
@@ -149,6 +124,17 @@ def scaling(
         name = f"{measure.__name__.replace('_', ' ')}, {count} threads / {min(count, cores)} cores"
         bar = 0.85 if count == cores > 1 and measure is later_epochs else None
         yield ratio_row(name, rates[str(count)], linear, "images/s", bar)
+
+
+def machine(options: argparse.Namespace) -> Iterator[Row]:
+    """The control for `scaling`: what these CPUs give to loaders that share nothing."""
+    work = workload(options)
+    cores = physical_cores(work.threads)
+    with processes(work, cores, options.seconds) as rate_of:
+        contenders = {"one": lambda: cores * rate_of(1), "all": lambda: rate_of(cores)}
+        rates = alternate(contenders, options.rounds)
+    name = f"control, {cores} processes / {cores} cores"
+    yield ratio_row(name, rates["all"], rates["one"], "images/s", None)
 
 
 def drop_in(options: argparse.Namespace) -> Iterator[Row]:
@@ -197,6 +183,7 @@ MEASURES: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
     "resnet50": functools.partial(training, "resnet50"),
     "resnet18": functools.partial(training, "resnet18"),
     "scaling": functools.partial(scaling, later_epochs),
+    "machine": machine,
     "first-epoch": functools.partial(scaling, first_epoch),
     "drop-in": drop_in,
 }
@@ -206,7 +193,7 @@ def report(options: argparse.Namespace, row: Row, device: str, verdict: str) -> 
     """At once, so that a later failure loses nothing."""
     figure = summary(row.rounds, row.digits) if row.rounds else ""
     print(
-        f"{row.measure:<46}{device[:23]:<24}{figure:<26}{row.bar:<9}{verdict:<9}{row.note}",
+        f"{row.measure:<49}{device[:23]:<24}{figure:<26}{row.bar:<9}{verdict:<9}{row.note}",
         flush=True,
     )
     if options.json:
