@@ -207,9 +207,10 @@ TEST_P(FailingCall, IsReportedAndLosesOrCorruptsNoBatch) {
 INSTANTIATE_TEST_SUITE_P(Each, FailingCall,
                          testing::Values("cudaGetDeviceCount", "cuCtxGetCurrent", "cuDeviceGet",
                                          "cuDevicePrimaryCtxRetain", "cuCtxPushCurrent",
-                                         "cudaMemGetInfo", "cudaFuncGetAttributes", "cudaStreamCreateWithFlags",
-                                         "cudaHostAlloc", "cudaMalloc", "cudaEventCreateWithFlags",
-                                         "cudaMemcpyAsync", "cudaLaunchKernel", "cudaEventRecord",
+                                         "cudaMemGetInfo", "cudaFuncGetAttributes",
+                                         "cudaStreamCreateWithFlags", "cudaHostAlloc", "cudaMalloc",
+                                         "cudaEventCreateWithFlags", "cudaMemcpyAsync",
+                                         "cudaLaunchKernel", "cudaEventRecord",
                                          "cudaStreamIsCapturing", "cudaStreamWaitEvent",
                                          "cudaEventSynchronize"),
                          [](const auto& named) { return named.param; });
