@@ -126,15 +126,14 @@ def scaling(
         yield ratio_row(name, rates[str(count)], linear, "images/s", bar)
 
 
-def machine(options: argparse.Namespace) -> Iterator[Row]:
-    """The control for `scaling`: what these CPUs give to loaders that share nothing."""
-    work = workload(options)
-    cores = physical_cores(work.threads)
-    with processes(work, cores, options.seconds) as rate_of:
-        contenders = {"one": lambda: cores * rate_of(1), "all": lambda: rate_of(cores)}
+def sharing(options: argparse.Namespace) -> Iterator[Row]:
+    """The control for `scaling`, on a host whose cores slow each other down whatever they run."""
+    work = dataclasses.replace(workload(options), device="cpu")
+    with processes(work, options.seconds) as apart:
+        contenders = {"threads": lambda: later_epochs(work, options.seconds), "processes": apart}
         rates = alternate(contenders, options.rounds)
-    name = f"control, {cores} processes / {cores} cores"
-    yield ratio_row(name, rates["all"], rates["one"], "images/s", None)
+    name = f"{work.threads} threads / {work.threads} processes, to host memory"
+    yield ratio_row(name, rates["threads"], rates["processes"], "images/s", None)
 
 
 def drop_in(options: argparse.Namespace) -> Iterator[Row]:
@@ -183,7 +182,7 @@ MEASURES: dict[str, Callable[[argparse.Namespace], Iterator[Row]]] = {
     "resnet50": functools.partial(training, "resnet50"),
     "resnet18": functools.partial(training, "resnet18"),
     "scaling": functools.partial(scaling, later_epochs),
-    "machine": machine,
+    "sharing": sharing,
     "first-epoch": functools.partial(scaling, first_epoch),
     "drop-in": drop_in,
 }

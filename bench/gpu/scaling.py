@@ -45,15 +45,14 @@ def beside_others(start: threading.Barrier, work: Workload, seconds: float) -> f
 
 
 @contextlib.contextmanager
-def processes(work: Workload, most: int, seconds: float) -> Iterator[Callable[[int], float]]:
-    """Gives the total rate of so many processes, each with a loader of one thread on the CPU."""
-    alone = dataclasses.replace(work, threads=1, device="cpu")
+def processes(work: Workload, seconds: float) -> Iterator[Callable[[], float]]:
+    """Gives the total rate of a process for each thread, with loaders that share nothing."""
     context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager, context.Pool(most) as pool:
+    with context.Manager() as manager, context.Pool(work.threads) as pool:
+        job = (manager.Barrier(work.threads), dataclasses.replace(work, threads=1), seconds)
 
-        def rate_of(count: int) -> float:
-            job = (manager.Barrier(count), alone, seconds)
-            return sum(pool.starmap(beside_others, [job] * count, chunksize=1))
+        def rate() -> float:
+            return sum(pool.starmap(beside_others, [job] * work.threads, chunksize=1))
 
-        rate_of(most)  # Each has then finished its imports.
-        yield rate_of
+        rate()  # Each has then finished its imports.
+        yield rate
