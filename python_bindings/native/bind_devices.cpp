@@ -70,8 +70,10 @@ nb::list list_gpus() {
 }
 
 PyUploader make_uploader(const std::vector<std::string>& device, int depth) {
-  return with_warnings(
-      [&] { return PyUploader(without_gil([&] { return detail::Uploader(device, depth); })); });
+  return with_warnings([&] {
+    return PyUploader(without_gil(
+        [&] { return detail::Uploader(device, depth, detail::default_thread_count()); }));
+  });
 }
 
 std::vector<Tensor> upload(const PyUploader& uploader, const std::vector<ArrayFacts>& facts) {
@@ -82,6 +84,11 @@ std::vector<Tensor> upload(const PyUploader& uploader, const std::vector<ArrayFa
     arrays.push_back({to_pointer<const void*>(address), Choice<DType>(dtype), shape, strides});
   }
   return uploader->upload(arrays);
+}
+
+void copy_in_parallel(std::uintptr_t to, std::uintptr_t from, std::size_t bytes, int cores) {
+  const GilRelease release;
+  detail::copy_in_parallel(to_pointer<void*>(to), to_pointer<const void*>(from), bytes, cores);
 }
 
 }  // namespace
@@ -97,6 +104,7 @@ void bind_devices(nb::module_& module) {
       .def("upload", upload)
       .def("close", [](const PyUploader& uploader) { without_gil([&] { uploader->close(); }); });
   module.def("uploader", make_uploader);
+  module.def("copy_in_parallel", copy_in_parallel);
 }
 
 }  // namespace feedline::python

@@ -1,8 +1,10 @@
 #include "feedline/detail/uploader.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/process.h"
+#include "core/threads.h"
 #include "device/destination.h"
 #include "device/select.h"
 #include "feedline/detail/mutex.h"
@@ -20,22 +22,47 @@ std::vector<Device> select_one(const DeviceChoice& choice) {
 
 }  // namespace
 
+void copy_in_parallel(void* to, const void* from, std::size_t bytes, int cores) {
+  constexpr std::size_t kPieceBytes = std::size_t{2} << 20U;
+  constexpr std::size_t kLeastBytesPerThread = 4 * kPieceBytes;
+  constexpr int kMostThreads = 8;  // They fill the bus to the GPU.
+  const std::size_t threads =
+      std::min<std::size_t>(bytes / kLeastBytesPerThread, std::clamp(cores / 2, 1, kMostThreads));
+  // Pieces are claimed, since the cores are busy and a thread may be slow to get one.
+  const std::size_t piece = threads > 1 ? kPieceBytes : bytes;
+  std::atomic<std::size_t> next = 0;
+  const auto copy_pieces = [&] {
+    for (std::size_t at = next.fetch_add(piece); at < bytes; at = next.fetch_add(piece)) {
+      std::copy_n(static_cast<const std::byte*>(from) + at, std::min(piece, bytes - at),
+                  static_cast<std::byte*>(to) + at);
+    }
+  };
+  std::vector<std::jthread> helpers;
+  try {
+    if (threads > 1) helpers = start_threads("feedline-copy", threads - 1, copy_pieces);
+  } catch (const DeviceError&) {  // There is no room for a thread, so this one copies all.
+  }
+  copy_pieces();
+}
+
 struct Uploader::Ring {
-  Ring(const DeviceChoice& device, int depth)
+  Ring(const DeviceChoice& device, int depth, int core_count)
       : destination(select_one(device), {}),
         column_id(destination.add_column()),
+        cores(core_count),
         pending_copies(std::max(depth, 1)) {}
 
   ForkDetector origin;
   Mutex mutex;
   Destination destination;
   std::size_t column_id;  // The arrays share one: its pools sort them by size.
+  int cores;
   std::vector<PendingCopies> pending_copies GUARDED_BY(mutex);
   std::size_t uploads GUARDED_BY(mutex) = 0;
 };
 
-Uploader::Uploader(const DeviceChoice& device, int depth)
-    : ring_(make_shared_unless_forked<Ring>(device, depth)) {}
+Uploader::Uploader(const DeviceChoice& device, int depth, int cores)
+    : ring_(make_shared_unless_forked<Ring>(device, depth, cores)) {}
 
 Device Uploader::device() const {
   return ring_->destination.devices().front();
@@ -56,7 +83,7 @@ std::vector<Tensor> Uploader::upload(std::span<const HostArray> arrays) {
   for (const HostArray& array : arrays) {
     const std::size_t bytes = bytes_of(array.dtype, array.shape);
     const Buffer pinned = ring_->destination.host_buffer(ring_->column_id, bytes);
-    std::copy_n(static_cast<const std::byte*>(array.data), bytes, pinned.get());
+    copy_in_parallel(pinned.get(), array.data, bytes, ring_->cores);
     host_columns.push_back({ring_->column_id, Tensor(host_storage(pinned), pinned.get(),
                                                      array.dtype, array.shape, array.strides)});
   }

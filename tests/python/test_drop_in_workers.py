@@ -236,3 +236,32 @@ def test_nothing_is_patched_in_the_trainers_process(photos, workers):
     before = functions()
     assert len(list(loader)) == 4
     assert functions() == before
+
+
+def test_the_pinning_thread_splits_large_dense_copies_and_leaves_the_rest_to_pytorch(monkeypatch):
+    def collate(rows):
+        images = torch.arange(2 * 3 * 1024 * 1024.0).view(2, 3, 1024, 1024) + rows[0]
+        last = images.contiguous(memory_format=torch.channels_last)
+        return {"split": [images, images, last], "left": [images[..., 1:], torch.ones(3)], "a": "b"}
+
+    def empty_like(tensor, *, pin_memory):
+        copy = torch.empty_strided(tensor.shape, tensor.stride())
+        copy.was_split = pin_memory
+        return copy
+
+    class OnTheHost(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), keywords=None):
+            function = torch.clone if function is torch.Tensor.pin_memory else function
+            return function(*arguments, **keywords or {})
+
+    monkeypatch.setattr(torch, "empty_like", empty_like)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
+    monkeypatch.setattr(torch.accelerator, "current_device_index", lambda: 0)
+    monkeypatch.setattr(torch.accelerator, "set_device_index", lambda _: OnTheHost().__enter__())
+    loader = DataLoader(range(3), num_workers=1, collate_fn=collate, pin_memory=True, threads=8)
+    for row, batch in zip(range(3), loader, strict=True):
+        assert all(vars(tensor).pop("was_split") for tensor in batch["split"])
+        assert len({tensor.data_ptr() for tensor in batch["split"]}) == 3
+        assert batch["split"][2].is_contiguous(memory_format=torch.channels_last)
+        assert_identical(batch, collate([row]))

@@ -77,6 +77,21 @@ def test_batches_on_the_gpu_survive_slow_kernels(make_loader, on_side_stream):
     assert_like_the_hosts(kept, make_loader)
 
 
+@pytest.mark.parametrize("options", [{"pin_memory": True}, {"device": GPU}])
+def test_large_batches_that_several_threads_copy_arrive_whole(options):
+    def collate(rows):
+        images = torch.arange(4 * 3 * 1000 * 1000.0).view(4, 3, 1000, 1000) + rows[0]
+        return [images, images.contiguous(memory_format=torch.channels_last), images[..., 1:]]
+
+    kept = []
+    for batch in DataLoader(range(12), num_workers=2, collate_fn=collate, threads=16, **options):
+        assert all(tensor.is_cuda or tensor.is_pinned() for tensor in batch)
+        keep_busy(100)
+        kept.append([tensor.to(GPU, non_blocking=True, copy=True) for tensor in batch])
+    for row, batch in zip(range(12), kept, strict=True):
+        torch.testing.assert_close(batch, collate([row]), rtol=0, atol=0, check_device=False)
+
+
 def test_cuda_and_auto_are_the_models_device():
     model = torch.nn.Linear(5, 1).cuda()
     dataset = torch.utils.data.TensorDataset(torch.rand(8, 5))

@@ -17,12 +17,16 @@ struct HostArray {
   Shape strides;  ///< As Tensor's.
 };
 
+/// As memcpy, but a large copy is shared among threads on some of the `cores`. One core copies no
+/// more than about eight can decode.
+void copy_in_parallel(void* to, const void* from, std::size_t bytes, int cores);
+
 /// Sends arrays that were made elsewhere to one device, through a pinned ring and a copy stream.
 /// Thread-safe. In a forked child it may only be destroyed.
 class Uploader {
  public:
-  /// At most `depth` uploads are in flight.
-  Uploader(const DeviceChoice& device, int depth);
+  /// At most `depth` uploads are in flight. `cores` is for copy_in_parallel().
+  Uploader(const DeviceChoice& device, int depth, int cores = 1);
 
   Device device() const;
   /// Makes a GPU the calling thread's current device, for every library in the process.

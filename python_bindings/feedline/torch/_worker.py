@@ -23,23 +23,23 @@ from feedline.torch._deferred.obstacles import Report, findings
 from feedline.torch._deferred.patching import DECLINED, replace
 from feedline.torch._deferred.tensor import DeferredTensor, make_real
 from feedline.torch._diagnosis import Diagnosis
+from feedline.torch._pinning import BatchToPin
 
 
 class WorkerHooks:
     """For one set of workers. Each of them has a copy, and the trainer's receives their batches."""
 
-    def __init__(self, loader: Any, diagnosis: Diagnosis) -> None:
+    def __init__(self, loader: Any, diagnosis: Diagnosis, *, pins: bool = False) -> None:
         self._worker_init_fn, self._collate_fn = loader.worker_init_fn, loader.collate_fn
         self._defers = loader.defer
-        self._threads = max(
-            1, (loader.threads or _core.default_thread_count()) // loader.num_workers
-        )
+        cores = loader.threads or _core.default_thread_count()
+        self._threads = max(1, cores // loader.num_workers)
         if self._defers:
             import_patches()
         self._checked = diagnosis.checked
         self._reported: Report | None = None
         self._number = next(_numbers)
-        self._receiver: _Receiver | None = _Receiver(diagnosis)
+        self._receiver: _Receiver | None = _Receiver(diagnosis, cores if pins else None)
         _receivers[self._number] = self._receiver
 
     def start(self, worker: int) -> None:
@@ -68,9 +68,10 @@ class WorkerHooks:
 
 
 class _Receiver:
-    def __init__(self, diagnosis: Diagnosis) -> None:
+    def __init__(self, diagnosis: Diagnosis, cores_to_pin: int | None) -> None:
         self.inbox = Inbox()
         self.diagnosis = diagnosis
+        self.cores_to_pin = cores_to_pin  # None unless PyTorch's pinning thread takes the batches.
 
 
 _numbers = itertools.count()
@@ -92,7 +93,8 @@ def _receive(number: int, parcel: Parcel, report: Report | None) -> Any:
     receiver = _receivers[number]
     if report is not None:
         receiver.diagnosis.add(report)
-    return receiver.inbox.open(parcel)
+    batch = receiver.inbox.open(parcel)
+    return BatchToPin(batch, receiver.cores_to_pin) if receiver.cores_to_pin else batch
 
 
 def _collate_tensors(batch: Any, *, collate_fn_map: Any = None) -> Any:

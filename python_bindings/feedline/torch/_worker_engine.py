@@ -141,8 +141,10 @@ class WorkerEngine:
 
     def _make_inner(self, loader: Any, epoch: Epoch) -> Any:
         options = {name: getattr(loader, name) for name in _PASSED_ON}
+        pins = loader.pin_memory and not self._uploads(loader)
         if loader.num_workers:
-            hooks = WorkerHooks(loader, self._diagnosis)
+            for_cuda = pins and not loader.pin_memory_device and torch.cuda.is_available()
+            hooks = WorkerHooks(loader, self._diagnosis, pins=for_cuda)
             options.update(worker_init_fn=hooks.start, collate_fn=hooks.collate)
         if isinstance(epoch, StreamedEpoch):
             options.update(batch_size=loader.batch_size, drop_last=loader.drop_last)
@@ -154,7 +156,7 @@ class WorkerEngine:
             options.update(in_order=False)
         return torch.utils.data.DataLoader(
             _dataset_for(loader, epoch.generator(), []),
-            pin_memory=loader.pin_memory and not self._uploads(loader),
+            pin_memory=pins,
             generator=epoch.generator(),
             **options,
         )

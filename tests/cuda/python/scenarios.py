@@ -174,8 +174,9 @@ def check_pytorchs_cache_is_released_on_any_thread():
     torch_cuda.fill_cache()
     held = list(loader)
     assert_like_the_cpus([batch["image"].to_numpy() for batch in held])
+    items = fl.prefetch([np.ones(100)], "cuda")
     torch_cuda.fill_cache()
-    assert len(list(fl.prefetch([np.ones(100)], "cuda"))) == 1
+    assert len(list(items)) == 1
     main, worker, prefetcher = torch_cuda.emptied_by
     assert main == threading.get_ident() not in (worker, prefetcher)
     assert cuda.contexts() == [1]
