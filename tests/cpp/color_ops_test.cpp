@@ -3,6 +3,7 @@
 
 #include <numeric>
 #include <set>
+#include <sstream>
 
 #include "feedline/ops/color.h"
 #include "feedline/ops/policies.h"
@@ -90,6 +91,15 @@ TEST(ColorOps, APolicyMovesPixelsThroughTheScene) {
             (Requests{"", "view ", "warp ", "table ", "pixels ", "pixels table ", "redraw "}));
   EXPECT_EQ(requests(RandAugment({.num_ops = 1, .magnitude = 0})),
             (Requests{"", "table ", "pixels table "}));
+}
+
+TEST(ColorOps, AugMixChangesPixelsAndMovesNoMaskOrBox) {
+  Requests kinds;
+  for (const std::string& request : requests(AugMix())) {
+    std::istringstream words(request);
+    for (std::string word; words >> word;) kinds.insert(word);
+  }
+  EXPECT_EQ(kinds, (Requests{"pixels", "redraw", "table"}));
 }
 
 }  // namespace

@@ -110,6 +110,17 @@ TEST_F(Failure, AGpuThatIsFullWithoutTheCacheTooIsAnError) {
   EXPECT_EQ(framework.releases, 1);
 }
 
+TEST_F(Failure, ARingThatDoesNotFitReleasesTheCacheOnceOnTheLoadersGpu) {
+  FakeFramework framework;
+  framework.cached_bytes = 0;
+  fake::fail("cudaMalloc", cudaErrorMemoryAllocation);
+  EXPECT_REFUSED(DeviceError, "out of memory on cuda:1: could not allocate", job.on("cuda:1"));
+  EXPECT_EQ(framework.releases, 1);
+  EXPECT_EQ(framework.released_on, 1);
+  EXPECT_EQ(fake::usage().contexts, std::vector{1});
+  EXPECT_EQ(fake::thread_state(), fake::ThreadState());
+}
+
 TEST_F(Failure, ADeeperRingThatNobodyAskedForLeavesTheFrameworksCacheAlone) {
   const FakeFramework framework;
   Destination destination({Device{0}}, {});

@@ -30,6 +30,7 @@ add_executable(concurrent_tests
   ../cpp/bad_samples_test.cpp
   ../cpp/buckets_test.cpp
   ../cpp/combine_op_test.cpp
+  ../cpp/copy_test.cpp
   ../cpp/deferred_test.cpp
   ../cpp/iteration_test.cpp
   ../cpp/main.cpp
