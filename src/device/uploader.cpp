@@ -25,7 +25,7 @@ std::vector<Device> select_one(const DeviceChoice& choice) {
 void copy_in_parallel(void* to, const void* from, std::size_t bytes, int cores) {
   constexpr std::size_t kPieceBytes = std::size_t{2} << 20U;
   constexpr std::size_t kLeastBytesPerThread = 4 * kPieceBytes;
-  constexpr int kMostThreads = 8;  // They fill the bus to the GPU.
+  constexpr int kMostThreads = 8;
   const std::size_t threads =
       std::min<std::size_t>(bytes / kLeastBytesPerThread, std::clamp(cores / 2, 1, kMostThreads));
   // Pieces are claimed, since the cores are busy and a thread may be slow to get one.
